@@ -1,0 +1,51 @@
+package profile
+
+// A Function is a traced function or system call.
+type Function struct {
+	Name string
+	// Family is the operation that this spelling counts as: H5Dwrite for
+	// H5Dwrite_multi, H5Fclose for a file's last H5Idec_ref, MPI_File_write_at
+	// for MPI_File_write_at_c. One Name can stand in several families.
+	Family     string
+	Layer      string
+	Op         string
+	Collective bool
+}
+
+// The values of Function.Layer.
+const (
+	LayerHDF5   = "hdf5"
+	LayerNetCDF = "netcdf"
+	LayerMPIIO  = "mpiio"
+	LayerPOSIX  = "posix"
+	LayerStdio  = "stdio"
+	LayerMPI    = "mpi"
+	// LayerRegion holds the program's own functions that were made contexts.
+	LayerRegion = "region"
+)
+
+// The values of Function.Op.
+const (
+	OpCreate   = "create"
+	OpOpen     = "open"
+	OpClose    = "close"
+	OpRead     = "read"
+	OpWrite    = "write"
+	OpSync     = "sync"
+	OpTruncate = "truncate"
+	OpSeek     = "seek"
+	OpStat     = "stat"
+	OpDelete   = "delete"
+	OpMap      = "map"
+	OpWait     = "wait"
+	OpOther    = "other"
+
+	OpInit       = "init"
+	OpFinalize   = "finalize"
+	OpSend       = "send"
+	OpReceive    = "receive"
+	OpCollective = "collective"
+	OpOneSided   = "one-sided"
+	OpPoll       = "poll"
+	OpQuery      = "query"
+)

@@ -1,0 +1,134 @@
+package profile
+
+// NoRank is the rank of a launcher or wrapper script, and an unknown peer.
+const NoRank = -1
+
+// A Process is one program image, from its fork or exec to its exit or next exec.
+type Process struct {
+	PID     int
+	Program string
+	// Job is the ID of a Job in the header, or empty with NoRank.
+	Job  string
+	Rank int
+	// Helper marks a process that a rank started. Its rows are the rank's, but
+	// its lifetime and threads are no part of the rank's wall time.
+	Helper bool
+
+	Start, End int64
+	// Signal is the one that ended the process, or 0.
+	Signal int
+	// Init and Finalize are MPI_Init and MPI_Finalize, whichever layers were
+	// traced. They are zero where the call did not return.
+	Init, Finalize Span
+	// Overhead estimates the time that tracing added.
+	Overhead int64
+
+	// Threads lists the threads that made traced calls.
+	Threads []Thread
+	// CPUTime is that of all threads.
+	CPUTime int64
+	Rows    []Row
+	// InFlight lists the calls that had not returned at End, outermost first.
+	InFlight []OpenCall
+
+	// Bins[i] covers BinWidth nanoseconds from i*BinWidth. The width is a power of two.
+	BinWidth int64
+	Bins     []Bin
+
+	// Sends, MessageSizes and Groups cover the program's own point-to-point
+	// sends, and not those that a library makes inside a traced call.
+	Sends        []Sends
+	MessageSizes []Slot
+	Groups       []Group
+}
+
+// A Span runs from one moment to another.
+type Span struct{ Start, End int64 }
+
+// A Thread says how long one thread spent in its outermost traced calls.
+// Regions are no such calls. The rest of its time is compute.
+type Thread struct {
+	TID     int
+	IOTime  int64
+	MPITime int64
+	// ComputeCPU is the CPU time used outside those calls.
+	ComputeCPU int64
+}
+
+// An OpenCall is a call that was entered and has not returned.
+type OpenCall struct {
+	TID                int
+	Path, File, Object int32
+	Start              int64
+}
+
+// A Bin is the time spent in outermost I/O calls, and their bytes, in one interval.
+type Bin struct{ Time, Read, Written int64 }
+
+// SizeBounds and LatencyBounds are the inclusive upper bounds of the slots of
+// Row.Sizes and Row.Latencies. The last slot takes all that is larger.
+var (
+	SizeBounds    = [...]int64{100, 1 << 10, 10 << 10, 100 << 10, 1 << 20, 4 << 20, 10 << 20, 100 << 20, 1 << 30}
+	LatencyBounds = [...]int64{1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11}
+)
+
+// A Row counts the finished calls with one path, file and object. Several rows
+// of a process may share all three, and then add up.
+type Row struct {
+	Path, File, Object int32
+
+	Calls, Errors int64
+	// SelfTime leaves out the traced calls inside.
+	Time, SelfTime, Slowest int64
+	// First is the first call's start, and Last the last call's end.
+	First, Last int64
+	// StartSum adds up the starts of collective calls, wrapping on overflow.
+	// The difference between two ranks is how much earlier one of them arrived.
+	StartSum int64
+
+	// Bytes is count times datatype size for MPI, the result for POSIX and
+	// stdio, and what the I/O calls directly inside moved for the other layers.
+	// It leaves out UnknownSizes calls whose size could not be known.
+	Bytes, UnknownSizes int64
+	// Sizes counts the transfers of known size, and Latencies all timed calls.
+	Sizes     [len(SizeBounds) + 1]int64
+	Latencies [len(LatencyBounds) + 1]int64
+
+	// POSIX transfers that start at or after the end of the descriptor's last
+	// one in that direction are Sequential, and Consecutive if exactly there.
+	// Aligned ones start on a block. EndOffset is the highest end of any.
+	Sequential, Consecutive, Aligned, EndOffset int64
+
+	// Of the HDF5 transfers that asked for collective I/O, CollectiveRefused ran
+	// independently. RefusalCauses is their H5D_mpio_no_collective_cause_t bits.
+	CollectiveAsked, CollectiveRefused int64
+	RefusalCauses                      uint32
+
+	// Estimated rows were scaled up from samples. Untimed ones have no times.
+	Estimated, Untimed bool
+}
+
+// An Event is one call.
+type Event struct {
+	// Process indexes Part.Processes.
+	Process, TID       int32
+	Path, File, Object int32
+	Start, Duration    int64
+	// SelfTime leaves out the traced calls inside.
+	SelfTime int64
+	// Bytes and Offset are -1 where unknown. MPI-IO offsets are as the caller gave them.
+	Bytes, Offset int64
+	Failed        bool
+
+	// Peer is the destination, source or root as a rank of Group, or NoRank
+	// for none or any, or NullPeer. Tag is -1 for none or any.
+	Group     uint64
+	Peer, Tag int32
+	// Source is the peer that a combined send and receive receives from.
+	Source int32
+	// Request is the handle that a nonblocking call returned or MPI_Wait took.
+	Request uint64
+}
+
+// NullPeer stands for MPI_PROC_NULL.
+const NullPeer = -2

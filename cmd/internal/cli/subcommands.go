@@ -1,0 +1,5 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+var subcommands = []func() *cobra.Command{}
