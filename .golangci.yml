@@ -1,0 +1,90 @@
+version: "2"
+
+run:
+  build-tags: [conda]
+  allow-parallel-runners: true
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [iotrace]
+
+linters:
+  default: standard
+  enable:
+    - asciicheck
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errname
+    - errorlint
+    - exptostd
+    - gocheckcompilerdirectives
+    - gocognit
+    - gocritic
+    - intrange
+    - makezero
+    - modernize
+    - nilnesserr
+    - nolintlint
+    - reassign
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+  exclusions:
+    generated: lax
+    presets: [std-error-handling]
+  settings:
+    gocognit:
+      min-complexity: 30
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # catalog -> symbols -> loader <-> bpf, and profile -> aggregate -> reports.
+    # A lax list admits everything that it does not deny, and the longest match wins.
+    depguard:
+      rules:
+        catalog:
+          files: ["**/symbols/catalog/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, iotrace/symbols/catalog]
+        symbols:
+          files: ["**/symbols/**", "!$test"]
+          list-mode: lax
+          allow: [iotrace/symbols]
+          deny: [{pkg: iotrace, desc: symbols may import only the catalog}]
+        bpf:
+          files: ["**/bpf/**", "!$test"]
+          list-mode: lax
+          allow: [iotrace/bpf]
+          deny: [{pkg: iotrace, desc: bpf may import only cilium/ebpf}]
+        loader:
+          files: ["**/loader/**", "!$test"]
+          list-mode: lax
+          allow: [iotrace/loader, iotrace/bpf, iotrace/symbols, iotrace/aggregate/profile]
+          deny: [{pkg: iotrace, desc: "loader may import only bpf, symbols and profile"}]
+        profile:
+          files: ["**/aggregate/profile/**", "!$test"]
+          list-mode: lax
+          allow: [iotrace/aggregate/profile]
+          deny: [{pkg: iotrace, desc: profile may import only codec libraries}]
+        aggregate:
+          files: ["**/aggregate/**", "!$test"]
+          list-mode: lax
+          allow: [iotrace/aggregate]
+          deny: [{pkg: iotrace, desc: aggregate may import only profile}]
+        reports:
+          files: ["**/reports/**", "!$test"]
+          list-mode: lax
+          allow: [iotrace/reports, iotrace/aggregate/profile]
+          deny: [{pkg: iotrace, desc: a report is a pure function of a profile}]

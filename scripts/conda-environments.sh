@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Installs newer HDF5 and MPI releases from conda-forge, one environment in each folder of DIR.
+# Usage: conda-environments.sh DIR
+set -euo pipefail
+root=${1:?usage: conda-environments.sh DIR}
+
+if ! command -v micromamba >/dev/null; then
+    echo "micromamba is not on PATH: install it from https://mamba.readthedocs.io" >&2
+    exit 1
+fi
+
+environment() {
+    local prefix=$root/$1
+    shift
+    [ -e "$prefix/lib/libhdf5.so" ] && return
+    echo "Installing $* in $prefix"
+    micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
+}
+
+environment openmpi5-hdf5-1.14 'openmpi=5' 'hdf5=1.14=mpi_openmpi*'
+environment openmpi5-hdf5-2 'openmpi=5' 'hdf5=2=mpi_openmpi*'
+environment mpich4-hdf5-1.14 'mpich=4.3' 'hdf5=1.14=mpi_mpich*'
+environment mpich5-hdf5-2 'mpich=5' 'hdf5=2=mpi_mpich*'
