@@ -1,0 +1,93 @@
+// Package digest folds a profile, in one streaming pass, into job-level
+// aggregates that are keyed by names. Durations are nanoseconds, and moments
+// are nanoseconds since Digest.Start. Launchers stay out of every total.
+package digest
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"iotrace/aggregate/profile"
+)
+
+// A Digest is all that most reports need of a profile.
+type Digest struct {
+	Command []string
+	// ExitStatus is nil where the command's end was not seen.
+	ExitStatus *int
+	// Layers lists those that any part traced.
+	Layers []string
+	// Start is in Unix nanoseconds on the run's common clock.
+	Start, Duration int64
+	// ClockUncertainty is the largest of any part: 0 for one host, -1 if unknown.
+	ClockUncertainty int64
+	// CallCost and SyscallCost are the largest of any part.
+	CallCost, SyscallCost int64
+	HasEvents             bool
+
+	// Complete is false if any warning is Incomplete.
+	Complete bool
+	Warnings []profile.Warning
+
+	// Jobs, Ranks and Hosts are in ascending order of their IDs and names.
+	Jobs  []Job
+	Ranks []*Rank
+	Hosts []*Host
+	// Total adds up all ranks.
+	Total Split
+
+	// Roots are the outermost calls, and Paths is their tree in preorder.
+	// Siblings, Calls, Files and Datasets have the longest time first.
+	Roots    []*Path
+	Paths    []*Path
+	Calls    []*Call
+	Files    []*File
+	Datasets []*Dataset
+
+	// Waits lists the collective I/O calls in which ranks waited for a late
+	// one, longest first. No wait is inside another.
+	Waits    []Wait
+	InFlight []InFlight
+	Timeline Timeline
+	Messages Messages
+}
+
+// Of digests a profile. Its memory grows with the number of ranks and of
+// distinct names, and not with the number of rows.
+func Of(p profile.Profile) (*Digest, error) {
+	f := newFolder(p.Headers())
+	for part, err := range p.Parts() {
+		if err != nil {
+			return nil, err
+		}
+		f.addPart(part)
+	}
+	return f.finish(), nil
+}
+
+// Traced reports whether a layer was traced.
+func (d *Digest) Traced(layer string) bool { return slices.Contains(d.Layers, layer) }
+
+// RankName is "3", or "2:3" for rank 3 of the second of several jobs.
+func (d *Digest) RankName(id RankID) string {
+	if len(d.Jobs) < 2 {
+		return strconv.Itoa(id.Rank)
+	}
+	return fmt.Sprintf("%d:%d", d.jobIndex(id.Job)+1, id.Rank)
+}
+
+func (d *Digest) jobIndex(id string) int {
+	i, _ := slices.BinarySearchFunc(d.Jobs, id, func(job Job, id string) int { return strings.Compare(job.ID, id) })
+	return i
+}
+
+// Rank finds a rank, or returns nil.
+func (d *Digest) Rank(id RankID) *Rank {
+	i, found := slices.BinarySearchFunc(d.Ranks, id, func(rank *Rank, id RankID) int { return rank.Compare(id) })
+	if !found {
+		return nil
+	}
+	return d.Ranks[i]
+}

@@ -1,0 +1,134 @@
+package digest
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"iotrace/aggregate/profile"
+)
+
+// A Path is a function called inside Parent, summed over files and objects.
+// It has no calls of its own if only calls inside it finished.
+type Path struct {
+	profile.Function
+	// Parent is nil for an outermost call.
+	Parent   *Path
+	Children []*Path
+	Counters
+	Spread Spread
+	// Overhead estimates how much of Time is the tracing of the calls inside.
+	Overhead int64
+
+	id int32
+	// inIO and inLayer say that an I/O call, or a call of this layer, encloses this one.
+	inIO, inLayer bool
+	layer         int
+	rankTime      int64
+	rankSeen      bool
+}
+
+// A Call is the sum over ranks of the rows with one path, file and object.
+type Call struct {
+	Path *Path
+	// File and Object are empty where there is none.
+	File, Object string
+	Counters
+	Spread Spread
+
+	file     *File
+	dataset  *Dataset
+	arrivals *arrivals
+	// share is one more than the index of the current rank's share, or 0.
+	share int
+}
+
+// Names lists the functions from the outermost to this one.
+func (p *Path) Names() []string {
+	if p == nil {
+		return nil
+	}
+	return append(p.Parent.Names(), p.Name)
+}
+
+// String is as in "H5Dwrite > MPI_File_write_at".
+func (p *Path) String() string { return strings.Join(p.Names(), " > ") }
+
+// Ancestor returns the nearest enclosing call that matches, or nil.
+func (p *Path) Ancestor(matches func(*Path) bool) *Path {
+	for p = p.Parent; p != nil && !matches(p); p = p.Parent {
+	}
+	return p
+}
+
+// Within reports whether a call of this family encloses p.
+func (p *Path) Within(family string) bool {
+	return p.Ancestor(func(outer *Path) bool { return outer.Family == family }) != nil
+}
+
+// IsIO is true for every layer but communication and regions.
+func (p *Path) IsIO() bool { return p.layer >= 0 }
+
+// OutermostIO is true for an I/O call that no other I/O call encloses.
+func (p *Path) OutermostIO() bool { return p.IsIO() && !p.inIO }
+
+// OutermostOfLayer is true if no call of p's own layer encloses it.
+func (p *Path) OutermostOfLayer() bool { return !p.inLayer }
+
+// IsTransfer is true for reads and writes.
+func (p *Path) IsTransfer() bool { return p.Op == profile.OpRead || p.Op == profile.OpWrite }
+
+func newPath(parent *Path, function profile.Function, id int) *Path {
+	path := &Path{Function: function, Parent: parent, id: int32(id), layer: slices.Index(ioLayers[:], function.Layer)}
+	path.inIO = path.Ancestor((*Path).IsIO) != nil
+	path.inLayer = path.Ancestor(func(outer *Path) bool { return outer.Layer == path.Layer }) != nil
+	return path
+}
+
+// prune drops the paths without calls in or below them, sorts the others, and
+// works out their overhead.
+func (d *Digest) prune(siblings []*Path) []*Path {
+	for _, path := range siblings {
+		path.Children = d.prune(path.Children)
+		for _, child := range path.Children {
+			cost := d.CallCost
+			if child.Layer == profile.LayerPOSIX {
+				cost = d.SyscallCost
+			}
+			// Most calls of an estimated row ran without their probes.
+			if child.Estimated {
+				cost = 0
+			}
+			path.Overhead += child.Overhead + child.Calls*cost
+		}
+	}
+	siblings = slices.DeleteFunc(siblings, func(path *Path) bool { return path.Calls == 0 && len(path.Children) == 0 })
+	slices.SortFunc(siblings, func(a, b *Path) int {
+		return cmp.Or(cmp.Compare(b.Weight(), a.Weight()), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Family, b.Family))
+	})
+	return siblings
+}
+
+// Weight is Time, or that of the calls inside where this one did not finish.
+func (p *Path) Weight() int64 {
+	var inside int64
+	for _, child := range p.Children {
+		inside += child.Weight()
+	}
+	return max(p.Time, inside)
+}
+
+func (d *Digest) listPaths(siblings []*Path) {
+	for _, path := range siblings {
+		path.id = int32(len(d.Paths))
+		d.Paths = append(d.Paths, path)
+		d.listPaths(path.Children)
+	}
+}
+
+func compareCalls(a, b *Call) int {
+	if a.Time != b.Time {
+		return cmp.Compare(b.Time, a.Time)
+	}
+	return cmp.Or(cmp.Compare(a.Path.id, b.Path.id), cmp.Compare(a.File, b.File), cmp.Compare(a.Object, b.Object))
+}

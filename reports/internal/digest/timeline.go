@@ -1,0 +1,71 @@
+package digest
+
+import (
+	"math/bits"
+	"slices"
+
+	"iotrace/aggregate/profile"
+)
+
+const (
+	timelineBins  = 128
+	timelineBands = 256
+)
+
+// A Timeline is I/O over time. Bin i covers BinWidth from i*BinWidth.
+type Timeline struct {
+	BinWidth int64
+	// Bins adds up all ranks.
+	Bins []profile.Bin
+	// Bands has one rank each, or neighbouring ones where there are over 256.
+	Bands []Band
+}
+
+// A Band adds up the Ranks ranks from First to Last.
+type Band struct {
+	First, Last RankID
+	Ranks       int
+	Bins        []profile.Bin
+}
+
+func newTimeline(ranks []RankID, duration int64) Timeline {
+	t := Timeline{BinWidth: 1 << bits.Len64(uint64(max(duration-1, 0)/timelineBins))}
+	t.Bins = make([]profile.Bin, max(duration-1, 0)/t.BinWidth+1)
+	for band := range slices.Chunk(ranks, (len(ranks)-1)/timelineBands+1) {
+		t.Bands = append(t.Bands, Band{First: band[0], Last: band[len(band)-1], Ranks: len(band), Bins: make([]profile.Bin, len(t.Bins))})
+	}
+	return t
+}
+
+func (t *Timeline) add(id RankID, process *profile.Process, shift int64) {
+	band, _ := slices.BinarySearchFunc(t.Bands, id, func(band Band, id RankID) int { return band.Last.Compare(id) })
+	for i, bin := range process.Bins {
+		if bin == (profile.Bin{}) {
+			continue
+		}
+		start := int64(i)*process.BinWidth + shift
+		t.spread(t.Bins, bin, start, start+process.BinWidth)
+		if band < len(t.Bands) {
+			t.spread(t.Bands[band].Bins, bin, start, start+process.BinWidth)
+		}
+	}
+}
+
+// spread divides rest evenly over the time from start to end, and loses nothing to rounding.
+func (t *Timeline) spread(bins []profile.Bin, rest profile.Bin, start, end int64) {
+	last := int64(len(bins) - 1)
+	end = min(end, (last+1)*t.BinWidth)
+	for i := min(max(start/t.BinWidth, 0), last); rest != (profile.Bin{}); i++ {
+		part := rest
+		if edge := (i + 1) * t.BinWidth; edge < end {
+			share := float64(edge-start) / float64(end-start)
+			part = profile.Bin{
+				Time: int64(share * float64(rest.Time)), Read: int64(share * float64(rest.Read)), Written: int64(share * float64(rest.Written)),
+			}
+			start = edge
+		}
+		bins[i].Time, rest.Time = bins[i].Time+part.Time, rest.Time-part.Time
+		bins[i].Read, rest.Read = bins[i].Read+part.Read, rest.Read-part.Read
+		bins[i].Written, rest.Written = bins[i].Written+part.Written, rest.Written-part.Written
+	}
+}
