@@ -1,0 +1,69 @@
+package symbols
+
+import (
+	"debug/elf"
+	"slices"
+	"strings"
+
+	"iotrace/symbols/internal/elffile"
+)
+
+var (
+	openMPIMarkers = []string{"ompi_mpi_init", "ompi_mpi_finalize"}
+	// mpichMarkers hold for its derivatives too, which keep its handles.
+	mpichMarkers   = []string{"MPIR_Err_create_code", "MPIR_Err_return_comm", "MPII_Comm_get_attr"}
+	simGridMarkers = []string{"smpi_main", "SMPI_init"}
+
+	// unwrappedMPI are functions that no profiler replaces under these names.
+	unwrappedMPI = []string{"PMPI_Comm_rank", "PMPI_Get_processor_name", "PMPI_Group_incl", "PMPI_Error_string"}
+	// translatorMarkers belong to MPItrampoline, Mukautuva and Wi4MPI, which
+	// define all of MPI and forward it to an implementation.
+	translatorMarkers = []string{"MPIABI_Init", "MUK_Init", "A_MPI_Init"}
+)
+
+const (
+	mpiInit     = "PMPI_Init"
+	mpiFinalize = "PMPI_Finalize"
+	mpiTypeSize = "PMPI_Type_size"
+
+	openMPISizeOffset = 24
+)
+
+func abiMarkers() []string {
+	return slices.Concat(unwrappedMPI, translatorMarkers, []string{mpiInit, mpiFinalize})
+}
+
+// isOtherMPI recognises an implementation whose internals are hidden or unknown.
+func (s *scan) isOtherMPI() bool {
+	lacks := func(name string) bool { return !s.defines(name) }
+	return !slices.ContainsFunc(unwrappedMPI, lacks) && !s.mentions(translatorMarkers...)
+}
+
+func (s *scan) abi() ABI {
+	if !s.defines(mpiInit, mpiFinalize) || !s.implements(mpi) {
+		return UnknownABI
+	}
+	isStandard := func(soname string) bool { return strings.HasPrefix(soname, "libmpi_abi") }
+	switch {
+	case s.defines(simGridMarkers...):
+		return SimGrid
+	case slices.ContainsFunc(s.file.Strings(elf.DT_SONAME), isStandard):
+		return StandardABI
+	// Open MPI comes before MPICH, as it holds ROMIO with some of MPICH's names.
+	case s.defines(openMPIMarkers...):
+		return OpenMPI
+	case s.defines(mpichMarkers...), len(elffile.FindCStrings(s.file.Constants(), mpi.signatures[:1])) > 0:
+		return MPICH
+	}
+	return UnknownABI
+}
+
+func (s *scan) describeMPI() {
+	s.plan.ABI = s.abi()
+	switch s.plan.ABI {
+	case OpenMPI:
+		s.plan.DatatypeSizeOffset = openMPISizeOffset
+	case SimGrid:
+		s.plan.Coroutines = true
+	}
+}

@@ -1,0 +1,104 @@
+package symbols
+
+import (
+	"cmp"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"iotrace/symbols/internal/elffile"
+)
+
+var hostMachine = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[runtime.GOARCH]
+
+// Scan plans the probes for one program or library. Any other file gets an
+// empty plan, and only a damaged or unreadable one an error. The plan's Hazard
+// and Warnings call the file "it", for the caller knows its name.
+// Scan leaves the file's position alone and may be called concurrently.
+func Scan(file *os.File, request Request) (*Plan, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return &Plan{}, nil
+	}
+	plan, err := scanELF(file, info.Size(), hostMachine, request)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the symbols of %q: %w; rebuild or reinstall it", file.Name(), err)
+	}
+	return plan, nil
+}
+
+// A scan is the work on one file.
+type scan struct {
+	*index
+	file        *elffile.File
+	request     Request
+	plan        *Plan
+	implemented map[*family]bool
+	// starts has the entry address of each function in the plan.
+	starts map[uint64]bool
+}
+
+func scanELF(reader io.ReaderAt, size int64, machine elf.Machine, request Request) (*Plan, error) {
+	file, err := elffile.Open(reader, size, machine)
+	switch {
+	case errors.Is(err, elffile.ErrNotELF):
+		return &Plan{}, nil
+	case errors.Is(err, elffile.ErrForeign):
+		return foreignPlan(io.NewSectionReader(reader, 0, size), request), nil
+	case err != nil:
+		return nil, err
+	}
+	defer file.Release()
+	if err := file.LoadSymbols(); err != nil {
+		return nil, err
+	}
+	s := &scan{
+		index: newIndex(file, request.Symbols), file: file, request: request,
+		plan: &Plan{}, implemented: map[*family]bool{}, starts: map[uint64]bool{},
+	}
+	s.describeMPI()
+	s.plan.Hazard = s.hazard()
+	s.plan.LoaderIsLibc = s.defines(muslMarkers...) || strings.Contains(file.Interpreter(), "ld-musl")
+	s.addFunctions()
+	s.warnOfStrippedLibraries()
+	return s.plan, nil
+}
+
+// addFunctions goes by function number, so the lowest of aliases wins.
+func (s *scan) addFunctions() {
+	numbers := s.request.Symbols
+	names := slices.SortedFunc(maps.Keys(s.requested), func(a, b string) int {
+		return cmp.Or(cmp.Compare(numbers[a], numbers[b]), cmp.Compare(a, b))
+	})
+	for _, name := range names {
+		if !s.implements(familyOf(name)) {
+			continue
+		}
+		for _, symbol := range s.requested[name] {
+			s.add(Probe{Symbol: name, Function: numbers[name]}, symbol.Range())
+		}
+	}
+}
+
+func (s *scan) add(probe Probe, extent elffile.Range) {
+	offset, ok := s.file.CodeOffset(extent.Start)
+	if !ok || s.starts[extent.Start] {
+		return
+	}
+	s.starts[extent.Start] = true
+	probe.Offset, probe.Address = offset, extent.Start
+	s.plan.Probes = append(s.plan.Probes, probe)
+}
+
+func (s *scan) warn(format string, arguments ...any) {
+	s.plan.Warnings = append(s.plan.Warnings, fmt.Sprintf(format, arguments...))
+}

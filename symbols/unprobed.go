@@ -1,0 +1,69 @@
+package symbols
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"iotrace/symbols/internal/elffile"
+)
+
+func requestedFamilies(request Request) []*family {
+	wanted := map[*family]bool{}
+	for name := range request.Symbols {
+		wanted[familyOf(name)] = true
+	}
+	wanted[mpi] = wanted[mpi] || wanted[mpiIO]
+	return slices.DeleteFunc(slices.Clone(families), func(f *family) bool { return !wanted[f] })
+}
+
+// familiesIn names the requested families that show one of their signs in the data.
+func familiesIn(data io.Reader, request Request, signs func(*family) []string) string {
+	var all []string
+	for _, f := range families {
+		all = append(all, signs(f)...)
+	}
+	found := elffile.FindCStrings(data, all)
+	if len(found) == 0 {
+		return ""
+	}
+	var names []string
+	for _, f := range requestedFamilies(request) {
+		if slices.ContainsFunc(signs(f), func(sign string) bool { return found[sign] }) {
+			names = append(names, f.name)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// warnOfStrippedLibraries looks for libraries that were linked into a program
+// and then lost their symbols. Libraries are spared the search, for speed.
+func (s *scan) warnOfStrippedLibraries() {
+	if !s.file.IsProgram() || !s.file.IsStripped() {
+		return
+	}
+	static := s.file.IsStatic()
+	names := familiesIn(s.file.Constants(), s.request, func(f *family) []string {
+		switch {
+		case s.defines(f.markers...):
+			return nil // It was linked with --export-dynamic.
+		case static:
+			return slices.Concat(f.signatures, f.hints)
+		}
+		return f.signatures
+	})
+	if names != "" {
+		s.warn("it is stripped and has %s linked in statically, so those calls cannot be probed; use an unstripped build", names)
+	}
+}
+
+// foreignPlan is for a file of another architecture or word size.
+func foreignPlan(file io.Reader, request Request) *Plan {
+	names := familiesIn(file, request, func(f *family) []string { return slices.Concat(f.signatures, f.markers) })
+	if names == "" {
+		return &Plan{}
+	}
+	return &Plan{Warnings: []string{
+		"it is built for another architecture or for 32 bits, so its " + names + " calls cannot be probed; use a native 64-bit build",
+	}}
+}
