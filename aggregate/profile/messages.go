@@ -32,7 +32,7 @@ type Group struct {
 
 // The values of Group.Kind.
 const (
-	// GroupSplit holds the job's processes that have this ID, in the order of
+	// GroupSplit holds the members of Parent that have this ID, in the order of
 	// their Key and then of their rank in Parent.
 	GroupSplit = "split"
 	// GroupNodeSplit is a GroupSplit among the processes of one host.

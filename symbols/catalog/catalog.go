@@ -1,0 +1,146 @@
+// Package catalog is the table of traced functions and system calls.
+package catalog
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+)
+
+// DefaultLayers are traced unless others are asked for.
+func DefaultLayers() []string { return []string{"hdf5", "netcdf", "mpiio", "posix"} }
+
+// Layers lists all that can be asked for. The last two add MPI's polling calls and light calls.
+func Layers() []string { return append(DefaultLayers(), "mpi", "stdio", pollLayer, lightLayer) }
+
+const (
+	pollLayer  = "mpi-poll"
+	lightLayer = "mpi-light"
+)
+
+// Select returns the rows to probe for the given layers. Rows that are needed
+// only to keep track of handles and processes come back with FlagSilent.
+func Select(layers []string) ([]Function, error) {
+	for _, layer := range layers {
+		if !slices.Contains(Layers(), layer) {
+			return nil, fmt.Errorf("unknown layer %q: choose from %s", layer, strings.Join(Layers(), ","))
+		}
+	}
+	asked := func(layer string) bool {
+		return slices.Contains(layers, layer) ||
+			layer == "mpi" && (slices.Contains(layers, pollLayer) || slices.Contains(layers, lightLayer))
+	}
+	var selected []Function
+	for _, row := range slices.Concat(hdf5Rows(), netcdfRows(), mpiioRows(), mpiRows(), groupRows(), posixRows(), stdioRows()) {
+		switch {
+		case asked(row.Layer) && (row.OptIn == "" || asked(row.OptIn)):
+		case asked(row.Layer) && row.Effect != EffectNone, row.alwaysNeeded():
+			row.Flags |= FlagSilent
+		default:
+			continue
+		}
+		row.Flags |= row.derivedFlags()
+		selected = append(selected, row)
+	}
+	return selected, nil
+}
+
+// Region returns the row for one of the program's own functions.
+func Region(name string) Function {
+	return Function{Name: name, Family: name, Layer: "region", Op: "other", Flags: FlagRegion, Size: SizeBelow}
+}
+
+// Catch returns the row that ends the calls that a C++ exception has left.
+func Catch() Function {
+	const name = "__cxa_begin_catch"
+	return Function{Name: name, Symbols: []string{name}, Flags: FlagSilent | FlagEntryOnly, Effect: EffectUnwound}
+}
+
+func (f Function) alwaysNeeded() bool {
+	return slices.Contains([]Effect{EffectInit, EffectFinalize, EffectMap, EffectWaitChild, EffectGroupChild}, f.Effect)
+}
+
+func (f Function) derivedFlags() Flags {
+	flags := map[string]Flags{"read": FlagReads, "write": FlagWrites, "truncate": FlagTruncates}[f.Op]
+	return flags | map[string]Flags{"mpi": FlagCommunicates, "posix": FlagSyscall}[f.Layer]
+}
+
+// A table collects the rows of one library, which share their base.
+type table struct {
+	base Function
+	rows []Function
+}
+
+// add appends a row for each of the space-separated names, which all belong to
+// row.Family or else to the family of the first.
+func (t *table) add(names string, row Function) {
+	for name := range strings.FieldsSeq(names) {
+		if row.Family == "" {
+			row.Family = name
+		}
+		t.rows = append(t.rows, t.complete(name, row))
+	}
+}
+
+// each is add for names that are different operations.
+func (t *table) each(names string, row Function) {
+	for name := range strings.FieldsSeq(names) {
+		t.add(name, row)
+	}
+}
+
+// variant appends a copy of the row at the given distance from the end, in another family.
+func (t *table) variant(back int, family string) {
+	row := t.rows[len(t.rows)-back]
+	row.Family, row.Symbols = family, nil
+	t.rows = append(t.rows, row)
+}
+
+func (t *table) complete(name string, row Function) Function {
+	row.Name, row.Layer = name, t.base.Layer
+	if row.Numbers == nil {
+		row.Symbols = []string{name}
+	}
+	if strings.HasPrefix(name, "MPI_") {
+		// The profiling name is the one that every language binding and wrapper reaches.
+		row.Symbols = []string{"P" + name}
+	}
+	if row.Op == "" {
+		row.Op = "other"
+	}
+	if row.Handles == HandlesNone {
+		row.Handles = t.base.Handles
+	}
+	if row.Result == ResultNone {
+		row.Result = t.base.Result
+	}
+	if row.Size == SizeNone {
+		row.Size = t.base.Size
+	}
+	return row
+}
+
+// shifted moves every position after the given one.
+func (a Args) shifted(after, by uint8) Args {
+	for _, position := range []*uint8{
+		&a.Handle, &a.Other, &a.Name, &a.Out, &a.Buffer, &a.Count, &a.Type, &a.AltCount, &a.AltType,
+		&a.Offset, &a.Peer, &a.Tag, &a.Source, &a.Status, &a.Key, &a.Color, &a.List,
+	} {
+		if *position > after {
+			*position += by
+		}
+	}
+	return a
+}
+
+// pairs yields its arguments two at a time. Unlike a map, it keeps their order.
+func pairs(list ...string) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for pair := range slices.Chunk(list, 2) {
+			if !yield(pair[0], pair[1]) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package catalog
+
+import "strings"
+
+var onVariable = Args{Handle: 1, Other: 2}
+
+func netcdfRows() []Function {
+	return append(unidataRows(), pnetcdfRows()...)
+}
+
+func unidataRows() []Function {
+	t := &table{base: Function{Layer: "netcdf", Handles: HandlesNetCDF, Result: ResultNonzeroInt, Size: SizeBelow}}
+	for _, open := range []struct {
+		name, op string
+		out      uint8
+	}{
+		{"nc_create", "create", 3}, {"nc__create", "create", 5}, {"nc_create_par", "create", 5},
+		{"nc_open", "open", 3}, {"nc__open", "open", 4}, {"nc_open_par", "open", 5},
+	} {
+		t.add(open.name, Function{
+			Family: "nc_" + open.op, Op: open.op, Flags: FlagFileName, Effect: EffectOpen, Args: Args{Name: 1, Out: open.out},
+		})
+	}
+	t.add("nc_enddef nc__enddef", Function{Args: onHandle})
+	t.add("nc_redef", Function{Args: onHandle})
+	t.add("nc_sync", Function{Op: "sync", Args: onHandle})
+	t.each("nc_close nc_abort", closer())
+
+	t.add("nc_def_grp", Function{Op: "create", Effect: EffectOpen, Args: Args{Handle: 1, Name: 2, Out: 3}})
+	t.each("nc_inq_ncid nc_inq_grp_ncid nc_inq_grp_full_ncid",
+		Function{Flags: FlagSilent, Effect: EffectOpen, Args: Args{Handle: 1, Name: 2, Out: 3}})
+	addVariableNames(t, "nc")
+
+	const types = "text schar uchar ubyte short ushort int uint long longlong ulonglong float double string"
+	for verb, op := range pairs("put", "write", "get", "read") {
+		for _, shape := range []string{"var", "var1", "vara", "vars", "varm"} {
+			t.add(typed("nc_"+verb+"_"+shape, types, ""), Function{Op: op, Args: onVariable})
+		}
+	}
+	return t.rows
+}
+
+func pnetcdfRows() []Function {
+	t := &table{base: Function{Layer: "netcdf", Handles: HandlesPnetCDF, Result: ResultNonzeroInt, Size: SizeBelow}}
+	for _, op := range []string{"create", "open"} {
+		t.add("ncmpi_"+op, Function{Op: op, Flags: FlagFileName, Effect: EffectOpen, Args: Args{Name: 2, Out: 5}})
+	}
+	t.add("ncmpi_enddef ncmpi__enddef", Function{Args: onHandle})
+	t.each("ncmpi_redef ncmpi_begin_indep_data ncmpi_end_indep_data", Function{Args: onHandle})
+	t.each("ncmpi_sync ncmpi_flush ncmpi_sync_numrecs", Function{Op: "sync", Args: onHandle})
+	t.each("ncmpi_close ncmpi_abort", closer())
+	t.add("ncmpi_wait", Function{Op: "wait", Args: onHandle})
+	t.add("ncmpi_wait_all", Function{Op: "wait", Flags: FlagCollective, Args: onHandle})
+	t.add("ncmpi_fill_var_rec", Function{Op: "write", Flags: FlagCollective, Args: onVariable})
+	addVariableNames(t, "ncmpi")
+
+	const types = "text schar uchar short ushort int uint long longlong ulonglong float double"
+	for verb, op := range pairs("put", "write", "get", "read", "iput", "write", "iget", "read", "bput", "write",
+		"mput", "write", "mget", "read") {
+		args := onVariable
+		if verb[0] == 'm' {
+			args = onHandle
+		}
+		for _, shape := range []string{"var", "var1", "vara", "vars", "varm", "varn", "vard"} {
+			name := "ncmpi_" + verb + "_" + shape
+			t.add(typed(name, types, ""), Function{Op: op, Args: args})
+			if verb[0] != 'i' && verb[0] != 'b' {
+				t.add(typed(name, types, "_all"), Function{Op: op, Flags: FlagCollective, Args: args})
+			}
+		}
+	}
+	return t.rows
+}
+
+// addVariableNames adds the calls through which a program learns a variable's number or name.
+func addVariableNames(t *table, prefix string) {
+	t.add(prefix+"_def_var", Function{Op: "create", Effect: EffectVariable, Args: Args{Handle: 1, Name: 2, Out: 6}})
+	t.add(prefix+"_inq_varid", Function{Flags: FlagSilent, Effect: EffectVariable, Args: Args{Handle: 1, Name: 2, Out: 3}})
+	t.each(prefix+"_inq_var "+prefix+"_inq_varname",
+		Function{Flags: FlagSilent, Effect: EffectVariable, Args: Args{Handle: 1, Other: 2, Name: 3}})
+}
+
+// typed spells a function without a type and with each of the given ones.
+func typed(name, types, suffix string) string {
+	names := []string{name + suffix}
+	for element := range strings.FieldsSeq(types) {
+		names = append(names, name+"_"+element+suffix)
+	}
+	return strings.Join(names, " ")
+}

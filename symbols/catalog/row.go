@@ -1,0 +1,185 @@
+package catalog
+
+// The integer constants of this file reach the BPF programs through a generated
+// header, so it must import nothing.
+
+// A Function is one row of the catalog. The generic probes read all that they
+// need from it, so a new function needs no C.
+type Function struct {
+	Name string
+	// Family is the operation that this spelling counts as.
+	Family string
+	Layer  string
+	Op     string
+	// Symbols are the ELF names to probe. A system call has Numbers instead, and
+	// a variant, which stands directly after its base row, has neither.
+	Symbols []string
+	// Numbers maps a GOARCH to the system call's number there.
+	Numbers map[string]int
+	// OptIn names the extra layer without which the function is not timed.
+	OptIn string
+
+	Flags   Flags
+	Handles Handles
+	Effect  Effect
+	Result  Result
+	Size    Size
+	Args    Args
+}
+
+// Args holds argument positions, counted from 1. Zero means none.
+type Args struct {
+	// Handle is the file, object, descriptor, communicator or request acted on.
+	Handle uint8
+	// Other is a second handle: a netCDF variable, or what the Effect names.
+	Other uint8
+	// Name is a file name if FlagFileName, and else an object's, relative to Handle.
+	Name uint8
+	// Out points to the new handle. Without it the result is the new handle.
+	Out uint8
+
+	// Where Buffer is MPI_IN_PLACE, AltCount and AltType replace Count and Type.
+	Buffer, Count, Type, AltCount, AltType uint8
+	Offset                                 uint8
+	Peer, Tag, Source, Status              uint8
+	// Key, Color and List describe a new group. List has Count entries.
+	Key, Color, List uint8
+}
+
+// Flags are the yes-or-no facts about a function.
+type Flags uint32
+
+// The flags. Select derives those from FlagReads on from a row's layer and operation.
+const (
+	FlagCollective Flags = 1 << iota
+	// FlagSilent calls only have their Effect, and get no row.
+	FlagSilent
+	// FlagEntryOnly calls have their Effect on entry, and need no return probe.
+	FlagEntryOnly
+	FlagFileName
+	// FlagFileOnly drops the object of Handle.
+	FlagFileOnly
+	// FlagHandlePointer says that Handle points to the handle.
+	FlagHandlePointer
+	// FlagOffsetPointer says that Offset points to the offset, or is null for the file position.
+	FlagOffsetPointer
+	FlagWideCount
+	// FlagByIDType picks a variant: the next row for a file, the one after for a dataset.
+	FlagByIDType
+	// FlagOnlyIfBusy drops a call that made no traced call.
+	FlagOnlyIfBusy
+	// FlagUnlessTruncated picks the next row for a call that made no truncating call.
+	FlagUnlessTruncated
+	// FlagMessage calls send one point-to-point message.
+	FlagMessage
+	// FlagRanges says that List holds triplets of first, last and stride.
+	FlagRanges
+	// FlagRuntime calls belong to the MPI runtime, whose own files are left out.
+	FlagRuntime
+	FlagReads
+	FlagWrites
+	FlagTruncates
+	FlagCommunicates
+	FlagRegion
+	FlagSyscall
+)
+
+// Handles names the table in which a function's handles are kept.
+type Handles uint8
+
+// The tables of handles.
+const (
+	HandlesNone Handles = iota
+	HandlesHDF5
+	HandlesNetCDF
+	HandlesPnetCDF
+	HandlesMPIFile
+	// HandlesMPI holds communicators, groups, windows and persistent requests.
+	HandlesMPI
+	HandlesStream
+	HandlesDescriptor
+)
+
+// An Effect is what a successful call does to the tracer's state.
+type Effect uint8
+
+// The effects.
+const (
+	EffectNone Effect = iota
+	// EffectOpen gives the new handle the call's file and object.
+	EffectOpen
+	// EffectOpenAnonymous opens an object that a later EffectLink may name.
+	EffectOpenAnonymous
+	// EffectOpenUnnamed opens an object whose name the call does not show.
+	EffectOpenUnnamed
+	// EffectLink gives the call's object name to the handle Other.
+	EffectLink
+	// EffectVariable names the netCDF variable Out or, without one, Other.
+	EffectVariable
+	EffectClose
+	EffectRetain
+	// EffectRelease closes a handle if the result says that no reference is left.
+	EffectRelease
+	// EffectRefusal carries HDF5's reasons against a collective transfer in Count.
+	EffectRefusal
+	// EffectUnwound marks the end of an exception's flight.
+	EffectUnwound
+	EffectInit
+	EffectFinalize
+
+	// EffectRequest returns a request, and EffectPersistent one that EffectStart sends.
+	EffectRequest
+	EffectPersistent
+	EffectStart
+	// EffectDuplicate makes a communicator or window of Handle's members, or of Other's if given.
+	EffectDuplicate
+	// EffectMembers is EffectDuplicate for calls that not all of Handle's members make.
+	EffectMembers
+	EffectSplit
+	EffectNodeSplit
+	EffectInclude
+	EffectExclude
+	EffectGrid
+	EffectSubgrid
+	// EffectUnknownGroup makes a communicator or group whose members are not followed.
+	EffectUnknownGroup
+
+	EffectMap
+	// EffectUnmeasured calls start I/O that no system call shows.
+	EffectUnmeasured
+	// EffectWaitChild and EffectGroupChild show a parent that would notice a stopped child.
+	EffectWaitChild
+	EffectGroupChild
+)
+
+// Result says which results are failures.
+type Result uint8
+
+// The kinds of result.
+const (
+	ResultNone Result = iota
+	ResultNegativeInt
+	ResultNegativeLong
+	ResultNonzeroInt
+	ResultNull
+)
+
+// Size says where a call's bytes come from.
+type Size uint8
+
+// The sources of bytes.
+const (
+	SizeNone Size = iota
+	// SizeBelow adds up the I/O calls directly inside.
+	SizeBelow
+	// SizeTyped is Count times the size of the MPI datatype Type.
+	SizeTyped
+	SizeResult
+	SizeIntResult
+	// SizeItems is the result times Count.
+	SizeItems
+	// SizeString is the length of the string Buffer.
+	SizeString
+	SizeOne
+	SizeUnknown
+)
