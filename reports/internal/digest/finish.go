@@ -16,6 +16,7 @@ func (f *folder) finish() *Digest {
 	f.finishRanks()
 	f.finishCalls()
 	f.findWaits()
+	f.finishMessages()
 	slices.SortStableFunc(f.InFlight, func(a, b InFlight) int {
 		return cmp.Or(a.Rank.Compare(b.Rank.RankID), cmp.Compare(a.PID, b.PID), cmp.Compare(a.TID, b.TID))
 	})

@@ -12,6 +12,7 @@ import (
 type folder struct {
 	Digest
 	names
+	mail
 	warned map[string]int
 	sizes  map[string]int
 	// listed counts the parts whose header lists a rank.
@@ -37,7 +38,7 @@ type share struct {
 
 func newFolder(headers []profile.Header) *folder {
 	f := &folder{
-		names: newNames(), warned: map[string]int{}, sizes: map[string]int{},
+		names: newNames(), mail: mail{slots: map[[2]int64]int64{}}, warned: map[string]int{}, sizes: map[string]int{},
 		ranks: map[RankID]*Rank{}, pending: map[*Rank][]share{},
 	}
 	f.listed = f.readHeaders(headers)
@@ -48,6 +49,7 @@ func newFolder(headers []profile.Header) *folder {
 func (f *folder) addPart(part *profile.Part) {
 	t := f.resolve(part)
 	t.shift = Shift(&part.Header, f.Start)
+	f.resolver.Add(part)
 	byRank := map[RankID][]*profile.Process{}
 	for i := range part.Processes {
 		if process := &part.Processes[i]; process.Rank != profile.NoRank {
@@ -71,6 +73,7 @@ func (f *folder) addPart(part *profile.Part) {
 		}
 		for _, process := range processes {
 			f.addProcess(rank, process, t)
+			f.addSends(rank, process, part.MessageSlotBytes, t.shift)
 		}
 		for _, s := range f.shares {
 			s.call.share = 0
