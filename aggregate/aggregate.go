@@ -1,0 +1,104 @@
+// Package aggregate merges the parts in files and folders into one profile.
+package aggregate
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"iotrace/aggregate/internal/frame"
+	"iotrace/aggregate/profile"
+)
+
+// Options says what Open accepts. The zero value accepts one run, undamaged.
+type Options struct {
+	// MixJobs accepts the parts of different runs.
+	MixJobs bool
+	// SkipDamaged leaves out what cannot be read, with an Incomplete warning.
+	SkipDamaged bool
+	// Skipped, if set, is told of each thing that is left out.
+	Skipped func(fault error)
+	// Progress, if set, is a terminal on which long work is shown.
+	Progress io.Writer
+}
+
+// Open returns the profile of the given files, and of the *.iotrace files in the
+// given folders. Only the latest snapshot of a part counts, and only once. The
+// order and grouping of the parts make no difference, to the byte once saved.
+func Open(paths []string, options Options) (profile.Profile, error) {
+	var files []string
+	for _, path := range paths {
+		found, err := Files(path)
+		if err != nil {
+			return nil, err
+		}
+		if len(found) == 0 && len(paths) == 1 {
+			return nil, fmt.Errorf("%q holds no *%s files; give the folder that -o named", path, profile.Extension)
+		}
+		files = append(files, found...)
+	}
+	set, err := Gather(files, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := Settle(set, options); err != nil {
+		return nil, err
+	}
+	return set, nil
+}
+
+// Gather is the first half of Open, for those who add parts from elsewhere.
+func Gather(files []string, options Options) (*profile.Set, error) {
+	set := new(profile.Set)
+	progress := newProgress(options.Progress)
+	defer progress.clear()
+	var faults []error
+	for i, file := range files {
+		if err := set.AddFile(file); err != nil {
+			if !options.SkipDamaged {
+				return nil, suggestSkipping(err, len(files))
+			}
+			faults = append(faults, err)
+		}
+		progress.show("files opened", i+1, len(files))
+	}
+	if options.SkipDamaged {
+		set.Progress = progress.of("parts checked")
+		faults = append(faults, set.DropDamaged()...)
+	}
+	for _, fault := range faults {
+		set.NoteSkipped(fmt.Sprintf("Unreadable input was left out: %v.", fault))
+		if options.Skipped != nil {
+			options.Skipped(fault)
+		}
+	}
+	set.Progress = progress.of("parts read")
+	return set, nil
+}
+
+func suggestSkipping(err error, files int) error {
+	if files == 1 || errors.Is(err, frame.ErrNewer) {
+		return err
+	}
+	return fmt.Errorf("%w, or leave it out with --skip-damaged", err)
+}
+
+// Settle is the second half of Open. It normalizes set, and refuses one that is
+// empty or mixes runs.
+func Settle(set *profile.Set, options Options) error {
+	set.Normalize()
+	headers := set.Headers()
+	if len(headers) == 0 {
+		if options.SkipDamaged {
+			return errors.New("no part is readable; run without --skip-damaged to see why")
+		}
+		return fmt.Errorf("no parts were found; give *%s files, or folders that hold them", profile.Extension)
+	}
+	first, last := 0, len(headers)-1
+	if options.MixJobs || headers[first].Run == headers[last].Run {
+		return nil
+	}
+	origins := set.Origins()
+	return fmt.Errorf("%q and %q hold parts of different jobs (runs %q and %q); give those of one job, or add --mix-jobs",
+		origins[first], origins[last], headers[first].Run, headers[last].Run)
+}

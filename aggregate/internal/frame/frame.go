@@ -1,0 +1,104 @@
+// Package frame is the container of a profile file: a preamble, and then a
+// chain of checksummed frames. docs/profile-format.md gives the layout.
+package frame
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+)
+
+// A Kind says what a frame holds. Readers pass over kinds they do not know.
+type Kind byte
+
+// The kinds of frame.
+const (
+	Events  Kind = 'E'
+	Body    Kind = 'B'
+	Header  Kind = 'H'
+	Skipped Kind = 'S'
+	Revise  Kind = 'R'
+	End     Kind = 'Z'
+)
+
+// PreambleSize is the number of bytes before the first frame.
+const PreambleSize = 24
+
+const (
+	magic    = "\x89iotrace"
+	version  = 1
+	headSize = 17
+)
+
+var (
+	// ErrDamaged is wrapped by the errors for bytes that are not as they were written.
+	ErrDamaged = errors.New("the profile is damaged")
+	// ErrNewer is wrapped by the error for a version that this package cannot read.
+	ErrNewer = errors.New("the profile comes from a newer iotrace")
+
+	errForeign   = errors.New("not an iotrace profile; give a file that iotrace wrote, or a folder of them")
+	errTruncated = errors.New("the profile is truncated; copy it again, or trace the job again")
+
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	order      = binary.LittleEndian
+)
+
+// Damaged returns an ErrDamaged with its cause and remedy.
+func Damaged(format string, args ...any) error {
+	return fmt.Errorf("%w (%s); copy it again, or trace the job again", ErrDamaged, fmt.Sprintf(format, args...))
+}
+
+func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
+
+func seal(data []byte) []byte { return order.AppendUint32(data, checksum(data)) }
+
+func sealed(data []byte) bool {
+	end := len(data) - 4
+	return checksum(data[:end]) == order.Uint32(data[end:])
+}
+
+// Preamble returns the start of a file of which only the first length bytes
+// count. With length 0 they all do.
+func Preamble(length int64) []byte {
+	return seal(order.AppendUint64(order.AppendUint32([]byte(magic), version), uint64(length)))
+}
+
+// ParsePreamble returns the length in a file's first PreambleSize bytes.
+func ParsePreamble(data []byte) (int64, error) {
+	known := min(len(data), len(magic))
+	switch {
+	case len(data) == 0:
+		return 0, fmt.Errorf("the file is empty, so %w", errForeign)
+	case string(data[:known]) != magic[:known]:
+		return 0, errForeign
+	case len(data) < PreambleSize:
+		return 0, errTruncated
+	case order.Uint32(data[8:]) > version:
+		return 0, fmt.Errorf("%w (format %d, and this one reads %d); upgrade iotrace", ErrNewer, order.Uint32(data[8:]), version)
+	case !sealed(data[:PreambleSize]) || order.Uint32(data[8:]) == 0 || int64(order.Uint64(data[12:])) < 0:
+		return 0, Damaged("bad preamble")
+	}
+	return int64(order.Uint64(data[12:])), nil
+}
+
+// A Frame is a payload as it is stored.
+type Frame struct {
+	Kind Kind
+	// Size is that of the payload once it is decompressed.
+	Size    int64
+	Payload []byte
+}
+
+func (f Frame) head() []byte {
+	head := append(make([]byte, 0, headSize), byte(f.Kind))
+	head = order.AppendUint32(head, uint32(len(f.Payload)))
+	head = order.AppendUint32(head, uint32(f.Size))
+	return seal(order.AppendUint32(head, checksum(f.Payload)))
+}
+
+// chained extends the checksum that ties a file's frames together. It leaves
+// out the head's own checksum, with which every head has the same CRC.
+func chained(chain uint32, head []byte) uint32 {
+	return crc32.Update(chain, castagnoli, head[:headSize-4])
+}

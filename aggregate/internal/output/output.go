@@ -1,0 +1,162 @@
+// Package output replaces files atomically, and spares what is not a plain file.
+package output
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
+)
+
+// A Target is a place to write.
+type Target struct {
+	Path string
+	// Stream is true for a device or FIFO, which can be written only in place.
+	Stream bool
+	// Owner, if set, gets the file. A Private one is closed to everyone else.
+	Owner   *Owner
+	Private bool
+}
+
+// An Owner is a user and a group.
+type Owner struct{ UID, GID int }
+
+// Find returns the target that path leads to, unless it is plainly unwritable.
+func Find(path string) (Target, error) {
+	info, err := os.Stat(path)
+	switch {
+	case path == "":
+		err = errors.New("the name is empty")
+	case errors.Is(err, fs.ErrNotExist):
+		err = nil
+	case err != nil:
+	case info.IsDir():
+		err = unix.EISDIR
+	default:
+		if err = unix.Access(path, unix.W_OK); err == nil && !info.Mode().IsRegular() {
+			return Target{Path: path, Stream: true}, nil
+		}
+	}
+	if err != nil {
+		return Target{}, unwritable(path, err)
+	}
+	resolved, err := resolve(path)
+	if err != nil {
+		return Target{}, unwritable(path, err)
+	}
+	return Target{Path: resolved}, nil
+}
+
+// resolve follows symbolic links, also to a file that does not exist yet. The
+// caller's Stat has ruled out a loop. Paths are not cleaned before their links
+// are followed, as that would change what ".." means.
+func resolve(path string) (string, error) {
+	folder, name := filepath.Split(path)
+	folder, err := filepath.EvalSymlinks(folder + ".")
+	if err != nil {
+		return "", err
+	}
+	path = filepath.Join(folder, name)
+	link, err := os.Readlink(path)
+	if err != nil {
+		return path, nil //nolint:nilerr // It is no link.
+	}
+	if !strings.HasPrefix(link, "/") {
+		link = folder + "/" + link
+	}
+	return resolve(link)
+}
+
+func unwritable(path string, err error) error {
+	if errno, ok := errors.AsType[unix.Errno](err); ok {
+		err = errno
+	}
+	return fmt.Errorf("cannot write %q: %w; choose another place with -o", path, err)
+}
+
+// Scratch returns a new file in folder that has no name.
+func Scratch(folder string) (*os.File, error) {
+	file, err := os.CreateTemp(folder, ".iotrace-scratch-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// Scratch returns a nameless file beside the target, which shows that the target
+// can be replaced. For a stream it is in the temporary folder.
+func (t Target) Scratch() (*os.File, error) {
+	if t.Stream {
+		file, err := Scratch(os.TempDir())
+		if err != nil {
+			return nil, fmt.Errorf("%w; set TMPDIR to a writable folder", err)
+		}
+		return file, nil
+	}
+	file, err := Scratch(filepath.Dir(t.Path))
+	if err != nil {
+		return nil, unwritable(t.Path, err)
+	}
+	return file, nil
+}
+
+// Reopen opens the file that Replace wrote, and no link that took its place.
+func (t Target) Reopen() (*os.File, error) {
+	return os.OpenFile(t.Path, os.O_WRONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+}
+
+// Replace gives the target all that write writes or, unless it is a stream,
+// leaves it as it was.
+func (t Target) Replace(write func(io.Writer) error) error {
+	if t.Stream {
+		file, err := os.OpenFile(t.Path, os.O_WRONLY, 0)
+		if err != nil {
+			return unwritable(t.Path, err)
+		}
+		return errors.Join(write(blamingWriter{file, t.Path}), file.Close())
+	}
+	mode := os.FileMode(0o666)
+	if t.Private {
+		mode = 0o600
+	}
+	pending, err := renameio.NewPendingFile(t.Path, renameio.WithTempDir(filepath.Dir(t.Path)),
+		renameio.WithPermissions(mode), renameio.WithExistingPermissions())
+	if err != nil {
+		return unwritable(t.Path, err)
+	}
+	defer pending.Cleanup() //nolint:errcheck // It has work only after another error.
+	if t.Owner != nil {
+		// Some file systems have no owners, and the profile matters more.
+		_ = pending.Chown(t.Owner.UID, t.Owner.GID)
+	}
+	if err := write(blamingWriter{pending, t.Path}); err != nil {
+		return err
+	}
+	if err := pending.CloseAtomicallyReplace(); err != nil {
+		return unwritable(t.Path, err)
+	}
+	return nil
+}
+
+// A blamingWriter names the target in its errors, and not the temporary file.
+type blamingWriter struct {
+	to   io.Writer
+	path string
+}
+
+func (w blamingWriter) Write(data []byte) (int, error) {
+	n, err := w.to.Write(data)
+	if err != nil {
+		return n, unwritable(w.path, err)
+	}
+	return n, nil
+}

@@ -1,0 +1,143 @@
+package profile
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"iotrace/aggregate/internal/output"
+)
+
+// A Recording keeps the profile of a running tracer on disk. Its methods may be
+// called from different goroutines.
+type Recording struct {
+	path  string
+	spool *spool
+
+	mutex    sync.Mutex
+	journal  journal
+	sequence int
+	last     *Part
+	closed   bool
+}
+
+// NewRecording fails at once if path cannot be written. It neither creates nor
+// changes a file there before the first Save.
+func NewRecording(path string) (*Recording, error) {
+	target, err := output.Find(path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := target.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	return &Recording{path: path, spool: newSpool(file), journal: journal{target: target}}, nil
+}
+
+// SetOwner gives the saved files to another user, as is right under sudo.
+func (r *Recording) SetOwner(uid, gid int) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.journal.target.Owner = &output.Owner{UID: uid, GID: gid}
+}
+
+// AddEvent adds an event to all later saves. Those that cannot be written are
+// counted in a warning.
+func (r *Recording) AddEvent(event Event) { r.spool.add(event) }
+
+// Save replaces the profile by part and the events so far, and returns where it
+// is. A Final part that cannot go to the recording's path goes to the temporary
+// folder, or else the home folder. Save raises a Sequence that has not grown,
+// and does not read part.Events.
+func (r *Recording) Save(part *Part) (where string, err error) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.closed {
+		return "", os.ErrClosed
+	}
+	s, err := r.prepare(*part)
+	if err != nil {
+		return "", err
+	}
+	if !s.final && r.journal.target.Stream {
+		return r.path, nil
+	}
+	if err = r.journal.save(s); err == nil {
+		return r.path, nil
+	}
+	if s.final {
+		if where, ok := r.rescue(s); ok {
+			return where, nil
+		}
+	}
+	return "", err
+}
+
+func (r *Recording) prepare(part Part) (snapshot, error) {
+	s := snapshot{final: part.Final, spool: &source{name: r.path, reader: r.spool.file}, events: r.spool.flush()}
+	part.Sequence = max(part.Sequence, r.sequence)
+	r.sequence = part.Sequence + 1
+	part.HasEvents = part.HasEvents || s.events.needed != tableSizes{}
+	if cause := s.events.cause; cause != nil {
+		if pathErr, ok := errors.AsType[*fs.PathError](cause); ok {
+			cause = pathErr.Err
+		}
+		part.warn(fmt.Sprintf("%d events could not be written (%v); the totals still include those calls.", s.events.lost, cause))
+	}
+	if part.Final && !part.tableSizes().cover(s.events.needed) {
+		part.warn("Events of unknown processes, calls or files were left out.")
+	}
+	part.Events = nil
+	if part.HasEvents {
+		stored := storedPart{header: part.Header, source: s.spool, events: s.events.frames}
+		part.Events = stored.decodeEvents(part.tableSizes())
+	}
+	r.last = &part
+
+	var err error
+	s.frames, err = encodePart(&part, s.events.repaired)
+	return s, err
+}
+
+// rescue saves under a fresh name, as the folders are shared with other jobs.
+func (r *Recording) rescue(s snapshot) (where string, ok bool) {
+	folders := []string{os.TempDir()}
+	if home, err := os.UserHomeDir(); err == nil {
+		folders = append(folders, home)
+	}
+	for _, folder := range folders {
+		where = filepath.Join(folder, "rescued-"+rand.Text()[:12]+Extension)
+		elsewhere := journal{target: output.Target{Path: where, Owner: r.journal.target.Owner, Private: true}}
+		if elsewhere.replace(s) == nil {
+			return where, true
+		}
+	}
+	return "", false
+}
+
+// Profile returns the part last given to Save, with the warnings and events that
+// Save added, even if no file could be written. It is valid until Close.
+func (r *Recording) Profile() Profile {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.last == nil {
+		return Of()
+	}
+	return Of(r.last)
+}
+
+// Close frees the recording's disk space. It saves nothing.
+func (r *Recording) Close() error {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.closed {
+		return nil
+	}
+	r.closed = true
+	return r.spool.close()
+}
