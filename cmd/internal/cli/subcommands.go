@@ -2,4 +2,6 @@ package cli
 
 import "github.com/spf13/cobra"
 
-var subcommands = []func() *cobra.Command{}
+var subcommands = []func() *cobra.Command{
+	newMergeCommand,
+}
