@@ -55,36 +55,36 @@ linters:
     depguard:
       rules:
         catalog:
-          files: ["**/symbols/catalog/**", "!$test"]
+          files: ["${base-path}/symbols/catalog/**", "!$test"]
           list-mode: strict
           allow: [$gostd, iotrace/symbols/catalog]
         symbols:
-          files: ["**/symbols/**", "!$test"]
+          files: ["${base-path}/symbols/**", "!$test"]
           list-mode: lax
           allow: [iotrace/symbols]
           deny: [{pkg: iotrace, desc: symbols may import only the catalog}]
         bpf:
-          files: ["**/bpf/**", "!$test"]
+          files: ["${base-path}/bpf/**", "!$test"]
           list-mode: lax
           allow: [iotrace/bpf]
           deny: [{pkg: iotrace, desc: bpf may import only cilium/ebpf}]
         loader:
-          files: ["**/loader/**", "!$test"]
+          files: ["${base-path}/loader/**", "!$test"]
           list-mode: lax
           allow: [iotrace/loader, iotrace/bpf, iotrace/symbols, iotrace/aggregate/profile]
           deny: [{pkg: iotrace, desc: "loader may import only bpf, symbols and profile"}]
         profile:
-          files: ["**/aggregate/profile/**", "!$test"]
+          files: ["${base-path}/aggregate/profile/**", "!$test"]
           list-mode: lax
           allow: [iotrace/aggregate/profile]
           deny: [{pkg: iotrace, desc: profile may import only codec libraries}]
         aggregate:
-          files: ["**/aggregate/**", "!$test"]
+          files: ["${base-path}/aggregate/**", "!$test"]
           list-mode: lax
           allow: [iotrace/aggregate]
           deny: [{pkg: iotrace, desc: aggregate may import only profile}]
         reports:
-          files: ["**/reports/**", "!$test"]
+          files: ["${base-path}/reports/**", "!$test"]
           list-mode: lax
           allow: [iotrace/reports, iotrace/aggregate/profile]
           deny: [{pkg: iotrace, desc: a report is a pure function of a profile}]

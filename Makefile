@@ -1,0 +1,65 @@
+# `make demo` and `make test` install what they need. See docs/development.md.
+
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := build/tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+CONDA_DIR ?= $(CURDIR)/build/conda
+TESTFLAGS ?=
+
+# Tests load BPF programs, so they run as root. They build iotrace, which go's test cache cannot see.
+GO_TEST := go test -count=1 -timeout 20m -exec $(CURDIR)/scripts/as-root.sh
+sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
+C_SOURCES = $(call sources,'*.c' '*.h' '*.cpp' ':!testdata/cases' ':!testdata/witness')
+
+.PHONY: build demo test test-go test-conda setup packages lint lint-go lint-c lint-scripts format check-generated check-arm64
+
+build:
+	CGO_ENABLED=0 go build -o build/ ./cmd/...
+
+demo: build
+	scripts/install-packages.sh demo
+	scripts/demo.sh
+
+test: setup
+	$(MAKE) check-generated lint check-arm64 test-go
+
+test-go:
+	$(GO_TEST) -v $(TESTFLAGS) ./...
+
+test-conda: packages
+	scripts/conda-environments.sh $(CONDA_DIR)
+	$(GO_TEST) -v -tags conda -run Conda $(TESTFLAGS) ./tests -conda $(CONDA_DIR)
+
+# One half waits for the network while the other compiles.
+setup:
+	$(MAKE) -j2 packages $(GOLANGCI_LINT)
+
+packages:
+	scripts/install-packages.sh
+
+$(GOLANGCI_LINT):
+	@echo "Installing golangci-lint $(GOLANGCI_LINT_VERSION) in $(@D)"
+	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+lint: lint-go lint-c lint-scripts
+
+lint-go: $(GOLANGCI_LINT)
+	go vet -tags conda ./...
+	$(GOLANGCI_LINT) run
+
+# Wherever C is compiled, warnings are errors too.
+lint-c:
+	clang-format-19 --dry-run --Werror $(C_SOURCES)
+
+lint-scripts:
+	shellcheck $(shell git grep -lE --untracked '^#!.*[/ ](ba)?sh$$' -- ':!*.go' ':!*.md' ':!*.txtar')
+	pyflakes3 $(call sources,'*.py')
+
+format: $(GOLANGCI_LINT)
+	$(GOLANGCI_LINT) fmt
+	clang-format-19 -i $(C_SOURCES)
+
+check-generated:
+	scripts/check-generated.sh
+
+check-arm64:
+	GOARCH=arm64 CGO_ENABLED=0 go build ./...

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Installs those of the packages in debian-packages.txt that are missing.
+# Usage: install-packages.sh [MARK]    With a mark, only the lines that end in "# MARK".
+set -euo pipefail
+scripts=$(dirname "$0")
+mapfile -t wanted < <(awk -v mark="${1:-}" '/^[a-z0-9]/ && (mark == "" || $3 == mark) { print $1 }' "$scripts/debian-packages.txt")
+
+if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian, so nothing is installed. These packages or their equivalents are needed: ${wanted[*]}"
+    exit 0
+fi
+
+missing=()
+for package in "${wanted[@]}"; do
+    [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+done
+[ ${#missing[@]} = 0 ] && exit 0
+
+echo "Installing missing Debian packages as root: ${missing[*]}"
+apt=("$scripts/as-root.sh" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0)
+"${apt[@]}" update
+"${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null
