@@ -65,5 +65,20 @@ func (s *scan) describeMPI() {
 		s.plan.DatatypeSizeOffset = openMPISizeOffset
 	case SimGrid:
 		s.plan.Coroutines = true
+		s.plan.DatatypeSizeOffset = s.simGridSizeOffset()
+	case MPICH:
+		if s.plan.DatatypePool = findDatatypePool(s.file); s.plan.DatatypePool != 0 {
+			s.plan.DatatypeSizeOffset = mpichSizeOffset
+		}
 	}
+}
+
+// simGridSizeOffset is read from the code, as it is a C++ class's private layout.
+func (s *scan) simGridSizeOffset() int32 {
+	for symbol := range s.file.Symbols() {
+		if symbol.IsFunction() && string(unversioned(symbol)) == mpiTypeSize {
+			return s.code.CopiedField(symbol.Range())
+		}
+	}
+	return 0
 }

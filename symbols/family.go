@@ -52,7 +52,7 @@ var (
 	}
 	stdio = &family{
 		name:    "stdio",
-		markers: []string{"_IO_file_xsputn", "_IO_new_file_xsputn", "__uflow", "__stdio_write"},
+		markers: []string{"_IO_file_xsputn", "_IO_new_file_xsputn", "__stdio_write", "__freadptrinc"},
 	}
 
 	families = []*family{hdf5, netCDF, pnetCDF, mpiIO, mpi, stdio}

@@ -38,7 +38,10 @@ var (
 		"_ZN2H510H5Location12iterateElems",
 	}
 	// tracedPrefixes start the names by which C, C++ and Fortran call traced libraries.
-	tracedPrefixes = []string{"MPI_", "PMPI_", "mpi_", "H5", "_ZN2H5", "__h5", "nc_", "ncmpi_"}
+	tracedPrefixes = []string{
+		"MPI_", "PMPI_", "mpi_init_", "mpi_comm_", "mpi_file_", "H5", "_ZN2H5", "__h5",
+		"nc_open", "nc_create", "nc_put_", "nc_get_", "ncmpi_",
+	}
 )
 
 func hazardMarkers() []string {

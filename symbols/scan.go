@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"iotrace/symbols/internal/code"
 	"iotrace/symbols/internal/elffile"
 )
 
@@ -40,11 +41,14 @@ func Scan(file *os.File, request Request) (*Plan, error) {
 type scan struct {
 	*index
 	file        *elffile.File
+	code        *code.Reader
 	request     Request
 	plan        *Plan
 	implemented map[*family]bool
-	// starts has the entry address of each function in the plan.
-	starts map[uint64]bool
+	// starts maps a function's address to its index in the plan's probes.
+	starts map[uint64]int
+	// places has the address of each probe.
+	places map[uint64]bool
 }
 
 func scanELF(reader io.ReaderAt, size int64, machine elf.Machine, request Request) (*Plan, error) {
@@ -62,13 +66,14 @@ func scanELF(reader io.ReaderAt, size int64, machine elf.Machine, request Reques
 		return nil, err
 	}
 	s := &scan{
-		index: newIndex(file, request.Symbols), file: file, request: request,
-		plan: &Plan{}, implemented: map[*family]bool{}, starts: map[uint64]bool{},
+		index: newIndex(file, request.Symbols), file: file, code: code.NewReader(file, machine), request: request,
+		plan: &Plan{}, implemented: map[*family]bool{}, starts: map[uint64]int{}, places: map[uint64]bool{},
 	}
 	s.describeMPI()
 	s.plan.Hazard = s.hazard()
 	s.plan.LoaderIsLibc = s.defines(muslMarkers...) || strings.Contains(file.Interpreter(), "ld-musl")
 	s.addFunctions()
+	s.addRegions()
 	s.warnOfStrippedLibraries()
 	return s.plan, nil
 }
@@ -83,20 +88,17 @@ func (s *scan) addFunctions() {
 		if !s.implements(familyOf(name)) {
 			continue
 		}
-		for _, symbol := range s.requested[name] {
-			s.add(Probe{Symbol: name, Function: numbers[name]}, symbol.Range())
+		versions := s.requested[name]
+		for _, symbol := range versions {
+			// An old version that calls the new one is counted there.
+			callsIt := func(other elffile.Symbol) bool {
+				return other.Range().Start != symbol.Range().Start && s.code.Branches(symbol.Range(), other.Range().Start)
+			}
+			if !slices.ContainsFunc(versions, callsIt) {
+				s.add(Probe{Symbol: name, Function: numbers[name]}, symbol.Range(), false)
+			}
 		}
 	}
-}
-
-func (s *scan) add(probe Probe, extent elffile.Range) {
-	offset, ok := s.file.CodeOffset(extent.Start)
-	if !ok || s.starts[extent.Start] {
-		return
-	}
-	s.starts[extent.Start] = true
-	probe.Offset, probe.Address = offset, extent.Start
-	s.plan.Probes = append(s.plan.Probes, probe)
 }
 
 func (s *scan) warn(format string, arguments ...any) {

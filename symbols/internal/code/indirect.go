@@ -1,0 +1,73 @@
+package code
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+
+	"golang.org/x/arch/x86/x86asm"
+)
+
+// stubJump recognises a PLT stub, and returns the address of its jump.
+func (r *Reader) stubJump(address uint64) (uint64, bool) {
+	code, _ := r.image.Read(address, 24)
+	if r.x86 {
+		const bnd, jumpThroughGOT = "\xf2", "\xff\x25"
+		rest := bytes.TrimPrefix(code, endbr64)
+		return address + uint64(len(code)-len(rest)), bytes.HasPrefix(bytes.TrimPrefix(rest, []byte(bnd)), []byte(jumpThroughGOT))
+	}
+	const branchToX17 = 0xd61f0220
+	for ; len(code) >= arm64Length; code, address = code[arm64Length:], address+arm64Length {
+		if i, _ := decodeARM64(code, address); i.flow != onward {
+			return address, binary.LittleEndian.Uint32(code) == branchToX17
+		}
+	}
+	return 0, false
+}
+
+// isSwitch tells a jump through a switch's table from a tail call through a pointer.
+func (r *Reader) isSwitch(f *fragment, index int) bool {
+	const lookBack, notrack = 6, 0x3e
+	jumpCode := f.bytes(f.instructions[index])
+	before := f.instructions[max(0, index-lookBack):index]
+	if !r.x86 {
+		// A table holds offsets, so the target is a sum; a pointer is loaded.
+		const addRegisters, mask = 0x8b000000, 0xff000000
+		register := binary.LittleEndian.Uint32(jumpCode) >> 5 & 31
+		return len(before) > 0 && binary.LittleEndian.Uint32(f.bytes(before[len(before)-1]))&(mask|31) == addRegisters|register
+	}
+	if jumpCode[0] == notrack {
+		return true
+	}
+	decoded, _ := x86asm.Decode(jumpCode, 64)
+	if decoded.Op != x86asm.JMP {
+		return false
+	}
+	source := decoded.Args[0]
+	if register, ok := source.(x86asm.Reg); ok {
+		writer := f.lastWriter(before, register)
+		if _, sum := writer.Args[1].(x86asm.Reg); sum && writer.Op == x86asm.ADD {
+			return true
+		}
+		source = writer.Args[1]
+	}
+	// Code at a fixed address has a table of addresses, like an array of functions.
+	table, ok := source.(x86asm.Mem)
+	if !ok || table.Base != 0 || table.Scale != 8 {
+		return false
+	}
+	first, _ := r.image.Read(uint64(table.Disp), 8)
+	return len(first) == 8 && binary.LittleEndian.Uint64(first) != f.Start && f.Contains(binary.LittleEndian.Uint64(first))
+}
+
+func (f *fragment) lastWriter(before []instruction, register x86asm.Reg) x86asm.Inst {
+	for _, i := range slices.Backward(before) {
+		if i.flow != onward {
+			break
+		}
+		if decoded, _ := x86asm.Decode(f.bytes(i), 64); decoded.Args[0] == register {
+			return decoded
+		}
+	}
+	return x86asm.Inst{}
+}
