@@ -1,0 +1,131 @@
+package findings
+
+import (
+	"fmt"
+
+	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/text"
+)
+
+// A fault matters if it costs a noticeable share of the I/O time. On a busy
+// machine most of that time is ranks waiting for a core, so a large share of the
+// time in system calls counts too.
+const (
+	noticeableShare = 0.05
+	kernelShare     = 0.10
+	trivialShare    = 0.01
+)
+
+// An evidence adds up the calls that show one fault.
+type evidence struct {
+	digest.Counters
+	calls []*digest.Call
+	// lead is the call with most at stake.
+	lead             *digest.Call
+	stake, leadStake int64
+}
+
+func (e *evidence) add(c *digest.Call, stake int64) {
+	if e.lead == nil || stake > e.leadStake {
+		e.lead, e.leadStake = c, stake
+	}
+	e.calls = append(e.calls, c)
+	e.Add(&c.Counters)
+	e.stake += stake
+}
+
+// gather collects the unexplained calls that match, with all their time at stake.
+func (r *run) gather(matches func(*digest.Call) bool) *evidence {
+	return r.weigh(matches, func(c *digest.Call) int64 { return c.Time })
+}
+
+// weigh is gather for a fault that costs only part of its calls' time.
+func (r *run) weigh(matches func(*digest.Call) bool, stake func(*digest.Call) int64) *evidence {
+	e := &evidence{}
+	for _, c := range r.judged {
+		if matches(c) && !r.explained[operationOf(c)] {
+			e.add(c, stake(c))
+		}
+	}
+	return e
+}
+
+func (r *run) matters(e *evidence) bool {
+	var kernel int64
+	for _, c := range e.calls {
+		kernel += r.within(c, isSystemCall).Time
+	}
+	share := ratio(e.stake, r.ioTime)
+	return share >= noticeableShare ||
+		share >= trivialShare && ratio(kernel, r.kernelTime)*ratio(e.stake, e.Time) >= kernelShare
+}
+
+// report adds a finding at the evidence's lead.
+func (r *run) report(e *evidence, f Finding) {
+	f.File, f.Object, f.Path, f.Time = e.lead.File, e.lead.Object, e.lead.Path.Names(), e.stake
+	f.Text += e.extent()
+	if e.Estimated {
+		f.Text += " The figures are estimated from samples."
+	}
+	r.findings = append(r.findings, f)
+}
+
+// explain reports a finding, and keeps later rules from its operations.
+func (r *run) explain(e *evidence, f Finding) {
+	r.report(e, f)
+	for _, c := range e.calls {
+		r.explained[operationOf(c)] = true
+	}
+}
+
+// extent says how far the fault reaches beyond the lead's file and object.
+func (e *evidence) extent() string {
+	files, objects := map[string]bool{}, map[string]bool{}
+	for _, c := range e.calls {
+		if c.File != e.lead.File {
+			files[c.File] = true
+		} else if c.Object != e.lead.Object && c.Object != "" && e.lead.Object != "" {
+			objects[c.Object] = true
+		}
+	}
+	switch {
+	case len(files) > 0:
+		return fmt.Sprintf(" This includes %s.", text.Plural(len(files), "other file"))
+	case len(objects) > 0:
+		return fmt.Sprintf(" This includes %s in the file.", text.Plural(len(objects), "other object"))
+	}
+	return ""
+}
+
+// caller is the call that the program itself made, at the lead.
+func (e *evidence) caller() string { return outermost(e.lead.Path).Name }
+
+// transfers is as in "2,126 writes of 96 B on average".
+func (e *evidence) transfers(adjective string) string {
+	noun := e.lead.Path.Op
+	for _, c := range e.calls {
+		if c.Path.Op != e.lead.Path.Op {
+			noun = "transfer"
+		}
+	}
+	count := text.Plural(e.Calls, adjective+noun)
+	if !e.BytesKnown() {
+		return count
+	}
+	return fmt.Sprintf("%s of %s on average", count, text.Bytes(meanSize(&e.Counters)))
+}
+
+func meanSize(c *digest.Counters) int64 { return c.Bytes / max(c.Calls-c.UnknownSizes, 1) }
+
+// perRank divides a count among the ranks that made a call.
+func perRank(count int64, c *digest.Call) int64 { return count / int64(max(c.Spread.Ranks, 1)) }
+
+func ratio(part, whole int64) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return float64(part) / float64(whole)
+}
+
+// scale is total times part/whole, without overflow.
+func scale(total, part, whole int64) int64 { return int64(float64(total) * ratio(part, whole)) }

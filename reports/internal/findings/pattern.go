@@ -1,0 +1,94 @@
+package findings
+
+import (
+	"fmt"
+
+	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/text"
+)
+
+const (
+	// Transfers of largeSize are efficient in any order, and from any rank.
+	largeSize     = mib
+	manyTransfers = 100
+	// Offsets drawn at random go backwards half of the time.
+	backwardShare = 0.3
+	// A file of fewer than fewPlaces transfers for each rank is rewritten, not searched.
+	fewPlaces       = 16
+	misalignedShare = 0.8
+)
+
+func randomAccess(r *run) {
+	e := r.gather(func(c *digest.Call) bool {
+		size := meanSize(&c.Counters)
+		return isSystemCall(c.Path) && isDataTransfer(c.Path) && !inCollective(c.Path) && size < largeSize &&
+			perRank(c.Calls, c) >= fewPlaces && perRank(c.EndOffset, c) >= fewPlaces*max(size, 1) &&
+			ratio(c.Calls-c.Errors-c.Sequential, c.Calls) >= backwardShare
+	})
+	if e.Calls >= manyTransfers && r.matters(e) {
+		r.explain(e, Finding{
+			ID: "random-access", Title: "The file is accessed in random order",
+			Text: fmt.Sprintf("Of %s, %s went backwards in the file.", e.transfers(""), text.Percent(e.Calls-e.Errors-e.Sequential, e.Calls)),
+			Advice: fmt.Sprintf("Sort the %s calls by their place in the file and join neighbours, or move the whole range at once and pick in memory.",
+				e.caller()),
+		})
+	}
+}
+
+var independentAdvice = byLayer{
+	profile.LayerHDF5:   "Pass a transfer list with H5Pset_dxpl_mpio(dxpl, H5FD_MPIO_COLLECTIVE), and select all of a rank's pieces in one call.",
+	profile.LayerNetCDF: "Call nc_var_par_access(ncid, varid, NC_COLLECTIVE), or with PnetCDF use the _all calls.",
+	profile.LayerMPIIO:  "Describe each rank's pieces with MPI_File_set_view, and move them with one MPI_File_write_all or MPI_File_read_all.",
+}
+
+func independentIO(r *run) {
+	e := r.gather(func(c *digest.Call) bool {
+		return c.Path.Layer == profile.LayerMPIIO && isStorage(c.Path) && isDataTransfer(c.Path) && !c.Path.Collective &&
+			c.Spread.Ranks > 1 && r.sharers(c) > 1 && c.BytesKnown() && r.pieceSize(c) < largeSize
+	})
+	if e.Calls >= manyTransfers && r.matters(e) {
+		r.explain(e, Finding{
+			ID: "independent-io", Title: "Ranks access a shared file independently",
+			Text:   fmt.Sprintf("%s ranks made %s.", text.Count(e.lead.Spread.Ranks), e.transfers("independent ")),
+			Advice: independentAdvice.at(e.lead.Path),
+		})
+	}
+}
+
+// pieceSize is the mean size in which an MPI-IO call's bytes reached the kernel.
+func (r *run) pieceSize(c *digest.Call) int64 {
+	pieces := r.within(c, func(p *digest.Path) bool { return isSystemCall(p) && p.Op == c.Path.Op })
+	return c.Bytes / max(c.Calls-c.UnknownSizes, pieces.Calls, 1)
+}
+
+// misalignedAccess leaves out one writer's consecutive writes, which the page cache joins.
+func misalignedAccess(r *run) {
+	block := func(c *digest.Call) int64 {
+		if file := r.files[c.File]; file != nil {
+			return file.BlockSize
+		}
+		return 0
+	}
+	e := r.weigh(func(c *digest.Call) bool {
+		return isSystemWrite(c.Path) && !isMetadata(c.Path) && block(c) > 0 && meanSize(&c.Counters) >= block(c) &&
+			ratio(c.Calls-c.Errors-c.Aligned, c.Calls) >= misalignedShare && 2*c.Consecutive < c.Calls && perRank(c.Calls, c) >= fewPlaces
+	}, func(c *digest.Call) int64 {
+		// Each write has a partial block at either end.
+		return min(scale(c.Time, 2*block(c), meanSize(&c.Counters)), c.Time)
+	})
+	if e.Calls < manyTransfers || !r.matters(e) {
+		return
+	}
+	size := block(e.lead)
+	r.explain(e, Finding{
+		ID: "misaligned-access", Title: "Writes straddle the file system's blocks",
+		Text: fmt.Sprintf("Of %s, %s did not start on a block of %s.",
+			e.transfers(""), text.Percent(e.Calls-e.Errors-e.Aligned, e.Calls), text.Bytes(size)),
+		Advice: byLayer{
+			profile.LayerHDF5:   fmt.Sprintf("Call H5Pset_alignment(fapl, %d, %[1]d), and make each rank's part a multiple of that.", size),
+			profile.LayerNetCDF: fmt.Sprintf("Call nc_set_alignment(%d, %[1]d), or with PnetCDF set the hint nc_var_align_size=%[1]d.", size),
+			profile.LayerPOSIX:  fmt.Sprintf("Pad headers and records so that each write starts at a multiple of %d bytes.", size),
+		}.at(e.lead.Path),
+	})
+}

@@ -1,0 +1,73 @@
+package findings
+
+import (
+	"fmt"
+
+	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/text"
+)
+
+const (
+	// frequent is how often one rank syncs or truncates one file.
+	frequent = 10
+	// stall is the time of a single call, in nanoseconds.
+	stall = 1e9
+	// A sync is what writes cached data, so it is blamed only if it comes after
+	// less than syncBytes, or stalls at less than syncRate bytes a second.
+	syncBytes = 16 * mib
+	syncRate  = 10 * mib
+)
+
+func syncTime(r *run) {
+	e := r.weigh(func(c *digest.Call) bool {
+		if !isLowLevel(c.Path, profile.OpSync) {
+			return false
+		}
+		var written int64
+		if file := r.files[c.File]; file != nil {
+			written = file.Written
+		}
+		return perRank(c.Calls, c) >= frequent && written < c.Calls*syncBytes ||
+			r.stalls(c) && float64(written) < syncRate*text.Seconds(c.Spread.Max)
+	}, r.busy)
+	if r.matters(e) {
+		r.report(e, Finding{
+			ID: "sync-time", Title: "Time goes to syncing", Text: timesCalled(e),
+			Advice: fmt.Sprintf("Call %s only where the data must survive a crash, such as once at the end of a checkpoint.", e.caller()),
+		})
+	}
+}
+
+var truncateAdvice = byLayer{
+	profile.LayerHDF5: "HDF5 resizes the file when it flushes or closes with space allocated and not written. " +
+		"Create all datasets at their final size before the first H5Fflush, and flush less often.",
+	profile.LayerMPIIO: "Call MPI_File_set_size once with the final size, or not at all: writes extend the file.",
+	profile.LayerPOSIX: "Set the final size once, or not at all: writes extend the file.",
+}
+
+func truncateTime(r *run) {
+	e := r.weigh(func(c *digest.Call) bool {
+		return isLowLevel(c.Path, profile.OpTruncate) && (perRank(c.Calls, c) >= frequent || r.stalls(c))
+	}, r.busy)
+	if r.matters(e) {
+		r.report(e, Finding{
+			ID: "truncate-time", Title: "Time goes to resizing the file", Text: timesCalled(e), Advice: truncateAdvice.at(e.lead.Path),
+		})
+	}
+}
+
+// isLowLevel is true for the outermost MPI-IO or system call of a kind. The
+// HDF5 calls around them often do nothing, or write metadata too.
+func isLowLevel(p *digest.Path, op string) bool {
+	return p.Op == op && isStorage(p) && p.Layer != profile.LayerStdio
+}
+
+func (r *run) stalls(c *digest.Call) bool {
+	return c.Slowest >= stall && perRank(r.busy(c), c) >= stall/2
+}
+
+func timesCalled(e *evidence) string {
+	return fmt.Sprintf("%s took %s on average, and %s at most.",
+		text.Plural(e.Calls, e.lead.Path.Name+" call"), text.Duration(e.Time/e.Calls), text.Duration(e.Slowest))
+}
