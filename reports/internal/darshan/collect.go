@@ -1,0 +1,118 @@
+package darshan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/digest"
+)
+
+// A subject is a file, or a dataset of it.
+type subject struct{ file, dataset string }
+
+func (s subject) name() string {
+	if s.dataset == "" {
+		return s.file
+	}
+	return s.file + ":" + s.dataset
+}
+
+// A usage is what the ranks did to one subject through one module.
+type usage struct {
+	subject
+	byRank map[int]*tally
+	// confirmed is false while only H5Oopen was seen, which opens groups too.
+	confirmed bool
+}
+
+// A job collects what goes into the log.
+type job struct {
+	*digest.Digest
+	uid, pid int
+	ranks    int
+	usages   map[*module]map[subject]*usage
+	files    map[string]profile.File
+	// partial holds the modules with calls whose file, dataset or size is not known.
+	partial map[*module]bool
+}
+
+func collect(p profile.Profile) (*job, error) {
+	d, err := digest.Of(p)
+	if err != nil {
+		return nil, err
+	}
+	j := &job{
+		Digest: d, ranks: 1, usages: map[*module]map[subject]*usage{},
+		files: map[string]profile.File{}, partial: map[*module]bool{},
+	}
+	for _, m := range modules {
+		j.usages[m] = map[subject]*usage{}
+	}
+	for _, world := range d.Jobs {
+		j.ranks = max(j.ranks, world.Size)
+	}
+	for part, err := range p.Parts() {
+		if err != nil {
+			return nil, err
+		}
+		j.addPart(part)
+	}
+	return j, nil
+}
+
+func (j *job) addPart(part *profile.Part) {
+	bookings, shift := bookingsOf(part), digest.Shift(&part.Header, j.Start)
+	for i := range part.Processes {
+		process := &part.Processes[i]
+		if process.Rank == profile.NoRank {
+			continue
+		}
+		j.ranks = max(j.ranks, process.Rank+1)
+		if j.pid == 0 || process.Rank == 0 && !process.Helper {
+			j.uid, j.pid = part.UID, process.PID
+		}
+		for k := range process.Rows {
+			row := &process.Rows[k]
+			if to := bookings[row.Path]; to.module != nil && row.Calls > row.Errors {
+				j.addRow(part, process.Rank, to, row, shift)
+			}
+		}
+	}
+}
+
+func (j *job) addRow(part *profile.Part, rank int, to booking, row *profile.Row, shift int64) {
+	file := part.Files[row.File]
+	about := subject{file: file.Name}
+	if to.module == h5d {
+		about.dataset = part.Objects[row.Object]
+	}
+	unnamed := about.file == "" || to.module == h5d && about.dataset == ""
+	if (to.role == reading || to.role == writing) && (unnamed || row.UnknownSizes > 0) ||
+		about.file == profile.Folded || about.dataset == profile.Folded {
+		j.partial[to.module] = true
+	}
+	if unnamed {
+		return
+	}
+	j.files[file.Name] = file
+	u := j.usages[to.module][about]
+	if u == nil {
+		u = &usage{subject: about, byRank: map[int]*tally{}}
+		j.usages[to.module][about] = u
+	}
+	u.confirmed = u.confirmed || part.Functions[part.Paths[row.Path].Function].Family != "H5Oopen"
+	if u.byRank[rank] == nil {
+		u.byRank[rank] = &tally{}
+	}
+	u.byRank[rank].addRow(to, row, shift)
+}
+
+// sorted lists a module's usages by name.
+func (j *job) sorted(m *module) []*usage {
+	usages := slices.SortedFunc(maps.Values(j.usages[m]), func(a, b *usage) int {
+		return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.dataset, b.dataset))
+	})
+	return slices.DeleteFunc(usages, func(u *usage) bool { return !u.confirmed })
+}

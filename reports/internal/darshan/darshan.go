@@ -1,0 +1,100 @@
+// Package darshan writes a binary log in Darshan's format 3.41.
+//
+// A log is a header that locates regions, each one a zlib stream: the job, the
+// names of the records, and the records of each module.
+package darshan
+
+import (
+	"bytes"
+	"compress/zlib"
+	"encoding/binary"
+	"io"
+
+	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/text"
+)
+
+const (
+	formatVersion = "3.41"
+	magicNumber   = 6567223
+	moduleSlots   = 64
+)
+
+type header struct {
+	Version [8]byte
+	Magic   int64
+	// Compression is one byte and its padding. Zero is zlib.
+	Compression uint64
+	// Partial has a bit for each module that lacks data.
+	Partial  uint64
+	Names    extent
+	Modules  [moduleSlots]extent
+	Versions [moduleSlots]uint32
+}
+
+type extent struct{ Offset, Length uint64 }
+
+// regions is all that follows the header.
+type regions struct{ bytes.Buffer }
+
+// add compresses one region. Writing to memory cannot fail.
+func (r *regions) add(write func(emit func([]byte))) extent {
+	start, compressor := r.Len(), zlib.NewWriter(r)
+	write(func(data []byte) { _, _ = compressor.Write(data) })
+	_ = compressor.Close()
+	return extent{uint64(binary.Size(header{}) + start), uint64(r.Len() - start)}
+}
+
+// Write writes the POSIX, MPI-IO, H5F and H5D records of the profile's ranks.
+func Write(w io.Writer, p profile.Profile) error {
+	j, err := collect(p)
+	if err != nil {
+		return err
+	}
+	head := header{Magic: magicNumber}
+	copy(head.Version[:], formatVersion)
+	var body regions
+	body.add(func(emit func([]byte)) { emit(j.describe()) })
+	head.Names = body.add(j.writeNames)
+	for _, m := range modules {
+		usages := j.sorted(m)
+		if j.partial[m] || !j.Complete && len(usages) > 0 {
+			head.Partial |= 1 << m.id
+		}
+		if len(usages) > 0 {
+			head.Versions[m.id] = m.version
+			head.Modules[m.id] = body.add(func(emit func([]byte)) { j.writeRecords(emit, m, usages) })
+		}
+	}
+	if err := binary.Write(w, binary.LittleEndian, &head); err != nil {
+		return err
+	}
+	_, err = body.WriteTo(w)
+	return err
+}
+
+// writeNames escapes the names, as darshan-parser prints them between tabs.
+func (j *job) writeNames(emit func([]byte)) {
+	written := map[string]bool{}
+	for _, m := range modules {
+		for _, u := range j.sorted(m) {
+			for _, name := range []string{u.file, u.name()} {
+				if !written[name] {
+					written[name] = true
+					emit(append(binary.LittleEndian.AppendUint64(nil, recordID(name)), text.Safe(name)+"\x00"...))
+				}
+			}
+		}
+	}
+}
+
+func (j *job) writeRecords(emit func([]byte), m *module, usages []*usage) {
+	var encoded fields
+	for _, u := range usages {
+		for _, r := range u.records(j.ranks) {
+			encoded = encoded[:0]
+			j.encode(&encoded, m, &r)
+			emit(encoded)
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package darshan
+
+import (
+	"iotrace/aggregate/profile"
+)
+
+// A counter is a kind of call that Darshan counts besides reads and writes.
+type counter int
+
+const (
+	uncounted counter = iota
+	seeks
+	stats
+	mmaps
+	syncs
+	dataSyncs
+	views
+	collectiveReads
+	collectiveWrites
+	splitReads
+	splitWrites
+	nonblockingReads
+	nonblockingWrites
+	counterCount
+)
+
+// A span covers the successful calls of one kind, in moments since the job's start.
+type span struct{ calls, first, last int64 }
+
+func (s *span) add(other span) {
+	switch {
+	case other.calls == 0:
+	case s.calls == 0:
+		*s = other
+	default:
+		*s = span{s.calls + other.calls, min(s.first, other.first), max(s.last, other.last)}
+	}
+}
+
+// transfers are the reads or the writes of a record.
+type transfers struct {
+	span
+	bytes, time, slowest                        int64
+	sequential, consecutive, aligned, endOffset int64
+	sizes                                       [len(profile.SizeBounds) + 1]int64
+}
+
+func (t *transfers) add(other *transfers) {
+	t.span.add(other.span)
+	t.bytes += other.bytes
+	t.time += other.time
+	t.slowest = max(t.slowest, other.slowest)
+	t.sequential += other.sequential
+	t.consecutive += other.consecutive
+	t.aligned += other.aligned
+	t.endOffset = max(t.endOffset, other.endOffset)
+	for i, count := range other.sizes {
+		t.sizes[i] += count
+	}
+}
+
+// A tally is what one rank, or all, did to a file or dataset through one module.
+type tally struct {
+	opens, closes   span
+	reads, writes   transfers
+	counts          [counterCount]int64
+	metaTime        int64
+	soloOpens       int64
+	askedCollective bool
+}
+
+func (t *tally) add(other *tally) {
+	t.opens.add(other.opens)
+	t.closes.add(other.closes)
+	t.reads.add(&other.reads)
+	t.writes.add(&other.writes)
+	for i, count := range other.counts {
+		t.counts[i] += count
+	}
+	t.metaTime += other.metaTime
+	t.soloOpens += other.soloOpens
+	t.askedCollective = t.askedCollective || other.askedCollective
+}
+
+func (t *tally) addRow(to booking, row *profile.Row, shift int64) {
+	calls := span{row.Calls - row.Errors, row.First + shift, row.Last + shift}
+	t.counts[to.counter] += calls.calls
+	t.askedCollective = t.askedCollective || row.CollectiveAsked > 0
+	moved := transfers{
+		span: calls, bytes: row.Bytes, time: row.Time, slowest: row.Slowest, sizes: row.Sizes,
+		sequential: row.Sequential, consecutive: row.Consecutive, aligned: row.Aligned, endOffset: row.EndOffset,
+	}
+	switch to.role {
+	case reading:
+		t.reads.add(&moved)
+	case writing:
+		t.writes.add(&moved)
+	case syncing:
+		t.writes.time += row.Time
+	case opening:
+		t.opens.add(calls)
+		t.metaTime += row.Time
+	case closing:
+		t.closes.add(calls)
+		t.metaTime += row.Time
+	case metadata:
+		t.metaTime += row.Time
+	}
+}
+
+func (t *tally) time() int64  { return t.reads.time + t.writes.time + t.metaTime }
+func (t *tally) bytes() int64 { return t.reads.bytes + t.writes.bytes }

@@ -1,0 +1,45 @@
+// Package export holds what the formats for other tools have in common.
+package export
+
+import (
+	"errors"
+	"fmt"
+
+	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/text"
+)
+
+// Caveats returns the warnings as safe lines, first those that make the data incomplete.
+func Caveats(d *digest.Digest) []string {
+	var incomplete, others []string
+	for _, warning := range d.Warnings {
+		if warning.Incomplete {
+			incomplete = append(incomplete, "Incomplete: "+text.Safe(warning.Text))
+		} else {
+			others = append(others, "Warning: "+text.Safe(warning.Text))
+		}
+	}
+	return append(incomplete, others...)
+}
+
+// DigestWithEvents is digest.Of for a format that shows single calls.
+func DigestWithEvents(p profile.Profile) (*digest.Digest, error) {
+	headers := p.Headers()
+	var without []string
+	for i := range headers {
+		if !headers[i].HasEvents {
+			without = append(without, headers[i].Host)
+		}
+	}
+	if len(without) == len(headers) {
+		return nil, errors.New("the profile has totals but no single calls: trace the program again with --events")
+	}
+	d, err := digest.Of(p)
+	if err == nil && len(without) > 0 {
+		d.Complete = false
+		d.Warnings = append(d.Warnings, profile.Warning{Incomplete: true, Text: fmt.Sprintf(
+			"%d of %d parts, the first from %s, have no single calls: trace every node with --events", len(without), len(headers), without[0])})
+	}
+	return d, err
+}
