@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"iotrace/aggregate"
+	"iotrace/aggregate/profile"
+	"iotrace/cmd/internal/input"
+	"iotrace/reports"
+)
+
+// regressed is the exit status when --fail-above is exceeded.
+const regressed = 1
+
+func newDiffCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "diff BEFORE AFTER",
+		Short: "Show what changed between two runs",
+		Long: `Show which call paths and files grew and shrank, and which findings came and went.
+BEFORE and AFTER are each a profile, or a folder of one run's parts.`,
+		Example: `  iotrace diff slow.iotrace fixed.iotrace
+  iotrace diff --fail-above 10% main.iotrace branch.iotrace`,
+	}
+	options := input.Flags(command)
+	format := command.Flags().String("format", "summary", "print `FORMAT`: summary or json")
+	limit := math.Inf(1)
+	command.Flags().Func("fail-above", "exit with status 1 if the I/O time grew by more than `PERCENT`", func(value string) (err error) {
+		number := strings.TrimSuffix(value, "%")
+		if limit, err = strconv.ParseFloat(number, 64); err != nil || math.IsNaN(limit) || limit < 0 {
+			return errors.New("give a percentage, such as 10%")
+		}
+		return nil
+	})
+	command.RunE = func(command *cobra.Command, paths []string) (err error) {
+		var runs [2]profile.Profile
+		if len(paths) != len(runs) {
+			return errors.New("diff needs two profiles; run iotrace diff BEFORE AFTER")
+		}
+		options.Skipped = func(fault error) { command.PrintErrln("iotrace: skipped", fault) }
+		for i, path := range paths {
+			if runs[i], err = aggregate.Open([]string{path}, *options); err != nil {
+				return err
+			}
+		}
+		comparison, err := reports.Compare(runs[0], runs[1])
+		if err != nil {
+			return err
+		}
+		if err := comparison.Write(command.OutOrStdout(), *format); err != nil {
+			return err
+		}
+		if comparison.Exceeds(limit) {
+			return exitError{status: regressed, cause: fmt.Errorf("the I/O time grew by more than %g%%", limit)}
+		}
+		return nil
+	}
+	return command
+}
