@@ -6,6 +6,7 @@ import (
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/darshan"
 	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/html"
 	"iotrace/reports/internal/perfetto"
 	"iotrace/reports/internal/pprof"
 	"iotrace/reports/internal/simgrid"
@@ -15,6 +16,7 @@ import (
 // formats drives rendering and help. A new format is one row.
 var formats = []Format{
 	{Name: "standard", About: "the layout of the timers that people patch into HDF5", write: digested(standard.Write)},
+	{Name: "html", About: "one page with charts, which works offline", write: digested(html.Write)},
 	{Name: "pprof", About: "call paths for go tool pprof", Binary: true, write: exported(pprof.Write)},
 	{Name: "perfetto", About: "a timeline for Perfetto; needs --events", Binary: true, write: exported(perfetto.Write)},
 	{

@@ -4,4 +4,5 @@ import "github.com/spf13/cobra"
 
 var subcommands = []func() *cobra.Command{
 	newMergeCommand,
+	newDiffCommand,
 }
