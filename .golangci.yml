@@ -76,7 +76,7 @@ linters:
         profile:
           files: ["${base-path}/aggregate/profile/**", "!$test"]
           list-mode: lax
-          allow: [iotrace/aggregate/profile]
+          allow: [iotrace/aggregate/profile, iotrace/aggregate/internal]
           deny: [{pkg: iotrace, desc: profile may import only codec libraries}]
         aggregate:
           files: ["${base-path}/aggregate/**", "!$test"]

@@ -28,7 +28,7 @@ type Options struct {
 func Open(paths []string, options Options) (profile.Profile, error) {
 	var files []string
 	for _, path := range paths {
-		found, err := Files(path)
+		found, err := profileFiles(path)
 		if err != nil {
 			return nil, err
 		}
@@ -37,18 +37,17 @@ func Open(paths []string, options Options) (profile.Profile, error) {
 		}
 		files = append(files, found...)
 	}
-	set, err := Gather(files, options)
+	set, err := gather(files, options)
 	if err != nil {
 		return nil, err
 	}
-	if err := Settle(set, options); err != nil {
+	if err := settle(set, options); err != nil {
 		return nil, err
 	}
 	return set, nil
 }
 
-// Gather is the first half of Open, for those who add parts from elsewhere.
-func Gather(files []string, options Options) (*profile.Set, error) {
+func gather(files []string, options Options) (*profile.Set, error) {
 	set := new(profile.Set)
 	progress := newProgress(options.Progress)
 	defer progress.clear()
@@ -77,15 +76,14 @@ func Gather(files []string, options Options) (*profile.Set, error) {
 }
 
 func suggestSkipping(err error, files int) error {
-	if files == 1 || errors.Is(err, frame.ErrNewer) {
+	if files == 1 || !errors.Is(err, frame.ErrForeign) {
 		return err
 	}
 	return fmt.Errorf("%w, or leave it out with --skip-damaged", err)
 }
 
-// Settle is the second half of Open. It normalizes set, and refuses one that is
-// empty or mixes runs.
-func Settle(set *profile.Set, options Options) error {
+// settle normalizes set, and refuses one that is empty or mixes runs.
+func settle(set *profile.Set, options Options) error {
 	set.Normalize()
 	headers := set.Headers()
 	if len(headers) == 0 {

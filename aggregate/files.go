@@ -11,9 +11,9 @@ import (
 	"iotrace/aggregate/profile"
 )
 
-// Files lists the profile files that path stands for: itself, or those in a
+// profileFiles lists the files that path stands for: itself, or those in a
 // folder that are named *.iotrace and are not hidden, as temporary files are.
-func Files(path string) ([]string, error) {
+func profileFiles(path string) ([]string, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, unreadable(path, err)

@@ -64,18 +64,23 @@ func (r *Recording) Save(part *Part) (where string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if !s.final && r.journal.target.Stream {
-		return r.path, nil
+	if !s.final {
+		if r.journal.target.Stream {
+			return r.path, nil
+		}
+		return r.path, r.journal.save(s)
 	}
-	if err = r.journal.save(s); err == nil {
-		return r.path, nil
-	}
-	if s.final {
-		if where, ok := r.rescue(s); ok {
-			return where, nil
+	where, err = r.saveAnywhere(s)
+	if err != nil && len(s.events.frames) > 0 {
+		// The totals may fit where the events do not, or the spool may be what failed.
+		totals := *r.last
+		totals.HasEvents = false
+		totals.warn(fmt.Sprintf("The events could not be saved: %v.", err))
+		if frames, err := encodePart(&totals, 0); err == nil {
+			return r.saveAnywhere(snapshot{final: true, spool: s.spool, frames: frames})
 		}
 	}
-	return "", err
+	return where, err
 }
 
 func (r *Recording) prepare(part Part) (snapshot, error) {
@@ -104,20 +109,23 @@ func (r *Recording) prepare(part Part) (snapshot, error) {
 	return s, err
 }
 
-// rescue saves under a fresh name, as the folders are shared with other jobs.
-func (r *Recording) rescue(s snapshot) (where string, ok bool) {
+func (r *Recording) saveAnywhere(s snapshot) (where string, err error) {
+	if err = r.journal.save(s); err == nil {
+		return r.path, nil
+	}
 	folders := []string{os.TempDir()}
 	if home, err := os.UserHomeDir(); err == nil {
 		folders = append(folders, home)
 	}
 	for _, folder := range folders {
+		// The name is fresh, as other jobs and users share the folder.
 		where = filepath.Join(folder, "rescued-"+rand.Text()[:12]+Extension)
 		elsewhere := journal{target: output.Target{Path: where, Owner: r.journal.target.Owner, Private: true}}
 		if elsewhere.replace(s) == nil {
-			return where, true
+			return where, nil
 		}
 	}
-	return "", false
+	return "", err
 }
 
 // Profile returns the part last given to Save, with the warnings and events that

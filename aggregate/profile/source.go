@@ -21,8 +21,8 @@ type source struct {
 
 // blame puts the source's name before an error.
 func (s *source) blame(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == s.name {
+		err = fmt.Errorf("%w; give a profile that you can read", pathErr.Err)
 	}
 	return fmt.Errorf("%q: %w", s.name, err)
 }

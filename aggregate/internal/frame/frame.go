@@ -29,16 +29,17 @@ const (
 	magic    = "\x89iotrace"
 	version  = 1
 	headSize = 17
+
+	remedy = "copy it again, or read what is left with --skip-damaged"
 )
 
 var (
 	// ErrDamaged is wrapped by the errors for bytes that are not as they were written.
 	ErrDamaged = errors.New("the profile is damaged")
-	// ErrNewer is wrapped by the error for a version that this package cannot read.
-	ErrNewer = errors.New("the profile comes from a newer iotrace")
+	// ErrForeign is wrapped by the errors for other kinds of file.
+	ErrForeign = errors.New("not an iotrace profile; give a file that iotrace wrote, or a folder of them")
 
-	errForeign   = errors.New("not an iotrace profile; give a file that iotrace wrote, or a folder of them")
-	errTruncated = errors.New("the profile is truncated; copy it again, or trace the job again")
+	errTruncated = errors.New("the profile is truncated; " + remedy)
 
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 	order      = binary.LittleEndian
@@ -46,7 +47,7 @@ var (
 
 // Damaged returns an ErrDamaged with its cause and remedy.
 func Damaged(format string, args ...any) error {
-	return fmt.Errorf("%w (%s); copy it again, or trace the job again", ErrDamaged, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%w (%s); %s", ErrDamaged, fmt.Sprintf(format, args...), remedy)
 }
 
 func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
@@ -69,13 +70,13 @@ func ParsePreamble(data []byte) (int64, error) {
 	known := min(len(data), len(magic))
 	switch {
 	case len(data) == 0:
-		return 0, fmt.Errorf("the file is empty, so %w", errForeign)
+		return 0, fmt.Errorf("the file is empty, so %w", ErrForeign)
 	case string(data[:known]) != magic[:known]:
-		return 0, errForeign
+		return 0, ErrForeign
 	case len(data) < PreambleSize:
 		return 0, errTruncated
 	case order.Uint32(data[8:]) > version:
-		return 0, fmt.Errorf("%w (format %d, and this one reads %d); upgrade iotrace", ErrNewer, order.Uint32(data[8:]), version)
+		return 0, fmt.Errorf("the profile is in a newer format (%d) than this iotrace reads (%d); upgrade iotrace", order.Uint32(data[8:]), version)
 	case !sealed(data[:PreambleSize]) || order.Uint32(data[8:]) == 0 || int64(order.Uint64(data[12:])) < 0:
 		return 0, Damaged("bad preamble")
 	}

@@ -14,6 +14,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// maxName leaves room for what the temporary file adds to a name.
+const maxName = 230
+
 // A Target is a place to write.
 type Target struct {
 	Path string
@@ -49,6 +52,9 @@ func Find(path string) (Target, error) {
 	resolved, err := resolve(path)
 	if err != nil {
 		return Target{}, unwritable(path, err)
+	}
+	if len(filepath.Base(resolved)) > maxName {
+		return Target{}, unwritable(path, fmt.Errorf("the name is over %d bytes long", maxName))
 	}
 	return Target{Path: resolved}, nil
 }

@@ -1,0 +1,77 @@
+package libmpi
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ebitengine/purego"
+)
+
+const remedy = "load the launcher's MPI module, or name its library with --libmpi"
+
+var (
+	openMPINames  = []string{"libmpi.so.40", "libmpi.so.20"}
+	mpichNames    = []string{"libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12", "libmpi_gnu.so.12"}
+	standardNames = []string{"libmpi_abi.so.1", "libmpi_abi.so.0", "libmpi_abi.so"}
+)
+
+func load(path string) (library uintptr, loaded string, err error) {
+	candidates := []string{path}
+	if path == "" {
+		candidates = slices.Concat(besideLauncher(libraryNames()), libraryNames())
+	}
+	for _, candidate := range candidates {
+		// Open MPI's plug-ins look up their symbols in the global scope.
+		if library, err = purego.Dlopen(candidate, purego.RTLD_LAZY|purego.RTLD_GLOBAL); err == nil {
+			return library, candidate, nil
+		}
+	}
+	if path == "" {
+		return 0, "", fmt.Errorf("none of %s can be loaded; %s", strings.Join(libraryNames(), ", "), remedy)
+	}
+	return 0, "", fmt.Errorf("cannot load MPI: %w; %s", err, remedy)
+}
+
+// libraryNames lists the libraries that can talk to the launcher, likeliest first.
+func libraryNames() []string {
+	isSet := func(name string) bool { return os.Getenv(name) != "" }
+	switch {
+	case isSet("OMPI_COMM_WORLD_SIZE"):
+		return slices.Concat(openMPINames, standardNames)
+	case slices.ContainsFunc([]string{"PMI_RANK", "PMI_ID", "PALS_RANKID"}, isSet):
+		return slices.Concat(mpichNames, standardNames, openMPINames)
+	default:
+		return slices.Concat(openMPINames, mpichNames, standardNames)
+	}
+}
+
+// besideLauncher gives the names in the installation of the parent process,
+// which need not be on the library path: MPI programs find it by their RPATH.
+func besideLauncher(names []string) []string {
+	launcher, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", os.Getppid()))
+	prefix := filepath.Dir(filepath.Dir(launcher))
+	// The system's own folders must not come before LD_LIBRARY_PATH.
+	if err != nil || prefix == "/usr" || prefix == "/" {
+		return nil
+	}
+	var paths []string
+	for _, name := range names {
+		paths = append(paths, filepath.Join(prefix, "lib", name), filepath.Join(prefix, "lib64", name))
+	}
+	return paths
+}
+
+// launchedWithOthers is true if the launcher says that it started several ranks.
+func launchedWithOthers() bool {
+	// The innermost launcher counts: mpirun may run inside a Slurm step.
+	for _, size := range []string{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MPI_LOCALNRANKS", "FLUX_JOB_SIZE", "SLURM_STEP_NUM_TASKS"} {
+		if n, err := strconv.Atoi(os.Getenv(size)); err == nil {
+			return n > 1
+		}
+	}
+	return false
+}
