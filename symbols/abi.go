@@ -1,6 +1,7 @@
 package symbols
 
 import (
+	"cmp"
 	"debug/elf"
 	"slices"
 	"strings"
@@ -30,7 +31,7 @@ const (
 )
 
 func abiMarkers() []string {
-	return slices.Concat(unwrappedMPI, translatorMarkers, []string{mpiInit, mpiFinalize})
+	return slices.Concat(unwrappedMPI, translatorMarkers, []string{mpiInit, mpiFinalize}, mpich4Markers)
 }
 
 // isOtherMPI recognises an implementation whose internals are hidden or unknown.
@@ -67,9 +68,7 @@ func (s *scan) describeMPI() {
 		s.plan.Coroutines = true
 		s.plan.DatatypeSizeOffset = s.simGridSizeOffset()
 	case MPICH:
-		if s.plan.DatatypePool = findDatatypePool(s.file); s.plan.DatatypePool != 0 {
-			s.plan.DatatypeSizeOffset = mpichSizeOffset
-		}
+		s.describeDatatypePool()
 	}
 }
 
@@ -81,4 +80,9 @@ func (s *scan) simGridSizeOffset() int32 {
 		}
 	}
 	return 0
+}
+
+// String is the name by which users know the ABI.
+func (a ABI) String() string {
+	return cmp.Or(map[ABI]string{OpenMPI: "Open MPI", MPICH: "MPICH", StandardABI: "MPI-5 standard", SimGrid: "SimGrid"}[a], "unknown")
 }

@@ -10,6 +10,24 @@ import (
 // mpichSizeOffset follows the handle and reference count of an MPIR_Datatype.
 const mpichSizeOffset = 8
 
+var mpich4Markers = []string{"PMPI_Type_size_c", "MPIR_Session_mem"}
+
+func (s *scan) describeDatatypePool() {
+	kind := findDatatypePool(s.file)
+	if kind == 0 {
+		return
+	}
+	// Between the pointer indirect and kind stand one int before MPICH 4, three
+	// in 4.0, and four by 4.3.
+	counters := uint64(1)
+	if kind%8 == 0 {
+		counters = 4
+	} else if s.mentions(mpich4Markers...) {
+		counters = 3
+	}
+	s.plan.DatatypePool, s.plan.DatatypeBlocks, s.plan.DatatypeSizeOffset = kind, kind-4*counters-8, mpichSizeOffset
+}
+
 // findDatatypePool looks for the initial value of MPICH's hidden MPIR_Datatype_mem:
 //
 //	... zeros ..., int kind, int size, void *direct, int direct_size
@@ -17,11 +35,12 @@ const mpichSizeOffset = 8
 // It returns the address of kind, or 0 unless exactly one place has that shape.
 func findDatatypePool(file *elffile.File) uint64 {
 	const (
-		datatypeKind          = 3
-		zerosSize, fieldsSize = 24, 24
+		datatypeKind, maxCandidates = 3, 16
+		zerosSize, fieldsSize       = 24, 24
 	)
 	le := binary.LittleEndian
 	var found []uint64
+	candidates := 0
 	for _, segment := range file.Initialized(elf.PF_W) {
 		data, _ := file.Read(segment.Start, segment.End-segment.Start)
 		for at := zerosSize + int(-segment.Start%4); at+fieldsSize <= len(data) && len(found) < 2; at += 4 {
@@ -31,7 +50,14 @@ func findDatatypePool(file *elffile.File) uint64 {
 			kind := segment.Start + uint64(at)
 			direct := (kind + 8 + 7) &^ 7
 			size, directSize := le.Uint32(data[at+4:]), le.Uint32(data[direct+8-segment.Start:])
-			if size%8 == 0 && size >= 128 && size <= 4096 && directSize >= 5 && directSize <= 4096 && file.IsWritable(file.Pointer(direct)) {
+			if size%8 != 0 || size < 128 || size > 4096 || directSize > 4096 {
+				continue
+			}
+			if candidates++; candidates > maxCandidates {
+				return 0
+			}
+			// MPICH 5 puts all derived types into blocks, and has no direct array here.
+			if array := file.Pointer(direct); array == 0 && directSize == 0 || directSize > 0 && file.IsWritable(array) {
 				found = append(found, kind)
 			}
 		}

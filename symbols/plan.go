@@ -31,6 +31,9 @@ type Plan struct {
 	// DatatypePool is, for MPICH, the virtual address of the kind field of its
 	// pool of derived datatypes, or 0 if that was not found.
 	DatatypePool uint64
+	// DatatypeBlocks is the virtual address of that pool's indirect field, whose
+	// distance from kind depends on the version.
+	DatatypeBlocks uint64
 	// DatatypeSizeOffset is where a datatype object holds its 64-bit size, or 0 if unknown.
 	DatatypeSizeOffset int32
 
@@ -50,8 +53,8 @@ type Plan struct {
 // A Probe is one function. No two probes of a plan share an offset.
 type Probe struct {
 	Symbol string
-	// Function is the number from Request.Symbols. For a region it is -1,
-	// Region is the readable name, and Patterns are those that it matched.
+	// Function is the number from Request.Symbols. For a region it is -1, and
+	// Region is the readable name. Patterns are those that it matched.
 	Function int
 	Region   string
 	Patterns []string

@@ -5,4 +5,5 @@ import "github.com/spf13/cobra"
 var subcommands = []func() *cobra.Command{
 	newMergeCommand,
 	newDiffCommand,
+	newProbesCommand,
 }

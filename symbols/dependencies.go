@@ -1,0 +1,164 @@
+package symbols
+
+import (
+	"debug/elf"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"iotrace/symbols/internal/elffile"
+)
+
+// maxLookups bounds the files tried for one program.
+const maxLookups = 100_000
+
+// Dependencies predicts, without running anything, the shared libraries that
+// the dynamic loader would load for a program or library in this environment.
+// What it cannot find or read it leaves out. The loader itself is listed last.
+func Dependencies(path string, env []string) []string {
+	// $ORIGIN of a program is the folder of the file itself, not of a link to it.
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return nil
+	}
+	program := readObject(path, nil)
+	if program == nil || len(program.needed) == 0 {
+		return nil
+	}
+	r := resolver{
+		libraryPath: program.folders(strings.ReplaceAll(lookupEnv(env, "LD_LIBRARY_PATH"), ";", ":")),
+		cache:       readLoaderCache("/etc/ld.so.cache"),
+		known:       map[string]bool{filepath.Base(program.interpreter): true},
+	}
+	everywhere, _ := os.ReadFile("/etc/ld.so.preload")
+	preloaded := strings.Fields(strings.ReplaceAll(lookupEnv(env, "LD_PRELOAD")+" "+string(everywhere), ":", " "))
+	program.needed = append(preloaded, program.needed...)
+
+	var paths []string
+	for queue := []*object{program}; len(queue) > 0; queue = queue[1:] {
+		for _, name := range queue[0].needed {
+			if library := r.load(name, queue[0]); library != nil && !slices.Contains(paths, library.path) {
+				paths, queue = append(paths, library.path), append(queue, library)
+			}
+		}
+	}
+	if loader := readObject(program.interpreter, nil); loader != nil {
+		paths = append(paths, loader.path)
+	}
+	return paths
+}
+
+func lookupEnv(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// An object is what the loader reads of a program or library.
+type object struct {
+	path, interpreter string
+	sonames, needed   []string
+	// rpath includes those of the objects that loaded this one; runpath does not.
+	rpath, runpath []string
+}
+
+// readObject returns nil for anything that this machine could not load.
+func readObject(path string, parent *object) *object {
+	// Opening a FIFO must not block.
+	handle, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil
+	}
+	defer handle.Close()
+	info, err := handle.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	file, err := elffile.Open(handle, info.Size(), hostMachine)
+	if err != nil {
+		return nil
+	}
+	o := &object{interpreter: file.Interpreter(), sonames: file.Strings(elf.DT_SONAME), needed: file.Strings(elf.DT_NEEDED)}
+	// Only the system can tell what ".." means after a link.
+	folder, name := filepath.Split(path)
+	if strings.Contains(folder, "..") {
+		folder, _ = filepath.EvalSymlinks(folder)
+	}
+	o.path, _ = filepath.Abs(filepath.Join(folder, name))
+	o.runpath = o.folders(strings.Join(file.Strings(elf.DT_RUNPATH), ":"))
+	if len(o.runpath) == 0 {
+		o.rpath = o.folders(strings.Join(file.Strings(elf.DT_RPATH), ":"))
+	}
+	if parent != nil {
+		o.rpath = append(o.rpath, parent.rpath...)
+	}
+	return o
+}
+
+func (o *object) expand(text string) string {
+	origin := filepath.Dir(o.path)
+	return strings.ReplaceAll(strings.ReplaceAll(text, "${ORIGIN}", origin), "$ORIGIN", origin)
+}
+
+func (o *object) folders(list string) []string {
+	folders := filepath.SplitList(list)
+	for i, folder := range folders {
+		folders[i] = o.expand(folder)
+		if folder == "" {
+			folders[i] = "."
+		}
+	}
+	return folders
+}
+
+type resolver struct {
+	libraryPath []string
+	cache       loaderCache
+	// known has the names that the loader would not search for again.
+	known   map[string]bool
+	lookups int
+}
+
+func (r *resolver) load(name string, parent *object) *object {
+	if r.known[name] || r.lookups > maxLookups {
+		return nil
+	}
+	for _, path := range r.candidates(name, parent) {
+		if r.lookups++; r.lookups > maxLookups {
+			break
+		}
+		if library := readObject(path, parent); library != nil {
+			for _, known := range append(library.sonames, name) {
+				r.known[known] = true
+			}
+			return library
+		}
+	}
+	return nil
+}
+
+// candidates are in the order of ld.so(8).
+func (r *resolver) candidates(name string, parent *object) []string {
+	if strings.Contains(name, "/") {
+		return []string{parent.expand(name)}
+	}
+	within := func(folders ...string) []string {
+		paths := make([]string, len(folders))
+		for i, folder := range folders {
+			paths[i] = folder + "/" + name
+		}
+		return paths
+	}
+	rpath := parent.rpath
+	if len(parent.runpath) > 0 {
+		rpath = nil
+	}
+	multiarch := map[elf.Machine]string{elf.EM_X86_64: "x86_64-linux-gnu", elf.EM_AARCH64: "aarch64-linux-gnu"}[hostMachine]
+	return slices.Concat(within(rpath...), within(r.libraryPath...), within(parent.runpath...), r.cache[name],
+		within("/lib/"+multiarch, "/usr/lib/"+multiarch, "/lib64", "/usr/lib64", "/lib", "/usr/lib"))
+}
