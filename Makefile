@@ -10,7 +10,7 @@ GO_TEST := go test -count=1 -timeout 20m -exec $(CURDIR)/scripts/as-root.sh
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 C_SOURCES = $(call sources,'*.c' '*.h' '*.cpp' ':!testdata/cases' ':!testdata/witness')
 
-.PHONY: build demo test test-go test-conda setup packages lint lint-go lint-c lint-scripts format check-generated check-arm64
+.PHONY: build demo test test-go test-conda setup packages lint lint-go lint-c lint-js lint-scripts format check-generated check-arm64
 
 build:
 	CGO_ENABLED=0 go build -o build/ ./cmd/...
@@ -40,7 +40,7 @@ $(GOLANGCI_LINT):
 	@echo "Installing golangci-lint $(GOLANGCI_LINT_VERSION) in $(@D)"
 	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 
-lint: lint-go lint-c lint-scripts
+lint: lint-go lint-c lint-js lint-scripts
 
 lint-go: $(GOLANGCI_LINT)
 	go vet -tags conda ./...
@@ -49,6 +49,11 @@ lint-go: $(GOLANGCI_LINT)
 # Wherever C is compiled, warnings are errors too.
 lint-c:
 	clang-format-19 --dry-run --Werror $(C_SOURCES)
+
+# Debian's npm conflicts with other builds of Node.js, so it is not in the list of packages.
+lint-js:
+	command -v npm >/dev/null || scripts/as-root.sh apt-get -qq install --yes --no-install-recommends npm
+	cd reports/internal/html && npm ci --no-audit --no-fund --ignore-scripts && npm run lint
 
 lint-scripts:
 	shellcheck $(shell git grep -lE --untracked '^#!.*[/ ](ba)?sh$$' -- ':!*.go' ':!*.md' ':!*.txtar')

@@ -10,8 +10,10 @@ int main(int argc, char **argv) {
     MPI_File file = create_shared(argv[1]);
     char *data = zeros(SLAB);
     for (int step = 0; step < 3; step++) {
-        if (CURED) usleep(WORK_MICROSECONDS / ranks);
-        else if (rank == ranks - 1) usleep(WORK_MICROSECONDS);
+        if (CURED)
+            usleep(WORK_MICROSECONDS / ranks);
+        else if (rank == ranks - 1)
+            usleep(WORK_MICROSECONDS);
         MPI_File_write_at_all(file, (step * ranks + rank) * SLAB, data, SLAB, MPI_BYTE, MPI_STATUS_IGNORE);
     }
     MPI_File_close(&file);

@@ -11,9 +11,9 @@ enum { KIB = 1 << 10, MIB = 1 << 20 };
 
 #define CURED (argc > 2)
 
-#define MUST(condition)                                                                            \
-    do {                                                                                           \
-        if (!(condition)) perror(#condition), exit(1);                                             \
+#define MUST(condition)                                                                                                \
+    do {                                                                                                               \
+        if (!(condition)) perror(#condition), exit(1);                                                                 \
     } while (0)
 
 static inline void *zeros(size_t bytes) {
