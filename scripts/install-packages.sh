@@ -12,6 +12,8 @@ fi
 
 missing=()
 for package in "${wanted[@]}"; do
+    # A program from elsewhere will do. NodeSource's npm even conflicts with Debian's.
+    command -v "$package" >/dev/null && continue
     [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
 done
 [ ${#missing[@]} = 0 ] && exit 0

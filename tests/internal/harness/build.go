@@ -59,7 +59,7 @@ func (s Stack) Compile(t testing.TB, source string, flags ...string) string {
 	}
 	testenv.RequireTools(t, compiler[0])
 	return buildOnce(t, fmt.Sprint(compiler, s.HDF5, source, flags), func() (string, error) {
-		dir, err := os.MkdirTemp(buildDir, "")
+		dir, err := os.MkdirTemp(buildDir, "") //nolint:usetesting // The program outlives this test.
 		if err != nil {
 			return "", err
 		}

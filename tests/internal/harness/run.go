@@ -130,10 +130,9 @@ func (p *Process) exited() bool {
 func (p *Process) Wait() Result {
 	p.t.Helper()
 	if p.ProcessState == nil {
-		var exit *exec.ExitError
 		if err := p.Cmd.Wait(); p.deadline.Err() != nil {
 			p.t.Fatalf("%s did not end in %v:\n%s%s", p, Timeout, &p.stdout, &p.stderr)
-		} else if !errors.As(err, &exit) {
+		} else if p.ProcessState == nil || errors.Is(err, exec.ErrWaitDelay) {
 			Check(p.t, err)
 		}
 	}

@@ -1,0 +1,61 @@
+package tests
+
+import (
+	"slices"
+	"testing"
+
+	"iotrace/internal/testenv"
+	"iotrace/tests/internal/harness"
+)
+
+func TestMessagesMatchWhatWasReceived(t *testing.T) { harness.Each(t, bothMPIs, checkMessages) }
+
+func checkMessages(t *testing.T, stack harness.Stack) {
+	w := harness.NewWorkspace(t)
+	trace := w.Trace("--layers", "mpiio,mpi", "--", stack.Launch(t, 4, stack.Compile(t, "programs/messages.c")))
+	trace.ExpectComplete(t)
+
+	type cell struct{ Messages, Bytes int64 }
+	var got, want [4][4]cell
+	var sizes []int64
+	var total int64
+	for _, line := range w.Ledger() {
+		received, bytes := &want[harness.Number[int](t, line[0])][harness.Number[int](t, line[1])], harness.Number[int64](t, line[2])
+		*received = cell{received.Messages + 1, received.Bytes + bytes}
+		sizes, total = append(sizes, bytes), total+bytes
+	}
+	for _, pair := range trace.Messages.Pairs {
+		got[pair.From][pair.To] = cell{pair.Messages, pair.Bytes}
+	}
+	harness.Equal(t, "matrix", got, want)
+	harness.Equal(t, "total, smallest and largest",
+		[]int64{trace.Messages.SentBytes, trace.Messages.MinBytes, trace.Messages.MaxBytes},
+		[]int64{total, slices.Min(sizes), slices.Max(sizes)})
+
+	for function, bytes := range map[string]int64{
+		"MPI_Ssend": 800, "MPI_Isend": 2000, "MPI_Put": 40, "MPI_Get": 80, "MPI_Accumulate": 120, "MPI_Bcast": 200, "MPI_Allreduce": 240,
+	} {
+		trace.Calls.Path(function).Expect(t, 4, 4*bytes)
+	}
+	trace.Calls.Path("MPI_Barrier").Expect(t, 4*11, 0)
+	harness.Equal(t, "time in polling calls", trace.Calls.Path("MPI_Iprobe").Sum().Seconds, 0)
+	if stack.Name == harness.MPICH.Name && trace.Calls.Path("MPI_File_write_all/MPI_Isend*").Sum().Calls == 0 {
+		t.Error("ROMIO's own messages are not shown beneath the collective write")
+	}
+	harness.Contains(t, w.Render("messages", harness.ProfileName), "MPI_Sendrecv", trace.Ranks[0].Host)
+}
+
+func TestSimGridsCoroutinesSurvive(t *testing.T) {
+	testenv.RequireTools(t, "smpirun")
+	program := harness.Stack{Name: "simgrid", CC: harness.Args("smpicc")}.Compile(t, "programs/simulated.c")
+	w := harness.NewWorkspace(t)
+	w.Write("platform.xml", w.Read(testenv.Path("testdata/programs/simulated.xml")))
+	w.Write("disk.txt", []byte("/old 10\n"))
+	trace := w.Trace("--layers", "mpiio,mpi,posix", "--", "smpirun", "-np", 2, "-platform", "platform.xml", program)
+	harness.Contains(t, trace.Stdout, "rank 0 is done", "rank 1 is done")
+	trace.Calls.Ranked().Path("MPI_File_read").Expect(t, 6, 600)
+	trace.Calls.Ranked().Path("MPI_File_write_at").Expect(t, 2, 800)
+	if trace.Complete || len(trace.Warnings) == 0 {
+		t.Errorf("the report does not say what is left out: complete is %v, warnings are %q", trace.Complete, trace.Warnings)
+	}
+}

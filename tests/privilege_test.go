@@ -1,0 +1,72 @@
+package tests
+
+import (
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"iotrace/internal/testenv"
+	"iotrace/tests/internal/harness"
+)
+
+const nobodyID = 65534
+
+// workspaceOfNobody returns a folder of the user nobody that holds a copy of iotrace.
+func workspaceOfNobody(t *testing.T) harness.Workspace {
+	t.Helper()
+	testenv.RequireRoot(t)
+	w := harness.NewWorkspace(t)
+	harness.Check(t, os.Chmod(filepath.Dir(w.Dir), 0o755))
+	harness.Check(t, os.Chown(w.Dir, nobodyID, nobodyID))
+	w.Write("iotrace", w.Read(harness.Iotrace(t)))
+	return w
+}
+
+// Sudo runs a command as root and names the caller in these variables.
+var likeSudo = harness.Args("env", "SUDO_UID=65534", "SUDO_GID=65534", "SUDO_USER=nobody")
+
+func TestUnderSudoTheJobAndProfileAreTheCallers(t *testing.T) {
+	w := workspaceOfNobody(t)
+	program := w.Write("variants", w.Read(harness.Serial.Compile(t, "programs/variants.c")))
+	job := `grep -E '^(Uid|Gid|CapEff)' /proc/self/status; id -G; exec "$0"`
+	result := w.Run(likeSudo, "./iotrace", "-o", harness.ProfileName, "--", "sh", "-c", job, program)
+	harness.Equal(t, "identity", result.Stdout,
+		"Uid:\t65534\t65534\t65534\t65534\nGid:\t65534\t65534\t65534\t65534\nCapEff:\t0000000000000000\n65534\n")
+	harness.Equal(t, "the profile's owner", w.Run("stat", "-c", "%u:%g", harness.ProfileName).Stdout, "65534:65534\n")
+	w.Report(harness.ProfileName).Calls.File(w.Path("variants.h5")).Path("H5Dwrite_chunk").Expect(t, 1, harness.Any)
+}
+
+func TestWithoutPrivilegeTheJobDoesNotStart(t *testing.T) {
+	w := workspaceOfNobody(t)
+	p := w.Command("./iotrace", "--", "touch", "started")
+	p.SysProcAttr.Credential = &syscall.Credential{Uid: nobodyID, Gid: nobodyID}
+	expectRefusal(t, w, p.Start().Wait(), "CAP_BPF", "sudo")
+}
+
+func TestBadRequestsAreRefusedBeforeTheJobStarts(t *testing.T) {
+	for name, test := range map[string]struct {
+		flags []string
+		named string
+	}{
+		"output in a missing folder": {[]string{"-o", "absent/run.iotrace"}, "absent"},
+		"output beneath a file":      {[]string{"-o", "/dev/null/run.iotrace"}, "/dev/null"},
+		"unknown layer":              {[]string{"--layers", "hdf5,hdf6"}, "hdf6"},
+		"unknown format":             {[]string{"--format", "yaml"}, "summary"},
+		"unknown attach method":      {[]string{"--attach-method", "glue"}, "multi"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := harness.NewWorkspace(t)
+			expectRefusal(t, w, w.Tracer(test.flags, "--", "touch", "started").Start().Wait(), test.named)
+		})
+	}
+}
+
+func expectRefusal(t *testing.T, w harness.Workspace, result harness.Result, named ...string) {
+	t.Helper()
+	harness.Equal(t, "status", result.Status, 125)
+	harness.Contains(t, result.Stderr, named...)
+	if _, err := os.Stat(w.Path("started")); err == nil {
+		t.Error("the job was started")
+	}
+}
