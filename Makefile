@@ -52,7 +52,6 @@ lint-c:
 
 # Debian's npm conflicts with other builds of Node.js, so it is not in the list of packages.
 lint-js:
-	command -v npm >/dev/null || scripts/as-root.sh apt-get -qq install --yes --no-install-recommends npm
 	cd reports/internal/html && npm ci --no-audit --no-fund --ignore-scripts && npm run lint
 
 lint-scripts:

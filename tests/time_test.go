@@ -79,3 +79,16 @@ func checkEvents(t *testing.T, w harness.Workspace) {
 	after.Function("H5Fflush").Expect(t, 0, 0)
 	after.Function("MPI_File_write_at_all").Expect(t, 2, 8192)
 }
+
+func TestTheLateRankIsNamed(t *testing.T) {
+	stack, w := harness.MPICH, harness.NewWorkspace(t)
+	trace := w.Trace("--", stack.Launch(t, 2, stack.Compile(t, "programs/late.c")))
+	for _, finding := range trace.Findings {
+		if finding.ID == "straggler" {
+			harness.Contains(t, finding.Text, "Rank 1 ", "MPI_File_write_at_all")
+			harness.Near(t, "the wait", finding.Seconds, harness.Number[float64](t, w.Ledger()[0][0]))
+			return
+		}
+	}
+	t.Errorf("no straggler is among the findings: %+v", trace.Findings)
+}
