@@ -27,7 +27,7 @@ type Format struct {
 	// Folder formats put files into Options.Folder, and only notes into the writer.
 	Folder bool
 
-	write func(io.Writer, profile.Profile, Options) error
+	write writeFunc
 }
 
 // Formats lists the formats, with the default first.

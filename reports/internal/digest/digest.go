@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/text"
 )
 
 // A Digest is all that most reports need of a profile.
@@ -90,4 +91,26 @@ func (d *Digest) Rank(id RankID) *Rank {
 		return nil
 	}
 	return d.Ranks[i]
+}
+
+// RankNames writes ascending ranks as in "0-3,7", or "1:0-3 2:0" for several jobs.
+func (d *Digest) RankNames(ranks []*Rank) string {
+	var jobs []string
+	for len(ranks) > 0 {
+		var numbers []int
+		job, prefix := ranks[0].Job, ""
+		for ; len(ranks) > 0 && ranks[0].Job == job; ranks = ranks[1:] {
+			numbers = append(numbers, ranks[0].Rank)
+		}
+		if len(d.Jobs) > 1 {
+			prefix = fmt.Sprintf("%d:", d.jobIndex(job)+1)
+		}
+		jobs = append(jobs, prefix+text.Ranges(numbers))
+	}
+	return strings.Join(jobs, " ")
+}
+
+// OverheadKnown is false if the cost of tracing was not calibrated.
+func (d *Digest) OverheadKnown() bool {
+	return d.Total.Overhead > 0 || d.CallCost > 0 || d.SyscallCost > 0
 }

@@ -130,3 +130,9 @@ func (u *Usage) finish() {
 	}
 	u.Traffic, u.Time = layers.once(), u.Spread.Sum
 }
+
+// ReadKnown is false where Read must not be shown as 0.
+func (t Traffic) ReadKnown() bool { return t.Read > 0 || t.Reads == 0 || t.UnknownSizes == 0 }
+
+// WrittenKnown is false where Written must not be shown as 0.
+func (t Traffic) WrittenKnown() bool { return t.Written > 0 || t.Writes == 0 || t.UnknownSizes == 0 }

@@ -14,6 +14,7 @@ func (f *folder) finish() *Digest {
 		f.endRank(rank, shares)
 	}
 	f.finishRanks()
+	f.Timeline.keepBandsOf(f.Ranks)
 	f.finishCalls()
 	f.findWaits()
 	f.finishMessages()

@@ -96,6 +96,10 @@ func (f *folder) addProcess(rank *Rank, process *profile.Process, t *tables) {
 		call := f.call(t, row)
 		counters := CountersOf(row, t.shift)
 		call.Add(&counters)
+		if call.Path.Parent == nil && call.Path.Layer == profile.LayerRegion && !process.Helper {
+			run := rank.Run()
+			rank.Regions += max(min(row.Time, min(counters.Last, run.End)-max(counters.First, run.Start)), 0)
+		}
 		f.addShare(share{
 			call: call, calls: row.Calls, time: row.Time, bytes: row.Bytes, unknownSizes: row.UnknownSizes,
 			startSum: row.StartSum + row.Calls*t.shift,
@@ -140,9 +144,6 @@ func (f *folder) endRank(rank *Rank, shares []share) {
 		}
 		path.rankTime += s.time
 		if !path.IsIO() {
-			if path.Layer == profile.LayerRegion && !path.inLayer {
-				rank.Regions += s.time
-			}
 			continue
 		}
 		layers[path.layer].addCalls(path, s.calls, s.bytes, s.unknownSizes)

@@ -75,12 +75,12 @@ func (f *folder) addSends(rank *Rank, process *profile.Process, slotBytes, shift
 	}
 }
 
-// lastLinearSlot takes all the larger messages, as in AMReX.
-const lastLinearSlot = 9999
+// LastLinearSlot takes all the larger messages, as in AMReX.
+const LastLinearSlot = 9999
 
 func slotBounds(index, slotBytes int64) [2]int64 {
 	switch {
-	case slotBytes > 0 && index >= lastLinearSlot:
+	case slotBytes > 0 && index >= LastLinearSlot:
 		return [2]int64{index * slotBytes, -1}
 	case slotBytes > 0:
 		return [2]int64{index * slotBytes, (index+1)*slotBytes - 1}

@@ -132,3 +132,6 @@ func compareCalls(a, b *Call) int {
 	}
 	return cmp.Or(cmp.Compare(a.Path.id, b.Path.id), cmp.Compare(a.File, b.File), cmp.Compare(a.Object, b.Object))
 }
+
+// Distorted is true if tracing the calls inside takes a tenth of the time or more.
+func (p *Path) Distorted() bool { return p.Time > 0 && p.Overhead*10 >= p.Time }

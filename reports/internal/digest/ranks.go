@@ -60,7 +60,7 @@ type Rank struct {
 	// Signal is the one that ended the rank, or 0.
 	Signal int
 	Split
-	// Regions is the time in outermost regions.
+	// Regions is the time in outermost regions during Run.
 	Regions int64
 
 	living bool
@@ -138,4 +138,13 @@ func (r *Rank) finish() {
 	r.IO = min(r.IO, r.Wall)
 	r.MPI = min(r.MPI, r.Wall-r.IO)
 	r.Compute = r.Wall - r.IO - r.MPI
+}
+
+// Run is the rank's life after MPI_Init and before MPI_Finalize.
+func (r *Rank) Run() profile.Span {
+	run := profile.Span{Start: max(r.Start, r.Init.End), End: r.End}
+	if r.Finalize != (profile.Span{}) {
+		run.End = r.Finalize.Start
+	}
+	return run
 }

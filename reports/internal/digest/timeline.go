@@ -69,3 +69,20 @@ func (t *Timeline) spread(bins []profile.Bin, rest profile.Bin, start, end int64
 		bins[i].Written, rest.Written = bins[i].Written+part.Written, rest.Written-part.Written
 	}
 }
+
+// keepBandsOf fits the bands to the ranks that are there, which a filter makes
+// fewer than the headers list.
+func (t *Timeline) keepBandsOf(ranks []*Rank) {
+	kept := t.Bands[:0]
+	for _, band := range t.Bands {
+		count := 0
+		for count < len(ranks) && ranks[count].Compare(band.Last) <= 0 {
+			count++
+		}
+		if count > 0 {
+			kept = append(kept, Band{ranks[0].RankID, ranks[count-1].RankID, count, band.Bins})
+		}
+		ranks = ranks[count:]
+	}
+	t.Bands = kept
+}

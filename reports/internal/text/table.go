@@ -53,6 +53,12 @@ func (t *Table) Render(style Style) string {
 	return out.String()
 }
 
+// Fits reports whether Render has room for the whole of every name.
+func (t *Table) Fits() bool {
+	widths := t.widths()
+	return len(widths) == 0 || widths[0] <= room(widths, 1)
+}
+
 func (t *Table) widths() []int {
 	var widths []int
 	// The heading comes last, and widens only the columns that are in use.

@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"iotrace/aggregate"
+	"iotrace/aggregate/profile"
+	"iotrace/cmd/internal/input"
+	"iotrace/reports"
+)
+
+type reportFlags struct {
+	format, output string
+	selection      reports.Selection
+	input          *aggregate.Options
+}
+
+func newReportCommand() *cobra.Command {
+	help := "Render saved profiles. A PROFILE is a file, or a folder of *.iotrace files.\n\nFormats:"
+	var names []string
+	for _, format := range reports.Formats() {
+		help += fmt.Sprintf("\n  %-9s %s", format.Name, format.About)
+		names = append(names, format.Name)
+	}
+	command := &cobra.Command{
+		Use:   "report [flags] PROFILE...",
+		Short: "Render saved profiles (files or folders)",
+		Long:  help,
+		Example: `  iotrace report app.iotrace
+  iotrace report app.iotrace --format html -o app.html
+  iotrace report parts/ --rank 0-3 --file '*.h5' --format csv`,
+	}
+	r := reportFlags{input: input.Flags(command)}
+	flags := command.Flags()
+	flags.StringVar(&r.format, "format", names[0], "the format `F`")
+	flags.StringVarP(&r.output, "output", "o", "", "write to `PATH` instead of stdout")
+	flags.Func("rank", "show only the ranks in a `LIST` such as 0,4-7", func(list string) error {
+		r.selection.Ranks = strings.TrimPrefix(r.selection.Ranks+","+list, ",")
+		return nil
+	})
+	flags.StringArrayVar(&r.selection.Files, "file", nil, "show only this file, folder or `GLOB` (repeatable)")
+	flags.StringSliceVar(&r.selection.Layers, "layer", nil, "show only the layers in a `LIST` such as hdf5,mpiio")
+	flags.StringVar(&r.selection.Job, "job", "", "show only job `N` of several")
+	flags.Func("from", "show only calls from `T` into the run (needs --events)", func(t string) error { return parseMoment(t, &r.selection.From) })
+	flags.Func("to", "show only calls before `T`, such as 2.5 or 300ms", func(t string) error {
+		err := parseMoment(t, &r.selection.To)
+		if err == nil && r.selection.To == 0 {
+			return errors.New("nothing is before the start: give a later time")
+		}
+		return err
+	})
+	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
+	command.RunE = r.run
+	return command
+}
+
+// parseMoment takes a bare number as seconds.
+func parseMoment(text string, moment *time.Duration) (err error) {
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	if *moment, err = time.ParseDuration(text); err != nil || *moment < 0 {
+		return errors.New("give a time since the start of the run, such as 2.5 or 300ms")
+	}
+	return nil
+}
+
+func (r *reportFlags) run(command *cobra.Command, paths []string) error {
+	format, err := reports.Lookup(r.format)
+	if err != nil {
+		return err
+	}
+	if len(paths) == 0 {
+		return errors.New("report needs a profile: run iotrace report PROFILE")
+	}
+	if err := spareProfiles(r.output, paths); err != nil {
+		return err
+	}
+	r.input.Skipped = func(fault error) { command.PrintErrln("iotrace: skipped", fault) }
+	p, err := aggregate.Open(paths, *r.input)
+	if err != nil {
+		return err
+	}
+	if p, err = reports.Select(p, r.selection); err != nil {
+		return err
+	}
+	switch {
+	case format.Folder:
+		return reports.Write(command.OutOrStdout(), p, r.format, reports.Options{Folder: r.output})
+	case r.output == "" || r.output == "-":
+		return reports.Write(command.OutOrStdout(), p, r.format, reports.Options{})
+	}
+	return replaceFile(r.output, func(w io.Writer) error { return reports.Write(w, p, r.format, reports.Options{}) })
+}
+
+// spareProfiles refuses an output that is a profile, be it an input or not. A
+// damaged one is known by its name, or by being an input.
+func spareProfiles(output string, inputs []string) error {
+	existing, err := os.Stat(output)
+	if err != nil || !existing.Mode().IsRegular() {
+		return nil
+	}
+	isInput := slices.ContainsFunc(inputs, func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && os.SameFile(info, existing)
+	})
+	if _, err := profile.Open(output); err == nil || isInput || filepath.Ext(output) == profile.Extension {
+		return fmt.Errorf("-o %q would overwrite a profile: name another file", output)
+	}
+	return nil
+}
+
+// replaceFile leaves either the old content at path or all of the new. A
+// symbolic link is followed, and a device or pipe is written through.
+func replaceFile(path string, write func(io.Writer) error) error {
+	unwritable := func(err error) error {
+		return fmt.Errorf("cannot write %q: %w; name a writable file with -o", path, err)
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return unwritable(errors.Unwrap(err))
+		}
+		return errors.Join(write(file), file.Close())
+	}
+	target := path
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		target = resolved
+	}
+	file, err := renameio.NewPendingFile(target,
+		renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	if err != nil {
+		return unwritable(errors.Unwrap(err))
+	}
+	defer file.Cleanup() //nolint:errcheck // only a temporary file is at stake
+	if err := write(file); err != nil {
+		return err
+	}
+	if err := file.CloseAtomicallyReplace(); err != nil {
+		return unwritable(err)
+	}
+	return nil
+}

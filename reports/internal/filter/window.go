@@ -1,0 +1,106 @@
+package filter
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/text"
+)
+
+// Window keeps the calls that began from one moment of the run until before
+// another, or until the end if that is 0. A call counts whole, so that
+// neighbouring windows add up. Only the time split is cut at the edges.
+func Window(p profile.Profile, from, to int64) (profile.Profile, error) {
+	headers := p.Headers()
+	origin := digest.Origin(headers)
+	var end int64
+	for i := range headers {
+		if !headers[i].HasEvents && len(headers[i].Jobs) > 0 {
+			return nil, errors.New("a time window needs single calls, which this profile lacks: trace again with --events")
+		}
+		end = max(end, digest.Shift(&headers[i], origin)+headers[i].Duration)
+	}
+	switch {
+	case from < 0 || to != 0 && to <= from:
+		return nil, errors.New("the time window is empty: give a --to that is later than --from")
+	case from > end:
+		return nil, fmt.Errorf("the run ended after %s: give an earlier --from", text.Duration(end))
+	case to == 0 || to > end:
+		to = end + 1
+	}
+	return filtered{
+		whole: p,
+		note:  fmt.Sprintf("only the calls that began from %s to %s into the run are shown", text.Duration(from), text.Duration(to)),
+		part: func(part *profile.Part) error {
+			shift := digest.Shift(&part.Header, origin)
+			return window{from - shift, to - shift}.cut(part)
+		},
+	}, nil
+}
+
+// A window is in the moments of one part.
+type window struct{ from, to int64 }
+
+func (w window) holds(moment int64) bool { return w.from <= moment && moment < w.to }
+
+func (w window) clamp(moment int64) int64 { return min(max(moment, w.from), w.to) }
+
+func (w window) clampSpan(span profile.Span) profile.Span {
+	if span == (profile.Span{}) {
+		return span
+	}
+	return profile.Span{Start: w.clamp(span.Start), End: w.clamp(span.End)}
+}
+
+func (w window) cut(part *profile.Part) error {
+	rebuilt := make([]*rebuilder, len(part.Processes))
+	outermost := outermostPaths(part)
+	for i := range part.Processes {
+		rebuilt[i] = newRebuilder(part, &part.Processes[i])
+	}
+	if part.Events != nil {
+		for event, err := range part.Events {
+			if err != nil {
+				return err
+			}
+			rebuilt[event.Process].add(&event, w, outermost[event.Path])
+		}
+	}
+	for i := range part.Processes {
+		process := &part.Processes[i]
+		rebuilt[i].replace(process)
+		w.cutProcess(process)
+	}
+	keepEvents(part, func(event *profile.Event) bool { return w.holds(event.Start) })
+	return nil
+}
+
+// outermostPaths is true for the calls that only regions enclose.
+func outermostPaths(part *profile.Part) []bool {
+	outermost, open := make([]bool, len(part.Paths)), make([]bool, len(part.Paths))
+	for i, path := range part.Paths {
+		outside := path.Parent == profile.NoPath || open[path.Parent]
+		region := part.Functions[path.Function].Layer == profile.LayerRegion
+		outermost[i], open[i] = outside && !region, outside && region
+	}
+	return outermost
+}
+
+func (w window) cutProcess(process *profile.Process) {
+	if process.End > w.to || process.End < w.from {
+		process.InFlight, process.Signal = nil, 0
+	}
+	process.Start, process.End = w.clamp(process.Start), w.clamp(process.End)
+	process.Init, process.Finalize = w.clampSpan(process.Init), w.clampSpan(process.Finalize)
+	// Events do not hold CPU time.
+	process.CPUTime = 0
+	process.Bins = slices.Clone(process.Bins)
+	for i := range process.Bins {
+		if start := int64(i) * process.BinWidth; start >= w.to || start+process.BinWidth <= w.from {
+			process.Bins[i] = profile.Bin{}
+		}
+	}
+}

@@ -1,0 +1,82 @@
+// Package jsonreport writes everything in a profile but its events as JSON.
+// Every field name here is a promise to users.
+package jsonreport
+
+import (
+	"io"
+	"time"
+
+	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/findings"
+	"iotrace/reports/internal/rows"
+	"iotrace/reports/internal/text"
+)
+
+const formatVersion = 1
+
+// Write streams p, whose digest is d.
+func Write(w io.Writer, p profile.Profile, d *digest.Digest) error {
+	s := newStream(w)
+	s.field("format_version", formatVersion)
+	s.field("command", each(d.Command, text.Valid))
+	s.field("exit_status", d.ExitStatus)
+	s.field("complete", d.Complete)
+	listOf(s, "warnings", d.Warnings, func(warning profile.Warning) string { return text.Valid(warning.Text) })
+	s.field("start", time.Unix(0, d.Start).UTC().Format(time.RFC3339Nano))
+	s.field("seconds", text.Seconds(d.Duration))
+	s.field("layers", each(d.Layers, text.Valid))
+	s.field("clock_uncertainty_seconds", orNull(d.ClockUncertainty >= 0, text.Seconds(d.ClockUncertainty)))
+	s.field("overhead", overheadOf(d))
+	s.field("size_bounds_bytes", profile.SizeBounds)
+	s.field("latency_bounds_seconds", each(profile.LatencyBounds[:], text.Seconds))
+	listOf(s, "jobs", d.Jobs, jobOf)
+	listOf(s, "ranks", d.Ranks, rankOf)
+	listOf(s, "files", d.Files, fileOf)
+	listOf(s, "datasets", d.Datasets, datasetOf)
+	listOf(s, "collective_waits", d.Waits, waitOf)
+	listOf(s, "in_flight", d.InFlight, inFlightOf)
+	s.list("calls", func() {
+		s.eachProcess(p, func(process rows.Process) {
+			for row := range process.Calls() {
+				s.element(callOf(process, &row))
+			}
+		})
+	})
+	s.list("processes", func() { s.eachProcess(p, func(process rows.Process) { s.element(processOf(process)) }) })
+	s.field("messages", messagesOf(&d.Messages))
+	s.list("findings", func() {
+		for _, finding := range findings.Find(d) {
+			s.element(finding)
+		}
+	})
+	return s.close()
+}
+
+func (s *stream) eachProcess(p profile.Profile, visit func(rows.Process)) {
+	for process, err := range rows.Processes(p) {
+		if s.err == nil {
+			s.err = err
+		}
+		if s.err != nil {
+			return
+		}
+		visit(process)
+	}
+}
+
+// each converts a list into one that is never null.
+func each[In, Out any](elements []In, convert func(In) Out) []Out {
+	converted := make([]Out, len(elements))
+	for i, element := range elements {
+		converted[i] = convert(element)
+	}
+	return converted
+}
+
+func orNull[T any](known bool, value T) *T {
+	if !known {
+		return nil
+	}
+	return &value
+}

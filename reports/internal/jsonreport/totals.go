@@ -1,0 +1,155 @@
+package jsonreport
+
+import (
+	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/text"
+)
+
+type job struct {
+	Job     string `json:"job"`
+	Program string `json:"program"`
+	Size    *int   `json:"size"`
+	Ranks   int    `json:"ranks"`
+}
+
+func jobOf(j digest.Job) job {
+	return job{text.Valid(j.ID), text.Valid(j.Program), orNull(j.Size > 0, j.Size), j.Ranks}
+}
+
+type rank struct {
+	who
+	Host              string   `json:"host"`
+	WallSeconds       float64  `json:"wall_seconds"`
+	ComputeSeconds    float64  `json:"compute_seconds"`
+	MPISeconds        float64  `json:"mpi_seconds"`
+	IOSeconds         float64  `json:"io_seconds"`
+	ComputeCPUSeconds *float64 `json:"compute_cpu_seconds"`
+	OverheadSeconds   float64  `json:"overhead_seconds"`
+	Signal            *int     `json:"signal"`
+}
+
+func rankOf(r *digest.Rank) rank {
+	return rank{
+		who: whoIs(r.Job, r.Rank), Host: text.Valid(r.Host),
+		WallSeconds: text.Seconds(r.Wall), ComputeSeconds: text.Seconds(r.Compute), MPISeconds: text.Seconds(r.MPI), IOSeconds: text.Seconds(r.IO),
+		ComputeCPUSeconds: orNull(r.ComputeCPU > 0, text.Seconds(r.ComputeCPU)),
+		OverheadSeconds:   text.Seconds(r.Overhead), Signal: orNull(r.Signal != 0, r.Signal),
+	}
+}
+
+type usage struct {
+	Ranks              int     `json:"ranks"`
+	Seconds            float64 `json:"seconds"`
+	SlowestRankSeconds float64 `json:"slowest_rank_seconds"`
+	ReadBytes          *int64  `json:"read_bytes"`
+	WrittenBytes       *int64  `json:"written_bytes"`
+	UnknownSizeCalls   int64   `json:"unknown_size_calls"`
+	Estimated          bool    `json:"estimated"`
+}
+
+func usageOf(u *digest.Usage) usage {
+	return usage{
+		Ranks: u.Spread.Ranks, Seconds: text.Seconds(u.Time), SlowestRankSeconds: text.Seconds(u.Spread.Max),
+		ReadBytes: orNull(u.ReadKnown(), u.Read), WrittenBytes: orNull(u.WrittenKnown(), u.Written),
+		UnknownSizeCalls: u.UnknownSizes, Estimated: u.Estimated,
+	}
+}
+
+type file struct {
+	File string `json:"file"`
+	storage
+	usage
+}
+
+func fileOf(f *digest.File) file {
+	return file{text.Valid(f.Name), storage{text.Valid(f.Mount), text.Valid(f.FSType)}, usageOf(&f.Usage)}
+}
+
+type dataset struct {
+	File   string `json:"file"`
+	Object string `json:"object"`
+	usage
+}
+
+func datasetOf(d *digest.Dataset) dataset {
+	return dataset{text.Valid(d.File), text.Valid(d.Name), usageOf(&d.Usage)}
+}
+
+type wait struct {
+	where
+	Job            string  `json:"job"`
+	LateRank       int     `json:"late_rank"`
+	Seconds        float64 `json:"seconds"`
+	WaitingSeconds float64 `json:"waiting_seconds"`
+}
+
+func waitOf(w digest.Wait) wait {
+	return wait{whereIs(w.Call.Path, w.Call.File, w.Call.Object), text.Valid(w.Late.Job), w.Late.Rank, text.Seconds(w.Call.Time), text.Seconds(w.Time)}
+}
+
+type overhead struct {
+	Seconds   *float64     `json:"seconds"`
+	Distorted []distortion `json:"distorted"`
+}
+
+type distortion struct {
+	Path            []string `json:"path"`
+	Seconds         float64  `json:"seconds"`
+	OverheadSeconds float64  `json:"overhead_seconds"`
+}
+
+func overheadOf(d *digest.Digest) overhead {
+	o := overhead{Seconds: orNull(d.OverheadKnown(), text.Seconds(d.Total.Overhead)), Distorted: []distortion{}}
+	for _, path := range d.Paths {
+		if path.Distorted() {
+			o.Distorted = append(o.Distorted, distortion{each(path.Names(), text.Valid), text.Seconds(path.Time), text.Seconds(path.Overhead)})
+		}
+	}
+	return o
+}
+
+type messages struct {
+	SentBytes    *int64     `json:"sent_bytes"`
+	MinBytes     *int64     `json:"min_bytes"`
+	MaxBytes     *int64     `json:"max_bytes"`
+	Messages     int64      `json:"messages"`
+	UnknownSizes int64      `json:"unknown_size_messages"`
+	FirstSeconds *float64   `json:"first_seconds"`
+	LastSeconds  *float64   `json:"last_seconds"`
+	Sizes        []sizeSlot `json:"size_histogram"`
+	Pairs        []pair     `json:"pairs"`
+}
+
+type sizeSlot struct {
+	MinBytes int64  `json:"min_bytes"`
+	MaxBytes *int64 `json:"max_bytes"`
+	Messages int64  `json:"messages"`
+}
+
+type pair struct {
+	From         int    `json:"from"`
+	To           *int   `json:"to"`
+	Messages     int64  `json:"messages"`
+	Bytes        *int64 `json:"bytes"`
+	Job          string `json:"job"`
+	UnknownSizes int64  `json:"unknown_size_messages,omitzero"`
+}
+
+func messagesOf(m *digest.Messages) messages {
+	sized := m.Count == 0 || m.Count > m.UnknownSizes
+	return messages{
+		SentBytes: orNull(sized, m.Bytes), MinBytes: orNull(sized, m.Smallest), MaxBytes: orNull(sized, m.Largest),
+		Messages: m.Count, UnknownSizes: m.UnknownSizes,
+		FirstSeconds: orNull(m.Count > 0, text.Seconds(m.First)), LastSeconds: orNull(m.Count > 0, text.Seconds(m.Last)),
+		Sizes: each(m.Sizes, func(slot digest.SizeSlot) sizeSlot {
+			return sizeSlot{slot.Min, orNull(slot.Max >= 0, slot.Max), slot.Count}
+		}),
+		Pairs: each(m.Pairs, func(p digest.Pair) pair {
+			return pair{
+				From: p.From.Rank, To: orNull(p.To != profile.NoRank, p.To), Job: text.Valid(p.From.Job),
+				Messages: p.Messages, Bytes: orNull(p.Messages > p.UnknownSizes, p.Bytes), UnknownSizes: p.UnknownSizes,
+			}
+		}),
+	}
+}

@@ -1,0 +1,170 @@
+// Package page holds what the reports for a terminal have in common.
+package page
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/text"
+)
+
+// A Page collects sections, with an empty line between them.
+type Page struct {
+	*digest.Digest
+	Style text.Style
+
+	w        io.Writer
+	sections []string
+}
+
+// New starts a page with the command and the size of the run.
+func New(w io.Writer, d *digest.Digest) *Page {
+	p := &Page{Digest: d, Style: text.StyleFor(w), w: w}
+	facts := []string{text.Plural(len(d.Ranks), "rank")}
+	if len(d.Jobs) > 1 {
+		facts[0] += " of " + text.Plural(len(d.Jobs), "job")
+	}
+	if len(d.Hosts) > 0 {
+		facts[0] += " on " + text.Plural(len(d.Hosts), "host")
+	}
+	facts = append(facts, text.Duration(d.Duration))
+	if d.ExitStatus != nil {
+		facts = append(facts, fmt.Sprintf("exit status %d", *d.ExitStatus))
+	}
+	if !d.Complete {
+		facts = append(facts, "INCOMPLETE (see the warnings)")
+	}
+	title := p.Style.Bold(text.Head("iotrace: "+text.Command(d.Command), text.Columns))
+	p.Section(title+"\n", Paragraph("%s", strings.Join(facts, ", ")), p.jobs())
+	return p
+}
+
+func (p *Page) jobs() string {
+	const shown = 4
+	if len(p.Jobs) < 2 {
+		return ""
+	}
+	var jobs []string
+	for i, job := range p.Jobs[:min(len(p.Jobs), shown)] {
+		jobs = append(jobs, fmt.Sprintf("%d is %s (%s)", i+1, job.Program, text.Plural(job.Ranks, "rank")))
+	}
+	if len(p.Jobs) > shown {
+		jobs = append(jobs, "…")
+	}
+	return Paragraph("Jobs are added up; --job N picks one. Ranks read JOB:RANK, where job %s.", strings.Join(jobs, ", "))
+}
+
+// Section adds lines, unless there are none.
+func (p *Page) Section(lines ...string) {
+	if section := strings.Join(lines, ""); section != "" {
+		p.sections = append(p.sections, section)
+	}
+}
+
+// Flush writes the page.
+func (p *Page) Flush() error {
+	_, err := io.WriteString(p.w, strings.Join(p.sections, "\n"))
+	return err
+}
+
+// Paragraph formats and wraps.
+func Paragraph(format string, args ...any) string { return text.Wrap("", fmt.Sprintf(format, args...)) }
+
+// Warning wraps a sentence after a label.
+func (p *Page) Warning(label, sentence string) string {
+	return p.Style.Yellow(label) + strings.TrimPrefix(text.Wrap(label+" ", sentence), label)
+}
+
+// WarningLines lists at most so many warnings, those that make figures incomplete first.
+func (p *Page) WarningLines(most int) string {
+	var incomplete, others []string
+	for _, warning := range p.Warnings {
+		if warning.Incomplete {
+			incomplete = append(incomplete, p.Warning("Incomplete:", warning.Text))
+		} else {
+			others = append(others, p.Warning("Note:", warning.Text))
+		}
+	}
+	lines := slices.Concat(incomplete, others)
+	if len(lines) > most+1 {
+		lines = append(lines[:most], Paragraph("--format json has %s more warnings.", text.Count(len(lines)-most)))
+	}
+	return strings.Join(lines, "")
+}
+
+// Slowest names the slowest rank, where there is a choice.
+func (p *Page) Slowest(spread digest.Spread) string {
+	if len(p.Ranks) < 2 || spread.Max == spread.Min {
+		return ""
+	}
+	return p.RankName(spread.MaxRank.RankID)
+}
+
+// OverRanks is the spread of a figure of each rank.
+func (p *Page) OverRanks(figure func(*digest.Rank) int64) digest.Spread {
+	var spread digest.Spread
+	for _, rank := range p.Ranks {
+		spread.Add(rank, figure(rank))
+	}
+	return spread
+}
+
+// Overhead states what tracing is estimated to have added.
+func (p *Page) Overhead() string {
+	switch {
+	case len(p.Ranks) == 0:
+		return ""
+	case !p.OverheadKnown():
+		return Paragraph("Tracing overhead: not estimated.")
+	}
+	return Paragraph("Tracing overhead: about %s per rank (%s of wall time).",
+		text.Duration(p.Total.Overhead/int64(len(p.Ranks))), text.Percent(p.Total.Overhead, p.Total.Wall))
+}
+
+// Clocks states how well the clocks of several hosts agree.
+func (p *Page) Clocks() string {
+	switch {
+	case len(p.Hosts) < 2:
+		return ""
+	case p.ClockUncertainty < 0:
+		return Paragraph("The hosts' clocks were not compared: moments on different hosts may be off.")
+	}
+	return Paragraph("The hosts' clocks agree to within %s.", text.Duration(p.ClockUncertainty))
+}
+
+// Legend explains the marks of Calls, if the page may have any.
+func (p *Page) Legend() string {
+	for _, path := range p.Paths {
+		if path.Estimated {
+			return Paragraph("~ marks rows that are estimated from samples.")
+		}
+	}
+	return ""
+}
+
+// Mark puts ~ before an estimated figure.
+func Mark(estimated bool, figure string) string {
+	if estimated {
+		return "~" + figure
+	}
+	return figure
+}
+
+// Calls writes a path's count, marked if it is estimated.
+func Calls(counters *digest.Counters) string {
+	return Mark(counters.Estimated, text.Count(counters.Calls))
+}
+
+// Bytes writes a size that may be unknown, or a lower bound.
+func Bytes(bytes int64, someUnknown bool) string {
+	switch {
+	case !someUnknown:
+		return text.Bytes(bytes)
+	case bytes == 0:
+		return "unknown"
+	}
+	return "≥" + text.Bytes(bytes)
+}

@@ -1,0 +1,116 @@
+// Package rows streams a profile's per-process rows with their names resolved,
+// in an order that does not depend on how the tracer stored them.
+package rows
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/text"
+)
+
+// A Process is one of a part. Shift turns its moments into moments of the run.
+type Process struct {
+	*profile.Process
+	Host  string
+	Shift int64
+
+	tables *tables
+}
+
+// A Row has names in valid UTF-8, and moments since the start of the run.
+type Row struct {
+	Path     []string
+	Function profile.Function
+	File     profile.File
+	Object   string
+	digest.Counters
+}
+
+type tables struct {
+	paths     [][]string
+	functions []profile.Function
+	files     []profile.File
+	objects   []string
+}
+
+// Processes yields each part's processes by job and rank, with launchers last.
+func Processes(p profile.Profile) iter.Seq2[Process, error] {
+	return func(yield func(Process, error) bool) {
+		origin := digest.Origin(p.Headers())
+		for part, err := range p.Parts() {
+			if err != nil {
+				yield(Process{}, err)
+				return
+			}
+			t := resolve(part)
+			processes := make([]Process, len(part.Processes))
+			for i := range processes {
+				processes[i] = Process{&part.Processes[i], text.Valid(part.Host), digest.Shift(&part.Header, origin), t}
+			}
+			slices.SortStableFunc(processes, compare)
+			for _, process := range processes {
+				if !yield(process, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func compare(a, b Process) int {
+	if (a.Rank == profile.NoRank) != (b.Rank == profile.NoRank) {
+		return cmp.Compare(b.Rank, a.Rank)
+	}
+	return cmp.Or(cmp.Compare(a.Job, b.Job), cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Start, b.Start), cmp.Compare(a.PID, b.PID))
+}
+
+func resolve(part *profile.Part) *tables {
+	t := &tables{}
+	for _, path := range part.Paths {
+		var outer []string
+		if path.Parent != profile.NoPath {
+			outer = slices.Clip(t.paths[path.Parent])
+		}
+		function := part.Functions[path.Function]
+		function.Family = text.Valid(function.Family)
+		t.paths, t.functions = append(t.paths, append(outer, text.Valid(function.Name))), append(t.functions, function)
+	}
+	for _, file := range part.Files {
+		t.files = append(t.files, profile.File{Name: text.Valid(file.Name), Mount: text.Valid(file.Mount), FSType: text.Valid(file.FSType)})
+	}
+	for _, object := range part.Objects {
+		t.objects = append(t.objects, text.Valid(object))
+	}
+	return t
+}
+
+// Calls yields the rows that have calls, by path, file and object.
+func (p Process) Calls() iter.Seq[Row] {
+	return func(yield func(Row) bool) {
+		t := p.tables
+		var sorted []*profile.Row
+		for i := range p.Rows {
+			if p.Rows[i].Calls > 0 {
+				sorted = append(sorted, &p.Rows[i])
+			}
+		}
+		slices.SortStableFunc(sorted, func(a, b *profile.Row) int {
+			return cmp.Or(slices.Compare(t.paths[a.Path], t.paths[b.Path]),
+				cmp.Compare(t.files[a.File].Name, t.files[b.File].Name), cmp.Compare(t.objects[a.Object], t.objects[b.Object]))
+		})
+		for _, row := range sorted {
+			if !yield(Row{t.paths[row.Path], t.functions[row.Path], t.files[row.File], t.objects[row.Object], digest.CountersOf(row, p.Shift)}) {
+				return
+			}
+		}
+	}
+}
+
+// HasOffsets is true where Sequential, Consecutive and Aligned were counted.
+func (r *Row) HasOffsets() bool {
+	return r.Function.Layer == profile.LayerPOSIX && (r.Function.Op == profile.OpRead || r.Function.Op == profile.OpWrite)
+}

@@ -1,0 +1,158 @@
+package summary
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/page"
+	"iotrace/reports/internal/text"
+)
+
+const mostTreeRows = 18
+
+// contexts are the standard report's, which are shown however short they were.
+var contexts = []string{"H5Dwrite", "H5Dread", "H5Dclose", "H5Fclose", "H5Fcreate", "H5FD_truncate", "MPI_File_sync", "MPI_File_close"}
+
+// The claims of a path on a row of the tree, strongest first.
+const (
+	heavy = iota
+	standard
+	notable
+	trivial
+)
+
+// choose picks the rows of the tree. Each comes with the calls around it.
+func choose(d *digest.Digest) map[*digest.Path]bool {
+	var io int64
+	for _, path := range d.Paths {
+		if path.OutermostIO() {
+			io += path.Time
+		}
+	}
+	claims := map[*digest.Path]int{}
+	for _, path := range d.Paths {
+		claims[path] = claim(path, io)
+	}
+	ranked := slices.Clone(d.Paths)
+	slices.SortStableFunc(ranked, func(a, b *digest.Path) int {
+		return cmp.Or(cmp.Compare(claims[a], claims[b]), cmp.Compare(b.Time, a.Time))
+	})
+	shown := map[*digest.Path]bool{}
+	for _, path := range ranked {
+		var needed []*digest.Path
+		for outer := path; outer != nil && !shown[outer]; outer = outer.Parent {
+			needed = append(needed, outer)
+		}
+		if claims[path] < trivial && len(shown)+len(needed) <= mostTreeRows {
+			for _, outer := range needed {
+				shown[outer] = true
+			}
+		}
+	}
+	return shown
+}
+
+func claim(path *digest.Path, io int64) int {
+	switch {
+	case path.Calls == 0:
+		return trivial
+	case path.Time*10 >= io:
+		return heavy
+	case slices.Contains(contexts, path.Family), path.Layer == profile.LayerMPIIO && path.IsTransfer(), path.Layer == profile.LayerRegion:
+		return standard
+	case path.Time*100 >= io, path.Untimed:
+		return notable
+	}
+	return trivial
+}
+
+func tree(p *page.Page, shown map[*digest.Path]bool) string {
+	if len(p.Roots) == 0 {
+		return page.Paragraph("No traced call finished (layers: %s).", strings.Join(p.Layers, ", "))
+	}
+	table := &text.Table{}
+	table.Add("Call", "calls", "coll", "total", "self", "min", "mean", "max", "rank")
+	var add func(path *digest.Path, indent string)
+	add = func(path *digest.Path, indent string) {
+		table.Add(indent+path.Name, figures(p, path)...)
+		for _, child := range path.Children {
+			if shown[child] {
+				add(child, indent+"  ")
+			}
+		}
+	}
+	var folded []*digest.Path
+	var rest digest.Counters
+	for _, root := range p.Roots {
+		if shown[root] {
+			add(root, "")
+		} else {
+			folded = append(folded, root)
+			rest.Add(&root.Counters)
+		}
+	}
+	if len(folded) == 1 {
+		add(folded[0], "")
+	} else if len(folded) > 1 {
+		table.Add(fmt.Sprintf("(%d other functions)", len(folded)), page.Calls(&rest), "", compact(rest.Time), compact(rest.SelfTime))
+	}
+	return table.Render(p.Style) + p.Legend()
+}
+
+func figures(p *page.Page, path *digest.Path) []string {
+	if path.Calls == 0 {
+		return nil
+	}
+	cells := []string{page.Calls(&path.Counters), ""}
+	if collective, all := transfers(path); all > 0 && path.Layer != profile.LayerMPIIO {
+		cells[1] = text.Percent(collective, all)
+	}
+	if path.Untimed && path.Time == 0 {
+		return append(cells, "-", "-")
+	}
+	cells = append(cells, compact(path.Time), compact(path.SelfTime))
+	if spread := path.Spread.Over(len(p.Ranks)); len(p.Ranks) > 1 {
+		cells = append(cells, compact(spread.Min), compact(spread.Mean()), compact(spread.Max), p.Slowest(spread))
+	}
+	return cells
+}
+
+// transfers counts the MPI-IO reads and writes at or below path.
+func transfers(path *digest.Path) (collective, all int64) {
+	if path.Layer == profile.LayerMPIIO && path.IsTransfer() {
+		if path.Collective {
+			return path.Calls, path.Calls
+		}
+		return 0, path.Calls
+	}
+	for _, child := range path.Children {
+		innerCollective, innerAll := transfers(child)
+		collective, all = collective+innerCollective, all+innerAll
+	}
+	return collective, all
+}
+
+// compact leaves room for names beside five times.
+func compact(time int64) string { return strings.ReplaceAll(text.Duration(time), " ", "") }
+
+// distortion warns of the rows whose time is in good part that of tracing.
+func distortion(p *page.Page, shown map[*digest.Path]bool) string {
+	const most = 3
+	var rows []string
+	for _, path := range p.Paths {
+		if shown[path] && path.Distorted() && path.Ancestor((*digest.Path).Distorted) == nil {
+			rows = append(rows, text.Percent(min(path.Overhead, path.Time), path.Time)+" of "+path.String())
+		}
+	}
+	if len(rows) == 0 {
+		return ""
+	}
+	if len(rows) > most {
+		rows = append(rows[:most], "and more")
+	}
+	return p.Warning("Note:", "tracing the calls inside takes about "+strings.Join(rows, ", ")+"; fewer --layers give truer times")
+}
