@@ -37,21 +37,27 @@ func (c *coder) fail(format string, args ...any) {
 
 func (c *coder) put(value uint64) { c.data = binary.AppendUvarint(c.data, value) }
 
+// short takes a number of one byte, as most are. Unlike next it is inlined.
+func (c *coder) short() (value int64, ok bool) {
+	if i := c.position; i < c.end && c.data[i] < 0x80 {
+		c.position++
+		return int64(c.data[i]), true
+	}
+	return 0, false
+}
+
 // next gives zero past the end of a record, which an older iotrace wrote.
 func (c *coder) next() uint64 {
-	var value uint64
-	for i, shift := c.position, uint(0); i < c.end && shift < 64; i, shift = i+1, shift+7 {
-		b := c.data[i]
-		value |= uint64(b&0x7f) << shift
-		if b < 0x80 {
-			c.position = i + 1
-			return value
-		}
+	if c.position >= c.end {
+		return 0
 	}
-	if c.position < c.end {
+	value, n := binary.Uvarint(c.data[c.position:c.end])
+	if n <= 0 {
 		c.fail("a number has no end")
+		return 0
 	}
-	return 0
+	c.position += n
+	return value
 }
 
 // length codes the number of items that follow, which take itemSize in memory.
@@ -96,8 +102,11 @@ func within[T int | int32 | int64](c *coder, value *T, low, high, fallback int64
 		c.data = binary.AppendVarint(c.data, n)
 		return
 	}
-	zigzag := c.next()
-	n := int64(zigzag>>1) ^ -int64(zigzag&1)
+	zigzag, ok := c.short()
+	if !ok {
+		zigzag = int64(c.next())
+	}
+	n := int64(uint64(zigzag)>>1) ^ -(zigzag & 1)
 	if *value = T(n); n < low || n > high || int64(*value) != n {
 		c.fail("the number %d is out of range", n)
 	}
@@ -109,7 +118,9 @@ func signed[T int | int32 | int64](c *coder, value *T) {
 
 // count codes a number that cannot be negative.
 func count(c *coder, value *int64) {
-	switch {
+	switch n, ok := c.short(); {
+	case ok:
+		*value = n
 	case c.decoding:
 		if *value = int64(c.next()); *value < 0 {
 			c.fail("a count is negative")
@@ -123,7 +134,9 @@ func count(c *coder, value *int64) {
 }
 
 func flag(c *coder, value *bool) {
-	switch {
+	switch n, ok := c.short(); {
+	case ok:
+		*value = n != 0
 	case c.decoding:
 		*value = c.next() != 0
 	case *value:

@@ -30,12 +30,14 @@ func main() {
 		Version: version, SilenceErrors: true, SilenceUsage: true,
 	}
 	root.AddCommand(newMergeCommand())
-	if err := root.Execute(); err != nil {
-		if !errors.Is(err, errReported) {
-			report(err)
-		}
-		os.Exit(ownFailure)
+	err := root.Execute()
+	if err == nil {
+		libmpi.Exit(0)
 	}
+	if !errors.Is(err, errReported) {
+		report(err)
+	}
+	libmpi.Exit(ownFailure)
 }
 
 func report(err error) { fmt.Fprintln(os.Stderr, "iotrace-mpi:", err) }

@@ -120,3 +120,11 @@ func (w *World) Receive(from int, data []byte) error {
 
 // Finalize ends MPI, and waits for the other ranks to do so.
 func (w *World) Finalize() error { return check("MPI_Finalize", w.finalize()) }
+
+// Exit ends the process as a C program would. MPICH 5 takes leave of its launcher
+// in an atexit handler, which os.Exit skips, and the launcher then kills the job.
+func Exit(status int) {
+	var exit func(status int32)
+	purego.RegisterLibFunc(&exit, purego.RTLD_DEFAULT, "exit")
+	exit(int32(status))
+}
