@@ -101,6 +101,12 @@ func TestPage(t *testing.T) {
 		expect(t, "injected elements", b.texts("img"))
 	})
 
+	t.Run("a cell tells its value", func(t *testing.T) {
+		x, y := b.point("matrix", 300, 50)
+		b.do(chromedp.MouseEvent("mouseMoved", x, y), chromedp.WaitVisible(chromedp.CSS(`#matrix [style*="pre-wrap"]`)))
+		expect(t, "tooltip", b.texts("#matrix"), "rank 0 to rank 1\n1,100 bytes")
+	})
+
 	t.Run("call paths zoom", func(t *testing.T) {
 		const view = `{const axis = echarts.getInstanceByDom(document.getElementById('paths')).getOption().xAxis[0]; axis.max - axis.min}`
 		b.do(chromedp.MouseClickXY(b.point("paths", 900, 45)))

@@ -106,26 +106,64 @@ function drawCallPaths(frames) {
   zoomOut.addEventListener("click", () => zoom(0, whole));
 }
 
+// The faintest cell of a grid still shows.
+const faintest = 0.12;
+
+/**
+ * One picture opens much sooner than the thousands of shapes of ECharts' own heat map.
+ * @param {Grid} grid
+ * @param {string} colour
+ * @param {number} width
+ * @param {number} height
+ * @returns {HTMLCanvasElement}
+ */
+function paintGrid({ columns, rows, cells, most }, colour, width, height) {
+  const canvas = document.createElement("canvas");
+  canvas.width = width * devicePixelRatio;
+  canvas.height = height * devicePixelRatio;
+  const x = (/** @type {number} */ column) => Math.round((column * canvas.width) / columns.length);
+  const y = (/** @type {number} */ row) => Math.round((row * canvas.height) / rows.length);
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  pen.fillStyle = colour;
+  for (const [column, row, value] of cells) {
+    pen.globalAlpha = Math.min(faintest + ((1 - faintest) * value) / most, 1);
+    pen.fillRect(x(column), y(row), x(column + 1) - x(column), y(row + 1) - y(row));
+  }
+  return canvas;
+}
+
 /**
  * @param {string} id
  * @param {Grid} grid
- * @param {string[]} shades From the least to the most.
+ * @param {string} colour
  * @param {(column: string, row: string, value: number) => string} describe
  */
-function drawGrid(id, grid, shades, describe) {
-  const tip = (/** @type {number} */ _, /** @type {number} */ item) => {
-    const [column, row, value] = grid.cells[item];
-    return describe(grid.columns[column], grid.rows[row], value);
+function drawGrid(id, grid, colour, describe) {
+  let pointer = [0, 0];
+  document.getElementById(id)?.addEventListener("mousemove", (event) => (pointer = [event.offsetX, event.offsetY]), true);
+  const tip = () => {
+    const [column, row] = chart.convertFromPixel("grid", pointer);
+    const cell = grid.cells.find(([x, y]) => x === column && y === row);
+    return describe(grid.columns[column], grid.rows[row], cell?.[2] ?? 0);
   };
-  draw(id, tip, {
+  const rowLabels = { interval: Math.floor(grid.rows.length / 10) };
+  /** @type {import("echarts").ECharts} */
+  const chart = draw(id, tip, {
     grid: { left: 60, right: 90, top: 10, bottom: 46 },
     xAxis: { type: "category", data: grid.columns, name: grid.columnTitle, nameLocation: "middle", nameGap: 28 },
-    yAxis: { type: "category", data: grid.rows, name: grid.rowTitle, nameLocation: "middle", inverse: true },
+    yAxis: { type: "category", data: grid.rows, name: grid.rowTitle, nameLocation: "middle", inverse: true, axisLabel: rowLabels },
     visualMap: {
-      min: 0, max: grid.most, text: [grid.mostLabel, "0"], right: 0, top: "middle",
-      itemHeight: 90, itemWidth: 12, hoverLink: false, inRange: { color: shades },
+      text: [grid.mostLabel, "0"], right: 0, top: "middle", itemHeight: 90, itemWidth: 12, hoverLink: false, inactiveColor: "#fff",
+      inRange: { color: [echarts.color.modifyAlpha(colour, faintest), colour] },
     },
-    series: { type: "heatmap", data: grid.cells, progressive: 0 },
+    series: {
+      type: "custom",
+      data: [[0, 0]],
+      renderItem: ({ coordSys }) => {
+        const { x, y, width, height } = /** @type {import("echarts").graphic.BoundingRect} */ (/** @type {unknown} */ (coordSys));
+        return { type: "image", cursor: "crosshair", style: { x, y, width, height, image: paintGrid(grid, colour, width, height) } };
+      },
+    },
   });
 }
 
@@ -150,12 +188,12 @@ function drawHistogram(id, { slots, layers }) {
 if (charts.split) drawSplit(charts.split);
 if (charts.frames) drawCallPaths(charts.frames);
 if (charts.heat) {
-  drawGrid("heat", charts.heat, ["#fdf0e6", "#f0a074", "#a83c18"],
+  drawGrid("heat", charts.heat, "#c2410c",
     (time, rank, percent) => `rank ${rank}, from ${time}\n${percent}% of the time in I/O`);
 }
 if (charts.sizes) drawHistogram("sizes", charts.sizes);
 if (charts.latencies) drawHistogram("latencies", charts.latencies);
 if (charts.matrix) {
-  drawGrid("matrix", charts.matrix, ["#ece6f8", "#b9a3e3", "#4d2c91"],
+  drawGrid("matrix", charts.matrix, "#4d2c91",
     (to, from, bytes) => `rank ${from} to rank ${to}\n${bytes.toLocaleString("en")} bytes`);
 }

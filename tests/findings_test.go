@@ -1,0 +1,104 @@
+package tests
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"iotrace/tests/internal/harness"
+)
+
+func findingIDs(report harness.Report) []string {
+	var ids []string
+	for _, finding := range report.Findings {
+		ids = append(ids, finding.ID)
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+func expectFindings(t *testing.T, report harness.Report, want ...string) {
+	t.Helper()
+	if got := findingIDs(report); !slices.Equal(got, want) {
+		t.Fatalf("got the findings %q, want %q:\n%+v", got, want, report.Findings)
+	}
+}
+
+func TestEachFaultHasOneFindingAndItsCureNone(t *testing.T) {
+	serial := []harness.Stack{harness.Serial}
+	parallel := []harness.Stack{harness.OpenMPI, harness.MPICH}
+	for _, workload := range []struct {
+		id     string
+		stacks []harness.Stack
+		// evidence is worked out from the workload's source.
+		evidence, advice string
+	}{
+		{"small-transfers", serial, "16,384 small writes of 64 B", "1 MiB"},
+		{"random-access", serial, "512 reads of 64.0 KiB", "Sort"},
+		{"misaligned-access", serial, "500 writes of 32.0 KiB", "multiple of"},
+		{"sync-time", serial, "100 fsync calls", "fsync"},
+		{"repeated-open", serial, "H5Fopen opened the file 100 times", "keep the handle"},
+		{"failing-calls", serial, "5,000 of 5,000", "try once"},
+		{"read-modify-write", serial, "16 H5Dwrite calls read 120 MiB", "H5Pset_chunk"},
+		{"truncate-time", parallel, "160 MPI_File_set_size calls", "final size"},
+		{"independent-io", parallel, "512 independent writes of 64.0 KiB", "MPI_File_write_all"},
+		{"single-rank-io", parallel, "Rank 0, one of 2", "MPI_File_write_at_all"},
+		{"straggler", parallel, "Rank 1 ", "Even out"},
+		{"metadata-reads", parallel, "Each of 2 ranks", "H5Pset_all_coll_metadata_ops"},
+		{"amplification", []harness.Stack{harness.ROMIO, harness.MPICH}, "asked for 8.00 MiB", "romio_ds_read=disable"},
+	} {
+		t.Run(workload.id, func(t *testing.T) {
+			harness.Each(t, workload.stacks, func(t *testing.T, stack harness.Stack) {
+				command := harness.Args(stack.Compile(t, "findings/"+strings.ReplaceAll(workload.id, "-", "_")+".c"))
+				if stack.Launcher != nil {
+					command = stack.Launch(t, 2, command)
+				}
+				w := harness.NewWorkspace(t)
+				faulty := w.Trace("--", command, "out").Report
+				expectFindings(t, faulty, workload.id)
+				if f := faulty.Findings[0]; !strings.Contains(f.Text, workload.evidence) || !strings.Contains(f.Advice, workload.advice) ||
+					!strings.HasPrefix(f.File, w.Path("out")) || f.Seconds <= 0 {
+					t.Errorf("want %q and %q, got %+v", workload.evidence, workload.advice, f)
+				}
+				expectFindings(t, harness.NewWorkspace(t).Trace("--", command, "out", "cured").Report)
+			})
+		})
+	}
+}
+
+func TestFallbackIsNamedWithItsReason(t *testing.T) {
+	harness.Each(t, []harness.Stack{harness.OpenMPI, harness.MPICH}, func(t *testing.T, stack harness.Stack) {
+		command := stack.Launch(t, 2, stack.Compile(t, "cases/fallback.c"), "out.h5")
+		w := harness.NewWorkspace(t)
+		faulty := w.Trace("--", command)
+		expectFindings(t, faulty.Report, "collective-fallback", "metadata-writes")
+		if faulty.Findings[0].Seconds < faulty.Findings[1].Seconds {
+			t.Errorf("not ranked by seconds: %+v", faulty.Findings)
+		}
+		for _, f := range faulty.Findings {
+			right := strings.Contains(f.Text, "H5Fclose made 2,126 independent writes") && strings.Contains(f.Advice, "H5Pset_coll_metadata_write")
+			if f.ID == "collective-fallback" {
+				right = f.Object == "/converted" && strings.Contains(f.Text, "datatype conversion")
+			}
+			if !right || f.File != w.Path("out.h5") || !strings.Contains(faulty.Stderr, f.ID) {
+				t.Errorf("got %+v, and the summary:\n%s", f, faulty.Stderr)
+			}
+		}
+		expectFindings(t, harness.NewWorkspace(t).Trace("--", command, "cured").Report)
+	})
+}
+
+func TestHealthyRunsHaveNoFindings(t *testing.T) {
+	harness.Each(t, []harness.Stack{harness.OpenMPI, harness.MPICH}, func(t *testing.T, stack harness.Stack) {
+		for _, command := range [][]string{
+			harness.Args(stack.Compile(t, "cases/small_writes.c"), "out.h5", 8, 16<<20),
+			harness.Args(stack.Compile(t, "cases/checkpoint.c"), "out.h5"),
+		} {
+			expectFindings(t, harness.NewWorkspace(t).Trace("--", stack.Launch(t, 2, command)).Report)
+		}
+	})
+	t.Run("python", func(t *testing.T) {
+		script := "import h5py, numpy; h5py.File('out.h5', 'w')['x'] = numpy.zeros(1000)"
+		expectFindings(t, harness.NewWorkspace(t).Trace("--", "/usr/bin/python3", "-c", script).Report)
+	})
+}
