@@ -27,7 +27,7 @@ test-go:
 
 test-conda: packages
 	scripts/conda-environments.sh $(CONDA_DIR)
-	$(GO_TEST) -v -tags conda -run Conda $(TESTFLAGS) ./tests -conda $(CONDA_DIR)
+	$(GO_TEST) -v -tags conda -run Conda $(TESTFLAGS) ./symbols ./tests -conda $(CONDA_DIR)
 
 # One half waits for the network while the other compiles.
 setup:

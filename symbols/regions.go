@@ -106,7 +106,12 @@ func (s *scan) withoutDoubles(matches []*match) []*match {
 	dropped := map[*match]bool{}
 	for _, part := range matches {
 		head := heads[part.name.Origin]
-		if !part.name.IsPart || head == nil || !s.code.Branches(head.extent, part.extent.Start) {
+		if head == nil || head == part {
+			continue
+		}
+		// A long function that calls another kind of clone of itself is recursive.
+		const maxForwarderSize = 32
+		if !part.name.IsPart && head.extent.End-head.extent.Start > maxForwarderSize || !s.code.Branches(head.extent, part.extent.Start) {
 			continue
 		}
 		// Callers that inlined the first tests go straight to the rest.

@@ -12,6 +12,7 @@ import (
 
 const (
 	maxSuggestions = 5
+	shortWord      = 7
 	// maxCandidates bounds the demangling spent on suggestions in one file.
 	maxCandidates = 200
 )
@@ -31,7 +32,7 @@ var nameSyntax = regexp.MustCompile(`[\w.]+`)
 func newNearness(pattern string) *nearness {
 	word := lastName(pattern)
 	n := &nearness{word: strings.ToLower(word), distances: map[string]int{}}
-	size := min(len(word), max(3, min((len(word)-1)/2, 5)))
+	size := min(len(word), max(2, min((len(word)-1)/2, 5)))
 	for _, start := range []int{0, (len(word) - size) / 2, len(word) - size} {
 		n.chunks = append(n.chunks, spell(word[start : start+size])[:1]...)
 		if chunk := word[start : start+size]; chunk != strings.ToLower(chunk) {
@@ -54,7 +55,9 @@ func lastName(name string) string {
 // Consider remembers the symbol if it resembles the pattern.
 func (p *Pattern) Consider(symbol []byte) {
 	n := p.near
-	if n.word == "" || n.candidates >= maxCandidates || !n.chunks.occurIn(symbol) || !n.isPlausible(string(symbol)) {
+	// One error may spoil every chunk of a short word.
+	bothShort := len(n.word) <= shortWord && len(symbol) <= len(n.word)+1
+	if n.word == "" || n.candidates >= maxCandidates || !bothShort && !n.chunks.occurIn(symbol) || !n.isPlausible(string(symbol)) {
 		return
 	}
 	n.candidates++

@@ -1,0 +1,119 @@
+# Each function f_NAME labels its probe at_NAME, its returns ret_NAME_N and its
+# tail jumps tail_NAME_N.
+	.macro function name
+	.type f_\name, @function
+f_\name:
+	.endm
+	.macro end name
+	.size f_\name, . - f_\name
+	.endm
+	.text
+
+function moved
+	endbr64
+	nopl 0(%rax, %rax)
+	mov %rdi, %r10
+	xor %eax, %eax
+at_moved: push %r15
+	pop %r15
+ret_moved_1: ret
+end moved
+
+function test
+	test %rdi, %rdi
+at_test: je 1f
+ret_test_1: ret
+1:
+ret_test_2: rep ret
+end test
+
+function argument
+at_argument: mov %rdi, %rcx
+	push %rbx
+	pop %rbx
+ret_argument_1: ret
+end argument
+
+function stack
+at_stack: sub $8, %rsp
+	push %rbx
+	add $16, %rsp
+ret_stack_1: ret
+end stack
+
+function store
+at_store: mov %rax, (%rdi)
+	push %rbx
+	pop %rbx
+ret_store_1: ret
+end store
+
+function loop
+at_loop: endbr64
+1:	push %rbx
+	pop %rbx
+	jne 1b
+ret_loop_1: ret
+end loop
+
+function coldloop
+at_coldloop: endbr64
+2:	push %rbx
+	pop %rbx
+	jne f_coldloop.cold
+ret_coldloop_1: ret
+end coldloop
+
+function coldloop.cold
+	je 2b
+ret_coldloop_2: ret
+end coldloop.cold
+
+function imported
+at_imported: endbr64
+tail_imported_1: jmp abort@PLT
+end imported
+
+function pointer
+at_pointer: mov (%rdi), %rax
+tail_pointer_1: jmp *%rax
+end pointer
+
+function local
+at_local: jmp 3f
+end local
+	# This one is known by its unwind data alone.
+3:	.cfi_startproc
+ret_local_1: ret
+	.cfi_endproc
+
+function switch
+at_switch: lea 0(%rip), %rdx
+	movslq (%rdx, %rdi, 4), %rax
+	add %rdx, %rax
+	jmp *%rax
+ret_switch_1: ret
+end switch
+
+function vector
+at_vector: vpternlogd $0xc3, 0xc3(%rdi), %zmm1, %zmm19
+	vpshufd $0xc3, %ymm1, %ymm2
+	movabs $0xc3c3c3c3c3c3c3c3, %rax
+	vzeroupper
+ret_vector_1: ret
+end vector
+
+function unknown
+at_unknown: endbr64
+	push %rbx
+	.byte 0x06
+	ret
+end unknown
+
+function overlap
+at_overlap: jmp 4f + 1
+4:	mov $0xc3, %eax
+	ret
+end overlap
+
+	.section .note.GNU-stack, "", @progbits
