@@ -50,7 +50,8 @@ func (f *fields) posix(r *record, blockSize int64) {
 	f.counts(r.opens.calls)
 	f.unmeasured(2) // FILENOS, DUPS
 	f.counts(reads.calls, writes.calls, r.counts[seeks], r.counts[stats], r.counts[mmaps], r.counts[syncs], r.counts[dataSyncs])
-	f.unmeasured(4) // RENAME_SOURCES, RENAME_TARGETS, RENAMED_FROM, MODE
+	// RENAME_SOURCES, RENAME_TARGETS, RENAMED_FROM, MODE. The third is an unsigned ID, where 0 is none.
+	f.counts(unmeasured, unmeasured, 0, unmeasured)
 	f.counts(reads.bytes, writes.bytes, reads.lastByte(), writes.lastByte())
 	f.counts(reads.consecutive, writes.consecutive, reads.sequential, writes.sequential)
 	f.unmeasured(3) // RW_SWITCHES, MEM_NOT_ALIGNED, MEM_ALIGNMENT

@@ -3,7 +3,6 @@ package pprof
 
 import (
 	"io"
-	"strconv"
 
 	pprof "github.com/google/pprof/profile"
 
@@ -74,13 +73,15 @@ func (b *builder) addPart(part *profile.Part) {
 					Location: stacks[row.Path],
 					Value:    []int64{row.SelfTime, row.Calls, moved, sent},
 					Label:    b.labels(part, process, row),
+					// Without a unit, pprof would drop the label of rank 0.
+					NumLabel: map[string][]int64{"rank": {int64(process.Rank)}},
+					NumUnit:  map[string][]string{"rank": {"count"}},
 				})
 			}
 		}
 	}
 }
 
-// labels makes the rank a string, as pprof drops a numeric label that is 0.
 func (b *builder) labels(part *profile.Part, process *profile.Process, row *profile.Row) map[string][]string {
 	labels := map[string][]string{}
 	add := func(key, value string) {
@@ -88,7 +89,6 @@ func (b *builder) labels(part *profile.Part, process *profile.Process, row *prof
 			labels[key] = append(labels[key], text.Safe(value))
 		}
 	}
-	add("rank", strconv.Itoa(process.Rank))
 	add("host", part.Host)
 	add("file", part.Files[row.File].Name)
 	add("object", part.Objects[row.Object])

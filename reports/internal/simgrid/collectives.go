@@ -46,7 +46,8 @@ var collectives = map[string]*form{
 		return slices.Concat(m.sizes, []int64{0, byteType})
 	}},
 	"MPI_Allgatherv": {name: "allgatherv", buffer: allShares, fields: func(m *meeting, rank int) []int64 {
-		return slices.Concat([]int64{m.sizes[rank]}, m.sizes, []int64{byteType, byteType})
+		// Bytes are the default. With one rank, the replayer would take datatypes for displacements.
+		return slices.Concat([]int64{m.sizes[rank]}, m.sizes)
 	}},
 	"MPI_Gatherv": {name: "gatherv", rooted: true, buffer: allShares, fields: func(m *meeting, rank int) []int64 {
 		return slices.Concat([]int64{m.sizes[rank]}, m.sizes, []int64{m.root, byteType, byteType})
