@@ -22,7 +22,7 @@ const chunkAdvice = "Shape the chunks like the selections (H5Pset_chunk), or mak
 func readModifyWrite(r *run) {
 	var read, written digest.Counters
 	e := r.weigh(func(c *digest.Call) bool {
-		return c.Path.Op == profile.OpWrite && c.Path.OutermostIO() && !isMetadata(c.Path) &&
+		return c.Path.Op == profile.OpWrite && isOwnTransfer(c.Path) &&
 			ratio(r.within(c, isRawRead).Bytes, r.within(c, isRawWrite).Bytes) >= readBackShare
 	}, func(c *digest.Call) int64 { return r.within(c, isRawRead).Time })
 	for _, c := range e.calls {
@@ -93,7 +93,7 @@ func rereading(r *run) {
 		return ratio(perRank(reads.Bytes, c), reads.EndOffset)
 	}
 	e := r.weigh(func(c *digest.Call) bool {
-		return isLibrary(c.Path) && c.Path.OutermostIO() && c.Path.Op == profile.OpRead && !isMetadata(c.Path) && passes(c) >= rereadFactor
+		return isLibrary(c.Path) && c.Path.Op == profile.OpRead && isOwnTransfer(c.Path) && passes(c) >= rereadFactor
 	}, func(c *digest.Call) int64 { return c.Time - int64(float64(c.Time)/passes(c)) })
 	if e.Bytes >= wastedBytes && r.matters(e) {
 		r.explain(e, Finding{

@@ -43,11 +43,17 @@ func (r *run) gather(matches func(*digest.Call) bool) *evidence {
 func (r *run) weigh(matches func(*digest.Call) bool, stake func(*digest.Call) int64) *evidence {
 	e := &evidence{}
 	for _, c := range r.judged {
-		if matches(c) && !r.explained[operationOf(c)] {
+		if matches(c) && !r.isExplained(c) {
 			e.add(c, stake(c))
 		}
 	}
 	return e
+}
+
+// isExplained is also true inside an explained call on the whole file, such as nc_open.
+func (r *run) isExplained(c *digest.Call) bool {
+	operation := operationOf(c)
+	return r.explained[operation] || r.explained[place{operation.path, c.File, ""}]
 }
 
 func (r *run) matters(e *evidence) bool {

@@ -69,6 +69,11 @@ func isMetadata(p *digest.Path) bool {
 
 func isDataTransfer(p *digest.Path) bool { return p.IsTransfer() && !isMetadata(p) }
 
+// isOwnTransfer is true for the program's own call, even from a callback of H5Literate.
+func isOwnTransfer(p *digest.Path) bool {
+	return isDataTransfer(p) && p.Ancestor(isDataTransfer) == nil
+}
+
 // inCollective is true at or beneath a collective MPI-IO call, where one rank works for others.
 func inCollective(p *digest.Path) bool {
 	collective := func(p *digest.Path) bool { return p.Layer == profile.LayerMPIIO && p.Collective }

@@ -1,0 +1,164 @@
+package findings
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/sample"
+)
+
+// These tests hold the rules to their thresholds. tests/findings_test.go runs them on real programs.
+
+const ms = 1e6
+
+// inOrder is a row of transfers that go through a file from its start.
+func inOrder(calls, size, time int64) profile.Row {
+	return profile.Row{Calls: calls, Bytes: calls * size, Time: time, Sequential: calls, Consecutive: calls, EndOffset: calls * size}
+}
+
+// nested gives a row to every call of a path.
+func nested(p *sample.Process, path, file, object string, row profile.Row) {
+	names := strings.Split(path, " > ")
+	for i := range names {
+		p.Call(strings.Join(names[:i+1], " > "), file, object, row)
+		row.CollectiveAsked, row.CollectiveRefused = 0, 0
+	}
+}
+
+// find runs the rules on ranks that stand four to a host.
+func find(t *testing.T, ranks int, program func(p *sample.Process)) []Finding {
+	t.Helper()
+	var parts []*sample.Part
+	for rank := range ranks {
+		if rank%4 == 0 {
+			parts = append(parts, sample.NewPart(fmt.Sprint("n", rank/4)))
+		}
+		program(parts[rank/4].Rank(rank))
+	}
+	d, err := digest.Of(sample.Profile(parts...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Find(d)
+}
+
+type scenario struct {
+	ranks   int
+	program func(p *sample.Process)
+	// want has, for each finding in order, its ID and a piece of its text or advice.
+	want []string
+}
+
+func check(t *testing.T, scenarios map[string]scenario) {
+	t.Helper()
+	for name, s := range scenarios {
+		found := find(t, s.ranks, s.program)
+		if !slices.EqualFunc(found, s.want, func(f Finding, want string) bool {
+			id, words, _ := strings.Cut(want, ": ")
+			return f.ID == id && strings.Contains(f.Text+" "+f.Advice, words)
+		}) {
+			t.Errorf("%s: want %q, got %+v", name, s.want, found)
+		}
+	}
+}
+
+func refused(size, time int64, causes uint32) profile.Row {
+	row := inOrder(1, size, time)
+	row.CollectiveAsked, row.CollectiveRefused, row.RefusalCauses = 1, 1, causes
+	return row
+}
+
+const independentWrite = "H5Dwrite > MPI_File_write_at > pwrite64"
+
+func TestHealthyRuns(t *testing.T) {
+	check(t, map[string]scenario{
+		"no calls": {1, func(*sample.Process) {}, nil},
+		"tiny":     {4, func(p *sample.Process) { nested(p, independentWrite, "/f", "/x", inOrder(6, 8, ms)) }, nil},
+		"untimed":  {1, func(p *sample.Process) { p.Call("write", "/f", "", profile.Row{Calls: 9999, Untimed: true}) }, nil},
+		"one sync of much data": {1, func(p *sample.Process) {
+			p.Call("write", "/f", "", inOrder(1024, mib, 500*ms)).Call("fsync", "/f", "", profile.Row{Time: 9000 * ms})
+		}, nil},
+		"faults at a trivial share": {2, func(p *sample.Process) {
+			nested(p, independentWrite, "/f", "/large", inOrder(100, 64*mib, 9000*ms))
+			nested(p, independentWrite, "/f", "/small", refused(mib, ms, 2))
+			nested(p, "H5Fclose > MPI_File_write_at > pwrite64", "/f", "", inOrder(1000, 100, 20*ms))
+		}, nil},
+		"an interpreter starts": {1, func(p *sample.Process) {
+			p.Call("newfstatat", "/home/u/env/lib/python3.12/os", "", profile.Row{Calls: 3000, Errors: 3000, Time: 9 * ms})
+			p.Call("read", "/home/u/tool/__pycache__/a.pyc", "", inOrder(900, 4000, 9*ms))
+		}, nil},
+		"small parts of large collective writes": {16, func(p *sample.Process) {
+			p.Call("MPI_File_write_at_all", "/f", "", inOrder(1000, 8*kib, 500*ms))
+			if p.Rank == 0 {
+				p.Call("MPI_File_write_at_all > pwrite64", "/f", "", inOrder(1000, 128*kib, 400*ms))
+			}
+		}, nil},
+		"a stream with a large buffer": {1, func(p *sample.Process) {
+			p.Call("fwrite", "/f", "", inOrder(1<<20, 8, 900*ms)).Call("fwrite > write", "/f", "", inOrder(8, mib, 9*ms))
+		}, nil},
+		"one rank reads the metadata for all": {4, func(p *sample.Process) {
+			if p.Call("H5Fopen", "/f", "", profile.Row{Time: 90 * ms}); p.Rank == 0 {
+				p.Call("H5Fopen > MPI_File_read_at", "/f", "", inOrder(5000, 512, 80*ms))
+			}
+		}, nil},
+	})
+}
+
+func TestOneFindingForEachCause(t *testing.T) {
+	check(t, map[string]scenario{
+		"a fallback, and not its small independent writes": {2, func(p *sample.Process) {
+			for step := range 600 {
+				nested(p, independentWrite, "/f", fmt.Sprint("/", step), refused(kib, ms, 2))
+			}
+		}, []string{"collective-fallback: datatype conversion. This includes 599 other objects"}},
+		"two reasons, ranked by seconds": {2, func(p *sample.Process) {
+			nested(p, independentWrite, "/f", "/a", refused(mib, ms, 2))
+			nested(p, independentWrite, "/f", "/b", refused(mib, 5*ms, 4))
+		}, []string{"collective-fallback: H5Pset_data_transform", "collective-fallback: datatype conversion"}},
+		"a file for each rank": {100, func(p *sample.Process) {
+			p.Call("write", fmt.Sprint("/f", p.Rank), "", inOrder(50, 80, ms))
+		}, []string{"small-transfers: 5,000 small writes of 80 B on average. This includes 99 other files"}},
+		"reopening, and not the metadata that it reads": {1, func(p *sample.Process) {
+			p.Call("nc_open", "/f", "", profile.Row{Calls: 20, Time: 90 * ms})
+			p.Call("nc_open > H5Dopen2", "/f", "/x", profile.Row{Calls: 20, Time: 80 * ms})
+			p.Call("nc_open > H5Dopen2 > pread64", "/f", "/x", inOrder(2000, 512, 70*ms))
+		}, []string{"repeated-open: nc_open opened the file 20 times"}},
+		"metadata under several calls": {2, func(p *sample.Process) {
+			nested(p, "H5Idec_ref=H5Fclose > MPI_File_write_at", "/f", "", inOrder(1063, 100, 9*ms))
+			nested(p, "H5Fcreate > MPI_File_write_at", "/f", "", inOrder(1, 96, 20*ms))
+		}, []string{"metadata-writes: H5Idec_ref made 2,126 independent writes of 100 B on average, and other calls made 2 more"}},
+	})
+}
+
+func TestVariants(t *testing.T) {
+	check(t, map[string]scenario{
+		"serial metadata": {1, func(p *sample.Process) {
+			nested(p, "H5Fclose > pwrite64", "/f", "", inOrder(1000, 100, 9*ms))
+		}, []string{"metadata-writes: H5Pset_page_buffer_size"}},
+		"a large call in small pieces": {1, func(p *sample.Process) {
+			p.Call("H5Dwrite", "/f", "/x", inOrder(1, mib, 9*ms)).Call("H5Dwrite > pwrite64", "/f", "/x", inOrder(1024, kib, 5*ms))
+		}, []string{"small-transfers: H5Dwrite made 1,024 small writes"}},
+		"small among large": {1, func(p *sample.Process) {
+			p.Call("write", "/f", "", inOrder(9000, 8, 90*ms)).Call("write", "/f", "", inOrder(10, 64*mib, 300*ms))
+		}, []string{"small-transfers: 9,000 small transfers of at most 10.0 KiB, among 9,010"}},
+		"chunks that do not fit the cache": {1, func(p *sample.Process) {
+			reads := inOrder(256, mib, 80*ms)
+			reads.EndOffset = 16 * mib
+			p.Call("H5Dread", "/f", "/x", inOrder(16, 16*mib, 90*ms)).Call("H5Dread > pread64", "/f", "/x", reads)
+		}, []string{"amplification: at least 16 times"}},
+		"data sieving in a write": {1, func(p *sample.Process) {
+			p.Call("MPI_File_write", "/f", "", inOrder(1, mib, 90*ms))
+			p.Call("MPI_File_write > pread64", "/f", "", inOrder(16, mib, 40*ms)).Call("MPI_File_write > pwrite64", "/f", "", inOrder(16, mib, 40*ms))
+		}, []string{"read-modify-write: romio_ds_write"}},
+		"one truncation stalls": {2, func(p *sample.Process) {
+			nested(p, "H5Fclose > MPI_File_set_size", "/f", "", profile.Row{Time: 2000 * ms})
+		}, []string{"truncate-time: H5Fflush"}},
+		"a failed write, however quick": {1, func(p *sample.Process) {
+			p.Call("write", "/f", "", inOrder(9, 64*mib, 900*ms)).Call("write", "/g", "", profile.Row{Errors: 1, Time: 1000})
+		}, []string{"failed-writes: 1 of 1 call failed"}},
+	})
+}
