@@ -98,7 +98,7 @@ func (r *reportFlags) run(command *cobra.Command, paths []string) error {
 	switch {
 	case format.Folder:
 		return reports.Write(command.OutOrStdout(), p, r.format, reports.Options{Folder: r.output})
-	case r.output == "" || r.output == "-":
+	case r.output == "" || r.output == "-" || r.output == "/dev/stdout":
 		return reports.Write(command.OutOrStdout(), p, r.format, reports.Options{})
 	}
 	return replaceFile(r.output, func(w io.Writer) error { return reports.Write(w, p, r.format, reports.Options{}) })

@@ -21,6 +21,7 @@ type names struct {
 	objects  map[string]int32
 	datasets map[[2]int32]*Dataset
 	calls    map[callKey]*Call
+	maxCalls int
 	folded   bool
 }
 
@@ -40,7 +41,7 @@ type object struct {
 func newNames() names {
 	return names{
 		paths: map[pathKey]*Path{}, files: map[string]*File{}, objects: map[string]int32{},
-		datasets: map[[2]int32]*Dataset{}, calls: map[callKey]*Call{},
+		datasets: map[[2]int32]*Dataset{}, calls: map[callKey]*Call{}, maxCalls: maxCalls,
 	}
 }
 
@@ -78,7 +79,7 @@ func (n *names) path(parent *Path, function profile.Function) *Path {
 }
 
 func (n *names) mustFold(name string) bool {
-	fold := len(n.calls) >= maxCalls && name != "" && name != profile.Folded
+	fold := len(n.calls) >= n.maxCalls && name != "" && name != profile.Folded
 	n.folded = n.folded || fold
 	return fold
 }

@@ -54,6 +54,15 @@ func (p *Path) Names() []string {
 // String is as in "H5Dwrite > MPI_File_write_at".
 func (p *Path) String() string { return strings.Join(p.Names(), " > ") }
 
+// Label is the name, with the family first where the name does not tell it, as
+// in "H5Fclose (H5Idec_ref)".
+func (p *Path) Label() string {
+	if p.Layer == profile.LayerHDF5 && p.Op == profile.OpClose && !strings.HasPrefix(p.Name, p.Family) {
+		return p.Family + " (" + p.Name + ")"
+	}
+	return p.Name
+}
+
 // Ancestor returns the nearest enclosing call that matches, or nil.
 func (p *Path) Ancestor(matches func(*Path) bool) *Path {
 	for p = p.Parent; p != nil && !matches(p); p = p.Parent {

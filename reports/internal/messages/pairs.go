@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	mostReceivers = 8
-	mostPairs     = 64
+	mostReceivers = 12
+	mostPairs     = 1024
 )
 
 // addPairs shows each job's traffic as matrices if they fit, and as a list if not.
@@ -43,7 +43,15 @@ func addPairs(p *page.Page) {
 	}
 }
 
-func size(pair digest.Pair) string { return page.Bytes(pair.Bytes, pair.UnknownSizes > 0) }
+func size(pair digest.Pair) string {
+	switch pair.UnknownSizes {
+	case 0:
+		return text.Count(pair.Bytes)
+	case pair.Messages:
+		return "unknown"
+	}
+	return "≥" + text.Count(pair.Bytes)
+}
 
 func receiver(rank int) string {
 	if rank == profile.NoRank {

@@ -34,6 +34,9 @@ func New(w io.Writer, d *digest.Digest) *Page {
 	if d.ExitStatus != nil {
 		facts = append(facts, fmt.Sprintf("exit status %d", *d.ExitStatus))
 	}
+	if killed := slices.DeleteFunc(slices.Clone(d.Ranks), func(rank *digest.Rank) bool { return rank.Signal == 0 }); len(killed) > 0 {
+		facts = append(facts, p.Who(killed)+" ended by a signal")
+	}
 	if !d.Complete {
 		facts = append(facts, "INCOMPLETE (see the warnings)")
 	}
@@ -73,8 +76,9 @@ func (p *Page) Flush() error {
 // Paragraph formats and wraps.
 func Paragraph(format string, args ...any) string { return text.Wrap("", fmt.Sprintf(format, args...)) }
 
-// Warning wraps a sentence after a label.
+// Warning wraps a sentence after a label, and cuts it after about ten lines.
 func (p *Page) Warning(label, sentence string) string {
+	sentence = text.Head(sentence, 10*text.Columns)
 	return p.Style.Yellow(label) + strings.TrimPrefix(text.Wrap(label+" ", sentence), label)
 }
 
@@ -93,6 +97,15 @@ func (p *Page) WarningLines(most int) string {
 		lines = append(lines[:most], Paragraph("--format json has %s more warnings.", text.Count(len(lines)-most)))
 	}
 	return strings.Join(lines, "")
+}
+
+// Who names ascending ranks briefly, as in "rank 3" or "ranks 0-3,7".
+func (p *Page) Who(ranks []*digest.Rank) string {
+	noun := "rank "
+	if ranks[0] != ranks[len(ranks)-1] {
+		noun = "ranks "
+	}
+	return noun + text.Head(p.RankNames(ranks), text.Columns/2)
 }
 
 // Slowest names the slowest rank, where there is a choice.

@@ -92,11 +92,11 @@ func (r *report) addPhase(name string, phase int32, time func(*digest.Rank) int6
 func (r *report) addCall(path *digest.Path, indent string) {
 	switch {
 	case path.Calls == 0:
-		r.table.Add(indent + path.Name)
+		r.table.Add(indent + path.Label())
 	case path.Untimed && path.Time == 0:
-		r.table.Add(indent+path.Name, page.Calls(&path.Counters), "-", "-", "-")
+		r.table.Add(indent+path.Label(), page.Calls(&path.Counters), "-", "-", "-")
 	default:
-		r.addRow(indent+path.Name, page.Calls(&path.Counters), path.Spread)
+		r.addRow(indent+path.Label(), page.Calls(&path.Counters), path.Spread)
 	}
 	r.addInside(path, indent+"  ")
 }

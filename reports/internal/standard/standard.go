@@ -73,7 +73,7 @@ func count(d *digest.Digest) tallies {
 	for _, path := range d.Paths {
 		family, collective := strings.CutSuffix(path.Family, "_all")
 		switch {
-		case path.Within(path.Family):
+		case path.Within(family) || path.Within(family+"_all"):
 		case family == write || family == read:
 			counted.add(block{family, contextOf(path, family)}, path, collective)
 		case family != truncate || resizes(path):

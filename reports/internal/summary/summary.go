@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"slices"
 	"strings"
 
 	"iotrace/aggregate/profile"
@@ -46,7 +45,7 @@ func split(p *page.Page) string {
 	table.Add("Time per rank", "mean", "share")
 	add := func(name string, time int64) { table.Add(name, mean(time), text.Percent(time, total.Wall)) }
 	compute, mpi := "compute", "MPI"
-	if !p.Traced(profile.LayerMPI) && total.MPI > 0 {
+	if !p.Traced(profile.LayerMPI) && (total.MPI > 0 || len(p.Ranks) > len(p.Jobs)) {
 		compute, mpi = "compute and communication", "MPI_Init and MPI_Finalize"
 	}
 	if total.ComputeCPU > 0 {
@@ -165,10 +164,9 @@ func inFlight(p *page.Page) string {
 	}
 	lines := []string{p.Style.Bold("Calls that had not returned") + "\n"}
 	for _, key := range order[:min(len(order), mostInFlight)] {
-		names := text.Head(p.RankNames(ranks[key]), text.Columns/2)
-		who, age := "rank "+names, "for "
-		if len(slices.Compact(ranks[key])) > 1 {
-			who, age = "ranks "+names, "for up to "
+		who, age := p.Who(ranks[key]), "for "
+		if len(ranks[key]) > 1 {
+			age = "for up to "
 		}
 		place := strings.TrimSpace(key.file + " " + key.object)
 		if place != "" {

@@ -78,7 +78,7 @@ func tree(p *page.Page, shown map[*digest.Path]bool) string {
 	table.Add("Call", "calls", "coll", "total", "self", "min", "mean", "max", "rank")
 	var add func(path *digest.Path, indent string)
 	add = func(path *digest.Path, indent string) {
-		table.Add(indent+path.Name, figures(p, path)...)
+		table.Add(indent+path.Label(), figures(p, path)...)
 		for _, child := range path.Children {
 			if shown[child] {
 				add(child, indent+"  ")
@@ -100,17 +100,36 @@ func tree(p *page.Page, shown map[*digest.Path]bool) string {
 	} else if len(folded) > 1 {
 		table.Add(fmt.Sprintf("(%d other functions)", len(folded)), page.Calls(&rest), "", compact(rest.Time), compact(rest.SelfTime))
 	}
-	return table.Render(p.Style) + p.Legend()
+	return table.Render(p.Style) + legend(p) + p.Legend()
+}
+
+func legend(p *page.Page) string {
+	var notes []string
+	if slices.ContainsFunc(p.Roots, func(root *digest.Path) bool { return collectiveShare(root) != "" }) {
+		notes = append(notes, "coll: collective share of MPI-IO inside")
+	}
+	if len(p.Ranks) > 1 {
+		notes = append(notes, "total, self: summed over ranks")
+	}
+	if len(notes) == 0 {
+		return ""
+	}
+	return page.Paragraph("(%s)", strings.Join(notes, "; "))
+}
+
+func collectiveShare(path *digest.Path) string {
+	collective, all := transfers(path)
+	if all == 0 || path.Layer == profile.LayerMPIIO {
+		return ""
+	}
+	return text.Percent(collective, all)
 }
 
 func figures(p *page.Page, path *digest.Path) []string {
 	if path.Calls == 0 {
 		return nil
 	}
-	cells := []string{page.Calls(&path.Counters), ""}
-	if collective, all := transfers(path); all > 0 && path.Layer != profile.LayerMPIIO {
-		cells[1] = text.Percent(collective, all)
-	}
+	cells := []string{page.Calls(&path.Counters), collectiveShare(path)}
 	if path.Untimed && path.Time == 0 {
 		return append(cells, "-", "-")
 	}

@@ -1,0 +1,53 @@
+package reports_test
+
+import (
+	"fmt"
+	"io"
+	"syscall"
+	"testing"
+
+	"iotrace/aggregate/profile"
+	"iotrace/internal/synthetic"
+	"iotrace/reports"
+	"iotrace/reports/internal/sample"
+)
+
+func benchmarkSummary(b *testing.B, p profile.Profile) {
+	for b.Loop() {
+		if err := reports.Write(io.Discard, p, "summary", reports.Options{}); err != nil {
+			b.Fatal(err)
+		}
+	}
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	b.ReportMetric(float64(usage.Maxrss)/1000, "peak-MB")
+}
+
+// BenchmarkSyntheticRanks includes the time to make up the parts.
+func BenchmarkSyntheticRanks(b *testing.B) {
+	for _, nodes := range []int{100, 1000} {
+		b.Run(fmt.Sprintf("ranks=%d", nodes*100), func(b *testing.B) {
+			benchmarkSummary(b, synthetic.Job{Nodes: nodes, RanksPerNode: 100, RowsPerRank: 200})
+		})
+	}
+}
+
+// BenchmarkSyntheticFiles has one rank open, write and close 100,000 files.
+func BenchmarkSyntheticFiles(b *testing.B) {
+	part := sample.NewPart("n")
+	part.Rank(0).Call("openat", "", "", row{Time: 9 * us}).Call("write", "", "", row{Time: 7 * us, Bytes: 100}).Call("close", "", "", row{Time: us})
+	built := part.Build()
+	process := &built.Processes[0]
+	calls := process.Rows
+	process.Rows = nil
+	for i := range 100_000 {
+		for _, call := range calls {
+			call.File = int32(len(built.Files))
+			process.Rows = append(process.Rows, call)
+		}
+		built.Files = append(built.Files, profile.File{Name: fmt.Sprintf("/scratch/out/%06d.dat", i)})
+	}
+	benchmarkSummary(b, profile.Of(built))
+}

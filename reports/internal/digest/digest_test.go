@@ -1,0 +1,160 @@
+package digest
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/sample"
+)
+
+type row = profile.Row
+
+func of(t *testing.T, parts ...*sample.Part) *Digest {
+	t.Helper()
+	d, err := Of(sample.Profile(parts...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return d
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func TestARankOfSeveralProcesses(t *testing.T) {
+	part := sample.NewPart("n")
+	wrapper, app, helper := part.Process("j", 0), part.Process("j", 0), part.Process("j", 0)
+	wrapper.Start, wrapper.End, wrapper.Threads = 100, 200, []profile.Thread{{TID: 1, IOTime: 10, ComputeCPU: 5}}
+	app.Start, app.End = 200, 1100
+	app.Threads = []profile.Thread{{TID: 1, IOTime: 290, MPITime: 200, ComputeCPU: 50}, {TID: 2, IOTime: 400}}
+	helper.Helper, helper.End = true, 5000
+	helper.Call("write", "/f", "", row{Time: 4000, Bytes: 7})
+	d := of(t, part)
+	equal(t, "split", d.Ranks[0].Split, Split{Wall: 1000, IO: 300, MPI: 200, Compute: 500, ComputeCPU: 55, Traffic: Traffic{Writes: 1, Written: 7}})
+}
+
+func TestSpreadCountsEachRankOnce(t *testing.T) {
+	a, b := sample.NewPart("a"), sample.NewPart("b")
+	a.Rank(0).Call("write", "/f", "", row{Time: 10}).Call("write", "/g", "", row{Time: 20})
+	a.Rank(1).Call("write", "/f", "", row{Time: 25})
+	b.Rank(1).Call("write", "/f", "", row{Time: 25})
+	b.Process("other", 0).Call("write", "/f", "", row{Time: 7})
+	b.Process("", profile.NoRank).Call("write", "/f", "", row{Time: 1000})
+	d := of(t, a, b)
+	s := d.Paths[0].Spread
+	equal(t, "ranks, min, mean, max", []int64{int64(s.Ranks), s.Min, s.Mean(), s.Max}, []int64{3, 7, 29, 50})
+	equal(t, "slowest", d.RankName(s.MaxRank.RankID), "1:1")
+	equal(t, "min with an idle rank", s.Over(4).Min, 0)
+	equal(t, "time on /f", []int64{d.Files[0].Time, d.Files[0].Spread.Max}, []int64{67, 50})
+}
+
+func TestBytesCountOnce(t *testing.T) {
+	part := sample.NewPart("n")
+	for rank := range 2 {
+		part.Rank(rank).
+			Call("H5Dwrite", "/f", "/x", row{Time: 100, Bytes: 50}).
+			Call("H5Dwrite > MPI_File_write_at_all", "/f", "/x", row{Time: 90, Bytes: 50})
+	}
+	part.Rank(0).
+		Call("H5Dwrite > MPI_File_write_at_all > pwrite64", "/f", "/x", row{Time: 80, Bytes: 100}).
+		Call("MPI_File_iwrite_at", "/async", "", row{Time: 1, Bytes: 8}).
+		Call("pwrite64", "/async", "", row{Time: 5, Bytes: 8}).
+		Call("H5Dread", "/linking", "", row{Time: 4}).
+		Call("H5Dread > pread64", "/external", "", row{Time: 3, Bytes: 2})
+	d := of(t, part)
+	got := map[string][3]int64{}
+	for _, file := range d.Files {
+		got[file.Name] = [3]int64{file.Read, file.Written, file.Time}
+	}
+	equal(t, "read, written, time", got, map[string][3]int64{"/f": {0, 100, 200}, "/async": {0, 8, 6}, "/linking": {0, 0, 4}, "/external": {2, 0, 3}})
+	equal(t, "dataset", d.Datasets[0].Written, 100)
+	equal(t, "job", d.Total.Written, 108)
+}
+
+func TestWaitingForALateRank(t *testing.T) {
+	waits := func(lateCalls int64) []Wait {
+		a, b := sample.NewPart("a"), sample.NewPart("b")
+		// On the common clock b starts 50 later, so its rank is 300 late in each call. The sums wrap.
+		b.Start, b.ClockOffset = a.Start+80, -30
+		sum := int64(math.MaxInt64 - 100)
+		for rank := range 2 {
+			a.Rank(rank).Call("ncmpi_put_vara_all", "/f", "", row{Calls: 2, Time: 1100, StartSum: sum}).
+				Call("ncmpi_put_vara_all > MPI_File_write_at_all", "/f", "", row{Calls: 2, Time: 1000, StartSum: sum})
+		}
+		b.Rank(2).Call("ncmpi_put_vara_all", "/f", "", row{Calls: lateCalls, Time: 500, StartSum: sum + 500}).
+			Call("ncmpi_put_vara_all > MPI_File_write_at_all", "/f", "", row{Calls: lateCalls, Time: 400, StartSum: sum + 500})
+		return of(t, a, b).Waits
+	}
+	if got := waits(2); len(got) != 1 || got[0].Time != 1200 || got[0].Late.Rank != 2 || got[0].Call.Path.Parent != nil {
+		t.Errorf("got %+v, want one outermost wait of 1200 for rank 2", got)
+	}
+	equal(t, "waits with unequal calls", len(waits(3)), 0)
+}
+
+func TestCompleteness(t *testing.T) {
+	for want, spoil := range map[string]func(*sample.Part){
+		"dropped":                           func(p *sample.Part) { p.Warnings = []profile.Warning{{Text: "dropped", Incomplete: true}} },
+		"is a snapshot":                     func(p *sample.Part) { p.Final = false },
+		"write are estimated":               func(p *sample.Part) { p.Rank(1).Call("write", "", "", row{Estimated: true}) },
+		"not timed":                         func(p *sample.Part) { p.Rank(1).Call("write", "", "", row{Untimed: true}) },
+		"ranks 0,2-4 are missing (4 of 5)":  func(p *sample.Part) { p.Jobs = []profile.Job{{ID: sample.Job, Size: 5, Ranks: []int{1}}} },
+		"receiver of 2 messages is unknown": func(p *sample.Part) { p.Rank(1).Sends = []profile.Sends{{Messages: 1, Group: 77}} },
+	} {
+		parts := []*sample.Part{sample.NewPart("a"), sample.NewPart("a")}
+		for _, part := range parts {
+			part.Rank(1)
+			spoil(part)
+		}
+		if d := of(t, parts...); d.Complete || len(d.Warnings) != 1 || !strings.Contains(d.Warnings[0].Text, want) {
+			t.Errorf("got complete %t and %v, want one warning with %q", d.Complete, d.Warnings, want)
+		}
+	}
+	part := sample.NewPart("a")
+	part.Warnings = []profile.Warning{{Text: "a mere note"}}
+	equal(t, "complete with a note", of(t, part).Complete, true)
+}
+
+func TestTimelineLosesNothing(t *testing.T) {
+	part := sample.NewPart("n")
+	for rank := range 600 {
+		p := part.Rank(rank)
+		p.BinWidth, p.Bins = 1<<(24+rank%10), []profile.Bin{{}, {Time: 1001, Read: 7, Written: 1 << 40}}
+	}
+	timeline := of(t, part).Timeline
+	sum := func(bins []profile.Bin) (total profile.Bin) {
+		for _, bin := range bins {
+			total = profile.Bin{Time: total.Time + bin.Time, Read: total.Read + bin.Read, Written: total.Written + bin.Written}
+		}
+		return total
+	}
+	equal(t, "all ranks", sum(timeline.Bins), profile.Bin{Time: 600 * 1001, Read: 600 * 7, Written: 600 << 40})
+	equal(t, "bands", len(timeline.Bands), 200)
+	equal(t, "last band", sum(timeline.Bands[199].Bins), profile.Bin{Time: 3 * 1001, Read: 3 * 7, Written: 3 << 40})
+}
+
+func TestMessageSlots(t *testing.T) {
+	got := [][2]int64{slotBounds(0, 0), slotBounds(1, 0), slotBounds(10, 0), slotBounds(3, 100), slotBounds(LastLinearSlot, 100)}
+	equal(t, "bounds", got, [][2]int64{{0, 0}, {1, 1}, {512, 1023}, {300, 399}, {999900, -1}})
+}
+
+func TestNamesFoldPastTheLimit(t *testing.T) {
+	a, b := sample.NewPart("a"), sample.NewPart("b")
+	a.Rank(0).Call("write", "/old", "", row{Time: 9, Bytes: 1})
+	b.Rank(1).Call("write", "/old", "", row{Time: 9, Bytes: 2}).Call("write", "/new1", "", row{Bytes: 4}).Call("write", "/new2", "", row{Bytes: 8})
+	f := newFolder(sample.Profile(a, b).Headers())
+	f.maxCalls = 1
+	f.addPart(a.Build())
+	f.addPart(b.Build())
+	d := f.finish()
+	equal(t, "files", []any{len(d.Files), d.Files[0].Written, d.Files[1].Name, d.Files[1].Written}, []any{2, int64(3), profile.Folded, int64(12)})
+	equal(t, "said so", slices.ContainsFunc(d.Warnings, func(w profile.Warning) bool { return strings.Contains(w.Text, profile.Folded) }), true)
+}
