@@ -52,13 +52,16 @@ func load(p profile.Profile, d *digest.Digest) (*job, error) {
 	if err := j.chooseRanks(); err != nil {
 		return nil, err
 	}
-	for part, err := range p.Parts() {
-		if err != nil {
-			return nil, err
-		}
-		if err := j.addPart(part); err != nil {
-			return nil, err
-		}
+	// Counting first takes half the memory of letting the steps grow.
+	counts := make([]int, len(j.ranks))
+	if err := j.eachCall(p, func(c *call) { counts[c.rank.number] += c.translation.steps() }); err != nil {
+		return nil, err
+	}
+	for i, r := range j.ranks {
+		r.steps = make([]step, 0, counts[i])
+	}
+	if err := j.eachCall(p, j.addCall); err != nil {
+		return nil, err
 	}
 	for _, r := range j.ranks {
 		// The threads of a rank become one.
@@ -92,14 +95,27 @@ func (j *job) chooseRanks() error {
 
 // A call is an outermost event of a rank.
 type call struct {
-	*profile.Event
+	profile.Event
+	translation
 	function *profile.Function
 	process  *profile.Process
 	rank     *rank
 	start    int64
 }
 
-func (j *job) addPart(part *profile.Part) error {
+func (j *job) eachCall(p profile.Profile, visit func(*call)) error {
+	for part, err := range p.Parts() {
+		if err != nil {
+			return err
+		}
+		if err := j.eachCallOfPart(part, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *job) eachCallOfPart(part *profile.Part, visit func(*call)) error {
 	if part.Events == nil {
 		return nil
 	}
@@ -112,6 +128,7 @@ func (j *job) addPart(part *profile.Part) error {
 		onlyRegions[i], outermost[i] = bare && isRegion, bare && !isRegion
 	}
 	shift := digest.Shift(&part.Header, j.digest.Start)
+	var c call
 	for event, err := range part.Events {
 		if err != nil {
 			return err
@@ -120,85 +137,11 @@ func (j *job) addPart(part *profile.Part) error {
 		if !outermost[event.Path] || process.Rank == profile.NoRank || process.Job != j.id || process.Helper {
 			continue
 		}
-		c := call{&event, &part.Functions[part.Paths[event.Path].Function], process, j.ranks[process.Rank], event.Start + shift}
+		function := &part.Functions[part.Paths[event.Path].Function]
+		c = call{event, translate(function), function, process, j.ranks[process.Rank], event.Start + shift}
 		if c.function.Op != profile.OpInit && c.function.Op != profile.OpFinalize && c.start >= c.rank.start && c.start <= c.rank.end {
-			j.addCall(&c)
+			visit(&c)
 		}
 	}
 	return nil
-}
-
-func (j *job) addCall(c *call) {
-	how, known := translate(c.function)
-	switch {
-	case c.function.Layer != profile.LayerMPI:
-		j.sleepThrough(c, becauseIO)
-	case !known:
-		j.sleepThrough(c, becauseNoAction)
-	case c.Failed:
-		j.sleepThrough(c, becauseFailed)
-	case how.kind == collective && len(j.peers.Members(c.process, c.Group)) != len(j.ranks):
-		j.sleepThrough(c, becausePartial)
-	case how.exchange:
-		// SimGrid's sendRecv has no tags, and so could not meet a plain send or receive.
-		incoming := j.newStep(c, translation{kind: receive, nonblocking: true}, c.Source)
-		incoming.tag, incoming.request = none, c.rank.handle(^uint64(c.TID))
-		wait := j.newStep(c, translation{kind: waitOne}, none)
-		wait.request = incoming.request
-		c.rank.steps = append(c.rank.steps, incoming, j.newStep(c, how, c.Peer), wait)
-	default:
-		s := j.newStep(c, how, c.Peer)
-		if c.Request != 0 {
-			s.request = c.rank.handle(c.Request)
-		}
-		c.rank.steps = append(c.rank.steps, s)
-	}
-}
-
-func (j *job) sleepThrough(c *call, reason string) {
-	// A later wait for this handle is not one for the message that had it before.
-	delete(c.rank.handles, c.Request)
-	c.rank.asleep[c.TID] += c.Duration
-	j.slept.add(c.function.Family, reason, c.Duration)
-}
-
-func (j *job) newStep(c *call, how translation, peer int32) step {
-	function := slices.Index(j.functions, c.function.Family)
-	if function < 0 {
-		function, j.functions = len(j.functions), append(j.functions, c.function.Family)
-	}
-	s := step{
-		start: c.start, end: c.start + c.Duration, asleep: c.rank.asleep[c.TID], bytes: c.Bytes,
-		peer: int32(j.peers.Rank(c.process, c.Group, peer)), tag: max(c.Tag, none), partner: none, request: none,
-		group: uint32(c.Group ^ c.Group>>32), function: uint16(function), kind: how.kind, nonblocking: how.nonblocking,
-	}
-	c.rank.asleep[c.TID] = 0
-	if !s.isMessage() {
-		return s
-	}
-	wildcard := s.kind == receive && peer == profile.NoRank
-	switch {
-	case peer == profile.NullPeer:
-		s.kind = nothing
-	case !wildcard && (s.peer < 0 || int(s.peer) >= len(j.ranks)):
-		j.demote(&s, becauseUnknownPeer)
-	case s.kind == send && (s.bytes < 0 || s.bytes > maxMessage || s.tag < 0):
-		j.demote(&s, becauseSize)
-	}
-	return s
-}
-
-// demote turns a step into a sleep of its length.
-func (j *job) demote(s *step, reason string) {
-	s.kind = sleep
-	j.slept.add(j.functions[s.function], reason, s.end-s.start)
-}
-
-func (r *rank) handle(request uint64) int32 {
-	number, known := r.handles[request]
-	if !known {
-		number = r.handleCount
-		r.handles[request], r.handleCount = number, number+1
-	}
-	return number
 }

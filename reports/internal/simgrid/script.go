@@ -31,25 +31,25 @@ type script struct {
 }
 
 func (r *rank) action(name string, fields ...int64) {
-	line := append(append(strconv.AppendInt(r.pending, int64(r.number), 10), ' '), name...)
+	r.pending = append(append(strconv.AppendInt(r.pending, int64(r.number), 10), ' '), name...)
 	for _, field := range fields {
-		line = strconv.AppendInt(append(line, ' '), field, 10)
+		r.pending = strconv.AppendInt(append(r.pending, ' '), field, 10)
 	}
-	if r.pending = append(line, '\n'); len(r.pending) >= flushSize {
+	if r.pending = append(r.pending, '\n'); len(r.pending) >= flushSize {
 		r.flush()
 	}
 }
 
 // message writes a send or receive, with the prefix "i" for a nonblocking one.
 func (r *rank) message(prefix string, s *step) {
-	name, count, datatype := prefix+"send", s.bytes, int64(byteType)
+	name, count, datatype := "send", s.bytes, int64(byteType)
 	if s.kind == receive {
-		name = prefix + "recv"
+		name = "recv"
 	}
 	if count > math.MaxInt32 {
 		count, datatype = (count+doubleSize-1)/doubleSize, doubleType
 	}
-	r.action(name, int64(s.peer), int64(s.tag), count, datatype)
+	r.action(prefix+name, int64(s.peer), int64(s.tag), count, datatype)
 }
 
 // passTime moves the clock to a moment: asleep for up to the given time, and

@@ -221,3 +221,21 @@ func TestErrorsNameTheRemedy(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkFiveMillionMessageCalls(b *testing.B) {
+	part := job([]call{message("MPI_Send", 1, 0, 8, 0)}, []call{message("MPI_Recv", 0, 0, 8, 0)}).Build()
+	const messages = 2_500_000
+	part.Events = func(yield func(profile.Event, error) bool) {
+		for i := range int32(2 * messages) {
+			event := profile.Event{Process: i % 2, Path: i % 2, Peer: 1 - i%2, Start: int64(i) * 1000, Duration: 500, Bytes: 8, Group: profile.WorldGroup}
+			if !yield(event, nil) {
+				return
+			}
+		}
+	}
+	for b.Loop() {
+		if err := simgrid.Write(io.Discard, profile.Of(part), b.TempDir()); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

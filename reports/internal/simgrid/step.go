@@ -71,10 +71,20 @@ var translations = map[string]translation{
 	"MPI_Waitall": {kind: waitAll}, "MPI_Waitsome": {kind: waitAll},
 }
 
-func translate(function *profile.Function) (translation, bool) {
+// translate gives the kind nothing for a function without an action.
+func translate(function *profile.Function) translation {
 	if collectives[function.Family] != nil {
-		return translation{kind: collective}, true
+		return translation{kind: collective}
 	}
-	found, ok := translations[function.Family]
-	return found, ok
+	return translations[function.Family]
+}
+
+func (t translation) steps() int {
+	switch {
+	case t.kind == nothing:
+		return 0
+	case t.exchange:
+		return 3
+	}
+	return 1
 }
