@@ -41,7 +41,7 @@ func BenchmarkSyntheticFiles(b *testing.B) {
 	built := part.Build()
 	process := &built.Processes[0]
 	calls := process.Rows
-	process.Rows = nil
+	process.Rows = make([]profile.Row, 0, 100_000*len(calls))
 	for i := range 100_000 {
 		for _, call := range calls {
 			call.File = int32(len(built.Files))

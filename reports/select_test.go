@@ -112,7 +112,10 @@ func TestSelectEvents(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for event := range part.Events {
+		for event, err := range part.Events {
+			if err != nil {
+				t.Fatal(err)
+			}
 			starts = append(starts, event.Start+int64(part.Processes[event.Process].Rank))
 		}
 	}

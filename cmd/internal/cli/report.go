@@ -27,16 +27,15 @@ type reportFlags struct {
 }
 
 func newReportCommand() *cobra.Command {
-	help := "Render saved profiles. A PROFILE is a file, or a folder of *.iotrace files.\n\nFormats:"
-	var names []string
+	var names, help []string
 	for _, format := range reports.Formats() {
-		help += fmt.Sprintf("\n  %-9s %s", format.Name, format.About)
+		help = append(help, fmt.Sprintf("  %-9s %s", format.Name, format.About))
 		names = append(names, format.Name)
 	}
 	command := &cobra.Command{
 		Use:   "report [flags] PROFILE...",
 		Short: "Render saved profiles (files or folders)",
-		Long:  help,
+		Long:  "Render saved profiles. A PROFILE is a file, or a folder of *.iotrace files.\n\nFormats:\n" + strings.Join(help, "\n"),
 		Example: `  iotrace report app.iotrace
   iotrace report app.iotrace --format html -o app.html
   iotrace report parts/ --rank 0-3 --file '*.h5' --format csv`,

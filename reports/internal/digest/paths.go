@@ -65,9 +65,12 @@ func (p *Path) Label() string {
 
 // Ancestor returns the nearest enclosing call that matches, or nil.
 func (p *Path) Ancestor(matches func(*Path) bool) *Path {
-	for p = p.Parent; p != nil && !matches(p); p = p.Parent {
+	for outer := p.Parent; outer != nil; outer = outer.Parent {
+		if matches(outer) {
+			return outer
+		}
 	}
-	return p
+	return nil
 }
 
 // Within reports whether a call of this family encloses p.
