@@ -27,6 +27,8 @@ const (
 	mpiFinalize = "PMPI_Finalize"
 	mpiTypeSize = "PMPI_Type_size"
 
+	mpichSignature = "MPIR_PARAM_ASYNC_PROGRESS"
+
 	openMPISizeOffset = 24
 )
 
@@ -53,7 +55,7 @@ func (s *scan) abi() ABI {
 	// Open MPI comes before MPICH, as it holds ROMIO with some of MPICH's names.
 	case s.defines(openMPIMarkers...):
 		return OpenMPI
-	case s.defines(mpichMarkers...), len(elffile.FindCStrings(s.file.Constants(), mpi.signatures[:1])) > 0:
+	case s.defines(mpichMarkers...), len(elffile.FindCStrings(s.file.Constants(), []string{mpichSignature})) > 0:
 		return MPICH
 	}
 	return UnknownABI

@@ -25,13 +25,13 @@ var (
 	hdf5 = &family{
 		name: "HDF5", prefixes: []string{"H5"},
 		markers:    []string{"H5_init_library", "H5I_register", "H5I_object_verify"},
-		signatures: []string{"HDF5_DISABLE_VERSION_CHECK", "MPI_File_set_size failed", "Virtual File Layer"},
+		signatures: []string{"Virtual File Layer"},
 		hints:      []string{"HDF5", "H5Fcreate", "H5Fopen", "H5Dwrite", "H5Dread"},
 	}
 	netCDF = &family{
 		name: "netCDF", prefixes: []string{"nc_"},
 		markers:    []string{"NC_check_id", "NC3_create", "NC3_open"},
-		signatures: []string{"_NCProperties", "NCRCENV_IGNORE"},
+		signatures: []string{"NCRCENV_IGNORE", "NCLOGFILE", "NCLOGGING"},
 		hints:      []string{"NetCDF: Not a valid ID"},
 	}
 	pnetCDF = &family{
@@ -42,7 +42,7 @@ var (
 	mpi = &family{
 		name: "MPI", prefixes: []string{"PMPI_", "MPI_", "PMPIX_", "MPIX_"},
 		markers:    slices.Concat(openMPIMarkers, mpichMarkers, simGridMarkers),
-		signatures: []string{"MPIR_CVAR_ASYNC_PROGRESS", "MPI_ERR_TRUNCATE: message truncated"},
+		signatures: []string{mpichSignature, "MPI handles that were not freed or not"},
 		hints:      []string{"MPI_Init", "MPI_Finalize", "MPI_File_open", "MPI_COMM_WORLD"},
 	}
 	// mpiIO is apart from MPI where ROMIO is a library of its own.

@@ -86,10 +86,7 @@ func (x *index) define(name string, symbol elffile.Symbol) {
 }
 
 func unversioned(symbol elffile.Symbol) []byte {
-	name := symbol.Name()
-	if at := bytes.IndexByte(name, '@'); at >= 0 {
-		return name[:at]
-	}
+	name, _, _ := bytes.Cut(symbol.Name(), []byte{'@'})
 	return name
 }
 

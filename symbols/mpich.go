@@ -35,13 +35,15 @@ func (s *scan) describeDatatypePool() {
 // It returns the address of kind, or 0 unless exactly one place has that shape.
 func findDatatypePool(file *elffile.File) uint64 {
 	const (
-		datatypeKind, maxCandidates = 3, 16
-		zerosSize, fieldsSize       = 24, 24
+		datatypeKind               = 3
+		maxSegments, maxCandidates = 8, 16
+		zerosSize, fieldsSize      = 24, 24
 	)
 	le := binary.LittleEndian
 	var found []uint64
 	candidates := 0
-	for _, segment := range file.Initialized(elf.PF_W) {
+	segments := file.Initialized(elf.PF_W)
+	for _, segment := range segments[:min(len(segments), maxSegments)] {
 		data, _ := file.Read(segment.Start, segment.End-segment.Start)
 		for at := zerosSize + int(-segment.Start%4); at+fieldsSize <= len(data) && len(found) < 2; at += 4 {
 			if le.Uint32(data[at:]) != datatypeKind || [zerosSize]byte(data[at-zerosSize:]) != [zerosSize]byte{} {

@@ -28,7 +28,15 @@ func (s *scan) add(probe Probe, function elffile.Range, isGo bool) {
 	if isGo {
 		place = s.code.GoEntry
 	}
-	entry := place(function)
+	name := cmp.Or(probe.Region, probe.Symbol)
+	entry, ok := place(function)
+	if !ok {
+		s.warn("%q starts with an instruction that the kernel cannot probe, so its calls are not counted", name)
+		return
+	}
+	if probe.Function < 0 && s.code.Loops(function, entry.Address) {
+		s.warn("%q loops back to its first instruction, so each turn counts as a call; choose its caller as the region", name)
+	}
 	if s.places[entry.Address] {
 		return // It falls through into another probed function.
 	}
@@ -36,7 +44,7 @@ func (s *scan) add(probe Probe, function elffile.Range, isGo bool) {
 	if s.request.FindExits || probe.NoReturnProbe {
 		exits, err := s.code.Exits(function)
 		if err != nil {
-			s.warn("the returns of %q cannot be found, so its calls have no times: %v", cmp.Or(probe.Region, probe.Symbol), err)
+			s.warn("the returns of %q cannot be found, so its calls have no times: %v", name, err)
 		}
 		probe.Exits, probe.TailJumps = s.codeOffsets(exits.Returns), s.codeOffsets(exits.TailJumps)
 	}

@@ -37,7 +37,7 @@ func TestPlacesAndExits(t *testing.T) {
 			t.Errorf("%s has tail jumps at %#x, want %#x", name, probe.TailJumps, want)
 		}
 	}
-	if len(plan.Warnings) != 2 || !strings.Contains(plan.Warnings[0], "f_unknown") || !strings.Contains(plan.Warnings[1], "f_overlap") {
+	if !slices.EqualFunc(plan.Warnings, []string{"f_unknown", "f_overlap", "f_refused", "f_spin"}, strings.Contains) {
 		t.Errorf("warnings are %q", plan.Warnings)
 	}
 }

@@ -134,7 +134,7 @@ func (s *scan) suggestRegions(patterns []*region.Pattern, matches []*match) {
 				pattern.Consider(unversioned(symbol))
 			}
 		}
-		if near := pattern.Near(); len(near) > 0 {
+		if near := slices.DeleteFunc(pattern.Near(), func(name string) bool { return name == pattern.Text }); len(near) > 0 {
 			if s.plan.NearRegions == nil {
 				s.plan.NearRegions = map[string][]string{}
 			}

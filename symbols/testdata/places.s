@@ -96,9 +96,9 @@ ret_switch_1: ret
 end switch
 
 function vector
-at_vector: vpternlogd $0xc3, 0xc3(%rdi), %zmm1, %zmm19
+	vpternlogd $0xc3, 0xc3(%rdi), %zmm1, %zmm19
 	vpshufd $0xc3, %ymm1, %ymm2
-	movabs $0xc3c3c3c3c3c3c3c3, %rax
+at_vector: movabs $0xc3c3c3c3c3c3c3c3, %rax
 	vzeroupper
 ret_vector_1: ret
 end vector
@@ -115,5 +115,16 @@ at_overlap: jmp 4f + 1
 4:	mov $0xc3, %eax
 	ret
 end overlap
+
+function refused
+	shlx %rsi, %rdi, %rdi
+	ret
+end refused
+
+function spin
+at_spin: dec %rdi
+	jne f_spin
+ret_spin_1: ret
+end spin
 
 	.section .note.GNU-stack, "", @progbits

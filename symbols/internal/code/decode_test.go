@@ -38,8 +38,7 @@ func TestDecoderAgreesWithObjdump(t *testing.T) {
 		code, _ := hex.DecodeString(strings.ReplaceAll(fields[1], " ", ""))
 		got, ok := decodeAMD64(append(code, 0xc3, 0xc3, 0xc3, 0xc3), address)
 		want := describe(fields[2])
-		want.address, want.length, want.emulated = address, uint8(len(code)), got.emulated
-		if compared++; !ok || got != want {
+		if compared++; !ok || int(got.length) != len(code) || got.flow != want.flow || got.target != want.target {
 			t.Errorf("got %+v, %v for %s", got, ok, line)
 			if faults++; faults == 20 {
 				t.FailNow()

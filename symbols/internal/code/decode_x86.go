@@ -1,6 +1,9 @@
 package code
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"strings"
+)
 
 // The operands of each opcode, 16 to a line, from Intel's opcode maps. Finding
 // lengths takes no more than this, and unlike x86asm it covers the vector
@@ -26,12 +29,21 @@ const (
 	maxAMD64Length = 15
 )
 
+// integerResults lists, for each map, the VEX and EVEX opcodes that may write an
+// integer register.
+var integerResults = [4]string{
+	1: "\x2c\x2d\x50\x78\x79\x7e\x93\xc5\xd7",
+	2: "\xe0\xe1\xe2\xe3\xe4\xe5\xe6\xe7\xe8\xe9\xea\xeb\xec\xed\xee\xef\xf2\xf3\xf5\xf6\xf7",
+	3: "\x14\x15\x16\x17\x61\x63\xf0",
+}
+
 // x86Decoder holds one instruction, padded so that no index needs a check.
 type x86Decoder struct {
 	bytes                       [2 * maxAMD64Length]byte
 	at                          int
 	rex                         byte
 	shortOperand, narrowAddress bool
+	refused, vectorOnly         bool
 }
 
 func (d *x86Decoder) next() byte {
@@ -49,7 +61,7 @@ func decodeAMD64(code []byte, address uint64) (instruction, bool) {
 	if !d.skipOperands(opcode, form) || d.at > min(len(code), maxAMD64Length) {
 		return instruction{}, false
 	}
-	i := instruction{address: address, length: uint8(d.at)}
+	i := instruction{address: address, length: uint8(d.at), refused: d.refused, vectorOnly: d.vectorOnly}
 	end := address + uint64(d.at)
 	switch {
 	case form == 'j':
@@ -68,6 +80,8 @@ func decodeAMD64(code []byte, address uint64) (instruction, bool) {
 		i.emulated = prefixes == 0
 	}
 	switch opcode {
+	case 0xcc, 0xcd, 0xf4: // int3, int, hlt
+		i.refused = true
 	case 0xe8:
 		i.flow = call
 	case 0xe9, 0xeb:
@@ -87,6 +101,7 @@ func (d *x86Decoder) skipPrefixes() {
 			d.rex = 0 // REX counts only right before the opcode.
 			d.shortOperand = d.shortOperand || b == 0x66
 			d.narrowAddress = d.narrowAddress || b == 0x67
+			d.refused = d.refused || b == 0xf0 || b&0xe7 == 0x26 // lock, es, cs, ss, ds
 		}
 	}
 }
@@ -117,6 +132,10 @@ func (d *x86Decoder) opcode() (opcode int, form byte) {
 func (d *x86Decoder) extendedForm(opcodeMap byte, payload int) byte {
 	d.at += payload
 	opcode := d.next()
+	if payload > 0 {
+		d.refused = true
+		d.vectorOnly = opcodeMap < 4 && strings.IndexByte(integerResults[opcodeMap], opcode) < 0
+	}
 	switch {
 	case opcodeMap == 1 && opcode == 0x77:
 		return '.' // vzeroupper

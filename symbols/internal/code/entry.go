@@ -22,26 +22,39 @@ type Entry struct {
 
 // Entry prefers an instruction that the kernel emulates, which costs a third of
 // a single step. It must run once per call, with the stack and the arguments
-// as the caller left them.
-func (r *Reader) Entry(function elffile.Range) Entry {
+// as the caller left them. Entry fails if the kernel accepts no such place.
+func (r *Reader) Entry(function elffile.Range) (Entry, bool) {
+	var stepped Entry
+	found := false
 	code, _ := r.image.Read(function.Start, prologueSize)
-	first, _ := r.decode(code, function.Start)
-	unmoved := Entry{function.Start, first.emulated}
-	if first.emulated || !r.x86 {
-		return unmoved
-	}
-	address := function.Start
-	for function.Contains(address) {
+	for address := function.Start; address == function.Start || r.x86 && function.Contains(address); {
 		next, ok := r.decode(code, address)
-		switch {
-		case ok && next.emulated && r.isReachedOnlyFromEntry(function, next):
-			return Entry{address, true}
-		case !ok || next.emulated || !keepsEntryState(code[:next.length]):
-			return unmoved
+		if !ok {
+			break
+		}
+		if !next.refused && (next.emulated || !found) {
+			if address != function.Start && !r.isReachedOnlyFromEntry(function, next) {
+				break
+			}
+			if next.emulated {
+				return Entry{address, true}, true
+			}
+			stepped, found = Entry{Address: address}, true
+		}
+		// Probes cannot read vector arguments, but pass them only out of need.
+		if (found || !next.vectorOnly) && !keepsEntryState(code[:next.length]) {
+			break
 		}
 		code, address = code[next.length:], address+uint64(next.length)
 	}
-	return unmoved
+	return stepped, found
+}
+
+// Loops reports whether a function jumps back to an address, so that a probe
+// there would fire more than once in a call.
+func (r *Reader) Loops(function elffile.Range, address uint64) bool {
+	f, err := r.sweep(function)
+	return err == nil && slices.ContainsFunc(f.instructions, func(i instruction) bool { return i.isDirectJump() && i.target == address })
 }
 
 func (r *Reader) isReachedOnlyFromEntry(function elffile.Range, place instruction) bool {
@@ -86,27 +99,3 @@ func isScratch(r x86asm.Reg) bool {
 	return r == x86asm.RAX || r == x86asm.EAX ||
 		x86asm.R10 <= r && r <= x86asm.R11 || x86asm.R10L <= r && r <= x86asm.R11L
 }
-
-// GoEntry is Entry for a Go function. That starts again from the top after its
-// stack has grown, so the place that runs once is past the check of the stack.
-func (r *Reader) GoEntry(function elffile.Range) Entry {
-	if f, err := r.sweep(function); err == nil && r.x86 {
-		last := f.instructions[len(f.instructions)-1]
-		checks := 0
-		for _, i := range f.instructions[:min(len(f.instructions), 8)] {
-			if i.flow == conditionalJump {
-				checks++
-			} else if i.emulated && checks > 0 && last.flow == jump && last.target == function.Start {
-				return Entry{i.address, true}
-			} else if !keepsEntryState(f.bytes(i)) && !bytes.HasPrefix(f.bytes(i), leaR12) {
-				break
-			}
-		}
-	}
-	code, _ := r.image.Read(function.Start, maxAMD64Length)
-	first, _ := r.decode(code, function.Start)
-	return Entry{function.Start, first.emulated}
-}
-
-// leaR12 starts "lea r12, ...", by which Go checks for room for a larger frame.
-var leaR12 = []byte{0x4c, 0x8d}

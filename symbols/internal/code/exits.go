@@ -44,6 +44,8 @@ func (r *Reader) walk(function elffile.Range) *body {
 		f := b.fragments[n]
 		for index, i := range f.instructions {
 			switch {
+			case i.refused && (i.flow == returns || i.flow == jump && !f.Contains(i.target)):
+				b.err = fmt.Errorf("the kernel cannot probe the instruction at %#x", i.address)
 			case i.flow == returns:
 				b.Returns = append(b.Returns, i.address)
 			case i.flow == indirectJump && !r.isSwitch(f, index):

@@ -44,6 +44,11 @@ type instruction struct {
 	flow   flow
 	// emulated is true if the kernel runs it without a single step.
 	emulated bool
+	// refused is true if the kernel cannot probe it. One such place would fail
+	// a whole link, and older kernels mistake some vector instructions for jumps.
+	refused bool
+	// vectorOnly is true if it certainly leaves the integer registers alone.
+	vectorOnly bool
 }
 
 func (i instruction) isDirectJump() bool { return i.flow == jump || i.flow == conditionalJump }

@@ -137,8 +137,6 @@ func (f *File) read(offset, size uint64) ([]byte, error) {
 }
 
 func cString(data []byte) []byte {
-	if end := bytes.IndexByte(data, 0); end >= 0 {
-		return data[:end]
-	}
-	return data
+	text, _, _ := bytes.Cut(data, []byte{0})
+	return text
 }
