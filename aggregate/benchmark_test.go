@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"iotrace/aggregate/profile"
 	"iotrace/internal/synthetic"
 )
@@ -17,6 +19,7 @@ func BenchmarkSyntheticMerge(b *testing.B) {
 		b.Run(fmt.Sprintf("parts=%d", nodes), func(b *testing.B) {
 			folder, _ := savedJob(b, job)
 			out := filepath.Join(b.TempDir(), "out")
+			before, _ := usage(b)
 			for b.Loop() {
 				must(b, profile.Save(out, merged(b, Options{}, folder)))
 				rows := 0
@@ -30,6 +33,15 @@ func BenchmarkSyntheticMerge(b *testing.B) {
 					b.Fatalf("got %d rows, want %d", rows, want)
 				}
 			}
+			after, peak := usage(b)
+			b.ReportMetric((after-before)/float64(b.N), "cpu-s/op")
+			b.ReportMetric(peak, "peak-MiB")
 		})
 	}
+}
+
+func usage(b *testing.B) (cpuSeconds, peakMiB float64) {
+	var self unix.Rusage
+	must(b, unix.Getrusage(unix.RUSAGE_SELF, &self))
+	return float64(self.Utime.Nano()+self.Stime.Nano()) / 1e9, float64(self.Maxrss) / 1024
 }

@@ -53,7 +53,7 @@ func FuzzFile(f *testing.F) {
 func FuzzRecords(f *testing.F) {
 	part := fullPart(f)
 	var chunk eventChunk
-	for event := range part.Events {
+	for _, event := range load(f, Of(part))[0].AllEvents {
 		chunk.add(event)
 	}
 	f.Add(chunk.data, payload(bodyFields, part), payload(headerFields, &part.Header))

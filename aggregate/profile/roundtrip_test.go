@@ -35,8 +35,8 @@ func fill(t testing.TB, value reflect.Value, serial *int64) {
 			fill(t, value.Index(i), serial)
 		}
 	case kind == reflect.Struct:
-		for i := range value.NumField() {
-			fill(t, value.Field(i), serial)
+		for _, field := range value.Fields() {
+			fill(t, field, serial)
 		}
 	case value.Type() != reflect.TypeFor[iter.Seq2[Event, error]]():
 		t.Fatalf("teach fill and the coder about %v", value.Type())

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -65,6 +66,15 @@ func TestProfilePassesThroughAFIFO(t *testing.T) {
 	info, err := os.Stat(path)
 	must(t, err)
 	same(t, os.ModeNamedPipe, info.Mode().Type())
+}
+
+func TestSaveToADescriptorWritesItsFile(t *testing.T) {
+	file, err := os.Create(filepath.Join(t.TempDir(), "redirected"))
+	must(t, err)
+	defer file.Close()
+	path := fmt.Sprintf("/dev/fd/%d", file.Fd())
+	must(t, Save(path, Of(fullPart(t))))
+	same(t, 1, len(opened(t, path)))
 }
 
 func TestEndlessStreamIsRefused(t *testing.T) {

@@ -20,7 +20,7 @@ const maxName = 230
 // A Target is a place to write.
 type Target struct {
 	Path string
-	// Stream is true for a device or FIFO, which can be written only in place.
+	// Stream is true for a device, FIFO or descriptor, which can be written only in place.
 	Stream bool
 	// Owner, if set, gets the file. A Private one is closed to everyone else.
 	Owner   *Owner
@@ -53,6 +53,9 @@ func Find(path string) (Target, error) {
 	if err != nil {
 		return Target{}, unwritable(path, err)
 	}
+	if isDescriptor(resolved) {
+		return Target{Path: resolved, Stream: true}, nil
+	}
 	if len(filepath.Base(resolved)) > maxName {
 		return Target{}, unwritable(path, fmt.Errorf("the name is over %d bytes long", maxName))
 	}
@@ -70,13 +73,20 @@ func resolve(path string) (string, error) {
 	}
 	path = filepath.Join(folder, name)
 	link, err := os.Readlink(path)
-	if err != nil {
-		return path, nil //nolint:nilerr // It is no link.
+	if err != nil || isDescriptor(path) {
+		return path, nil
 	}
 	if !strings.HasPrefix(link, "/") {
 		link = folder + "/" + link
 	}
 	return resolve(link)
+}
+
+// isDescriptor is true for where /dev/stdout leads. Whoever holds that descriptor
+// would not see a file that replaced theirs.
+func isDescriptor(path string) bool {
+	match, _ := filepath.Match("/proc/*/fd/*", path)
+	return match
 }
 
 func unwritable(path string, err error) error {
@@ -124,7 +134,7 @@ func (t Target) Reopen() (*os.File, error) {
 // leaves it as it was.
 func (t Target) Replace(write func(io.Writer) error) error {
 	if t.Stream {
-		file, err := os.OpenFile(t.Path, os.O_WRONLY, 0)
+		file, err := os.OpenFile(t.Path, os.O_WRONLY|os.O_TRUNC, 0)
 		if err != nil {
 			return unwritable(t.Path, err)
 		}
