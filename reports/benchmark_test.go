@@ -3,6 +3,7 @@ package reports_test
 import (
 	"fmt"
 	"io"
+	"iter"
 	"syscall"
 	"testing"
 
@@ -32,6 +33,30 @@ func BenchmarkSyntheticRanks(b *testing.B) {
 			benchmarkSummary(b, synthetic.Job{Nodes: nodes, RanksPerNode: 100, RowsPerRank: 200})
 		})
 	}
+}
+
+// filePerRank gives each rank a file of its own, so that no two rows share their names.
+type filePerRank struct{ synthetic.Job }
+
+func (j filePerRank) Parts() iter.Seq2[*profile.Part, error] {
+	return func(yield func(*profile.Part, error) bool) {
+		for node := range j.Nodes {
+			part := j.Part(node)
+			for _, process := range part.Processes {
+				for i := range process.Rows {
+					process.Rows[i].File = int32(len(part.Files))
+				}
+				part.Files = append(part.Files, profile.File{Name: fmt.Sprintf("/synthetic/%d.h5", process.Rank)})
+			}
+			if !yield(part, nil) {
+				return
+			}
+		}
+	}
+}
+
+func BenchmarkSyntheticFilePerRank(b *testing.B) {
+	benchmarkSummary(b, filePerRank{synthetic.Job{Nodes: 1000, RanksPerNode: 100, RowsPerRank: 200}})
 }
 
 // BenchmarkSyntheticFiles has one rank open, write and close 100,000 files.

@@ -88,6 +88,7 @@ func (f *folder) addPart(part *profile.Part) {
 }
 
 func (f *folder) addProcess(rank *Rank, process *profile.Process, t *tables) {
+	f.shares = slices.Grow(f.shares, len(process.Rows))
 	for i := range process.Rows {
 		row := &process.Rows[i]
 		if row.Calls == 0 {

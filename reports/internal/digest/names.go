@@ -4,7 +4,7 @@ import "iotrace/aggregate/profile"
 
 // maxCalls bounds memory. Once there are so many Calls, the new file and object
 // names of later parts count as profile.Folded.
-const maxCalls = 750_000
+const maxCalls = 400_000
 
 type pathKey struct {
 	parent   *Path
