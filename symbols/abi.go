@@ -66,6 +66,7 @@ func (s *scan) describeMPI() {
 	switch s.plan.ABI {
 	case OpenMPI:
 		s.plan.DatatypeSizeOffset = openMPISizeOffset
+		s.findPredefinedCommunicators()
 	case SimGrid:
 		s.plan.Coroutines = true
 		s.plan.DatatypeSizeOffset = s.simGridSizeOffset()

@@ -37,6 +37,11 @@ type Plan struct {
 	// DatatypeSizeOffset is where a datatype object holds its 64-bit size, or 0 if unknown.
 	DatatypeSizeOffset int32
 
+	// World and Self are the virtual addresses of Open MPI's predefined
+	// communicators or, if ThroughSlots, of pointers to them.
+	World, Self  uint64
+	ThroughSlots bool
+
 	// Hazard says why a process that holds this file may not survive a return
 	// probe on a library call, or is empty.
 	Hazard string

@@ -9,7 +9,7 @@ func newMPITable() *table {
 func mpiRows() []Function {
 	t := newMPITable()
 	t.add("MPI_Init MPI_Init_thread MPI_Session_init", Function{Op: "init", Flags: FlagRuntime, Effect: EffectInit})
-	t.add("MPI_Finalize MPI_Session_finalize", Function{Op: "finalize", Flags: FlagRuntime, Effect: EffectFinalize})
+	t.add("MPI_Finalize MPI_Session_finalize", Function{Op: "finalize", Effect: EffectFinalize})
 	addPointToPoint(t)
 	addCollectives(t)
 	addOneSided(t)

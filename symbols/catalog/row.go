@@ -42,7 +42,8 @@ type Args struct {
 	Buffer, Count, Type, AltCount, AltType uint8
 	Offset                                 uint8
 	Peer, Tag, Source, Status              uint8
-	// Key, Color and List describe a new group. List has Count entries.
+	// Key, Color and List describe a new group. List has Count entries. For a
+	// system call, Key and Color are its options, such as mmap's protection and flags.
 	Key, Color, List uint8
 }
 

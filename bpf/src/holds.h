@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A process that is about to run an unseen file is stopped until the loader has
+ * probed that file, so that not even its first call is missed. */
+#pragma once
+
+#include "files.h"
+#include "members.h"
+
+enum { SIGNAL_CONTINUE = 18, SIGNAL_STOP = 19, IGNORING_HANDLER = 1 };
+
+/* The first 8 bytes of the names of programs that react when their child stops. */
+SETTING u64 wary_parents[MAX_WARY_PARENTS];
+
+HASH_MAP(seen_files, struct file_identity, u8, 1 << 14);
+/* The stopped processes, for a guardian to continue should the tracer die. Key 0 permits holding. */
+HASH_MAP(held, s32, u8, 1 << 14);
+
+INLINE u64 modified_nanoseconds(struct inode *inode) {
+    if (bpf_core_field_exists(inode->i_mtime_nsec)) return BPF_CORE_READ(inode, i_mtime_nsec);
+    if (bpf_core_field_exists(struct inode___before_6_11, __i_mtime))
+        return BPF_CORE_READ((struct inode___before_6_11 *)inode, __i_mtime.tv_nsec);
+    return BPF_CORE_READ((struct inode___before_6_7 *)inode, i_mtime.tv_nsec);
+}
+
+/* Stopping and continuing must not show: not to the process, and not to its parent. */
+GLOBAL int can_hold_unnoticed(void) {
+    struct task_struct *task = (void *)bpf_get_current_task(), *parent = BPF_CORE_READ(task, parent);
+    u64 handler = (u64)BPF_CORE_READ(task, sighand, action[SIGNAL_CONTINUE - 1].sa.sa_handler);
+    if (handler > IGNORING_HANDLER) return false;
+    const struct member *member = find_member(BPF_CORE_READ(parent, tgid));
+    if (!member || (member->flags & MEMBER_DORMANT)) return true;
+    if (member->flags & MEMBER_WARY) return false;
+    u64 name = 0;
+    bpf_core_read(&name, sizeof name, &parent->comm);
+    for (int i = 0; i < MAX_WARY_PARENTS; i++)
+        if (name == wary_parents[i]) return false;
+    return true;
+}
+
+/* The stop is queued before the loader hears of it, so that its SIGCONT cannot come first. */
+GLOBAL int hold_for(const struct mapping_note *request) {
+    if (!request) return 0;
+    struct mapping_note *note = bpf_ringbuf_reserve(&notes, sizeof *note, 0);
+    if (!note) {
+        lose(LOSS_NOTES);
+        return 0;
+    }
+    *note = *request;
+    s32 pid = visible_process_id((void *)bpf_get_current_task()), permit = 0;
+    note->kind = NOTE_MAPPING;
+    note->pid = pid;
+    note->held = can_hold_unnoticed() && map_entry(&held, &pid) && map_lookup(&held, &permit) && !bpf_send_signal(SIGNAL_STOP);
+    bpf_ringbuf_submit(note, RING_FORCE_WAKEUP);
+    return 0;
+}
+
+GLOBAL int hold_if_unseen(struct thread *thread, u64 file_address, s32 descriptor) {
+    struct file *file = (void *)file_address;
+    if (!thread || !file) return 0;
+    struct inode *inode = BPF_CORE_READ(file, f_inode);
+    struct mapping_note note = {.process = thread->account.process, .descriptor = descriptor};
+    note.file.device = BPF_CORE_READ(inode, i_sb, s_dev);
+    note.file.inode = BPF_CORE_READ(inode, i_ino);
+    note.file.size = BPF_CORE_READ(inode, i_size);
+    note.file.modified = modified_nanoseconds(inode);
+    if (map_lookup(&seen_files, &note.file) || !is_stored((u64)inode)) return 0;
+    note.name = name_file(thread, file);
+    return hold_for(&note);
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Where each architecture keeps arguments and results. */
+#pragma once
+
+#include "state.h"
+
+#if defined(__TARGET_ARCH_x86)
+
+INLINE void load_register_args(u64 *args, const volatile struct registers *r) {
+    args[1] = r->di, args[2] = r->si, args[3] = r->dx, args[4] = r->cx, args[5] = r->r8, args[6] = r->r9;
+}
+
+INLINE s64 result_of(const struct registers *r) { return r->ax; }
+
+/* Returns false for a 32-bit program, whose system calls have other numbers. */
+INLINE bool load_syscall(u64 *args, u64 *sp, u64 *ip, const struct registers *from) {
+    enum { NARROW_CODE_SEGMENT = 0x23 };
+    struct {
+        u64 r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp;
+    } r;
+    bpf_probe_read_kernel(&r, sizeof r, &from->r10);
+    args[1] = r.di, args[2] = r.si, args[3] = r.dx, args[4] = r.r10, args[5] = r.r8, args[6] = r.r9;
+    *sp = r.sp, *ip = r.ip;
+    return (u16)r.cs != NARROW_CODE_SEGMENT;
+}
+
+#elif defined(__TARGET_ARCH_arm64)
+
+INLINE void load_register_args(u64 *args, const volatile struct registers *r) {
+#pragma unroll
+    for (int i = 0; i < REGISTER_ARGS; i++) args[i + 1] = r->x[i];
+}
+
+INLINE s64 result_of(const struct registers *r) { return r->x[0]; }
+
+INLINE bool load_syscall(u64 *args, u64 *sp, u64 *ip, const struct registers *from) {
+    enum { NARROW_MODE = 0x10 };
+    struct {
+        u64 sp, ip, pstate;
+    } r;
+    bpf_probe_read_kernel(&args[1], 6 * sizeof(u64), from->x);
+    bpf_probe_read_kernel(&r, sizeof r, &from->sp);
+    *sp = r.sp, *ip = r.ip;
+    return !(r.pstate & NARROW_MODE);
+}
+
+#endif
+
+INLINE void load_call_args(struct thread *thread, const struct registers *r, u64 function) {
+    enum { LAST_ARG = 12 };
+    load_register_args(thread->args, r);
+    if (function_row(function)->last_arg > REGISTER_ARGS)
+        read_user(&thread->args[REGISTER_ARGS + 1], (LAST_ARG - REGISTER_ARGS) * sizeof(u64), r->sp + RETURN_ADDRESS_SIZE);
+}

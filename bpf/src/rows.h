@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The counters of finished calls, and their events. */
+#pragma once
+
+#include "state.h"
+
+/* The bounds are those of profile.SizeBounds and profile.LatencyBounds. */
+GLOBAL int size_slot(u64 bytes) {
+    if (bytes <= 100 << 10) return bytes <= 100 ? 0 : bytes <= 1 << 10 ? 1 : bytes <= 10 << 10 ? 2 : 3;
+    if (bytes <= 10 << 20) return bytes <= 1 << 20 ? 4 : bytes <= 4 << 20 ? 5 : 6;
+    return bytes <= 100 << 20 ? 7 : bytes <= 1 << 30 ? 8 : 9;
+}
+
+GLOBAL int latency_slot(u64 time) {
+    int slot = 0;
+    for (u64 bound = 1000; slot < SLOT_COUNT - 1 && time > bound; bound *= 10) slot++;
+    return slot;
+}
+
+INLINE void count_in_slot(u64 *slots, u64 slot) {
+    pin(slot);
+    if (slot < SLOT_COUNT) add(slots[slot], 1);
+}
+
+INLINE struct row_key key_of(const struct thread *thread, const struct frame *frame) {
+    return (struct row_key){thread->account.process, frame->path, frame->file, frame->object};
+}
+
+/* When the rows run out, names give way so that the totals stay exact. */
+INLINE struct row *new_row(struct thread *thread, const struct frame *frame, struct row_key *key) {
+    thread->account.path.length = frame->path_length;
+    if (!map_lookup(&paths, &key->path)) map_add(&paths, &key->path, &thread->account.path);
+    struct row *row = map_entry(&rows, key);
+    if (row) return row;
+    lose(LOSS_FOLDED_ROWS);
+    if (key->file) key->file = NAME_FOLDED;
+    if (key->object) key->object = NAME_FOLDED;
+    return map_entry(&folded_rows, key);
+}
+
+GLOBAL int count_transfer(struct row *row, const struct frame *frame) {
+    if (!row || !frame) return 0;
+    u32 state = frame->state;
+    if (state & FRAME_SEQUENTIAL) add(row->sequential, 1);
+    if (state & FRAME_CONSECUTIVE) add(row->consecutive, 1);
+    if (state & FRAME_ALIGNED) add(row->aligned, 1);
+    if (state & FRAME_ASKED_COLLECTIVE) add(row->collective_asked, 1);
+    if (frame->refusal_causes) {
+        add(row->collective_refused, 1);
+        row->refusal_causes |= frame->refusal_causes;
+    }
+    if (frame->bytes < 0) return 0;
+    count_in_slot(row->sizes, size_slot(frame->bytes));
+    u64 end_offset = frame->offset + frame->bytes;
+    if ((state & FRAME_SYSCALL) && frame->offset >= 0 && frame->bytes && end_offset > row->end_offset)
+        row->end_offset = end_offset;
+    return 0;
+}
+
+/* Counts the top frame. Threads share a row, so the sums are atomic. */
+GLOBAL int count_call(struct thread *thread, u64 end) {
+    if (!thread) return 0;
+    const struct frame *frame = top_frame(thread);
+    const struct function *function = function_row(frame->function);
+    struct row_key key = key_of(thread, frame);
+    struct row *row = map_lookup(&rows, &key);
+    if (!row) row = new_row(thread, frame, &key);
+    if (!row) {
+        lose(LOSS_ROWS);
+        return 0;
+    }
+    u64 time = end - frame->start;
+    add(row->calls, 1);
+    add(row->time, time);
+    add(row->self_time, time - frame->inner_time);
+    count_in_slot(row->latencies, latency_slot(time));
+    if (time > row->slowest) row->slowest = time;
+    if (!row->first) row->first = frame->start;
+    if (end > row->last) row->last = end;
+    if (function->flags & FLAG_COLLECTIVE) add(row->start_sum, frame->start - epoch);
+    if (frame->bytes < 0) add(row->unknown_sizes, 1);
+    if (frame->bytes > 0) add(row->bytes, frame->bytes);
+    if (frame->state & FRAME_FAILED)
+        add(row->errors, 1);
+    else if (function->size == SIZE_TYPED || (function->flags & (FLAG_READS | FLAG_WRITES)))
+        count_transfer(row, frame);
+    return 0;
+}
+
+GLOBAL int send_event(struct thread *thread, u64 end) {
+    if (!thread) return 0;
+    const struct frame *frame = top_frame(thread);
+    struct event event = {
+        .key = key_of(thread, frame),
+        .start = frame->start,
+        .duration = end - frame->start,
+        .self_time = end - frame->start - frame->inner_time,
+        .bytes = frame->bytes,
+        .offset = frame->offset,
+        .group = frame->group,
+        .request = frame->request,
+        .tid = thread->account.tid,
+        .peer = frame->peer,
+        .tag = frame->tag,
+        .source = frame->source,
+        .failed = frame->state & FRAME_FAILED,
+    };
+    if (ring_write(&events, &event, sizeof event, false)) lose(LOSS_EVENTS);
+    return 0;
+}

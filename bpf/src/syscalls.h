@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* System calls become frames like any other call, but only those on stored files. */
+#pragma once
+
+#include "calls.h"
+#include "holds.h"
+
+enum { PROTECT_EXECUTE = 4, MAP_ANONYMOUS = 0x20, WAIT_FOR_STOPS = 2 };
+enum { FIRST_RESTART_CODE = -516, LAST_RESTART_CODE = -512 };
+
+/* The catalog row of each system call number, or 0. */
+SETTING u16 syscall_functions[MAX_SYSCALLS];
+/* How far the dynamic loader's code reaches from its base. 0 where it is also the C library. */
+u64 loader_span;
+
+INLINE void watch_syscall(const struct thread *thread, const struct function *function) {
+    u32 tgid = bpf_get_current_pid_tgid() >> 32;
+    s32 key = arg(thread, function->args.key);
+    if (function->effect == EFFECT_UNMEASURED) {
+        lose(LOSS_ASYNC_IO);
+        return;
+    }
+    bool wary = function->effect == EFFECT_WAIT_CHILD ? key & WAIT_FOR_STOPS : key && key != thread->account.tid;
+    struct member *member = wary ? find_member(tgid) : 0;
+    if (member) member->flags |= MEMBER_WARY;
+}
+
+/* Finds the file of the system call that is being entered, and where in it a transfer starts. */
+GLOBAL int describe_syscall(struct thread *thread, int is_runtime) {
+    if (!thread) return 0;
+    struct frame *frame = top_frame(thread);
+    const struct function *function = function_row(frame->function);
+    if (function->args.name) return resolve_name(thread);
+    if (!function->args.handle) return 0;
+    frame->file = name_descriptor(thread, frame->handle, is_runtime);
+    if (function->effect == EFFECT_CLOSE) forget_descriptor(thread, frame->handle);
+    if (function->flags & FLAG_OFFSET_POINTER)
+        frame->offset = frame->offset > 0 ? (s64)read_word(frame->offset, false) : -1;
+    if (frame->file == NAME_IGNORED && function->args.other) {
+        frame->file = name_descriptor(thread, frame->other, is_runtime);
+        frame->handle = frame->other, frame->offset = -1;
+    }
+    if (frame->file != NAME_IGNORED && frame->offset < 0 && function->size == SIZE_RESULT)
+        frame->offset = BPF_CORE_READ(file_of(frame->handle), f_pos);
+    return 0;
+}
+
+GLOBAL int enter_syscall(struct thread *thread, u64 number, u64 sp, u64 ip) {
+    if (!thread) return 0;
+    const struct function *function = function_row(number);
+    if (function->flags & FLAG_ENTRY_ONLY) {
+        watch_syscall(thread, function);
+        return 0;
+    }
+    if (function->effect == EFFECT_MAP) {
+        s32 descriptor = arg(thread, function->args.handle);
+        if (arg(thread, function->args.color) & MAP_ANONYMOUS) return 0;
+        if (arg(thread, function->args.key) & PROTECT_EXECUTE)
+            return hold_if_unseen(thread, (u64)file_of(descriptor), descriptor);
+    }
+    if (function->flags & FLAG_SILENT) return 0;
+    if (thread->account.depth) repair_stack(thread, number, sp);
+    bool in_loader = thread->loader_base && ip - thread->loader_base < loader_span;
+    bool is_runtime = !keeps_all_files && (in_loader || (top_frame(thread)->state & FRAME_IN_RUNTIME));
+    if ((is_runtime && function->args.name) || !push_frame(thread, number, sp)) return 0;
+
+    struct frame *frame = top_frame(thread);
+    keep_arguments(thread);
+    describe_syscall(thread, is_runtime);
+    if (frame->file == NAME_IGNORED) {
+        thread->account.depth--;
+        return 0;
+    }
+    if (function->size == SIZE_UNKNOWN) frame->bytes = -1;
+    frame->object = parent_frame(thread)->object;
+    frame->state |= FRAME_SYSCALL;
+    thread->account.syscalls++;
+    start_frame(thread);
+    return 0;
+}
+
+GLOBAL int leave_syscall(struct thread *thread, s64 result) {
+    u64 end = now();
+    if (!thread) return 0;
+    struct frame *frame = top_frame(thread);
+    const struct function *function = function_row(frame->function);
+    if (result >= 0 && function->effect == EFFECT_OPEN) {
+        forget_descriptor(thread, result);
+        frame->file = name_descriptor(thread, result, false);
+    } else if (frame->state & FRAME_NAME_PENDING) {
+        resolve_name(thread);
+    }
+    /* An interrupted call will be made again. */
+    if (frame->file == NAME_IGNORED || (result >= FIRST_RESTART_CODE && result <= LAST_RESTART_CODE)) {
+        thread->account.depth--;
+        return 0;
+    }
+    if (result < 0) {
+        frame->state |= FRAME_FAILED;
+        frame->bytes = 0;
+    } else if (function->size == SIZE_RESULT) {
+        frame->bytes = result;
+        classify_access(thread, function->flags & FLAG_WRITES);
+    }
+    return pop_frame(thread, end);
+}

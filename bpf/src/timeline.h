@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A thread's I/O over time, in a fixed number of bins that widen as it runs. */
+#pragma once
+
+#include "state.h"
+
+enum { FIRST_BIN_SHIFT = 20, MAX_WIDENINGS = 36 };
+
+INLINE struct bin *bin_at(struct account *account, u64 index) {
+    return &account->bins[index % BIN_COUNT];
+}
+
+/* Bin i takes bins 2i and 2i+1, which no earlier step has overwritten. */
+GLOBAL int merge_bins(struct account *account, u64 index) {
+    if (!account) return 0;
+    struct bin sum = {0};
+    if (index < BIN_COUNT / 2) {
+        struct bin *even = bin_at(account, 2 * index), *odd = bin_at(account, 2 * index + 1);
+        sum = (struct bin){even->time + odd->time, even->read + odd->read, even->written + odd->written};
+    }
+    *bin_at(account, index) = sum;
+    return 0;
+}
+
+GLOBAL int widen_bins(struct account *account) {
+    if (!account) return 0;
+    for (u64 i = 0; i < BIN_COUNT; i++) merge_bins(account, i);
+    account->bin_shift++;
+    return 0;
+}
+
+INLINE u64 scale(u64 amount, u64 share) {
+    return (amount >> 16) * share + (((amount & 0xffff) * share) >> 16);
+}
+
+/* Moves the part of `rest`, which ends at `end`, that falls into its first bin.
+ * Returns whether any is left. */
+GLOBAL int fill_bin(struct account *account, struct bin *rest, u64 end) {
+    if (!account || !rest) return 0;
+    u64 start = end - rest->time, index = start >> account->bin_shift;
+    u64 room = ((index + 1) << account->bin_shift) - start;
+    struct bin part = *rest, *bin = bin_at(account, index);
+    if (room < rest->time) {
+        u64 share = (room << 16) / rest->time;
+        part = (struct bin){room, scale(rest->read, share), scale(rest->written, share)};
+    }
+    bin->time += part.time, bin->read += part.read, bin->written += part.written;
+    rest->time -= part.time, rest->read -= part.read, rest->written -= part.written;
+    return rest->time != 0;
+}
+
+/* Spreads a call evenly over the bins that it spans. `end` counts from the epoch. */
+GLOBAL int add_to_timeline(struct account *account, struct bin *call, u64 end) {
+    if (!account) return 0;
+    for (int i = 0; i < MAX_WIDENINGS && end >> account->bin_shift >= BIN_COUNT; i++)
+        widen_bins(account);
+    for (int i = 0; i < BIN_COUNT; i++)
+        if (!fill_bin(account, call, end)) break;
+    return 0;
+}

@@ -1,0 +1,116 @@
+package ledger
+
+import (
+	"iotrace/aggregate/profile"
+	"iotrace/loader/internal/names"
+	"iotrace/loader/internal/records"
+	"iotrace/symbols/catalog"
+)
+
+// tables only grow, because events on disk already refer to their entries.
+type tables struct {
+	functions       []profile.Function
+	functionNumbers []uint16
+	functionIndex   map[uint16]int32
+	paths           []profile.Path
+	pathIndex       map[profile.Path]int32
+	pathByID        map[uint64]int32
+	files           []file
+	fileByID        map[uint64]int32
+	fileByName      map[string]int32
+	objects         []uint64
+	objectByID      map[uint64]int32
+}
+
+type file struct {
+	name              string
+	runtime, mapsData bool
+}
+
+func newTables() tables {
+	return tables{
+		functionIndex: map[uint16]int32{}, pathIndex: map[profile.Path]int32{}, pathByID: map[uint64]int32{},
+		files: []file{{}}, fileByID: map[uint64]int32{}, fileByName: map[string]int32{"": 0},
+		objects: []uint64{records.NameNone}, objectByID: map[uint64]int32{records.NameNone: 0},
+	}
+}
+
+// intern returns the index of key, and calls add if it is new.
+func intern[K comparable](index map[K]int32, key K, add func() int32) int32 {
+	at, ok := index[key]
+	if !ok {
+		at = add()
+		index[key] = at
+	}
+	return at
+}
+
+func push[T any](list *[]T, value T) int32 {
+	*list = append(*list, value)
+	return int32(len(*list) - 1)
+}
+
+func (l *Ledger) function(number uint16) int32 {
+	return intern(l.functionIndex, number, func() int32 {
+		row := l.Functions[number]
+		push(&l.functionNumbers, number)
+		return push(&l.functions, profile.Function{
+			Name: row.Name, Family: row.Family, Layer: row.Layer, Op: row.Op, Collective: row.Flags&catalog.FlagCollective != 0,
+		})
+	})
+}
+
+// called is the catalog row of the innermost call of a path.
+func (l *Ledger) called(path int32) *catalog.Function {
+	return &l.Functions[l.functionNumbers[l.paths[path].Function]]
+}
+
+func (l *Ledger) pathOf(functions []uint16) int32 {
+	at := int32(profile.NoPath)
+	for _, number := range functions {
+		step := profile.Path{Parent: at, Function: l.function(number)}
+		at = intern(l.pathIndex, step, func() int32 { return push(&l.paths, step) })
+	}
+	return at
+}
+
+func (l *Ledger) path(id uint64) int32 {
+	return intern(l.pathByID, id, func() int32 {
+		path, ok := l.FindPath(id)
+		if !ok || path.Length == 0 {
+			// Function 0 stands for the paths past the limit.
+			l.Names.Missing++
+			return l.pathOf([]uint16{0})
+		}
+		return l.pathOf(path.Functions[:path.Length])
+	})
+}
+
+func (l *Ledger) file(id uint64) int32 {
+	return intern(l.fileByID, id, func() int32 {
+		name := l.Names.File(id)
+		return intern(l.fileByName, name, func() int32 {
+			return push(&l.files, file{name: name, runtime: names.IsRuntimeFile(name), mapsData: !names.MapsNoData(name)})
+		})
+	})
+}
+
+func (l *Ledger) object(id uint64) int32 {
+	return intern(l.objectByID, id, func() int32 { return push(&l.objects, id) })
+}
+
+// hides is true for the low-level calls on files that are not the program's.
+func (l *Ledger) hides(path, file int32) bool {
+	called := l.called(path)
+	if l.KeepsAllFiles || called.Layer != profile.LayerPOSIX && called.Layer != profile.LayerStdio {
+		return false
+	}
+	return l.files[file].runtime || called.Op == profile.OpMap && !l.files[file].mapsData
+}
+
+func (l *Ledger) list(p *process) int32 {
+	if p.index < 0 {
+		p.index = push(&l.listed, p)
+	}
+	return p.index
+}

@@ -1,0 +1,61 @@
+package ledger
+
+import (
+	"slices"
+
+	"iotrace/aggregate/profile"
+	"iotrace/loader/internal/records"
+)
+
+// addThread adds a thread's totals, timeline and unfinished calls to a record of its process.
+func (l *Ledger) addThread(p *process, record *profile.Process, account *records.Account) {
+	computeCPU := int64(account.CpuSeen - account.CpuBase - account.CpuInCalls)
+	record.Threads = append(record.Threads, profile.Thread{
+		TID: int(account.Tid), IOTime: int64(account.IoTime), MPITime: int64(account.MpiTime), ComputeCPU: max(computeCPU, 0),
+	})
+	addBins(record, account)
+	for depth := 1; depth <= int(account.Depth) && depth < records.MaxDepth; depth++ {
+		frame := &account.Frames[depth]
+		// A frame that is being pushed has no start yet.
+		if frame.Start == 0 || int(frame.Function) >= len(l.Functions) || frame.PathLength > records.MaxDepth {
+			break
+		}
+		if l.Functions[frame.Function].Op == profile.OpInit {
+			p.UsesMPI = true
+		}
+		if frame.State&records.FrameSilent != 0 || frame.PathLength == 0 || frame.LeftAt != 0 {
+			continue
+		}
+		call := profile.OpenCall{
+			TID: int(account.Tid), Path: l.pathOf(account.Path.Functions[:frame.PathLength]),
+			File: l.file(frame.File), Object: l.object(frame.Object), Start: l.since(frame.Start),
+		}
+		if !l.hides(call.Path, call.File) {
+			record.InFlight = append(record.InFlight, call)
+		}
+	}
+}
+
+func addBins(record *profile.Process, account *records.Account) {
+	if account.IoTime == 0 {
+		return
+	}
+	width := int64(1) << account.BinShift
+	old, oldWidth := record.Bins, record.BinWidth
+	record.Bins, record.BinWidth = make([]profile.Bin, records.BinCount), max(width, oldWidth)
+	add := func(moment int64, bin profile.Bin) {
+		sum := &record.Bins[moment/record.BinWidth]
+		sum.Time, sum.Read, sum.Written = sum.Time+bin.Time, sum.Read+bin.Read, sum.Written+bin.Written
+	}
+	for i, bin := range old {
+		add(int64(i)*oldWidth, bin)
+	}
+	for i, bin := range account.Bins {
+		add(int64(i)*width, profile.Bin{Time: int64(bin.Time), Read: int64(bin.Read), Written: int64(bin.Written)})
+	}
+	used := len(record.Bins)
+	for used > 0 && record.Bins[used-1] == (profile.Bin{}) {
+		used--
+	}
+	record.Bins = slices.Clone(record.Bins[:used])
+}

@@ -1,0 +1,83 @@
+package names
+
+import (
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/prometheus/procfs"
+
+	"iotrace/aggregate/profile"
+	"iotrace/loader/internal/records"
+)
+
+// romioPrefix lets a program choose ROMIO's driver, and is no part of the name.
+var romioPrefix = regexp.MustCompile(`^(?i:ufs|nfs|lustre|gpfs|bglockless|panfs|pvfs2|xfs|daos|ime|quobyte|testfs):`)
+
+// File returns a file's absolute name, spelled as the kernel spells it so that all layers agree.
+func (t *Table) File(id uint64) string {
+	name, placeholder, ok := t.lookup(id)
+	if !ok || name.form == records.FormKernelPath {
+		return cmp.Or(name.text, placeholder)
+	}
+	text := name.text
+	if name.form == records.FormLibraryArgument {
+		text = romioPrefix.ReplaceAllString(text, "")
+	}
+	if !filepath.IsAbs(text) {
+		folder := t.File(name.parent)
+		if !filepath.IsAbs(folder) {
+			return folder
+		}
+		text = strings.TrimSuffix(folder, "/") + "/" + text
+	}
+	if _, known := t.stored[text]; known || !t.FollowsLinks {
+		return filepath.Clean(text)
+	}
+	// A system call such as unlink acts on a link itself, but a library opens its target.
+	if name.form == records.FormLibraryArgument {
+		if target, err := filepath.EvalSymlinks(text); err == nil {
+			return target
+		}
+	}
+	folder, base := filepath.Split(text)
+	return filepath.Join(t.realFolder(folder), base)
+}
+
+func (t *Table) realFolder(folder string) string {
+	target, ok := t.folders[folder]
+	if !ok {
+		var err error
+		if target, err = filepath.EvalSymlinks(folder); err != nil {
+			target = folder
+		}
+		t.folders[folder] = target
+	}
+	return target
+}
+
+// Describe adds the mount and file system to a name. For a file that no traced
+// system call opened, they come from the tracer's own mounts.
+func (t *Table) Describe(name string) profile.File {
+	if file, ok := t.stored[name]; ok {
+		return file
+	}
+	if t.mounts == nil {
+		mounts, _ := procfs.GetMounts() // Without them the mount stays unknown.
+		for _, mount := range mounts {
+			t.mounts = append(t.mounts, profile.File{Mount: unescapeMount.Replace(mount.MountPoint), FSType: mount.FSType})
+		}
+	}
+	var file profile.File
+	for _, mount := range t.mounts {
+		rest, inside := strings.CutPrefix(name, mount.Mount)
+		if inside && (mount.Mount == "/" || rest == "" || rest[0] == '/') && len(mount.Mount) >= len(file.Mount) {
+			file = mount
+		}
+	}
+	file.Name = name
+	return file
+}
+
+var unescapeMount = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)

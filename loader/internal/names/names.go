@@ -1,0 +1,113 @@
+// Package names turns the ids and fragments that the kernel sends into file and object names.
+package names
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"iotrace/aggregate/profile"
+	"iotrace/loader/internal/records"
+)
+
+const (
+	unnamed   = "(unnamed)"
+	anonymous = "(anonymous)"
+)
+
+type entry struct {
+	form   uint32
+	parent uint64
+	text   string
+}
+
+// A Table holds every name that one tracer has seen.
+type Table struct {
+	entries map[uint64]entry
+	// stored holds what the kernel said of the files that it named.
+	stored  map[string]profile.File
+	folders map[string]string
+	mounts  []profile.File
+	// FollowsLinks allows looking at the file system to resolve symbolic links.
+	FollowsLinks bool
+	// Missing counts the names whose text never arrived.
+	Missing int
+}
+
+// New returns an empty table.
+func New() *Table {
+	return &Table{entries: map[uint64]entry{}, stored: map[string]profile.File{}, folders: map[string]string{}}
+}
+
+// Add takes a name note.
+func (t *Table) Add(note []byte) {
+	head := records.Decode[records.NameHead](note)
+	name := entry{form: head.Form, parent: head.Parent, text: string(note[unsafe.Sizeof(head):])}
+	if head.Form == records.FormKernelPath {
+		file := kernelFile(&head, name.text)
+		name.text, t.stored[file.Name] = file.Name, file
+	}
+	t.entries[head.Id] = name
+}
+
+func kernelFile(head *records.NameHead, leafFirst string) profile.File {
+	components := strings.Split(strings.TrimSuffix(leafFirst, "\x00"), "\x00")
+	slices.Reverse(components)
+	file := profile.File{FSType: unix.ByteSliceToString(head.FileSystem[:]), BlockSize: int64(head.BlockSize)}
+	file.Name = "/" + strings.Join(components, "/")
+	switch above := len(components) - int(head.BelowMount-1); {
+	case head.BelowMount > 0 && above >= 0:
+		file.Mount = "/" + strings.Join(components[:above], "/")
+	case slices.Contains([]string{"pipefs", "sockfs", "anon_inodefs"}, file.FSType):
+		file.Name = "(" + file.FSType + ")"
+	default:
+		file.Mount = "/"
+	}
+	return file
+}
+
+// KernelPath returns the name that the kernel gave a file, or "".
+func (t *Table) KernelPath(id uint64) string { return t.entries[id].text }
+
+func (t *Table) lookup(id uint64) (name entry, placeholder string, ok bool) {
+	if id < records.NameFirst {
+		return entry{}, map[uint64]string{records.NameFolded: profile.Folded}[id], false
+	}
+	if name, ok = t.entries[id]; !ok {
+		t.Missing++
+		return entry{}, profile.Folded, false
+	}
+	return name, "", true
+}
+
+// Object returns the full path of an HDF5 or netCDF object.
+func (t *Table) Object(id uint64) string {
+	const maxNesting = 256
+	var below []string
+	top := ""
+	for range maxNesting {
+		name, placeholder, ok := t.lookup(id)
+		if !ok {
+			if top = placeholder; id == records.NameUnknown {
+				top = unnamed
+			}
+			break
+		}
+		if name.form == records.FormAlias && name.parent == records.NameNone {
+			top = anonymous
+			break
+		}
+		if name.form != records.FormAlias {
+			below = append(below, name.text)
+		}
+		id = name.parent
+	}
+	if len(below) == 0 {
+		return top
+	}
+	slices.Reverse(below)
+	return path.Clean(top + "/" + strings.Join(below, "/"))
+}

@@ -1,0 +1,46 @@
+package names
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Each pattern is tried only on names that hold its clue, as a job can have a million names.
+var runtimeFiles = []struct {
+	clue    string
+	pattern *regexp.Regexp
+}{
+	{"/proc", regexp.MustCompile(`^/proc(/|$)`)},
+	{"/sys", regexp.MustCompile(`^/sys(/|$)`)},
+	{"/dev", regexp.MustCompile(`^/dev(/shm/?)?$|^/dev/(null|zero|u?random|tty\w*|pt[sm].*|std\w+|fd/.*|infiniband.*|dri.*)$`)},
+	{"/dev/shm/", regexp.MustCompile(`^/dev/shm/(vader_segment|sm_segment|open_mpi\.|osc_|mpich_|Intel_MPI_|psm[23]?_|ucx_|sem\.)`)},
+	{"/memfd:", regexp.MustCompile(`^/memfd:`)},
+	{"/ompi.", regexp.MustCompile(`/ompi\.[^/]+\.\d+(/|$)|/ompi\.\d+(/|$)`)},
+	{"/pr", regexp.MustCompile(`/(prte|prterun|prun)\.[^/]+\.\d+(/|$)`)},
+	{"pmix", regexp.MustCompile(`/(\.pmix|pmix[._][^/]*\d)(/|$)|/lib/pmix(/|$)`)},
+	{"openmpi", regexp.MustCompile(`/(\.|etc/|share/)openmpi(/|$)|/openmpi\d*(/mca_[^/]*)?$`)},
+	{"mpich_shar_", regexp.MustCompile(`/mpich_shar_tmp`)},
+	{"romio-hints", regexp.MustCompile(`^/etc/romio-hints$`)},
+	// ompio's test of file locks, and both libraries' shared file pointers.
+	{".lock", regexp.MustCompile(`\.locktest\.\d+$|-\d+-\d+\.lock(edfile)?$`)},
+	{"_cid-", regexp.MustCompile(`_cid-[\d-]+\.sm$`)},
+	{".shfp.", regexp.MustCompile(`/\.[^/]+\.shfp\.[\d.]+$`)},
+}
+
+// IsRuntimeFile is true for the kernel's and the MPI runtime's own files.
+func IsRuntimeFile(name string) bool {
+	for _, kind := range runtimeFiles {
+		if strings.Contains(name, kind.clue) && kind.pattern.MatchString(name) {
+			return true
+		}
+	}
+	return false
+}
+
+// MapsNoData is true where mapping a file is no I/O of the program's: system tables, code and shared memory.
+func MapsNoData(name string) bool {
+	isBelow := func(folder string) bool { return strings.HasPrefix(name, folder) }
+	return slices.ContainsFunc([]string{"/usr/", "/etc/", "/lib", "/var/lib/", "/var/cache/", "/run/", "/dev/"}, isBelow) ||
+		strings.Contains(name, "/locale/") || strings.HasSuffix(name, ".so") || strings.Contains(name, ".so.")
+}

@@ -1,0 +1,14 @@
+package records
+
+import "unsafe"
+
+// Decode copies a record out of a ring. A shortened one is padded with zeros.
+func Decode[T any](raw []byte) (record T) {
+	copy(unsafe.Slice((*byte)(unsafe.Pointer(&record)), unsafe.Sizeof(record)), raw)
+	return record
+}
+
+// Cookie packs a site as the programs read it.
+func (s Site) Cookie() uint64 {
+	return uint64(s.Function) | uint64(s.Library)<<16 | uint64(s.Kind)<<24 | uint64(s.Address)<<32
+}

@@ -1,0 +1,407 @@
+// Code generated from the BTF of the BPF programs. DO NOT EDIT.
+
+// Package records holds the Go twins of the BPF programs' shared types.
+package records
+
+import "structs"
+
+type Args struct {
+	_        structs.HostLayout
+	Handle   uint8
+	Other    uint8
+	Name     uint8
+	Out      uint8
+	Buffer   uint8
+	Count    uint8
+	Type     uint8
+	AltCount uint8
+	AltType  uint8
+	Offset   uint8
+	Peer     uint8
+	Tag      uint8
+	Source   uint8
+	Status   uint8
+	Key      uint8
+	Color    uint8
+	List     uint8
+}
+
+type Function struct {
+	_       structs.HostLayout
+	Flags   uint32
+	Handles uint8
+	Effect  uint8
+	Result  uint8
+	Size    uint8
+	LastArg uint8
+	Args    Args
+	_       [2]byte
+}
+
+type Library struct {
+	_                  structs.HostLayout
+	Abi                uint32
+	DatatypeSizeOffset int32
+	DatatypePool       uint64
+	DatatypeBlocks     uint64
+	World              uint64
+	Self               uint64
+	ThroughSlots       uint64
+}
+
+type Site struct {
+	_        structs.HostLayout
+	Function uint16
+	Library  uint8
+	Kind     uint8
+	Address  uint32
+}
+
+type CallPath struct {
+	_         structs.HostLayout
+	Functions [40]uint16
+	Length    uint32
+}
+
+type RowKey struct {
+	_       structs.HostLayout
+	Process uint64
+	Path    uint64
+	File    uint64
+	Object  uint64
+}
+
+type Row struct {
+	_                 structs.HostLayout
+	Calls             uint64
+	Errors            uint64
+	Time              uint64
+	SelfTime          uint64
+	Slowest           uint64
+	First             uint64
+	Last              uint64
+	StartSum          uint64
+	Bytes             uint64
+	UnknownSizes      uint64
+	Sequential        uint64
+	Consecutive       uint64
+	Aligned           uint64
+	EndOffset         uint64
+	CollectiveAsked   uint64
+	CollectiveRefused uint64
+	RefusalCauses     uint64
+	Sizes             [10]uint64
+	Latencies         [10]uint64
+}
+
+type SendsKey struct {
+	_       structs.HostLayout
+	Process uint64
+	Group   uint64
+	Peer    int64
+}
+
+type Sends struct {
+	_            structs.HostLayout
+	Messages     uint64
+	Bytes        uint64
+	Smallest     uint64
+	Largest      uint64
+	UnknownSizes uint64
+	First        uint64
+	Last         uint64
+}
+
+type SlotKey struct {
+	_       structs.HostLayout
+	Process uint64
+	Slot    uint64
+}
+
+type HandleKey struct {
+	_       structs.HostLayout
+	Process uint64
+	Table   uint64
+	Value   uint64
+}
+
+type Event struct {
+	_        structs.HostLayout
+	Key      RowKey
+	Start    uint64
+	Duration uint64
+	SelfTime uint64
+	Bytes    int64
+	Offset   int64
+	Group    uint64
+	Request  uint64
+	Tid      int32
+	Peer     int32
+	Tag      int32
+	Source   int32
+	Failed   uint64
+}
+
+type FileIdentity struct {
+	_        structs.HostLayout
+	Device   uint64
+	Inode    uint64
+	Size     uint64
+	Modified uint64
+}
+
+type Variable struct {
+	_    structs.HostLayout
+	Text [3]uint64
+	Mask [3]uint64
+}
+
+type Frame struct {
+	_             structs.HostLayout
+	Sp            uint64
+	ReturnAddress uint64
+	Start         uint64
+	InnerTime     uint64
+	IoTimeBefore  uint64
+	LeftAt        uint64
+	Path          uint64
+	File          uint64
+	Object        uint64
+	Bytes         int64
+	Offset        int64
+	Read          uint64
+	Written       uint64
+	Handle        uint64
+	Other         uint64
+	Name          uint64
+	Out           uint64
+	List          uint64
+	Count         uint64
+	Bias          uint64
+	Group         uint64
+	Request       uint64
+	Peer          int32
+	Tag           int32
+	Source        int32
+	Key           int32
+	Color         int32
+	State         uint32
+	RefusalCauses uint32
+	Function      uint16
+	PathLength    uint8
+	Library       uint8
+}
+
+type Bin struct {
+	_       structs.HostLayout
+	Time    uint64
+	Read    uint64
+	Written uint64
+}
+
+type Account struct {
+	_          structs.HostLayout
+	Kind       uint32
+	Tid        int32
+	Process    uint64
+	Calls      uint64
+	Syscalls   uint64
+	IoTime     uint64
+	MpiTime    uint64
+	CpuBase    uint64
+	CpuSeen    uint64
+	CpuInCalls uint64
+	BinShift   uint32
+	Depth      uint32
+	Bins       [128]Bin
+	Path       CallPath
+	_          [4]byte
+	Frames     [40]Frame
+}
+
+type NameHead struct {
+	_          structs.HostLayout
+	Kind       uint32
+	Form       uint32
+	Id         uint64
+	Parent     uint64
+	Length     uint32
+	BlockSize  uint32
+	BelowMount uint64
+	FileSystem [16]uint8
+}
+
+type NameNote struct {
+	_    structs.HostLayout
+	Head NameHead
+	Text [4416]uint8
+}
+
+type ProcessNote struct {
+	_        structs.HostLayout
+	Kind     uint32
+	Pid      int32
+	Process  uint64
+	Parent   uint64
+	Start    uint64
+	Time     uint64
+	CpuTime  uint64
+	ExitCode int64
+}
+
+type ExecNote struct {
+	_         structs.HostLayout
+	Head      ProcessNote
+	Program   [16]uint8
+	Args      [256]uint8
+	Variables [20][96]uint8
+}
+
+type GroupHead struct {
+	_       structs.HostLayout
+	Kind    uint32
+	Effect  uint32
+	Process uint64
+	Id      uint64
+	Parent  uint64
+	Key     int32
+	Ranges  uint32
+	Count   uint32
+	Chunk   uint32
+}
+
+type MappingNote struct {
+	_          structs.HostLayout
+	Kind       uint32
+	Pid        int32
+	Process    uint64
+	Name       uint64
+	File       FileIdentity
+	Descriptor int32
+	Held       uint32
+}
+
+type Thread struct {
+	_             structs.HostLayout
+	ParentProcess uint64
+	LoaderBase    uint64
+	HoldPending   uint64
+	Args          [16]uint64
+	WalkDentry    uint64
+	WalkMount     uint64
+	Account       Account
+	Scratch       struct {
+		_    structs.HostLayout
+		Name NameNote
+	}
+}
+
+const (
+	MaxFunctions       = 8192
+	MaxLibraries       = 256
+	MaxSyscalls        = 512
+	MaxDepth           = 40
+	MaxName            = 4096
+	MaxVariables       = 20
+	MaxWaryParents     = 16
+	BinCount           = 128
+	SlotCount          = 10
+	LinearMessageSlots = 10000
+)
+
+const (
+	LossNotes          = 0
+	LossProcesses      = 1
+	LossThreads        = 2
+	LossDepth          = 3
+	LossReturns        = 4
+	LossTailTime       = 5
+	LossNames          = 6
+	LossFoldedRows     = 7
+	LossRows           = 8
+	LossHandles        = 9
+	LossUnnamed        = 10
+	LossMessages       = 11
+	LossEvents         = 12
+	LossAsyncIo        = 13
+	LossNarrowPrograms = 14
+	LossPrivilegedExec = 15
+	LossKinds          = 16
+)
+
+const (
+	AbiUnknown  = 0
+	AbiOpenMpi  = 1
+	AbiMpich    = 2
+	AbiStandard = 3
+	AbiSimgrid  = 4
+)
+
+const (
+	SiteEntry     = 1
+	SiteSafeEntry = 2
+	SiteCount     = 4
+	SiteExit      = 8
+	SiteTailJump  = 16
+)
+
+const (
+	NameNone       = 0
+	NameFolded     = 1
+	NameUnknown    = 2
+	NameUnreadable = 3
+	NameIgnored    = 4
+	NameFirst      = 256
+)
+
+const (
+	FormKernelPath      = 0
+	FormSyscallArgument = 1
+	FormLibraryArgument = 2
+	FormObject          = 3
+	FormAlias           = 4
+)
+
+const (
+	NoteName     = 0
+	NoteFork     = 1
+	NoteAdopt    = 2
+	NoteFollow   = 3
+	NoteExec     = 4
+	NoteExit     = 5
+	NoteThread   = 6
+	NoteInit     = 7
+	NoteFinalize = 8
+	NoteGroup    = 9
+	NoteMapping  = 10
+)
+
+const (
+	MappingExec = -1
+	MappingFork = -2
+)
+
+const (
+	FrameInIo            = 1
+	FrameInMpi           = 2
+	FrameInRuntime       = 4
+	FrameSilent          = 8
+	FrameSafe            = 16
+	FrameSyscall         = 32
+	FrameBusy            = 64
+	FrameTruncated       = 128
+	FrameFailed          = 256
+	FrameUnknownHandle   = 512
+	FrameUnknownBelow    = 1024
+	FrameNamePending     = 2048
+	FrameAskedCollective = 4096
+	FrameSequential      = 8192
+	FrameConsecutive     = 16384
+	FrameAligned         = 32768
+)
+
+const (
+	MemberDormant = 1
+	MemberWary    = 2
+	MemberAdopted = 4
+)
