@@ -158,6 +158,15 @@ func (p *Page) Legend() string {
 	return ""
 }
 
+// FitCall shortens an indented function name. MPI's names differ at their end.
+func FitCall(name string, width int) string {
+	function := strings.TrimLeft(name, " ")
+	if indent := len(name) - len(function); strings.HasPrefix(function, "MPI_") && indent < width {
+		return name[:indent] + text.Tail(function, width-indent)
+	}
+	return text.Head(name, width)
+}
+
 // Mark puts ~ before an estimated figure.
 func Mark(estimated bool, figure string) string {
 	if estimated {

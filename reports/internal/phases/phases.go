@@ -18,7 +18,7 @@ func Write(w io.Writer, p profile.Profile, d *digest.Digest) error {
 	if err != nil {
 		return err
 	}
-	r := report{Page: page.New(w, d), roots: phased.Roots}
+	r := report{Page: page.New(w, d), roots: phased.Roots, table: text.Table{Fit: page.FitCall}}
 	if len(d.Ranks) > 0 {
 		r.addPhases()
 		r.Section(r.table.Render(r.Style))

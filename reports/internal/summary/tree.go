@@ -74,7 +74,7 @@ func tree(p *page.Page, shown map[*digest.Path]bool) string {
 	if len(p.Roots) == 0 {
 		return page.Paragraph("No traced call finished (layers: %s).", strings.Join(p.Layers, ", "))
 	}
-	table := &text.Table{}
+	table := &text.Table{Fit: page.FitCall}
 	table.Add("Call", "calls", "coll", "total", "self", "min", "mean", "max", "rank")
 	var add func(path *digest.Path, indent string)
 	add = func(path *digest.Path, indent string) {
