@@ -20,5 +20,7 @@ done
 
 echo "Installing missing Debian packages as root: ${missing[*]}"
 apt=("$scripts/as-root.sh" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0)
+# A CI machine is thrown away, so nothing needs to survive a power cut.
+[ "${CI:-}" = true ] && apt+=(-o Dpkg::Options::=--force-unsafe-io)
 "${apt[@]}" update
 "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null
