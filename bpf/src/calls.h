@@ -121,7 +121,8 @@ GLOBAL int enter_call(struct thread *thread, u64 cookie, u64 sp, u64 ip) {
     thread->account.calls++;
     if (thread->account.depth) repair_stack(thread, number, sp);
     if (function->flags & FLAG_BY_ID_TYPE) number = variant_by_id(thread, number);
-    bool runtime_stream = function->handles == HANDLES_STREAM && !keeps_all_files && (top_frame(thread)->state & FRAME_IN_RUNTIME);
+    bool runtime_stream =
+        function->handles == HANDLES_STREAM && !keeps_all_files && (top_frame(thread)->state & FRAME_IN_RUNTIME);
     if (!number || runtime_stream || !push_frame(thread, number, sp)) return false;
 
     struct frame *frame = top_frame(thread);
@@ -176,7 +177,8 @@ GLOBAL int learn_handle(struct thread *thread) {
     const struct function *function = function_row(frame->function);
     bool unnamed = frame->file == NAME_UNKNOWN || frame->object == NAME_UNKNOWN;
     if (unnamed && (function->flags & (FLAG_READS | FLAG_WRITES))) lose(LOSS_UNNAMED);
-    if (frame->file < NAME_FIRST || !function->args.handle || find_handle(thread, function->handles, frame->handle)) return 0;
+    if (frame->file < NAME_FIRST || !function->args.handle || find_handle(thread, function->handles, frame->handle))
+        return 0;
     struct handle handle = {.file = frame->file, .object = NAME_UNKNOWN};
     return set_handle(thread, function->handles, frame->handle, &handle);
 }

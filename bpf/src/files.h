@@ -35,8 +35,7 @@ GLOBAL int walk_up(struct thread *thread) {
     struct dentry *dentry = (void *)thread->walk_dentry;
     struct mount *mount = (void *)thread->walk_mount;
     struct fs_struct *fs = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), fs);
-    if (dentry == BPF_CORE_READ(fs, root.dentry) && mount == mount_of(BPF_CORE_READ(fs, root.mnt)))
-        return false;
+    if (dentry == BPF_CORE_READ(fs, root.dentry) && mount == mount_of(BPF_CORE_READ(fs, root.mnt))) return false;
     if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
         if (!name->head.below_mount) name->head.below_mount = name->head.id + 1;
         thread->walk_dentry = (u64)BPF_CORE_READ(mount, mnt_mountpoint);
@@ -62,7 +61,8 @@ GLOBAL u64 name_path(struct thread *thread, u64 dentry, u64 vfsmount) {
     /* The parent only keeps equal names on different file systems apart. */
     name->head = (struct name_head){.form = FORM_KERNEL_PATH, .parent = BPF_CORE_READ(super, s_dev)};
     name->head.block_size = 1U << BPF_CORE_READ(inode, i_blkbits);
-    bpf_probe_read_kernel_str(name->head.file_system, sizeof name->head.file_system, BPF_CORE_READ(super, s_type, name));
+    bpf_probe_read_kernel_str(name->head.file_system, sizeof name->head.file_system,
+                              BPF_CORE_READ(super, s_type, name));
     thread->walk_dentry = dentry;
     thread->walk_mount = (u64)mount_of((void *)vfsmount);
     int steps = 0;

@@ -47,14 +47,14 @@ GLOBAL int resolve_handle(struct thread *thread) {
     }
     const struct handle *handle = find_handle(thread, table, frame->handle);
     frame->object = handle ? handle->object : NAME_UNKNOWN;
-    if (!handle && table == HANDLES_NET_CDF)
-        handle = find_handle(thread, table, frame->handle & ~NETCDF_GROUP_BITS);
+    if (!handle && table == HANDLES_NET_CDF) handle = find_handle(thread, table, frame->handle & ~NETCDF_GROUP_BITS);
     frame->file = handle ? handle->file : NAME_UNKNOWN;
     if (is_netcdf(table) && function->args.other && function->effect != EFFECT_VARIABLE) {
         handle = find_handle(thread, table, variable_key(frame->file, frame->handle, frame->other));
         frame->object = handle ? handle->object : NAME_UNKNOWN;
     }
-    bool is_file = table == HANDLES_MPI_FILE || (table == HANDLES_HDF5 && frame->handle >> ID_TYPE_SHIFT == ID_TYPE_FILE);
+    bool is_file =
+        table == HANDLES_MPI_FILE || (table == HANDLES_HDF5 && frame->handle >> ID_TYPE_SHIFT == ID_TYPE_FILE);
     if (is_file || (function->flags & FLAG_FILE_ONLY)) frame->object = NAME_NONE;
     if (frame->file == NAME_UNKNOWN || frame->object == NAME_UNKNOWN) frame->state |= FRAME_UNKNOWN_HANDLE;
     return 0;
@@ -70,7 +70,8 @@ GLOBAL int resolve_name(struct thread *thread) {
     if (!is_file)
         name = name_string(&thread->scratch.name, frame->name, FORM_OBJECT, frame->object);
     else if (function->flags & FLAG_SYSCALL)
-        name = name_argument(thread, frame->name, function->args.handle ? (s32)frame->handle : CURRENT_FOLDER, FORM_SYSCALL_ARGUMENT);
+        name = name_argument(thread, frame->name, function->args.handle ? (s32)frame->handle : CURRENT_FOLDER,
+                             FORM_SYSCALL_ARGUMENT);
     else
         name = name_argument(thread, frame->name, CURRENT_FOLDER, FORM_LIBRARY_ARGUMENT);
     frame->state &= ~FRAME_NAME_PENDING;

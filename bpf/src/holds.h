@@ -49,7 +49,8 @@ GLOBAL int hold_for(const struct mapping_note *request) {
     s32 pid = visible_process_id((void *)bpf_get_current_task()), permit = 0;
     note->kind = NOTE_MAPPING;
     note->pid = pid;
-    note->held = can_hold_unnoticed() && map_entry(&held, &pid) && map_lookup(&held, &permit) && !bpf_send_signal(SIGNAL_STOP);
+    note->held =
+        can_hold_unnoticed() && map_entry(&held, &pid) && map_lookup(&held, &permit) && !bpf_send_signal(SIGNAL_STOP);
     bpf_ringbuf_submit(note, RING_FORCE_WAKEUP);
     return 0;
 }

@@ -43,13 +43,12 @@ INLINE bool remove_member(u32 tgid) {
 
 GLOBAL s32 visible_pid(u64 task) {
     struct pid *pid = BPF_CORE_READ((struct task_struct *)task, thread_pid);
-    struct upid *number = (void *)pid + bpf_core_field_offset(struct pid, numbers) + namespace_level * bpf_core_type_size(struct upid);
+    struct upid *number =
+        (void *)pid + bpf_core_field_offset(struct pid, numbers) + namespace_level * bpf_core_type_size(struct upid);
     return BPF_CORE_READ(number, nr);
 }
 
-INLINE s32 visible_process_id(struct task_struct *task) {
-    return visible_pid((u64)BPF_CORE_READ(task, group_leader));
-}
+INLINE s32 visible_process_id(struct task_struct *task) { return visible_pid((u64)BPF_CORE_READ(task, group_leader)); }
 
 GLOBAL int add_thread(u64 task_address) {
     struct task_struct *task = (void *)task_address;

@@ -73,7 +73,8 @@ GLOBAL int start_request(struct thread *thread, u64 index) {
     struct frame *frame = top_frame(thread);
     if (index >= frame->count) return false;
     bool narrow = has_narrow_handles(frame);
-    const struct handle *send = find_handle(thread, HANDLES_MPI, read_word(frame->list + index * (narrow ? 4 : 8), narrow));
+    const struct handle *send =
+        find_handle(thread, HANDLES_MPI, read_word(frame->list + index * (narrow ? 4 : 8), narrow));
     if (!send || send->number < 0) return true;
     s64 bytes = send->object;
     frame->bytes = bytes < 0 || frame->bytes < 0 ? -1 : frame->bytes + bytes;

@@ -46,8 +46,10 @@ GLOBAL u64 name_string(struct name_note *name, u64 address, u64 form, u64 parent
     if (!name) return NAME_NONE;
     long size = read_user_string(name->text, MAX_NAME, address);
     if (size <= 0) return NAME_UNREADABLE;
-    if (name->text[0] == '/') parent = NAME_NONE;
-    else if (parent == NAME_FOLDED || parent == NAME_UNKNOWN) return parent;
+    if (name->text[0] == '/')
+        parent = NAME_NONE;
+    else if (parent == NAME_FOLDED || parent == NAME_UNKNOWN)
+        return parent;
     name->head = (struct name_head){.form = form, .parent = parent, .length = size - 1};
     return publish_name(name);
 }

@@ -16,26 +16,26 @@
 /* Set before loading, so that the verifier drops the branches not taken. */
 #define SETTING const volatile
 
-#define HASH_MAP(name, key_type, value_type, entries)                                              \
-    struct {                                                                                       \
-        __uint(type, MAP_TYPE_HASH);                                                               \
-        __uint(map_flags, MAP_NO_PREALLOC);                                                        \
-        __uint(max_entries, entries);                                                              \
-        __type(key, key_type);                                                                     \
-        __type(value, value_type);                                                                 \
+#define HASH_MAP(name, key_type, value_type, entries)                                                                  \
+    struct {                                                                                                           \
+        __uint(type, MAP_TYPE_HASH);                                                                                   \
+        __uint(map_flags, MAP_NO_PREALLOC);                                                                            \
+        __uint(max_entries, entries);                                                                                  \
+        __type(key, key_type);                                                                                         \
+        __type(value, value_type);                                                                                     \
     } name SEC(".maps")
 
-#define RING(name, bytes)                                                                          \
-    struct {                                                                                       \
-        __uint(type, MAP_TYPE_RINGBUF);                                                            \
-        __uint(max_entries, bytes);                                                                \
+#define RING(name, bytes)                                                                                              \
+    struct {                                                                                                           \
+        __uint(type, MAP_TYPE_RINGBUF);                                                                                \
+        __uint(max_entries, bytes);                                                                                    \
     } name SEC(".maps")
 
 #define map_lookup bpf_map_lookup_elem
 #define map_delete bpf_map_delete_elem
 #define map_set(map, key, value) bpf_map_update_elem(map, key, value, MAP_ANY)
 #define map_add(map, key, value) bpf_map_update_elem(map, key, value, MAP_NOEXIST)
-#define ring_write(ring, data, size, wake)                                                         \
+#define ring_write(ring, data, size, wake)                                                                             \
     bpf_ringbuf_output(ring, data, size, (wake) ? RING_FORCE_WAKEUP : RING_NO_WAKEUP)
 #define ring_backlog(ring) bpf_ringbuf_query(ring, RING_AVAIL_DATA)
 

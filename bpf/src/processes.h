@@ -57,7 +57,8 @@ INLINE void follow_fork(struct task_struct *parent, struct task_struct *child) {
     u32 tgid = BPF_CORE_READ(parent, tgid), child_id = BPF_CORE_READ(child, tgid);
     const struct member *from = tgid != child_id ? find_member(tgid) : 0;
     if (!from) return;
-    struct member member = {.forked_from = known_as(from), .loader_base = from->loader_base, .flags = from->flags & MEMBER_DORMANT};
+    struct member member = {
+        .forked_from = known_as(from), .loader_base = from->loader_base, .flags = from->flags & MEMBER_DORMANT};
     struct process_note note = process_note(NOTE_FORK, child);
     note.parent = from->process;
     if (!enrol(child, &member, &note)) lose(LOSS_PROCESSES);

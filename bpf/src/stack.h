@@ -113,8 +113,7 @@ GLOBAL int tell_parent(struct thread *thread, u64 end) {
     parent->state |= FRAME_BUSY;
     if (function_row(frame->function)->flags & FLAG_TRUNCATES) parent->state |= FRAME_TRUNCATED;
     /* A handle made before tracing began takes its names from the calls inside. */
-    if ((parent->state & FRAME_UNKNOWN_HANDLE) && parent->file < NAME_FIRST && frame->file)
-        parent->file = frame->file;
+    if ((parent->state & FRAME_UNKNOWN_HANDLE) && parent->file < NAME_FIRST && frame->file) parent->file = frame->file;
     if ((parent->state & FRAME_UNKNOWN_HANDLE) && parent->object == NAME_UNKNOWN && frame->object)
         parent->object = frame->object;
     return 0;
@@ -125,8 +124,7 @@ GLOBAL int pop_frame(struct thread *thread, u64 end) {
     if (!thread || !thread->account.depth) return 0;
     struct frame *frame = top_frame(thread);
     const struct function *function = function_row(frame->function);
-    if (!(frame->state & FRAME_BUSY) && (function->flags & FLAG_ONLY_IF_BUSY))
-        frame->state |= FRAME_SILENT;
+    if (!(frame->state & FRAME_BUSY) && (function->flags & FLAG_ONLY_IF_BUSY)) frame->state |= FRAME_SILENT;
     if (!(frame->state & FRAME_TRUNCATED) && (function->flags & FLAG_UNLESS_TRUNCATED)) {
         frame->function++;
         extend_path(thread, frame, parent_frame(thread));

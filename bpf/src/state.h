@@ -72,13 +72,9 @@ INLINE struct frame *frame_at(struct thread *thread, u64 depth) {
     return &thread->account.frames[depth];
 }
 
-INLINE struct frame *top_frame(struct thread *thread) {
-    return frame_at(thread, thread->account.depth);
-}
+INLINE struct frame *top_frame(struct thread *thread) { return frame_at(thread, thread->account.depth); }
 
-INLINE struct frame *parent_frame(struct thread *thread) {
-    return frame_at(thread, thread->account.depth - 1);
-}
+INLINE struct frame *parent_frame(struct thread *thread) { return frame_at(thread, thread->account.depth - 1); }
 
 /* Returns the entry, made from zeros if need be, or null if the map is full. */
 INLINE void *map_entry(void *map, const void *key) {

@@ -6,9 +6,7 @@
 
 enum { FIRST_BIN_SHIFT = 20, MAX_WIDENINGS = 36 };
 
-INLINE struct bin *bin_at(struct account *account, u64 index) {
-    return &account->bins[index % BIN_COUNT];
-}
+INLINE struct bin *bin_at(struct account *account, u64 index) { return &account->bins[index % BIN_COUNT]; }
 
 /* Bin i takes bins 2i and 2i+1, which no earlier step has overwritten. */
 GLOBAL int merge_bins(struct account *account, u64 index) {
@@ -29,9 +27,7 @@ GLOBAL int widen_bins(struct account *account) {
     return 0;
 }
 
-INLINE u64 scale(u64 amount, u64 share) {
-    return (amount >> 16) * share + (((amount & 0xffff) * share) >> 16);
-}
+INLINE u64 scale(u64 amount, u64 share) { return (amount >> 16) * share + (((amount & 0xffff) * share) >> 16); }
 
 /* Moves the part of `rest`, which ends at `end`, that falls into its first bin.
  * Returns whether any is left. */
@@ -52,8 +48,7 @@ GLOBAL int fill_bin(struct account *account, struct bin *rest, u64 end) {
 /* Spreads a call evenly over the bins that it spans. `end` counts from the epoch. */
 GLOBAL int add_to_timeline(struct account *account, struct bin *call, u64 end) {
     if (!account) return 0;
-    for (int i = 0; i < MAX_WIDENINGS && end >> account->bin_shift >= BIN_COUNT; i++)
-        widen_bins(account);
+    for (int i = 0; i < MAX_WIDENINGS && end >> account->bin_shift >= BIN_COUNT; i++) widen_bins(account);
     for (int i = 0; i < BIN_COUNT; i++)
         if (!fill_bin(account, call, end)) break;
     return 0;

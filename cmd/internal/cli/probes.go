@@ -40,7 +40,7 @@ Nothing is run. Libraries that are loaded later, as by Python, are found only wh
 		if err != nil {
 			return err
 		}
-		listing := probeListing{out: command.OutOrStdout(), functions: functions, near: map[string][]string{}}
+		listing := probeListing{out: command.OutOrStdout(), functions: functions}
 		return listing.print(paths[0], *regions)
 	}
 	return command
@@ -52,8 +52,7 @@ type probeListing struct {
 	functions []catalog.Function
 
 	probes  int
-	matched []string
-	near    map[string][]string
+	matches symbols.RegionMatches
 }
 
 func (l *probeListing) print(path string, regions []string) error {
@@ -87,7 +86,7 @@ func (l *probeListing) print(path string, regions []string) error {
 	if slices.ContainsFunc(l.functions, func(f catalog.Function) bool { return f.Layer == "posix" && f.Flags&catalog.FlagSilent == 0 }) {
 		fmt.Fprintln(l.out, "The posix layer is traced in the kernel and needs no probe.")
 	}
-	return l.checkRegions(regions)
+	return errors.Join(l.matches.Unmatched(regions)...)
 }
 
 func checkELF(path string) error {
@@ -114,9 +113,7 @@ func scanPath(path string, request symbols.Request) (*symbols.Plan, error) {
 }
 
 func (l *probeListing) printPlan(path string, plan *symbols.Plan) error {
-	for pattern, names := range plan.NearRegions {
-		l.near[pattern] = append(l.near[pattern], names...)
-	}
+	l.matches.Add(plan)
 	if len(plan.Probes) == 0 && len(plan.Warnings) == 0 && plan.Hazard == "" {
 		return nil
 	}
@@ -142,7 +139,7 @@ func (l *probeListing) printPlan(path string, plan *symbols.Plan) error {
 }
 
 func (l *probeListing) printProbe(table io.Writer, probe symbols.Probe) {
-	l.probes, l.matched = l.probes+1, append(l.matched, probe.Patterns...)
+	l.probes++
 	function, instruction, note := catalog.Region(probe.Region), "stepped", ""
 	if probe.Function >= 0 {
 		function = l.functions[probe.Function]
@@ -160,22 +157,6 @@ func (l *probeListing) printProbe(table io.Writer, probe symbols.Probe) {
 		note += fmt.Sprintf(" [exits probed: %d]", len(probe.Exits)+len(probe.TailJumps))
 	}
 	fmt.Fprintf(table, "  %s\t%#x\t%s\t%s\n", cmp.Or(function.Layer, "-"), probe.Offset, instruction, printable(function.Name+note))
-}
-
-func (l *probeListing) checkRegions(patterns []string) error {
-	const maxSuggestions = 8
-	var faults []error
-	for _, pattern := range patterns {
-		if slices.Contains(l.matched, pattern) {
-			continue
-		}
-		remedy := "check that the function is neither inlined nor stripped"
-		if near := l.near[pattern]; len(near) > 0 {
-			remedy = "did you mean " + printable(strings.Join(near[:min(len(near), maxSuggestions)], ", ")) + "?"
-		}
-		faults = append(faults, fmt.Errorf("--region %q matches no function; %s", pattern, remedy))
-	}
-	return errors.Join(faults...)
 }
 
 // printable quotes a name that would otherwise control the terminal.

@@ -26,6 +26,9 @@ const (
 	multiType            = ebpf.AttachTraceUprobeMulti
 )
 
+// AnyKernelVersion spares cilium/ebpf a read of /proc/self/mem, which file capabilities forbid.
+const AnyKernelVersion = 1
+
 // Methods lists the methods, best first.
 func Methods() []Method { return []Method{Session, Multi, Perf, PerfWithStubs} }
 

@@ -57,7 +57,8 @@ func (a *Attacher) attachMulti(links *Links, path string, pid int, sites []Site,
 // checkMultiLink asks for a link to a folder, which only a kernel that knows the link type calls a bad file.
 func checkMultiLink(attachType ebpf.AttachType, singleProcesses bool) error {
 	program, err := ebpf.NewProgram(&ebpf.ProgramSpec{
-		Type: ebpf.Kprobe, AttachType: attachType, Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, 0), asm.Return()},
+		Type: ebpf.Kprobe, AttachType: attachType, KernelVersion: AnyKernelVersion,
+		Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, 0), asm.Return()},
 	})
 	if err != nil {
 		return err

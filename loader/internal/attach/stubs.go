@@ -29,7 +29,7 @@ func (a *Attacher) bindStub(event int, cookie uint64, returns bool) (int, error)
 		jump = returnJump
 	}
 	const key, value = -4, -16
-	stub, err := ebpf.NewProgram(&ebpf.ProgramSpec{Name: "iotrace_stub", Type: ebpf.Kprobe, License: "Dual BSD/GPL", Instructions: asm.Instructions{
+	stub, err := ebpf.NewProgram(&ebpf.ProgramSpec{Name: "iotrace_stub", Type: ebpf.Kprobe, KernelVersion: AnyKernelVersion, License: "Dual BSD/GPL", Instructions: asm.Instructions{
 		asm.Mov.Reg(asm.R6, asm.R1),
 		asm.FnGetCurrentPidTgid.Call(),
 		asm.StoreMem(asm.RFP, key, asm.R0, asm.Word),

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"slices"
 	"strconv"
+	"sync"
 	"syscall"
 
 	"github.com/cilium/ebpf"
@@ -24,6 +25,8 @@ type Guardian struct {
 	held     *ebpf.Map
 	process  *exec.Cmd
 	lifeline *os.File
+	started  sync.Once
+	fault    error
 }
 
 // Start starts the guardian, and only then permits holding.
@@ -59,10 +62,12 @@ func helper(role string, group int, args ...string) *exec.Cmd {
 
 // AwaitReady returns once the tracer's death can do no harm.
 func (g *Guardian) AwaitReady() error {
-	if _, err := g.lifeline.Read(make([]byte, 1)); err != nil {
-		return fmt.Errorf("the guardian did not start: %w", err)
-	}
-	return nil
+	g.started.Do(func() {
+		if _, err := g.lifeline.Read(make([]byte, 1)); err != nil {
+			g.fault = fmt.Errorf("the guardian did not start: %w", err)
+		}
+	})
+	return g.fault
 }
 
 // Release continues a process if it was stopped, and forgets it.

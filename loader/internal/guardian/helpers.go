@@ -36,6 +36,8 @@ func init() {
 }
 
 func guard(tracerGroup string) {
+	// Whoever waits for the end of a pipe that the tracer inherited must not wait for the guardian.
+	closeInherited()
 	unix.CloseOnExec(lifelineDescriptor)
 	unix.CloseOnExec(heldDescriptor)
 	held, err := ebpf.NewMapFromFD(heldDescriptor)
@@ -58,6 +60,17 @@ func guard(tracerGroup string) {
 	for range 3 {
 		continueAll(held)
 		time.Sleep(30 * time.Millisecond)
+	}
+}
+
+// closeInherited spares the Go runtime's own descriptors, which close on exec.
+func closeInherited() {
+	entries, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		descriptor, _ := strconv.Atoi(entry.Name())
+		if flags, err := unix.FcntlInt(uintptr(descriptor), unix.F_GETFD, 0); err == nil && flags == 0 && descriptor > heldDescriptor {
+			_ = unix.Close(descriptor)
+		}
 	}
 }
 

@@ -159,6 +159,14 @@ func (l *Ledger) running(pid int) *process {
 	return nil
 }
 
+// ParentPID returns the pid of the process that forked the one with the given key, or 0.
+func (l *Ledger) ParentPID(key uint64) int32 {
+	if p := l.byKey[key]; p != nil && p.Parent != nil {
+		return int32(p.Parent.PID)
+	}
+	return 0
+}
+
 // MarkMPI says that a process was found to have MPI loaded when tracing began.
 func (l *Ledger) MarkMPI(pid int) {
 	if p := l.running(pid); p != nil {

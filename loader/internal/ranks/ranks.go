@@ -40,6 +40,9 @@ func (image *Image) IsLauncher() bool { return !image.UsesMPI && IsLauncher(imag
 // IsLauncher is true for the names of programs that start ranks.
 func IsLauncher(program string) bool { return launchers.MatchString(program) }
 
+// IsLaunchersHelper is true for the programs that a launcher may leave running.
+func IsLaunchersHelper(program string) bool { return program == "ssh" || program == "ssh-agent" }
+
 // IsWrapper is true for the names of shells and other programs that only run a command.
 func IsWrapper(program string) bool { return slices.Contains(wrappers, program) }
 

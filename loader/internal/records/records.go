@@ -125,6 +125,25 @@ type HandleKey struct {
 	Value   uint64
 }
 
+type Handle struct {
+	_               structs.HostLayout
+	File            uint64
+	Object          uint64
+	ExtraReferences uint32
+	Children        uint32
+	Number          int64
+}
+
+type Descriptor struct {
+	_         structs.HostLayout
+	File      uint64
+	Inode     uint64
+	Name      uint64
+	BlockSize uint64
+	NextRead  int64
+	NextWrite int64
+}
+
 type Event struct {
 	_        structs.HostLayout
 	Key      RowKey

@@ -1,0 +1,175 @@
+// Package kernel loads one tracer's programs and maps, and reads them.
+package kernel
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/btf"
+	"github.com/cilium/ebpf/link"
+	"golang.org/x/sync/errgroup"
+
+	"iotrace/bpf"
+	"iotrace/loader/internal/attach"
+	"iotrace/loader/internal/records"
+)
+
+// A Kernel is one tracer's state in the kernel.
+type Kernel struct {
+	Attacher      *attach.Attacher
+	Notes, Events *Ring
+
+	collection  *ebpf.Collection
+	tracepoints []link.Link
+}
+
+// Load loads the programs and attaches the tracepoints. They ignore every process until one is adopted.
+func Load(settings Settings) (_ *Kernel, err error) {
+	spec, err := bpf.Load()
+	if err != nil {
+		return nil, err
+	}
+	if err := settings.apply(spec); err != nil {
+		return nil, err
+	}
+	programs := neededPrograms(spec.Programs, settings.Method)
+	spec.Programs = nil
+	k := &Kernel{}
+	if k.collection, err = ebpf.NewCollection(spec); err != nil {
+		return nil, fmt.Errorf("create BPF maps: %w", err)
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, k.Close())
+		}
+	}()
+	if err := k.loadPrograms(programs); err != nil {
+		return nil, err
+	}
+	if k.Notes, err = newRing(k.collection.Maps["notes"]); err != nil {
+		return nil, err
+	}
+	if k.Events, err = newRing(k.collection.Maps["events"]); err != nil {
+		return nil, err
+	}
+	loaded := k.collection.Programs
+	k.Attacher = &attach.Attacher{
+		Method: settings.Method, Entry: loaded["probe_entry"], Return: loaded["probe_return"], StubCookies: k.collection.Maps["stub_cookies"],
+	}
+	if settings.Method == attach.Session {
+		k.Attacher.Entry = loaded["probe_session"]
+	}
+	return k, k.attachTracepoints(programs)
+}
+
+func neededPrograms(all map[string]*ebpf.ProgramSpec, method attach.Method) (needed []*ebpf.ProgramSpec) {
+	for name, program := range all {
+		if program.Type == ebpf.Kprobe {
+			if (name == "probe_session") != (method == attach.Session) {
+				continue
+			}
+			program.AttachType, program.KernelVersion = method.ProgramType(), attach.AnyKernelVersion
+		}
+		needed = append(needed, program)
+	}
+	slices.SortFunc(needed, func(a, b *ebpf.ProgramSpec) int { return len(b.Instructions) - len(a.Instructions) })
+	return needed
+}
+
+// loadPrograms does so side by side, as verifying them is most of the start-up time.
+func (k *Kernel) loadPrograms(specs []*ebpf.ProgramSpec) error {
+	types, err := btf.LoadKernelSpec()
+	if err != nil {
+		return fmt.Errorf("read the kernel's BTF: %w; use a kernel built with CONFIG_DEBUG_INFO_BTF", err)
+	}
+	loaded := make([]*ebpf.Program, len(specs))
+	var group errgroup.Group
+	for i, spec := range specs {
+		for at := range spec.Instructions {
+			if instruction := &spec.Instructions[at]; instruction.IsLoadFromMap() {
+				if err := instruction.AssociateMap(k.collection.Maps[instruction.Reference()]); err != nil {
+					return errors.Join(err, group.Wait())
+				}
+			}
+		}
+		group.Go(func() (err error) {
+			if loaded[i], err = ebpf.NewProgramWithOptions(spec, ebpf.ProgramOptions{KernelTypes: types}); err != nil {
+				return fmt.Errorf("load BPF program %s: %-8v; iotrace doctor says what this kernel lacks", spec.Name, verifierDetail(err))
+			}
+			return nil
+		})
+	}
+	err = group.Wait()
+	for i, program := range loaded {
+		if program != nil {
+			k.collection.Programs[specs[i].Name] = program
+		}
+	}
+	return err
+}
+
+func verifierDetail(err error) error {
+	if detail, ok := errors.AsType[*ebpf.VerifierError](err); ok {
+		return detail
+	}
+	return err
+}
+
+func (k *Kernel) attachTracepoints(specs []*ebpf.ProgramSpec) error {
+	for _, spec := range specs {
+		if spec.Type != ebpf.RawTracepoint || spec.AttachTo == "" {
+			continue
+		}
+		attached, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: spec.AttachTo, Program: k.collection.Programs[spec.Name]})
+		if err != nil {
+			return fmt.Errorf("attach to the tracepoint %s: %w", spec.AttachTo, err)
+		}
+		k.tracepoints = append(k.tracepoints, attached)
+	}
+	return nil
+}
+
+// Adopt makes a member of the process whose /proc folder is open.
+func (k *Kernel) Adopt(folder *os.File, flags uint64) error {
+	adopted, err := k.collection.Programs["adopt_process"].Run(&ebpf.RunOptions{Context: [2]uint64{uint64(folder.Fd()), flags}})
+	if err == nil && adopted == 0 {
+		return os.ErrProcessDone
+	}
+	return err
+}
+
+// Held is the map of stopped processes.
+func (k *Kernel) Held() *ebpf.Map { return k.collection.Maps["held"] }
+
+// MarkSeen lets processes map a file without being held.
+func (k *Kernel) MarkSeen(file records.FileIdentity) {
+	_ = k.collection.Maps["seen_files"].Put(file, uint8(0)) // With a full map, processes are only held more often.
+}
+
+// SetLibraries says how to read the handles of each MPI library.
+func (k *Kernel) SetLibraries(libraries *[records.MaxLibraries]records.Library) error {
+	return k.collection.Variables["libraries"].Set(libraries)
+}
+
+// HoldForks makes each new process wait for probes of its own.
+func (k *Kernel) HoldForks() error { return k.collection.Variables["holds_forks"].Set(true) }
+
+// KeepLoaderCalls keeps the system calls of a dynamic loader that is also the C library.
+func (k *Kernel) KeepLoaderCalls() error { return k.collection.Variables["loader_span"].Set(uint64(0)) }
+
+// Close detaches the tracepoints and frees the rest.
+func (k *Kernel) Close() error {
+	var faults []error
+	for _, attached := range k.tracepoints {
+		faults = append(faults, attached.Close())
+	}
+	if k.Attacher != nil {
+		faults = append(faults, k.Attacher.Close())
+	}
+	faults = append(faults, k.Notes.close(), k.Events.close())
+	k.collection.Close()
+	return errors.Join(faults...)
+}

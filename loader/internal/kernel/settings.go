@@ -1,0 +1,103 @@
+package kernel
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"unsafe"
+
+	"github.com/cilium/ebpf"
+
+	"iotrace/loader/internal/attach"
+	"iotrace/loader/internal/ranks"
+	"iotrace/loader/internal/records"
+	"iotrace/symbols/catalog"
+)
+
+// loaderSpan covers the code of glibc's dynamic loader, and ends before the next file's.
+const loaderSpan = 0x30000
+
+// waryParents stop themselves, or say something, when their child stops.
+var waryParents = []string{"su", "sudo", "runuser", "script", "nsenter", "gdb", "strace", "ltrace", "login"}
+
+// Settings are fixed before loading, so that the verifier drops the code that they rule out.
+type Settings struct {
+	Method attach.Method
+	// Functions is indexed by the numbers in the probes' cookies. Higher numbers are regions.
+	Functions        []catalog.Function
+	Epoch            uint64
+	MessageSlotBytes uint64
+	// MaxRows, if not 0, bounds the rows and the names.
+	MaxRows                                            uint32
+	RecordsEvents, KeepsAllFiles, EndsAtPrivilegedExec bool
+}
+
+func (s *Settings) apply(spec *ebpf.CollectionSpec) error {
+	if !s.RecordsEvents {
+		spec.Maps["events"].MaxEntries = uint32(os.Getpagesize())
+	}
+	if s.MaxRows > 0 {
+		spec.Maps["rows"].MaxEntries, spec.Maps["known_names"].MaxEntries = s.MaxRows, s.MaxRows
+	}
+	var wary [records.MaxWaryParents][8]byte
+	for i, name := range waryParents {
+		copy(wary[i][:], name)
+	}
+	for name, value := range map[string]any{
+		"functions": s.functionRows(), "syscall_functions": s.syscallNumbers(), "variables": rankVariables(), "wary_parents": &wary,
+		"epoch": s.Epoch, "message_slot_bytes": s.MessageSlotBytes, "loader_span": uint64(loaderSpan),
+		"records_events": s.RecordsEvents, "keeps_all_files": s.KeepsAllFiles,
+		"ends_at_privileged_exec": s.EndsAtPrivilegedExec, "has_cookies": s.Method != attach.PerfWithStubs,
+	} {
+		if err := spec.Variables[name].Set(value); err != nil {
+			return fmt.Errorf("set %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (s *Settings) functionRows() *[records.MaxFunctions]records.Function {
+	var rows [records.MaxFunctions]records.Function
+	region := catalog.Region("")
+	for number := range rows {
+		function := &region
+		if number < len(s.Functions) {
+			function = &s.Functions[number]
+		}
+		// The C struct is generated from catalog.Args, so the two have one layout.
+		positions := (*[unsafe.Sizeof(function.Args)]uint8)(unsafe.Pointer(&function.Args))[:]
+		rows[number] = records.Function{
+			Flags: uint32(function.Flags), Handles: uint8(function.Handles), Effect: uint8(function.Effect),
+			Result: uint8(function.Result), Size: uint8(function.Size),
+			LastArg: slices.Max(positions), Args: records.Decode[records.Args](positions),
+		}
+	}
+	return &rows
+}
+
+func (s *Settings) syscallNumbers() *[records.MaxSyscalls]uint16 {
+	var numbers [records.MaxSyscalls]uint16
+	for number := range s.Functions {
+		if syscall, ok := s.Functions[number].Numbers[runtime.GOARCH]; ok {
+			numbers[syscall] = uint16(number)
+		}
+	}
+	return &numbers
+}
+
+func rankVariables() *[records.MaxVariables]records.Variable {
+	var variables [records.MaxVariables]records.Variable
+	words := func(start []byte) (padded [3]uint64) {
+		var text [24]byte
+		copy(text[:], start)
+		_, _ = binary.Decode(text[:], binary.NativeEndian, &padded) // The sizes are equal.
+		return padded
+	}
+	for i, name := range ranks.Variables() {
+		variables[i].Text, variables[i].Mask = words([]byte(name+"=")), words(bytes.Repeat([]byte{0xff}, len(name)+1))
+	}
+	return &variables
+}

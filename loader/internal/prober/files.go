@@ -1,0 +1,163 @@
+package prober
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"iotrace/aggregate/profile"
+	"iotrace/loader/internal/attach"
+	"iotrace/loader/internal/records"
+	"iotrace/symbols"
+)
+
+// everyone is the pid of the links that serve all processes.
+const everyone = 0
+
+type inode struct{ device, number uint64 }
+
+// A version tells a file from its own earlier contents.
+type version struct{ size, modified int64 }
+
+// A file is a program or library that has been scanned.
+type file struct {
+	name    string
+	version version
+	plan    *symbols.Plan
+	// handle stays open only if the plan has probes.
+	handle  *os.File
+	library uint8
+	links   map[int32]attach.Links
+}
+
+func (f *file) takeLinks() (all attach.Links) {
+	for _, links := range f.links {
+		all = append(all, links...)
+	}
+	clear(f.links)
+	return all
+}
+
+func (f *file) close() {
+	if f.handle != nil {
+		_ = f.handle.Close() // It was only read.
+	}
+}
+
+// open never blocks on a pipe that has taken a file's name.
+func (p *Prober) open(path string) (handle *os.File, stat *syscall.Stat_t, err error) {
+	p.AsUser(func() { handle, err = os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0) })
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := handle.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = errors.New("it is no regular file")
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, handle.Close())
+	}
+	return handle, info.Sys().(*syscall.Stat_t), nil
+}
+
+// kernelIdentity is how the programs see a file on most file systems. Where they differ, its first user is held.
+func kernelIdentity(stat *syscall.Stat_t) records.FileIdentity {
+	const minorBits = 20
+	device := uint64(unix.Major(stat.Dev))<<minorBits | uint64(unix.Minor(stat.Dev))
+	return records.FileIdentity{Device: device, Inode: stat.Ino, Size: uint64(stat.Size), Modified: uint64(stat.Mtim.Nsec)}
+}
+
+// learn scans a file unless it is known, and takes over the handle.
+func (p *Prober) learn(handle *os.File, stat *syscall.Stat_t, name string) *file {
+	key := inode{stat.Dev, stat.Ino}
+	f := &file{name: name, version: version{stat.Size, stat.Mtim.Nano()}, handle: handle, links: map[int32]attach.Links{}}
+	if known := p.files[key]; known != nil {
+		if known.version == f.version {
+			f.close()
+			return known
+		}
+		// The old probes would sit in the middle of the new instructions.
+		_ = known.takeLinks().Close()
+		known.close()
+	}
+	p.files[key] = f
+	p.scan(f)
+	if len(f.plan.Probes) == 0 {
+		f.close()
+		f.handle = nil
+	}
+	return f
+}
+
+func (p *Prober) scan(f *file) {
+	var err error
+	if f.plan, err = symbols.Scan(f.handle, p.request()); err != nil {
+		f.plan = &symbols.Plan{Warnings: []string{"it could not be read (" + err.Error() + "), so its calls are missing"}}
+	}
+	p.regions.matches.Add(f.plan)
+	if f.plan.ABI != symbols.UnknownABI && f.library == 0 {
+		p.registerMPI(f)
+	}
+}
+
+func (p *Prober) registerMPI(f *file) {
+	plan := f.plan
+	library := records.Library{
+		Abi: uint32(plan.ABI), DatatypeSizeOffset: plan.DatatypeSizeOffset,
+		DatatypePool: plan.DatatypePool, DatatypeBlocks: plan.DatatypeBlocks, World: plan.World, Self: plan.Self,
+	}
+	if plan.ThroughSlots {
+		library.ThroughSlots = 1
+	}
+	at := slices.Index(p.libraries[:], library)
+	if at < 0 && p.mpiCount+1 < len(p.libraries) {
+		p.mpiCount++
+		at, p.libraries[p.mpiCount] = p.mpiCount, library
+	}
+	if at < 0 || p.Kernel.SetLibraries(&p.libraries) != nil {
+		p.warn(true, "%s: too many MPI libraries are in use, so its sizes and peers are unknown.", f.name)
+		return
+	}
+	f.library = uint8(at)
+}
+
+// isPerProcess is true where probes must not be set in other processes. Every program on a node uses stdio.
+func (p *Prober) isPerProcess(f *file) bool {
+	isStdio := func(probe symbols.Probe) bool {
+		return probe.Function >= 0 && p.Functions[probe.Function].Layer == profile.LayerStdio
+	}
+	return len(f.plan.Probes) > 0 && (p.Isolate || slices.ContainsFunc(f.plan.Probes, isStdio))
+}
+
+// attach probes a file for a process, and reports whether it was not probed before.
+func (p *Prober) attach(f *file, pid int32) bool {
+	if !p.isPerProcess(f) {
+		pid = everyone
+	}
+	if _, attached := f.links[pid]; attached || f.handle == nil {
+		return false
+	}
+	f.links[pid] = nil
+	sites := p.sites(f)
+	if len(sites) == 0 {
+		return false
+	}
+	links, err := p.Kernel.Attacher.Attach(f.handle, int(pid), sites)
+	if err == nil && pid != everyone {
+		err = p.Kernel.HoldForks()
+	}
+	if f.links[pid] = links; err != nil && !errors.Is(err, unix.ESRCH) {
+		p.warn(true, "%s could not be probed (%v), so its calls are missing.", f.name, err)
+	}
+	return true
+}
+
+// detach does not wait for the kernel's grace period.
+func (p *Prober) detach(links attach.Links) {
+	if len(links) > 0 {
+		p.detaching.Go(func() { _ = links.Close() })
+	}
+}

@@ -1,0 +1,172 @@
+// Package loader traces the processes of one node with BPF, and gives what it
+// sees as a part of a profile.
+package loader
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"iotrace/aggregate/profile"
+	"iotrace/loader/internal/attach"
+	"iotrace/loader/internal/guardian"
+	"iotrace/loader/internal/kernel"
+	"iotrace/loader/internal/ledger"
+	"iotrace/loader/internal/prober"
+	"iotrace/loader/internal/records"
+	"iotrace/symbols/catalog"
+)
+
+// Options say what to trace and how. The zero value traces the default layers.
+type Options struct {
+	Layers []string
+	// Regions are names or globs of further functions to trace.
+	Regions []string
+	// Method forces one of session, multi, perf and perf-nocookie.
+	Method string
+	// SafeReturns probes return instructions and never changes a return address.
+	SafeReturns bool
+	// Isolate sets no breakpoint in a process that is not traced.
+	Isolate bool
+	// AllFiles keeps the system calls on sockets, pipes and the runtime's own files.
+	AllFiles bool
+	// MessageSlotBytes makes the message sizes' histogram linear.
+	MessageSlotBytes int64
+	// MaxRows, if not 0, replaces the limit past which names fold into one row.
+	MaxRows uint32
+	// EndAtPrivilegedExec stops following a process that runs a setuid program.
+	EndAtPrivilegedExec bool
+
+	// OnEvent, if set, is given every call. It must not call the tracer.
+	OnEvent func(profile.Event) `json:"-"`
+	// AsUser, if set, runs its argument with the traced user's access to files.
+	AsUser func(func()) `json:"-"`
+}
+
+// A Tracer traces the processes that it is told to follow. It is safe for concurrent use.
+type Tracer struct {
+	options  Options
+	kernel   *kernel.Kernel
+	guardian *guardian.Guardian
+	prober   *prober.Prober
+
+	// snapshots is held for a whole snapshot, and mutex while the ledger or a ring is used.
+	snapshots, mutex sync.Mutex
+	ledger           *ledger.Ledger
+	header           profile.Header
+
+	stop    func() error
+	readers sync.WaitGroup
+}
+
+// New loads the programs. The tracer follows no process yet.
+func New(options Options) (*Tracer, error) {
+	if len(options.Layers) == 0 {
+		options.Layers = catalog.DefaultLayers()
+	}
+	if options.AsUser == nil {
+		options.AsUser = func(work func()) { work() }
+	}
+	selected, err := catalog.Select(options.Layers)
+	if err != nil {
+		return nil, err
+	}
+	if err := CheckPrivilege(); err != nil {
+		return nil, err
+	}
+	method, err := attach.Choose(options.Method, options.Isolate || slices.Contains(options.Layers, profile.LayerStdio))
+	if err != nil {
+		return nil, err
+	}
+	functions := slices.Concat([]catalog.Function{catalog.Region(profile.Folded), catalog.Catch()}, selected)
+	t := &Tracer{options: options, header: newHeader(options, method)}
+	settings := ledger.Settings{Epoch: monotonic(), Layers: options.Layers, KeepsAllFiles: options.AllFiles}
+	t.kernel, err = kernel.Load(kernel.Settings{
+		Method: method, Functions: functions, Epoch: settings.Epoch, MessageSlotBytes: uint64(options.MessageSlotBytes), MaxRows: options.MaxRows,
+		RecordsEvents: options.OnEvent != nil, KeepsAllFiles: options.AllFiles, EndsAtPrivilegedExec: options.EndAtPrivilegedExec,
+	})
+	if err != nil {
+		return nil, err
+	}
+	settings.FindPath = t.kernel.FindPath
+	t.ledger = ledger.New(settings, functions)
+	t.ledger.Names.FollowsLinks = true
+	if t.guardian, err = guardian.Start(t.kernel.Held()); err != nil {
+		return nil, errors.Join(err, t.kernel.Close())
+	}
+	t.prober = prober.New(prober.Settings{
+		Kernel: t.kernel, Functions: functions, Regions: options.Regions, SafeReturns: options.SafeReturns, Isolate: options.Isolate,
+		AsUser: options.AsUser, AddRegion: t.addRegion, Release: t.guardian.Release,
+	})
+	if err := t.startReaders(); err != nil {
+		return nil, errors.Join(err, t.Close())
+	}
+	return t, nil
+}
+
+func newHeader(options Options, method attach.Method) profile.Header {
+	host, _ := os.Hostname() // A host without a name is still traced.
+	return profile.Header{
+		ID: rand.Text(), Host: host, UID: os.Getuid(), Method: string(method), Layers: options.Layers,
+		Start: time.Now().UnixNano(), ClockUncertainty: -1, MessageSlotBytes: options.MessageSlotBytes, HasEvents: options.OnEvent != nil,
+	}
+}
+
+// monotonic reads the clock that the programs use.
+func monotonic() uint64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // This clock always exists.
+	return uint64(now.Nano())
+}
+
+func (t *Tracer) addRegion(name string) (number int) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.ledger.Functions = append(slices.Clip(t.ledger.Functions), catalog.Region(name))
+	return len(t.ledger.Functions) - 1
+}
+
+// Prepare probes the files that a command can be seen to need, so that its
+// processes need not wait. It fails if a region cannot be among them.
+func (t *Tracer) Prepare(command, env []string) error { return t.prober.Prepare(command, env) }
+
+// FollowChildren traces every program that a process starts from now on, but not the process itself.
+func (t *Tracer) FollowChildren(pid int) error {
+	if err := t.guardian.AwaitReady(); err != nil {
+		return err
+	}
+	folder, err := os.Open(fmt.Sprint("/proc/", pid))
+	if err == nil {
+		err = errors.Join(t.kernel.Adopt(folder, records.MemberDormant), folder.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("follow process %d: %w", pid, err)
+	}
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.readNotes()
+	return nil
+}
+
+// Close detaches from all processes, and leaves them running.
+func (t *Tracer) Close() error {
+	t.guardian.Forbid()
+	var faults []error
+	if t.stop != nil {
+		faults = append(faults, t.stop())
+	}
+	links := t.prober.Stop()
+	var slow attach.Links
+	if t.kernel.Attacher.Method.IsSlowToDetach() {
+		slow, links = links, nil
+	}
+	detached := make(chan error)
+	go func() { detached <- links.Close() }()
+	return errors.Join(append(faults, t.guardian.Stop(slow), t.kernel.Close(), <-detached)...)
+}

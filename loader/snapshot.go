@@ -1,0 +1,72 @@
+package loader
+
+import (
+	"slices"
+	"time"
+
+	"iotrace/aggregate/profile"
+	"iotrace/loader/internal/ranks"
+)
+
+// Snapshot returns all that has been recorded so far. It leaves the header's
+// Run, Command, ExitStatus, Version and Final to the caller.
+func (t *Tracer) Snapshot() *profile.Part {
+	t.snapshots.Lock()
+	defer t.snapshots.Unlock()
+	if t.options.OnEvent != nil {
+		t.readEvents()
+	}
+	t.mutex.Lock()
+	t.readNotes()
+	ended := t.ledger.Ended()
+	t.mutex.Unlock()
+
+	counters, err := t.kernel.Counters()
+	if err == nil {
+		counters.Ended = ended
+		err = t.kernel.Forget(ended)
+	}
+	probed := t.prober.Status()
+
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	// The names and processes of the counters were sent before those were read.
+	t.readNotes()
+	t.header.Sequence++
+	t.header.Duration = int64(monotonic() - t.ledger.Epoch)
+	t.ledger.Untimed = probed.Untimed
+	var part *profile.Part
+	t.options.AsUser(func() { part = t.ledger.Part(t.header, counters) })
+	part.Warnings = slices.Concat(probed.Warnings, t.lossWarnings(err), partWarnings(part, probed))
+	return part
+}
+
+// Finish is Snapshot for the end of a command. It gives the command's last
+// processes a moment to end, and warns of those that do not.
+func (t *Tracer) Finish() *profile.Part {
+	const grace, step = 200 * time.Millisecond, 2 * time.Millisecond
+	running := t.runningPrograms()
+	for deadline := time.Now().Add(grace); len(running) > 0 && time.Now().Before(deadline); running = t.runningPrograms() {
+		time.Sleep(step)
+	}
+	t.prober.Settle()
+	part := t.Snapshot()
+	part.Final = true
+	if len(running) > 0 {
+		part.Warnings = append(part.Warnings, outlivedWarning(running))
+	}
+	return part
+}
+
+// runningPrograms leaves out the daemons that launchers leave behind.
+func (t *Tracer) runningPrograms() (programs []string) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.readNotes()
+	for _, image := range t.ledger.Running() {
+		if !image.IsLauncher() && !ranks.IsLaunchersHelper(image.Program) {
+			programs = append(programs, image.Program)
+		}
+	}
+	return programs
+}
