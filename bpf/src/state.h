@@ -60,7 +60,10 @@ INLINE u64 mix(u64 hash, u64 word) {
 INLINE u64 derive_id(u64 from, u64 word) { return mix(mix(1, from), word) | NAME_FIRST; }
 
 INLINE const struct function *function_row(u64 function) {
-    return (const struct function *)&functions[function % MAX_FUNCTIONS];
+    const struct function *rows = (const struct function *)functions;
+    /* Or the compiler would take the table for the zeros that it is before loading. */
+    asm("" : "+r"(rows));
+    return &rows[function % MAX_FUNCTIONS];
 }
 
 INLINE u64 arg(const struct thread *thread, u8 position) { return thread->args[position % 16]; }

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"iotrace/cmd/internal/job"
-	"iotrace/loader"
 )
 
 func newTraceCommand() *cobra.Command {
@@ -45,7 +44,7 @@ func trace(flags *traceFlags, command []string) error {
 	if err := flags.check(); err != nil {
 		return err
 	}
-	if err := loader.CheckPrivilege(); err != nil {
+	if err := checkTracer(); err != nil {
 		return err
 	}
 	j, err := job.New(command, job.Caller())
@@ -58,7 +57,7 @@ func trace(flags *traceFlags, command []string) error {
 		return err
 	}
 	defer s.Close()
-	tracer, err := loader.New(options)
+	tracer, err := newTracer(options)
 	if err != nil {
 		return err
 	}
