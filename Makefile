@@ -67,3 +67,5 @@ check-generated:
 
 check-arm64:
 	GOARCH=arm64 CGO_ENABLED=0 go build ./...
+
+include $(wildcard mk/*.mk)
