@@ -148,7 +148,8 @@ INLINE void follow_exit(struct task_struct *task) {
 INLINE bool adopt(s32 folder, u32 flags) {
     struct task_struct *self = (void *)bpf_get_current_task();
     namespace_level = BPF_CORE_READ(self, thread_pid, level);
-    void *inode = BPF_CORE_READ(file_of(folder), f_inode);
+    struct file *file = file_of(folder);
+    void *inode = BPF_CORE_READ(file, f_inode);
     struct proc_inode *entry = inode - bpf_core_field_offset(struct proc_inode, vfs_inode);
     void *link = BPF_CORE_READ(entry, pid, tasks[0].first);
     if (!link) return false;

@@ -40,8 +40,9 @@ GLOBAL int describe_syscall(struct thread *thread, int is_runtime) {
         frame->file = name_descriptor(thread, frame->other, is_runtime);
         frame->handle = frame->other, frame->offset = -1;
     }
-    if (frame->file != NAME_IGNORED && frame->offset < 0 && function->size == SIZE_RESULT)
-        frame->offset = BPF_CORE_READ(file_of(frame->handle), f_pos);
+    if (frame->file == NAME_IGNORED || frame->offset >= 0 || function->size != SIZE_RESULT) return 0;
+    struct file *file = file_of(frame->handle);
+    frame->offset = BPF_CORE_READ(file, f_pos);
     return 0;
 }
 
