@@ -1,0 +1,91 @@
+package running
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Mapping is a range of a process's memory.
+type Mapping struct {
+	Start, End, Offset uint64
+	// Name is a path as the process sees it, a word such as [heap], or empty.
+	Name       string
+	Inode      uint64
+	Executable bool
+}
+
+// Mappings lists the process's memory by address.
+func (p *Process) Mappings() (list []Mapping) {
+	maps, _ := p.proc.ProcMaps() // A process that has ended has none.
+	for _, m := range maps {
+		list = append(list, Mapping{
+			Start: uint64(m.StartAddr), End: uint64(m.EndAddr), Offset: uint64(m.Offset),
+			Name: p.ownName(m.Pathname), Inode: m.Inode, Executable: m.Perms.Execute,
+		})
+	}
+	return list
+}
+
+// Code lists the mappings that run code from a file.
+func (p *Process) Code() []Mapping {
+	return slices.DeleteFunc(p.Mappings(), func(m Mapping) bool { return !m.IsCode() })
+}
+
+// IsCode is true if the mapping runs code from a file.
+func (m Mapping) IsCode() bool {
+	return m.Executable && m.Inode != 0 && strings.HasPrefix(m.Name, "/") &&
+		(!strings.HasPrefix(m.Name, "/dev/") || strings.HasPrefix(m.Name, "/dev/shm/"))
+}
+
+// StillMaps is false once the process has ended, run another program or unloaded the file.
+func (p *Process) StillMaps(mapping Mapping) bool { return slices.Contains(p.Mappings(), mapping) }
+
+// ErrNotAFile is for mapped devices and the like.
+var ErrNotAFile = errors.New("it is no regular file")
+
+// OpenMapped opens the very file that is mapped, even in a container or if it has been replaced on disk.
+func (p *Process) OpenMapped(mapping Mapping) (handle *os.File, stat *syscall.Stat_t, err error) {
+	// The first way needs CAP_SYS_ADMIN.
+	direct := fmt.Sprintf("map_files/%x-%x", mapping.Start, mapping.End)
+	for _, name := range []string{direct, "exe", "root" + mapping.Name} {
+		p.asUser(func() {
+			handle, stat, err = openRegular(p.path(name), func(inode uint64) bool { return name == direct || inode == mapping.Inode })
+		})
+		if err == nil || name == direct && errors.Is(err, ErrNotAFile) {
+			break
+		}
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failed.Err
+	}
+	return handle, stat, err
+}
+
+// openRegular looks before it opens, as opening a device can act on it.
+func openRegular(path string, isWanted func(inode uint64) bool) (*os.File, *syscall.Stat_t, error) {
+	place, err := os.OpenFile(path, unix.O_PATH, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer place.Close()
+	info, err := place.Stat()
+	if err != nil {
+		return nil, nil, err
+	}
+	stat := info.Sys().(*syscall.Stat_t)
+	if !isWanted(stat.Ino) {
+		return nil, nil, errors.New("it was replaced, and only root can reach the old one")
+	}
+	if !info.Mode().IsRegular() {
+		return nil, nil, ErrNotAFile
+	}
+	handle, err := os.Open(fmt.Sprint("/proc/self/fd/", place.Fd()))
+	return handle, stat, err
+}

@@ -1,0 +1,80 @@
+// Package running reads a process that is already under way, without stopping it.
+package running
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/prometheus/procfs"
+)
+
+// A Process is read through its open /proc folder, which no later owner of the pid can answer for.
+type Process struct {
+	PID    int
+	Folder *os.File
+	// asUser runs its argument with the traced user's access to files.
+	asUser func(func())
+	proc   procfs.Proc
+	// root is the folder that the process sees as /, without the last slash.
+	root string
+}
+
+// Open takes over an open /proc folder. It fails unless the caller may inspect the process.
+func Open(folder *os.File, pid int, asUser func(func())) (*Process, error) {
+	p := &Process{PID: pid, Folder: folder, asUser: asUser}
+	root, err := os.Readlink(p.path("root"))
+	if err == nil {
+		// To procfs, the descriptor's number is the name of the process's folder.
+		descriptors, _ := procfs.NewFS("/proc/self/fd")
+		p.proc, err = descriptors.Proc(int(folder.Fd()))
+	}
+	if err != nil {
+		_ = folder.Close() // It was only read.
+		if errors.Is(err, fs.ErrPermission) {
+			return nil, fmt.Errorf("%w; run iotrace under sudo", fs.ErrPermission)
+		}
+		return nil, os.ErrProcessDone
+	}
+	p.root = strings.TrimSuffix(root, "/")
+	return p, nil
+}
+
+// Close frees the folder.
+func (p *Process) Close() { _ = p.Folder.Close() }
+
+func (p *Process) path(name string) string {
+	return fmt.Sprintf("/proc/self/fd/%d/%s", p.Folder.Fd(), name)
+}
+
+// Stat describes the process.
+func (p *Process) Stat() (procfs.ProcStat, error) { return p.proc.Stat() }
+
+// ownName turns a name from /proc into the one that the process and the probes use.
+func (p *Process) ownName(name string) string {
+	name = strings.TrimSuffix(name, " (deleted)")
+	if inside, ok := strings.CutPrefix(name, p.root+"/"); ok {
+		return "/" + inside
+	}
+	return name
+}
+
+// link reads a link such as cwd or fd/3. Unlike a stat, that cannot wait for a file system that hangs.
+func (p *Process) link(name string) string {
+	target, _ := os.Readlink(p.path(name)) // What has been closed has no name.
+	return p.ownName(target)
+}
+
+// numbered lists a folder such as task or fd.
+func (p *Process) numbered(folder string) (numbers []int) {
+	entries, _ := os.ReadDir(p.path(folder)) // A process that has ended has none.
+	for _, entry := range entries {
+		if number, err := strconv.Atoi(entry.Name()); err == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers
+}
