@@ -143,7 +143,7 @@ func (t *Tracer) FollowChildren(pid int) error {
 	}
 	folder, err := os.Open(fmt.Sprint("/proc/", pid))
 	if err == nil {
-		err = errors.Join(t.kernel.Adopt(folder, records.MemberDormant), folder.Close())
+		err = errors.Join(t.kernel.Adopt(folder, records.MemberDormant, 0), folder.Close())
 	}
 	if err != nil {
 		return fmt.Errorf("follow process %d: %w", pid, err)

@@ -175,7 +175,9 @@ GLOBAL int learn_handle(struct thread *thread) {
     if (!thread) return 0;
     const struct frame *frame = top_frame(thread);
     const struct function *function = function_row(frame->function);
-    bool unnamed = frame->file == NAME_UNKNOWN || frame->object == NAME_UNKNOWN;
+    /* netCDF reads the attributes of every dimension through a reference, which has no name. */
+    bool is_attribute = function->handles == HANDLES_HDF5 && frame->handle >> ID_TYPE_SHIFT != ID_TYPE_DATASET;
+    bool unnamed = frame->file == NAME_UNKNOWN || (frame->object == NAME_UNKNOWN && !is_attribute);
     if (unnamed && (function->flags & (FLAG_READS | FLAG_WRITES))) lose(LOSS_UNNAMED);
     if (frame->file < NAME_FIRST || !function->args.handle || find_handle(thread, function->handles, frame->handle))
         return 0;

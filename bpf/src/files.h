@@ -47,10 +47,20 @@ GLOBAL int walk_up(struct thread *thread) {
     if (length > MAX_NAME) return false;
     long size = bpf_probe_read_kernel_str(&name->text[length], MAX_COMPONENT, BPF_CORE_READ(dentry, d_name.name));
     if (size > 0) name->head.length += size;
+    u64 *tops = thread->walk_tops;
+    tops[2] = tops[1], tops[1] = tops[0], tops[0] = 0;
+    bpf_probe_read_kernel_str(tops, sizeof *tops, &name->text[length]);
     /* Until the name is hashed, its id counts the components. */
     name->head.id++;
     thread->walk_dentry = (u64)BPF_CORE_READ(dentry, d_parent);
     return thread->walk_dentry != (u64)dentry;
+}
+
+INLINE bool is_word(u64 word, const char text[8]) { return word == *(const u64 *)text; }
+
+INLINE bool is_system_file(const u64 *tops) {
+    return is_word(tops[0], "etc\0\0\0\0") ||
+           (is_word(tops[0], "usr\0\0\0\0") && (is_word(tops[2], "zoneinf") || is_word(tops[2], "locale\0")));
 }
 
 GLOBAL u64 name_path(struct thread *thread, u64 dentry, u64 vfsmount) {
@@ -65,9 +75,11 @@ GLOBAL u64 name_path(struct thread *thread, u64 dentry, u64 vfsmount) {
                               BPF_CORE_READ(super, s_type, name));
     thread->walk_dentry = dentry;
     thread->walk_mount = (u64)mount_of((void *)vfsmount);
+    __builtin_memset(thread->walk_tops, 0, sizeof thread->walk_tops);
     int steps = 0;
     while (steps < MAX_COMPONENTS && walk_up(thread)) steps++;
-    if (steps < MAX_COMPONENTS && name->head.length <= MAX_NAME) return publish_name(name);
+    if (steps < MAX_COMPONENTS && name->head.length <= MAX_NAME)
+        return publish_name(name, is_system_file(thread->walk_tops) ? NAME_SYSTEM : 0);
     lose(LOSS_NAMES);
     return NAME_FOLDED;
 }

@@ -49,6 +49,9 @@ GLOBAL int resolve_handle(struct thread *thread) {
     frame->object = handle ? handle->object : NAME_UNKNOWN;
     if (!handle && table == HANDLES_NET_CDF) handle = find_handle(thread, table, frame->handle & ~NETCDF_GROUP_BITS);
     frame->file = handle ? handle->file : NAME_UNKNOWN;
+    const struct frame *parent = parent_frame(thread);
+    if (!handle && table == HANDLES_HDF5 && (function_row(parent->function)->flags & FLAG_ITERATES))
+        frame->file = parent->file, frame->object = parent->object;
     if (is_netcdf(table) && function->args.other && function->effect != EFFECT_VARIABLE) {
         handle = find_handle(thread, table, variable_key(frame->file, frame->handle, frame->other));
         frame->object = handle ? handle->object : NAME_UNKNOWN;

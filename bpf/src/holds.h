@@ -26,7 +26,8 @@ INLINE u64 modified_nanoseconds(struct inode *inode) {
 GLOBAL int can_hold_unnoticed(void) {
     struct task_struct *task = (void *)bpf_get_current_task(), *parent = BPF_CORE_READ(task, parent);
     u64 handler = (u64)BPF_CORE_READ(task, sighand, action[SIGNAL_CONTINUE - 1].sa.sa_handler);
-    if (handler > IGNORING_HANDLER) return false;
+    const struct member *self = find_member(BPF_CORE_READ(task, tgid));
+    if (handler > IGNORING_HANDLER || (self && (self->flags & MEMBER_WATCHED))) return false;
     const struct member *member = find_member(BPF_CORE_READ(parent, tgid));
     if (!member || (member->flags & MEMBER_DORMANT)) return true;
     if (member->flags & MEMBER_WARY) return false;

@@ -133,4 +133,6 @@ int process_exit(struct tracepoint_args *context) {
 
 /* Never attached: the loader runs it once for each process that it adopts. */
 SEC("raw_tracepoint")
-int adopt_process(struct tracepoint_args *context) { return adopt(context->args[0], context->args[1]); }
+int adopt_process(struct tracepoint_args *context) {
+    return adopt(context->args[0], context->args[1], context->args[2]);
+}

@@ -10,6 +10,8 @@ enum member_flag {
     /* Would notice if a child stopped. */
     MEMBER_WARY = 1 << 1,
     MEMBER_ADOPTED = 1 << 2,
+    /* Its parent is not traced, and would notice if it stopped. */
+    MEMBER_WATCHED = 1 << 3,
 };
 
 struct member {

@@ -22,7 +22,7 @@ INLINE bool send_name(struct name_note *name) {
 }
 
 /* Returns the id of the name whose form, parent, length and text are filled in. */
-GLOBAL u64 publish_name(struct name_note *name) {
+GLOBAL u64 publish_name(struct name_note *name, u64 marks) {
     if (!name) return NAME_NONE;
     u64 length = name->head.length;
     pin(length);
@@ -31,7 +31,7 @@ GLOBAL u64 publish_name(struct name_note *name) {
     u64 id = mix(mix(1, name->head.form), name->head.parent);
     for (u64 block = 0; block <= MAX_NAME / HASH_BLOCK && block * HASH_BLOCK < name->head.length; block++)
         id = hash_block(name, id, block);
-    name->head.id = id |= NAME_FIRST;
+    name->head.id = id = (id & ~(u64)NAME_SYSTEM) | NAME_FIRST | marks;
     if (map_lookup(&known_names, &id)) return id;
     if (!map_entry(&known_names, &id)) {
         lose(LOSS_NAMES);
@@ -51,7 +51,7 @@ GLOBAL u64 name_string(struct name_note *name, u64 address, u64 form, u64 parent
     else if (parent == NAME_FOLDED || parent == NAME_UNKNOWN)
         return parent;
     name->head = (struct name_head){.form = form, .parent = parent, .length = size - 1};
-    return publish_name(name);
+    return publish_name(name, 0);
 }
 
 INLINE void send_alias(struct name_note *name, u64 anonymous, u64 named) {

@@ -42,7 +42,8 @@ INLINE struct process_note process_note(u32 kind, struct task_struct *task) {
 
 INLINE bool enrol(struct task_struct *task, struct member *member, struct process_note *note) {
     u32 tgid = BPF_CORE_READ(task, tgid);
-    note->process = member->process = derive_id(tgid, note->time);
+    if (!member->process) member->process = derive_id(tgid, note->time);
+    note->process = member->process;
     if (!add_member(tgid, member)) return false;
     if (member->flags != MEMBER_DORMANT) send_note(note, sizeof *note, false);
     return true;
@@ -127,6 +128,7 @@ INLINE void follow_exec(struct task_struct *task, u32 old_tid) {
         .process = note->head.process,
         .loader_base = auxiliary_value((u64)task, AUXV_BASE),
         .cpu_base = cpu_time(),
+        .flags = member->flags & MEMBER_WATCHED,
     };
     describe_program(note);
     send_note(note, sizeof *note, false);
@@ -145,7 +147,7 @@ INLINE void follow_exit(struct task_struct *task) {
 }
 
 /* Enrols the process whose /proc folder the caller has open, which no pid reuse can confuse. */
-INLINE bool adopt(s32 folder, u32 flags) {
+INLINE bool adopt(s32 folder, u32 flags, u64 key) {
     struct task_struct *self = (void *)bpf_get_current_task();
     namespace_level = BPF_CORE_READ(self, thread_pid, level);
     struct file *file = file_of(folder);
@@ -154,7 +156,8 @@ INLINE bool adopt(s32 folder, u32 flags) {
     void *link = BPF_CORE_READ(entry, pid, tasks[0].first);
     if (!link) return false;
     struct task_struct *task = link - bpf_core_field_offset(struct task_struct, pid_links);
-    struct member member = {.loader_base = auxiliary_value((u64)task, AUXV_BASE), .flags = flags | MEMBER_ADOPTED};
+    struct member member = {
+        .process = key, .loader_base = auxiliary_value((u64)task, AUXV_BASE), .flags = flags | MEMBER_ADOPTED};
     struct process_note note = process_note(flags & MEMBER_DORMANT ? NOTE_FOLLOW : NOTE_ADOPT, task);
     return enrol(task, &member, &note) || find_member(BPF_CORE_READ(task, tgid));
 }

@@ -83,6 +83,8 @@ struct site {
 
 /* Names travel as hashes, which are never as small as these. */
 enum name_id { NAME_NONE, NAME_FOLDED, NAME_UNKNOWN, NAME_UNREADABLE, NAME_IGNORED, NAME_FIRST = 256 };
+/* The bit of a hash that marks the system's settings and tables. */
+enum { NAME_SYSTEM = 512 };
 
 enum peer_id { PEER_NONE = -1, PEER_NULL = -2 };
 enum group_id { GROUP_UNKNOWN, GROUP_WORLD, GROUP_SELF };

@@ -63,6 +63,9 @@ INLINE void start_frame(struct thread *thread) {
 /* Turns what the top frame's own arguments or its inner calls say into read, written and bytes. */
 INLINE void settle_bytes(struct frame *frame, const struct function *function) {
     if (function->size == SIZE_BELOW) {
+        /* Beside MPI-IO, a system call is a profiler's or a log's. */
+        if (!(frame->state & FRAME_USES_MPI_IO) || (function->flags & FLAG_REGION))
+            frame->read += frame->plain_read, frame->written += frame->plain_written;
         frame->bytes = frame->state & FRAME_UNKNOWN_BELOW ? -1 : (s64)(frame->read + frame->written);
         return;
     }
@@ -97,12 +100,25 @@ GLOBAL int account_time(struct thread *thread, u64 end) {
     return 0;
 }
 
+INLINE void pass_bytes_up(const struct frame *frame, struct frame *parent) {
+    enum { LAST_STANDARD_STREAM = 2 };
+    u8 table = function_row(frame->function)->handles;
+    if (table == HANDLES_MPI_FILE) parent->state |= FRAME_USES_MPI_IO;
+    if (table != HANDLES_DESCRIPTOR && table != HANDLES_STREAM) {
+        parent->read += frame->read, parent->written += frame->written;
+        return;
+    }
+    /* A library's error messages and its look at the time zone are not its data. */
+    bool is_aside = frame->handle <= LAST_STANDARD_STREAM || (frame->file & NAME_SYSTEM);
+    if (!is_aside || (function_row(parent->function)->flags & FLAG_REGION))
+        parent->plain_read += frame->read, parent->plain_written += frame->written;
+}
+
 GLOBAL int tell_parent(struct thread *thread, u64 end) {
     if (!thread) return 0;
     const struct frame *frame = top_frame(thread);
     struct frame *parent = parent_frame(thread);
-    parent->read += frame->read;
-    parent->written += frame->written;
+    pass_bytes_up(frame, parent);
     parent->state |= frame->state & (FRAME_UNKNOWN_BELOW | FRAME_BUSY);
     if (parent->left_at) parent->left_at = end;
     if (frame->state & FRAME_SILENT) {

@@ -22,6 +22,7 @@ enum frame_state {
     FRAME_SEQUENTIAL = 1 << 13,
     FRAME_CONSECUTIVE = 1 << 14,
     FRAME_ALIGNED = 1 << 15,
+    FRAME_USES_MPI_IO = 1 << 16,
 };
 
 struct frame {
@@ -32,8 +33,8 @@ struct frame {
     u64 path, file, object;
     /* Both are -1 if unknown. */
     s64 bytes, offset;
-    /* What the calls directly inside moved. */
-    u64 read, written;
+    /* What the library calls directly inside moved, and what the system calls and stdio did. */
+    u64 read, written, plain_read, plain_written;
     /* Arguments that are needed on return. */
     u64 handle, other, name, out, list, count, bias;
     u64 group, request;
@@ -71,6 +72,8 @@ struct thread {
     /* Indexed by the catalog's positions, so the first stays 0. */
     u64 args[16];
     u64 walk_dentry, walk_mount;
+    /* The starts of the last three components that the walk has passed, topmost first. */
+    u64 walk_tops[3];
     struct account account;
     union {
         struct name_note name;

@@ -32,6 +32,9 @@ func addHDF5(t *table, names string, row Function) {
 		if strings.HasSuffix(name, "_async") {
 			spelling.Args = row.Args.shifted(0, 3)
 		}
+		if strings.Contains(name, "iterate") || strings.Contains(name, "visit") {
+			spelling.Flags |= FlagIterates
+		}
 		t.add(name, spelling)
 	}
 }

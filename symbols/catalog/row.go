@@ -77,6 +77,8 @@ const (
 	FlagRanges
 	// FlagRuntime calls belong to the MPI runtime, whose own files are left out.
 	FlagRuntime
+	// FlagIterates calls give their callback a new identifier for their own object.
+	FlagIterates
 	FlagReads
 	FlagWrites
 	FlagTruncates

@@ -132,9 +132,9 @@ func (k *Kernel) attachTracepoints(specs []*ebpf.ProgramSpec) error {
 	return nil
 }
 
-// Adopt makes a member of the process whose /proc folder is open.
-func (k *Kernel) Adopt(folder *os.File, flags uint64) error {
-	adopted, err := k.collection.Programs["adopt_process"].Run(&ebpf.RunOptions{Context: [2]uint64{uint64(folder.Fd()), flags}})
+// Adopt makes a member of the process whose /proc folder is open. With key 0 the programs choose its key.
+func (k *Kernel) Adopt(folder *os.File, flags, key uint64) error {
+	adopted, err := k.collection.Programs["adopt_process"].Run(&ebpf.RunOptions{Context: [3]uint64{uint64(folder.Fd()), flags, key}})
 	if err == nil && adopted == 0 {
 		return os.ErrProcessDone
 	}

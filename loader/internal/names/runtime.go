@@ -22,13 +22,18 @@ var runtimeFiles = []struct {
 	{"openmpi", regexp.MustCompile(`/(\.|etc/|share/)openmpi(/|$)|/openmpi\d*(/mca_[^/]*)?$`)},
 	{"mpich_shar_", regexp.MustCompile(`/mpich_shar_tmp`)},
 	{"romio-hints", regexp.MustCompile(`^/etc/romio-hints$`)},
+	// The settings that the C library, netCDF and the libraries beneath it look for.
+	{"/etc/", regexp.MustCompile(`^/etc/(gnutls/|gcrypt/|gss/|ssl/openssl|ld\.so\.|(localtime|locale\.alias|nsswitch\.conf)$)`)},
+	{"/usr/", regexp.MustCompile(`^/usr/(share/(zoneinfo|locale)|lib(64)?/locale|lib[^.]*/gconv|lib/ssl)/`)},
+	{"rc", regexp.MustCompile(`/\.(nc|dap|dods)rc$`)},
+	{"/.aws/", regexp.MustCompile(`/\.aws/(config|credentials)$`)},
 	// ompio's test of file locks, and both libraries' shared file pointers.
 	{".lock", regexp.MustCompile(`\.locktest\.\d+$|-\d+-\d+\.lock(edfile)?$`)},
 	{"_cid-", regexp.MustCompile(`_cid-[\d-]+\.sm$`)},
 	{".shfp.", regexp.MustCompile(`/\.[^/]+\.shfp\.[\d.]+$`)},
 }
 
-// IsRuntimeFile is true for the kernel's and the MPI runtime's own files.
+// IsRuntimeFile is true for the kernel's, the MPI runtime's and the system libraries' own files.
 func IsRuntimeFile(name string) bool {
 	for _, kind := range runtimeFiles {
 		if strings.Contains(name, kind.clue) && kind.pattern.MatchString(name) {

@@ -12,6 +12,7 @@ import (
 	"iotrace/loader/internal/attach"
 	"iotrace/loader/internal/records"
 	"iotrace/symbols"
+	"iotrace/symbols/catalog"
 )
 
 // everyone is the pid of the links that serve all processes.
@@ -132,7 +133,7 @@ func (p *Prober) isPerProcess(f *file) bool {
 	return len(f.plan.Probes) > 0 && (p.Isolate || slices.ContainsFunc(f.plan.Probes, isStdio))
 }
 
-// attach probes a file for a process, and reports whether it was not probed before.
+// attach probes a file for a process, and reports whether calls in it went unseen until now.
 func (p *Prober) attach(f *file, pid int32) bool {
 	if !p.isPerProcess(f) {
 		pid = everyone
@@ -152,7 +153,9 @@ func (p *Prober) attach(f *file, pid int32) bool {
 	if f.links[pid] = links; err != nil && !errors.Is(err, unix.ESRCH) {
 		p.warn(true, "%s could not be probed (%v), so its calls are missing.", f.name, err)
 	}
-	return true
+	return slices.ContainsFunc(f.plan.Probes, func(probe symbols.Probe) bool {
+		return probe.Function < 0 || p.Functions[probe.Function].Effect != catalog.EffectUnwound
+	})
 }
 
 // detach does not wait for the kernel's grace period.

@@ -190,6 +190,8 @@ type Frame struct {
 	Offset        int64
 	Read          uint64
 	Written       uint64
+	PlainRead     uint64
+	PlainWritten  uint64
 	Handle        uint64
 	Other         uint64
 	Name          uint64
@@ -308,6 +310,7 @@ type Thread struct {
 	Args          [16]uint64
 	WalkDentry    uint64
 	WalkMount     uint64
+	WalkTops      [3]uint64
 	Account       Account
 	Scratch       struct {
 		_    structs.HostLayout
@@ -417,10 +420,12 @@ const (
 	FrameSequential      = 8192
 	FrameConsecutive     = 16384
 	FrameAligned         = 32768
+	FrameUsesMpiIo       = 65536
 )
 
 const (
 	MemberDormant = 1
 	MemberWary    = 2
 	MemberAdopted = 4
+	MemberWatched = 8
 )
