@@ -45,7 +45,7 @@ func (t *Tracer) adopt(process *running.Process) error {
 	// Probes come first, or system calls would be counted without the library calls around them.
 	code := process.Code()
 	hasMPI := t.prober.Adopt(process, code)
-	if err := t.kernel.Adopt(process.Folder, 0); err != nil {
+	if err := t.kernel.Adopt(process.Folder, 0, 0); err != nil {
 		t.prober.Exited(int32(process.PID))
 		return err
 	}
