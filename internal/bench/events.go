@@ -1,0 +1,72 @@
+package main
+
+import (
+	"fmt"
+	"syscall"
+	"time"
+
+	"iotrace/aggregate/profile"
+)
+
+func (l *lab) measureEvents() error {
+	const ranks, eventsPerWrite = 2, 3
+	wanted := pick(l.quick, 500_000, 5_000_000)
+	w := smallWrites
+	w.ranks, w.steps = ranks, wanted/ranks/eventsPerWrite+1
+	defer l.tidy()
+	if _, err := l.peakMB("tracing", traced("events", w.layers, "--events").wrap(w.job(l))...); err != nil {
+		return err
+	}
+	report, err := l.report()
+	if err != nil {
+		return err
+	}
+	events, err := countEvents(l.path(profileName))
+	if err != nil {
+		return err
+	}
+	whole := report.Complete && events >= int64(wanted) && events == report.allCalls()
+	l.judge(whole, "No event dropped", "%d events of %d calls, warnings: %q", events, report.allCalls(), report.Warnings)
+
+	var most float64
+	for _, flags := range [][]string{
+		{"--format=summary"}, {"--from=100ms"}, {"--format=perfetto", "-o", "trace.pftrace"}, {"--format=simgrid", "-o", "replay"},
+	} {
+		peak, err := l.peakMB("report "+flags[0], append([]string{iotracePath, "report", profileName}, flags...)...)
+		if err != nil {
+			return err
+		}
+		most = max(most, peak)
+	}
+	l.atMost(300, "Peak MB to report them", series{most})
+	return nil
+}
+
+func (l *lab) peakMB(what string, words ...string) (float64, error) {
+	command, began := l.command(words...), time.Now()
+	if err := command.Run(); err != nil {
+		return 0, explain(command, err)
+	}
+	peak := float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6
+	fmt.Printf("%-26s%5.1f s %5.0f MB\n", what, time.Since(began).Seconds(), peak)
+	return peak, nil
+}
+
+func countEvents(path string) (events int64, err error) {
+	stored, err := profile.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	for part, err := range stored.Parts() {
+		if err != nil {
+			return 0, err
+		}
+		for _, err := range part.Events {
+			if err != nil {
+				return 0, err
+			}
+			events++
+		}
+	}
+	return events, nil
+}

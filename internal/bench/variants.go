@@ -1,0 +1,98 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A variant is one way to run a job.
+type variant struct {
+	name string
+	wrap func(job []string) []string
+	// check, if set, makes sure that the tool did its work.
+	check func(output string) error
+}
+
+const (
+	defaultLayers = "hdf5,netcdf,mpiio,posix"
+	profileName   = "run.iotrace"
+)
+
+func prefixed(name string, words ...string) variant {
+	return variant{name: name, wrap: func(job []string) []string { return slices.Concat(words, job) }}
+}
+
+var bare = prefixed("bare")
+
+func floor(layers string) variant { return prefixed("floor", floorPath, layers) }
+
+// traced prints its summary, as that is part of the cost.
+func traced(name, layers string, flags ...string) variant {
+	return prefixed(name, slices.Concat([]string{iotracePath, "--layers", layers, "-o", profileName}, flags, []string{"--"})...)
+}
+
+func (v variant) checking(check func(output string) error) variant {
+	v.check = check
+	return v
+}
+
+// underDarshan preloads the library into the ranks alone.
+func (l *lab) underDarshan() variant {
+	log := l.path("run.darshan")
+	return variant{
+		name: "darshan",
+		wrap: func(job []string) []string {
+			return slices.Insert(slices.Clone(job), 1, "-x", "LD_PRELOAD="+l.darshan, "-x", "DARSHAN_LOGFILE="+log)
+		},
+		check: func(string) error {
+			if err := os.Remove(log); err != nil {
+				return fmt.Errorf("darshan wrote no log: %w; check DARSHAN_LIB", err)
+			}
+			return nil
+		},
+	}
+}
+
+// Timings hold a variant's nanoseconds per step, as the job printed them, and the whole command's seconds.
+type timings struct{ step, whole series }
+
+// compare runs a job under each variant, in interleaved rounds.
+func (l *lab) compare(rounds int, job []string, variants ...variant) (map[string]timings, error) {
+	results := map[string]timings{}
+	return results, interleave(cmp.Or(l.rounds, rounds), len(variants), func(trial int) error {
+		v := variants[trial]
+		began := time.Now()
+		output, err := l.output(v.wrap(job)...)
+		whole := time.Since(began).Seconds()
+		if err == nil && v.check != nil {
+			err = v.check(output)
+		}
+		results[v.name] = timings{append(results[v.name].step, firstNumber(output)), append(results[v.name].whole, whole)}
+		return errors.Join(err, l.tidy())
+	})
+}
+
+// tidy keeps one trial's dirty pages from being written out during the next.
+func (l *lab) tidy() (err error) {
+	for _, name := range []string{dataName, profileName} {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(l.dir, name)))
+	}
+	return err
+}
+
+// firstNumber returns the first line that is a number, or 0.
+func firstNumber(output string) float64 {
+	for line := range strings.Lines(output) {
+		if number, err := strconv.ParseFloat(strings.TrimSpace(line), 64); err == nil {
+			return number
+		}
+	}
+	return 0
+}

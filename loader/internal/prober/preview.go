@@ -1,0 +1,31 @@
+package prober
+
+import (
+	"errors"
+	"os"
+
+	"iotrace/loader/internal/attach"
+	"iotrace/symbols"
+	"iotrace/symbols/catalog"
+)
+
+// Preview lists, by file, the sites that Prepare would probe. It needs no kernel.
+func Preview(functions []catalog.Function, command, env []string) (map[string][]attach.Site, error) {
+	p := New(Settings{Functions: functions})
+	paths, _ := predict(command, env, false)
+	byFile := map[string][]attach.Site{}
+	for _, path := range paths {
+		handle, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		plan, err := symbols.Scan(handle, p.request())
+		if err := errors.Join(err, handle.Close()); err != nil {
+			return nil, err
+		}
+		if sites := p.sites(&file{plan: plan}); len(sites) > 0 {
+			byFile[path] = sites
+		}
+	}
+	return byFile, nil
+}
