@@ -39,13 +39,6 @@ func NewRecording(path string) (*Recording, error) {
 	return &Recording{path: path, spool: newSpool(file), journal: journal{target: target}}, nil
 }
 
-// SetOwner gives the saved files to another user, as is right under sudo.
-func (r *Recording) SetOwner(uid, gid int) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	r.journal.target.Owner = &output.Owner{UID: uid, GID: gid}
-}
-
 // AddEvent adds an event to all later saves. Those that cannot be written are
 // counted in a warning.
 func (r *Recording) AddEvent(event Event) { r.spool.add(event) }
@@ -120,7 +113,7 @@ func (r *Recording) saveAnywhere(s snapshot) (where string, err error) {
 	for _, folder := range folders {
 		// The name is fresh, as other jobs and users share the folder.
 		where = filepath.Join(folder, "rescued-"+rand.Text()[:12]+Extension)
-		elsewhere := journal{target: output.Target{Path: where, Owner: r.journal.target.Owner, Private: true}}
+		elsewhere := journal{target: output.Target{Path: where, Private: true}}
 		if elsewhere.replace(s) == nil {
 			return where, nil
 		}

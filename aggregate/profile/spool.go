@@ -2,15 +2,19 @@ package profile
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"os"
 	"sync"
 
 	"iotrace/aggregate/internal/frame"
+	"iotrace/aggregate/internal/output"
 )
 
 // spareChunks is how far the disk may fall behind before AddEvent waits.
 const spareChunks = 32
+
+var errNearlyFull = errors.New("the disk is nearly full, and the rest is left to the job")
 
 // A spool streams events to a nameless file, which no crash leaves behind.
 type spool struct {
@@ -114,6 +118,10 @@ func (s *spool) writeChunk(chunk *eventChunk, state *spooled) error {
 	f, err := chunk.frame(frame.Events)
 	if err != nil {
 		return err
+	}
+	// The profile will hold a second copy of the events.
+	if !output.HasRoom(s.file, state.size+2*int64(len(f.Payload))) {
+		return errNearlyFull
 	}
 	w := frame.Writer{To: io.NewOffsetWriter(s.file, state.size), Length: state.size}
 	ref, err := w.Add(f)

@@ -22,13 +22,9 @@ type Target struct {
 	Path string
 	// Stream is true for a device, FIFO or descriptor, which can be written only in place.
 	Stream bool
-	// Owner, if set, gets the file. A Private one is closed to everyone else.
-	Owner   *Owner
+	// Private closes a new file to all other users.
 	Private bool
 }
-
-// An Owner is a user and a group.
-type Owner struct{ UID, GID int }
 
 // Find returns the target that path leads to, unless it is plainly unwritable.
 func Find(path string) (Target, error) {
@@ -150,10 +146,6 @@ func (t Target) Replace(write func(io.Writer) error) error {
 		return unwritable(t.Path, err)
 	}
 	defer pending.Cleanup() //nolint:errcheck // It has work only after another error.
-	if t.Owner != nil {
-		// Some file systems have no owners, and the profile matters more.
-		_ = pending.Chown(t.Owner.UID, t.Owner.GID)
-	}
 	if err := write(blamingWriter{pending, t.Path}); err != nil {
 		return err
 	}

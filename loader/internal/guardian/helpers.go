@@ -1,6 +1,7 @@
 package guardian
 
 import (
+	"encoding/binary"
 	"io"
 	"os"
 	"os/signal"
@@ -12,55 +13,76 @@ import (
 )
 
 const (
-	guardianRole = "iotrace-guardian"
-	anchorRole   = "iotrace-anchor"
+	// The roles lack iotrace's name, so that killing by that name spares them.
+	guardianRole, anchorRole = "hold-guardian", "hold-anchor"
 
 	lifelineDescriptor, heldDescriptor = 3, 4
 
-	// The bytes that the tracer sends.
-	keep, done = 'k', 'd'
+	// The first bytes of the tracer's messages.
+	anchorGroup, keep, done = 'a', 'k', 'd'
+	descriptorsPerMessage   = 250
 )
 
 // The helpers take over before main, so that any program that holds a tracer can be one.
 func init() {
-	if len(os.Args) == 0 || os.Args[0] != guardianRole && os.Args[0] != anchorRole {
+	if len(os.Args) != 1 || os.Args[0] != guardianRole && os.Args[0] != anchorRole {
 		return
 	}
-	signal.Ignore(unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGTSTP, unix.SIGUSR1, unix.SIGUSR2)
+	signal.Ignore(unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGABRT, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)
 	if os.Args[0] == anchorRole {
 		_, _ = io.Copy(io.Discard, os.Stdin) // Any end of input means the same.
-	} else if len(os.Args) == 2 {
-		guard(os.Args[1])
+	} else {
+		guard()
 	}
 	os.Exit(0)
 }
 
-func guard(tracerGroup string) {
+func guard() {
 	// Whoever waits for the end of a pipe that the tracer inherited must not wait for the guardian.
 	closeInherited()
 	unix.CloseOnExec(lifelineDescriptor)
 	unix.CloseOnExec(heldDescriptor)
-	held, err := ebpf.NewMapFromFD(heldDescriptor)
+	table, err := ebpf.NewMapFromFD(heldDescriptor)
 	if err != nil {
 		return
 	}
-	defer dropAnchor(tracerGroup)()
-	_, _ = unix.Write(lifelineDescriptor, []byte{0}) // A dead tracer shows in the read below.
-	message, rights := make([]byte, 1), make([]byte, unix.CmsgSpace(4*256))
+	held := holds{table}
+	go watch(held)
+	var kept []int
+	defer func() {
+		for _, descriptor := range kept {
+			_ = unix.Close(descriptor)
+		}
+	}()
+	message, rights := make([]byte, 5), make([]byte, unix.CmsgSpace(4*descriptorsPerMessage))
 	for {
-		size, _, _, _, err := unix.Recvmsg(lifelineDescriptor, message, rights, unix.MSG_CMSG_CLOEXEC)
-		if size == 1 && message[0] == done {
+		size, rightsSize, _, _, err := unix.Recvmsg(lifelineDescriptor, message, rights, unix.MSG_CMSG_CLOEXEC)
+		switch {
+		// A reset only says that the tracer left an answer unread, and comes before its last messages.
+		case err == unix.EINTR || err == unix.ECONNRESET:
+		case size <= 0:
+			// A program that saw the permit just before it went stops its process a moment later.
+			for range 3 {
+				held.endAll()
+				time.Sleep(30 * time.Millisecond)
+			}
+			return
+		case message[0] == anchorGroup:
+			defer dropAnchor(int(binary.NativeEndian.Uint32(message[1:])))()
+			_ = unix.Send(lifelineDescriptor, []byte{0}, unix.MSG_NOSIGNAL|unix.MSG_DONTWAIT) // A dead tracer shows in the next read.
+		case message[0] == keep:
+			kept = append(kept, descriptorsIn(rights[:rightsSize])...)
+		case message[0] == done:
 			return
 		}
-		if size <= 0 && err != unix.EINTR {
-			break
-		}
 	}
-	// A program that saw the permit just before it went stops its process a moment later.
-	for range 3 {
-		continueAll(held)
-		time.Sleep(30 * time.Millisecond)
+}
+
+func descriptorsIn(rights []byte) (descriptors []int) {
+	if messages, _ := unix.ParseSocketControlMessage(rights); len(messages) > 0 {
+		descriptors, _ = unix.ParseUnixRights(&messages[0]) // The kernel has closed those that did not arrive.
 	}
+	return descriptors
 }
 
 // closeInherited spares the Go runtime's own descriptors, which close on exec.
@@ -74,11 +96,14 @@ func closeInherited() {
 	}
 }
 
-// dropAnchor puts a child into the tracer's process group, which the job shares.
-// Without it, the tracer's death would orphan that group, and the kernel sends
-// SIGHUP to a newly orphaned group that has a stopped member.
-func dropAnchor(tracerGroup string) (weigh func()) {
-	group, _ := strconv.Atoi(tracerGroup)
+// dropAnchor puts a child into one of the job's process groups. Without it, the
+// tracer's death would orphan that group, and the kernel sends SIGHUP to a newly
+// orphaned group that has a stopped member.
+func dropAnchor(group int) (weigh func()) {
+	// A session's first group is an orphan anyway, and must stay one to be immune to Ctrl-Z.
+	if session, _ := unix.Getsid(0); group == session {
+		return func() {}
+	}
 	anchor := helper(anchorRole, group)
 	chain, err := anchor.StdinPipe()
 	if err != nil || anchor.Start() != nil {

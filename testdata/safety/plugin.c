@@ -1,0 +1,18 @@
+/* A library that passes for HDF5. With SHIFTED, other code lies where H5Fflush was. */
+#ifdef SHIFTED
+__asm__(".text\n"
+        ".globl filler\n"
+        ".type filler, @function\n"
+        "filler:\n"
+        "xor %eax, %eax\n"
+        ".rept 500\n"
+        "add $0x01010101, %eax\n"
+        ".endr\n"
+        "ret\n");
+#else
+int filler(void) { return 0; }
+#endif
+
+int H5_init_library(void) { return 0; }
+
+int H5Fflush(long id) { return id + 1; }

@@ -1,0 +1,182 @@
+package tests
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"iotrace/internal/testenv"
+	"iotrace/tests/internal/harness"
+)
+
+// expectAllOrAWarning allows calls to be missing only from a report that says so.
+func expectAllOrAWarning(t *testing.T, report harness.Report, function string, want int64) {
+	t.Helper()
+	if got := report.Calls.Function(function).Sum().Calls; got > want || got < want && report.Complete {
+		t.Errorf("%d of %d calls of %s are counted, and complete is %v", got, want, function, report.Complete)
+	}
+}
+
+func TestHoldsMissNoCall(t *testing.T) {
+	w := harness.NewWorkspace(t)
+	job, want := pluginJob(t, w, 60)
+	trace := w.Trace("--", job)
+	harness.Equal(t, "output", trace.Stdout, want)
+	trace.ExpectComplete(t)
+	trace.Calls.Function("H5Fflush").Expect(t, 60, harness.Any)
+}
+
+func TestAParentNeverSeesAHold(t *testing.T) {
+	for _, habit := range []string{"early", "late", "leave"} {
+		t.Run(habit, func(t *testing.T) {
+			w := harness.NewWorkspace(t)
+			job, want := pluginJob(t, w, 20)
+			// The pipe keeps the command alive for a child that is left behind.
+			trace := w.Trace("--", "sh", "-c", `"$@" | cat`, "sh", harness.Serial.Compile(t, "safety/parent.c"), habit, job)
+			harness.Equal(t, "output", trace.Stdout, want)
+			if strings.Contains(trace.Stderr, "parent.c") {
+				t.Errorf("the parent saw its child stop: %s", trace.Stderr)
+			}
+			expectAllOrAWarning(t, trace.Report, "H5Fflush", 20)
+		})
+	}
+}
+
+func TestAStoppedTracerDoesNotStopTheJob(t *testing.T) {
+	w := harness.NewWorkspace(t)
+	job, want := pluginJob(t, w, 60)
+	tracer := w.Tracer("--", job)
+	input := inputOf(t, tracer)
+	awaitPID(t, tracer.Start())
+	harness.Check(t, tracer.Process.Signal(syscall.SIGSTOP))
+	defer tracer.Process.Signal(syscall.SIGCONT) //nolint:errcheck // Only for a test that fails.
+	eventually(t, "the tracer to stop", func() bool { return stateOf(tracer.Process.Pid) == 'T' })
+	harness.Check(t, input.Close())
+	tracer.AwaitOutput(want)
+	harness.Check(t, tracer.Process.Signal(syscall.SIGCONT))
+	tracer.Succeed()
+	expectAllOrAWarning(t, w.Report(harness.ProfileName), "H5Fflush", 60)
+}
+
+// The tracer is stopped meanwhile, so that the signal surely falls into a hold.
+func TestOthersSignalsInAHoldKeepTheirEffect(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGTSTP, syscall.SIGCONT} {
+		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
+			w := harness.NewWorkspace(t)
+			job, want := pluginJob(t, w, 2)
+			tracer := w.Tracer("--", "env", "--default-signal", job)
+			input := inputOf(t, tracer)
+			pid := awaitPID(t, tracer.Start())
+			harness.Check(t, tracer.Process.Signal(syscall.SIGSTOP))
+			eventually(t, "the tracer to stop", func() bool { return stateOf(tracer.Process.Pid) == 'T' })
+			harness.Check(t, input.Close())
+			awaitHold(pid)
+			harness.Check(t, syscall.Kill(pid, signal))
+			time.Sleep(50 * time.Millisecond)
+			harness.Check(t, tracer.Process.Signal(syscall.SIGCONT))
+			if signal != syscall.SIGCONT {
+				time.Sleep(500 * time.Millisecond)
+				eventually(t, "the job to stop or end", func() bool { return stateOf(pid) == 'T' || stateOf(pid) == 'Z' })
+				harness.Equal(t, "the job's state", string(stateOf(pid)), "T")
+				harness.Check(t, syscall.Kill(pid, syscall.SIGCONT))
+			}
+			harness.Equal(t, "output", tracer.Succeed().Stdout, want)
+			expectAllOrAWarning(t, w.Report(harness.ProfileName), "H5Fflush", 2)
+		})
+	}
+}
+
+// A console is a terminal that a test types into and reads.
+type console struct {
+	t        *testing.T
+	keyboard *os.File
+	mutex    sync.Mutex
+	screen   bytes.Buffer
+}
+
+func startOnConsole(t *testing.T, p *harness.Process) *console {
+	t.Helper()
+	keyboard, terminal := openTerminal(t)
+	p.Stdin, p.Stdout, p.Stderr = terminal, terminal, terminal
+	p.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	p.Start()
+	c := &console{t: t, keyboard: keyboard}
+	go io.Copy(c, keyboard) //nolint:errcheck // It ends with the terminal.
+	return c
+}
+
+func (c *console) Write(data []byte) (int, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.screen.Write(data)
+}
+
+func (c *console) shown() string {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.screen.String()
+}
+
+func (c *console) typeUntil(keys, answer string) {
+	c.t.Helper()
+	before := len(c.shown())
+	_, err := c.keyboard.WriteString(keys)
+	harness.Check(c.t, err)
+	eventually(c.t, fmt.Sprintf("%q after %q", answer, keys), func() bool { return strings.Contains(c.shown()[before:], answer) })
+}
+
+var interactiveShell = harness.Args("env", "--default-signal", "--unset=SUDO_UID", "PS1=prompt>", "HISTFILE=", "bash", "--norc", "--noediting", "-i")
+
+func TestAnInteractiveShellSeesNoHold(t *testing.T) {
+	w := harness.NewWorkspace(t)
+	job, want := pluginJob(t, w, 5)
+	tracer := w.Tracer("--", interactiveShell)
+	c := startOnConsole(t, tracer)
+	c.typeUntil("echo $((6*7))\n", "42")
+	c.typeUntil("date; ls | sort; "+strings.Join(job, " ")+" </dev/null\n", strings.TrimSpace(want))
+	c.typeUntil("exit\n", "Profile")
+	tracer.Succeed()
+	if strings.Contains(c.shown(), "Stopped") {
+		t.Errorf("the shell saw a stop:\n%s", c.shown())
+	}
+	expectAllOrAWarning(t, w.Report(harness.ProfileName), "H5Fflush", 5)
+}
+
+func TestCtrlZAndFgWorkOnATracedJob(t *testing.T) {
+	testenv.RequireRoot(t)
+	w := harness.NewWorkspace(t)
+	job, want := pluginJob(t, w, 5)
+	shell := w.Command(interactiveShell)
+	c := startOnConsole(t, shell)
+	c.typeUntil(strings.Join(harness.Args(harness.Iotrace(t), "-o", harness.ProfileName, "--", job), " ")+"\n", "pid ")
+	c.typeUntil("\x1a", "Stopped")
+	// Longer than the guardian bears a silent tracer.
+	time.Sleep(2500 * time.Millisecond)
+	c.typeUntil("fg\n", "plugins")
+	c.typeUntil("\n", "Profile")
+	c.typeUntil("exit\n", "exit")
+	shell.Succeed()
+	harness.Contains(t, c.shown(), strings.TrimSpace(want))
+	report := w.Report(harness.ProfileName)
+	report.ExpectComplete(t)
+	report.Calls.Function("H5Fflush").Expect(t, 5, harness.Any)
+}
+
+// As under ssh -t, where nobody could continue the job.
+func TestCtrlZStopsNothingWithoutAShell(t *testing.T) {
+	w := harness.NewWorkspace(t)
+	job, _ := pluginJob(t, w, 1)
+	tracer := w.Tracer("--", "env", "--default-signal", job)
+	c := startOnConsole(t, tracer)
+	eventually(t, "the job", func() bool { return strings.Contains(c.shown(), "pid ") })
+	c.typeUntil("\x1a", "^Z")
+	c.typeUntil("\n", "Profile")
+	tracer.Succeed()
+}

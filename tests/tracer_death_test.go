@@ -1,0 +1,173 @@
+package tests
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/cilium/ebpf"
+
+	"iotrace/internal/testenv"
+	"iotrace/tests/internal/harness"
+)
+
+// pluginJob returns a command that loads so many unseen libraries, and what it must print.
+func pluginJob(t *testing.T, w harness.Workspace, count int) (command []string, output string) {
+	t.Helper()
+	library := w.Read(harness.Serial.Compile(t, "safety/plugin.c", "-shared", "-fPIC"))
+	command = []string{harness.Serial.Compile(t, "safety/plugins.c")}
+	for i := range count {
+		// Libraries that are not executable are not probed in advance.
+		name := w.Path(fmt.Sprintf("plugin%d.so", i))
+		harness.Check(t, os.WriteFile(name, library, 0o644))
+		command = append(command, name)
+	}
+	return command, fmt.Sprintf("sum %d.\n", count*(count+3)/2)
+}
+
+var announcedPID = regexp.MustCompile(`pid (\d+)\.`)
+
+// awaitPID returns the pid of safety/plugins.c, which then waits for input.
+func awaitPID(t *testing.T, p *harness.Process) int {
+	t.Helper()
+	p.AwaitOutput("pid ")
+	_, stderr := p.Output()
+	return harness.Number[int](t, announcedPID.FindStringSubmatch(stderr)[1])
+}
+
+// stateOf gives a process's letter in ps, and Z for one that has gone.
+func stateOf(pid int) byte {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	if _, rest, found := strings.Cut(string(stat), ") "); err == nil && found {
+		return rest[0]
+	}
+	return 'Z'
+}
+
+// awaitHold spins, as a hold is short. It returns false if the process ends first.
+func awaitHold(pid int) bool {
+	for {
+		if state := stateOf(pid); state == 'T' || state == 'Z' {
+			return state == 'T'
+		}
+	}
+}
+
+func TestKillingTheTracerNeverHarmsTheJob(t *testing.T) {
+	testenv.RequireRoot(t)
+	held := make(chan bool, 100)
+	t.Run("seed", func(t *testing.T) {
+		for seed := range uint64(cap(held)) {
+			t.Run(fmt.Sprint(seed), func(t *testing.T) {
+				t.Parallel()
+				if killTracer(t, seed) {
+					held <- true
+				}
+			})
+		}
+	})
+	if t.Logf("%d kills met a held process", len(held)); len(held) == 0 {
+		t.Error("no kill met a held process")
+	}
+	eventually(t, "the helpers to end", func() bool { return len(processesRunning(harness.Iotrace(t))) == 0 })
+}
+
+// killTracer kills in start-up, at any moment of the job, or in a hold, by turns.
+func killTracer(t *testing.T, seed uint64) (wasHeld bool) {
+	random, w := rand.New(rand.NewPCG(seed, 0)), harness.NewWorkspace(t)
+	job, want := pluginJob(t, w, 60)
+	wrapper := [][]string{nil, {"sh", "-c", `"$@"; exit`, "sh"}, {"timeout", "1000"}}[seed%3]
+	tracer := w.Tracer("--quiet", "--", wrapper, job)
+	tracer.WaitDelay = time.Minute
+	input := inputOf(t, tracer)
+	tracer.Start()
+
+	pid, objects := 0, map[string]bool{}
+	if seed%10 == 0 {
+		time.Sleep(time.Duration(random.IntN(300)) * time.Millisecond)
+	} else {
+		pid = awaitPID(t, tracer)
+		objects = bpfObjectsOf(tracer.Process.Pid)
+		harness.Check(t, input.Close())
+		time.Sleep(time.Duration(random.IntN(20000)) * time.Microsecond)
+		wasHeld = seed%2 == 1 && awaitHold(pid)
+		t.Cleanup(func() {
+			if stateOf(pid) == 'T' {
+				_ = syscall.Kill(pid, syscall.SIGKILL)
+			}
+		})
+	}
+	harness.Check(t, tracer.Process.Kill())
+	_ = input.Close()
+
+	result := tracer.Wait()
+	if started := result.Stderr != ""; started && result.Stdout != want {
+		t.Errorf("the job printed %q and %q, want %q", result.Stdout, result.Stderr, want)
+	}
+	if pid != 0 && len(objects) == 0 {
+		t.Error("the tracer had no BPF objects to look for")
+	}
+	for object := range objects {
+		eventually(t, object+" to be freed", func() bool { return !bpfObjectExists(object) })
+	}
+	return wasHeld
+}
+
+var bpfObjectID = regexp.MustCompile(`(?m)^(map|prog)_id:\s+\d+`)
+
+// bpfObjectsOf names maps and programs. A probe that stayed would keep its program.
+func bpfObjectsOf(pid int) map[string]bool {
+	objects := map[string]bool{}
+	names, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fdinfo/*", pid))
+	for _, name := range names {
+		text, _ := os.ReadFile(name)
+		for _, object := range bpfObjectID.FindAllString(string(text), -1) {
+			objects[object] = true
+		}
+	}
+	return objects
+}
+
+func bpfObjectExists(object string) bool {
+	var kind string
+	var id uint32
+	_, _ = fmt.Sscan(object, &kind, &id)
+	if kind == "map_id:" {
+		next, err := ebpf.MapGetNextID(ebpf.MapID(id - 1))
+		return err == nil && uint32(next) == id
+	}
+	next, err := ebpf.ProgramGetNextID(ebpf.ProgramID(id - 1))
+	return err == nil && uint32(next) == id
+}
+
+func processesRunning(program string) (links []string) {
+	all, _ := filepath.Glob("/proc/[0-9]*/exe")
+	for _, link := range all {
+		if target, _ := os.Readlink(link); target == program {
+			links = append(links, link)
+		}
+	}
+	return links
+}
+
+func TestAnMPIJobOutlivesItsTracer(t *testing.T) {
+	harness.Each(t, bothMPIs, func(t *testing.T, stack harness.Stack) {
+		t.Parallel()
+		w := harness.NewWorkspace(t)
+		tracer := w.Tracer("--", "sh", "-c", `"$@"; echo status $?`, "sh", stack.Launch(t, 2, stack.Compile(t, "programs/late.c")))
+		tracer.WaitDelay = time.Minute
+		tracer.Start()
+		// Rank 0 then waits for a second, with a return probe pending.
+		eventually(t, "the job's file", func() bool { _, err := os.Stat(w.Path("late.dat")); return err == nil })
+		time.Sleep(200 * time.Millisecond)
+		harness.Check(t, tracer.Process.Kill())
+		harness.Equal(t, "output", tracer.Wait().Stdout, "status 0\n")
+		harness.Equal(t, "size", len(w.Read("late.dat")), 8192)
+	})
+}
