@@ -16,9 +16,9 @@ import (
 type Mapping struct {
 	Start, End, Offset uint64
 	// Name is a path as the process sees it, a word such as [heap], or empty.
-	Name       string
-	Inode      uint64
-	Executable bool
+	Name                 string
+	Inode                uint64
+	Executable, Writable bool
 }
 
 // Mappings lists the process's memory by address.
@@ -27,7 +27,7 @@ func (p *Process) Mappings() (list []Mapping) {
 	for _, m := range maps {
 		list = append(list, Mapping{
 			Start: uint64(m.StartAddr), End: uint64(m.EndAddr), Offset: uint64(m.Offset),
-			Name: p.ownName(m.Pathname), Inode: m.Inode, Executable: m.Perms.Execute,
+			Name: p.ownName(m.Pathname), Inode: m.Inode, Executable: m.Perms.Execute, Writable: m.Perms.Write,
 		})
 	}
 	return list

@@ -19,6 +19,7 @@ type Process struct {
 	// asUser runs its argument with the traced user's access to files.
 	asUser func(func())
 	proc   procfs.Proc
+	memory *os.File
 	// root is the folder that the process sees as /, without the last slash.
 	root string
 }
@@ -43,8 +44,19 @@ func Open(folder *os.File, pid int, asUser func(func())) (*Process, error) {
 	return p, nil
 }
 
-// Close frees the folder.
-func (p *Process) Close() { _ = p.Folder.Close() }
+// OpenPID is Open for whichever process has the pid now.
+func OpenPID(pid int, asUser func(func())) (*Process, error) {
+	folder, err := os.Open(fmt.Sprint("/proc/", pid))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, os.ErrProcessDone
+	} else if err != nil {
+		return nil, err
+	}
+	return Open(folder, pid, asUser)
+}
+
+// Close frees what was opened, all of which was only read.
+func (p *Process) Close() { _, _ = p.Folder.Close(), p.memory.Close() }
 
 func (p *Process) path(name string) string {
 	return fmt.Sprintf("/proc/self/fd/%d/%s", p.Folder.Fd(), name)
