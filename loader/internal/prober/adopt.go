@@ -2,13 +2,18 @@ package prober
 
 import (
 	"errors"
+	"slices"
 
+	"iotrace/aggregate/profile"
 	"iotrace/loader/internal/running"
 	"iotrace/symbols"
 )
 
-// Adopt probes the code that a running process has mapped, and reports whether MPI is among it.
-func (p *Prober) Adopt(process *running.Process, code []running.Mapping) (hasMPI bool) {
+// Libraries says whether a process has MPI loaded, and whether it has that, HDF5 or netCDF.
+type Libraries struct{ MPI, Any bool }
+
+// Adopt probes the code that a running process has mapped, and says what is among it.
+func (p *Prober) Adopt(process *running.Process, code []running.Mapping) (found Libraries) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	var files []*file
@@ -21,7 +26,11 @@ func (p *Prober) Adopt(process *running.Process, code []running.Mapping) (hasMPI
 			continue
 		}
 		f := p.learn(handle, stat, mapping.Name)
-		files, hasMPI = append(files, f), hasMPI || f.plan.ABI != symbols.UnknownABI
+		files = append(files, f)
+		found.MPI = found.MPI || f.plan.ABI != symbols.UnknownABI
+		found.Any = found.Any || found.MPI || slices.ContainsFunc(f.plan.Probes, func(probe symbols.Probe) bool {
+			return probe.Function >= 0 && slices.Contains([]string{profile.LayerHDF5, profile.LayerNetCDF}, p.Functions[probe.Function].Layer)
+		})
 		if !p.isPerProcess(f) {
 			defer p.Kernel.MarkSeen(kernelIdentity(stat))
 		}
@@ -33,5 +42,5 @@ func (p *Prober) Adopt(process *running.Process, code []running.Mapping) (hasMPI
 	for _, f := range files {
 		p.use(f, int32(process.PID))
 	}
-	return hasMPI
+	return found
 }

@@ -23,10 +23,17 @@ type Wait struct {
 	SP, PC  uint64
 }
 
-// Waiting is false for a thread that runs or has ended.
+func (p *Process) syscallFields(tid int) []string {
+	text, _ := os.ReadFile(p.path(fmt.Sprintf("task/%d/syscall", tid))) // It takes the right to ptrace.
+	return strings.Fields(string(text))
+}
+
+// Runs is true for a thread that is on a core or wants one.
+func (p *Process) Runs(tid int) bool { return slices.Equal(p.syscallFields(tid), []string{"running"}) }
+
+// Waiting is false for a thread that runs, has ended or cannot be inspected.
 func (p *Process) Waiting(tid int) (wait Wait, waits bool) {
-	text, _ := os.ReadFile(p.path(fmt.Sprintf("task/%d/syscall", tid)))
-	fields := strings.Fields(string(text))
+	fields := p.syscallFields(tid)
 	if len(fields) < 3 {
 		return wait, false
 	}

@@ -77,8 +77,10 @@ func (v *View) Stack(tid int) (stack Stack) {
 				try(registers{stackPointer: wait.SP, programCounter: wait.PC}, top)
 				break
 			}
-		} else if sample(tid, patience, try); stack.Reached != 0 && i > 0 {
-			break
+		} else if v.process.Runs(tid) {
+			if sample(tid, patience, try); stack.Reached != 0 && i > 0 {
+				break
+			}
 		}
 	}
 	return stack
