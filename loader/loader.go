@@ -55,6 +55,7 @@ type Tracer struct {
 	kernel   *kernel.Kernel
 	guardian *guardian.Guardian
 	prober   *prober.Prober
+	adoption adoption
 
 	// snapshots is held for a whole snapshot, and mutex while the ledger or a ring is used.
 	snapshots, mutex sync.Mutex

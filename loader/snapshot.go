@@ -10,7 +10,9 @@ import (
 
 // Snapshot returns all that has been recorded so far. It leaves the header's
 // Run, Command, ExitStatus, Version and Final to the caller.
-func (t *Tracer) Snapshot() *profile.Part {
+func (t *Tracer) Snapshot() *profile.Part { return t.withUnseenCalls(t.count()) }
+
+func (t *Tracer) count() *profile.Part {
 	t.snapshots.Lock()
 	defer t.snapshots.Unlock()
 	if t.options.OnEvent != nil {
@@ -42,8 +44,12 @@ func (t *Tracer) Snapshot() *profile.Part {
 }
 
 // Finish is Snapshot for the end of a command. It gives the command's last
-// processes a moment to end, and warns of those that do not.
+// processes a moment to end, and warns of those that do not. After an
+// Attach it ends the counting instead.
 func (t *Tracer) Finish() *profile.Part {
+	if t.isAttached() {
+		return t.finishAttached()
+	}
 	const grace, step = 200 * time.Millisecond, 2 * time.Millisecond
 	running := t.runningPrograms()
 	for deadline := time.Now().Add(grace); len(running) > 0 && time.Now().Before(deadline); running = t.runningPrograms() {
