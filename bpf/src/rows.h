@@ -77,7 +77,7 @@ GLOBAL int count_call(struct thread *thread, u64 end) {
     if (time > row->slowest) row->slowest = time;
     if (!row->first) row->first = frame->start;
     if (end > row->last) row->last = end;
-    if (function->flags & FLAG_COLLECTIVE) add(row->start_sum, frame->start - epoch);
+    if (!(function->flags & FLAG_SYSCALL)) add(row->start_sum, frame->start - epoch);
     if (frame->bytes < 0) add(row->unknown_sizes, 1);
     if (frame->bytes > 0) add(row->bytes, frame->bytes);
     if (frame->state & FRAME_FAILED)
