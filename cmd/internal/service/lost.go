@@ -1,0 +1,75 @@
+package service
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+
+	"iotrace/aggregate/profile"
+	"iotrace/loader"
+)
+
+// emptyPart stands in until the service has sent one.
+func emptyPart(options loader.Options) *profile.Part {
+	host, _ := os.Hostname() // A host without a name is still traced.
+	header := profile.Header{ID: rand.Text(), Host: host, UID: os.Getuid(), Layers: options.Layers, Start: time.Now().UnixNano(), ClockUncertainty: -1}
+	return &profile.Part{Header: header, Files: []profile.File{{}}, Objects: []string{""}}
+}
+
+// markCutShort changes a copy of the last part that the service sent.
+func markCutShort(part *profile.Part) {
+	seen := time.Duration(part.Duration)
+	part.Warnings = append(slices.Clip(part.Warnings), profile.Warning{Incomplete: true, Text: fmt.Sprintf(
+		"The iotrace service stopped while the job ran. Only the first %.1f s were recorded; all calls after %s are missing.",
+		seen.Seconds(), time.Unix(0, part.Start).Add(seen).Format("15:04:05 MST"))})
+	// These calls went on unseen, and would pass for hung.
+	part.Processes = slices.Clone(part.Processes)
+	for i := range part.Processes {
+		part.Processes[i].InFlight = nil
+	}
+}
+
+// Release continues the stopped processes in some trees. A worker's guardian
+// does so when the worker is killed, but one SIGKILL to the whole service takes
+// both. A stop can land a moment after that, so it looks several times.
+func Release(roots []int) {
+	if len(roots) == 0 {
+		return
+	}
+	for _, pause := range []time.Duration{50 * time.Millisecond, 150 * time.Millisecond, 800 * time.Millisecond} {
+		time.Sleep(pause)
+		for _, pid := range stoppedBelow(roots) {
+			_ = unix.Kill(pid, unix.SIGCONT) // It may have ended.
+		}
+	}
+}
+
+// stoppedBelow finds none if all of several are stopped, which is a shell's or a scheduler's doing.
+func stoppedBelow(roots []int) (stopped []int) {
+	processes, _ := procfs.AllProcs() // Without /proc nothing can be found.
+	children, states := map[int][]int{}, map[int]string{}
+	for _, process := range processes {
+		if stat, err := process.Stat(); err == nil && stat.State != "Z" {
+			children[stat.PPID], states[stat.PID] = append(children[stat.PPID], stat.PID), stat.State
+		}
+	}
+	alive := 0
+	for left := slices.Clone(roots); len(left) > 0; left = left[1:] {
+		pid := left[0]
+		if state, unseen := states[pid]; unseen {
+			delete(states, pid)
+			if left, alive = append(left, children[pid]...), alive+1; state == "T" {
+				stopped = append(stopped, pid)
+			}
+		}
+	}
+	if len(stopped) == alive && alive > 1 {
+		return nil
+	}
+	return stopped
+}

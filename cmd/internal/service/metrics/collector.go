@@ -1,0 +1,102 @@
+package metrics
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+// The series of a job that has ended stay for its last scrape.
+const linger, maxEnded = 5 * time.Minute, 64
+
+// A Report is what a worker tells the service after each snapshot.
+type Report struct {
+	Totals     Totals
+	Incomplete bool
+}
+
+// A Collector holds the latest report of each job.
+type Collector struct {
+	calls, errors, bytes, seconds, incomplete, running *prometheus.Desc
+
+	mutex sync.Mutex
+	jobs  map[string]Report
+	// ended is in order of time.
+	ended []ending
+}
+
+type ending struct {
+	job  string
+	when time.Time
+}
+
+// NewCollector returns a collector that knows no job.
+func NewCollector() *Collector {
+	// Prometheus itself takes the label "job", for the scraped target.
+	labels := []string{"job_id", "layer", "operation", "mount"}
+	return &Collector{
+		calls:      prometheus.NewDesc("iotrace_calls_total", "Calls that have returned.", labels, nil),
+		errors:     prometheus.NewDesc("iotrace_errors_total", "Calls that failed.", labels, nil),
+		bytes:      prometheus.NewDesc("iotrace_bytes_total", "Bytes that the calls moved.", labels, nil),
+		seconds:    prometheus.NewDesc("iotrace_call_seconds_total", "Wall time in the calls, the layers below included.", labels, nil),
+		incomplete: prometheus.NewDesc("iotrace_job_incomplete", "1 if calls of the job were missed or estimated.", labels[:1], nil),
+		running:    prometheus.NewDesc("iotrace_tracers", "Jobs and commands that are being traced.", nil, nil),
+		jobs:       map[string]Report{},
+	}
+}
+
+// Set replaces a job's report.
+func (c *Collector) Set(job string, report Report) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.jobs[job] = report
+	c.ended = slices.DeleteFunc(c.ended, func(e ending) bool { return e.job == job })
+}
+
+// End lets a job's series expire.
+func (c *Collector) End(job string) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if _, known := c.jobs[job]; known && !slices.ContainsFunc(c.ended, func(e ending) bool { return e.job == job }) {
+		c.ended = append(c.ended, ending{job, time.Now()})
+	}
+	c.expire()
+}
+
+func (c *Collector) expire() {
+	for len(c.ended) > maxEnded || len(c.ended) > 0 && time.Since(c.ended[0].when) > linger {
+		delete(c.jobs, c.ended[0].job)
+		c.ended = c.ended[1:]
+	}
+}
+
+// Describe implements prometheus.Collector.
+func (c *Collector) Describe(to chan<- *prometheus.Desc) {
+	for _, description := range []*prometheus.Desc{c.calls, c.errors, c.bytes, c.seconds, c.incomplete, c.running} {
+		to <- description
+	}
+}
+
+// Collect implements prometheus.Collector.
+func (c *Collector) Collect(to chan<- prometheus.Metric) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.expire()
+	to <- prometheus.MustNewConstMetric(c.running, prometheus.GaugeValue, float64(len(c.jobs)-len(c.ended)))
+	for job, report := range c.jobs {
+		incomplete := 0.0
+		if report.Incomplete {
+			incomplete = 1
+		}
+		to <- prometheus.MustNewConstMetric(c.incomplete, prometheus.GaugeValue, incomplete, job)
+		for key, total := range report.Totals {
+			for description, value := range map[*prometheus.Desc]float64{
+				c.calls: float64(total.Calls), c.errors: float64(total.Errors), c.bytes: float64(total.Bytes), c.seconds: time.Duration(total.Time).Seconds(),
+			} {
+				to <- prometheus.MustNewConstMetric(description, prometheus.CounterValue, value, job, key.Layer, key.Operation, key.Mount)
+			}
+		}
+	}
+}

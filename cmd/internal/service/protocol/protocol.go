@@ -1,0 +1,83 @@
+// Package protocol is what a user's iotrace and the node service say to each other.
+//
+// The service opens with a Greeting. The client then sends Requests, which are
+// untrusted, and gets one Reply with Done set for each, amid others that it did
+// not ask for. No request can name a user, an offset or a file to write.
+package protocol
+
+import (
+	"errors"
+	"os"
+
+	"iotrace/aggregate/profile"
+	"iotrace/loader"
+)
+
+// Version changes whenever an older client would misread the service.
+const Version = 1
+
+// A Greeting says whether the caller will be served.
+type Greeting struct {
+	Version int
+	Refusal string `json:",omitempty"`
+}
+
+// An Op is what a request asks for.
+type Op string
+
+// Open comes first, and once. Follow and Attach carry a pidfd, which no reuse of a pid can confuse.
+const (
+	Open     Op = "open"
+	Prepare  Op = "prepare"
+	Follow   Op = "follow"
+	Attach   Op = "attach"
+	WatchJob Op = "watch-job"
+	Snapshot Op = "snapshot"
+	Finish   Op = "finish"
+)
+
+// A Request has only the fields that its Op needs.
+type Request struct {
+	Op      Op
+	Options *loader.Options `json:",omitempty"`
+	Events  bool            `json:",omitempty"`
+	Folder  string          `json:",omitempty"`
+	Command []string        `json:",omitempty"`
+	Env     []string        `json:",omitempty"`
+	Job     string          `json:",omitempty"`
+	// Rescue says that the job's last worker was killed, and may have left a process stopped.
+	Rescue bool `json:",omitempty"`
+}
+
+// A Reply travels as a gob, which keeps names that are not UTF-8.
+type Reply struct {
+	// Done answers the last request. Without it, a Part is for the client to
+	// keep in case the service dies.
+	Done   bool
+	Fault  *Fault
+	Part   *profile.Part
+	Events []profile.Event
+	// Farewell says that the service is stopping, and has let all processes go.
+	Farewell bool
+}
+
+// A Fault is an error that has crossed the socket.
+type Fault struct {
+	Text           string
+	Denied, IsGone bool
+}
+
+// NewFault returns nil for nil.
+func NewFault(err error) *Fault {
+	if err == nil {
+		return nil
+	}
+	return &Fault{Text: err.Error(), Denied: errors.Is(err, os.ErrPermission), IsGone: errors.Is(err, os.ErrProcessDone)}
+}
+
+func (f *Fault) Error() string { return f.Text }
+
+// Is keeps the two causes that callers act on.
+func (f *Fault) Is(target error) bool {
+	return f.Denied && target == os.ErrPermission || f.IsGone && target == os.ErrProcessDone
+}

@@ -1,0 +1,136 @@
+package service
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"iotrace/aggregate/profile"
+	"iotrace/cmd/internal/service/protocol"
+	"iotrace/loader"
+)
+
+// A Tracer has the methods of loader.Tracer, which a worker of the service runs. It is safe for concurrent use.
+type Tracer struct {
+	conn    *net.UnixConn
+	options loader.Options
+	answers chan *protocol.Reply
+	// ended is closed once the connection is over and its processes are released.
+	ended chan struct{}
+	// calls is held from a request to its answer.
+	calls sync.Mutex
+
+	// mutex guards the rest.
+	mutex    sync.Mutex
+	last     *profile.Part
+	sequence int
+	roots    []int
+	closing  bool
+}
+
+// Dial starts a tracer in the service. It follows no process yet.
+func Dial(socket string, options loader.Options) (*Tracer, error) {
+	conn, err := dial(socket)
+	if err != nil {
+		return nil, err
+	}
+	return Open(conn, options)
+}
+
+// Open is Dial for a connection to a worker, which it takes over.
+func Open(conn *net.UnixConn, options loader.Options) (*Tracer, error) {
+	t := &Tracer{conn: conn, options: options, answers: make(chan *protocol.Reply, 1), ended: make(chan struct{})}
+	t.last = emptyPart(options)
+	go t.receive()
+	if err := t.call(protocol.Request{Op: protocol.Open, Options: &options, Events: options.OnEvent != nil}, nil); err != nil {
+		return nil, errors.Join(err, t.Close())
+	}
+	return t, nil
+}
+
+// Prepare sends only what tells where programs and libraries are.
+func (t *Tracer) Prepare(command, env []string) error {
+	const mostWords = 64
+	request := protocol.Request{Op: protocol.Prepare}
+	request.Folder, _ = unix.Getwd() // Without it, relative names are probed when they are run.
+	for _, word := range command[:min(len(command), mostWords)] {
+		request.Command = append(request.Command, word[:min(len(word), unix.PathMax)])
+	}
+	request.Env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		return !strings.HasPrefix(entry, "PATH=") && !strings.HasPrefix(entry, "LD_")
+	})
+	return t.callAbout(os.Getpid(), request)
+}
+
+// FollowChildren traces every program that one of the user's processes starts from now on.
+func (t *Tracer) FollowChildren(pid int) error { return t.adopt(pid, protocol.Follow) }
+
+// Attach traces one of the user's processes, and its descendants.
+func (t *Tracer) Attach(pid int) error { return t.adopt(pid, protocol.Attach) }
+
+// WatchJob attaches to the user's processes in a Slurm job as they appear.
+func (t *Tracer) WatchJob(id string, rescue bool) error {
+	return t.call(protocol.Request{Op: protocol.WatchJob, Job: id, Rescue: rescue}, nil)
+}
+
+func (t *Tracer) adopt(pid int, op protocol.Op) error {
+	err := t.callAbout(pid, protocol.Request{Op: op})
+	if err == nil {
+		t.mutex.Lock()
+		defer t.mutex.Unlock()
+		t.roots = append(t.roots, pid)
+	}
+	return err
+}
+
+func (t *Tracer) callAbout(pid int, request protocol.Request) error {
+	descriptor, err := unix.PidfdOpen(pid, 0)
+	if errors.Is(err, unix.ESRCH) {
+		err = os.ErrProcessDone
+	}
+	if err != nil {
+		return fmt.Errorf("process %d: %w", pid, err)
+	}
+	process := os.NewFile(uintptr(descriptor), "pidfd")
+	defer process.Close()
+	return t.call(request, process)
+}
+
+// Snapshot returns all that has been recorded so far, or that was when the service went away.
+func (t *Tracer) Snapshot() *profile.Part { return t.part(protocol.Snapshot) }
+
+// Finish is Snapshot for the end of a command.
+func (t *Tracer) Finish() *profile.Part { return t.part(protocol.Finish) }
+
+func (t *Tracer) part(op protocol.Op) *profile.Part {
+	err := t.call(protocol.Request{Op: op}, nil)
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	part := *t.last
+	if err != nil {
+		markCutShort(&part)
+	}
+	t.sequence++
+	part.Sequence, part.Final = t.sequence, op == protocol.Finish
+	return &part
+}
+
+// Ended is closed when the service has gone away, and nothing more will be recorded.
+func (t *Tracer) Ended() <-chan struct{} { return t.ended }
+
+// Close detaches from all processes, and leaves them running.
+func (t *Tracer) Close() error {
+	t.mutex.Lock()
+	t.closing = true
+	t.mutex.Unlock()
+	_ = errors.Join(t.conn.CloseWrite(), t.conn.SetReadDeadline(time.Now().Add(hangUpPatience))) // The service may be gone.
+	<-t.ended
+	return nil
+}

@@ -1,0 +1,108 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"iotrace/aggregate/profile"
+	"iotrace/cmd/internal/service/metrics"
+	"iotrace/cmd/internal/service/protocol"
+)
+
+func (s *session) answer(request *protocol.Request, attached *os.File) (*profile.Part, error) {
+	if (request.Op == protocol.Open) != (s.tracer == nil) {
+		return nil, errors.New("a connection begins with its only open request")
+	}
+	switch request.Op {
+	case protocol.Open:
+		return nil, s.open(request)
+	case protocol.Snapshot:
+		return s.complete(s.tracer.Snapshot()), nil
+	case protocol.Finish:
+		return s.complete(s.tracer.Finish()), nil
+	case protocol.WatchJob:
+		return nil, s.watchJob(request.Job, request.Rescue)
+	case protocol.Prepare, protocol.Follow, protocol.Attach:
+		return nil, s.answerAbout(request, attached)
+	}
+	return nil, fmt.Errorf("the service does not know the request %.20q; use the iotrace that the admin installed", request.Op)
+}
+
+func (s *session) answerAbout(request *protocol.Request, pidfd *os.File) error {
+	pid, err := ownProcess(pidfd)
+	switch {
+	case err != nil:
+		return err
+	case request.Op == protocol.Follow:
+		return s.tracer.FollowChildren(pid)
+	case request.Op == protocol.Attach:
+		return s.tracer.Attach(pid)
+	case !sharesRoot(pid):
+		// Its files are probed as they are run, through its own view of them.
+		return nil
+	}
+	_ = os.Chdir(request.Folder) // If that fails, relative names are probed when they are run.
+	err = s.tracer.Prepare(request.Command, request.Env)
+	return errors.Join(err, os.Chdir("/"))
+}
+
+func (s *session) open(request *protocol.Request) error {
+	options, err := s.policy.confine(request.Options)
+	if err != nil {
+		return err
+	}
+	if request.Events {
+		options.OnEvent = s.outbox.addEvent
+	}
+	opened, err := s.newTracer(options)
+	if err != nil {
+		return err
+	}
+	s.tracer = opened
+	go s.repeat(2*time.Second, time.Minute, func() { s.outbox.send(&protocol.Reply{Part: s.complete(opened.Snapshot())}) })
+	return s.client.SetReadDeadline(time.Time{})
+}
+
+// repeat runs work with the mutex, with pauses that keep it to a fiftieth of a core.
+func (s *session) repeat(shortest, longest time.Duration, work func()) {
+	const share = 50
+	for pause := shortest / 2; ; {
+		select {
+		case <-s.over:
+			return
+		case <-time.After(pause):
+		}
+		s.whileOpen(func() { pause = min(max(share*cpuTimeOf(work), shortest), longest) })
+	}
+}
+
+// complete adds what only the worker knows to a part, and reports its totals to the service.
+func (s *session) complete(part *profile.Part) *profile.Part {
+	part.Warnings = slices.Concat(part.Warnings, s.jobWarnings())
+	if dropped := s.outbox.flushEvents(); dropped > 0 {
+		part.Warnings = append(part.Warnings, profile.Warning{Incomplete: true, Text: fmt.Sprintf(
+			"%d events were dropped, as iotrace did not take them from the service in time; the totals still include those calls.", dropped)})
+	}
+	if s.policy.ReportsMetrics {
+		incomplete := slices.ContainsFunc(part.Warnings, func(warning profile.Warning) bool { return warning.Incomplete })
+		_ = s.reports.Encode(metrics.Report{Totals: s.summer.Sum(part), Incomplete: incomplete}) // The service may have died.
+	}
+	return part
+}
+
+// cpuTimeOf is not misled, as a clock would be, by a slow client or a busy node.
+func cpuTimeOf(work func()) time.Duration {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var before, after unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &before) // This clock always exists.
+	work()
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &after)
+	return time.Duration(after.Nano() - before.Nano())
+}

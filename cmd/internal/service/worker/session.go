@@ -1,0 +1,126 @@
+package worker
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"iotrace/aggregate/profile"
+	"iotrace/cmd/internal/service/metrics"
+	"iotrace/cmd/internal/service/protocol"
+	"iotrace/cmd/internal/targets"
+	"iotrace/loader"
+)
+
+// openPatience ends a connection that asks for nothing, and endPatience one that does not take its farewell.
+const openPatience, endPatience = 10 * time.Second, 5 * time.Second
+
+type tracer interface {
+	Prepare(command, env []string) error
+	FollowChildren(pid int) error
+	Attach(pid int) error
+	Snapshot() *profile.Part
+	Finish() *profile.Part
+	Close() error
+}
+
+// A session is one connection and its tracer.
+type session struct {
+	client    *net.UnixConn
+	policy    Policy
+	newTracer func(loader.Options) (tracer, error)
+	outbox    *outbox
+	reports   *gob.Encoder
+	// over is closed when the tracer is.
+	over chan struct{}
+
+	// mutex keeps parts in order, and guards the rest.
+	mutex    sync.Mutex
+	tracer   tracer
+	summer   metrics.Summer
+	follower *targets.Follower
+}
+
+func newSession(client *net.UnixConn, reports io.Writer, policy Policy, newTracer func(loader.Options) (tracer, error)) *session {
+	return &session{
+		client: client, policy: policy, newTracer: newTracer,
+		outbox: newOutbox(client), reports: gob.NewEncoder(reports), over: make(chan struct{}),
+	}
+}
+
+// serve returns when the client hangs up or ctx ends. Should the tracer hang, the process's exit frees it.
+func (s *session) serve(ctx context.Context) {
+	hungUp, ended := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(hungUp)
+		s.answerAll()
+	}()
+	select {
+	case <-hungUp:
+	case <-ctx.Done():
+	}
+	go func() {
+		defer close(ended)
+		s.end(ctx.Err() != nil)
+	}()
+	select {
+	case <-ended:
+	case <-time.After(endPatience):
+	}
+}
+
+func (s *session) answerAll() {
+	_ = s.client.SetReadDeadline(time.Now().Add(openPatience)) // It fails only on a closed socket.
+	for {
+		var request protocol.Request
+		attached, err := protocol.Read(s.client, &request)
+		if errors.Is(err, io.EOF) {
+			return
+		}
+		s.whileOpen(func() {
+			reply := &protocol.Reply{Done: true}
+			if err != nil {
+				reply.Fault = &protocol.Fault{Text: "the service refuses: " + err.Error() + "; use the iotrace that the admin installed"}
+			} else {
+				var fault error
+				reply.Part, fault = s.answer(&request, attached)
+				reply.Fault = protocol.NewFault(fault)
+			}
+			s.outbox.send(reply)
+		})
+		_ = attached.Close() // It may be nil.
+		if err != nil {
+			return
+		}
+	}
+}
+
+// whileOpen runs work with the mutex, unless the session is over.
+func (s *session) whileOpen(work func()) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	select {
+	case <-s.over:
+	default:
+		work()
+	}
+}
+
+func (s *session) end(clientWaits bool) {
+	s.whileOpen(func() {
+		close(s.over)
+		farewell := &protocol.Reply{Farewell: true}
+		if s.tracer != nil {
+			if clientWaits {
+				farewell.Part = s.complete(s.tracer.Snapshot())
+			}
+			_ = s.tracer.Close() // The exit that follows frees whatever is left.
+		}
+		s.outbox.send(farewell)
+		s.outbox.close()
+	})
+}
