@@ -209,27 +209,25 @@ GLOBAL int leave_call(struct thread *thread, s64 result, u64 end) {
 }
 
 /* Ends the safe frames at `sp`. There are several if each tail-called the next. */
-GLOBAL int leave_safe_frames(struct thread *thread, u64 sp, s64 result, u64 end) {
-    if (!thread) return 0;
+INLINE void leave_safe_frames(struct thread *thread, u64 sp, s64 result, u64 end) {
+#pragma nounroll
     for (int i = 0; i < 8; i++) {
         const struct frame *frame = top_frame(thread);
         if (frame->sp != sp || !(frame->state & FRAME_SAFE)) break;
         leave_call(thread, result, end);
     }
-    return 0;
 }
 
 /* A function returns, by a return probe if `function` is given. `sp` is as at its entry. */
-GLOBAL int return_at(struct thread *thread, u64 function, u64 sp, s64 result) {
+INLINE void return_at(struct thread *thread, u64 function, u64 sp, s64 result) {
     u64 end = now();
-    if (!thread || !unwind_to(thread, sp)) return 0;
+    if (!unwind_to(thread, sp)) return;
     if (top_frame(thread)->state & FRAME_SAFE) leave_safe_frames(thread, sp, result, end);
     const struct frame *frame = top_frame(thread);
     u64 variants = function_row(function)->flags & FLAG_BY_ID_TYPE ? 2 : 0;
-    if (frame->sp != sp || frame->function - function > variants) return 0;
+    if (frame->sp != sp || frame->function - function > variants) return;
     leave_call(thread, result, end);
     if (top_frame(thread)->sp == sp) leave_safe_frames(thread, sp, result, end);
-    return 0;
 }
 
 /* The function at `sp` jumps to code whose end may not be seen. */

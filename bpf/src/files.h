@@ -139,8 +139,7 @@ INLINE void forget_descriptor(const struct thread *thread, s32 number) {
 }
 
 /* Names the path at `address`, which may be relative to the descriptor `folder`. */
-GLOBAL u64 name_argument(struct thread *thread, u64 address, s32 folder, u64 form) {
-    if (!thread) return NAME_NONE;
+INLINE u64 name_argument(struct thread *thread, u64 address, s32 folder, u64 form) {
     char start[8] = {0};
     if (address && read_user_string(start, sizeof start, address) <= 0) return NAME_UNREADABLE;
     u64 parent = NAME_NONE;

@@ -23,7 +23,8 @@ INLINE struct handle *find_handle(const struct thread *thread, u64 table, u64 va
 GLOBAL int set_handle(const struct thread *thread, u64 table, u64 value, const struct handle *handle) {
     if (!thread || !handle) return 0;
     struct handle_key key = handle_key(thread, table, value);
-    if (map_set(&handles, &key, handle)) lose(LOSS_HANDLES);
+    struct handle copy = *handle;
+    if (map_set(&handles, &key, &copy)) lose(LOSS_HANDLES);
     return 0;
 }
 
@@ -69,14 +70,11 @@ GLOBAL int resolve_name(struct thread *thread) {
     struct frame *frame = top_frame(thread);
     const struct function *function = function_row(frame->function);
     bool is_file = function->flags & FLAG_FILE_NAME;
-    u64 name;
-    if (!is_file)
-        name = name_string(&thread->scratch.name, frame->name, FORM_OBJECT, frame->object);
-    else if (function->flags & FLAG_SYSCALL)
-        name = name_argument(thread, frame->name, function->args.handle ? (s32)frame->handle : CURRENT_FOLDER,
-                             FORM_SYSCALL_ARGUMENT);
-    else
-        name = name_argument(thread, frame->name, CURRENT_FOLDER, FORM_LIBRARY_ARGUMENT);
+    bool is_syscall = function->flags & FLAG_SYSCALL;
+    s32 folder = is_syscall && function->args.handle ? (s32)frame->handle : CURRENT_FOLDER;
+    u64 form = is_syscall ? FORM_SYSCALL_ARGUMENT : FORM_LIBRARY_ARGUMENT;
+    u64 name = is_file ? name_argument(thread, frame->name, folder, form)
+                       : name_string(&thread->scratch.name, frame->name, FORM_OBJECT, frame->object);
     frame->state &= ~FRAME_NAME_PENDING;
     if (name == NAME_UNREADABLE)
         frame->state |= FRAME_NAME_PENDING;

@@ -11,7 +11,9 @@
 
 #define INLINE static __always_inline
 /* The verifier checks a global function once, however often it is called. That
- * keeps start-up short, and gives long loops to kernels that lack bpf_loop. */
+ * keeps start-up short, and gives long loops to kernels that lack bpf_loop.
+ * Older kernels allow chains of 8 functions, and take no map key or value from
+ * behind such a function's pointer argument: copy it to the stack first. */
 #define GLOBAL __noinline
 /* Set before loading, so that the verifier drops the branches not taken. */
 #define SETTING const volatile

@@ -26,10 +26,16 @@ INLINE struct row_key key_of(const struct thread *thread, const struct frame *fr
     return (struct row_key){thread->account.process, frame->path, frame->file, frame->object};
 }
 
+GLOBAL int add_path(const struct thread *thread, u64 id) {
+    if (!thread) return 0;
+    struct call_path copy = thread->account.path;
+    return map_add(&paths, &id, &copy);
+}
+
 /* When the rows run out, names give way so that the totals stay exact. */
 INLINE struct row *new_row(struct thread *thread, const struct frame *frame, struct row_key *key) {
     thread->account.path.length = frame->path_length;
-    if (!map_lookup(&paths, &key->path)) map_add(&paths, &key->path, &thread->account.path);
+    if (!map_lookup(&paths, &key->path)) add_path(thread, key->path);
     struct row *row = map_entry(&rows, key);
     if (row) return row;
     lose(LOSS_FOLDED_ROWS);

@@ -78,8 +78,7 @@ INLINE void settle_bytes(struct frame *frame, const struct function *function) {
 }
 
 /* Books the top frame's time as I/O or MPI, unless a call around it will. */
-GLOBAL int account_time(struct thread *thread, u64 end) {
-    if (!thread) return 0;
+INLINE void account_time(struct thread *thread, u64 end) {
     struct account *account = &thread->account;
     const struct frame *frame = top_frame(thread), *parent = parent_frame(thread);
     u64 time = end - frame->start;
@@ -88,16 +87,15 @@ GLOBAL int account_time(struct thread *thread, u64 end) {
         account->cpu_in_calls += cpu - account->cpu_seen;
         account->cpu_seen = cpu;
     }
-    if (parent->state & FRAME_IN_IO) return 0;
+    if (parent->state & FRAME_IN_IO) return;
     if (frame->state & FRAME_IN_IO) {
-        if ((frame->state & (FRAME_SILENT | FRAME_BUSY)) == FRAME_SILENT) return 0;
+        if ((frame->state & (FRAME_SILENT | FRAME_BUSY)) == FRAME_SILENT) return;
         struct bin call = {time, frame->read, frame->written};
         account->io_time += time;
         add_to_timeline(account, &call, end - epoch);
     } else if (is_outermost(frame, parent)) {
         account->mpi_time += time - (account->io_time - frame->io_time_before);
     }
-    return 0;
 }
 
 INLINE void pass_bytes_up(const struct frame *frame, struct frame *parent) {
