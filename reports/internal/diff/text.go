@@ -45,7 +45,7 @@ func (d *Diff) headline() string {
 
 func describe(label string, d *digest.Digest) string {
 	size := fmt.Sprintf(" (%s, %s)", text.Plural(len(d.Ranks), "rank"), text.Duration(d.Duration))
-	return label + "  " + text.Head(text.Command(d.Command), text.Columns-len(label)-2-text.Width(size)) + size + "\n"
+	return label + "  " + text.Middle(text.Command(d.Command), text.Columns-len(label)-2-text.Width(size)) + size + "\n"
 }
 
 func (c change) percent() string {

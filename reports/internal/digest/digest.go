@@ -31,6 +31,8 @@ type Digest struct {
 	// Complete is false if any warning is Incomplete.
 	Complete bool
 	Warnings []profile.Warning
+	// Estimated is true if any row is, and with it the totals.
+	Estimated bool
 
 	// Jobs, Ranks and Hosts are in ascending order of their IDs and names.
 	Jobs  []Job

@@ -22,9 +22,12 @@ type File struct {
 	profile.File
 	Usage
 	id int32
+	// parallel is true if it was used through MPI-IO.
+	parallel bool
 }
 
-// A Dataset is all the I/O on one HDF5 object or netCDF variable.
+// A Dataset is all the I/O on one HDF5 dataset or netCDF variable. Its Traffic
+// leaves out attributes, and what opening and creating it moved.
 type Dataset struct {
 	File, Name string
 	Usage
@@ -120,10 +123,11 @@ func (u *Usage) endRank(rank *Rank) {
 	u.rankTime, u.rankSeen = ioTime{}, false
 }
 
-func (u *Usage) finish() {
+// finish adds up the traffic of the calls that count.
+func (u *Usage) finish(counts func(*Path) bool) {
 	var layers layered
 	for _, call := range u.Calls {
-		if call.Path.IsIO() {
+		if call.Path.IsIO() && counts(call.Path) {
 			layers[call.Path.layer].addCalls(call.Path, call.Calls, call.Bytes, call.UnknownSizes)
 		}
 		u.Estimated = u.Estimated || call.Estimated

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/text"
@@ -62,6 +63,7 @@ func (f *folder) finishCalls() {
 	for _, call := range f.Calls {
 		if call.file != nil {
 			call.file.Calls = append(call.file.Calls, call)
+			call.file.parallel = call.file.parallel || call.Path.Layer == profile.LayerMPIIO
 		}
 		if call.dataset != nil {
 			call.dataset.Calls = append(call.dataset.Calls, call)
@@ -69,14 +71,14 @@ func (f *folder) finishCalls() {
 	}
 	for _, file := range f.files {
 		if file.Spread.Ranks > 0 {
-			file.finish()
+			file.finish((*Path).IsIO)
 			f.Files = append(f.Files, file)
 		}
 	}
 	slices.SortFunc(f.Files, func(a, b *File) int { return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Name, b.Name)) })
 	for _, dataset := range f.datasets {
-		if dataset.Spread.Ranks > 0 {
-			dataset.finish()
+		if slices.ContainsFunc(dataset.Calls, onDataset) {
+			dataset.finish((*Path).IsDataTransfer)
 			f.Datasets = append(f.Datasets, dataset)
 		}
 	}
@@ -84,6 +86,11 @@ func (f *folder) finishCalls() {
 		return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.File, b.File), cmp.Compare(a.Name, b.Name))
 	})
 	f.finishTraffic()
+}
+
+// onDataset tells a dataset from a group, of which only attributes are read and written.
+func onDataset(call *Call) bool {
+	return call.Path.IsDataTransfer() || strings.HasPrefix(call.Path.Family, "H5D")
 }
 
 // finishTraffic picks the layer for the job's bytes file by file, as different
@@ -95,7 +102,7 @@ func (f *folder) finishTraffic() {
 			unnamed.Calls = append(unnamed.Calls, call)
 		}
 	}
-	unnamed.finish()
+	unnamed.finish((*Path).IsIO)
 	f.Total.Traffic = unnamed.Traffic
 	for _, file := range f.Files {
 		f.Total.Traffic.add(file.Traffic)
@@ -112,7 +119,7 @@ func (f *folder) warnOfRows() {
 			untimed[path.Name] = true
 		}
 	}
-	if len(estimated) > 0 {
+	if f.Estimated = len(estimated) > 0; f.Estimated {
 		f.incomplete("the figures for %s are estimated from samples: trace without --max-overhead for exact ones",
 			some(slices.Sorted(maps.Keys(estimated))))
 	}

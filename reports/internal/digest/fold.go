@@ -104,7 +104,7 @@ func (f *folder) addProcess(rank *Rank, process *profile.Process, t *tables) {
 		f.addShare(share{
 			call: call, calls: row.Calls, time: row.Time, bytes: row.Bytes, unknownSizes: row.UnknownSizes,
 			startSum: row.StartSum + row.Calls*t.shift,
-			started:  row.StartSum != 0 && (call.Path.Collective || row.CollectiveAsked == row.Calls),
+			started:  row.StartSum != 0 && call.Path.Layer != profile.LayerPOSIX,
 		})
 	}
 	for i, open := range process.InFlight {
@@ -148,6 +148,9 @@ func (f *folder) endRank(rank *Rank, shares []share) {
 			continue
 		}
 		layers[path.layer].addCalls(path, s.calls, s.bytes, s.unknownSizes)
+		if path.independent {
+			rank.Independent += s.time
+		}
 		if call.file != nil {
 			f.use(&call.file.Usage, s)
 		}

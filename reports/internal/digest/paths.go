@@ -23,6 +23,7 @@ type Path struct {
 	id int32
 	// inIO and inLayer say that an I/O call, or a call of this layer, encloses this one.
 	inIO, inLayer bool
+	independent   bool
 	layer         int
 	rankTime      int64
 	rankSeen      bool
@@ -94,6 +95,7 @@ func newPath(parent *Path, function profile.Function, id int) *Path {
 	path := &Path{Function: function, Parent: parent, id: int32(id), layer: slices.Index(ioLayers[:], function.Layer)}
 	path.inIO = path.Ancestor((*Path).IsIO) != nil
 	path.inLayer = path.Ancestor(func(outer *Path) bool { return outer.Layer == path.Layer }) != nil
+	path.independent = path.IsIndependent()
 	return path
 }
 

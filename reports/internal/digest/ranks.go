@@ -2,6 +2,7 @@ package digest
 
 import (
 	"cmp"
+	"slices"
 
 	"iotrace/aggregate/profile"
 )
@@ -62,8 +63,12 @@ type Rank struct {
 	Split
 	// Regions is the time in outermost regions during Run.
 	Regions int64
+	// Independent is the time in independent transfers, on all its threads.
+	Independent int64
 
 	living bool
+	// helpers adds up the busiest thread of each helper process.
+	helpers profile.Thread
 }
 
 // A Host adds up the ranks that ran on it.
@@ -92,6 +97,7 @@ func (r *Rank) addLifetimes(processes []*profile.Process, shift int64) {
 		r.Overhead += process.Overhead
 		r.CPU += process.CPUTime
 		if process.Helper {
+			r.addHelper(process)
 			continue
 		}
 		if !r.living || process.Start+shift < r.Start {
@@ -122,6 +128,14 @@ func (r *Rank) addLifetimes(processes []*profile.Process, shift int64) {
 	}
 }
 
+func (r *Rank) addHelper(process *profile.Process) {
+	if len(process.Threads) > 0 {
+		busiest := slices.MaxFunc(process.Threads, func(a, b profile.Thread) int { return cmp.Compare(a.IOTime, b.IOTime) })
+		r.helpers.IOTime += busiest.IOTime
+		r.helpers.ComputeCPU += busiest.ComputeCPU
+	}
+}
+
 func shifted(span profile.Span, shift int64) profile.Span {
 	if span == (profile.Span{}) {
 		return span
@@ -131,6 +145,11 @@ func shifted(span profile.Span, shift int64) profile.Span {
 
 func (r *Rank) finish() {
 	r.Wall = max(r.End-r.Start, 0)
+	// A script waits for the programs that it starts, so their I/O is its own.
+	if r.Init == (profile.Span{}) && r.helpers.IOTime > r.IO {
+		r.IO += r.helpers.IOTime
+		r.ComputeCPU += r.helpers.ComputeCPU
+	}
 	if r.IO+r.MPI == 0 && r.ComputeCPU == 0 {
 		r.ComputeCPU = r.CPU
 	}

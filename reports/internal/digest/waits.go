@@ -3,6 +3,8 @@ package digest
 import (
 	"cmp"
 	"slices"
+
+	"iotrace/aggregate/profile"
 )
 
 // A Wait is the time that ranks spent in a collective call before the rank
@@ -48,7 +50,36 @@ func (c *Call) wait() int64 {
 	if a == nil || a.uneven || c.Estimated || c.Untimed || int(a.ranks) != c.Spread.Ranks {
 		return 0
 	}
-	return max(min(a.latest*a.ranks-a.total, c.Time-a.lateTime), 0)
+	var most int64
+	switch {
+	case c.Path.Collective || c.CollectiveAsked == c.Calls:
+		most = c.Time - a.lateTime
+	case c.mayHoldRanks():
+		// Only what the others took longer than the late rank shows that it did.
+		most = c.Time - a.ranks*a.lateTime
+	}
+	return max(min(a.latest*a.ranks-a.total, most), 0)
+}
+
+// holdsRanks lists the collective MPI-IO calls that move no data.
+var holdsRanks = []string{"MPI_File_open", "MPI_File_close", "MPI_File_set_view", "MPI_File_sync", "MPI_File_set_size", "MPI_File_preallocate"}
+
+// mayHoldRanks is true for calls that all ranks must make, in which the libraries communicate.
+func (c *Call) mayHoldRanks() bool {
+	switch p := c.Path; {
+	case !p.IsLibrary():
+		return slices.Contains(holdsRanks, p.Family)
+	case c.file == nil || !c.file.parallel:
+		return false
+	case p.IsTransfer():
+		return p.holdsCollective()
+	default:
+		return p.Op != profile.OpOpen || c.Object == ""
+	}
+}
+
+func (p *Path) holdsCollective() bool {
+	return p.Collective || p.CollectiveAsked > 0 || slices.ContainsFunc(p.Children, (*Path).holdsCollective)
 }
 
 func (d *Digest) findWaits() {

@@ -37,7 +37,7 @@ func readModifyWrite(r *run) {
 	if r.within(e.lead, func(p *digest.Path) bool { return isSystemRead(p) && p.Ancestor(isMPIWrite) != nil }).Bytes > 0 {
 		advice = "MPI-IO reads the gaps between the pieces that it writes. Write collectively so that the ranks leave no gaps, " +
 			"or set the hint romio_ds_write=disable."
-	} else if !isLibrary(e.lead.Path) {
+	} else if !e.lead.Path.IsLibrary() {
 		advice = "Write whole blocks, or buffer the records and write them in file order."
 	}
 	r.explain(e, Finding{
@@ -48,9 +48,11 @@ func readModifyWrite(r *run) {
 	})
 }
 
-func isRawRead(p *digest.Path) bool { return p.Op == profile.OpRead && !isLibrary(p) && !isMetadata(p) }
+func isRawRead(p *digest.Path) bool {
+	return p.Op == profile.OpRead && !p.IsLibrary() && !p.IsMetadata()
+}
 
-func isRawWrite(p *digest.Path) bool { return p.Op == profile.OpWrite && !isLibrary(p) }
+func isRawWrite(p *digest.Path) bool { return p.Op == profile.OpWrite && !p.IsLibrary() }
 
 func isMPIWrite(p *digest.Path) bool { return p.Layer == profile.LayerMPIIO && p.Op == profile.OpWrite }
 
@@ -60,7 +62,7 @@ func sieving(r *run) {
 		return r.within(c, func(p *digest.Path) bool { return isSystemCall(p) && p.Op == c.Path.Op }).Bytes
 	}
 	e := r.weigh(func(c *digest.Call) bool {
-		return isStorage(c.Path) && isDataTransfer(c.Path) && c.UnknownSizes == 0 && ratio(moved(c), c.Bytes) >= sievingFactor
+		return c.Path.IsStorage() && c.Path.IsDataTransfer() && c.UnknownSizes == 0 && ratio(moved(c), c.Bytes) >= sievingFactor
 	}, func(c *digest.Call) int64 { return c.Time - scale(c.Time, c.Bytes, moved(c)) })
 	var total int64
 	for _, c := range e.calls {
@@ -93,14 +95,14 @@ func rereading(r *run) {
 		return ratio(perRank(reads.Bytes, c), reads.EndOffset)
 	}
 	e := r.weigh(func(c *digest.Call) bool {
-		return isLibrary(c.Path) && c.Path.Op == profile.OpRead && isOwnTransfer(c.Path) && passes(c) >= rereadFactor
+		return c.Path.IsLibrary() && c.Path.Op == profile.OpRead && isOwnTransfer(c.Path) && passes(c) >= rereadFactor
 	}, func(c *digest.Call) int64 { return c.Time - int64(float64(c.Time)/passes(c)) })
 	if e.Bytes >= wastedBytes && r.matters(e) {
 		r.explain(e, Finding{
 			ID: "amplification", Title: "The same bytes are read again and again",
 			Text: fmt.Sprintf("%s read %s: each rank fetched the same bytes at least %d times.",
 				text.Plural(e.Calls, e.caller()+" call"), text.Bytes(e.Bytes), int(passes(e.lead))),
-			Advice: chunkAdvice,
+			Advice: "Read whole rows or chunks and pick in memory. " + chunkAdvice,
 		})
 	}
 }

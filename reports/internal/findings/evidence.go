@@ -7,13 +7,16 @@ import (
 	"iotrace/reports/internal/text"
 )
 
-// A fault matters if it costs a noticeable share of the I/O time. On a busy
-// machine most of that time is ranks waiting for a core, so a large share of the
-// time in system calls counts too.
+// A fault matters if it costs a noticeable share of the I/O time. Much of that
+// time can be ranks waiting for each other, or a library building objects in
+// memory. There, a large share of the time in system calls counts too.
 const (
 	noticeableShare = 0.05
 	kernelShare     = 0.10
 	trivialShare    = 0.01
+	// Nobody would change a program for less than leastTime nanoseconds, or leastWallShare of the run.
+	leastTime      = 1e6
+	leastWallShare = 0.0001
 )
 
 // An evidence adds up the calls that show one fault.
@@ -57,20 +60,27 @@ func (r *run) isExplained(c *digest.Call) bool {
 }
 
 func (r *run) matters(e *evidence) bool {
+	share := ratio(e.stake, r.ioTime)
+	switch {
+	case e.stake < leastTime || ratio(e.stake, r.Total.Wall) < leastWallShare || share < trivialShare:
+		return false
+	case share >= noticeableShare:
+		return true
+	case r.sharers(e.lead) == 1 && !e.lead.Path.IsMetadata():
+		return false
+	}
 	var kernel int64
 	for _, c := range e.calls {
 		kernel += r.within(c, isSystemCall).Time
 	}
-	share := ratio(e.stake, r.ioTime)
-	return share >= noticeableShare ||
-		share >= trivialShare && ratio(kernel, r.kernelTime)*ratio(e.stake, e.Time) >= kernelShare
+	return ratio(kernel, r.kernelTime)*ratio(e.stake, e.Time) >= kernelShare
 }
 
 // report adds a finding at the evidence's lead.
 func (r *run) report(e *evidence, f Finding) {
 	f.File, f.Object, f.Path, f.Time = e.lead.File, e.lead.Object, e.lead.Path.Names(), e.stake
 	f.Text += e.extent()
-	if e.Estimated {
+	if f.Estimated = e.Estimated; e.Estimated {
 		f.Text += " The figures are estimated from samples."
 	}
 	r.findings = append(r.findings, f)
@@ -96,15 +106,15 @@ func (e *evidence) extent() string {
 	}
 	switch {
 	case len(files) > 0:
-		return fmt.Sprintf(" This includes %s.", text.Plural(len(files), "other file"))
+		return fmt.Sprintf(" The figures include %s.", text.Plural(len(files), "other file"))
 	case len(objects) > 0:
-		return fmt.Sprintf(" This includes %s in the file.", text.Plural(len(objects), "other object"))
+		return fmt.Sprintf(" The figures include %s in the file.", text.Plural(len(objects), "other object"))
 	}
 	return ""
 }
 
 // caller is the call that the program itself made, at the lead.
-func (e *evidence) caller() string { return outermost(e.lead.Path).Name }
+func (e *evidence) caller() string { return e.lead.Path.Caller().Label() }
 
 // transfers is as in "2,126 writes of 96 B on average".
 func (e *evidence) transfers(adjective string) string {
@@ -135,3 +145,24 @@ func ratio(part, whole int64) float64 {
 
 // scale is total times part/whole, without overflow.
 func scale(total, part, whole int64) int64 { return int64(float64(total) * ratio(part, whole)) }
+
+// byCaller words the transfers of the call that made most, and makes it the lead.
+func (e *evidence) byCaller(adjective string) string {
+	callers := map[*digest.Path]*evidence{}
+	most := &evidence{}
+	for _, c := range e.calls {
+		caller := c.Path.Caller()
+		if callers[caller] == nil {
+			callers[caller] = &evidence{}
+		}
+		if callers[caller].add(c, c.Time); callers[caller].Calls > most.Calls {
+			most = callers[caller]
+		}
+	}
+	e.lead = most.lead
+	sentence := fmt.Sprintf("%s made %s", most.caller(), most.transfers(adjective))
+	if rest := e.Calls - most.Calls; rest > 0 {
+		sentence += fmt.Sprintf(", and other calls made %s more", text.Count(rest))
+	}
+	return sentence + "."
+}

@@ -67,7 +67,7 @@ func cure(cause uint32) string {
 // dataBytes is what the program read and wrote, beneath HDF5 and netCDF.
 func (r *run) dataBytes() (bytes int64) {
 	for _, c := range r.judged {
-		if c.Path.IsTransfer() && isStorage(c.Path) {
+		if c.Path.IsTransfer() && c.Path.IsStorage() {
 			bytes += c.Bytes
 		}
 	}

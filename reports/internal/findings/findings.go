@@ -19,6 +19,8 @@ type Finding struct {
 	Path         []string
 	// Time is the nanoseconds at stake, summed over ranks.
 	Time int64
+	// Estimated is true if the figures were scaled up from samples.
+	Estimated bool
 	// Text is the evidence, and Advice the change to make.
 	Text, Advice string
 }
@@ -42,7 +44,8 @@ var rules = []func(*run){
 	independentIO,
 	misalignedAccess,
 	singleRank,
-	straggler,
+	slowRanks,
+	lateRanks,
 }
 
 // Find returns a run's findings, the costliest first.

@@ -20,15 +20,18 @@ func metadataWrites(r *run) {
 	if !isMany(e) || !r.matters(e) {
 		return
 	}
+	evidence := pieces(e)
 	advice := "Gather the metadata into pages: H5Pset_file_space_strategy(fcpl, H5F_FSPACE_STRATEGY_PAGE, 0, 1) and " +
 		"H5Pset_page_buffer_size(fapl, ...). Or create fewer objects, and flush less often."
 	switch {
-	case e.lead.Path.Ancestor(isLibrary).Layer == profile.LayerNetCDF:
+	case e.lead.Path.Caller().Layer == profile.LayerNetCDF:
 		advice = "Define all variables and attributes before one enddef, turn filling off with NC_NOFILL, and sync less often."
 	case e.lead.Path.Layer == profile.LayerMPIIO:
 		advice = "Call H5Pset_coll_metadata_write(fapl, true) on the file access list, so that HDF5 writes its metadata in one collective call."
+	case e.lead.Path.Caller().Op == profile.OpSync:
+		advice = "Call H5Fflush less often: each call rewrites the indexes and headers that changed."
 	}
-	r.explain(e, Finding{ID: "metadata-writes", Title: "Metadata is written piecemeal", Text: byCaller(e), Advice: advice})
+	r.explain(e, Finding{ID: "metadata-writes", Title: "Metadata is written piecemeal", Text: evidence, Advice: advice})
 }
 
 func metadataReads(r *run) {
@@ -40,7 +43,7 @@ func metadataReads(r *run) {
 		return
 	}
 	f := Finding{
-		ID: "metadata-reads", Title: "Metadata is read piecemeal", Text: byCaller(e),
+		ID: "metadata-reads", Title: "Metadata is read piecemeal", Text: pieces(e),
 		Advice: "Open fewer objects, or read the metadata in pages: h5repack -S PAGE, then H5Pset_page_buffer_size(fapl, ...). " +
 			"A file that fits in memory can be read at once with H5Pset_fapl_core.",
 	}
@@ -54,30 +57,16 @@ func metadataReads(r *run) {
 }
 
 func isPiecemeal(c *digest.Call, op string) bool {
-	return c.Path.Op == op && isStorage(c.Path) && !c.Path.Collective && isMetadata(c.Path) && meanSize(&c.Counters) < metadataSize
+	return c.Path.Op == op && c.Path.IsStorage() && !c.Path.Collective && c.Path.IsMetadata() && meanSize(&c.Counters) < metadataSize
 }
 
 func isMany(e *evidence) bool {
 	return e.Calls >= manySerialMetadata || e.Calls >= manyMetadata && e.lead.Path.Layer == profile.LayerMPIIO
 }
 
-// byCaller words the transfers of the call that made most, and makes it the lead.
-func byCaller(e *evidence) string {
-	callers := map[*digest.Path]*evidence{}
-	most := &evidence{}
-	for _, c := range e.calls {
-		caller := outermost(c.Path)
-		if callers[caller] == nil {
-			callers[caller] = &evidence{}
-		}
-		if callers[caller].add(c, c.Time); callers[caller].Calls > most.Calls {
-			most = callers[caller]
-		}
+func pieces(e *evidence) string {
+	if e.lead.Path.Layer == profile.LayerMPIIO {
+		return e.byCaller("independent ")
 	}
-	e.lead = most.lead
-	sentence := fmt.Sprintf("%s made %s", most.caller(), most.transfers("independent "))
-	if rest := e.Calls - most.Calls; rest > 0 {
-		sentence += fmt.Sprintf(", and other calls made %s more", text.Count(rest))
-	}
-	return sentence + "."
+	return e.byCaller("small ")
 }

@@ -22,7 +22,7 @@ const (
 func randomAccess(r *run) {
 	e := r.gather(func(c *digest.Call) bool {
 		size := meanSize(&c.Counters)
-		return isSystemCall(c.Path) && isDataTransfer(c.Path) && !inCollective(c.Path) && size < largeSize &&
+		return isSystemCall(c.Path) && c.Path.IsDataTransfer() && !c.Path.InCollective() && size < largeSize &&
 			perRank(c.Calls, c) >= fewPlaces && perRank(c.EndOffset, c) >= fewPlaces*max(size, 1) &&
 			ratio(c.Calls-c.Errors-c.Sequential, c.Calls) >= backwardShare
 	})
@@ -44,22 +44,29 @@ var independentAdvice = byLayer{
 
 func independentIO(r *run) {
 	e := r.gather(func(c *digest.Call) bool {
-		return c.Path.Layer == profile.LayerMPIIO && isStorage(c.Path) && isDataTransfer(c.Path) && !c.Path.Collective &&
-			c.Spread.Ranks > 1 && r.sharers(c) > 1 && c.BytesKnown() && r.pieceSize(c) < largeSize
+		return c.Path.Layer == profile.LayerMPIIO && c.Path.IsStorage() && c.Path.IsDataTransfer() && !c.Path.Collective &&
+			c.Spread.Ranks > 1 && r.sharers(c) > 1 && c.BytesKnown() && c.Bytes/r.pieces(c) < largeSize
 	})
-	if e.Calls >= manyTransfers && r.matters(e) {
-		r.explain(e, Finding{
-			ID: "independent-io", Title: "Ranks access a shared file independently",
-			Text:   fmt.Sprintf("%s ranks made %s.", text.Count(e.lead.Spread.Ranks), e.transfers("independent ")),
-			Advice: independentAdvice.at(e.lead.Path),
-		})
+	var pieces int64
+	for _, c := range e.calls {
+		pieces += r.pieces(c)
 	}
+	if pieces < manyTransfers || !r.matters(e) {
+		return
+	}
+	evidence := fmt.Sprintf("%s ranks made %s", text.Count(e.lead.Spread.Ranks), e.transfers("independent "))
+	if pieces >= splitFactor*e.Calls {
+		evidence += fmt.Sprintf(", which reached the file in %s", text.Plural(pieces, "piece"))
+	}
+	r.explain(e, Finding{
+		ID: "independent-io", Title: "Ranks access a shared file independently", Text: evidence + ".", Advice: independentAdvice.at(e.lead.Path),
+	})
 }
 
-// pieceSize is the mean size in which an MPI-IO call's bytes reached the kernel.
-func (r *run) pieceSize(c *digest.Call) int64 {
-	pieces := r.within(c, func(p *digest.Path) bool { return isSystemCall(p) && p.Op == c.Path.Op })
-	return c.Bytes / max(c.Calls-c.UnknownSizes, pieces.Calls, 1)
+// pieces counts the transfers in which an MPI-IO call's bytes reached the kernel.
+func (r *run) pieces(c *digest.Call) int64 {
+	inside := r.within(c, func(p *digest.Path) bool { return isSystemCall(p) && p.Op == c.Path.Op })
+	return max(c.Calls-c.UnknownSizes, inside.Calls, 1)
 }
 
 // misalignedAccess leaves out one writer's consecutive writes, which the page cache joins.
@@ -71,7 +78,7 @@ func misalignedAccess(r *run) {
 		return 0
 	}
 	e := r.weigh(func(c *digest.Call) bool {
-		return isSystemWrite(c.Path) && !isMetadata(c.Path) && block(c) > 0 && meanSize(&c.Counters) >= block(c) &&
+		return isSystemWrite(c.Path) && !c.Path.IsMetadata() && block(c) > 0 && meanSize(&c.Counters) >= block(c) &&
 			ratio(c.Calls-c.Errors-c.Aligned, c.Calls) >= misalignedShare && 2*c.Consecutive < c.Calls && perRank(c.Calls, c) >= fewPlaces
 	}, func(c *digest.Call) int64 {
 		// Each write has a partial block at either end.

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	funnelShare = 0.9
+	funnelShare = 0.98
 	funnelBytes = 8 * mib
 )
 
@@ -18,7 +18,7 @@ func singleRank(r *run) {
 		var total int64
 		var busiest *digest.Rank
 		alone := map[*digest.Rank]int64{}
-		moves := func(c *digest.Call) bool { return c.Path.Op == op && isStorage(c.Path) }
+		moves := func(c *digest.Call) bool { return c.Path.Op == op && c.Path.IsStorage() }
 		for _, c := range r.judged {
 			if !moves(c) {
 				continue

@@ -13,7 +13,7 @@ type place struct {
 
 // operationOf is the place of the outermost I/O call around a call.
 func operationOf(c *digest.Call) place {
-	return place{outermost(c.Path), c.File, c.Object}
+	return place{c.Path.Caller(), c.File, c.Object}
 }
 
 // A run is a digest under examination.
@@ -44,7 +44,7 @@ func newRun(d *digest.Digest) *run {
 		r.waited[operationOf(wait.Call)] += wait.Time
 	}
 	for _, c := range d.Calls {
-		if !c.Path.IsIO() || isSoftware(c) {
+		if !c.Path.IsIO() || c.IsSoftware() {
 			continue
 		}
 		r.judged = append(r.judged, c)

@@ -60,7 +60,7 @@ func truncateTime(r *run) {
 // isLowLevel is true for the outermost MPI-IO or system call of a kind. The
 // HDF5 calls around them often do nothing, or write metadata too.
 func isLowLevel(p *digest.Path, op string) bool {
-	return p.Op == op && isStorage(p) && p.Layer != profile.LayerStdio
+	return p.Op == op && p.IsStorage() && p.Layer != profile.LayerStdio
 }
 
 func (r *run) stalls(c *digest.Call) bool {

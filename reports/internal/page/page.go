@@ -40,7 +40,7 @@ func New(w io.Writer, d *digest.Digest) *Page {
 	if !d.Complete {
 		facts = append(facts, "INCOMPLETE (see the warnings)")
 	}
-	title := p.Style.Bold(text.Head("iotrace: "+text.Command(d.Command), text.Columns))
+	title := p.Style.Bold(text.Middle("iotrace: "+text.Command(d.Command), text.Columns))
 	p.Section(title+"\n", Paragraph("%s", strings.Join(facts, ", ")), p.jobs())
 	return p
 }
@@ -150,10 +150,8 @@ func (p *Page) Clocks() string {
 
 // Legend explains the marks of Calls, if the page may have any.
 func (p *Page) Legend() string {
-	for _, path := range p.Paths {
-		if path.Estimated {
-			return Paragraph("~ marks rows that are estimated from samples.")
-		}
+	if p.Estimated {
+		return Paragraph("~ marks rows that are estimated from samples.")
 	}
 	return ""
 }
@@ -189,4 +187,12 @@ func Bytes(bytes int64, someUnknown bool) string {
 		return "unknown"
 	}
 	return "≥" + text.Bytes(bytes)
+}
+
+// Place is a file, and the object in it if there is one.
+func Place(file, object string) string {
+	if object == "" || file == "" {
+		return file + object
+	}
+	return file + ", object " + object
 }

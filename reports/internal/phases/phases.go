@@ -83,9 +83,10 @@ func (r *report) hint() string {
 }
 
 func (r *report) addPhase(name string, phase int32, time func(*digest.Rank) int64) {
-	r.addRow(name, "", r.OverRanks(time))
+	spread := r.OverRanks(time)
+	r.addRow(name, "", spread)
 	if i := slices.IndexFunc(r.roots, func(root *digest.Path) bool { return root.Function == phaseFunction(phase) }); i >= 0 {
-		r.addInside(r.roots[i], "  ")
+		r.addInside(r.roots[i], "  ", spread.Sum)
 	}
 }
 
@@ -98,40 +99,35 @@ func (r *report) addCall(path *digest.Path, indent string) {
 	default:
 		r.addRow(indent+path.Label(), page.Calls(&path.Counters), path.Spread)
 	}
-	r.addInside(path, indent+"  ")
+	r.addInside(path, indent+"  ", path.Weight())
 }
 
-// addInside folds the calls that take under 1% of the time of those beside them.
-func (r *report) addInside(outer *digest.Path, indent string) {
+// addInside folds the calls that take under 1% of the time, but for regions and
+// the libraries' transfers. Only where a subtotal follows do they get a row.
+func (r *report) addInside(outer *digest.Path, indent string, whole int64) {
 	var sum *digest.Path
-	var inside int64
-	for _, child := range outer.Children {
-		if child.Function == subtotal {
-			sum = child
-		} else {
-			inside += child.Weight()
-		}
-	}
 	var folded []*digest.Path
 	var rest digest.Counters
 	for _, child := range outer.Children {
 		switch {
-		case child == sum:
-		case child.Layer == profile.LayerRegion || child.Weight()*100 >= inside:
+		case child.Function == subtotal:
+			sum = child
+		case child.Layer == profile.LayerRegion || child.Weight()*100 >= whole || child.IsDataTransfer() && child.Layer != profile.LayerPOSIX:
 			r.addCall(child, indent)
 		default:
 			folded = append(folded, child)
 			rest.Add(&child.Counters)
 		}
 	}
+	if sum == nil {
+		return
+	}
 	if len(folded) == 1 {
 		r.addCall(folded[0], indent)
 	} else if len(folded) > 1 {
 		r.table.Add(indent+"("+text.Count(len(folded))+" other functions)", page.Calls(&rest), text.Duration(rest.Time/int64(len(r.Ranks))))
 	}
-	if sum != nil {
-		r.addRow(indent+"subtotal", page.Calls(&sum.Counters), sum.Spread)
-	}
+	r.addRow(indent+"subtotal", page.Calls(&sum.Counters), sum.Spread)
 }
 
 func (r *report) addRow(name, calls string, spread digest.Spread) {

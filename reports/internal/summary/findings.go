@@ -2,7 +2,6 @@ package summary
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"iotrace/reports/internal/findings"
@@ -14,19 +13,27 @@ import (
 const mostFindings = 3
 
 func addFindings(p *page.Page, found []findings.Finding) {
+	if len(found) == 0 && len(p.Roots) > 0 {
+		p.Section(page.Paragraph("No findings."))
+	}
 	var brief []string
-	for i, finding := range found {
-		title := text.Wrap(fmt.Sprintf("Finding %d: ", i+1), fmt.Sprintf("%s (%s, %s)", finding.Title, finding.ID, text.Duration(finding.Time)))
+	for i, f := range found {
+		number, cost := fmt.Sprintf("Finding %d: ", i+1), page.Mark(f.Estimated, text.Duration(f.Time))
 		if i >= mostFindings {
-			brief = append(brief, title)
+			brief = append(brief, text.Wrap(number, fmt.Sprintf("%s (%s, %s)", f.Title, f.ID, cost)))
 			continue
 		}
-		lines := []string{p.Style.Bold(strings.TrimSuffix(title, "\n")) + "\n"}
-		place := []string{strings.Join(finding.Path, " > "), strings.TrimSpace(finding.File + " " + finding.Object)}
-		if place = slices.DeleteFunc(place, func(s string) bool { return s == "" }); len(place) > 0 {
-			lines = append(lines, text.Wrap("  In:  ", strings.Join(place, " on ")))
+		if f.Time <= p.Total.IO {
+			cost += " (" + text.Percent(f.Time, p.Total.IO) + " of the I/O time)"
 		}
-		p.Section(append(lines, text.Wrap("  Why: ", finding.Text), text.Wrap("  Fix: ", finding.Advice))...)
+		lines := []string{
+			p.Style.Bold(strings.TrimSuffix(text.Wrap(number, f.Title+" ("+f.ID+")"), "\n")) + "\n",
+			text.Wrap("  Cost: ", cost+" in "+strings.Join(f.Path, " > ")),
+		}
+		if f.File+f.Object != "" {
+			lines = append(lines, text.Wrap("  File: ", page.Place(f.File, f.Object)))
+		}
+		p.Section(append(lines, text.Wrap("  Why:  ", f.Text), text.Wrap("  Fix:  ", f.Advice))...)
 	}
 	if len(brief) > 0 {
 		p.Section(append(brief, page.Paragraph("--format html and --format json give these in full."))...)

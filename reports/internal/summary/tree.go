@@ -21,21 +21,27 @@ var contexts = []string{"H5Dwrite", "H5Dread", "H5Dclose", "H5Fclose", "H5Fcreat
 const (
 	heavy = iota
 	standard
+	transfer
 	notable
 	trivial
 )
 
 // choose picks the rows of the tree. Each comes with the calls around it.
 func choose(d *digest.Digest) map[*digest.Path]bool {
-	var io int64
+	var io, all int64
 	for _, path := range d.Paths {
 		if path.OutermostIO() {
 			io += path.Time
 		}
+		if path.Parent == nil {
+			all += path.Time
+		}
 	}
 	claims := map[*digest.Path]int{}
 	for _, path := range d.Paths {
-		claims[path] = claim(path, io)
+		if claims[path] = claim(path, io); !path.Caller().IsIO() {
+			claims[path] = claim(path, all)
+		}
 	}
 	ranked := slices.Clone(d.Paths)
 	slices.SortStableFunc(ranked, func(a, b *digest.Path) int {
@@ -56,26 +62,31 @@ func choose(d *digest.Digest) map[*digest.Path]bool {
 	return shown
 }
 
-func claim(path *digest.Path, io int64) int {
+func claim(path *digest.Path, whole int64) int {
+	isTransfer := path.Layer == profile.LayerMPIIO && path.IsTransfer()
 	switch {
 	case path.Calls == 0:
 		return trivial
-	case path.Time*10 >= io:
+	case path.Time*10 >= whole:
 		return heavy
-	case slices.Contains(contexts, path.Family), path.Layer == profile.LayerMPIIO && path.IsTransfer(), path.Layer == profile.LayerRegion:
+	case isContext(path), isTransfer && path.Ancestor(isContext) != nil, path.Layer == profile.LayerRegion:
 		return standard
-	case path.Time*100 >= io, path.Untimed:
+	case isTransfer:
+		return transfer
+	case path.Time*100 >= whole, path.Untimed:
 		return notable
 	}
 	return trivial
 }
+
+func isContext(path *digest.Path) bool { return slices.Contains(contexts, path.Family) }
 
 func tree(p *page.Page, shown map[*digest.Path]bool) string {
 	if len(p.Roots) == 0 {
 		return page.Paragraph("No traced call finished (layers: %s).", strings.Join(p.Layers, ", "))
 	}
 	table := &text.Table{Fit: page.FitCall}
-	table.Add("Call", "calls", "coll", "total", "self", "min", "mean", "max", "rank")
+	table.Add("Call", "calls", "coll", "total", "self", "min", "mean", "max", "rank", "bytes")
 	var add func(path *digest.Path, indent string)
 	add = func(path *digest.Path, indent string) {
 		table.Add(indent+path.Label(), figures(p, path)...)
@@ -95,9 +106,9 @@ func tree(p *page.Page, shown map[*digest.Path]bool) string {
 			rest.Add(&root.Counters)
 		}
 	}
-	if len(folded) == 1 {
+	if len(folded) == 1 && rest.Calls > 0 {
 		add(folded[0], "")
-	} else if len(folded) > 1 {
+	} else if rest.Calls > 0 {
 		table.Add(fmt.Sprintf("(%d other functions)", len(folded)), page.Calls(&rest), "", compact(rest.Time), compact(rest.SelfTime))
 	}
 	return table.Render(p.Style) + legend(p) + p.Legend()
@@ -135,7 +146,11 @@ func figures(p *page.Page, path *digest.Path) []string {
 	}
 	cells = append(cells, compact(path.Time), compact(path.SelfTime))
 	if spread := path.Spread.Over(len(p.Ranks)); len(p.Ranks) > 1 {
-		cells = append(cells, compact(spread.Min), compact(spread.Mean()), compact(spread.Max), p.Slowest(spread))
+		return append(cells, compact(spread.Min), compact(spread.Mean()), compact(spread.Max), p.Slowest(spread))
+	}
+	// One rank has no spread, which leaves room for its bytes.
+	if path.Bytes > 0 || path.UnknownSizes > 0 {
+		cells = append(cells, "", "", "", "", page.Mark(path.Estimated, page.Bytes(path.Bytes, path.UnknownSizes > 0)))
 	}
 	return cells
 }

@@ -2,6 +2,7 @@ package text
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -60,12 +61,22 @@ func Tail(name string, width int) string {
 // Head makes a name safe and fits it into width by dropping its end.
 func Head(name string, width int) string { return cells.Truncate(Safe(name), width, "…") }
 
+// Middle makes a command safe and fits it into width by dropping its middle,
+// where a launcher's options stand.
+func Middle(command string, width int) string {
+	if command = Safe(command); Width(command) <= width {
+		return command
+	}
+	head := cells.Truncate(command, width/3, "")
+	return head + Tail(command, width-Width(head))
+}
+
 // Wrap makes a paragraph safe and breaks it into lines that end in a newline.
 // The first line begins with prefix, and the others with as many spaces.
 func Wrap(prefix, paragraph string) string {
 	room := max(Columns-Width(prefix), Columns/4)
 	var lines []string
-	for word := range strings.FieldsSeq(Safe(paragraph)) {
+	for _, word := range words(Safe(paragraph)) {
 		if last := len(lines) - 1; last >= 0 && Width(lines[last])+1+Width(word) <= room {
 			lines[last] += " " + word
 		} else {
@@ -73,6 +84,20 @@ func Wrap(prefix, paragraph string) string {
 		}
 	}
 	return prefix + strings.Join(lines, "\n"+strings.Repeat(" ", Width(prefix))) + "\n"
+}
+
+// words splits a paragraph, and keeps a unit with its number.
+func words(paragraph string) []string {
+	var words []string
+	for word := range strings.FieldsSeq(paragraph) {
+		unit := strings.TrimRight(word, ".,;:)")
+		if last := len(words) - 1; last >= 0 && (slices.Contains(timeUnits, unit) || slices.Contains(sizeUnits, unit)) {
+			words[last] += " " + word
+		} else {
+			words = append(words, word)
+		}
+	}
+	return words
 }
 
 // Command writes a command line with quotes around the words that need them.

@@ -8,6 +8,11 @@ import (
 	"strings"
 )
 
+var (
+	timeUnits = []string{"ns", "µs", "ms", "s"}
+	sizeUnits = []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}
+)
+
 // Seconds converts nanoseconds.
 func Seconds(nanoseconds int64) float64 { return float64(nanoseconds) / 1e9 }
 
@@ -16,7 +21,7 @@ func Duration(nanoseconds int64) string {
 	if nanoseconds == 0 {
 		return "0 s"
 	}
-	return scaled(float64(nanoseconds), 1000, "ns", "µs", "ms", "s")
+	return scaled(float64(nanoseconds), 1000, timeUnits...)
 }
 
 // Bytes writes a size with three significant digits, as in "4.00 KiB".
@@ -31,7 +36,7 @@ func Rate(bytes, nanoseconds int64) string {
 }
 
 func size(bytes float64) string {
-	return scaled(bytes, 1024, "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
+	return scaled(bytes, 1024, sizeUnits...)
 }
 
 func scaled(value, step float64, units ...string) string {
