@@ -146,7 +146,7 @@ func shifted(span profile.Span, shift int64) profile.Span {
 func (r *Rank) finish() {
 	r.Wall = max(r.End-r.Start, 0)
 	// A script waits for the programs that it starts, so their I/O is its own.
-	if r.Init == (profile.Span{}) && r.helpers.IOTime > r.IO {
+	if r.Init == (profile.Span{}) && r.MPI == 0 && r.helpers.IOTime > r.IO {
 		r.IO += r.helpers.IOTime
 		r.ComputeCPU += r.helpers.ComputeCPU
 	}

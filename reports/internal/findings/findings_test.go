@@ -114,14 +114,14 @@ func TestOneFindingForEachCause(t *testing.T) {
 			for step := range 600 {
 				nested(p, independentWrite, "/f", fmt.Sprint("/", step), refused(kib, ms, 2))
 			}
-		}, []string{"collective-fallback: datatype conversion. This includes 599 other objects"}},
+		}, []string{"collective-fallback: datatype conversion. The figures include 599 other objects"}},
 		"two reasons, ranked by seconds": {2, func(p *sample.Process) {
 			nested(p, independentWrite, "/f", "/a", refused(mib, ms, 2))
 			nested(p, independentWrite, "/f", "/b", refused(mib, 5*ms, 4))
 		}, []string{"collective-fallback: H5Pset_data_transform", "collective-fallback: datatype conversion"}},
 		"a file for each rank": {100, func(p *sample.Process) {
 			p.Call("write", fmt.Sprint("/f", p.Rank), "", inOrder(50, 80, ms))
-		}, []string{"small-transfers: 5,000 small writes of 80 B on average. This includes 99 other files"}},
+		}, []string{"small-transfers: 5,000 small writes of 80 B on average. The figures include 99 other files"}},
 		"reopening, and not the metadata that it reads": {1, func(p *sample.Process) {
 			p.Call("nc_open", "/f", "", profile.Row{Calls: 20, Time: 90 * ms})
 			p.Call("nc_open > H5Dopen2", "/f", "/x", profile.Row{Calls: 20, Time: 80 * ms})
@@ -130,7 +130,7 @@ func TestOneFindingForEachCause(t *testing.T) {
 		"metadata under several calls": {2, func(p *sample.Process) {
 			nested(p, "H5Idec_ref=H5Fclose > MPI_File_write_at", "/f", "", inOrder(1063, 100, 9*ms))
 			nested(p, "H5Fcreate > MPI_File_write_at", "/f", "", inOrder(1, 96, 20*ms))
-		}, []string{"metadata-writes: H5Idec_ref made 2,126 independent writes of 100 B on average, and other calls made 2 more"}},
+		}, []string{"metadata-writes: H5Fclose (H5Idec_ref) made 2,126 independent writes of 100 B on average, and other calls made 2 more"}},
 	})
 }
 

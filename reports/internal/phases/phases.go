@@ -102,17 +102,31 @@ func (r *report) addCall(path *digest.Path, indent string) {
 	r.addInside(path, indent+"  ", path.Weight())
 }
 
-// addInside folds the calls that take under 1% of the time, but for regions and
-// the libraries' transfers. Only where a subtotal follows do they get a row.
+// addInside folds the calls that take under 1% of the time of those beside them,
+// or 0.1% of the whole if they are system calls. Regions and the libraries'
+// transfers stay. The folded ones get a row only where a subtotal follows.
 func (r *report) addInside(outer *digest.Path, indent string, whole int64) {
 	var sum *digest.Path
+	var inside int64
+	for _, child := range outer.Children {
+		if child.Function == subtotal {
+			sum = child
+		} else {
+			inside += child.Weight()
+		}
+	}
+	shown := func(child *digest.Path) bool {
+		if child.Layer == profile.LayerPOSIX {
+			return child.Weight()*100 >= inside && child.Weight()*1000 >= whole
+		}
+		return child.Weight()*100 >= inside || child.Layer == profile.LayerRegion || child.IsDataTransfer()
+	}
 	var folded []*digest.Path
 	var rest digest.Counters
 	for _, child := range outer.Children {
 		switch {
-		case child.Function == subtotal:
-			sum = child
-		case child.Layer == profile.LayerRegion || child.Weight()*100 >= whole || child.IsDataTransfer() && child.Layer != profile.LayerPOSIX:
+		case child == sum:
+		case shown(child):
 			r.addCall(child, indent)
 		default:
 			folded = append(folded, child)
