@@ -3,6 +3,7 @@ package handles
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -18,6 +19,8 @@ type Handle struct {
 	// File is absolute. Object is a full HDF5 path, or empty.
 	File, Object string
 	References   uint32
+	// address is that of the library's own record, where Value is not.
+	address uint64
 }
 
 // An HDF5 identifier has its kind in the top byte, and a serial number below.
@@ -26,6 +29,11 @@ const kindShift, kindFile, kindGroup, kindDataset = 56, 1, 2, 5
 // IsDataset is true for an HDF5 dataset.
 func (h Handle) IsDataset() bool {
 	return h.Table == catalog.HandlesHDF5 && h.Value>>kindShift == kindDataset
+}
+
+// IsAmong is true if one of the values is the handle, or points to what it stands for.
+func (h Handle) IsAmong(values []uint64) bool {
+	return slices.Contains(values, h.Value) || h.address != 0 && slices.Contains(values, h.address)
 }
 
 // isHDF5Entry looks for an identifier, its count of references, and the part of those that the program holds.
@@ -100,6 +108,7 @@ func (r resolver) hdf5Entry(address uint64) Handle {
 	// Since 1.12 the entry points to a connector's wrapper, which begins with the object.
 	for _, object := range []uint64{entry[2], r.Word(entry[2])} {
 		if handle.File, handle.Object = r.hdf5Object(entry[0]>>kindShift, object); handle.File != "" {
+			handle.address = object
 			break
 		}
 	}

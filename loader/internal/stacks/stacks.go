@@ -35,8 +35,8 @@ type Call struct {
 	Function *catalog.Function
 	// Frame is the stack pointer before the call, and Return the address that lies just below.
 	Frame, Return uint64
-	// Words may hold the call's arguments, among other values.
-	Words []uint64
+	// Values are those that the call and the code inside it are working with.
+	Values []uint64
 }
 
 // A Stack holds the calls, outermost first, whose frames lie below Reached.

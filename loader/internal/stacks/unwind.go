@@ -55,6 +55,7 @@ func (u *unwinder) unwind(current registers) (stack Stack, finished bool) {
 	// Damaged tables make their parser panic, which only ends the walk.
 	defer func() { _ = recover() }()
 	const mostFrames = 256
+	var values []uint64
 	for depth := range mostFrames {
 		pc := current[programCounter] - uint64(min(depth, 1))
 		stack.Reached = current[stackPointer]
@@ -76,13 +77,14 @@ func (u *unwinder) unwind(current registers) (stack Stack, finished bool) {
 		if caller == nil {
 			return stack, false
 		}
+		values = append(values, ownValues(current, caller)...)
 		// The function that the caller called differs from this one if it ended in a jump.
 		library, linked = u.locate(start)
 		inner := library.functions[linked]
 		library, linked = u.locate(u.callBefore(caller[programCounter]))
 		for _, function := range slices.Compact([]*catalog.Function{inner, library.functions[linked]}) {
 			if function != nil {
-				call := Call{Function: function, Frame: caller[stackPointer], Return: caller[programCounter], Words: u.locals(current, caller)}
+				call := Call{Function: function, Frame: caller[stackPointer], Return: caller[programCounter], Values: values}
 				stack.Calls = slices.Insert(stack.Calls, 0, call)
 			}
 		}
@@ -145,12 +147,12 @@ func (u *unwinder) callBefore(address uint64) uint64 {
 	return target
 }
 
-// locals returns the values that a function keeps in registers and in its frame.
-func (u *unwinder) locals(current, caller registers) []uint64 {
-	const mostBytes = 1 << 10
-	words := slices.Collect(maps.Values(current))
-	for at := current[stackPointer]; at < min(caller[stackPointer], current[stackPointer]+mostBytes); at += wordSize {
-		words = append(words, u.word(at))
+// ownValues returns what a function has put into the registers that calls preserve. Its frame could hold stale values too.
+func ownValues(current, caller registers) (values []uint64) {
+	for register, value := range current {
+		if value != caller[register] && register != stackPointer && register != programCounter {
+			values = append(values, value)
+		}
 	}
-	return words
+	return values
 }

@@ -125,7 +125,7 @@ func name(calls []sighting, open []handles.Handle) {
 			continue
 		}
 		candidates := slices.DeleteFunc(slices.Clone(open), func(h handles.Handle) bool { return h.Table != function.Handles || function.Args.Handle == 0 })
-		held := slices.DeleteFunc(slices.Clone(candidates), func(h handles.Handle) bool { return !slices.Contains(call.Words, h.Value) })
+		held := slices.DeleteFunc(slices.Clone(candidates), func(h handles.Handle) bool { return !h.IsAmong(call.Values) })
 		fileOf := func(h handles.Handle) string { return h.File }
 		// A file that is being closed may have left the table already.
 		if call.file = cmp.Or(call.file, inner, only(held, fileOf)); call.file == "" && function.Op != profile.OpClose {
@@ -133,8 +133,9 @@ func name(calls []sighting, open []handles.Handle) {
 		}
 		inner = call.file
 		if function.Family == "H5Dwrite" || function.Family == "H5Dread" {
-			datasets := slices.DeleteFunc(candidates, func(h handles.Handle) bool { return !h.IsDataset() || h.File != call.file })
-			call.object = cmp.Or(call.object, only(datasets, func(h handles.Handle) string { return h.Object }))
+			isOther := func(h handles.Handle) bool { return !h.IsDataset() || h.File != call.file }
+			objectOf := func(h handles.Handle) string { return h.Object }
+			call.object = cmp.Or(call.object, only(slices.DeleteFunc(held, isOther), objectOf), only(slices.DeleteFunc(candidates, isOther), objectOf))
 		}
 	}
 	for i := 1; i < len(calls); i++ {
