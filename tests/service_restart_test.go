@@ -1,0 +1,83 @@
+package tests
+
+import (
+	"os"
+	"syscall"
+	"testing"
+
+	"github.com/prometheus/procfs"
+
+	"iotrace/aggregate/profile"
+	"iotrace/tests/internal/harness"
+)
+
+func TestServiceCanEndWhileAJobRuns(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		t.Run(signal.String(), func(t *testing.T) {
+			n := newServedNode(t)
+			program := n.stepper()
+			job := n.startSteps(n.alice.tracer("--snapshot-every", 0, "--region", "confidential_step", "--", program, "data"))
+			job.step(3)
+			harness.Check(t, n.service.Process.Signal(signal))
+			n.service.Wait()
+			n.await("the worker has ended", func() bool { return len(n.alice.processes("iotrace-worker")) == 0 })
+			n.start()
+			harness.Equal(t, "the job's code", job.step(2), "program clean, library clean")
+			harness.Contains(t, job.finish().Stderr, "service stopped")
+			expectCutShort(t, n, 3)
+			harness.Equal(t, "bytes written", len(n.alice.Read("data")), 500)
+
+			n.bob.tracer("--", program, "data").Start().Succeed()
+			n.bob.Report(harness.ProfileName).ExpectComplete(t)
+		})
+	}
+}
+
+func expectCutShort(t *testing.T, n *servedNode, writes int64) {
+	t.Helper()
+	report := n.alice.Report(harness.ProfileName)
+	report.Calls.File(n.alice.Path("data")).Function("write").Expect(t, writes, 100*writes)
+	if report.Complete || !report.Warns("are missing") || report.ExitStatus == nil {
+		t.Errorf("the report does not say what it missed, or how the job ended: %q", report.Warnings)
+	}
+}
+
+// The worker and its guardian are frozen first, so that the job's next program is sure to be held when all of the service dies.
+func TestServiceKilledWholeLeavesNobodyStopped(t *testing.T) {
+	n := newServedNode(t)
+	job := n.startSteps(n.alice.tracer("--snapshot-every", "50ms", "--", "sh", "-c", `"$0" data; "$1" resumed`, n.stepper(), n.install("/bin/echo")))
+	job.step(3)
+	n.await("a snapshot has the calls", func() bool {
+		_, err := profile.Open(n.alice.Path(harness.ProfileName))
+		return err == nil && n.alice.Report(harness.ProfileName).Calls.File(n.alice.Path("data")).Function("write").Sum().Calls == 3
+	})
+	worker, guardian := n.alice.processes("iotrace-worker")[0], n.alice.processes("hold-guardian")[0]
+	harness.Check(t, syscall.Kill(guardian, syscall.SIGSTOP))
+	harness.Check(t, syscall.Kill(worker, syscall.SIGSTOP))
+	harness.Check(t, job.input.Close())
+	n.await("the job is held", func() bool {
+		for _, pid := range append(n.alice.processes("sh"), n.alice.processes(n.Path("echo"))...) {
+			process, _ := procfs.NewProc(pid)
+			if stat, _ := process.Stat(); stat.State == "T" {
+				return true
+			}
+		}
+		return false
+	})
+	for _, pid := range []int{guardian, n.service.Process.Pid, worker} {
+		harness.Check(t, syscall.Kill(pid, syscall.SIGKILL))
+	}
+	harness.Contains(t, job.Succeed().Stdout, "resumed")
+	expectCutShort(t, n, 3)
+}
+
+func TestServiceOutlivesAKilledClient(t *testing.T) {
+	n := newServedNode(t, "--max-per-user", 1)
+	program := n.stepper()
+	job := n.startSteps(n.alice.tracer("--", program, "data"))
+	harness.Check(t, job.Cmd.Process.Signal(os.Kill))
+	n.await("the worker has ended", func() bool { return len(n.alice.processes("iotrace-worker")) == 0 })
+	harness.Equal(t, "the job's code", job.step(1), "program clean, library clean")
+	harness.Check(t, job.input.Close())
+	n.await("the user is served again", func() bool { return n.alice.tracer("--", "true").Start().Wait().Status == 0 })
+}
