@@ -2,6 +2,7 @@ package tests
 
 import (
 	"os"
+	"path/filepath"
 	"syscall"
 	"testing"
 
@@ -45,7 +46,7 @@ func expectCutShort(t *testing.T, n *servedNode, writes int64) {
 // The worker and its guardian are frozen first, so that the job's next program is sure to be held when all of the service dies.
 func TestServiceKilledWholeLeavesNobodyStopped(t *testing.T) {
 	n := newServedNode(t)
-	job := n.startSteps(n.alice.tracer("--snapshot-every", "50ms", "--", "sh", "-c", `"$0" data; "$1" resumed`, n.stepper(), n.install("/bin/echo")))
+	job := n.startSteps(n.alice.tracer("--snapshot-every", "50ms", "--", "sh", "-c", `"$0" data; "$1/echo" resumed`, n.stepper(), filepath.Dir(n.install("/bin/echo"))))
 	job.step(3)
 	n.await("a snapshot has the calls", func() bool {
 		_, err := profile.Open(n.alice.Path(harness.ProfileName))

@@ -12,12 +12,12 @@ import (
 func TestServiceTracesAnMPIJobOfAnOrdinaryUser(t *testing.T) {
 	n := newServedNode(t)
 	harness.Each(t, []harness.Stack{harness.OpenMPI, harness.MPICH}, func(t *testing.T, stack harness.Stack) {
-		program := stack.Compile(t, checkpointSource)
-		n.alice.tracer("--events", "--", stack.Launch(t, 2, n.install(program), "c.h5")).Start().Succeed()
+		program, file := stack.Compile(t, checkpointSource), stack.Name+".h5"
+		n.alice.tracer("--events", "--", stack.Launch(t, 2, n.install(program), file)).Start().Succeed()
 		report := n.alice.Report(harness.ProfileName)
 		report.ExpectComplete(t)
 		harness.Equal(t, "calls", report.Calls.Witnessed(), harness.Witness(t, stack.Launch(t, 2), program, "c.h5"))
-		report.Calls.File(n.alice.Path("c.h5")).Path("H5Dwrite").Expect(t, 12, 12*8192)
+		report.Calls.File(n.alice.Path(file)).Path("H5Dwrite").Expect(t, 12, 12*8192)
 		harness.Equal(t, "the profile's owner", n.alice.Run("stat", "-c", "%u", harness.ProfileName).Stdout, fmt.Sprintln(n.alice.uid))
 
 		events, part := int64(0), n.alice.Part()
@@ -28,6 +28,21 @@ func TestServiceTracesAnMPIJobOfAnOrdinaryUser(t *testing.T) {
 		harness.Equal(t, "events", events, report.Calls.Sum().Calls)
 		harness.Equal(t, "the part's user", part.UID, int(n.alice.uid))
 	})
+}
+
+func TestServiceAttachesToARunningProgram(t *testing.T) {
+	n := newServedNode(t)
+	job, foreign := n.startSteps(n.alice.command(n.stepper(), "data")), n.startSteps(n.bob.command(n.Path("stepper"), "private"))
+	attach := n.alice.command(n.iotrace, "attach", "-o", harness.ProfileName, "--pid", job.Cmd.Process.Pid).Start()
+	attach.AwaitOutput("Attached")
+	job.step(3)
+	job.finish()
+	attach.Succeed()
+	n.alice.Report(harness.ProfileName).Calls.File(n.alice.Path("data")).Function("write").Expect(t, 3, 300)
+
+	refused := n.alice.command(n.iotrace, "attach", "--pid", foreign.Cmd.Process.Pid).Start().Wait()
+	harness.Equal(t, "status", refused.Status, 125)
+	harness.Contains(t, refused.Stderr, "another user's")
 }
 
 func TestServiceLeavesTheJobItsIdentityAndEnvironment(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/service"
 	"iotrace/cmd/internal/session"
 	"iotrace/loader"
@@ -17,6 +18,8 @@ type commandTracer interface {
 	Prepare(command, env []string) error
 	FollowChildren(pid int) error
 	Attach(pid int) error
+	NeverPause()
+	Glance() *profile.Part
 	Close() error
 }
 

@@ -106,6 +106,14 @@ func (t *Tracer) callAbout(pid int, request protocol.Request) error {
 // Snapshot returns all that has been recorded so far, or that was when the service went away.
 func (t *Tracer) Snapshot() *profile.Part { return t.part(protocol.Snapshot) }
 
+// Glance is Snapshot for a view that runs for long.
+func (t *Tracer) Glance() *profile.Part { return t.part(protocol.Glance) }
+
+// NeverPause keeps the tracer from stopping any process.
+func (t *Tracer) NeverPause() {
+	_ = t.call(protocol.Request{Op: protocol.NeverPause}, nil) // A service that has gone pauses nothing.
+}
+
 // Finish is Snapshot for the end of a command.
 func (t *Tracer) Finish() *profile.Part { return t.part(protocol.Finish) }
 

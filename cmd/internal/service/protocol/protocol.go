@@ -27,13 +27,15 @@ type Op string
 
 // Open comes first, and once. Follow and Attach carry a pidfd, which no reuse of a pid can confuse.
 const (
-	Open     Op = "open"
-	Prepare  Op = "prepare"
-	Follow   Op = "follow"
-	Attach   Op = "attach"
-	WatchJob Op = "watch-job"
-	Snapshot Op = "snapshot"
-	Finish   Op = "finish"
+	Open       Op = "open"
+	Prepare    Op = "prepare"
+	Follow     Op = "follow"
+	Attach     Op = "attach"
+	WatchJob   Op = "watch-job"
+	NeverPause Op = "never-pause"
+	Snapshot   Op = "snapshot"
+	Glance     Op = "glance"
+	Finish     Op = "finish"
 )
 
 // A Request has only the fields that its Op needs.

@@ -24,6 +24,15 @@ func (s *session) answer(request *protocol.Request, attached *os.File) (*profile
 		return nil, s.open(request)
 	case protocol.Snapshot:
 		return s.complete(s.tracer.Snapshot()), nil
+	case protocol.Glance:
+		if s.sendsEvents {
+			return nil, errors.New("a glance does not go with events")
+		}
+		s.forgets = true
+		return s.complete(s.tracer.Glance()), nil
+	case protocol.NeverPause:
+		s.tracer.NeverPause()
+		return nil, nil
 	case protocol.Finish:
 		return s.complete(s.tracer.Finish()), nil
 	case protocol.WatchJob:
@@ -57,7 +66,7 @@ func (s *session) open(request *protocol.Request) error {
 	if err != nil {
 		return err
 	}
-	if request.Events {
+	if s.sendsEvents = request.Events; s.sendsEvents {
 		options.OnEvent = s.outbox.addEvent
 	}
 	opened, err := s.newTracer(options)
@@ -89,7 +98,7 @@ func (s *session) complete(part *profile.Part) *profile.Part {
 		part.Warnings = append(part.Warnings, profile.Warning{Incomplete: true, Text: fmt.Sprintf(
 			"%d events were dropped, as iotrace did not take them from the service in time; the totals still include those calls.", dropped)})
 	}
-	if s.policy.ReportsMetrics {
+	if s.policy.ReportsMetrics && !s.forgets {
 		incomplete := slices.ContainsFunc(part.Warnings, func(warning profile.Warning) bool { return warning.Incomplete })
 		_ = s.reports.Encode(metrics.Report{Totals: s.summer.Sum(part), Incomplete: incomplete}) // The service may have died.
 	}

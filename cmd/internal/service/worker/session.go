@@ -23,7 +23,9 @@ type tracer interface {
 	Prepare(command, env []string) error
 	FollowChildren(pid int) error
 	Attach(pid int) error
+	NeverPause()
 	Snapshot() *profile.Part
+	Glance() *profile.Part
 	Finish() *profile.Part
 	Close() error
 }
@@ -43,6 +45,8 @@ type session struct {
 	tracer   tracer
 	summer   metrics.Summer
 	follower *targets.Follower
+	// forgets is true once the tracer drops ended processes, so that its totals can fall.
+	forgets, sendsEvents bool
 }
 
 func newSession(client *net.UnixConn, reports io.Writer, policy Policy, newTracer func(loader.Options) (tracer, error)) *session {
