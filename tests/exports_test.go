@@ -14,7 +14,7 @@ import (
 
 func TestACheckpointInOtherTools(t *testing.T) {
 	w, stack := harness.NewWorkspace(t), harness.OpenMPI
-	trace := w.Trace("--events", "--", stack.Launch(t, 2, stack.Compile(t, checkpointSource), "c.h5"))
+	trace := w.Trace("--events", "--layers", "hdf5,mpiio,posix,mpi", "--", stack.Launch(t, 2, stack.Compile(t, checkpointSource), "c.h5"))
 	file := w.Path("c.h5")
 	// Each of 2 ranks writes and reads 6 steps of 8 KiB. HDF5 adds its metadata.
 	syscalls := trace.Calls.Ranked().File(file).Where(isSyscall)
@@ -46,6 +46,8 @@ func TestACheckpointInOtherTools(t *testing.T) {
 				"H5D_OPENS=4 H5D_WRITES=2 H5D_READS=2 H5D_BYTES_WRITTEN=16384 H5D_SIZE_READ_AGG_1K_10K=2 H5D_USE_MPIIO_COLLECTIVE=", 1-step%2))
 		}
 	})
+
+	t.Run("windows", func(t *testing.T) { expectWindowsToAddUp(t, w) })
 
 	t.Run("perfetto", func(t *testing.T) {
 		got, want := map[string]int64{}, map[string]int64{}
@@ -140,4 +142,18 @@ func TestTimelinesAskForEvents(t *testing.T) {
 			t.Errorf("%s: %+v", format, result)
 		}
 	}
+}
+
+func TestEveryCommunicatorInTimelines(t *testing.T) {
+	testenv.RequireTools(t, "smpirun")
+	w, stack := harness.NewWorkspace(t), harness.MPICH
+	w.Trace("--events", "--layers", "mpiio,posix,mpi", "--", stack.Launch(t, 4, stack.Compile(t, "programs/messages.c")))
+
+	notes := w.Run(harness.Iotrace(t), "report", "--format", "simgrid", "-o", "trace", harness.ProfileName)
+	_, err := readback.Replay(w.Path("trace"), 4)
+	harness.Check(t, err)
+	if all := notes.Stdout + notes.Stderr; strings.Contains(all, "MPI_Sendrecv") {
+		t.Errorf("a ring was not replayed:\n%s", all)
+	}
+	harness.Contains(t, w.Render("json", "--from", "1ns", harness.ProfileName), "lack the sends of MPI_Start")
 }

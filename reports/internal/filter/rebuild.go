@@ -28,7 +28,8 @@ type place [3]int32
 
 type wholeRow struct {
 	digest.Counters
-	started bool
+	// started and sized are true if the tracer kept the sum of starts, and the histogram of sizes.
+	started, sized bool
 }
 
 type peer struct {
@@ -52,6 +53,7 @@ func newRebuilder(part *profile.Part, process *profile.Process) *rebuilder {
 		whole := entry(r.whole, place{row.Path, row.File, row.Object})
 		whole.Add(&counters)
 		whole.started = whole.started || row.StartSum != 0
+		whole.sized = whole.sized || slices.Max(row.Sizes[:]) > 0
 		r.wholeCalls += row.Calls
 	}
 	return r
@@ -74,6 +76,11 @@ func (r *rebuilder) add(event *profile.Event, w window, outermost bool) {
 			thread.IOTime += time
 		}
 	}
+	if (function.Op == profile.OpOpen || function.Op == profile.OpCreate) && function.Layer == profile.LayerPOSIX {
+		// A new descriptor starts afresh.
+		delete(r.ends, stream{event.File, profile.OpRead})
+		delete(r.ends, stream{event.File, profile.OpWrite})
+	}
 	transfer := function.Op == profile.OpRead || function.Op == profile.OpWrite
 	positioned := transfer && function.Layer == profile.LayerPOSIX && event.Offset >= 0 && event.Bytes >= 0
 	var lastEnd int64
@@ -83,7 +90,7 @@ func (r *rebuilder) add(event *profile.Event, w window, outermost bool) {
 	if !w.holds(event.Start) {
 		return
 	}
-	row := r.count(event, transfer || function.Op == profile.OpSend || function.Op == profile.OpReceive)
+	row := r.count(event)
 	if positioned {
 		block := r.part.Files[event.File].BlockSize
 		row.Sequential += one(event.Offset >= lastEnd)
@@ -103,7 +110,7 @@ func one(condition bool) int64 {
 	return 0
 }
 
-func (r *rebuilder) count(event *profile.Event, transfer bool) *profile.Row {
+func (r *rebuilder) count(event *profile.Event) *profile.Row {
 	key := place{event.Path, event.File, event.Object}
 	row, whole := entry(r.rows, key), entry(r.whole, key)
 	if row.Calls == 0 {
@@ -121,7 +128,7 @@ func (r *rebuilder) count(event *profile.Event, transfer bool) *profile.Row {
 	row.Latencies[slot]++
 	if event.Bytes < 0 {
 		row.UnknownSizes += one(whole.UnknownSizes > 0)
-	} else if row.Bytes += event.Bytes; transfer {
+	} else if row.Bytes += event.Bytes; whole.sized && !event.Failed {
 		slot, _ := slices.BinarySearch(profile.SizeBounds[:], event.Bytes)
 		row.Sizes[slot]++
 	}

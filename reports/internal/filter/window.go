@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/export"
 	"iotrace/reports/internal/text"
 )
 
@@ -31,14 +33,35 @@ func Window(p profile.Profile, from, to int64) (profile.Profile, error) {
 	case to == 0 || to > end:
 		to = end + 1
 	}
+	caveats, err := windowCaveats(p)
+	if err != nil {
+		return nil, err
+	}
 	return filtered{
-		whole: p,
-		note:  fmt.Sprintf("only the calls that began from %s to %s into the run are shown", text.Duration(from), text.Duration(to)),
+		whole:  p,
+		header: func(header *profile.Header) { header.Warnings = append(header.Warnings, caveats...) },
+		note:   fmt.Sprintf("only the calls that began from %s to %s into the run are shown", text.Duration(from), text.Duration(to)),
 		part: func(part *profile.Part) error {
 			shift := digest.Shift(&part.Header, origin)
 			return window{from - shift, to - shift}.cut(part)
 		},
 	}, nil
+}
+
+// windowCaveats warns of persistent sends, since the event of their start does not say where they go.
+func windowCaveats(p profile.Profile) ([]profile.Warning, error) {
+	for part, err := range p.Parts() {
+		if err != nil {
+			return nil, err
+		}
+		starts := func(row profile.Row) bool {
+			return strings.HasPrefix(part.Functions[part.Paths[row.Path].Function].Family, "MPI_Start") && (row.Bytes > 0 || row.UnknownSizes > 0)
+		}
+		if slices.ContainsFunc(part.Processes, func(process profile.Process) bool { return slices.ContainsFunc(process.Rows, starts) }) {
+			return []profile.Warning{{Incomplete: true, Text: "In a time window, the message tables lack the sends of MPI_Start and MPI_Startall."}}, nil
+		}
+	}
+	return nil, nil
 }
 
 // A window is in the moments of one part.
@@ -57,15 +80,17 @@ func (w window) clampSpan(span profile.Span) profile.Span {
 
 func (w window) cut(part *profile.Part) error {
 	rebuilt := make([]*rebuilder, len(part.Processes))
-	outermost := outermostPaths(part)
+	outermost := export.Outermost(part)
 	for i := range part.Processes {
 		rebuilt[i] = newRebuilder(part, &part.Processes[i])
 	}
 	if part.Events != nil {
+		inner := newInnerTimes(part)
 		for event, err := range part.Events {
 			if err != nil {
 				return err
 			}
+			event.SelfTime = inner.selfTime(&event)
 			rebuilt[event.Process].add(&event, w, outermost[event.Path])
 		}
 	}
@@ -76,17 +101,6 @@ func (w window) cut(part *profile.Part) error {
 	}
 	keepEvents(part, func(event *profile.Event) bool { return w.holds(event.Start) })
 	return nil
-}
-
-// outermostPaths is true for the calls that only regions enclose.
-func outermostPaths(part *profile.Part) []bool {
-	outermost, open := make([]bool, len(part.Paths)), make([]bool, len(part.Paths))
-	for i, path := range part.Paths {
-		outside := path.Parent == profile.NoPath || open[path.Parent]
-		region := part.Functions[path.Function].Layer == profile.LayerRegion
-		outermost[i], open[i] = outside && !region, outside && region
-	}
-	return outermost
 }
 
 func (w window) cutProcess(process *profile.Process) {

@@ -43,7 +43,7 @@ func (r *Resolver) job(id string) *job {
 		r.jobs = map[string]*job{}
 	}
 	if r.jobs[id] == nil {
-		r.jobs[id] = &job{ranks: map[int]*rank{}, holders: map[holding][]int{}, made: map[making]*members{}}
+		r.jobs[id] = &job{ranks: map[int]*rank{}, holders: map[holding][]int{}, made: map[making]*members{}, distinct: map[string]*members{}}
 	}
 	return r.jobs[id]
 }
@@ -70,6 +70,15 @@ func (r *Resolver) Members(process *profile.Process, group uint64) []int {
 	return nil
 }
 
+// Number is the same on every rank for groups with the same members in the same
+// order, which their IDs need not be. It is 0 if the members cannot be known.
+func (r *Resolver) Number(process *profile.Process, group uint64) uint32 {
+	if found := r.job(process.Job).members(process.Rank, group); found != nil {
+		return found.number
+	}
+	return 0
+}
+
 // maxWorld is the largest world whose members are listed.
 const maxWorld = 1 << 24
 
@@ -79,13 +88,15 @@ type job struct {
 	// holders lists the ranks that came out of a split.
 	holders map[holding][]int
 	world   *members
-	// made shares one list among all the ranks of a group.
-	made map[making]*members
+	// made spares each rank of a group the work, and distinct holds each list once.
+	made     map[making]*members
+	distinct map[string]*members
 }
 
 type rank struct {
-	host    string
-	recipes map[uint64]profile.Group
+	host string
+	// An ID has several recipes if MPI_Comm_create_group made the parent, as that call has no count that ranks share.
+	recipes map[uint64][]profile.Group
 	groups  map[uint64]*members
 }
 
@@ -111,15 +122,12 @@ func (j *job) add(process *profile.Process, host string) {
 		j.ranks[process.Rank] = me
 	}
 	for _, recipe := range process.Groups {
-		if _, seen := me.recipes[recipe.ID]; seen {
-			continue
-		}
 		if me.recipes == nil {
-			me.recipes, me.groups = map[uint64]profile.Group{}, map[uint64]*members{}
+			me.recipes, me.groups = map[uint64][]profile.Group{}, map[uint64]*members{}
 		}
 		recipe.Numbers = slices.Clone(recipe.Numbers)
-		me.recipes[recipe.ID] = recipe
-		if recipe.Kind == profile.GroupSplit || recipe.Kind == profile.GroupNodeSplit {
+		me.recipes[recipe.ID] = append(me.recipes[recipe.ID], recipe)
+		if len(me.recipes[recipe.ID]) == 1 && (recipe.Kind == profile.GroupSplit || recipe.Kind == profile.GroupNodeSplit) {
 			key := holdingOf(recipe, me)
 			j.holders[key] = append(j.holders[key], process.Rank)
 		}
@@ -152,14 +160,23 @@ func (j *job) members(self int, id uint64) *members {
 	if me == nil {
 		return nil
 	}
-	recipe, known := me.recipes[id]
-	if found, seen := me.groups[id]; seen || !known {
+	if found, seen := me.groups[id]; seen || me.recipes[id] == nil {
 		return found
 	}
 	// This ends a cycle of recipes in a damaged profile.
 	me.groups[id] = nil
-	if parent := j.members(self, recipe.Parent); parent != nil {
-		me.groups[id] = j.derive(self, parent, recipe)
+	var agreed *members
+	for _, recipe := range me.recipes[id] {
+		parent := j.members(self, recipe.Parent)
+		if parent == nil {
+			return nil
+		}
+		made := j.derive(self, parent, recipe)
+		if made == nil || agreed != nil && made != agreed {
+			return nil
+		}
+		agreed = made
 	}
-	return me.groups[id]
+	me.groups[id] = agreed
+	return agreed
 }

@@ -84,3 +84,33 @@ func TestMembers(t *testing.T) {
 		}
 	}
 }
+
+// Two overlapping groups, each with an ID of its own on every rank, are split under one ID.
+func TestOverlappingParents(t *testing.T) {
+	const split, otherColor = 5, 6
+	resolver := world(t, -1, func(rank int) (recipes []profile.Group) {
+		for i, ranks := range [][]int32{{0, 1, 2, 3}, {2, 3, 4}} {
+			parent, id := uint64(100*i+10+rank), uint64(split)
+			if i == 1 && rank == 2 {
+				id = otherColor
+			}
+			if slices.Contains(ranks, int32(rank)) {
+				recipes = append(recipes,
+					profile.Group{ID: parent, Parent: profile.WorldGroup, Kind: profile.GroupInclude, Numbers: ranks},
+					profile.Group{ID: id, Parent: parent, Kind: profile.GroupSplit})
+			}
+		}
+		return recipes
+	})
+	process := func(rank int) *profile.Process { return &profile.Process{Job: sample.Job, Rank: rank} }
+	// Rank 3 cannot tell its two groups apart.
+	for rank, want := range [][]int{{0, 1, 2, 3}, {0, 1, 2, 3}, {0, 1, 2, 3}, nil, {3, 4}} {
+		if got := resolver.Members(process(rank), split); !slices.Equal(got, want) {
+			t.Errorf("rank %d: got %v, want %v", rank, got, want)
+		}
+	}
+	first, same, other := resolver.Number(process(0), 10), resolver.Number(process(3), 13), resolver.Number(process(3), 113)
+	if first == 0 || first != same || first == other {
+		t.Errorf("equal groups have the numbers %d and %d, and another has %d", first, same, other)
+	}
+}

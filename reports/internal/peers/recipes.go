@@ -3,29 +3,11 @@ package peers
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"iotrace/aggregate/profile"
 )
-
-// members is a group's world ranks, in its own order.
-type members struct {
-	ranks    []int
-	position map[int]int
-	// sizes is set for a grid.
-	sizes []int32
-	// whole is true if the profile has every member.
-	whole bool
-}
-
-func (j *job) newMembers(ranks []int, sizes []int32) *members {
-	m := &members{ranks: ranks, position: make(map[int]int, len(ranks)), sizes: sizes, whole: true}
-	for i, rank := range ranks {
-		m.position[rank] = i
-		m.whole = m.whole && j.ranks[rank] != nil
-	}
-	return m
-}
 
 func (j *job) derive(self int, parent *members, recipe profile.Group) *members {
 	key := making{parent, recipe.ID, fmt.Sprint(recipe.Numbers)}
@@ -68,15 +50,23 @@ func (j *job) split(parent *members, recipe profile.Group, holders []int) *membe
 	if len(parent.ranks) < len(holders) && recipe.Kind == profile.GroupSplit {
 		holders = parent.ranks
 	}
-	ranks := slices.DeleteFunc(slices.Clone(holders), func(rank int) bool {
-		_, inParent := parent.position[rank]
-		_, holds := j.ranks[rank].recipes[recipe.ID]
-		return !inParent || !holds
-	})
-	slices.SortFunc(ranks, func(a, b int) int {
-		return cmp.Or(
-			cmp.Compare(j.ranks[a].recipes[recipe.ID].Key, j.ranks[b].recipes[recipe.ID].Key),
-			cmp.Compare(parent.position[a], parent.position[b]))
+	keys := map[int]int32{}
+	for _, rank := range holders {
+		if _, inParent := parent.position[rank]; !inParent {
+			continue
+		}
+		for _, theirs := range j.ranks[rank].recipes[recipe.ID] {
+			key, seen := keys[rank]
+			switch theirParent := j.members(rank, theirs.Parent); {
+			case theirParent == nil, theirParent == parent && seen && key != theirs.Key:
+				return nil
+			case theirParent == parent:
+				keys[rank] = theirs.Key
+			}
+		}
+	}
+	ranks := slices.SortedFunc(maps.Keys(keys), func(a, b int) int {
+		return cmp.Or(cmp.Compare(keys[a], keys[b]), cmp.Compare(parent.position[a], parent.position[b]))
 	})
 	return j.newMembers(ranks, nil)
 }
@@ -142,8 +132,8 @@ func (j *job) subgrid(parent *members, corner int, kept []int32) *members {
 		positions = next
 	}
 	subgrid := j.include(parent, positions)
-	if subgrid != nil {
-		subgrid.sizes = sizes
+	if subgrid == nil {
+		return nil
 	}
-	return subgrid
+	return j.newMembers(subgrid.ranks, sizes)
 }

@@ -6,6 +6,7 @@ import (
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/export"
 )
 
 // A partWriter writes the processes of one part.
@@ -24,13 +25,8 @@ type threadKey struct{ process, tid int32 }
 
 func (t *trace) writePart(part *profile.Part) error {
 	w := &partWriter{
-		trace: t, part: part, depths: make([]int, len(part.Paths)),
+		trace: t, part: part, depths: export.Depths(part),
 		pids: make([]int64, len(part.Processes)), threads: map[threadKey]*track{},
-	}
-	for i, path := range part.Paths {
-		if path.Parent != profile.NoPath {
-			w.depths[i] = w.depths[path.Parent] + 1
-		}
 	}
 	if part.Events == nil {
 		return nil

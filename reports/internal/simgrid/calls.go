@@ -49,7 +49,7 @@ func (j *job) newStep(c *call, how translation, peer int32) step {
 	s := step{
 		start: c.start, end: c.start + c.Duration, asleep: c.rank.asleep[c.TID], bytes: c.Bytes,
 		peer: int32(j.peers.Rank(c.process, c.Group, peer)), tag: max(c.Tag, none), partner: none, request: none,
-		group: uint32(c.Group ^ c.Group>>32), function: uint16(function), kind: how.kind, nonblocking: how.nonblocking,
+		group: j.peers.Number(c.process, c.Group), function: uint16(function), kind: how.kind, nonblocking: how.nonblocking,
 	}
 	c.rank.asleep[c.TID] = 0
 	if !s.isMessage() {

@@ -8,6 +8,7 @@ import (
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/export"
 	"iotrace/reports/internal/peers"
 )
 
@@ -120,13 +121,7 @@ func (j *job) eachCallOfPart(part *profile.Part, visit func(*call)) error {
 		return nil
 	}
 	// What a library does inside a call is part of that call's time.
-	onlyRegions := make([]bool, len(part.Paths))
-	outermost := make([]bool, len(part.Paths))
-	for i, path := range part.Paths {
-		bare := path.Parent == profile.NoPath || onlyRegions[path.Parent]
-		isRegion := part.Functions[path.Function].Layer == profile.LayerRegion
-		onlyRegions[i], outermost[i] = bare && isRegion, bare && !isRegion
-	}
+	outermost := export.Outermost(part)
 	shift := digest.Shift(&part.Header, j.digest.Start)
 	var c call
 	for event, err := range part.Events {
