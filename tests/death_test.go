@@ -17,7 +17,7 @@ func TestADyingJobLeavesItsCalls(t *testing.T) {
 		how   string
 	}{
 		{harness.MPICH, "kill"}, {harness.MPICH, "segv"}, {harness.MPICH, "abort"}, {harness.MPICH, "exit"}, {harness.MPICH, "hang"},
-		{harness.OpenMPI, "segv"}, {harness.OpenMPI, "hang"},
+		{harness.ROMIO, "segv"}, {harness.ROMIO, "hang"},
 	} {
 		t.Run(test.stack.Name+"/"+test.how, func(t *testing.T) {
 			t.Parallel()
@@ -37,7 +37,7 @@ func TestADyingJobLeavesItsCalls(t *testing.T) {
 				t.Fatalf("the calls in flight are %+v, want one that has lasted half a second or more", calls)
 			}
 			harness.Equal(t, "the call in flight", calls[0], callInFlight{0, []string{"MPI_File_write_at_all"}, w.Path("out.dat"), calls[0].Age})
-			harness.Contains(t, result.Stderr, "flight", "out.dat")
+			harness.Contains(t, result.Stderr, "had not returned", "out.dat")
 			if report.Warns("--safe-returns") {
 				t.Errorf("return probes are blamed: %q", report.Warnings)
 			}

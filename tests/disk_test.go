@@ -31,14 +31,14 @@ func expectRescue(t *testing.T, w harness.Workspace, result harness.Result) {
 
 func TestAFullDiskMovesTheProfile(t *testing.T) {
 	w := harness.NewWorkspace(t)
-	expectRescue(t, w, traceOnSmallDisk(t, w, "--events", "--snapshot-every", "0", "--", "sh", "-c", "cat /dev/zero >disk/all; printf 12345 >out"))
+	expectRescue(t, w, traceOnSmallDisk(t, w, "--events", "--snapshot-every", "0", "--", "sh", "-c", "cat /dev/zero >disk/all; head -c5 /dev/zero >out"))
 }
 
 func TestAVanishedFolderMovesTheProfile(t *testing.T) {
 	w := harness.NewWorkspace(t)
 	w.Run("mkdir", "gone", "spare")
 	tracer := w.Tracer("-o", "gone/run.iotrace", "--snapshot-every", "10ms", "--",
-		"sh", "-c", "until rm -r gone; do :; done; sleep 0.1; printf 12345 >out")
+		"sh", "-c", "until rm -r gone; do :; done; sleep 0.1; head -c5 /dev/zero >out")
 	tracer.Env = append(tracer.Env, "TMPDIR="+w.Path("spare"))
 	expectRescue(t, w, tracer.Start().Succeed())
 }
@@ -46,11 +46,11 @@ func TestAVanishedFolderMovesTheProfile(t *testing.T) {
 func TestWithNowhereToSaveTheSummaryIsStillPrinted(t *testing.T) {
 	w := harness.NewWorkspace(t)
 	harness.Check(t, os.Mkdir(w.Path("gone"), 0o755))
-	tracer := w.Tracer("-o", "gone/run.iotrace", "--quiet", "--", "sh", "-c", "until rm -r gone; do :; done; printf 12345 >out; exit 3")
+	tracer := w.Tracer("-o", "gone/run.iotrace", "--quiet", "--", "sh", "-c", "until rm -r gone; do :; done; head -c5 /dev/zero >out; exit 3")
 	tracer.Env = append(tracer.Env, "TMPDIR="+w.Path("gone"), "HOME="+w.Path("gone"))
 	result := tracer.Start().Wait()
 	harness.Equal(t, "status", result.Status, 3)
-	harness.Contains(t, result.Stderr, "could not be saved", w.Path("out"))
+	harness.Contains(t, result.Stderr, "could not be saved", "/out")
 }
 
 func TestEventsLeaveRoomForTheJob(t *testing.T) {

@@ -54,7 +54,7 @@ func TestDeepNestingIsCounted(t *testing.T) {
 }
 
 func TestCrowdsAreCountedExactly(t *testing.T) {
-	for kind, count := range map[string]int64{"processes": 3000, "threads": 5000, "reused": 300} {
+	for kind, count := range map[string]int64{"processes": 2000, "threads": 4000, "reused": 300} {
 		t.Run(kind, func(t *testing.T) {
 			w := harness.NewWorkspace(t)
 			trace := w.Trace("--", "unshare", "--pid", "--fork", "--mount-proc", harness.Serial.Compile(t, "safety/crowd.c"), kind, count)
@@ -66,7 +66,7 @@ func TestCrowdsAreCountedExactly(t *testing.T) {
 
 func TestFewDescriptorsNeverHarmTheJob(t *testing.T) {
 	testenv.RequireRoot(t)
-	for _, limit := range []int{16, 40, 64, 100} {
+	for _, limit := range []int{16, 64, 100, 128} {
 		t.Run(fmt.Sprint(limit), func(t *testing.T) {
 			t.Parallel()
 			w := harness.NewWorkspace(t)

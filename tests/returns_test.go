@@ -13,7 +13,7 @@ func TestCallbacksMayThrow(t *testing.T) {
 	harness.Each(t, bothMPIs, func(t *testing.T, stack harness.Stack) {
 		t.Parallel()
 		w := harness.NewWorkspace(t)
-		trace := w.Trace("--", stack.Launch(t, 1, stack.Compile(t, "safety/throws.cpp")))
+		trace := w.Trace("--", stack.Compile(t, "safety/throws.cpp"))
 		harness.Equal(t, "output", trace.Stdout, "caught 7\n")
 		writes := trace.Calls.Rank(0).Path("MPI_File_write_at")
 		writes.Expect(t, 2, 5)
@@ -67,9 +67,10 @@ func TestSafeReturnsCountTheSame(t *testing.T) {
 	harness.Each(t, bothMPIs, func(t *testing.T, stack harness.Stack) {
 		t.Parallel()
 		w := harness.NewWorkspace(t)
-		job := stack.Launch(t, 2, stack.Compile(t, checkpointSource), "c.h5")
-		usual := w.Trace("--", job).Calls.Witnessed()
-		harness.Equal(t, "calls", w.Trace("--safe-returns", "--", job).Calls.Witnessed(), usual)
+		job := stack.Launch(t, 2, stack.Compile(t, checkpointSource))
+		usual, safe := w.Trace("--", job, "usual.h5"), w.Trace("--safe-returns", "--", job, "safe.h5")
+		harness.Equal(t, "calls", safe.Calls.Witnessed(), usual.Calls.Witnessed())
+		safe.ExpectComplete(t)
 	})
 }
 

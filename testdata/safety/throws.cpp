@@ -27,11 +27,11 @@ int main(int argc, char **argv) {
 
     hid_t file = H5Fcreate("links.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
     H5Gclose(H5Gcreate2(file, "group", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
-    caught += thrown_by([&] { H5Literate(file, H5_INDEX_NAME, H5_ITER_INC, nullptr, on_link, nullptr); });
     H5Eset_auto2(H5E_DEFAULT, on_hdf5_error, nullptr);
     caught += thrown_by([] { H5Fopen("missing.h5", H5F_ACC_RDONLY, H5P_DEFAULT); });
     H5Fflush(file, H5F_SCOPE_LOCAL);
+    // HDF5 is of no use after this.
+    caught += thrown_by([&] { H5Literate(file, H5_INDEX_NAME, H5_ITER_INC, nullptr, on_link, nullptr); });
     printf("caught %d\n", caught), fflush(stdout);
-    MPI_Finalize();
     _exit(0);
 }
