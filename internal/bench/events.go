@@ -8,11 +8,13 @@ import (
 	"iotrace/aggregate/profile"
 )
 
-func (l *lab) measureEvents() error {
-	const ranks, eventsPerWrite = 2, 3
+// Writes make events fastest, and messages take the most memory to export.
+func (l *lab) measureWriteEvents() error   { return l.measureEvents(smallWrites, "writes", 3) }
+func (l *lab) measureMessageEvents() error { return l.measureEvents(pingPong, "messages", 2) }
+
+func (l *lab) measureEvents(w workload, kind string, eventsPerStep int) error {
 	wanted := pick(l.quick, 500_000, 5_000_000)
-	w := smallWrites
-	w.ranks, w.steps = ranks, wanted/ranks/eventsPerWrite+1
+	w.ranks, w.steps = 2, wanted/2/eventsPerStep+1
 	defer l.tidy()
 	if _, err := l.peakMB("tracing", traced("events", w.layers, "--events").wrap(w.job(l))...); err != nil {
 		return err
@@ -26,7 +28,7 @@ func (l *lab) measureEvents() error {
 		return err
 	}
 	whole := report.Complete && events >= int64(wanted) && events == report.allCalls()
-	l.judge(whole, "No event dropped", "%d events of %d calls, warnings: %q", events, report.allCalls(), report.Warnings)
+	l.judge(whole, "No event of "+kind+" dropped", "%d events of %d calls, warnings: %q", events, report.allCalls(), report.Warnings)
 
 	var most float64
 	for _, flags := range [][]string{
@@ -38,7 +40,7 @@ func (l *lab) measureEvents() error {
 		}
 		most = max(most, peak)
 	}
-	l.atMost(300, "Peak MB to report them", series{most})
+	l.atMost(300, "Peak MB to report the events of "+kind, series{most})
 	return nil
 }
 

@@ -84,7 +84,7 @@ func (l *lab) soak() error {
 		return err
 	}
 	calls := run.report.allCalls()
-	l.judge(calls > 50e6, "Over 50 million calls", "%d in %v", calls, l.soakTime)
+	l.judge(float64(calls) > 5e6*l.soakTime.Minutes(), "Over 50 million calls in each 10 minutes", "%d in %v", calls, l.soakTime)
 	l.judgeTotals("Exact totals in the soak", run)
 	l.judgeMemory("Flat memory in the soak", run)
 	return nil

@@ -40,10 +40,14 @@ func footprintOf(tracer int) (footprint, error) {
 	}
 	objects, err := descriptors(tracer)
 	for _, object := range objects {
-		used.inKernelMB += object["memlock"] / 1e6
-		// The kernel's figure leaves out what is stored with each task.
-		if object["map_type"] == float64(ebpf.TaskStorage) {
-			used.inKernelMB += object["value_size"] * float64(jobThreads) / 1e6
+		switch ebpf.MapType(object["map_type"]) {
+		case ebpf.RingBuf:
+			// The tracer maps it, so it was counted above.
+		case ebpf.TaskStorage:
+			// The kernel's figure leaves out what is stored with each task.
+			used.inKernelMB += (object["memlock"] + object["value_size"]*float64(jobThreads)) / 1e6
+		default:
+			used.inKernelMB += object["memlock"] / 1e6
 		}
 	}
 	return used, err
