@@ -28,28 +28,32 @@ func TestEachFaultHasOneFindingAndItsCureNone(t *testing.T) {
 	serial := []harness.Stack{harness.Serial}
 	parallel := []harness.Stack{harness.OpenMPI, harness.MPICH}
 	for _, workload := range []struct {
-		id     string
-		stacks []harness.Stack
+		program, id string
+		stacks      []harness.Stack
 		// evidence is worked out from the workload's source.
 		evidence, advice string
 	}{
-		{"small-transfers", serial, "16,384 small writes of 64 B", "1 MiB"},
-		{"random-access", serial, "512 reads of 64.0 KiB", "Sort"},
-		{"misaligned-access", serial, "500 writes of 32.0 KiB", "multiple of"},
-		{"sync-time", serial, "100 fsync calls", "fsync"},
-		{"repeated-open", serial, "H5Fopen opened the file 100 times", "keep the handle"},
-		{"failing-calls", serial, "5,000 of 5,000", "try once"},
-		{"read-modify-write", serial, "16 H5Dwrite calls read 120 MiB", "H5Pset_chunk"},
-		{"truncate-time", parallel, "160 MPI_File_set_size calls", "final size"},
-		{"independent-io", parallel, "512 independent writes of 64.0 KiB", "MPI_File_write_all"},
-		{"single-rank-io", parallel, "Rank 0, one of 2", "MPI_File_write_at_all"},
-		{"straggler", parallel, "Rank 1 ", "Even out"},
-		{"metadata-reads", parallel, "Each of 2 ranks", "H5Pset_all_coll_metadata_ops"},
-		{"amplification", []harness.Stack{harness.ROMIO, harness.MPICH}, "asked for 8.00 MiB", "romio_ds_read=disable"},
+		{"small_transfers", "small-transfers", serial, "16,384 small writes of 64 B", "1 MiB"},
+		{"random_access", "random-access", serial, "1,024 reads of 64.0 KiB", "Sort"},
+		{"misaligned_access", "misaligned-access", serial, "1,000 writes of 32.0 KiB", "multiple of"},
+		{"sync_time", "sync-time", serial, "fsync calls took", "fsync"},
+		{"repeated_open", "repeated-open", serial, "H5Fopen opened the file 100 times", "keep the handle"},
+		{"failing_calls", "failing-calls", serial, "20,000 of 20,000", "try once"},
+		{"failed_writes", "failed-writes", serial, "2 of 3 calls failed", "quota"},
+		{"read_modify_write", "read-modify-write", serial, "16 H5Dwrite calls read 120 MiB", "H5Pset_chunk"},
+		{"rereading", "amplification", serial, "32 H5Dread calls read 12", "H5Pset_chunk_cache"},
+		{"filling", "amplification", serial, "H5Dcreate2 wrote 128 MiB of fill values", "H5D_FILL_TIME_NEVER"},
+		{"amplification", "amplification", []harness.Stack{harness.ROMIO, harness.MPICH}, "asked for 8.00 MiB", "romio_ds_read=disable"},
+		{"truncate_time", "truncate-time", parallel, "160 MPI_File_set_size calls", "final size"},
+		{"independent_io", "independent-io", parallel, "512 independent writes of 64.0 KiB", "MPI_File_write_all"},
+		{"single_rank_io", "single-rank-io", parallel, "Rank 0, one of 2", "MPI_File_write_at_all"},
+		{"straggler", "straggler", parallel, "Rank 1 on ", "Even out"},
+		{"overloaded_rank", "straggler", parallel[:1], "Rank 1 on ", "Divide the data evenly"},
+		{"metadata_reads", "metadata-reads", parallel, "Each of 2 ranks", "H5Pset_all_coll_metadata_ops"},
 	} {
-		t.Run(workload.id, func(t *testing.T) {
+		t.Run(workload.program, func(t *testing.T) {
 			harness.Each(t, workload.stacks, func(t *testing.T, stack harness.Stack) {
-				command := harness.Args(stack.Compile(t, "findings/"+strings.ReplaceAll(workload.id, "-", "_")+".c"))
+				command := harness.Args(stack.Compile(t, "findings/"+workload.program+".c"))
 				if stack.Launcher != nil {
 					command = stack.Launch(t, 2, command)
 				}

@@ -6,6 +6,6 @@ enum { RECORD = 32 * KIB };
 int main(int argc, char **argv) {
     int file = create(argv[1]), header = CURED ? RECORD : 100;
     char *data = zeros(RECORD);
-    for (int i = 0; i < 1000; i += 2) MUST(pwrite(file, data, RECORD, header + i * RECORD) == RECORD);
+    for (int i = 0; i < 2000; i += 2) MUST(pwrite(file, data, RECORD, header + i * RECORD) == RECORD);
     return close(file);
 }

@@ -1,21 +1,27 @@
-/* The last rank has all the work to do before each collective write. Cured, the ranks share it. */
-#include <mpi.h>
+/* The last rank has all the work to do before each collective write. Cured, the ranks share it.
+ * The others wait inside HDF5, before they reach MPI-IO. */
+#include <hdf5.h>
 
 #include "workload.h"
 
-enum { SLAB = MIB, WORK_MICROSECONDS = 400000 };
+enum { STEPS = 3, WORK_MICROSECONDS = 400000 };
 
 int main(int argc, char **argv) {
     start_mpi();
-    MPI_File file = create_shared(argv[1]);
-    char *data = zeros(SLAB);
-    for (int step = 0; step < 3; step++) {
-        if (CURED)
-            usleep(WORK_MICROSECONDS / ranks);
-        else if (rank == ranks - 1)
-            usleep(WORK_MICROSECONDS);
-        MPI_File_write_at_all(file, (step * ranks + rank) * SLAB, data, SLAB, MPI_BYTE, MPI_STATUS_IGNORE);
+    hsize_t slab = 64 * KIB, whole = slab * ranks, start = slab * rank;
+    char *data = zeros(slab);
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS), mode = H5Pcreate(H5P_DATASET_XFER);
+    H5Pset_fapl_mpio(access, MPI_COMM_WORLD, MPI_INFO_NULL);
+    H5Pset_dxpl_mpio(mode, H5FD_MPIO_COLLECTIVE);
+    hid_t file = H5Fcreate(argv[1], H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    hid_t disk = H5Screate_simple(1, &whole, NULL), memory = H5Screate_simple(1, &slab, NULL);
+    H5Sselect_hyperslab(disk, H5S_SELECT_SET, &start, NULL, &slab, NULL);
+    hid_t dataset = H5Dcreate2(file, "field", H5T_NATIVE_CHAR, disk, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    for (int step = 0; step < STEPS; step++) {
+        usleep(CURED ? WORK_MICROSECONDS / ranks : rank == ranks - 1 ? WORK_MICROSECONDS : 0);
+        MUST(H5Dwrite(dataset, H5T_NATIVE_CHAR, memory, disk, mode, data) >= 0);
     }
-    MPI_File_close(&file);
+    H5Dclose(dataset);
+    H5Fclose(file);
     return MPI_Finalize();
 }

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { KIB = 1 << 10, MIB = 1 << 20 };
@@ -20,6 +21,13 @@ static inline void *zeros(size_t bytes) {
     void *data = calloc(bytes, 1);
     MUST(data);
     return data;
+}
+
+/* Some workloads go on for a time, so that their fault shows on a fast disk too. */
+static inline double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec + time.tv_nsec / 1e9;
 }
 
 static inline int create(const char *name) {

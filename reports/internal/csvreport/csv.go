@@ -16,7 +16,7 @@ import (
 type line struct {
 	rows.Process
 	rows.Row
-	complete bool
+	run *digest.Digest
 }
 
 // columns gives an empty cell for what is unknown or does not apply.
@@ -46,8 +46,11 @@ var columns = []struct {
 	{"aligned_calls", func(l *line) string { return when(l.HasOffsets(), number(l.Aligned)) }},
 	{"collective_asked", func(l *line) string { return number(l.CollectiveAsked) }},
 	{"collective_refused", func(l *line) string { return number(l.CollectiveRefused) }},
+	{"overhead_seconds", func(l *line) string {
+		return when(l.run.OverheadKnown() && !l.Estimated, l.seconds(l.Row.Calls*l.run.Cost(l.Function)))
+	}},
 	{"estimated", func(l *line) string { return strconv.FormatBool(l.Estimated) }},
-	{"complete", func(l *line) string { return strconv.FormatBool(l.complete) }},
+	{"complete", func(l *line) string { return strconv.FormatBool(l.run.Complete) }},
 }
 
 // Write streams the rows of p, whose digest is d, after a line of column names.
@@ -60,7 +63,7 @@ func Write(w io.Writer, p profile.Profile, d *digest.Digest) error {
 	if err := out.Write(record); err != nil {
 		return err
 	}
-	l := &line{complete: d.Complete}
+	l := &line{run: d}
 	for process, err := range rows.Processes(p) {
 		if err != nil {
 			return err

@@ -21,7 +21,10 @@ type Diff struct {
 	came, went, stayed []findings.Finding
 }
 
-type figures struct{ calls, time, bytes int64 }
+type figures struct {
+	calls, time, bytes int64
+	estimated          bool
+}
 
 // A side is a call path or a file in one run. It has no name in a run that lacks it.
 type side struct {
@@ -58,7 +61,7 @@ func Of(before, after *digest.Digest) *Diff {
 }
 
 func total(d *digest.Digest) side {
-	sum := figures{bytes: d.Total.Read + d.Total.Written}
+	sum := figures{bytes: d.Total.Read + d.Total.Written, estimated: d.Estimated}
 	for _, path := range d.Paths {
 		if path.OutermostIO() {
 			sum.calls += path.Calls
@@ -81,6 +84,7 @@ func paths(d *digest.Digest) []side {
 		sum.calls += path.Calls
 		sum.time += path.Time
 		sum.bytes += path.Bytes
+		sum.estimated = sum.estimated || path.Estimated
 	}
 	return sides
 }
@@ -88,7 +92,7 @@ func paths(d *digest.Digest) []side {
 func files(d *digest.Digest) []side {
 	var sides []side
 	for _, file := range d.Files {
-		sides = append(sides, side{[]string{file.Name}, figures{file.Reads + file.Writes, file.Time, file.Read + file.Written}})
+		sides = append(sides, side{[]string{file.Name}, figures{file.Reads + file.Writes, file.Time, file.Read + file.Written, file.Estimated}})
 	}
 	return sides
 }

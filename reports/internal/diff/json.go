@@ -31,9 +31,10 @@ type entry struct {
 }
 
 type amounts struct {
-	Calls   int64   `json:"calls"`
-	Seconds float64 `json:"seconds"`
-	Bytes   int64   `json:"bytes"`
+	Calls     int64   `json:"calls"`
+	Seconds   float64 `json:"seconds"`
+	Bytes     int64   `json:"bytes"`
+	Estimated bool    `json:"estimated"`
 }
 
 // WriteJSON writes every row of the comparison.
@@ -64,6 +65,6 @@ func (d *Diff) WriteJSON(w io.Writer) error {
 }
 
 func entryOf(c change) entry {
-	amountsOf := func(s side) amounts { return amounts{s.calls, text.Seconds(s.time), s.bytes} }
+	amountsOf := func(s side) amounts { return amounts{s.calls, text.Seconds(s.time), s.bytes, s.estimated} }
 	return entry{Before: amountsOf(c.before), After: amountsOf(c.after), ChangeSeconds: text.Seconds(c.growth())}
 }

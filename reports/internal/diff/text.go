@@ -8,6 +8,7 @@ import (
 
 	"iotrace/reports/internal/digest"
 	"iotrace/reports/internal/findings"
+	"iotrace/reports/internal/page"
 	"iotrace/reports/internal/text"
 )
 
@@ -30,7 +31,7 @@ func (d *Diff) WriteText(w io.Writer) error {
 	for _, warning := range d.warnings() {
 		out += style.Yellow(text.Wrap("Warning: ", warning))
 	}
-	out += d.table(style, "Call path", "calls", d.paths) + d.table(style, "File", "transfers", d.files)
+	out += d.table(style, "Call path", "calls", telling(d.paths)) + d.table(style, "File", "transfers", d.files)
 	out += list(style.Green("Findings that went"), d.went) + list(style.Red("Findings that came"), d.came) +
 		list(style.Bold("Findings that stayed"), d.stayed)
 	_, err := io.WriteString(w, out)
@@ -40,13 +41,15 @@ func (d *Diff) WriteText(w io.Writer) error {
 // headline is as in "I/O time: 2.00 s -> 1.00 s (-50%), summed over ranks".
 func (d *Diff) headline() string {
 	return fmt.Sprintf("I/O time: %s -> %s (%s), summed over ranks",
-		text.Duration(d.total.before.time), text.Duration(d.total.after.time), d.total.percent())
+		d.total.before.duration(), d.total.after.duration(), d.total.percent())
 }
 
 func describe(label string, d *digest.Digest) string {
 	size := fmt.Sprintf(" (%s, %s)", text.Plural(len(d.Ranks), "rank"), text.Duration(d.Duration))
 	return label + "  " + text.Middle(text.Command(d.Command), text.Columns-len(label)-2-text.Width(size)) + size + "\n"
 }
+
+func (f figures) duration() string { return page.Mark(f.estimated, text.Duration(f.time)) }
 
 func (c change) percent() string {
 	switch {
@@ -79,13 +82,25 @@ func (d *Diff) table(style text.Style, title, unit string, changes []change) str
 		if c.before.calls != c.after.calls {
 			calls = text.Count(c.before.calls) + " -> " + calls
 		}
-		table.Add(strings.Join(c.name(), " > "), text.Duration(c.before.time), text.Duration(c.after.time), c.percent(), calls)
+		table.Add(strings.Join(c.name(), " > "), c.before.duration(), c.after.duration(), c.percent(), calls)
 	}
 	out := "\n" + table.Render(style)
 	if rest := len(changes) - shownRows; rest > 0 {
 		out += fmt.Sprintf("and %s more: see --format json\n", text.Count(rest))
 	}
 	return out
+}
+
+// telling leaves out the paths whose change is that of the call around them.
+func telling(paths []change) []change {
+	byName := map[string]change{}
+	for _, c := range paths {
+		byName[strings.Join(c.name(), " > ")] = c
+	}
+	return slices.DeleteFunc(slices.Clone(paths), func(c change) bool {
+		outer, found := byName[strings.Join(c.name()[:len(c.name())-1], " > ")]
+		return found && outer.before.calls == c.before.calls && outer.after.calls == c.after.calls && abs(outer.growth()-c.growth()) <= abs(outer.growth())/10
+	})
 }
 
 func list(title string, found []findings.Finding) string {
@@ -95,7 +110,7 @@ func list(title string, found []findings.Finding) string {
 	out := "\n" + title + "\n"
 	for _, f := range found {
 		head := fmt.Sprintf("  %s, %s  ", f.ID, text.Duration(f.Time))
-		out += head + text.Tail(strings.TrimSpace(f.File+" "+f.Object), text.Columns-text.Width(head)) + "\n" + text.Wrap("    ", f.Text)
+		out += head + text.Tail(page.Place(f.File, f.Object), text.Columns-text.Width(head)) + "\n" + text.Wrap("    ", f.Text)
 	}
 	return out
 }
@@ -111,7 +126,9 @@ func (d *Diff) warnings() []string {
 	}
 	for i, run := range []*digest.Digest{d.before, d.after} {
 		which := []string{"earlier", "later"}[i]
-		if !run.Complete {
+		if run.Estimated {
+			warnings = append(warnings, fmt.Sprintf("some of the %s run's figures are estimated from samples (~)", which))
+		} else if !run.Complete {
 			warnings = append(warnings, fmt.Sprintf("the %s profile is incomplete: iotrace report says why", which))
 		}
 		if run.ExitStatus != nil && *run.ExitStatus != 0 {

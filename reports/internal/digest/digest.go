@@ -116,3 +116,11 @@ func (d *Digest) RankNames(ranks []*Rank) string {
 func (d *Digest) OverheadKnown() bool {
 	return d.Total.Overhead > 0 || d.CallCost > 0 || d.SyscallCost > 0
 }
+
+// Cost is what tracing is estimated to add to one call of a function.
+func (d *Digest) Cost(function profile.Function) int64 {
+	if function.Layer == profile.LayerPOSIX {
+		return d.SyscallCost
+	}
+	return d.CallCost
+}

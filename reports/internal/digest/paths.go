@@ -105,10 +105,7 @@ func (d *Digest) prune(siblings []*Path) []*Path {
 	for _, path := range siblings {
 		path.Children = d.prune(path.Children)
 		for _, child := range path.Children {
-			cost := d.CallCost
-			if child.Layer == profile.LayerPOSIX {
-				cost = d.SyscallCost
-			}
+			cost := d.Cost(child.Function)
 			// Most calls of an estimated row ran without their probes.
 			if child.Estimated {
 				cost = 0

@@ -1,7 +1,6 @@
 package digest
 
 import (
-	"math/bits"
 	"slices"
 
 	"iotrace/aggregate/profile"
@@ -29,12 +28,23 @@ type Band struct {
 }
 
 func newTimeline(ranks []RankID, duration int64) Timeline {
-	t := Timeline{BinWidth: 1 << bits.Len64(uint64(max(duration-1, 0)/timelineBins))}
+	t := Timeline{BinWidth: roundUp(max(duration-1, 0)/timelineBins + 1)}
 	t.Bins = make([]profile.Bin, max(duration-1, 0)/t.BinWidth+1)
 	for band := range slices.Chunk(ranks, (len(ranks)-1)/timelineBands+1) {
 		t.Bands = append(t.Bands, Band{First: band[0], Last: band[len(band)-1], Ranks: len(band), Bins: make([]profile.Bin, len(t.Bins))})
 	}
 	return t
+}
+
+// roundUp gives the least of 1, 2, 5, 10, 20 and so on that is at least n.
+func roundUp(n int64) int64 {
+	for power := int64(1); ; power *= 10 {
+		for _, round := range []int64{power, 2 * power, 5 * power} {
+			if round >= n {
+				return round
+			}
+		}
+	}
 }
 
 func (t *Timeline) add(id RankID, process *profile.Process, shift int64) {

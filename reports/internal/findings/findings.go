@@ -39,6 +39,7 @@ var rules = []func(*run){
 	readModifyWrite,
 	sieving,
 	rereading,
+	filling,
 	randomAccess,
 	smallTransfers,
 	independentIO,

@@ -157,6 +157,22 @@ func TestVariants(t *testing.T) {
 		"one truncation stalls": {2, func(p *sample.Process) {
 			nested(p, "H5Fclose > MPI_File_set_size", "/f", "", profile.Row{Time: 2000 * ms})
 		}, []string{"truncate-time: H5Fflush"}},
+		"fill values": {1, func(p *sample.Process) {
+			nested(p, "H5Dcreate2 > pwrite64", "/f", "/x", inOrder(128, mib, 90*ms))
+			nested(p, "H5Dwrite > pwrite64", "/f", "/x", inOrder(128, mib, 90*ms))
+		}, []string{"amplification: H5D_FILL_TIME_NEVER"}},
+		"a slow node": {12, func(p *sample.Process) {
+			p.Call("write", fmt.Sprint("/f", p.Rank), "", inOrder(100, mib, (100+int64(p.Rank/8)*5000)*ms))
+		}, []string{"straggler: Rank 8 on n2 moved 100 MiB in 5.10 s, and the median rank 100 MiB in 100 ms. All 4 slow ranks are on that node"}},
+		"a late node": {8, func(p *sample.Process) {
+			for step := range 4 {
+				row := inOrder(1, mib, 1001*ms)
+				if row.StartSum = 1; p.Rank == 4+step {
+					row.StartSum, row.Time = 1+1000*ms, ms
+				}
+				p.Call("MPI_File_write_at_all", fmt.Sprint("/f", step), "", row)
+			}
+		}, []string{"straggler: The ranks on node n1"}},
 		"a failed write, however quick": {1, func(p *sample.Process) {
 			p.Call("write", "/f", "", inOrder(9, 64*mib, 900*ms)).Call("write", "/g", "", profile.Row{Errors: 1, Time: 1000})
 		}, []string{"failed-writes: 1 of 1 call failed"}},

@@ -78,7 +78,7 @@ func misalignedAccess(r *run) {
 		return 0
 	}
 	e := r.weigh(func(c *digest.Call) bool {
-		return isSystemWrite(c.Path) && !c.Path.IsMetadata() && block(c) > 0 && meanSize(&c.Counters) >= block(c) &&
+		return isSystemWrite(c.Path) && !c.Path.IsMetadata() && !c.Path.InCollective() && block(c) > 0 && meanSize(&c.Counters) >= block(c) &&
 			ratio(c.Calls-c.Errors-c.Aligned, c.Calls) >= misalignedShare && 2*c.Consecutive < c.Calls && perRank(c.Calls, c) >= fewPlaces
 	}, func(c *digest.Call) int64 {
 		// Each write has a partial block at either end.

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/page"
 	"iotrace/reports/internal/text"
 )
 
@@ -87,7 +89,7 @@ func framesOf(d *digest.Digest) []frame {
 	lay := func(siblings []*digest.Path, depth int, start int64) {
 		for _, path := range siblings {
 			if weight := path.Weight(); weight > 0 && len(frames) < maxFrames {
-				label := name(path.Name) + "  " + text.Duration(weight)
+				label := name(path.Label()) + "  " + page.Mark(path.Estimated, text.Duration(weight))
 				frames = append(frames, frame{label, path.Layer, tipOf(path), depth, start, start + weight})
 				paths = append(paths, path)
 				start += weight
@@ -111,6 +113,9 @@ func tipOf(path *digest.Path) string {
 	if path.Bytes > 0 {
 		tip += ", " + text.Bytes(path.Bytes)
 	}
+	if path.Estimated {
+		tip += "\nestimated from samples"
+	}
 	return tip
 }
 
@@ -128,13 +133,13 @@ type layerCounts struct {
 func histogramOf(d *digest.Digest, bounds []int64, word func(int64) string, slots func(*digest.Path) []int64) *histogram {
 	var h histogram
 	for _, bound := range bounds {
-		h.Slots = append(h.Slots, "≤ "+word(bound))
+		h.Slots = append(h.Slots, "≤ "+strings.NewReplacer(".00 ", " ", ".0 ", " ").Replace(word(bound)))
 	}
 	h.Slots = append(h.Slots, "more")
 	for _, layer := range layers {
 		counts := make([]int64, len(h.Slots))
 		for _, path := range d.Paths {
-			if path.Layer == layer && path.IsTransfer() && path.OutermostOfLayer() {
+			if path.Layer == layer && path.IsTransfer() && path.OutermostOfLayer() && (!path.IsLibrary() || !path.IsMetadata()) {
 				for slot, count := range slots(path) {
 					counts[slot] += count
 				}

@@ -12,6 +12,7 @@ import (
 
 	"iotrace/reports/internal/digest"
 	"iotrace/reports/internal/findings"
+	"iotrace/reports/internal/page"
 	"iotrace/reports/internal/text"
 )
 
@@ -34,8 +35,8 @@ const (
 	maxWarnings = 50
 )
 
-type page struct {
-	*digest.Digest
+type document struct {
+	*page.Page
 	Title, Started string
 	Findings       []findings.Finding
 	Charts         charts
@@ -51,7 +52,7 @@ type page struct {
 func Write(w io.Writer, d *digest.Digest) error {
 	t, err := template.New("page.html").Funcs(template.FuncMap{
 		"safe": text.Safe, "name": name, "duration": text.Duration, "bytes": text.Bytes,
-		"percent": text.Percent, "count": text.Count[int], "join": strings.Join,
+		"percent": text.Percent, "count": text.Count[int], "join": strings.Join, "mark": page.Mark,
 		"maxWarnings": func() int { return maxWarnings },
 	}).ParseFS(layout, "assets/page.html")
 	if err != nil {
@@ -59,8 +60,8 @@ func Write(w io.Writer, d *digest.Digest) error {
 	}
 	script := strings.Join([]string{chartLibrary, chartScript, tableScript}, ";\n")
 	hash := sha256.Sum256([]byte(script))
-	return t.Execute(w, page{
-		Digest: d, Title: text.Head(text.Command(d.Command), maxName), Started: time.Unix(0, d.Start).UTC().Format("2006-01-02 15:04 MST"),
+	return t.Execute(w, document{
+		Page: page.New(w, d), Title: text.Head(text.Command(d.Command), maxName), Started: time.Unix(0, d.Start).UTC().Format("2006-01-02 15:04 MST"),
 		Findings: findings.Find(d), Charts: chartsOf(d), Tables: tablesOf(d),
 		Style: template.CSS(style), Script: template.JS(script), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 	})

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/page"
 	"iotrace/reports/internal/text"
 )
 
@@ -54,14 +55,14 @@ func tablesOf(d *digest.Digest) tables {
 		Calls: tableOf("calls", []string{"Call path"}, []string{"Time", "Self", "Calls", "Errors", "Bytes", "Slowest"},
 			slices.SortedStableFunc(slices.Values(d.Paths), func(a, b *digest.Path) int { return cmp.Compare(b.Time, a.Time) }),
 			func(p *digest.Path) row {
-				return row{[]string{p.String()}, []figure{
+				return row{[]string{p.String()}, marked(p.Estimated,
 					duration(p.Time), duration(p.SelfTime), count(p.Calls), count(p.Errors), size(p.Bytes, p.UnknownSizes), duration(p.Slowest),
-				}}
+				)}
 			}),
 		Ranks: tableOf("ranks", []string{"Rank", "Host"}, []string{"I/O", "MPI", "Compute", "Wall", "Read", "Written"}, ranks, func(r *digest.Rank) row {
-			return row{[]string{d.RankName(r.RankID), r.Host}, []figure{
+			return row{[]string{d.RankName(r.RankID), r.Host}, marked(d.Estimated,
 				duration(r.IO), duration(r.MPI), duration(r.Compute), duration(r.Wall), size(r.Read, r.UnknownSizes), size(r.Written, r.UnknownSizes),
-			}}
+			)}
 		}),
 	}
 }
@@ -71,10 +72,17 @@ func usageFigures(u *digest.Usage) []figure {
 	if bytes := u.Read + u.Written; bytes > 0 && u.Spread.Max > 0 {
 		bandwidth = figure{text.Rate(bytes, u.Spread.Max), int64(float64(bytes) / text.Seconds(u.Spread.Max))}
 	}
-	return []figure{
+	return marked(u.Estimated,
 		duration(u.Time), count(int64(u.Spread.Ranks)),
 		count(u.Reads), size(u.Read, min(u.Reads, u.UnknownSizes)), count(u.Writes), size(u.Written, min(u.Writes, u.UnknownSizes)), bandwidth,
+	)
+}
+
+func marked(estimated bool, figures ...figure) []figure {
+	for i := range figures {
+		figures[i].Text = page.Mark(estimated, figures[i].Text)
 	}
+	return figures
 }
 
 func duration(time int64) figure { return figure{text.Duration(time), time} }

@@ -37,7 +37,11 @@ func totals(p *page.Page) string {
 		return page.Paragraph("The program sent no point-to-point messages.")
 	}
 	table := text.Table{}
-	table.Add("Point-to-point", "total")
+	total := "total"
+	if slices.ContainsFunc(p.Paths, func(path *digest.Path) bool { return path.Estimated && path.Layer == profile.LayerMPI }) {
+		total = "estimated"
+	}
+	table.Add("Point-to-point", total)
 	table.Add("  messages sent", text.Count(m.Count))
 	if m.Count > m.UnknownSizes {
 		table.Add("  bytes sent", text.Count(m.Bytes))

@@ -26,6 +26,8 @@ func New(w io.Writer, d *digest.Digest) *Page {
 	facts := []string{text.Plural(len(d.Ranks), "rank")}
 	if len(d.Jobs) > 1 {
 		facts[0] += " of " + text.Plural(len(d.Jobs), "job")
+	} else if len(d.Jobs) == 1 && d.Jobs[0].Program != "" {
+		facts[0] += " of " + text.Head(d.Jobs[0].Program, text.Columns/2)
 	}
 	if len(d.Hosts) > 0 {
 		facts[0] += " on " + text.Plural(len(d.Hosts), "host")
@@ -40,7 +42,7 @@ func New(w io.Writer, d *digest.Digest) *Page {
 	if !d.Complete {
 		facts = append(facts, "INCOMPLETE (see the warnings)")
 	}
-	title := p.Style.Bold(text.Middle("iotrace: "+text.Command(d.Command), text.Columns))
+	title := p.Style.Bold("iotrace: " + text.Middle(text.Command(d.Command), text.Columns-len("iotrace: ")))
 	p.Section(title+"\n", Paragraph("%s", strings.Join(facts, ", ")), p.jobs())
 	return p
 }
@@ -55,7 +57,7 @@ func (p *Page) jobs() string {
 		jobs = append(jobs, fmt.Sprintf("%d is %s (%s)", i+1, job.Program, text.Plural(job.Ranks, "rank")))
 	}
 	if len(p.Jobs) > shown {
-		jobs = append(jobs, "…")
+		jobs = append(jobs, "and so on")
 	}
 	return Paragraph("Jobs are added up; --job N picks one. Ranks read JOB:RANK, where job %s.", strings.Join(jobs, ", "))
 }
@@ -74,10 +76,18 @@ func (p *Page) Flush() error {
 }
 
 // Paragraph formats and wraps.
-func Paragraph(format string, args ...any) string { return text.Wrap("", fmt.Sprintf(format, args...)) }
+func Paragraph(format string, args ...any) string {
+	if paragraph := fmt.Sprintf(format, args...); paragraph != "" {
+		return text.Wrap("", paragraph)
+	}
+	return ""
+}
 
 // Warning wraps a sentence after a label, and cuts it after about ten lines.
 func (p *Page) Warning(label, sentence string) string {
+	if sentence == "" {
+		return ""
+	}
 	sentence = text.Head(sentence, 10*text.Columns)
 	return p.Style.Yellow(label) + strings.TrimPrefix(text.Wrap(label+" ", sentence), label)
 }
@@ -125,16 +135,9 @@ func (p *Page) OverRanks(figure func(*digest.Rank) int64) digest.Spread {
 	return spread
 }
 
-// Overhead states what tracing is estimated to have added.
+// Overhead states the cost of tracing, and where it distorts.
 func (p *Page) Overhead() string {
-	switch {
-	case len(p.Ranks) == 0:
-		return ""
-	case !p.OverheadKnown():
-		return Paragraph("Tracing overhead: not estimated.")
-	}
-	return Paragraph("Tracing overhead: about %s per rank (%s of wall time).",
-		text.Duration(p.Total.Overhead/int64(len(p.Ranks))), text.Percent(p.Total.Overhead, p.Total.Wall))
+	return Paragraph("%s", p.Cost()) + p.Warning("Note:", p.Distortion())
 }
 
 // Clocks states how well the clocks of several hosts agree.

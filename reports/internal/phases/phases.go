@@ -23,7 +23,7 @@ func Write(w io.Writer, p profile.Profile, d *digest.Digest) error {
 		r.addPhases()
 		r.Section(r.table.Render(r.Style))
 	}
-	r.Section(r.hint(), r.Legend(), r.WarningLines(len(d.Warnings)))
+	r.Section(r.hint(), r.Legend(), r.Warning("Note:", r.Distortion()), r.WarningLines(len(d.Warnings)))
 	return r.Flush()
 }
 

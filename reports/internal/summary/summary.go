@@ -22,12 +22,11 @@ const (
 // Write prints the summary.
 func Write(w io.Writer, d *digest.Digest) error {
 	p := page.New(w, d)
-	shown := choose(d)
-	p.Section(tree(p, shown))
-	p.Section(split(p), waiting(p))
+	p.Section(tree(p, choose(d)))
+	p.Section(split(p), page.Paragraph("%s", p.Waiting()))
 	p.Section(files(p))
 	p.Section(inFlight(p))
-	p.Section(p.Overhead(), distortion(p, shown), p.Clocks(), p.WarningLines(mostWarnings))
+	p.Section(p.Overhead(), p.Clocks(), p.WarningLines(mostWarnings))
 	addFindings(p, findings.Find(d))
 	return p.Flush()
 }
@@ -63,26 +62,17 @@ func split(p *page.Page) string {
 	return table.Render(p.Style)
 }
 
-// waiting names the rank for which others waited longest, unless all waiting is trivial.
-func waiting(p *page.Page) string {
-	var total, inCalls int64
-	byRank := map[*digest.Rank]int64{}
-	var worst *digest.Wait
-	for i := range p.Waits {
-		wait := &p.Waits[i]
-		total += wait.Time
-		inCalls += wait.Call.Time
-		byRank[wait.Late] += wait.Time
-	}
-	for i := range p.Waits {
-		if wait := &p.Waits[i]; worst == nil || byRank[wait.Late] > byRank[worst.Late] {
-			worst = wait
-		}
-	}
-	if worst == nil || total*20 < p.Total.IO {
+func inFlight(p *page.Page) string {
+	stalls := p.Stalls()
+	if len(stalls) == 0 {
 		return ""
 	}
-	ranks := int64(len(p.Ranks))
-	return page.Paragraph("Of %s per rank in collective I/O, at least %s was waiting for a late rank: most of all for rank %s, in %s.",
-		text.Duration(inCalls/ranks), text.Duration(total/ranks), p.RankName(worst.Late.RankID), worst.Call.Path)
+	if rest := len(stalls) - mostInFlight; rest > 0 {
+		stalls = append(stalls[:mostInFlight], "and "+text.Count(rest)+" more, which --format json lists")
+	}
+	lines := p.Style.Bold("Calls that had not returned") + "\n"
+	for _, stall := range stalls {
+		lines += text.Wrap("  ", stall)
+	}
+	return lines
 }

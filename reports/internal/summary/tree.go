@@ -172,21 +172,3 @@ func transfers(path *digest.Path) (collective, all int64) {
 
 // compact leaves room for names beside five times.
 func compact(time int64) string { return strings.ReplaceAll(text.Duration(time), " ", "") }
-
-// distortion warns of the rows whose time is in good part that of tracing.
-func distortion(p *page.Page, shown map[*digest.Path]bool) string {
-	const most = 3
-	var rows []string
-	for _, path := range p.Paths {
-		if shown[path] && path.Distorted() && path.Ancestor((*digest.Path).Distorted) == nil {
-			rows = append(rows, text.Percent(min(path.Overhead, path.Time), path.Time)+" of "+path.String())
-		}
-	}
-	if len(rows) == 0 {
-		return ""
-	}
-	if len(rows) > most {
-		rows = append(rows[:most], "and more")
-	}
-	return p.Warning("Note:", "tracing the calls inside takes about "+strings.Join(rows, ", ")+"; fewer --layers give truer times")
-}

@@ -67,8 +67,13 @@ func Middle(command string, width int) string {
 	if command = Safe(command); Width(command) <= width {
 		return command
 	}
-	head := cells.Truncate(command, width/3, "")
-	return head + Tail(command, width-Width(head))
+	first, _, _ := strings.Cut(command, " ")
+	head := Tail(first, width/2) + " "
+	tail := Tail(command, width-Width(head)-1)
+	if _, whole, found := strings.Cut(tail, " "); found && Width(whole) > Width(tail)/2 {
+		return head + "… " + whole
+	}
+	return head + tail
 }
 
 // Wrap makes a paragraph safe and breaks it into lines that end in a newline.

@@ -50,14 +50,15 @@ function draw(id, describe, option) {
 function drawSplit(bars) {
   const parts = bars.flatMap((bar, row) => bar.parts.map((part) => ({ ...part, row })));
   draw("split", (series) => parts[series].tip, {
-    grid: { left: 90, right: 0, top: 0, bottom: 0 },
+    grid: { left: 90, right: 0, top: 0, bottom: 28 },
+    legend: { bottom: 4, left: 86, selectedMode: false, itemWidth: 14, itemHeight: 10 },
     xAxis: { max: 1, show: false },
     yAxis: {
       type: "category", data: bars.map((bar) => bar.name), inverse: true,
       axisLine: { show: false }, axisLabel: { color: ink, fontSize: 13 },
     },
     series: parts.map((part) => ({
-      type: "bar", stack: "all", barWidth: 36, color: colours[part.name], data: [[part.share, part.row]],
+      type: "bar", name: part.name, stack: "all", barWidth: 36, color: colours[part.name], data: [[part.share, part.row]],
       label: { show: part.share > 0.08, color: ink, formatter: () => `${part.name} ${Math.round(100 * part.share)}%` },
     })),
   });
@@ -82,6 +83,8 @@ function drawCallPaths(frames) {
         const [start, y] = api.coord([frame.start, frame.depth]);
         const x = Math.max(start, 0);
         const width = Math.min(api.coord([frame.end, frame.depth])[0], api.getWidth()) - x;
+        // What tells MPI-IO calls apart is at the end of their names.
+        const label = width < 8 * frame.label.length ? frame.label.replace("MPI_File_", "") : frame.label;
         return {
           type: "rect",
           ignore: width < 0.5,
@@ -90,7 +93,7 @@ function drawCallPaths(frames) {
           textConfig: { position: "insideLeft" },
           textContent: {
             type: "text",
-            style: { text: width > 30 ? frame.label : "", fill: ink, width: width - 10, overflow: "truncate", ellipsis: "…" },
+            style: { text: width > 30 ? label : "", fill: ink, width: width - 10, overflow: "truncate", ellipsis: "…" },
           },
         };
       },
@@ -150,10 +153,13 @@ function drawGrid(id, grid, colour, describe) {
   /** @type {import("echarts").ECharts} */
   const chart = draw(id, tip, {
     grid: { left: 60, right: 90, top: 10, bottom: 46 },
-    xAxis: { type: "category", data: grid.columns, name: grid.columnTitle, nameLocation: "middle", nameGap: 28 },
+    xAxis: {
+      type: "category", data: grid.columns, name: grid.columnTitle, nameLocation: "middle", nameGap: 28,
+      axisLabel: { interval: grid.columns.length > 20 ? 9 : "auto", hideOverlap: true },
+    },
     yAxis: { type: "category", data: grid.rows, name: grid.rowTitle, nameLocation: "middle", inverse: true, axisLabel: rowLabels },
     visualMap: {
-      text: [grid.mostLabel, "0"], right: 0, top: "middle", itemHeight: 90, itemWidth: 12, hoverLink: false, inactiveColor: "#fff",
+      text: [grid.mostLabel, "0"], right: 0, top: "middle", itemHeight: 60, itemWidth: 12, hoverLink: false, inactiveColor: "#fff",
       inRange: { color: [echarts.color.modifyAlpha(colour, faintest), colour] },
     },
     series: {
@@ -188,6 +194,7 @@ function drawHistogram(id, { slots, layers }) {
 if (charts.split) drawSplit(charts.split);
 if (charts.frames) drawCallPaths(charts.frames);
 if (charts.heat) {
+  document.getElementById("heat")?.style.setProperty("height", `${Math.min(110 + 24 * charts.heat.rows.length, 320)}px`);
   drawGrid("heat", charts.heat, "#c2410c",
     (time, rank, percent) => `rank ${rank}, from ${time}\n${percent}% of the time in I/O`);
 }
