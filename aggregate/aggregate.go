@@ -24,8 +24,35 @@ type Options struct {
 
 // Open returns the profile of the given files, and of the *.iotrace files in the
 // given folders. Only the latest snapshot of a part counts, and only once. The
-// order and grouping of the parts make no difference, to the byte once saved.
+// hosts' clocks are aligned, as far as the parts allow.
 func Open(paths []string, options Options) (profile.Profile, error) {
+	set, err := open(paths, options)
+	if err != nil {
+		return nil, err
+	}
+	return alignClocks(set)
+}
+
+// Merge saves the parts that Open would read as one file, which may be among
+// them. Their order and grouping make no difference, to the byte.
+func Merge(output string, paths []string, options Options) error {
+	set, err := open(paths, options)
+	if err != nil {
+		return err
+	}
+	return profile.Save(output, set)
+}
+
+// Headers is like Open for a reader that needs no rows.
+func Headers(paths []string, options Options) ([]profile.Header, error) {
+	set, err := open(paths, options)
+	if err != nil {
+		return nil, err
+	}
+	return set.Headers(), nil
+}
+
+func open(paths []string, options Options) (*profile.Set, error) {
 	var files []string
 	for _, path := range paths {
 		found, err := profileFiles(path)

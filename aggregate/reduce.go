@@ -20,11 +20,11 @@ type Reduction struct {
 	// Output is where rank 0 saves the profile.
 	Output string
 	// Remove deletes the inputs once the profile is saved, except on a node
-	// where something was skipped.
+	// where something was skipped. Rank 0's choice counts.
 	Remove bool
 }
 
-// Run passes the parts up a tree, and saves the same bytes as Open and Save
+// Run passes the parts up a tree, and saves the same bytes as Merge
 // would. Every rank must call it, and they all get the same error.
 func (r Reduction) Run(world World) error {
 	node := reducer{Reduction: r, tree: tree{world}, set: new(profile.Set)}
@@ -32,8 +32,15 @@ func (r Reduction) Run(world World) error {
 	if err := node.broadcast(node.checkOutput()); err != nil {
 		return err
 	}
-	if err := node.broadcast(node.reduce()); err != nil || !r.Remove {
+	if err := node.broadcast(node.reduce()); err != nil {
 		return err
+	}
+	var veto error
+	if !r.Remove {
+		veto = errors.New("keep the parts")
+	}
+	if node.broadcast(veto) != nil {
+		return nil
 	}
 	failure := node.here(node.removeInputs())
 	for _, child := range node.children() {

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"iotrace/aggregate"
-	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/input"
 )
 
@@ -25,11 +24,7 @@ A part counts once, in its latest snapshot. OUT may be one of the inputs.`,
 			return errors.New("merge needs an output and an input; run iotrace merge -o OUT PROFILE")
 		}
 		options.Skipped = func(fault error) { command.PrintErrln("iotrace: skipped", fault) }
-		merged, err := aggregate.Open(paths, *options)
-		if err != nil {
-			return err
-		}
-		return profile.Save(*output, merged)
+		return aggregate.Merge(*output, paths, *options)
 	}
 	return command
 }

@@ -26,12 +26,37 @@ type Place struct {
 	Rank, Size int
 }
 
-// Place says which rank the image's environment names, if any. Launchers nest,
-// as with mpirun in a Slurm allocation, so the innermost kinds come first.
+// Place says which rank the image's environment names, if any.
 func (image *Image) Place() (Place, bool) {
+	place := image.announced()
+	if place.Job == "" {
+		return Place{}, false
+	}
+	place.Job = cmp.Or(image.markedJob(), place.Job)
+	return place, true
+}
+
+// markedJob is the name that iotrace gave to a launch, on the command line of the wrapper around each rank.
+func (image *Image) markedJob() string {
+	for ; image != nil && (!image.IsLauncher() || image.Forked); image = image.Parent {
+		if image.IsLauncher() || len(image.Args) < 3 {
+			continue
+		}
+		if job, ok := strings.CutPrefix(strings.TrimPrefix(image.Args[2], ": "), "iotrace-job="); ok {
+			job, _, _ = strings.Cut(job, ";")
+			return job
+		}
+	}
+	return ""
+}
+
+// announced has no Job outside a launcher. Launchers nest, as with mpirun in a
+// Slurm allocation, so the innermost kinds come first.
+func (image *Image) announced() Place {
 	env := image.Env
 	step := ""
-	if env["SLURM_STEP_ID"] != "" {
+	// The steps of a batch script and of salloc's shell have the highest numbers, and no ranks.
+	if _, err := strconv.ParseUint(env["SLURM_STEP_ID"], 10, 31); err == nil {
 		step = "slurm-" + env["SLURM_JOB_ID"] + "." + env["SLURM_STEP_ID"]
 	}
 	var rank, size, job string
@@ -55,11 +80,14 @@ func (image *Image) Place() (Place, bool) {
 		rank, size, job = env["SLURM_PROCID"], env["SLURM_STEP_NUM_TASKS"], step
 	}
 	number, err := strconv.ParseUint(rank, 10, 31)
+	if err != nil {
+		return Place{}
+	}
 	count, _ := strconv.ParseUint(size, 10, 24) // Some launchers give no size.
 	if size == "" || count >= 1<<24-1 {
 		count = 0
 	}
-	return Place{Job: job, Rank: int(number), Size: int(count)}, err == nil
+	return Place{Job: job, Rank: int(number), Size: int(count)}
 }
 
 // hydraJob is where the nearest Hydra proxy reaches its mpiexec, which all nodes have in common.

@@ -1,0 +1,88 @@
+package node
+
+import (
+	"encoding/json"
+	"errors"
+	"net"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A guest is a rank as the leader sees it.
+type guest struct {
+	Hello
+	pid        int
+	connection *net.UnixConn
+	// stderr is set for a rank that runs in place, and status once a parent has said goodbye.
+	stderr *os.File
+	status *int
+}
+
+// attend reports a rank's arrival and then its end.
+func (l *Leader) attend(connection *net.UnixConn) {
+	g := &guest{connection: connection}
+	messages := json.NewDecoder(connection)
+	err := g.identify()
+	if err == nil {
+		err = messages.Decode(&g.Hello)
+	}
+	process := -1
+	if err == nil && g.stderr != nil {
+		process, err = unix.PidfdOpen(g.pid, unix.PIDFD_NONBLOCK)
+	}
+	if err != nil {
+		g.close()
+		return
+	}
+	l.arrivals <- g
+	if process >= 0 {
+		awaitExit(process)
+	} else {
+		_ = messages.Decode(&g.status) // A parent that is killed leaves the status unknown.
+	}
+	l.departures <- g
+}
+
+func (g *guest) identify() (err error) {
+	if g.pid, err = peerOf(g.connection); err != nil {
+		return err
+	}
+	kind, control := make([]byte, 1), make([]byte, unix.CmsgSpace(4))
+	_, size, _, _, err := g.connection.ReadMsgUnix(kind, control)
+	if err != nil || kind[0] == asParent {
+		return err
+	}
+	if messages, _ := unix.ParseSocketControlMessage(control[:size]); len(messages) == 1 {
+		if descriptors, _ := unix.ParseUnixRights(&messages[0]); len(descriptors) > 0 {
+			g.stderr = os.NewFile(uintptr(descriptors[0]), "stderr")
+			return nil
+		}
+	}
+	return errors.New("no descriptor came")
+}
+
+// awaitExit waits in the runtime's poller, so that a rank costs no thread.
+func awaitExit(pidfd int) {
+	process := os.NewFile(uintptr(pidfd), "pidfd")
+	defer process.Close()
+	if raw, err := process.SyscallConn(); err == nil {
+		_ = raw.Read(func(uintptr) bool {
+			ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(pidfd), Events: unix.POLLIN}}, 0)
+			return ready > 0
+		})
+	}
+}
+
+func (g *guest) answer(answer Answer) {
+	_ = g.connection.SetWriteDeadline(time.Now().Add(patience))
+	_ = json.NewEncoder(g.connection).Encode(answer) // The rank may have gone.
+}
+
+func (g *guest) close() {
+	_ = g.connection.Close()
+	if g.stderr != nil {
+		_ = g.stderr.Close()
+	}
+}
