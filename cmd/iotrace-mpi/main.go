@@ -56,18 +56,23 @@ files) that its node has, and rank 0 writes the same profile as iotrace merge wo
 	command.Flags().StringVarP(&reduction.Output, "output", "o", "", "write the merged profile to `OUT`")
 	command.Flags().BoolVar(&reduction.Remove, "remove", false, "delete the parts once the profile is saved")
 	library := command.Flags().String("libmpi", "", "load the MPI library at `PATH` (default: the launcher's)")
+	everyRank := command.Flags().Bool("every-rank", false, "")
+	_ = command.Flags().MarkHidden("every-rank") // It exists.
 	command.RunE = func(_ *cobra.Command, paths []string) error {
 		if reduction.Output == "" || len(paths) == 0 {
 			return errors.New("merge needs an output and an input; run mpirun iotrace-mpi merge -o OUT PROFILE")
 		}
 		reduction.Options, reduction.Paths = *options, paths
 		reduction.Skipped = func(fault error) { report(fmt.Errorf("skipped %w", fault)) }
-		return merge(reduction, *library)
+		if *everyRank {
+			return merge(reduction, *library, runOnEveryRank)
+		}
+		return merge(reduction, *library, aggregate.Reduction.Run)
 	}
 	return command
 }
 
-func merge(reduction aggregate.Reduction, library string) error {
+func merge(reduction aggregate.Reduction, library string, run func(aggregate.Reduction, aggregate.World) error) error {
 	world, err := libmpi.Init(library)
 	if err != nil {
 		return err
@@ -75,7 +80,7 @@ func merge(reduction aggregate.Reduction, library string) error {
 	if world.Rank() != 0 {
 		reduction.Progress = nil
 	}
-	if err = reduction.Run(world); err != nil {
+	if err = run(reduction, world); err != nil {
 		// After MPI_Finalize, the launcher may kill rank 0 because another has failed.
 		if world.Rank() == 0 {
 			report(err)

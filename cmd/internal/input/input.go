@@ -2,6 +2,7 @@
 package input
 
 import (
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -12,11 +13,19 @@ import (
 
 // Flags adds the flags to command, and returns the options that they set.
 func Flags(command *cobra.Command) *aggregate.Options {
-	options := new(aggregate.Options)
-	if term.IsTerminal(int(os.Stderr.Fd())) {
-		options.Progress = os.Stderr
-	}
+	options := &aggregate.Options{Progress: Terminal()}
 	command.Flags().BoolVar(&options.MixJobs, "mix-jobs", false, "accept the parts of different traced commands")
 	command.Flags().BoolVar(&options.SkipDamaged, "skip-damaged", false, "leave out unreadable parts, and mark the result incomplete")
 	return options
 }
+
+// Terminal is stderr if that can show progress, and else nil.
+func Terminal() io.Writer {
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		return os.Stderr
+	}
+	return nil
+}
+
+// PrintedMark starts each line of base64 in which iotrace-mpi prints a profile for iotrace.
+const PrintedMark = "iotrace-profile:"

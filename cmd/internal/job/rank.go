@@ -51,3 +51,8 @@ func DieOf(number unix.Signal) {
 	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(number), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0)
 	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), number)
 }
+
+// Attributes make a further process the user's.
+func (u *User) Attributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Credential: u.credential()}
+}

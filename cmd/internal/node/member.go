@@ -103,7 +103,7 @@ func (m *Member) startLeader() error {
 // Leave returns at once, except for the node's last rank: that one waits until the
 // part is saved, as a batch system kills whatever outlives the ranks.
 func (m *Member) Leave(status int) (answer Answer, err error) {
-	if m.connection == nil {
+	if m.connection == nil || m.InPlace {
 		return answer, nil
 	}
 	defer m.connection.Close()

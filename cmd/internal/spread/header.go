@@ -1,0 +1,46 @@
+package spread
+
+import (
+	"crypto/rand"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"iotrace/aggregate/profile"
+)
+
+// ClockUncertainty is the kernel's bound on its distance from UTC, or -1 if nothing keeps the clock.
+func ClockUncertainty() int64 {
+	var clock unix.Timex
+	if state, err := unix.Adjtimex(&clock); err != nil || state == unix.TIME_ERROR {
+		return -1
+	}
+	return clock.Maxerror * int64(time.Microsecond)
+}
+
+// An Idle tracer gives a part with no process, for a node that needs or has no tracer.
+type Idle struct{ profile.Header }
+
+// NewIdle starts the part's clock.
+func NewIdle(layers []string) *Idle {
+	host, _ := os.Hostname() // A host without a name still has its say.
+	return &Idle{profile.Header{ID: rand.Text(), Host: host, UID: os.Getuid(), Layers: layers, Start: time.Now().UnixNano()}}
+}
+
+// Snapshot returns the part so far.
+func (t *Idle) Snapshot() *profile.Part {
+	t.Sequence++
+	t.Duration = max(time.Now().UnixNano()-t.Start, 0)
+	part := &profile.Part{Header: t.Header, Files: []profile.File{{}}, Objects: []string{""}}
+	part.Jobs, part.Warnings = slices.Clone(t.Jobs), slices.Clone(t.Warnings)
+	return part
+}
+
+// Finish returns the final part.
+func (t *Idle) Finish() *profile.Part {
+	part := t.Snapshot()
+	part.Final = true
+	return part
+}

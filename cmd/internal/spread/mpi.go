@@ -1,0 +1,94 @@
+package spread
+
+import (
+	"bufio"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"iotrace/aggregate/profile"
+	"iotrace/cmd/internal/input"
+	"iotrace/cmd/internal/job"
+	"iotrace/cmd/internal/launch"
+)
+
+// FindMerger returns the path of iotrace-mpi.
+func FindMerger(env []string) (string, error) {
+	self, _ := os.Executable() // PATH may still have it.
+	for _, name := range []string{filepath.Join(filepath.Dir(self), "iotrace-mpi"), "iotrace-mpi"} {
+		if path := launch.Find(name, env); path != "" {
+			return filepath.Abs(path)
+		}
+	}
+	return "", errors.New("--merge mpi needs iotrace-mpi; install it beside iotrace on every node")
+}
+
+func (p *Plan) mergedPath(job string) string { return filepath.Join(p.Folder, job+profile.Extension) }
+
+// mergeThroughMPI brings a launch's parts into the folder. A first node that
+// cannot see that folder prints them, and the launcher carries the text here.
+func (p *Plan) mergeThroughMPI(r record, user *job.User) error {
+	// The rest of the launcher's output would be taken for the job's.
+	var said strings.Builder
+	merge := r.command(r.Merge, user)
+	merge.Stderr = &said
+	printed, err := merge.StdoutPipe()
+	if err == nil {
+		err = merge.Start()
+	}
+	if err != nil {
+		return err
+	}
+	var wasPrinted bool
+	user.Do(func() { wasPrinted, err = savePrinted(printed, p.mergedPath(r.Job)) })
+	_, _ = io.Copy(io.Discard, printed) // The launcher must not block.
+	if err := errors.Join(err, merge.Wait()); err != nil {
+		return fmt.Errorf("%w: %s", err, gist(said.String()))
+	}
+	if wasPrinted {
+		user.Do(func() { _, err = profile.Open(p.mergedPath(r.Job)) })
+		if err == nil {
+			_ = r.command(r.Clean, user).Run() // Only temporary files are at stake.
+		}
+	}
+	return err
+}
+
+func (r record) command(words []string, user *job.User) *exec.Cmd {
+	return &exec.Cmd{Path: launch.Find(words[0], r.Env), Args: words, Env: r.Env, Dir: r.Dir, SysProcAttr: user.Attributes()}
+}
+
+func savePrinted(output io.Reader, path string) (wasPrinted bool, err error) {
+	var file *os.File
+	lines := bufio.NewScanner(output)
+	for lines.Scan() {
+		// A launcher may put a label before each line.
+		_, text, found := strings.Cut(lines.Text(), input.PrintedMark)
+		if !found {
+			continue
+		}
+		if file == nil {
+			if file, err = os.Create(path); err != nil {
+				return false, err
+			}
+			defer func() { err = errors.Join(err, file.Close()) }()
+		}
+		if _, err := io.Copy(file, base64.NewDecoder(base64.StdEncoding, strings.NewReader(text))); err != nil {
+			return true, err
+		}
+	}
+	return file != nil, lines.Err()
+}
+
+// gist is iotrace-mpi's own message, or else the start of the launcher's.
+func gist(said string) string {
+	if _, own, found := strings.Cut(said, "iotrace-mpi: "); found {
+		said, _, _ = strings.Cut(own, "\n")
+	}
+	return fmt.Sprintf("%.300s", strings.Join(strings.Fields(strings.ReplaceAll(said, "--------", "")), " "))
+}
