@@ -46,12 +46,13 @@ func (s *screen) View() tea.View {
 }
 
 func (s *screen) tables(room int) (lines []string) {
+	fitted := newLayout(s.width, s.sortBy)
 	for t, height := range s.heights(room) {
 		t, rows := table(t), s.rows[t]
 		if s.zoomed && t != s.focus {
 			continue
 		}
-		title, first := heading(t, s.sortBy), 0
+		title, first := fitted.heading(t), 0
 		if t == s.focus {
 			first = max(s.cursor()+1-height, 0)
 		}
@@ -60,7 +61,7 @@ func (s *screen) tables(room int) (lines []string) {
 		}
 		lines = append(lines, ansi.Style{}.Bold().Underline(true).Styled(title))
 		for i := first; i < first+height; i++ {
-			line := s.current.line(t, &rows[i], s.width)
+			line := fitted.line(t, &rows[i], s.current.length)
 			if t == s.focus && i == s.cursor() {
 				line = ansi.Style{}.Reverse(true).Styled(line + strings.Repeat(" ", max(s.width-text.Width(line), 0)))
 			}

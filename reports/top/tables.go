@@ -36,7 +36,7 @@ type row struct {
 	totalBytes  int64
 	ranks       map[string]bool
 	waiting     int64
-	waitsIn     string
+	waitsIn     place
 }
 
 type column struct {
@@ -117,41 +117,4 @@ func (s *sample) rows(t table, filters []filter, sortBy string) (rows []row) {
 
 func (s *sample) title() string {
 	return fmt.Sprintf("iotrace top: %s, %s, last %s", text.Safe(s.host), s.end.Format(time.TimeOnly), text.Duration(s.length))
-}
-
-// heading marks the column that is named, if any.
-func heading(t table, marked string) string {
-	mark := func(name, heading string) string {
-		if name == marked {
-			return "*" + heading
-		}
-		return heading
-	}
-	var line strings.Builder
-	for _, c := range columns {
-		fmt.Fprintf(&line, "%*s ", c.width-1, mark(c.name, c.heading))
-	}
-	return line.String() + " " + mark("name", strings.ToUpper(tableNames[t]))
-}
-
-// line fits a row into width. A file or path loses its start, which says least.
-func (s *sample) line(t table, r *row, width int) string {
-	var line strings.Builder
-	for _, c := range columns {
-		figure := "-"
-		if value := c.value(r); value > 0 {
-			figure = c.write(value, s.length)
-		}
-		fmt.Fprintf(&line, "%*s ", c.width-1, figure)
-	}
-	label, fit := cmp.Or(r.label, r.name), text.Tail
-	if t == byJob || t == byRank {
-		fit = text.Head
-	}
-	if t == byJob && len(r.ranks) > 1 {
-		label = fmt.Sprintf("%d × %s", len(r.ranks), label)
-	} else if t == byRank && r.waiting > 0 {
-		label += ", in " + r.waitsIn
-	}
-	return line.String() + " " + fit(label, max(width-text.Width(line.String())-1, 1))
 }

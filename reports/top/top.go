@@ -65,7 +65,7 @@ func (s Settings) watch(ctx context.Context, show func(*sample) bool) {
 // Print writes plain tables for each interval, with whole names, until ctx ends.
 func Print(ctx context.Context, w io.Writer, s Settings) (err error) {
 	const unbounded = 1 << 20
-	warned := map[string]bool{}
+	warned, plain := map[string]bool{}, newLayout(unbounded, "")
 	s.watch(ctx, func(current *sample) bool {
 		lines := []string{current.title()}
 		for t, name := range tableNames {
@@ -73,13 +73,13 @@ func Print(ctx context.Context, w io.Writer, s Settings) (err error) {
 				continue
 			}
 			rows := current.rows(table(t), nil, s.Sort)
-			lines = append(lines, heading(table(t), ""))
+			lines = append(lines, plain.heading(table(t)))
 			for i := range rows {
 				if i == s.Rows && i > 0 {
 					lines = append(lines, fmt.Sprintf("and %s more", text.Count(len(rows)-i)))
 					break
 				}
-				lines = append(lines, current.line(table(t), &rows[i], unbounded))
+				lines = append(lines, plain.line(table(t), &rows[i], current.length))
 			}
 		}
 		earlier := warned

@@ -26,6 +26,9 @@ the profile to a file. Several selectors narrow each other.`,
 	}
 	selector, flags := addSelectorFlags(command), addTraceFlags(command)
 	command.Flags().Lookup("isolate").Usage += fmt.Sprintf(" (default: for up to %d processes)", fewProcesses)
+	if command.Flags().Lookup("socket") == nil {
+		addSocketFlag(command.Flags())
+	}
 	command.RunE = func(*cobra.Command, []string) error {
 		return attach(selector, flags, command.Flags().Changed("isolate"))
 	}
@@ -68,7 +71,7 @@ func attach(selector *selectorFlags, flags *traceFlags, choseIsolation bool) err
 		return err
 	}
 	if attached, _, _ := w.Counts(); !flags.quiet && flags.format == "summary" {
-		fmt.Fprintf(os.Stderr, "iotrace: attached to %d running process(es); Ctrl-C ends the recording, not the job\n", attached)
+		fmt.Fprintf(os.Stderr, "iotrace: attached (processes: %d). Ctrl-C ends the recording and leaves the job running.\n", attached)
 	}
 	saveFault := s.Record(w, func() *int {
 		err = w.run(ctx, true)

@@ -81,26 +81,18 @@ func (f *selectorFlags) find() (*targets.Finder, []targets.Process, error) {
 	return finder, found, err
 }
 
-type attachTracer interface {
-	commandTracer
-	Attach(pid int) error
-	Glance() *profile.Part
-	NeverPause()
-}
-
 // A watch is a tracer that is attached to the chosen processes.
 type watch struct {
-	attachTracer
+	commandTracer
 	*targets.Follower
 	flags *selectorFlags
 }
 
 func (f *selectorFlags) newWatch(finder *targets.Finder, options loader.Options) (*watch, error) {
-	opened, err := newTracer(options)
+	tracer, err := newTracer(options)
 	if err != nil {
 		return nil, err
 	}
-	tracer := opened.(attachTracer)
 	return &watch{tracer, targets.NewFollower(finder, tracer.Attach), f}, nil
 }
 
@@ -123,9 +115,8 @@ func (w *watch) run(ctx context.Context, untilEnd bool) error {
 	return w.Follow(ctx, untilEnd)
 }
 
-func (w *watch) Snapshot() *profile.Part { return w.withRefusals(w.attachTracer.Snapshot()) }
-func (w *watch) Glance() *profile.Part   { return w.withRefusals(w.attachTracer.Glance()) }
-func (w *watch) Finish() *profile.Part   { return w.withRefusals(w.attachTracer.Finish()) }
+func (w *watch) Snapshot() *profile.Part { return w.withRefusals(w.commandTracer.Snapshot()) }
+func (w *watch) Finish() *profile.Part   { return w.withRefusals(w.commandTracer.Finish()) }
 
 func (w *watch) withRefusals(part *profile.Part) *profile.Part {
 	_, refused, fault := w.Counts()

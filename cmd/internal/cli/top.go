@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/targets"
 	"iotrace/loader"
 	"iotrace/reports/top"
@@ -46,6 +47,7 @@ or file it prints plain tables.`,
 	flags.BoolVar(&f.options.Isolate, "isolate", false, "set no breakpoint in any other process (default: with a few processes of --pid)")
 	flags.BoolVar(&f.options.SafeReturns, "safe-returns", true, "never change a return address")
 	flags.StringVar(&f.options.Method, "attach-method", "auto", "force the `METHOD` session, multi, perf or perf-nocookie")
+	addSocketFlag(flags)
 	command.RunE = func(*cobra.Command, []string) error { return runTop(selector, f, flags.Changed("isolate")) }
 	return command
 }
@@ -70,7 +72,14 @@ func runTop(selector *selectorFlags, f *topFlags, choseIsolation bool) error {
 		return err
 	}
 	defer w.Close()
-	w.NeverPause()
+	tracer, ok := w.commandTracer.(interface {
+		Glance() *profile.Part
+		NeverPause()
+	})
+	if !ok {
+		return errors.New("the node service does not serve top: run it under sudo")
+	}
+	tracer.NeverPause()
 	if err := w.begin(ctx); err != nil {
 		return err
 	}
@@ -80,7 +89,7 @@ func runTop(selector *selectorFlags, f *topFlags, choseIsolation bool) error {
 		defer end()
 		followed <- w.run(ctx, len(selector.PIDs) > 0 || selector.Job != "")
 	}()
-	f.view.Next = w.Glance
+	f.view.Next = func() *profile.Part { return w.withRefusals(tracer.Glance()) }
 	if f.batch || !term.IsTerminal(int(os.Stdout.Fd())) || os.Getenv("TERM") == "dumb" {
 		err = top.Print(ctx, os.Stdout, f.view)
 	} else {
