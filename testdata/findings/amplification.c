@@ -4,7 +4,7 @@
 
 #include "workload.h"
 
-enum { BLOCK = 64 * KIB, BLOCKS = 64, STRIDE = 16 * BLOCK };
+enum { BLOCK = 128 * KIB, BLOCKS = 32, STRIDE = 16 * BLOCK };
 
 int main(int argc, char **argv) {
     start_mpi();

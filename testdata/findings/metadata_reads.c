@@ -1,16 +1,16 @@
-/* Every rank opens the same 300 groups for itself. Cured, one rank reads and HDF5 broadcasts. */
+/* Every rank opens the same 200 groups for itself. Cured, one rank reads and HDF5 broadcasts. */
 #include <hdf5.h>
 
 #include "workload.h"
 
-enum { GROUPS = 300 };
+enum { GROUPS = 200 };
 
-static void visit_groups(hid_t file, int creating) {
+static void visit_groups(hid_t file, hid_t opening) {
     for (int i = 0; i < GROUPS; i++) {
         char name[16];
         snprintf(name, sizeof name, "g%d", i);
-        hid_t group = creating ? H5Gcreate2(file, name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT)
-                               : H5Gopen2(file, name, H5P_DEFAULT);
+        hid_t group = opening == H5P_DEFAULT ? H5Gcreate2(file, name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT)
+                                             : H5Gopen2(file, name, opening);
         MUST(H5Gclose(group) >= 0);
     }
     H5Fclose(file);
@@ -18,11 +18,13 @@ static void visit_groups(hid_t file, int creating) {
 
 int main(int argc, char **argv) {
     start_mpi();
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS), opening = H5Pcreate(H5P_GROUP_ACCESS);
     H5Pset_fapl_mpio(access, MPI_COMM_WORLD, MPI_INFO_NULL);
     H5Pset_coll_metadata_write(access, 1);
-    visit_groups(H5Fcreate(argv[1], H5F_ACC_TRUNC, H5P_DEFAULT, access), 1);
+    visit_groups(H5Fcreate(argv[1], H5F_ACC_TRUNC, H5P_DEFAULT, access), H5P_DEFAULT);
     H5Pset_all_coll_metadata_ops(access, CURED);
-    visit_groups(H5Fopen(argv[1], H5F_ACC_RDONLY, access), 0);
+    /* HDF5 1.10.8 does not pass the setting on from the file. */
+    H5Pset_all_coll_metadata_ops(opening, CURED);
+    visit_groups(H5Fopen(argv[1], H5F_ACC_RDONLY, access), opening);
     return MPI_Finalize();
 }

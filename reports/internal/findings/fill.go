@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"strings"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
@@ -27,7 +28,7 @@ func filling(r *run) {
 			return false
 		}
 		library := c.Path.Ancestor((*digest.Path).IsLibrary)
-		return library != nil && (library.Family == "H5Dset_extent" || library.Op == profile.OpCreate && c.Object != "")
+		return library != nil && (library.Family == "H5Dset_extent" || strings.HasPrefix(library.Name, "H5Dcreate"))
 	})
 	var data int64
 	for _, c := range r.judged {

@@ -51,7 +51,7 @@ func metadataReads(r *run) {
 		f.Title = "Every rank reads the metadata for itself"
 		f.Text += fmt.Sprintf(" Each of %s ranks reads the file's metadata.", text.Count(ranks))
 		f.Advice = "Call H5Pset_all_coll_metadata_ops(fapl, true) on an MPI-IO file access list, so that one rank reads and broadcasts. " +
-			"All ranks must then open the same objects."
+			"With HDF5 1.10, set it also on the access list that each open is given. All ranks must then open the same objects."
 	}
 	r.explain(e, f)
 }
