@@ -58,7 +58,7 @@ func (l *lab) judgeTotals(what string, run steadyRun) {
 }
 
 func (l *lab) measureMemory() error {
-	run, err := l.runSteadily(128, pick(l.quick, 4*time.Second, 44*time.Second), 20*time.Millisecond)
+	run, err := l.runSteadily(128, pick(l.quick, 4*time.Second, 32*time.Second), 20*time.Millisecond)
 	if err != nil {
 		return err
 	}

@@ -24,6 +24,8 @@ type job struct {
 	// functions holds the families of the steps.
 	functions []string
 	slept     ledger
+	// release frees the steps.
+	release func()
 }
 
 // A rank is the steps of one rank, and the state of their replay.
@@ -53,15 +55,23 @@ func load(p profile.Profile, d *digest.Digest) (*job, error) {
 	if err := j.chooseRanks(); err != nil {
 		return nil, err
 	}
-	// Counting first takes half the memory of letting the steps grow.
-	counts := make([]int, len(j.ranks))
-	if err := j.eachCall(p, func(c *call) { counts[c.rank.number] += c.translation.steps() }); err != nil {
+	counts, total := make([]int, len(j.ranks)), 0
+	err = j.eachCall(p, func(c *call) {
+		counts[c.rank.number] += c.steps()
+		total += c.steps()
+	})
+	if err != nil {
+		return nil, err
+	}
+	var room []step
+	if room, j.release, err = mapSteps(total); err != nil {
 		return nil, err
 	}
 	for i, r := range j.ranks {
-		r.steps = make([]step, 0, counts[i])
+		r.steps, room = room[:0:counts[i]], room[counts[i]:]
 	}
 	if err := j.eachCall(p, j.addCall); err != nil {
+		j.release()
 		return nil, err
 	}
 	for _, r := range j.ranks {

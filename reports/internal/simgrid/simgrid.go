@@ -48,6 +48,7 @@ func Write(w io.Writer, p profile.Profile, folder string) error {
 	if err != nil {
 		return err
 	}
+	defer j.release()
 	j.match()
 	notes, err := j.save(folder)
 	if err != nil {

@@ -25,7 +25,7 @@ const (
 	eagerLimit = 64 << 10
 )
 
-// A step is a communication call of a rank. It has no pointers, as there may be millions.
+// A step is a communication call of a rank. It must have no pointers, as it lives in a mapped file.
 type step struct {
 	// start and end are on the common clock.
 	start, end int64
