@@ -28,6 +28,7 @@ const (
 	programsMapNotes                = "notes"
 	programsMapPaths                = "paths"
 	programsMapRows                 = "rows"
+	programsMapSamples              = "samples"
 	programsMapSeenFiles            = "seen_files"
 	programsMapSends                = "sends"
 	programsMapStubCookies          = "stub_cookies"
@@ -41,6 +42,9 @@ const (
 	programsProgProcessFork         = "process_fork"
 	programsProgSyscallEnter        = "syscall_enter"
 	programsProgSyscallExit         = "syscall_exit"
+	programsVarBudget               = "budget"
+	programsVarBudgetShare          = "budget_share"
+	programsVarCalmParents          = "calm_parents"
 	programsVarEndsAtPrivilegedExec = "ends_at_privileged_exec"
 	programsVarEpoch                = "epoch"
 	programsVarFunctions            = "functions"
@@ -55,9 +59,11 @@ const (
 	programsVarNamespaceLevel       = "namespace_level"
 	programsVarRecordsEvents        = "records_events"
 	programsVarSharedTypes          = "shared_types"
+	programsVarShed                 = "shed"
 	programsVarSyscallFunctions     = "syscall_functions"
 	programsVarVariables            = "variables"
 	programsVarWaryParents          = "wary_parents"
+	programsVarWatchesRefusals      = "watches_refusals"
 	programsVarZeros                = "zeros"
 )
 
@@ -130,6 +136,7 @@ type programsMapSpecs struct {
 	Notes        *ebpf.MapSpec `ebpf:"notes"`
 	Paths        *ebpf.MapSpec `ebpf:"paths"`
 	Rows         *ebpf.MapSpec `ebpf:"rows"`
+	Samples      *ebpf.MapSpec `ebpf:"samples"`
 	SeenFiles    *ebpf.MapSpec `ebpf:"seen_files"`
 	Sends        *ebpf.MapSpec `ebpf:"sends"`
 	StubCookies  *ebpf.MapSpec `ebpf:"stub_cookies"`
@@ -140,6 +147,9 @@ type programsMapSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type programsVariableSpecs struct {
+	Budget               *ebpf.VariableSpec `ebpf:"budget"`
+	BudgetShare          *ebpf.VariableSpec `ebpf:"budget_share"`
+	CalmParents          *ebpf.VariableSpec `ebpf:"calm_parents"`
 	EndsAtPrivilegedExec *ebpf.VariableSpec `ebpf:"ends_at_privileged_exec"`
 	Epoch                *ebpf.VariableSpec `ebpf:"epoch"`
 	Functions            *ebpf.VariableSpec `ebpf:"functions"`
@@ -154,9 +164,11 @@ type programsVariableSpecs struct {
 	NamespaceLevel       *ebpf.VariableSpec `ebpf:"namespace_level"`
 	RecordsEvents        *ebpf.VariableSpec `ebpf:"records_events"`
 	SharedTypes          *ebpf.VariableSpec `ebpf:"shared_types"`
+	Shed                 *ebpf.VariableSpec `ebpf:"shed"`
 	SyscallFunctions     *ebpf.VariableSpec `ebpf:"syscall_functions"`
 	Variables            *ebpf.VariableSpec `ebpf:"variables"`
 	WaryParents          *ebpf.VariableSpec `ebpf:"wary_parents"`
+	WatchesRefusals      *ebpf.VariableSpec `ebpf:"watches_refusals"`
 	Zeros                *ebpf.VariableSpec `ebpf:"zeros"`
 }
 
@@ -192,6 +204,7 @@ type programsMaps struct {
 	Notes        *ebpf.Map `ebpf:"notes"`
 	Paths        *ebpf.Map `ebpf:"paths"`
 	Rows         *ebpf.Map `ebpf:"rows"`
+	Samples      *ebpf.Map `ebpf:"samples"`
 	SeenFiles    *ebpf.Map `ebpf:"seen_files"`
 	Sends        *ebpf.Map `ebpf:"sends"`
 	StubCookies  *ebpf.Map `ebpf:"stub_cookies"`
@@ -212,6 +225,7 @@ func (m *programsMaps) Close() error {
 		m.Notes,
 		m.Paths,
 		m.Rows,
+		m.Samples,
 		m.SeenFiles,
 		m.Sends,
 		m.StubCookies,
@@ -223,6 +237,9 @@ func (m *programsMaps) Close() error {
 //
 // It can be passed to loadProgramsObjects or ebpf.CollectionSpec.LoadAndAssign.
 type programsVariables struct {
+	Budget               *ebpf.Variable `ebpf:"budget"`
+	BudgetShare          *ebpf.Variable `ebpf:"budget_share"`
+	CalmParents          *ebpf.Variable `ebpf:"calm_parents"`
 	EndsAtPrivilegedExec *ebpf.Variable `ebpf:"ends_at_privileged_exec"`
 	Epoch                *ebpf.Variable `ebpf:"epoch"`
 	Functions            *ebpf.Variable `ebpf:"functions"`
@@ -237,9 +254,11 @@ type programsVariables struct {
 	NamespaceLevel       *ebpf.Variable `ebpf:"namespace_level"`
 	RecordsEvents        *ebpf.Variable `ebpf:"records_events"`
 	SharedTypes          *ebpf.Variable `ebpf:"shared_types"`
+	Shed                 *ebpf.Variable `ebpf:"shed"`
 	SyscallFunctions     *ebpf.Variable `ebpf:"syscall_functions"`
 	Variables            *ebpf.Variable `ebpf:"variables"`
 	WaryParents          *ebpf.Variable `ebpf:"wary_parents"`
+	WatchesRefusals      *ebpf.Variable `ebpf:"watches_refusals"`
 	Zeros                *ebpf.Variable `ebpf:"zeros"`
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"iotrace/aggregate/profile"
 	"iotrace/loader/internal/attach"
+	"iotrace/loader/internal/calibrate"
 	"iotrace/loader/internal/guardian"
 	"iotrace/loader/internal/kernel"
 	"iotrace/loader/internal/ledger"
@@ -40,6 +41,8 @@ type Options struct {
 	MessageSlotBytes int64
 	// MaxRows, if not 0, replaces the limit past which names fold into one row.
 	MaxRows uint32
+	// MaxOverhead, if not 0, is the share of the time that tracing may take. Past it, the most frequent calls are estimated.
+	MaxOverhead float64
 	// EndAtPrivilegedExec stops following a process that runs a setuid program.
 	EndAtPrivilegedExec bool
 
@@ -55,12 +58,16 @@ type Tracer struct {
 	kernel   *kernel.Kernel
 	guardian *guardian.Guardian
 	prober   *prober.Prober
+	// governor is nil without MaxOverhead.
+	governor *governor
 	adoption adoption
 
 	// snapshots is held for a whole snapshot, and mutex while the ledger or a ring is used.
 	snapshots, mutex sync.Mutex
 	ledger           *ledger.Ledger
 	header           profile.Header
+	governorFault    error
+	began            sync.Once
 
 	stop    func() error
 	readers sync.WaitGroup
@@ -85,11 +92,16 @@ func New(options Options) (*Tracer, error) {
 	if err != nil {
 		return nil, err
 	}
-	functions := slices.Concat([]catalog.Function{catalog.Region(profile.Folded), catalog.Catch()}, selected)
+	functions := slices.Concat([]catalog.Function{catalog.Region(profile.Folded), catalog.Catch(), catalog.Region("")}, selected)
+	bench, err := calibrate.Begin()
+	if err != nil {
+		return nil, err
+	}
+	defer bench.Close()
 	t := &Tracer{options: options, header: newHeader(options, method)}
-	settings := ledger.Settings{Epoch: monotonic(), Layers: options.Layers, KeepsAllFiles: options.AllFiles}
+	settings := ledger.Settings{Layers: options.Layers, KeepsAllFiles: options.AllFiles}
 	t.kernel, err = kernel.Load(kernel.Settings{
-		Method: method, Functions: functions, Epoch: settings.Epoch, MessageSlotBytes: uint64(options.MessageSlotBytes), MaxRows: options.MaxRows,
+		Method: method, Functions: functions, BudgetShare: aim * options.MaxOverhead, MessageSlotBytes: uint64(options.MessageSlotBytes), MaxRows: options.MaxRows,
 		RecordsEvents: options.OnEvent != nil, KeepsAllFiles: options.AllFiles, EndsAtPrivilegedExec: options.EndAtPrivilegedExec,
 	})
 	if err != nil {
@@ -103,9 +115,10 @@ func New(options Options) (*Tracer, error) {
 	}
 	t.prober = prober.New(prober.Settings{
 		Kernel: t.kernel, Functions: functions, Regions: options.Regions, SafeReturns: options.SafeReturns, Isolate: options.Isolate,
-		AsUser: options.AsUser, AddRegion: t.addRegion, Release: t.guardian.Release,
+		Sheds: options.MaxOverhead > 0, BeforeExec: t.wake, AsUser: options.AsUser, AddRegion: t.addRegion, Release: t.guardian.Release,
 	})
-	if err := t.startReaders(); err != nil {
+	t.restartClock()
+	if err := errors.Join(t.calibrate(bench), t.startReaders()); err != nil {
 		return nil, errors.Join(err, t.Close())
 	}
 	return t, nil
@@ -115,8 +128,42 @@ func newHeader(options Options, method attach.Method) profile.Header {
 	host, _ := os.Hostname() // A host without a name is still traced.
 	return profile.Header{
 		ID: rand.Text(), Host: host, UID: os.Getuid(), Method: string(method), Layers: options.Layers,
-		Start: time.Now().UnixNano(), ClockUncertainty: -1, MessageSlotBytes: options.MessageSlotBytes, HasEvents: options.OnEvent != nil,
+		ClockUncertainty: -1, MessageSlotBytes: options.MessageSlotBytes, HasEvents: options.OnEvent != nil,
 	}
+}
+
+// calibrate fails only if the overhead must be bounded. Otherwise the report says that it is unknown.
+func (t *Tracer) calibrate(bench *calibrate.Bench) error {
+	const ownFunction = 2
+	site := records.Site{Function: ownFunction, Kind: records.SiteEntry}
+	pid := 0
+	if t.options.Isolate {
+		pid = os.Getpid()
+	}
+	whileTraced := func(work func()) error { return t.kernel.WhileTraced(work, t.ledger.Names.Add) }
+	costs, links, err := bench.Measure(t.kernel.Attacher, pid, site.Cookie(), whileTraced)
+	t.prober.Detach(links)
+	t.header.CallCost, t.header.SyscallCost = costs.Call, costs.Syscall
+	if t.options.MaxOverhead == 0 {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("measure the cost of a probe: %w; leave out --max-overhead", err)
+	}
+	t.governor = newGovernor(t)
+	return t.kernel.SetBudget(t.governor.budget)
+}
+
+func (t *Tracer) wake() {
+	if t.governor != nil {
+		t.governor.resume()
+	}
+}
+
+// restartClock needs the mutex once the readers run.
+func (t *Tracer) restartClock() {
+	t.header.Start, t.ledger.Epoch = time.Now().UnixNano(), monotonic()
+	_ = t.kernel.SetEpoch(t.ledger.Epoch) // The variable is mapped into this process.
 }
 
 // monotonic reads the clock that the programs use.
@@ -142,6 +189,13 @@ func (t *Tracer) FollowChildren(pid int) error {
 	if err := t.guardian.AwaitReady(); err != nil {
 		return err
 	}
+	t.began.Do(func() {
+		t.mutex.Lock()
+		defer t.mutex.Unlock()
+		if !t.isAttached() {
+			t.restartClock()
+		}
+	})
 	folder, err := os.Open(fmt.Sprint("/proc/", pid))
 	if err == nil {
 		err = errors.Join(t.kernel.Adopt(folder, records.MemberDormant, 0), folder.Close())

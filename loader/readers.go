@@ -30,6 +30,9 @@ func (t *Tracer) startReaders() error {
 			t.mutex.Unlock()
 		}
 	})
+	if t.governor != nil {
+		t.readers.Go(func() { t.governor.run(done) })
+	}
 	if t.options.OnEvent != nil {
 		t.readers.Go(func() {
 			for tick := time.Tick(eventsPeriod); ; {
@@ -54,6 +57,11 @@ func (t *Tracer) readNotes() {
 			mapping := records.Decode[records.MappingNote](note)
 			t.prober.Mapped(mapping, t.ledger.Names.KernelPath(mapping.Name), t.ledger.ParentPID(mapping.Process))
 			return
+		case records.NoteOverBudget:
+			t.governor.alarm(records.Decode[records.Sample](note))
+			return
+		case records.NoteAdopt:
+			t.prober.WatchRefusals()
 		case records.NoteExit:
 			t.prober.Exited(records.Decode[records.ProcessNote](note).Pid)
 		}

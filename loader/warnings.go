@@ -39,7 +39,7 @@ func incomplete(format string, args ...any) profile.Warning {
 
 func (t *Tracer) lossWarnings(readFault error) (warnings []profile.Warning) {
 	losses, err := t.kernel.Losses()
-	for _, fault := range []error{readFault, err} {
+	for _, fault := range []error{readFault, err, t.governorFault} {
 		if fault != nil {
 			warnings = append(warnings, incomplete("Some counters could not be read: %v.", fault))
 		}
@@ -51,6 +51,13 @@ func (t *Tracer) lossWarnings(readFault error) (warnings []profile.Warning) {
 	}
 	if skipped := t.kernel.SkippedRuns(); skipped > 0 {
 		warnings = append(warnings, incomplete("The kernel skipped the tracer %d times, so calls may be missing.", skipped))
+	}
+	if shed, share := t.ledger.Shed(monotonic()); len(shed) > 0 {
+		warnings = append(warnings, incomplete("To bound the overhead, %s went unwatched for %.0f%% of the time. Their rows are estimates, "+
+			"and their rare calls and any library loaded in that time may be missing.", some(shed), 100*share))
+	}
+	if t.ledger.ByTimeAlone {
+		warnings = append(warnings, incomplete("Calls that made no reads or writes are estimated from time alone, and can be far off."))
 	}
 	if t.ledger.Names.Missing > 0 {
 		warnings = append(warnings, incomplete("Some names or call paths were lost, and stand as %s.", profile.Folded))

@@ -2,10 +2,14 @@
 /* The generic entry and return of a library call, as its catalog row describes it. */
 #pragma once
 
+#include "holds.h"
 #include "messages.h"
 #include "stack.h"
 
-enum { ASKED_INDEPENDENT = 1 };
+enum { ASKED_INDEPENDENT = 1, MODE_COLLECTIVE = 1 };
+
+/* The probe for refusals costs every transfer a trap, so it is set only once collective I/O is asked for. */
+bool watches_refusals;
 
 INLINE bool has_failed(const struct function *function, s64 result) {
     switch (function->result) {
@@ -22,10 +26,7 @@ INLINE bool has_failed(const struct function *function, s64 result) {
 }
 
 /* Keeps the arguments that are needed later, when the registers hold other things. */
-GLOBAL int keep_arguments(struct thread *thread) {
-    if (!thread) return 0;
-    struct frame *frame = top_frame(thread);
-    const struct function *function = function_row(frame->function);
+INLINE void keep_arguments(const struct thread *thread, struct frame *frame, const struct function *function) {
     const struct args *args = &function->args;
     frame->handle = arg(thread, args->handle);
     frame->other = arg(thread, args->other);
@@ -43,11 +44,9 @@ GLOBAL int keep_arguments(struct thread *thread) {
     } else if (narrow) {
         frame->handle = (u32)frame->handle, frame->other = (u32)frame->other;
     }
-    return 0;
 }
 
-INLINE void inherit_names(struct thread *thread, const struct function *function) {
-    struct frame *frame = top_frame(thread);
+INLINE void inherit_names(struct thread *thread, struct frame *frame, const struct function *function) {
     const struct frame *parent = parent_frame(thread);
     if (function->flags & FLAG_REGION) return;
     if (!frame->file && !function->args.name) frame->file = parent->file;
@@ -56,16 +55,14 @@ INLINE void inherit_names(struct thread *thread, const struct function *function
 }
 
 /* Works out the file, object, bytes and peers of the call that is being entered. */
-GLOBAL int describe_call(struct thread *thread) {
-    if (!thread) return 0;
-    struct frame *frame = top_frame(thread);
-    const struct function *function = function_row(frame->function);
-    if (function->size == SIZE_TYPED || function->effect == EFFECT_PERSISTENT) frame->bytes = typed_bytes(thread);
+INLINE void describe_call(struct thread *thread, struct frame *frame, const struct function *function) {
+    if (function->size == SIZE_TYPED || function->effect == EFFECT_PERSISTENT)
+        frame->bytes = typed_bytes(thread, frame, function);
     if (function->size == SIZE_UNKNOWN) frame->bytes = -1;
     if (function->handles == HANDLES_MPI)
         describe_communication(thread);
     else if (function->args.handle)
-        resolve_handle(thread);
+        resolve_handle(thread, frame, function);
     /* Where the call writes the name, only its return can read it. */
     if (function->effect == EFFECT_VARIABLE && !function->args.out)
         frame->state |= FRAME_NAME_PENDING;
@@ -79,11 +76,12 @@ GLOBAL int describe_call(struct thread *thread) {
         frame->object = derive_id(thread->account.process, now());
         send_alias(&thread->scratch.name, frame->object, NAME_NONE);
     }
-    inherit_names(thread, function);
-    return 0;
+    inherit_names(thread, frame, function);
 }
 
-INLINE void apply_entry_effect(struct thread *thread, const struct function *function, u64 sp) {
+GLOBAL int apply_entry_effect(struct thread *thread, u64 number, u64 sp) {
+    if (!thread) return 0;
+    const struct function *function = function_row(number);
     if (function->effect == EFFECT_UNWOUND) {
         unwind_stack(thread, sp);
     } else if (function->effect == EFFECT_RETAIN) {
@@ -92,10 +90,14 @@ INLINE void apply_entry_effect(struct thread *thread, const struct function *fun
     } else if (function->effect == EFFECT_REFUSAL) {
         u32 causes = arg(thread, function->args.count);
         struct frame *transfer = top_frame(thread);
-        if (causes & ASKED_INDEPENDENT) return;
+        if (causes & ASKED_INDEPENDENT) return 0;
         transfer->state |= FRAME_ASKED_COLLECTIVE;
         transfer->refusal_causes |= causes;
+    } else if (function->effect == EFFECT_TRANSFER_MODE && (u32)arg(thread, function->args.count) == MODE_COLLECTIVE) {
+        struct mapping_note note = {.process = thread->account.process, .descriptor = MAPPING_COLLECTIVE};
+        if (!watches_refusals) hold_for(&note);
     }
+    return 0;
 }
 
 /* Picks the variant of a call that closes any kind of HDF5 identifier, or 0 for one that holds no I/O. */
@@ -114,22 +116,24 @@ GLOBAL int enter_call(struct thread *thread, u64 cookie, u64 sp, u64 ip) {
     __builtin_memcpy(&site, &cookie, sizeof site);
     u64 number = site.function;
     const struct function *function = function_row(number);
+    if (budget_share && skips_call(thread, number, sp, budget.call_cost)) return false;
     if (function->flags & FLAG_ENTRY_ONLY) {
-        apply_entry_effect(thread, function, sp);
+        apply_entry_effect(thread, number, sp);
         return false;
     }
     thread->account.calls++;
-    if (thread->account.depth) repair_stack(thread, number, sp);
+    repair_stack(thread, number, sp);
     if (function->flags & FLAG_BY_ID_TYPE) number = variant_by_id(thread, number);
     bool runtime_stream =
         function->handles == HANDLES_STREAM && !keeps_all_files && (top_frame(thread)->state & FRAME_IN_RUNTIME);
-    if (!number || runtime_stream || !push_frame(thread, number, sp)) return false;
+    struct frame *frame = number && !runtime_stream ? push_frame(thread, number, sp) : 0;
+    if (!frame) return false;
 
-    struct frame *frame = top_frame(thread);
+    function = function_row(number);
     frame->library = site.library;
     frame->bias = ip - site.address;
-    keep_arguments(thread);
-    describe_call(thread);
+    keep_arguments(thread, frame, function);
+    describe_call(thread, frame, function);
     if (frame->file == NAME_IGNORED) {
         thread->account.depth--;
         return false;
@@ -138,7 +142,7 @@ GLOBAL int enter_call(struct thread *thread, u64 cookie, u64 sp, u64 ip) {
         frame->state |= FRAME_SAFE;
         if (RETURN_ADDRESS_SIZE) frame->return_address = read_word(sp, false);
     }
-    start_frame(thread);
+    start_frame(thread, frame);
     if (site.kind & SITE_COUNT) {
         if (function->size == SIZE_BELOW) frame->state |= FRAME_UNKNOWN_BELOW;
         pop_frame(thread, frame->start);

@@ -45,8 +45,7 @@ GLOBAL s64 standard_type_size(u64 handle) {
 }
 
 /* Returns -1 if the size cannot be known. */
-GLOBAL s64 type_size(const struct frame *frame, u64 type) {
-    if (!frame) return -1;
+INLINE s64 type_size(const struct frame *frame, u64 type) {
     const struct library *library = library_of(frame);
     if (library->abi == ABI_MPICH) return mpich_type_size(frame, type);
     if (library->abi == ABI_STANDARD) return standard_type_size(type);
@@ -57,10 +56,7 @@ GLOBAL s64 type_size(const struct frame *frame, u64 type) {
 }
 
 /* Count times datatype size, for the call that is being entered. */
-GLOBAL s64 typed_bytes(struct thread *thread) {
-    if (!thread) return -1;
-    const struct frame *frame = top_frame(thread);
-    const struct function *function = function_row(frame->function);
+INLINE s64 typed_bytes(const struct thread *thread, const struct frame *frame, const struct function *function) {
     u8 count_at = function->args.count, type_at = function->args.type;
     u64 in_place = library_of(frame)->abi == ABI_MPICH ? -1ULL : 1;
     if (function->args.buffer && arg(thread, function->args.buffer) == in_place) {

@@ -157,16 +157,13 @@ INLINE u64 name_argument(struct thread *thread, u64 address, s32 folder, u64 for
 }
 
 /* Places the top frame's finished transfer against the descriptor's last one. */
-GLOBAL int classify_access(struct thread *thread, int writes) {
-    if (!thread) return 0;
-    struct frame *frame = top_frame(thread);
+INLINE void classify_access(const struct thread *thread, struct frame *frame, bool writes) {
     struct handle_key key = descriptor_key(thread, frame->handle);
     struct descriptor *descriptor = map_lookup(&descriptors, &key);
-    if (!descriptor || frame->offset < 0) return 0;
+    if (!descriptor || frame->offset < 0) return;
     s64 *next = writes ? &descriptor->next_write : &descriptor->next_read;
     if (frame->offset >= *next) frame->state |= FRAME_SEQUENTIAL;
     if (frame->offset == *next) frame->state |= FRAME_CONSECUTIVE;
     if (!(frame->offset & (descriptor->block_size - 1))) frame->state |= FRAME_ALIGNED;
     *next = frame->offset + frame->bytes;
-    return 0;
 }

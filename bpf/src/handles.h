@@ -36,15 +36,12 @@ INLINE u64 variable_key(u64 file, u32 group, u32 variable) {
 }
 
 /* Sets the top frame's file and object from its handle. */
-GLOBAL int resolve_handle(struct thread *thread) {
-    if (!thread) return 0;
-    struct frame *frame = top_frame(thread);
-    const struct function *function = function_row(frame->function);
+INLINE void resolve_handle(struct thread *thread, struct frame *frame, const struct function *function) {
     u64 table = function->handles;
     if (table == HANDLES_STREAM) {
         s32 descriptor = frame->handle ? (s32)read_word(frame->handle + GLIBC_STREAM_DESCRIPTOR, true) : -1;
         frame->file = name_descriptor(thread, descriptor, false);
-        return 0;
+        return;
     }
     const struct handle *handle = find_handle(thread, table, frame->handle);
     frame->object = handle ? handle->object : NAME_UNKNOWN;
@@ -61,7 +58,6 @@ GLOBAL int resolve_handle(struct thread *thread) {
         table == HANDLES_MPI_FILE || (table == HANDLES_HDF5 && frame->handle >> ID_TYPE_SHIFT == ID_TYPE_FILE);
     if (is_file || (function->flags & FLAG_FILE_ONLY)) frame->object = NAME_NONE;
     if (frame->file == NAME_UNKNOWN || frame->object == NAME_UNKNOWN) frame->state |= FRAME_UNKNOWN_HANDLE;
-    return 0;
 }
 
 /* Applies the top frame's name argument, or leaves it pending until it can be read. */

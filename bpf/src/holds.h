@@ -6,10 +6,11 @@
 #include "files.h"
 #include "members.h"
 
-enum { SIGNAL_CONTINUE = 18, SIGNAL_STOP = 19, IGNORING_HANDLER = 1 };
+enum { SIGNAL_CONTINUE = 18, SIGNAL_STOP = 19, SIGNAL_CHILD = 17, IGNORING_HANDLER = 1, NOT_ON_CHILD_STOP = 1 };
 
-/* The first 8 bytes of the names of programs that react when their child stops. */
-SETTING u64 wary_parents[MAX_WARY_PARENTS];
+/* The first 7 bytes of the names of programs that react when their child stops,
+ * and of those that are known to take no harm from the SIGCHLD that tells of it. */
+SETTING u64 wary_parents[MAX_PARENT_NAMES], calm_parents[MAX_PARENT_NAMES];
 
 HASH_MAP(seen_files, struct file_identity, u8, 1 << 14);
 /* The stopped processes, for a guardian to continue should the tracer die. Key 0 permits holding. */
@@ -32,10 +33,12 @@ GLOBAL int can_hold_unnoticed(void) {
     if (!member || (member->flags & MEMBER_DORMANT)) return true;
     if (member->flags & MEMBER_WARY) return false;
     u64 name = 0;
-    bpf_core_read(&name, sizeof name, &parent->comm);
-    for (int i = 0; i < MAX_WARY_PARENTS; i++)
-        if (name == wary_parents[i]) return false;
-    return true;
+    bpf_probe_read_kernel_str(&name, sizeof name, BPF_CORE_READ(parent, mm, exe_file, f_path.dentry, d_name.name));
+    for (int i = 0; i < MAX_PARENT_NAMES; i++)
+        if (name == wary_parents[i] || name == calm_parents[i]) return name && name == calm_parents[i];
+    struct sighand_struct *handlers = BPF_CORE_READ(parent, sighand);
+    return (u64)BPF_CORE_READ(handlers, action[SIGNAL_CHILD - 1].sa.sa_handler) <= IGNORING_HANDLER ||
+           (BPF_CORE_READ(handlers, action[SIGNAL_CHILD - 1].sa.sa_flags) & NOT_ON_CHILD_STOP);
 }
 
 /* The stop is queued before the loader hears of it, so that its SIGCONT cannot come first. */
@@ -65,7 +68,9 @@ GLOBAL int hold_if_unseen(struct thread *thread, u64 file_address, s32 descripto
     note.file.inode = BPF_CORE_READ(inode, i_ino);
     note.file.size = BPF_CORE_READ(inode, i_size);
     note.file.modified = modified_nanoseconds(inode);
-    if (map_lookup(&seen_files, &note.file) || !is_stored((u64)inode)) return 0;
+    /* A new program's libraries must not be mapped while the system calls rest. */
+    bool must_wake = budget_share && is_resting() && descriptor == MAPPING_EXEC;
+    if ((map_lookup(&seen_files, &note.file) && !must_wake) || !is_stored((u64)inode)) return 0;
     note.name = name_file(thread, file);
     return hold_for(&note);
 }

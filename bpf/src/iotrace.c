@@ -22,6 +22,7 @@ struct {
     struct site site;
     struct process_note process;
     struct mapping_note mapping;
+    struct sample sample;
     enum limit limit;
     enum loss loss;
     enum abi abi;

@@ -119,6 +119,7 @@ struct mm_struct {
 };
 struct sigaction {
     void *sa_handler;
+    unsigned long sa_flags;
 };
 struct k_sigaction {
     struct sigaction sa;
@@ -139,9 +140,13 @@ struct signal_struct {
 struct sched_entity {
     u64 sum_exec_runtime;
 };
+struct task_io_accounting {
+    u64 syscr, syscw;
+};
 struct task_struct {
     int pid, tgid, exit_code;
     char comm[16];
+    struct task_io_accounting ioac;
     struct sched_entity se;
     struct task_struct *parent, *group_leader;
     struct mm_struct *mm;

@@ -2,6 +2,7 @@
 /* Which processes are traced, and the state of their threads. */
 #pragma once
 
+#include "budget.h"
 #include "timeline.h"
 
 enum member_flag {
@@ -99,6 +100,7 @@ GLOBAL int retire_thread(u32 tid) {
     u64 depth = account->depth;
     pin(depth);
     account->cpu_seen = cpu_time();
+    if (budget_share) retire_sample(thread);
     if (depth < MAX_DEPTH && (depth || account->calls || account->io_time))
         send_note(account, __builtin_offsetof(struct account, frames) + (depth + 1) * sizeof(struct frame), false);
     map_delete(&threads, &tid);

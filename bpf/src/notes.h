@@ -16,6 +16,8 @@ enum note_kind {
     NOTE_FINALIZE,
     NOTE_GROUP,
     NOTE_MAPPING,
+    NOTE_SAMPLE,
+    NOTE_OVER_BUDGET,
 };
 
 enum name_form {
@@ -74,7 +76,34 @@ struct group_note {
     s32 numbers[GROUP_CHUNK];
 };
 
-enum mapping_source { MAPPING_EXEC = -1, MAPPING_FORK = -2 };
+/* The kernel counts a thread's read and write system calls even while nothing is traced. */
+struct progress {
+    u64 time, transfers;
+};
+
+struct sampled_calls {
+    u64 path, file, object;
+    u64 time, inner_time, bytes;
+    u32 calls, errors, unknown_sizes;
+};
+
+/* A thread's latest calls, from `first` to `last`. What it did between `last` and `sent` was not all seen. */
+struct sample {
+    u32 kind;
+    s32 tid;
+    u64 process;
+    struct progress first, last, sent;
+    /* The overhead since the thread began, and since `first`. */
+    u64 spent, cost;
+    u64 outer_sp;
+    u32 turns, calls;
+    /* A ring of the functions entered that are not shed, and when its last two laps began. */
+    u64 entered, lap, lap_before;
+    u16 recent[RECENT_CALLS];
+    struct sampled_calls slots[2 * SAMPLE_SLOTS];
+};
+
+enum mapping_source { MAPPING_EXEC = -1, MAPPING_FORK = -2, MAPPING_COLLECTIVE = -3 };
 
 /* A process is about to run code from a file that the loader has not seen. */
 struct mapping_note {

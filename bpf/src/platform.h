@@ -53,6 +53,13 @@ INLINE struct task_struct *current_task(void) { return bpf_get_current_task_btf(
 /* The scheduler adds to this at each tick and switch, so only long sums are exact. */
 INLINE u64 cpu_time(void) { return current_task()->se.sum_exec_runtime; }
 
+/* The thread's read and write system calls so far, or 0 if the kernel does not count them. */
+INLINE u64 transfers_made(void) {
+    if (!bpf_core_field_exists(struct task_io_accounting, syscr)) return 0;
+    struct task_struct *task = current_task();
+    return task->ioac.syscr + task->ioac.syscw;
+}
+
 INLINE bool on_signal_stack(u64 sp) {
     struct task_struct *task = current_task();
     return sp - task->sas_ss_sp < task->sas_ss_size;

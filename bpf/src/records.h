@@ -10,13 +10,15 @@ enum limit {
     MAX_FUNCTIONS = 8192,
     MAX_LIBRARIES = 256,
     MAX_SYSCALLS = 512,
-    MAX_DEPTH = 40,
+    MAX_DEPTH = 32,
     MAX_NAME = 4096,
     MAX_VARIABLES = 20,
-    MAX_WARY_PARENTS = 16,
+    MAX_PARENT_NAMES = 32,
     BIN_COUNT = 128,
     SLOT_COUNT = 10,
     LINEAR_MESSAGE_SLOTS = 10000,
+    SAMPLE_SLOTS = 32,
+    RECENT_CALLS = 256,
 };
 
 /* Everything that can make a profile incomplete. */
@@ -102,6 +104,8 @@ struct row_key {
 struct row {
     u64 calls, errors, time, self_time, slowest, first, last, start_sum;
     u64 bytes, unknown_sizes;
+    /* The calls during which some probes rested. */
+    u64 rested;
     u64 sequential, consecutive, aligned, end_offset;
     u64 collective_asked, collective_refused, refusal_causes;
     u64 sizes[SLOT_COUNT], latencies[SLOT_COUNT];
@@ -131,6 +135,17 @@ struct event {
     u64 group, request;
     s32 tid, peer, tag, source;
     u64 failed;
+};
+
+struct budget {
+    /* What a library call and a system call are charged. */
+    u64 call_cost, syscall_cost;
+    /* What a thread may spend beyond its share of the time. */
+    s64 credit;
+    u64 resumed;
+    /* Counts the beginnings and ends of rests, and so is odd during one. */
+    u32 turns;
+    u32 alarmed;
 };
 
 /* A file as the kernel tells it from others and from its own earlier contents. */

@@ -2,19 +2,19 @@
 /* The counters of finished calls, and their events. */
 #pragma once
 
-#include "state.h"
+#include "budget.h"
 
 /* The bounds are those of profile.SizeBounds and profile.LatencyBounds. */
-GLOBAL int size_slot(u64 bytes) {
+INLINE int size_slot(u64 bytes) {
     if (bytes <= 100 << 10) return bytes <= 100 ? 0 : bytes <= 1 << 10 ? 1 : bytes <= 10 << 10 ? 2 : 3;
     if (bytes <= 10 << 20) return bytes <= 1 << 20 ? 4 : bytes <= 4 << 20 ? 5 : 6;
     return bytes <= 100 << 20 ? 7 : bytes <= 1 << 30 ? 8 : 9;
 }
 
-GLOBAL int latency_slot(u64 time) {
-    int slot = 0;
-    for (u64 bound = 1000; slot < SLOT_COUNT - 1 && time > bound; bound *= 10) slot++;
-    return slot;
+INLINE int latency_slot(u64 time) {
+    if (time <= 1000000) return time <= 1000 ? 0 : time <= 10000 ? 1 : time <= 100000 ? 2 : 3;
+    if (time <= 1000000000) return time <= 10000000 ? 4 : time <= 100000000 ? 5 : 6;
+    return time <= 10000000000 ? 7 : time <= 100000000000 ? 8 : 9;
 }
 
 INLINE void count_in_slot(u64 *slots, u64 slot) {
@@ -44,8 +44,7 @@ INLINE struct row *new_row(struct thread *thread, const struct frame *frame, str
     return map_entry(&folded_rows, key);
 }
 
-GLOBAL int count_transfer(struct row *row, const struct frame *frame) {
-    if (!row || !frame) return 0;
+INLINE void count_transfer(struct row *row, const struct frame *frame) {
     u32 state = frame->state;
     if (state & FRAME_SEQUENTIAL) add(row->sequential, 1);
     if (state & FRAME_CONSECUTIVE) add(row->consecutive, 1);
@@ -55,25 +54,21 @@ GLOBAL int count_transfer(struct row *row, const struct frame *frame) {
         add(row->collective_refused, 1);
         row->refusal_causes |= frame->refusal_causes;
     }
-    if (frame->bytes < 0) return 0;
+    if (frame->bytes < 0) return;
     count_in_slot(row->sizes, size_slot(frame->bytes));
     u64 end_offset = frame->offset + frame->bytes;
     if ((state & FRAME_SYSCALL) && frame->offset >= 0 && frame->bytes && end_offset > row->end_offset)
         row->end_offset = end_offset;
-    return 0;
 }
 
 /* Counts the top frame. Threads share a row, so the sums are atomic. */
-GLOBAL int count_call(struct thread *thread, u64 end) {
-    if (!thread) return 0;
-    const struct frame *frame = top_frame(thread);
-    const struct function *function = function_row(frame->function);
+INLINE void count_call(struct thread *thread, const struct frame *frame, const struct function *function, u64 end) {
     struct row_key key = key_of(thread, frame);
     struct row *row = map_lookup(&rows, &key);
     if (!row) row = new_row(thread, frame, &key);
     if (!row) {
         lose(LOSS_ROWS);
-        return 0;
+        return;
     }
     u64 time = end - frame->start;
     add(row->calls, 1);
@@ -84,13 +79,13 @@ GLOBAL int count_call(struct thread *thread, u64 end) {
     if (!row->first) row->first = frame->start;
     if (end > row->last) row->last = end;
     if (!(function->flags & FLAG_SYSCALL)) add(row->start_sum, frame->start - epoch);
+    if (budget_share && (frame->state & FRAME_RESTED)) add(row->rested, 1);
     if (frame->bytes < 0) add(row->unknown_sizes, 1);
     if (frame->bytes > 0) add(row->bytes, frame->bytes);
     if (frame->state & FRAME_FAILED)
         add(row->errors, 1);
     else if (function->size == SIZE_TYPED || (function->flags & (FLAG_READS | FLAG_WRITES)))
         count_transfer(row, frame);
-    return 0;
 }
 
 GLOBAL int send_event(struct thread *thread, u64 end) {

@@ -6,7 +6,7 @@
 #include "timeline.h"
 
 /* Regions can recurse, and must leave room for the I/O beneath them. */
-enum { MAX_REGION_DEPTH = MAX_DEPTH - 10 };
+enum { MAX_REGION_DEPTH = MAX_DEPTH - 8 };
 
 INLINE bool is_io(u32 flags) { return !(flags & (FLAG_SILENT | FLAG_COMMUNICATES | FLAG_REGION)); }
 
@@ -19,13 +19,12 @@ INLINE void extend_path(struct thread *thread, struct frame *frame, const struct
     frame->path_length = length + 1;
 }
 
-/* Pushes a frame that the caller then describes and starts. Returns false if there is no room. */
-GLOBAL int push_frame(struct thread *thread, u64 function, u64 sp) {
-    if (!thread) return false;
+/* Pushes a frame that the caller then describes and starts. Returns null if there is no room. */
+INLINE struct frame *push_frame(struct thread *thread, u64 function, u64 sp) {
     u32 flags = function_row(function)->flags;
     if (thread->account.depth >= (flags & FLAG_REGION ? MAX_REGION_DEPTH : MAX_DEPTH - 1)) {
         lose(LOSS_DEPTH);
-        return false;
+        return 0;
     }
     const struct frame *parent = top_frame(thread);
     struct frame *frame = frame_at(thread, ++thread->account.depth);
@@ -33,6 +32,7 @@ GLOBAL int push_frame(struct thread *thread, u64 function, u64 sp) {
     frame->sp = sp;
     frame->function = function;
     frame->offset = -1;
+    if (budget_share) frame->turns = budget.turns;
     frame->peer = frame->source = frame->tag = PEER_NONE;
     frame->io_time_before = thread->account.io_time;
     frame->state = parent->state & (FRAME_IN_IO | FRAME_IN_MPI);
@@ -46,7 +46,7 @@ GLOBAL int push_frame(struct thread *thread, u64 function, u64 sp) {
     } else {
         extend_path(thread, frame, parent);
     }
-    return true;
+    return frame;
 }
 
 INLINE bool is_outermost(const struct frame *frame, const struct frame *parent) {
@@ -54,8 +54,7 @@ INLINE bool is_outermost(const struct frame *frame, const struct frame *parent) 
 }
 
 /* The clock starts last, so that the tracer's own work stays outside the call. */
-INLINE void start_frame(struct thread *thread) {
-    struct frame *frame = top_frame(thread);
+INLINE void start_frame(struct thread *thread, struct frame *frame) {
     if (is_outermost(frame, parent_frame(thread))) thread->account.cpu_seen = cpu_time();
     frame->start = now();
 }
@@ -78,9 +77,7 @@ INLINE void settle_bytes(struct frame *frame, const struct function *function) {
 }
 
 /* Books the top frame's time as I/O or MPI, unless a call around it will. */
-INLINE void account_time(struct thread *thread, u64 end) {
-    struct account *account = &thread->account;
-    const struct frame *frame = top_frame(thread), *parent = parent_frame(thread);
+INLINE void account_time(struct account *account, const struct frame *frame, const struct frame *parent, u64 end) {
     u64 time = end - frame->start;
     if (is_outermost(frame, parent)) {
         u64 cpu = cpu_time();
@@ -98,9 +95,8 @@ INLINE void account_time(struct thread *thread, u64 end) {
     }
 }
 
-INLINE void pass_bytes_up(const struct frame *frame, struct frame *parent) {
+INLINE void pass_bytes_up(const struct frame *frame, struct frame *parent, u8 table) {
     enum { LAST_STANDARD_STREAM = 2 };
-    u8 table = function_row(frame->function)->handles;
     if (table == HANDLES_MPI_FILE) parent->state |= FRAME_USES_MPI_IO;
     if (table != HANDLES_DESCRIPTOR && table != HANDLES_STREAM) {
         parent->read += frame->read, parent->written += frame->written;
@@ -112,44 +108,45 @@ INLINE void pass_bytes_up(const struct frame *frame, struct frame *parent) {
         parent->plain_read += frame->read, parent->plain_written += frame->written;
 }
 
-GLOBAL int tell_parent(struct thread *thread, u64 end) {
-    if (!thread) return 0;
-    const struct frame *frame = top_frame(thread);
-    struct frame *parent = parent_frame(thread);
-    pass_bytes_up(frame, parent);
+INLINE void tell_parent(const struct frame *frame, struct frame *parent, const struct function *function, u64 end) {
+    pass_bytes_up(frame, parent, function->handles);
     parent->state |= frame->state & (FRAME_UNKNOWN_BELOW | FRAME_BUSY);
     if (parent->left_at) parent->left_at = end;
     if (frame->state & FRAME_SILENT) {
         parent->inner_time += frame->inner_time;
-        return 0;
+        return;
     }
     parent->inner_time += end - frame->start;
     parent->state |= FRAME_BUSY;
-    if (function_row(frame->function)->flags & FLAG_TRUNCATES) parent->state |= FRAME_TRUNCATED;
+    if (function->flags & FLAG_TRUNCATES) parent->state |= FRAME_TRUNCATED;
     /* A handle made before tracing began takes its names from the calls inside. */
     if ((parent->state & FRAME_UNKNOWN_HANDLE) && parent->file < NAME_FIRST && frame->file) parent->file = frame->file;
     if ((parent->state & FRAME_UNKNOWN_HANDLE) && parent->object == NAME_UNKNOWN && frame->object)
         parent->object = frame->object;
-    return 0;
 }
 
 /* Records the top frame as a call that ended at `end`, and pops it. */
 GLOBAL int pop_frame(struct thread *thread, u64 end) {
     if (!thread || !thread->account.depth) return 0;
-    struct frame *frame = top_frame(thread);
+    struct frame *frame = top_frame(thread), *parent = parent_frame(thread);
     const struct function *function = function_row(frame->function);
+    if (budget_share && (frame->turns != budget.turns || is_resting())) {
+        if (is_shed(frame->function)) return --thread->account.depth;
+        frame->state |= FRAME_RESTED | FRAME_UNKNOWN_BELOW;
+    }
     if (!(frame->state & FRAME_BUSY) && (function->flags & FLAG_ONLY_IF_BUSY)) frame->state |= FRAME_SILENT;
     if (!(frame->state & FRAME_TRUNCATED) && (function->flags & FLAG_UNLESS_TRUNCATED)) {
         frame->function++;
-        extend_path(thread, frame, parent_frame(thread));
+        extend_path(thread, frame, parent);
     }
     settle_bytes(frame, function);
     if (!(frame->state & FRAME_SILENT)) {
-        count_call(thread, end);
+        count_call(thread, frame, function, end);
+        if (budget_share) sample_call(thread, end);
         if (records_events) send_event(thread, end);
     }
-    account_time(thread, end);
-    tell_parent(thread, end);
+    account_time(&thread->account, frame, parent, end);
+    tell_parent(frame, parent, function, end);
     thread->account.depth--;
     return 0;
 }
@@ -158,7 +155,8 @@ GLOBAL int pop_frame(struct thread *thread, u64 end) {
 GLOBAL int abandon_frame(struct thread *thread) {
     if (!thread) return 0;
     struct frame *frame = top_frame(thread);
-    if (!(frame->state & FRAME_SILENT)) lose(frame->left_at ? LOSS_TAIL_TIME : LOSS_RETURNS);
+    bool was_unwatched = budget_share && frame->turns != budget.turns && is_shed(frame->function);
+    if (!(frame->state & FRAME_SILENT) && !was_unwatched) lose(frame->left_at ? LOSS_TAIL_TIME : LOSS_RETURNS);
     if (!frame->left_at) frame->state |= FRAME_FAILED;
     return pop_frame(thread, frame->left_at ?: frame->start + frame->inner_time);
 }
@@ -178,9 +176,22 @@ GLOBAL int top_is_stale(struct thread *thread, u64 function, u64 sp) {
     return !found || (found != trampoline && found != frame->return_address);
 }
 
-GLOBAL int repair_stack(struct thread *thread, u64 function, u64 sp) {
+GLOBAL int abandon_stale_frames(struct thread *thread, u64 function, u64 sp) {
     for (int i = 0; i < MAX_DEPTH && top_is_stale(thread, function, sp); i++) abandon_frame(thread);
     return 0;
+}
+
+INLINE u64 call_signature(const struct frame *caller, u64 function, u64 sp) {
+    return (caller->sp - sp) << 32 | (u64)caller->function << 16 | function;
+}
+
+/* Reading the real stack is slow. A call that was last time found at this very
+ * distance within the same function is taken to be there again. */
+INLINE void repair_stack(struct thread *thread, u64 function, u64 sp) {
+    u64 depth = thread->account.depth;
+    if (!depth || thread->proved_calls[depth % MAX_DEPTH] == call_signature(top_frame(thread), function, sp)) return;
+    abandon_stale_frames(thread, function, sp);
+    thread->proved_calls[thread->account.depth % MAX_DEPTH] = call_signature(top_frame(thread), function, sp);
 }
 
 /* An exception has been caught at `sp`, which ends the calls that it left. */
@@ -194,9 +205,7 @@ GLOBAL int unwind_stack(struct thread *thread, u64 sp) {
     return 0;
 }
 
-/* Drops the frames deeper than `sp`, and says whether the top one is at `sp`.
- * A return has no frame after a fork, or if its entry was declined or too deep. */
-GLOBAL int unwind_to(struct thread *thread, u64 sp) {
+GLOBAL int abandon_deeper_frames(struct thread *thread, u64 sp) {
     if (!thread) return false;
     for (int i = 0; i < MAX_DEPTH && thread->account.depth; i++) {
         u64 frame_sp = top_frame(thread)->sp;
@@ -204,4 +213,10 @@ GLOBAL int unwind_to(struct thread *thread, u64 sp) {
         abandon_frame(thread);
     }
     return false;
+}
+
+/* Drops the frames deeper than `sp`, and says whether the top one is at `sp`.
+ * A return has no frame after a fork, or if its entry was declined or too deep. */
+INLINE bool unwind_to(struct thread *thread, u64 sp) {
+    return top_frame(thread)->sp == sp || abandon_deeper_frames(thread, sp);
 }

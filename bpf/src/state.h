@@ -7,12 +7,12 @@
 #include "thread.h"
 
 SETTING struct function functions[MAX_FUNCTIONS];
-SETTING u64 epoch;
 SETTING u64 message_slot_bytes;
 SETTING bool records_events;
 /* Keep sockets, pipes, /proc and the files of the loader and the MPI runtime. */
 SETTING bool keeps_all_files;
 
+u64 epoch;
 struct library libraries[MAX_LIBRARIES];
 u64 losses[LOSS_KINDS];
 /* Never written: the first value of new map entries. */
@@ -68,12 +68,7 @@ INLINE const struct function *function_row(u64 function) {
 
 INLINE u64 arg(const struct thread *thread, u8 position) { return thread->args[position % 16]; }
 
-INLINE struct frame *frame_at(struct thread *thread, u64 depth) {
-    pin(depth);
-    if (depth >= MAX_DEPTH) depth = 0;
-    pin(depth);
-    return &thread->account.frames[depth];
-}
+INLINE struct frame *frame_at(struct thread *thread, u64 depth) { return &thread->account.frames[depth % MAX_DEPTH]; }
 
 INLINE struct frame *top_frame(struct thread *thread) { return frame_at(thread, thread->account.depth); }
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "calls.h"
-#include "holds.h"
 
 enum { PROTECT_EXECUTE = 4, MAP_ANONYMOUS = 0x20, WAIT_FOR_STOPS = 2 };
 enum { FIRST_RESTART_CODE = -516, LAST_RESTART_CODE = -512 };
@@ -26,12 +25,10 @@ INLINE void watch_syscall(const struct thread *thread, const struct function *fu
 }
 
 /* Finds the file of the system call that is being entered, and where in it a transfer starts. */
-GLOBAL int describe_syscall(struct thread *thread, int is_runtime) {
-    if (!thread) return 0;
-    struct frame *frame = top_frame(thread);
-    const struct function *function = function_row(frame->function);
-    if (function->args.name) return resolve_name(thread);
-    if (!function->args.handle) return 0;
+INLINE void describe_syscall(struct thread *thread, struct frame *frame, const struct function *function,
+                             bool is_runtime) {
+    if (function->args.name) resolve_name(thread);
+    if (function->args.name || !function->args.handle) return;
     frame->file = name_descriptor(thread, frame->handle, is_runtime);
     if (function->effect == EFFECT_CLOSE) forget_descriptor(thread, frame->handle);
     if (function->flags & FLAG_OFFSET_POINTER)
@@ -40,10 +37,9 @@ GLOBAL int describe_syscall(struct thread *thread, int is_runtime) {
         frame->file = name_descriptor(thread, frame->other, is_runtime);
         frame->handle = frame->other, frame->offset = -1;
     }
-    if (frame->file == NAME_IGNORED || frame->offset >= 0 || function->size != SIZE_RESULT) return 0;
+    if (frame->file == NAME_IGNORED || frame->offset >= 0 || function->size != SIZE_RESULT) return;
     struct file *file = file_of(frame->handle);
     frame->offset = BPF_CORE_READ(file, f_pos);
-    return 0;
 }
 
 GLOBAL int enter_syscall(struct thread *thread, u64 number, u64 sp, u64 ip) {
@@ -60,14 +56,15 @@ GLOBAL int enter_syscall(struct thread *thread, u64 number, u64 sp, u64 ip) {
             return hold_if_unseen(thread, (u64)file_of(descriptor), descriptor);
     }
     if (function->flags & FLAG_SILENT) return 0;
-    if (thread->account.depth) repair_stack(thread, number, sp);
+    if (budget_share && skips_call(thread, number, sp, budget.syscall_cost)) return 0;
+    repair_stack(thread, number, sp);
     bool in_loader = thread->loader_base && ip - thread->loader_base < loader_span;
     bool is_runtime = !keeps_all_files && (in_loader || (top_frame(thread)->state & FRAME_IN_RUNTIME));
-    if ((is_runtime && function->args.name) || !push_frame(thread, number, sp)) return 0;
+    struct frame *frame = is_runtime && function->args.name ? 0 : push_frame(thread, number, sp);
+    if (!frame) return 0;
 
-    struct frame *frame = top_frame(thread);
-    keep_arguments(thread);
-    describe_syscall(thread, is_runtime);
+    keep_arguments(thread, frame, function);
+    describe_syscall(thread, frame, function, is_runtime);
     if (frame->file == NAME_IGNORED) {
         thread->account.depth--;
         return 0;
@@ -76,7 +73,7 @@ GLOBAL int enter_syscall(struct thread *thread, u64 number, u64 sp, u64 ip) {
     frame->object = parent_frame(thread)->object;
     frame->state |= FRAME_SYSCALL;
     thread->account.syscalls++;
-    start_frame(thread);
+    start_frame(thread, frame);
     return 0;
 }
 
@@ -101,7 +98,7 @@ GLOBAL int leave_syscall(struct thread *thread, s64 result) {
         frame->bytes = 0;
     } else if (function->size == SIZE_RESULT) {
         frame->bytes = result;
-        classify_access(thread, function->flags & FLAG_WRITES);
+        classify_access(thread, frame, function->flags & FLAG_WRITES);
     }
     return pop_frame(thread, end);
 }

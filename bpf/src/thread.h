@@ -23,6 +23,7 @@ enum frame_state {
     FRAME_CONSECUTIVE = 1 << 14,
     FRAME_ALIGNED = 1 << 15,
     FRAME_USES_MPI_IO = 1 << 16,
+    FRAME_RESTED = 1 << 17,
 };
 
 struct frame {
@@ -39,7 +40,7 @@ struct frame {
     u64 handle, other, name, out, list, count, bias;
     u64 group, request;
     s32 peer, tag, source, key, color;
-    u32 state, refusal_causes;
+    u32 state, refusal_causes, turns;
     u16 function;
     u8 path_length, library;
 };
@@ -69,6 +70,8 @@ struct account {
 struct thread {
     u64 parent_process, loader_base;
     u64 hold_pending;
+    /* For each depth, the last call that was proved to lie within the frame there. */
+    u64 proved_calls[MAX_DEPTH];
     /* Indexed by the catalog's positions, so the first stays 0. */
     u64 args[16];
     u64 walk_dentry, walk_mount;

@@ -45,11 +45,22 @@ GLOBAL int fill_bin(struct account *account, struct bin *rest, u64 end) {
     return rest->time != 0;
 }
 
-/* Spreads a call evenly over the bins that it spans. `end` counts from the epoch. */
-GLOBAL int add_to_timeline(struct account *account, struct bin *call, u64 end) {
+/* Spreads a call evenly over the bins that it spans. */
+GLOBAL int spread_over_bins(struct account *account, struct bin *call, u64 end) {
     if (!account) return 0;
     for (int i = 0; i < MAX_WIDENINGS && end >> account->bin_shift >= BIN_COUNT; i++) widen_bins(account);
     for (int i = 0; i < BIN_COUNT; i++)
         if (!fill_bin(account, call, end)) break;
     return 0;
+}
+
+/* `end` counts from the epoch. */
+INLINE void add_to_timeline(struct account *account, struct bin *call, u64 end) {
+    u64 index = end >> account->bin_shift;
+    if (index >= BIN_COUNT || index != (end - call->time) >> account->bin_shift) {
+        spread_over_bins(account, call, end);
+        return;
+    }
+    struct bin *bin = bin_at(account, index);
+    bin->time += call->time, bin->read += call->read, bin->written += call->written;
 }

@@ -125,6 +125,8 @@ const (
 	EffectRelease
 	// EffectRefusal carries HDF5's reasons against a collective transfer in Count.
 	EffectRefusal
+	// EffectTransferMode carries the mode that an HDF5 transfer asks for in Count.
+	EffectTransferMode
 	// EffectUnwound marks the end of an exception's flight.
 	EffectUnwound
 	EffectInit

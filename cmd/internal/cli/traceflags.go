@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -37,12 +38,35 @@ func addTraceFlags(command *cobra.Command) *traceFlags {
 	flags.Int64Var(&f.options.MessageSlotBytes, "bytes-per-slot", 0, "count message sizes in linear slots of `N` bytes")
 	flags.BoolVar(&f.options.AllFiles, "all-files", false, "keep sockets, pipes, /proc and the runtime's own files")
 	flags.BoolVar(&f.options.Isolate, "isolate", false, "set no breakpoint in any other process")
+	flags.Var((*share)(&f.options.MaxOverhead), "max-overhead", "bound the slowdown to `PERCENT` by estimating the most frequent calls")
 	flags.BoolVar(&f.options.SafeReturns, "safe-returns", false, "never change a return address; slower, and safe for every program")
 	flags.DurationVar(&f.snapshotEvery, "snapshot-every", 10*time.Second, "save the profile so far every `T`, or with 0 never")
 	flags.Uint32Var(&f.options.MaxRows, "max-rows", 0, "fold names into one row past `N` rows on a node (default 1048576)")
 	flags.StringVar(&f.options.Method, "attach-method", "auto", "force the `METHOD` session, multi, perf or perf-nocookie")
 	return f
 }
+
+// A share is typed as a percentage. Without the sign, 0.02 could mean either.
+type share float64
+
+func (s *share) Set(text string) error {
+	number, signed := strings.CutSuffix(text, "%")
+	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if err != nil || !(percent >= 0 && percent <= 100) || !signed && percent > 0 && percent < 1 {
+		return errors.New("give a percentage, such as 2%")
+	}
+	*s = share(percent / 100)
+	return nil
+}
+
+func (s *share) String() string {
+	if *s == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.6g%%", float64(*s)*100)
+}
+
+func (*share) Type() string { return "percent" }
 
 // check refuses bad flags before anything starts.
 func (f *traceFlags) check() error {

@@ -34,8 +34,15 @@ func each[K, V any](table *ebpf.Map, visit func(*K, *V)) error {
 }
 
 func collect[K, V any](table *ebpf.Map, entries *[]ledger.Entry[K, V]) error {
-	return each(table, func(key *K, value *V) { *entries = append(*entries, ledger.Entry[K, V]{Key: *key, Value: *value}) })
+	return each(table, func(key *K, value *V) {
+		if processOf(key) != ownKey {
+			*entries = append(*entries, ledger.Entry[K, V]{Key: *key, Value: *value})
+		}
+	})
 }
+
+// processOf serves the maps whose keys begin with the process.
+func processOf[K any](key *K) uint64 { return *(*uint64)(unsafe.Pointer(key)) }
 
 // Counters reads all that has been counted.
 func (k *Kernel) Counters() (*ledger.Counters, error) {
@@ -88,11 +95,10 @@ func (k *Kernel) Forget(ended map[uint64]bool) error {
 	)
 }
 
-// sweep serves the maps whose keys begin with the process.
 func sweep[K, V any](table *ebpf.Map, ended map[uint64]bool) error {
 	var keys []K
 	err := each(table, func(key *K, _ *V) {
-		if ended[*(*uint64)(unsafe.Pointer(key))] {
+		if ended[processOf(key)] {
 			keys = append(keys, *key)
 		}
 	})

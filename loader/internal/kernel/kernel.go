@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/btf"
@@ -22,12 +23,18 @@ type Kernel struct {
 	Attacher      *attach.Attacher
 	Notes, Events *Ring
 
-	collection  *ebpf.Collection
-	tracepoints []link.Link
+	collection *ebpf.Collection
+
+	// mutex guards the tracepoints.
+	mutex       sync.Mutex
+	tracepoints map[string]link.Link
+	detaching   sync.WaitGroup
 }
 
 // Load loads the programs and attaches the tracepoints. They ignore every process until one is adopted.
 func Load(settings Settings) (_ *Kernel, err error) {
+	kernelTypes := sync.OnceValues(btf.LoadKernelSpec)
+	go kernelTypes() //nolint:errcheck // Only a head start.
 	spec, err := bpf.Load()
 	if err != nil {
 		return nil, err
@@ -37,7 +44,7 @@ func Load(settings Settings) (_ *Kernel, err error) {
 	}
 	programs := neededPrograms(spec.Programs, settings.Method)
 	spec.Programs = nil
-	k := &Kernel{}
+	k := &Kernel{tracepoints: map[string]link.Link{}}
 	if k.collection, err = ebpf.NewCollection(spec); err != nil {
 		return nil, fmt.Errorf("create BPF maps: %w", err)
 	}
@@ -46,7 +53,11 @@ func Load(settings Settings) (_ *Kernel, err error) {
 			err = errors.Join(err, k.Close())
 		}
 	}()
-	if err := k.loadPrograms(programs); err != nil {
+	types, err := kernelTypes()
+	if err != nil {
+		return nil, fmt.Errorf("read the kernel's BTF: %w; use a kernel built with CONFIG_DEBUG_INFO_BTF", err)
+	}
+	if err := k.loadPrograms(programs, types); err != nil {
 		return nil, err
 	}
 	if k.Notes, err = newRing(k.collection.Maps["notes"]); err != nil {
@@ -62,7 +73,7 @@ func Load(settings Settings) (_ *Kernel, err error) {
 	if settings.Method == attach.Session {
 		k.Attacher.Entry = loaded["probe_session"]
 	}
-	return k, k.attachTracepoints(programs)
+	return k, k.WatchSyscalls()
 }
 
 func neededPrograms(all map[string]*ebpf.ProgramSpec, method attach.Method) (needed []*ebpf.ProgramSpec) {
@@ -80,11 +91,7 @@ func neededPrograms(all map[string]*ebpf.ProgramSpec, method attach.Method) (nee
 }
 
 // loadPrograms does so side by side, as verifying them is most of the start-up time.
-func (k *Kernel) loadPrograms(specs []*ebpf.ProgramSpec) error {
-	types, err := btf.LoadKernelSpec()
-	if err != nil {
-		return fmt.Errorf("read the kernel's BTF: %w; use a kernel built with CONFIG_DEBUG_INFO_BTF", err)
-	}
+func (k *Kernel) loadPrograms(specs []*ebpf.ProgramSpec, types *btf.Spec) error {
 	loaded := make([]*ebpf.Program, len(specs))
 	var group errgroup.Group
 	for i, spec := range specs {
@@ -102,7 +109,7 @@ func (k *Kernel) loadPrograms(specs []*ebpf.ProgramSpec) error {
 			return nil
 		})
 	}
-	err = group.Wait()
+	err := group.Wait()
 	for i, program := range loaded {
 		if program != nil {
 			k.collection.Programs[specs[i].Name] = program
@@ -116,20 +123,6 @@ func verifierDetail(err error) error {
 		return detail
 	}
 	return err
-}
-
-func (k *Kernel) attachTracepoints(specs []*ebpf.ProgramSpec) error {
-	for _, spec := range specs {
-		if spec.Type != ebpf.RawTracepoint || spec.AttachTo == "" {
-			continue
-		}
-		attached, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: spec.AttachTo, Program: k.collection.Programs[spec.Name]})
-		if err != nil {
-			return fmt.Errorf("attach to the tracepoint %s: %w", spec.AttachTo, err)
-		}
-		k.tracepoints = append(k.tracepoints, attached)
-	}
-	return nil
 }
 
 // Adopt makes a member of the process whose /proc folder is open. With key 0 the programs choose its key.
@@ -157,15 +150,20 @@ func (k *Kernel) SetLibraries(libraries *[records.MaxLibraries]records.Library) 
 // HoldForks makes each new process wait for probes of its own.
 func (k *Kernel) HoldForks() error { return k.collection.Variables["holds_forks"].Set(true) }
 
+// WatchRefusals lets processes ask for collective I/O without being held.
+func (k *Kernel) WatchRefusals() error { return k.collection.Variables["watches_refusals"].Set(true) }
+
+// SetEpoch says from when the timelines count.
+func (k *Kernel) SetEpoch(epoch uint64) error { return k.collection.Variables["epoch"].Set(epoch) }
+
 // KeepLoaderCalls keeps the system calls of a dynamic loader that is also the C library.
 func (k *Kernel) KeepLoaderCalls() error { return k.collection.Variables["loader_span"].Set(uint64(0)) }
 
 // Close detaches the tracepoints and frees the rest.
 func (k *Kernel) Close() error {
 	var faults []error
-	for _, attached := range k.tracepoints {
-		faults = append(faults, attached.Close())
-	}
+	k.detach("")
+	defer k.detaching.Wait()
 	if k.Attacher != nil {
 		faults = append(faults, k.Attacher.Close())
 	}

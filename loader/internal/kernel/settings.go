@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/cilium/ebpf"
@@ -21,14 +23,19 @@ import (
 const loaderSpan = 0x30000
 
 // waryParents stop themselves, or say something, when their child stops.
-var waryParents = []string{"su", "sudo", "runuser", "script", "nsenter", "gdb", "strace", "ltrace", "login"}
+const waryParents = "su sudo runuser script nsenter gdb strace ltrace login"
+
+// calmParents catch SIGCHLD, and then ask whether their child has ended. Others, such as perf, take it that it has.
+const calmParents = "bash dash zsh ksh ksh93 tcsh csh fish busybox make timeout mpirun orterun orted prterun prte prted " +
+	"mpiexec.hydra hydra_pmi_proxy slurmstepd srun flux-shell palsd sshd sshd-session iotrace node"
 
 // Settings are fixed before loading, so that the verifier drops the code that they rule out.
 type Settings struct {
 	Method attach.Method
 	// Functions is indexed by the numbers in the probes' cookies. Higher numbers are regions.
-	Functions        []catalog.Function
-	Epoch            uint64
+	Functions []catalog.Function
+	// BudgetShare is the share of the time that tracing may take, or 0 for no bound.
+	BudgetShare      float64
 	MessageSlotBytes uint64
 	// MaxRows, if not 0, bounds the rows and the names.
 	MaxRows                                            uint32
@@ -42,13 +49,13 @@ func (s *Settings) apply(spec *ebpf.CollectionSpec) error {
 	if s.MaxRows > 0 {
 		spec.Maps["rows"].MaxEntries, spec.Maps["known_names"].MaxEntries = s.MaxRows, s.MaxRows
 	}
-	var wary [records.MaxWaryParents][8]byte
-	for i, name := range waryParents {
-		copy(wary[i][:], name)
+	if s.BudgetShare == 0 {
+		spec.Maps["samples"].MaxEntries = 1
 	}
 	for name, value := range map[string]any{
-		"functions": s.functionRows(), "syscall_functions": s.syscallNumbers(), "variables": rankVariables(), "wary_parents": &wary,
-		"epoch": s.Epoch, "message_slot_bytes": s.MessageSlotBytes, "loader_span": uint64(loaderSpan),
+		"functions": s.functionRows(), "syscall_functions": s.syscallNumbers(), "variables": rankVariables(),
+		"wary_parents": nameStarts(waryParents), "calm_parents": nameStarts(calmParents),
+		"budget_share": uint64(math.Ceil(s.BudgetShare * (1 << 16))), "message_slot_bytes": s.MessageSlotBytes, "loader_span": uint64(loaderSpan),
 		"records_events": s.RecordsEvents, "keeps_all_files": s.KeepsAllFiles,
 		"ends_at_privileged_exec": s.EndsAtPrivilegedExec, "has_cookies": s.Method != attach.PerfWithStubs,
 	} {
@@ -57,6 +64,13 @@ func (s *Settings) apply(spec *ebpf.CollectionSpec) error {
 		}
 	}
 	return nil
+}
+
+func nameStarts(names string) (starts [records.MaxParentNames][8]byte) {
+	for i, name := range strings.Fields(names) {
+		copy(starts[i][:7], name)
+	}
+	return starts
 }
 
 func (s *Settings) functionRows() *[records.MaxFunctions]records.Function {

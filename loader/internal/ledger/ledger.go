@@ -37,6 +37,7 @@ type Ledger struct {
 	// born holds parents before their children. listed is the part's table, and only grows.
 	born, listed []*process
 	tables
+	rests
 }
 
 type process struct {
@@ -47,6 +48,7 @@ type process struct {
 	traced, ended   bool
 	cpuBase         uint64
 	calls, syscalls int64
+	missed          *estimates
 	// settled is true once the process has ended and its counters are final.
 	settled bool
 }
@@ -68,7 +70,7 @@ func (l *Ledger) process(key uint64) *process {
 	return p
 }
 
-// Add takes any note but a mapping.
+// Add takes any note but a mapping or an alarm.
 func (l *Ledger) Add(kind uint32, note []byte) {
 	switch kind {
 	case records.NoteName:
@@ -78,6 +80,8 @@ func (l *Ledger) Add(kind uint32, note []byte) {
 		p := l.process(account.Process)
 		l.addThread(p, &p.record, &account)
 		p.calls, p.syscalls = p.calls+int64(account.Calls), p.syscalls+int64(account.Syscalls)
+	case records.NoteSample:
+		l.addSample(new(records.Decode[records.Sample](note)))
 	case records.NoteGroup:
 		l.addGroup(note)
 	case records.NoteExec:

@@ -77,10 +77,12 @@ func (l *Ledger) currentRecords(counters *Counters, header profile.Header) map[*
 		}
 		return current[p]
 	}
+	rested := map[int32]bool{}
 	for i := range counters.Rows {
 		entry := &counters.Rows[i]
-		record := recordOf(l.process(entry.Key.Process))
-		record.Rows = append(record.Rows, l.row(entry.Key, &entry.Value))
+		record, row := recordOf(l.process(entry.Key.Process)), l.row(entry.Key, &entry.Value)
+		record.Rows = append(record.Rows, row)
+		rested[row.Path] = rested[row.Path] || entry.Value.Rested > 0
 	}
 	for _, entry := range counters.Sends {
 		record, sent := recordOf(l.process(entry.Key.Process)), entry.Value
@@ -112,9 +114,10 @@ func (l *Ledger) currentRecords(counters *Counters, header profile.Header) map[*
 		}
 		record := recordOf(p)
 		record.Rows = l.shownRows(record.Rows)
+		l.addEstimates(p, record, rested)
 		l.observe(p, record)
 		if counters.Ended[key] {
-			p.record, p.settled = *record, true
+			p.record, p.settled, p.missed = *record, true, nil
 		}
 	}
 	return current

@@ -1,8 +1,6 @@
 package ledger
 
 import (
-	"slices"
-
 	"iotrace/aggregate/profile"
 	"iotrace/loader/internal/records"
 )
@@ -23,7 +21,8 @@ func (l *Ledger) addThread(p *process, record *profile.Process, account *records
 		if l.Functions[frame.Function].Op == profile.OpInit {
 			p.UsesMPI = true
 		}
-		if frame.State&records.FrameSilent != 0 || frame.PathLength == 0 || frame.LeftAt != 0 {
+		wasUnwatched := l.shed[frame.Function] != 0 && int(frame.Turns) != len(l.turns)
+		if wasUnwatched || frame.State&records.FrameSilent != 0 || frame.PathLength == 0 || frame.LeftAt != 0 {
 			continue
 		}
 		call := profile.OpenCall{
@@ -40,22 +39,9 @@ func addBins(record *profile.Process, account *records.Account) {
 	if account.IoTime == 0 {
 		return
 	}
-	width := int64(1) << account.BinShift
-	old, oldWidth := record.Bins, record.BinWidth
-	record.Bins, record.BinWidth = make([]profile.Bin, records.BinCount), max(width, oldWidth)
-	add := func(moment int64, bin profile.Bin) {
-		sum := &record.Bins[moment/record.BinWidth]
-		sum.Time, sum.Read, sum.Written = sum.Time+bin.Time, sum.Read+bin.Read, sum.Written+bin.Written
-	}
-	for i, bin := range old {
-		add(int64(i)*oldWidth, bin)
-	}
+	bins := make([]profile.Bin, len(account.Bins))
 	for i, bin := range account.Bins {
-		add(int64(i)*width, profile.Bin{Time: int64(bin.Time), Read: int64(bin.Read), Written: int64(bin.Written)})
+		bins[i] = profile.Bin{Time: int64(bin.Time), Read: int64(bin.Read), Written: int64(bin.Written)}
 	}
-	used := len(record.Bins)
-	for used > 0 && record.Bins[used-1] == (profile.Bin{}) {
-		used--
-	}
-	record.Bins = slices.Clone(record.Bins[:used])
+	mergeBins(record, bins, 1<<account.BinShift)
 }

@@ -31,15 +31,10 @@ type file struct {
 	// handle stays open only if the plan has probes.
 	handle  *os.File
 	library uint8
-	links   map[int32]attach.Links
-}
-
-func (f *file) takeLinks() (all attach.Links) {
-	for _, links := range f.links {
-		all = append(all, links...)
-	}
-	clear(f.links)
-	return all
+	// sites holds the instructions to probe by group, and users the processes for which they are set.
+	sites map[string][]attach.Site
+	users map[int32]bool
+	links map[groupKey]attach.Links
 }
 
 func (f *file) close() {
@@ -74,7 +69,7 @@ func kernelIdentity(stat *syscall.Stat_t) records.FileIdentity {
 // learn scans a file unless it is known, and takes over the handle.
 func (p *Prober) learn(handle *os.File, stat *syscall.Stat_t, name string) *file {
 	key := inode{stat.Dev, stat.Ino}
-	f := &file{name: name, version: version{stat.Size, stat.Mtim.Nano()}, handle: handle, links: map[int32]attach.Links{}}
+	f := &file{name: name, version: version{stat.Size, stat.Mtim.Nano()}, handle: handle, users: map[int32]bool{}, links: map[groupKey]attach.Links{}}
 	if known := p.files[key]; known != nil {
 		if known.version == f.version {
 			f.close()
@@ -98,6 +93,7 @@ func (p *Prober) scan(f *file) {
 	if f.plan, err = symbols.Scan(f.handle, p.request()); err != nil {
 		f.plan = &symbols.Plan{Warnings: []string{"it could not be read (" + err.Error() + "), so its calls are missing"}}
 	}
+	f.sites = nil
 	p.regions.matches.Add(f.plan)
 	if f.plan.ABI != symbols.UnknownABI && f.library == 0 {
 		p.registerMPI(f)
@@ -138,29 +134,18 @@ func (p *Prober) attach(f *file, pid int32) bool {
 	if !p.isPerProcess(f) {
 		pid = everyone
 	}
-	if _, attached := f.links[pid]; attached || f.handle == nil {
+	if f.users[pid] || f.handle == nil {
 		return false
 	}
-	f.links[pid] = nil
-	sites := p.sites(f)
-	if len(sites) == 0 {
-		return false
+	f.users[pid] = true
+	if f.sites == nil {
+		f.sites = p.sites(f)
 	}
-	links, err := p.Kernel.Attacher.Attach(f.handle, int(pid), sites)
-	if err == nil && pid != everyone {
-		err = p.Kernel.HoldForks()
-	}
-	if f.links[pid] = links; err != nil && !errors.Is(err, unix.ESRCH) {
-		p.warn(true, "%s could not be probed (%v), so its calls are missing.", f.name, err)
+	p.reconcile(f, pid)
+	if pid != everyone {
+		_ = p.Kernel.HoldForks() // The variable is mapped into this process.
 	}
 	return slices.ContainsFunc(f.plan.Probes, func(probe symbols.Probe) bool {
 		return probe.Function < 0 || p.Functions[probe.Function].Effect != catalog.EffectUnwound
 	})
-}
-
-// detach does not wait for the kernel's grace period.
-func (p *Prober) detach(links attach.Links) {
-	if len(links) > 0 {
-		p.detaching.Go(func() { _ = links.Close() })
-	}
 }

@@ -3,6 +3,7 @@ package prober
 import (
 	"errors"
 	"os"
+	"slices"
 
 	"iotrace/loader/internal/attach"
 	"iotrace/symbols"
@@ -23,7 +24,8 @@ func Preview(functions []catalog.Function, command, env []string) (map[string][]
 		if err := errors.Join(err, handle.Close()); err != nil {
 			return nil, err
 		}
-		if sites := p.sites(&file{plan: plan}); len(sites) > 0 {
+		groups := p.sites(&file{plan: plan})
+		if sites := slices.Concat(groups[permanent], groups[transferModes]); len(sites) > 0 {
 			byFile[path] = sites
 		}
 	}

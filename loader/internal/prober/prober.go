@@ -23,10 +23,14 @@ type Settings struct {
 	Functions            []catalog.Function
 	Regions              []string
 	SafeReturns, Isolate bool
+	// Sheds gives each family of functions links of its own, so that it can rest.
+	Sheds bool
 	// AsUser runs its argument with the traced user's access to files.
 	AsUser func(func())
 	// AddRegion returns a new function number.
 	AddRegion func(name string) int
+	// BeforeExec, if set, is called while a process that has begun a new program is held.
+	BeforeExec func()
 	// Release lets a process go on once its file is probed.
 	Release func(pid int32, stopped bool)
 }
@@ -55,6 +59,9 @@ type Prober struct {
 	regions   regions
 	warnings  map[profile.Warning]bool
 	detaching sync.WaitGroup
+
+	resting         map[string]bool
+	watchesRefusals bool
 }
 
 // New starts a prober.

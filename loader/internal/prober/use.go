@@ -17,6 +17,13 @@ import (
 func (p *Prober) Mapped(note records.MappingNote, name string, parent int32) {
 	p.queue.add(func() {
 		defer p.Release(note.Pid, note.Held != 0)
+		if note.Descriptor == records.MappingCollective {
+			p.watchRefusalsFor(note)
+			return
+		}
+		if note.Descriptor == records.MappingExec && p.BeforeExec != nil {
+			p.BeforeExec()
+		}
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
 		if note.Descriptor == records.MappingFork {
@@ -91,7 +98,7 @@ func (p *Prober) heed(f *file) {
 	}
 	users, old := map[*file][]int32{}, attach.Links{}
 	for _, known := range p.files {
-		users[known] = slices.Collect(maps.Keys(known.links))
+		users[known] = slices.Collect(maps.Keys(known.users))
 		old = append(old, known.takeLinks()...)
 	}
 	if len(old) > 0 && p.librariesAreInUse() {
@@ -116,7 +123,7 @@ func (p *Prober) librariesAreInUse() (inUse bool) {
 // inherit gives a forked child the probes that are bound to its parent.
 func (p *Prober) inherit(note records.MappingNote, parent int32) {
 	for _, f := range p.files {
-		if _, bound := f.links[parent]; bound && p.attach(f, note.Pid) && note.Held == 0 {
+		if f.users[parent] && p.attach(f, note.Pid) && note.Held == 0 {
 			p.warnLate(f)
 		}
 	}
@@ -128,9 +135,13 @@ func (p *Prober) Exited(pid int32) {
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
 		for _, f := range p.files {
-			if pid != everyone {
-				p.detach(f.links[pid])
-				delete(f.links, pid)
+			if pid == everyone || !f.users[pid] {
+				continue
+			}
+			delete(f.users, pid)
+			for group := range f.sites {
+				p.Detach(f.links[groupKey{pid, group}])
+				delete(f.links, groupKey{pid, group})
 			}
 		}
 	})

@@ -59,7 +59,7 @@ type Site struct {
 
 type CallPath struct {
 	_         structs.HostLayout
-	Functions [40]uint16
+	Functions [32]uint16
 	Length    uint32
 }
 
@@ -83,6 +83,7 @@ type Row struct {
 	StartSum          uint64
 	Bytes             uint64
 	UnknownSizes      uint64
+	Rested            uint64
 	Sequential        uint64
 	Consecutive       uint64
 	Aligned           uint64
@@ -208,9 +209,11 @@ type Frame struct {
 	Color         int32
 	State         uint32
 	RefusalCauses uint32
+	Turns         uint32
 	Function      uint16
 	PathLength    uint8
 	Library       uint8
+	_             [4]byte
 }
 
 type Bin struct {
@@ -237,7 +240,7 @@ type Account struct {
 	Bins       [128]Bin
 	Path       CallPath
 	_          [4]byte
-	Frames     [40]Frame
+	Frames     [32]Frame
 }
 
 type NameHead struct {
@@ -307,6 +310,7 @@ type Thread struct {
 	ParentProcess uint64
 	LoaderBase    uint64
 	HoldPending   uint64
+	ProvedCalls   [32]uint64
 	Args          [16]uint64
 	WalkDentry    uint64
 	WalkMount     uint64
@@ -318,17 +322,69 @@ type Thread struct {
 	}
 }
 
+type Budget struct {
+	_           structs.HostLayout
+	CallCost    uint64
+	SyscallCost uint64
+	Credit      int64
+	Resumed     uint64
+	Turns       uint32
+	Alarmed     uint32
+}
+
+type Progress struct {
+	_         structs.HostLayout
+	Time      uint64
+	Transfers uint64
+}
+
+type SampledCalls struct {
+	_            structs.HostLayout
+	Path         uint64
+	File         uint64
+	Object       uint64
+	Time         uint64
+	InnerTime    uint64
+	Bytes        uint64
+	Calls        uint32
+	Errors       uint32
+	UnknownSizes uint32
+	_            [4]byte
+}
+
+type Sample struct {
+	_         structs.HostLayout
+	Kind      uint32
+	Tid       int32
+	Process   uint64
+	First     Progress
+	Last      Progress
+	Sent      Progress
+	Spent     uint64
+	Cost      uint64
+	OuterSp   uint64
+	Turns     uint32
+	Calls     uint32
+	Entered   uint64
+	Lap       uint64
+	LapBefore uint64
+	Recent    [256]uint16
+	Slots     [64]SampledCalls
+}
+
 const (
 	MaxFunctions       = 8192
 	MaxLibraries       = 256
 	MaxSyscalls        = 512
-	MaxDepth           = 40
+	MaxDepth           = 32
 	MaxName            = 4096
 	MaxVariables       = 20
-	MaxWaryParents     = 16
+	MaxParentNames     = 32
 	BinCount           = 128
 	SlotCount          = 10
 	LinearMessageSlots = 10000
+	SampleSlots        = 32
+	RecentCalls        = 256
 )
 
 const (
@@ -385,22 +441,25 @@ const (
 )
 
 const (
-	NoteName     = 0
-	NoteFork     = 1
-	NoteAdopt    = 2
-	NoteFollow   = 3
-	NoteExec     = 4
-	NoteExit     = 5
-	NoteThread   = 6
-	NoteInit     = 7
-	NoteFinalize = 8
-	NoteGroup    = 9
-	NoteMapping  = 10
+	NoteName       = 0
+	NoteFork       = 1
+	NoteAdopt      = 2
+	NoteFollow     = 3
+	NoteExec       = 4
+	NoteExit       = 5
+	NoteThread     = 6
+	NoteInit       = 7
+	NoteFinalize   = 8
+	NoteGroup      = 9
+	NoteMapping    = 10
+	NoteSample     = 11
+	NoteOverBudget = 12
 )
 
 const (
-	MappingExec = -1
-	MappingFork = -2
+	MappingExec       = -1
+	MappingFork       = -2
+	MappingCollective = -3
 )
 
 const (
@@ -421,6 +480,7 @@ const (
 	FrameConsecutive     = 16384
 	FrameAligned         = 32768
 	FrameUsesMpiIo       = 65536
+	FrameRested          = 131072
 )
 
 const (
