@@ -22,7 +22,6 @@ const (
 	programsMapFoldedRows           = "folded_rows"
 	programsMapHandles              = "handles"
 	programsMapHeld                 = "held"
-	programsMapKnownNames           = "known_names"
 	programsMapMembers              = "members"
 	programsMapMessageSizes         = "message_sizes"
 	programsMapNotes                = "notes"
@@ -58,6 +57,8 @@ const (
 	programsVarMessageSlotBytes     = "message_slot_bytes"
 	programsVarNamespaceLevel       = "namespace_level"
 	programsVarRecordsEvents        = "records_events"
+	programsVarRowsAreFull          = "rows_are_full"
+	programsVarSentNames            = "sent_names"
 	programsVarSharedTypes          = "shared_types"
 	programsVarShed                 = "shed"
 	programsVarSyscallFunctions     = "syscall_functions"
@@ -130,7 +131,6 @@ type programsMapSpecs struct {
 	FoldedRows   *ebpf.MapSpec `ebpf:"folded_rows"`
 	Handles      *ebpf.MapSpec `ebpf:"handles"`
 	Held         *ebpf.MapSpec `ebpf:"held"`
-	KnownNames   *ebpf.MapSpec `ebpf:"known_names"`
 	Members      *ebpf.MapSpec `ebpf:"members"`
 	MessageSizes *ebpf.MapSpec `ebpf:"message_sizes"`
 	Notes        *ebpf.MapSpec `ebpf:"notes"`
@@ -163,6 +163,8 @@ type programsVariableSpecs struct {
 	MessageSlotBytes     *ebpf.VariableSpec `ebpf:"message_slot_bytes"`
 	NamespaceLevel       *ebpf.VariableSpec `ebpf:"namespace_level"`
 	RecordsEvents        *ebpf.VariableSpec `ebpf:"records_events"`
+	RowsAreFull          *ebpf.VariableSpec `ebpf:"rows_are_full"`
+	SentNames            *ebpf.VariableSpec `ebpf:"sent_names"`
 	SharedTypes          *ebpf.VariableSpec `ebpf:"shared_types"`
 	Shed                 *ebpf.VariableSpec `ebpf:"shed"`
 	SyscallFunctions     *ebpf.VariableSpec `ebpf:"syscall_functions"`
@@ -198,7 +200,6 @@ type programsMaps struct {
 	FoldedRows   *ebpf.Map `ebpf:"folded_rows"`
 	Handles      *ebpf.Map `ebpf:"handles"`
 	Held         *ebpf.Map `ebpf:"held"`
-	KnownNames   *ebpf.Map `ebpf:"known_names"`
 	Members      *ebpf.Map `ebpf:"members"`
 	MessageSizes *ebpf.Map `ebpf:"message_sizes"`
 	Notes        *ebpf.Map `ebpf:"notes"`
@@ -219,7 +220,6 @@ func (m *programsMaps) Close() error {
 		m.FoldedRows,
 		m.Handles,
 		m.Held,
-		m.KnownNames,
 		m.Members,
 		m.MessageSizes,
 		m.Notes,
@@ -253,6 +253,8 @@ type programsVariables struct {
 	MessageSlotBytes     *ebpf.Variable `ebpf:"message_slot_bytes"`
 	NamespaceLevel       *ebpf.Variable `ebpf:"namespace_level"`
 	RecordsEvents        *ebpf.Variable `ebpf:"records_events"`
+	RowsAreFull          *ebpf.Variable `ebpf:"rows_are_full"`
+	SentNames            *ebpf.Variable `ebpf:"sent_names"`
 	SharedTypes          *ebpf.Variable `ebpf:"shared_types"`
 	Shed                 *ebpf.Variable `ebpf:"shed"`
 	SyscallFunctions     *ebpf.Variable `ebpf:"syscall_functions"`

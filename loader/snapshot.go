@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -10,7 +11,11 @@ import (
 
 // Snapshot returns all that has been recorded so far. It leaves the header's
 // Run, Command, ExitStatus, Version and Final to the caller.
-func (t *Tracer) Snapshot() *profile.Part { return t.withUnseenCalls(t.count()) }
+func (t *Tracer) Snapshot() *profile.Part {
+	// Between snapshots nothing is allocated, so the collector would not run by itself.
+	time.AfterFunc(time.Second, debug.FreeOSMemory)
+	return t.withUnseenCalls(t.count())
+}
 
 func (t *Tracer) count() *profile.Part {
 	t.snapshots.Lock()

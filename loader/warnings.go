@@ -20,7 +20,7 @@ var lossTexts = [records.LossKinds]string{
 	records.LossDepth:     "%d calls were nested too deeply to be counted; their time is in the calls around them.",
 	records.LossReturns:   "%d calls never returned (as after a longjmp); they count as failed, and their time is too low.",
 	records.LossTailTime:  "%d calls ended in a jump to untraced code, so their time is too low.",
-	records.LossNames:     "%d names were past the limit and are folded into " + profile.Folded + "; the totals are exact. Raise --max-rows.",
+	records.LossNames:     "%d names were too long or too deep, and stand as " + profile.Folded + "; the totals are exact.",
 	records.LossFoldedRows: "%d calls were past the limit of rows, so their names are folded into " + profile.Folded +
 		"; the totals are exact. Raise --max-rows.",
 	records.LossRows:           "%d calls were not counted, as the table of rows was full. Raise --max-rows.",
@@ -30,7 +30,7 @@ var lossTexts = [records.LossKinds]string{
 	records.LossEvents:         "%d events were dropped, as the tracer fell behind; the totals still include those calls.",
 	records.LossAsyncIo:        "The job used io_uring or Linux AIO (%d calls); the I/O that these carry is not measured.",
 	records.LossNarrowPrograms: "%d system calls of 32-bit programs were not traced.",
-	records.LossPrivilegedExec: "%d processes ran a setuid or otherwise privileged program, and were not traced from there on.",
+	records.LossPrivilegedExec: "%d processes ran a setuid, unreadable or otherwise privileged program, and were not traced from there on.",
 }
 
 func incomplete(format string, args ...any) profile.Warning {

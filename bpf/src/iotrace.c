@@ -122,7 +122,7 @@ int process_fork(struct tracepoint_args *context) {
 
 SEC("raw_tracepoint/sched_process_exec")
 int process_exec(struct tracepoint_args *context) {
-    follow_exec((void *)context->args[0], context->args[1]);
+    follow_exec((void *)context->args[0], context->args[1], (void *)context->args[2]);
     return 0;
 }
 

@@ -94,6 +94,7 @@ struct file {
     struct path f_path;
     struct inode *f_inode;
     s64 f_pos;
+    unsigned int f_flags;
 };
 struct fdtable {
     unsigned int max_fds;
@@ -143,7 +144,17 @@ struct sched_entity {
 struct task_io_accounting {
     u64 syscr, syscw;
 };
+typedef struct {
+    u32 val;
+} kuid_t;
+struct cred {
+    kuid_t uid, suid, euid;
+};
+struct linux_binprm {
+    unsigned int interp_flags;
+};
 struct task_struct {
+    const struct cred *real_cred;
     int pid, tgid, exit_code;
     char comm[16];
     struct task_io_accounting ioac;

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Names are hashed where they are seen, and each one's text is sent only once. */
+/* Names are hashed where they are seen, and the text is sent unless it was sent lately. */
 #pragma once
 
 #include "state.h"
 
-enum { HASH_BLOCK = 64 };
+enum { HASH_BLOCK = 64, SENT_NAMES = 1 << 16 };
+
+u64 sent_names[SENT_NAMES];
 
 GLOBAL u64 hash_block(const struct name_note *name, u64 hash, u64 block) {
     pin(block);
@@ -32,12 +34,11 @@ GLOBAL u64 publish_name(struct name_note *name, u64 marks) {
     for (u64 block = 0; block <= MAX_NAME / HASH_BLOCK && block * HASH_BLOCK < name->head.length; block++)
         id = hash_block(name, id, block);
     name->head.id = id = (id & ~(u64)NAME_SYSTEM) | NAME_FIRST | marks;
-    if (map_lookup(&known_names, &id)) return id;
-    if (!map_entry(&known_names, &id)) {
-        lose(LOSS_NAMES);
-        return NAME_FOLDED;
-    }
-    if (!send_name(name)) map_delete(&known_names, &id);
+    u64 *sent = &sent_names[(id >> 32) % SENT_NAMES];
+    if (*sent == id) return id;
+    /* Without rows for them, more names would only fill the loader's memory. */
+    if (rows_are_full) return NAME_FOLDED;
+    if (send_name(name)) *sent = id;
     return id;
 }
 

@@ -5,7 +5,7 @@
 
 #include "holds.h"
 
-enum { VARIABLE_BATCH = 128, AUXV_PAIRS = 24, AUXV_BASE = 7, AUXV_SECURE = 23 };
+enum { VARIABLE_BATCH = 128, AUXV_PAIRS = 24, AUXV_BASE = 7, AUXV_SECURE = 23, PROGRAM_UNREADABLE = 1 };
 
 SETTING struct variable variables[MAX_VARIABLES];
 /* Stop following a process that gains privilege. */
@@ -108,14 +108,15 @@ GLOBAL int describe_program(struct exec_note *note) {
     return 0;
 }
 
-INLINE void follow_exec(struct task_struct *task, u32 old_tid) {
+INLINE void follow_exec(struct task_struct *task, u32 old_tid, struct linux_binprm *program) {
     u32 tgid = BPF_CORE_READ(task, tgid), zero = 0;
     struct member *member = find_member(tgid);
     struct exec_note *note = map_lookup(&exec_scratch, &zero);
     if (!member || !note) return;
     retire_thread(old_tid);
     note->head = process_note(NOTE_EXEC, task);
-    if (ends_at_privileged_exec && auxiliary_value((u64)task, AUXV_SECURE)) {
+    if (ends_at_privileged_exec &&
+        (auxiliary_value((u64)task, AUXV_SECURE) || BPF_CORE_READ(program, interp_flags) & PROGRAM_UNREADABLE)) {
         note->head.kind = NOTE_EXIT, note->head.process = member->process;
         send_note(&note->head, sizeof note->head, false);
         remove_member(tgid);
@@ -146,6 +147,15 @@ INLINE void follow_exit(struct task_struct *task) {
     if (remove_member(tgid)) send_note(&note, sizeof note, false);
 }
 
+/* A tracer that works for one user adopts no other's process, and none that runs with privilege. */
+INLINE bool is_off_limits(struct task_struct *task) {
+    if (!ends_at_privileged_exec) return false;
+    const struct cred *ids = BPF_CORE_READ(task, real_cred);
+    u32 user = bpf_get_current_uid_gid();
+    return BPF_CORE_READ(ids, uid.val) != user || BPF_CORE_READ(ids, euid.val) != user ||
+           BPF_CORE_READ(ids, suid.val) != user || auxiliary_value((u64)task, AUXV_SECURE);
+}
+
 /* Enrols the process whose /proc folder the caller has open, which no pid reuse can confuse. */
 INLINE bool adopt(s32 folder, u32 flags, u64 key) {
     struct task_struct *self = (void *)bpf_get_current_task();
@@ -159,5 +169,10 @@ INLINE bool adopt(s32 folder, u32 flags, u64 key) {
     struct member member = {
         .process = key, .loader_base = auxiliary_value((u64)task, AUXV_BASE), .flags = flags | MEMBER_ADOPTED};
     struct process_note note = process_note(flags & MEMBER_DORMANT ? NOTE_FOLLOW : NOTE_ADOPT, task);
-    return enrol(task, &member, &note) || find_member(BPF_CORE_READ(task, tgid));
+    u32 tgid = BPF_CORE_READ(task, tgid);
+    if (is_off_limits(task) || !(enrol(task, &member, &note) || find_member(tgid))) return false;
+    /* An exec on another CPU may have come between the test and the enrolment. */
+    if (!is_off_limits(task)) return true;
+    remove_member(tgid);
+    return false;
 }

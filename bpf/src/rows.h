@@ -39,6 +39,7 @@ INLINE struct row *new_row(struct thread *thread, const struct frame *frame, str
     struct row *row = map_entry(&rows, key);
     if (row) return row;
     lose(LOSS_FOLDED_ROWS);
+    rows_are_full = true;
     if (key->file) key->file = NAME_FOLDED;
     if (key->object) key->object = NAME_FOLDED;
     return map_entry(&folded_rows, key);

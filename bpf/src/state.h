@@ -15,6 +15,8 @@ SETTING bool keeps_all_files;
 u64 epoch;
 struct library libraries[MAX_LIBRARIES];
 u64 losses[LOSS_KINDS];
+/* Set when a row finds no room, and cleared when the loader makes some. */
+bool rows_are_full;
 /* Never written: the first value of new map entries. */
 struct thread zeros;
 
@@ -33,7 +35,6 @@ HASH_MAP(threads, u32, struct thread, 1 << 15);
 HASH_MAP(rows, struct row_key, struct row, 1 << 20);
 HASH_MAP(folded_rows, struct row_key, struct row, 1 << 16);
 HASH_MAP(paths, u64, struct call_path, 1 << 16);
-HASH_MAP(known_names, u64, u8, 1 << 19);
 HASH_MAP(handles, struct handle_key, struct handle, 1 << 18);
 HASH_MAP(sends, struct sends_key, struct sends, 1 << 18);
 HASH_MAP(message_sizes, struct slot_key, u64, 1 << 16);

@@ -4,7 +4,7 @@
 
 #include "calls.h"
 
-enum { PROTECT_EXECUTE = 4, MAP_ANONYMOUS = 0x20, WAIT_FOR_STOPS = 2 };
+enum { PROTECT_EXECUTE = 4, MAP_ANONYMOUS = 0x20, WAIT_FOR_STOPS = 2, OPEN_FOR_APPENDING = 02000 };
 enum { FIRST_RESTART_CODE = -516, LAST_RESTART_CODE = -512 };
 
 /* The catalog row of each system call number, or 0. */
@@ -39,7 +39,8 @@ INLINE void describe_syscall(struct thread *thread, struct frame *frame, const s
     }
     if (frame->file == NAME_IGNORED || frame->offset >= 0 || function->size != SIZE_RESULT) return;
     struct file *file = file_of(frame->handle);
-    frame->offset = BPF_CORE_READ(file, f_pos);
+    bool appends = (function->flags & FLAG_WRITES) && (BPF_CORE_READ(file, f_flags) & OPEN_FOR_APPENDING);
+    frame->offset = appends ? BPF_CORE_READ(file, f_inode, i_size) : BPF_CORE_READ(file, f_pos);
 }
 
 GLOBAL int enter_syscall(struct thread *thread, u64 number, u64 sp, u64 ip) {

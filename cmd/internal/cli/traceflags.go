@@ -43,6 +43,7 @@ func addTraceFlags(command *cobra.Command) *traceFlags {
 	flags.DurationVar(&f.snapshotEvery, "snapshot-every", 10*time.Second, "save the profile so far every `T`, or with 0 never")
 	flags.Uint32Var(&f.options.MaxRows, "max-rows", 0, "fold names into one row past `N` rows on a node (default 1048576)")
 	flags.StringVar(&f.options.Method, "attach-method", "auto", "force the `METHOD` session, multi, perf or perf-nocookie")
+	addSocketFlag(flags)
 	return f
 }
 

@@ -12,7 +12,6 @@ import (
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/asm"
-	"github.com/cilium/ebpf/features"
 	"golang.org/x/sys/unix"
 )
 
@@ -56,7 +55,14 @@ func checkPerf(withCookies bool) error {
 		return err
 	}
 	if withCookies {
-		return features.HaveProgramHelper(ebpf.Kprobe, asm.FnGetAttachCookie)
+		// cilium/ebpf's own test reads /proc/self/mem, which a process with capabilities but without root cannot.
+		program, err := ebpf.NewProgram(&ebpf.ProgramSpec{
+			Type: ebpf.Kprobe, KernelVersion: AnyKernelVersion, Instructions: asm.Instructions{asm.FnGetAttachCookie.Call(), asm.Return()},
+		})
+		if err != nil {
+			return errors.New("this kernel lacks it")
+		}
+		return program.Close()
 	}
 	return nil
 }

@@ -92,6 +92,7 @@ func (k *Kernel) Forget(ended map[uint64]bool) error {
 		sweep[records.RowKey, records.Row](maps["rows"], ended), sweep[records.RowKey, records.Row](maps["folded_rows"], ended),
 		sweep[records.SendsKey, records.Sends](maps["sends"], ended), sweep[records.SlotKey, uint64](maps["message_sizes"], ended),
 		sweep[records.HandleKey, records.Handle](maps["handles"], ended), sweep[records.HandleKey, records.Descriptor](maps["descriptors"], ended),
+		k.collection.Variables["rows_are_full"].Set(false),
 	)
 }
 

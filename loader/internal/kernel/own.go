@@ -28,7 +28,7 @@ func (k *Kernel) WhileTraced(work func(), takeName func(note []byte)) error {
 	err = errors.Join(filter.Set(make([]byte, filter.Size())), empty(k.collection.Maps["members"]), empty(k.collection.Maps["threads"]),
 		empty(k.collection.Maps["samples"]))
 	k.Notes.Read(k.Notes.Backlog(), func(note []byte) {
-		// A name is sent only once.
+		// A name is not sent again.
 		if records.Decode[uint32](note) == records.NoteName {
 			takeName(note)
 		}

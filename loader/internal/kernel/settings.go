@@ -37,7 +37,7 @@ type Settings struct {
 	// BudgetShare is the share of the time that tracing may take, or 0 for no bound.
 	BudgetShare      float64
 	MessageSlotBytes uint64
-	// MaxRows, if not 0, bounds the rows and the names.
+	// MaxRows, if not 0, bounds the rows.
 	MaxRows                                            uint32
 	RecordsEvents, KeepsAllFiles, EndsAtPrivilegedExec bool
 }
@@ -47,7 +47,11 @@ func (s *Settings) apply(spec *ebpf.CollectionSpec) error {
 		spec.Maps["events"].MaxEntries = uint32(os.Getpagesize())
 	}
 	if s.MaxRows > 0 {
-		spec.Maps["rows"].MaxEntries, spec.Maps["known_names"].MaxEntries = s.MaxRows, s.MaxRows
+		spec.Maps["rows"].MaxEntries = s.MaxRows
+	}
+	// A hash map's buckets cost memory and start-up time even while it is empty.
+	if !slices.ContainsFunc(s.Functions, func(f catalog.Function) bool { return f.Flags&catalog.FlagMessage != 0 }) {
+		spec.Maps["sends"].MaxEntries, spec.Maps["message_sizes"].MaxEntries = 1, 1
 	}
 	if s.BudgetShare == 0 {
 		spec.Maps["samples"].MaxEntries = 1
