@@ -15,7 +15,6 @@ func (l *lab) measureMessageEvents() error { return l.measureEvents(pingPong, "m
 func (l *lab) measureEvents(w workload, kind string, eventsPerStep int) error {
 	wanted := pick(l.quick, 500_000, 5_000_000)
 	w.ranks, w.steps = 2, wanted/2/eventsPerStep+1
-	defer l.tidy()
 	if _, err := l.peakMB("tracing", traced("events", w.layers, "--events").wrap(w.job(l))...); err != nil {
 		return err
 	}

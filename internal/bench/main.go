@@ -97,7 +97,7 @@ func (l *lab) measure(parent string, chosen []measurement) error {
 	for _, m := range chosen {
 		fmt.Printf("\n== %s: %s\n", m.name, m.about)
 		began := time.Now()
-		if err := m.run(l); err != nil {
+		if err := errors.Join(m.run(l), l.tidy()); err != nil {
 			fmt.Println(err)
 			l.judge(false, m.name, "could not be measured")
 		}

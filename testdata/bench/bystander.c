@@ -1,4 +1,5 @@
-/* Writes to /dev/null, a system call that the tracer watches. Prints the nanoseconds per call. Usage: bystander CALLS */
+/* Writes to /dev/null, a system call that the tracer watches. Prints the nanoseconds per call. Usage: bystander CALLS
+ */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -34,10 +34,10 @@ func main() {
 
 func run(layers, command []string) error {
 	links, err := attachProbes(layers, command)
-	defer links.Close()
 	if err != nil {
 		return err
 	}
+	defer links.Close()
 	program, err := ebpf.NewProgram(&ebpf.ProgramSpec{Type: ebpf.RawTracepoint, License: "GPL", Instructions: nothing})
 	if err != nil {
 		return err
