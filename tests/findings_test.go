@@ -92,6 +92,15 @@ func TestFallbackIsNamedWithItsReason(t *testing.T) {
 	})
 }
 
+func TestTheTutorialsProgram(t *testing.T) {
+	trace := func(flags ...string) harness.Report {
+		program := harness.OpenMPI.Compile(t, "tutorial/heat.c", flags...)
+		return harness.NewWorkspace(t).Trace("--", harness.OpenMPI.Launch(t, 4, program)).Report
+	}
+	expectFindings(t, trace(), "collective-fallback")
+	expectFindings(t, trace("-DFIXED"))
+}
+
 func TestHealthyRunsHaveNoFindings(t *testing.T) {
 	harness.Each(t, []harness.Stack{harness.OpenMPI, harness.MPICH}, func(t *testing.T, stack harness.Stack) {
 		for _, command := range [][]string{

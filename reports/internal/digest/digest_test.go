@@ -34,12 +34,34 @@ func TestARankOfSeveralProcesses(t *testing.T) {
 	part := sample.NewPart("n")
 	wrapper, app, helper := part.Process("j", 0), part.Process("j", 0), part.Process("j", 0)
 	wrapper.Start, wrapper.End, wrapper.Threads = 100, 200, []profile.Thread{{TID: 1, IOTime: 10, ComputeCPU: 5}}
-	app.Start, app.End = 200, 1100
+	app.PID, app.Start, app.End = wrapper.PID, 200, 1100
 	app.Threads = []profile.Thread{{TID: 1, IOTime: 290, MPITime: 200, ComputeCPU: 50}, {TID: 2, IOTime: 400}}
 	helper.Helper, helper.End = true, 5000
 	helper.Call("write", "/f", "", row{Time: 4000, Bytes: 7})
 	d := of(t, part)
 	equal(t, "split", d.Ranks[0].Split, Split{Wall: 1000, IO: 300, MPI: 200, Compute: 500, ComputeCPU: 55, Traffic: Traffic{Writes: 1, Written: 7}})
+}
+
+func TestAScriptsProgramsAddUp(t *testing.T) {
+	part := sample.NewPart("n")
+	for i, program := range []string{"cp", "dd", "date"} {
+		p := part.Process("j", 0)
+		p.Program, p.Start, p.End = program, int64(i)*1000, int64(i+1)*1000
+		p.Call("write", "/f", "", row{Time: []int64{100, 500, 1}[i]})
+	}
+	d := of(t, part)
+	equal(t, "I/O", d.Ranks[0].IO, 601)
+	equal(t, "program", d.Jobs[0].Program, "dd")
+}
+
+func TestAnOpenCallIsNoCompute(t *testing.T) {
+	part := sample.NewPart("n")
+	p := part.Rank(0)
+	p.End, p.Threads = 1000, []profile.Thread{{TID: 1, IOTime: 50}}
+	for i, path := range []string{"@save", "@save > H5Dwrite", "@save > H5Dwrite > MPI_Allreduce"} {
+		p.InFlight = append(p.InFlight, profile.OpenCall{TID: 1, Path: part.Path(path), Start: int64(i+1) * 100})
+	}
+	equal(t, "split", of(t, part).Ranks[0].Split, Split{Wall: 1000, IO: 850, Compute: 150})
 }
 
 func TestSpreadCountsEachRankOnce(t *testing.T) {

@@ -68,6 +68,7 @@ func (f *folder) addPart(part *profile.Part) {
 		}
 		slices.SortStableFunc(processes, func(a, b *profile.Process) int { return cmp.Compare(a.Start, b.Start) })
 		rank.addLifetimes(processes, t.shift)
+		rank.addThreads(processes, t)
 		for _, earlier := range f.pending[rank] {
 			f.addShare(earlier)
 		}

@@ -2,7 +2,6 @@ package digest
 
 import (
 	"cmp"
-	"slices"
 
 	"iotrace/aggregate/profile"
 )
@@ -67,8 +66,9 @@ type Rank struct {
 	Independent int64
 
 	living bool
-	// helpers adds up the busiest thread of each helper process.
-	helpers profile.Thread
+	// busiest is the thread with most traced time, and together adds up that of each process.
+	busiest, together profile.Thread
+	busiestProgram    string
 }
 
 // A Host adds up the ranks that ran on it.
@@ -89,15 +89,12 @@ type InFlight struct {
 	Innermost bool
 }
 
-// addLifetimes takes in the times of the rank's processes in one part.
+// addLifetimes takes in the starts and ends of the rank's processes in one part.
 func (r *Rank) addLifetimes(processes []*profile.Process, shift int64) {
-	// A thread keeps its ID across exec.
-	threads := map[int]profile.Thread{}
 	for _, process := range processes {
 		r.Overhead += process.Overhead
 		r.CPU += process.CPUTime
 		if process.Helper {
-			r.addHelper(process)
 			continue
 		}
 		if !r.living || process.Start+shift < r.Start {
@@ -114,25 +111,6 @@ func (r *Rank) addLifetimes(processes []*profile.Process, shift int64) {
 		if process.Finalize != (profile.Span{}) {
 			r.Finalize = shifted(process.Finalize, shift)
 		}
-		for _, thread := range process.Threads {
-			sum := threads[thread.TID]
-			threads[thread.TID] = profile.Thread{
-				IOTime: sum.IOTime + thread.IOTime, MPITime: sum.MPITime + thread.MPITime, ComputeCPU: sum.ComputeCPU + thread.ComputeCPU,
-			}
-		}
-	}
-	for _, thread := range threads {
-		if cmp.Or(cmp.Compare(thread.IOTime+thread.MPITime, r.IO+r.MPI), cmp.Compare(thread.IOTime, r.IO), cmp.Compare(thread.ComputeCPU, r.ComputeCPU)) > 0 {
-			r.IO, r.MPI, r.ComputeCPU = thread.IOTime, thread.MPITime, thread.ComputeCPU
-		}
-	}
-}
-
-func (r *Rank) addHelper(process *profile.Process) {
-	if len(process.Threads) > 0 {
-		busiest := slices.MaxFunc(process.Threads, func(a, b profile.Thread) int { return cmp.Compare(a.IOTime, b.IOTime) })
-		r.helpers.IOTime += busiest.IOTime
-		r.helpers.ComputeCPU += busiest.ComputeCPU
 	}
 }
 
@@ -141,22 +119,6 @@ func shifted(span profile.Span, shift int64) profile.Span {
 		return span
 	}
 	return profile.Span{Start: span.Start + shift, End: span.End + shift}
-}
-
-func (r *Rank) finish() {
-	r.Wall = max(r.End-r.Start, 0)
-	// A script waits for the programs that it starts, so their I/O is its own.
-	if r.Init == (profile.Span{}) && r.MPI == 0 && r.helpers.IOTime > r.IO {
-		r.IO += r.helpers.IOTime
-		r.ComputeCPU += r.helpers.ComputeCPU
-	}
-	if r.IO+r.MPI == 0 && r.ComputeCPU == 0 {
-		r.ComputeCPU = r.CPU
-	}
-	// Estimated times can exceed the wall time.
-	r.IO = min(r.IO, r.Wall)
-	r.MPI = min(r.MPI, r.Wall-r.IO)
-	r.Compute = r.Wall - r.IO - r.MPI
 }
 
 // Run is the rank's life after MPI_Init and before MPI_Finalize.

@@ -52,6 +52,8 @@ func lateRanks(r *run) {
 	default:
 		return
 	}
+	// Nearly every call has some waiting, so the other files are not worth counting.
+	all.calls = nil
 	r.report(all, Finding{
 		ID: "straggler", Title: "Ranks wait for a straggler",
 		Text:   fmt.Sprintf("%s came late to %s, and each other rank waited %s in all.", who, all.caller(), text.Duration(lag)),

@@ -13,7 +13,7 @@ import (
 const mostFindings = 3
 
 func addFindings(p *page.Page, found []findings.Finding) {
-	if len(found) == 0 && len(p.Roots) > 0 {
+	if len(found) == 0 && len(p.Roots) > 0 && len(p.InFlight) == 0 {
 		p.Section(page.Paragraph("No findings."))
 	}
 	var brief []string

@@ -3,6 +3,7 @@ package summary
 
 import (
 	"io"
+	"slices"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
@@ -22,10 +23,16 @@ const (
 // Write prints the summary.
 func Write(w io.Writer, d *digest.Digest) error {
 	p := page.New(w, d)
+	hung := isHung(d)
+	if hung {
+		p.Section(inFlight(p))
+	}
 	p.Section(tree(p, choose(d)))
 	p.Section(split(p), page.Paragraph("%s", p.Waiting()))
 	p.Section(files(p))
-	p.Section(inFlight(p))
+	if !hung {
+		p.Section(inFlight(p))
+	}
 	p.Section(p.Overhead(), p.Clocks(), p.WarningLines(mostWarnings))
 	addFindings(p, findings.Find(d))
 	return p.Flush()
@@ -62,6 +69,11 @@ func split(p *page.Page) string {
 	return table.Render(p.Style)
 }
 
+// isHung is true where the calls that had not returned are the news.
+func isHung(d *digest.Digest) bool {
+	return len(d.Roots) == 0 || slices.ContainsFunc(d.InFlight, func(open digest.InFlight) bool { return open.Innermost && 2*open.Age > open.Rank.Wall })
+}
+
 func inFlight(p *page.Page) string {
 	stalls := p.Stalls()
 	if len(stalls) == 0 {
@@ -71,7 +83,7 @@ func inFlight(p *page.Page) string {
 		stalls = append(stalls[:mostInFlight], "and "+text.Count(rest)+" more, which --format json lists")
 	}
 	lines := p.Style.Bold("Calls that had not returned") + "\n"
-	for _, stall := range stalls {
+	for _, stall := range append(stalls, p.Absent()...) {
 		lines += text.Wrap("  ", stall)
 	}
 	return lines
