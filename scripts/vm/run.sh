@@ -23,10 +23,11 @@ until [ -S "$work/socket" ]; do
     sleep 0.05
 done
 
-qemu-system-x86_64 -accel tcg -smp "${VM_CPUS:-2}" -m 2G -nodefaults -nic none -display none -serial stdio -no-reboot \
+# With a host thread for each processor, QEMU 7 runs stale code after the kernel patches itself, which panics.
+qemu-system-x86_64 -accel tcg,thread=single -smp "${VM_CPUS:-1}" -m 2G -nodefaults -nic none -display none -serial stdio -no-reboot \
     -object memory-backend-memfd,id=memory,size=2G,share=on -numa node,memdev=memory \
     -chardev socket,id=files,path="$work/socket" -device vhost-user-fs-pci,chardev=files,tag=host \
-    -kernel "$kernel/vmlinuz" -initrd "$work/initrd" -append 'console=ttyS0 loglevel=3 panic=-1 mitigations=off' </dev/null &
+    -kernel "$kernel/vmlinuz" -initrd "$work/initrd" -append 'console=ttyS0 loglevel=3 panic=-1 mitigations=off no_timer_check' </dev/null &
 wait $!
 if [ ! -s "$work/status" ]; then
     echo "the guest stopped before the command ended; see its messages above" >&2

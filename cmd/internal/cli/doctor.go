@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"iotrace/cmd/internal/doctor"
+	"iotrace/cmd/internal/service"
+)
+
+func init() { subcommands = append(subcommands, newDoctorCommand) }
+
+func newDoctorCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "doctor [PROGRAM...]",
+		Short: "Check that tracing works here, and say what to do if not",
+		Long: `Trace a small test program by each attach method and through the node service, and
+compare the counts. Then list the libraries that can be traced: those of each PROGRAM, or
+else those of this environment. No PROGRAM is run.
+
+The exit status is 0 if this user can trace, and 1 if any line says FAIL.`,
+		Example: "  iotrace doctor\n  sudo iotrace doctor ./app",
+		RunE: func(command *cobra.Command, programs []string) error {
+			out, failed := command.OutOrStdout(), false
+			report := func(result doctor.Result) {
+				failed = failed || result.Verdict == doctor.Failed
+				verdict, check := result.Verdict, result.Check
+				for line := range strings.Lines(result.Detail + "\n" + result.Remedy) {
+					fmt.Fprintf(out, "%-4s  %-20s  %s\n", verdict, check, printable(strings.Trim(line, "\t\n")))
+					verdict, check = "", ""
+				}
+			}
+			doctor.Machine(service.Socket(socketFlag), report)
+			if len(programs) == 0 {
+				doctor.Libraries(report)
+			}
+			for _, program := range programs {
+				doctor.Program(program, report)
+			}
+			if failed {
+				fmt.Fprintln(out, "\nNot ready: see the lines that say FAIL.")
+				return exitError{status: 1}
+			}
+			fmt.Fprintln(out, "\nReady: iotrace -- COMMAND")
+			return nil
+		},
+	}
+	addSocketFlag(command.Flags())
+	return command
+}

@@ -1,0 +1,129 @@
+package doctor
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"iotrace/symbols"
+	"iotrace/symbols/catalog"
+)
+
+var tracedLibrary = regexp.MustCompile(`^lib(hdf5|p?netcdf|mpi).*\.so`)
+
+// Libraries checks the HDF5, netCDF and MPI libraries that this environment offers.
+func Libraries(report func(Result)) {
+	// Modules, Spack and conda often set only PATH.
+	var folders []string
+	for _, tool := range []string{"mpirun", "mpiexec", "h5dump", "ncdump", "ncmpidump"} {
+		if path, err := exec.LookPath(tool); err == nil {
+			folders = append(folders, filepath.Join(path, "../../lib"), filepath.Join(path, "../../lib64"))
+		}
+	}
+	if !checkFiles(symbols.Installed(tracedLibrary, os.Environ(), folders), report) {
+		report(Result{Absent, "library", "no HDF5, netCDF or MPI in the usual places", "Load your modules, or run iotrace doctor PROGRAM."})
+	}
+}
+
+// Program checks a program and the libraries that it would load at its start.
+func Program(name string, report func(Result)) {
+	path := name
+	info, err := os.Stat(path)
+	if found, _ := exec.LookPath(name); err != nil && found != "" {
+		path = found
+		info, err = os.Stat(path)
+	}
+	if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%s is not a regular file", path)
+	}
+	if err != nil {
+		report(Result{Failed, "program", err.Error(), "Name a program or library."})
+		return
+	}
+	program, err := elf.Open(path)
+	if err != nil {
+		detail := path + " is no ELF program or library, or is damaged"
+		if errors.Is(err, os.ErrPermission) {
+			detail = err.Error()
+		}
+		report(Result{Failed, "program", detail, "Name a readable ELF file. For a script, name the program or module that it runs."})
+		return
+	}
+	defer program.Close()
+	libraries := symbols.Dependencies(path, os.Environ())
+	needed, _ := program.ImportedLibraries() // The scan reports a damaged file.
+	missing := slices.DeleteFunc(needed, func(name string) bool {
+		return slices.ContainsFunc(libraries, func(path string) bool { return filepath.Base(path) == filepath.Base(name) })
+	})
+	if len(missing) > 0 {
+		report(Result{Failed, "program", fmt.Sprintf("%s needs %s, which cannot be found", path, strings.Join(missing, " and ")),
+			"Load the modules that it was built with, or set LD_LIBRARY_PATH."})
+	}
+	if !checkFiles(append([]string{path}, libraries...), report) && len(missing) == 0 {
+		report(Result{Absent, "library", path + " starts without HDF5, netCDF or MPI", "Its system calls are traced, and so is any such library that it loads later."})
+	}
+}
+
+// checkFiles reports on the files that hold traced functions or have a fault, and says whether there were any.
+func checkFiles(paths []string, report func(Result)) (found bool) {
+	functions, _ := catalog.Select([]string{"hdf5", "netcdf", "mpiio", "mpi"}) // These layers exist.
+	request := symbols.Request{Symbols: map[string]int{}}
+	for number, function := range functions {
+		for _, symbol := range function.Symbols {
+			request.Symbols[symbol] = number
+		}
+	}
+	for _, path := range paths {
+		plan, err := scan(path, request)
+		if err != nil {
+			plan = &symbols.Plan{Warnings: []string{fmt.Sprintf("%v; reinstall it, or make it readable", err)}}
+		}
+		if detail := describe(plan, functions); detail != "" {
+			report(Result{Verdict: Passed, Check: "library", Detail: path + ": " + detail})
+			found = true
+		}
+		for _, warning := range plan.Warnings {
+			report(Result{Verdict: Warned, Check: "library", Detail: path + ": " + warning})
+			found = true
+		}
+	}
+	return found
+}
+
+func scan(path string, request symbols.Request) (*symbols.Plan, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return symbols.Scan(file, request)
+}
+
+func describe(plan *symbols.Plan, functions []catalog.Function) string {
+	counts := map[string]int{}
+	for _, probe := range plan.Probes {
+		if function := &functions[probe.Function]; function.Flags&catalog.FlagSilent == 0 {
+			counts[function.Layer]++
+		}
+	}
+	var parts []string
+	for _, layer := range catalog.Layers() {
+		if counts[layer] > 0 {
+			parts = append(parts, fmt.Sprint(counts[layer], " ", layer))
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	text := strings.Join(parts, " and ") + " functions"
+	if plan.ABI != symbols.UnknownABI {
+		text += fmt.Sprintf(" (%v)", plan.ABI)
+	}
+	return text
+}
