@@ -23,8 +23,9 @@ until [ -S "$work/socket" ]; do
     sleep 0.05
 done
 
-# With a host thread for each processor, QEMU 7 runs stale code after the kernel patches itself, which panics.
-qemu-system-x86_64 -accel tcg,thread=single -smp "${VM_CPUS:-1}" -m 2G -nodefaults -nic none -display none -serial stdio -no-reboot \
+# The guest's clock follows its instructions, so that on a busy machine it does not drown in timer interrupts.
+# It has one processor: with several host threads, QEMU 7 runs stale code after the kernel patches itself.
+qemu-system-x86_64 -accel tcg -icount shift=1 -m 2G -nodefaults -nic none -display none -serial stdio -no-reboot \
     -object memory-backend-memfd,id=memory,size=2G,share=on -numa node,memdev=memory \
     -chardev socket,id=files,path="$work/socket" -device vhost-user-fs-pci,chardev=files,tag=host \
     -kernel "$kernel/vmlinuz" -initrd "$work/initrd" -append 'console=ttyS0 loglevel=3 panic=-1 mitigations=off no_timer_check' </dev/null &
