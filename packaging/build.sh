@@ -22,7 +22,7 @@ go run "$@" ./cmd/iotrace-mpi merge --help | go run "$@" cmd/internal/manual/mai
 gzip -9n "$stage"/share/man/man1/*
 install -Dm644 -t "$stage/lib/systemd/system" packaging/iotrace.service
 install -Dm755 -t "$stage/share/iotrace/slurm" packaging/slurm/*
-install -Dm644 -t "$docs" ./*.md
+find . -maxdepth 1 -name '*.md' -exec install -Dm644 -t "$docs" {} +
 install -Dm644 -t "$docs/docs" docs/*.md
 install -Dm644 LICENSE "$docs/copyright"
 install -Dm644 -t "$docs/licenses" LICENSES/*
