@@ -2,6 +2,7 @@ package tests
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"syscall"
 	"testing"
@@ -82,6 +83,21 @@ func TestKillingEverythingLeavesASnapshot(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestSIGTERMBringsASnapshotForward(t *testing.T) {
+	w := harness.NewWorkspace(t)
+	tracer := w.Tracer("--events", "--snapshot-every", "1h", "--",
+		"env", "--ignore-signal=TERM", harness.Serial.Compile(t, "safety/steady.c"), "out", 100, "wait")
+	input := inputOf(t, tracer)
+	tracer.Start()
+	eventually(t, "the first snapshot", func() bool { _, err := os.Stat(w.Path(harness.ProfileName)); return err == nil })
+	fmt.Fprintln(input)
+	tracer.AwaitOutput("written")
+	harness.Check(t, syscall.Kill(-tracer.Process.Pid, syscall.SIGTERM))
+	eventually(t, "a snapshot with all writes", func() bool { return countEvents(t, w, "pwrite64") == 100 })
+	harness.Check(t, input.Close())
+	tracer.Succeed()
 }
 
 // inputOf gives a process that has not started a pipe as its input.

@@ -37,6 +37,53 @@ func TestUnderSudoTheJobAndProfileAreTheCallers(t *testing.T) {
 	w.Report(harness.ProfileName).Calls.File(w.Path("variants.h5")).Path("H5Dwrite_chunk").Expect(t, 1, harness.Any)
 }
 
+// The rules that let nobody use sudo exist only in this test's mount namespace.
+func TestRealSudoKeepsTheCallersEnvironment(t *testing.T) {
+	testenv.RequireTools(t, "sudo", "setpriv")
+	w := workspaceOfNobody(t)
+	harness.Check(t, os.WriteFile(w.Path("sudoers"), []byte("Defaults env_reset, !fqdn, !syslog\nnobody ALL=(root) NOPASSWD: ALL\n"), 0o440))
+	caller := harness.Args("setpriv", "--reuid", nobodyID, "--regid", nobodyID, "--groups", 4242,
+		"env", "-i", "PATH=/usr/bin:/bin", "LD_LIBRARY_PATH=/opt/lib", "OMP_NUM_THREADS=3")
+	job := harness.Args("sh", "-c", "env | sort; id -u; id -G")
+	got := w.Run("unshare", "--mount", "sh", "-c", `mount --bind sudoers /etc/sudoers && exec "$@"`, "sh",
+		caller, "sh", "-c", `sudo "$@"; exit`, "sh", "./iotrace", "-o", harness.ProfileName, "--", job)
+	harness.Equal(t, "surroundings", got.Stdout, w.Run(caller, job).Stdout)
+	harness.Equal(t, "the profile's owner", w.Run("stat", "-c", "%u", harness.ProfileName).Stdout, "65534\n")
+}
+
+// withCapabilities prepares a run by nobody of an iotrace that has just the capabilities that it asks for.
+func withCapabilities(t *testing.T, w harness.Workspace, job ...any) *harness.Process {
+	t.Helper()
+	testenv.RequireTools(t, "setcap")
+	w.Run("setcap", "cap_bpf,cap_perfmon=ep", "iotrace")
+	p := w.Command("./iotrace", "-o", harness.ProfileName, "--", harness.Args(job...))
+	p.SysProcAttr.Credential = &syscall.Credential{Uid: nobodyID, Gid: nobodyID}
+	return p
+}
+
+func TestFileCapabilitiesSufficeAndStayWithIotrace(t *testing.T) {
+	w := workspaceOfNobody(t)
+	w.Write("variants", w.Read(harness.Serial.Compile(t, "programs/variants.c")))
+	w.Write("job", []byte("#!/bin/sh\ngrep -E '^Cap(Eff|Prm|Amb)' /proc/self/status; echo $LD_LIBRARY_PATH $GOTRACEBACK; ./variants"))
+	tracer := withCapabilities(t, w, "./job")
+	tracer.Env = append(tracer.Env, "LD_LIBRARY_PATH=/opt/lib")
+	const none = ":\t0000000000000000\n"
+	harness.Equal(t, "output", tracer.Start().Succeed().Stdout, "CapPrm"+none+"CapEff"+none+"CapAmb"+none+"/opt/lib\n")
+	report := w.Report(harness.ProfileName)
+	report.ExpectComplete(t)
+	report.Calls.File(w.Path("variants.h5")).Path("H5Dwrite_chunk").Expect(t, 1, harness.Any)
+}
+
+// Without CAP_KILL, iotrace could stop such a process and never continue it.
+func TestAProcessOfAnotherUserIsNotHeld(t *testing.T) {
+	w := workspaceOfNobody(t)
+	other := w.Write("other_user", w.Read(harness.Serial.Compile(t, "safety/other_user.c")))
+	harness.Check(t, os.Chown(other, nobodyID-1, nobodyID))
+	harness.Check(t, os.Chmod(other, os.ModeSetuid|0o050))
+	tracer := withCapabilities(t, w, other, "/usr/bin/env", "-C", "/", "sh", "-c", "date -u -d @0 +%Y")
+	harness.Equal(t, "output", tracer.Start().Succeed().Stdout, "1970\n")
+}
+
 func TestWithoutPrivilegeTheJobDoesNotStart(t *testing.T) {
 	w := workspaceOfNobody(t)
 	p := w.Command("./iotrace", "--", "touch", "started")

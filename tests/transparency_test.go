@@ -120,3 +120,24 @@ func TestTheDefaultProfileNameIsFresh(t *testing.T) {
 	harness.Equal(t, "number of profiles", len(profiles), 2)
 	harness.Equal(t, "files left behind", everything, profiles)
 }
+
+func TestEachSignalArrivesOnce(t *testing.T) {
+	const job = `
+import signal, sys
+wanted = [signal.SIGUSR2, signal.SIGABRT, signal.SIGRTMIN + 2, signal.SIGRTMIN + 3]
+signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+print("ready", flush=True)
+for _ in wanted:
+    print(int(signal.sigwait(wanted)), flush=True)
+sys.exit(signal.sigtimedwait(wanted, 0.5) is not None)`
+	tracer := harness.NewWorkspace(t).Tracer("--", debianPython, "-c", job).Start()
+	tracer.AwaitOutput("ready")
+	want := "ready\n"
+	for i, signal := range []syscall.Signal{syscall.SIGUSR2, syscall.SIGABRT, 36, 37} {
+		// Real-time signals queue, so a second copy of the one for the whole group would show.
+		harness.Check(t, syscall.Kill(tracer.Process.Pid*[]int{1, 1, -1, 1}[i], signal))
+		want += fmt.Sprintln(int(signal))
+		tracer.AwaitOutput(want)
+	}
+	harness.Equal(t, "signals", tracer.Succeed().Stdout, want)
+}

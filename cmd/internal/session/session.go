@@ -5,9 +5,11 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"time"
 
 	"iotrace/aggregate/profile"
@@ -79,8 +81,15 @@ func (s *Session) Record(tracer Tracer, wait func() (status *int)) error {
 	if s.SnapshotEvery > 0 {
 		due = time.After(min(s.SnapshotEvery, time.Second))
 	}
+	// A scheduler's SIGKILL may follow its SIGTERM before the job has ended.
+	terminated := make(chan os.Signal, 1)
+	signal.Notify(terminated, syscall.SIGTERM)
 	for {
 		select {
+		case <-terminated:
+			if due != nil {
+				due = time.After(0)
+			}
 		case <-due:
 			_ = s.save(tracer.Snapshot()) // The final save reports a lasting fault.
 			due = time.After(s.SnapshotEvery)
