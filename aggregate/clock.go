@@ -31,7 +31,7 @@ func (b bounds) meet(other bounds) (common bounds, ok bool) {
 // Otherwise it reads the profile once, to compare their clocks at the meetings.
 func alignClocks(p profile.Profile) (profile.Profile, error) {
 	headers := p.Headers()
-	ranked := slices.DeleteFunc(slices.Clone(headers), func(h profile.Header) bool { return len(h.Jobs) == 0 })
+	ranked := slices.DeleteFunc(slices.Clone(headers), func(h profile.Header) bool { return !hasRanks(h) })
 	if !slices.ContainsFunc(ranked, func(h profile.Header) bool { return h.ClockUncertainty < 0 }) ||
 		!slices.ContainsFunc(ranked, func(h profile.Header) bool { return h.Host != ranked[0].Host }) ||
 		headers[0].Run != headers[len(headers)-1].Run {
@@ -52,11 +52,15 @@ func alignClocks(p profile.Profile) (profile.Profile, error) {
 				h.ClockOffset = offset.low + (offset.high-offset.low)/2
 			}
 			h.ClockUncertainty = max(offset.high-h.ClockOffset, h.ClockOffset-offset.low)
-		case len(h.Jobs) > 0:
+		case hasRanks(*h):
 			h.ClockUncertainty = -1
 		}
 	}
 	return aligned{p, headers}, nil
+}
+
+func hasRanks(h profile.Header) bool {
+	return slices.ContainsFunc(h.Jobs, func(job profile.Job) bool { return len(job.Ranks) > 0 })
 }
 
 // readMeetings bounds each meeting's moment on each host's clock.

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -62,12 +61,11 @@ func runWrapper(args []string) error {
 	if err != nil {
 		return err
 	}
-	// Launchers also look in the working folder.
-	path := cmp.Or(launch.Find(command[0], env), command[0])
+	seat, _ := loader.FindSeat(env)
+	path, command := launch.Resolve(command, env, !seat.AwaitsOutput && os.Getenv("SLURM_STEP_ID") != "")
 	if plan.IsTraced() {
 		return job.Become(path, command, env)
 	}
-	seat, _ := loader.FindSeat(env)
 	orders := leaderOrders{Flags: plan.Flags, Run: plan.Run, Seat: seat, Plan: plan}
 	orders.Seat.Job = name
 	if seat.AwaitsOutput {
@@ -75,9 +73,6 @@ func runWrapper(args []string) error {
 			return err
 		}
 		return job.Become(path, command, env)
-	}
-	if !strings.Contains(path, "/") {
-		path = "./" + path
 	}
 	j, err := job.New([]string{path}, nil)
 	if err != nil {

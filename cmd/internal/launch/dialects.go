@@ -42,7 +42,7 @@ var openMPI = &dialect{
 	hostFile:     "hostfile machinefile default-hostfile add-hostfile rf rankfile",
 	appFile:      "app",
 	movesProgram: "s preload-binary path",
-	ownOutput:    "output-filename output xml xml-file xterm report-pid report-uri timeout preload-files",
+	ownOutput:    "output-filename output xml xml-file xterm report-pid report-uri timeout preload-files tag-output timestamp-output",
 }
 
 // hydra includes Intel MPI's additions.
@@ -60,7 +60,7 @@ var hydra = &dialect{
 	hostFile:     "f hostfile machinefile machine",
 	appFile:      "configfile",
 	movesProgram: "path gpath",
-	ownOutput:    "outfile-pattern errfile-pattern outfile errfile",
+	ownOutput:    "outfile-pattern errfile-pattern outfile errfile l prepend-rank prepend-pattern",
 }
 
 // slurm's switches include the options whose value is optional, and so is joined to them.
@@ -81,7 +81,7 @@ var slurm = &dialect{
 		wait wckey`,
 	count:        "n ntasks",
 	movesProgram: "bcast",
-	ownOutput:    "o output e error i input pty prolog epilog task-epilog multi-prog J job-name mail-type W wait",
+	ownOutput:    "o output e error i input pty prolog epilog task-epilog multi-prog J job-name mail-type W wait l label",
 }
 
 // unknownMPI has what the MPI standard and most launchers agree on.

@@ -1,8 +1,10 @@
 package launch
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -78,9 +80,26 @@ func Unwrap(env, command []string) ([]string, error) {
 	// Open MPI repeats the command line, for MPI_INFO_ENV.
 	if strings.Contains(lookup(env, "OMPI_ARGV"), undoVariable) {
 		env = slices.DeleteFunc(env, func(entry string) bool { return has("OMPI_COMMAND OMPI_ARGV", nameOf(entry)) })
-		if env = append(env, "OMPI_COMMAND="+filepath.Base(command[0])); len(command) > 1 {
+		env = append(env, "OMPI_COMMAND="+filepath.Base(command[0]))
+		if isVersion4 := lookup(env, "OMPI_MCA_orte_precondition_transports") != ""; len(command) > 1 || !isVersion4 {
 			env = append(env, "OMPI_ARGV="+strings.Join(command[1:], " "))
 		}
 	}
 	return env, nil
+}
+
+// Resolve finds a rank's program as its launcher would have, and returns the arguments that it would have got.
+func Resolve(command, env []string, isSlurm bool) (path string, args []string) {
+	path = Find(command[0], env)
+	if isSlurm && strings.HasPrefix(command[0], ".") {
+		folder, _ := os.Getwd() // Without one the program is not there either.
+		path = folder + "/" + command[0]
+	}
+	if path != "" && isSlurm {
+		return path, append([]string{path}, command[1:]...)
+	}
+	if path = cmp.Or(path, command[0]); !strings.Contains(path, "/") {
+		path = "./" + path
+	}
+	return path, command
 }

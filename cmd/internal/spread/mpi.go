@@ -48,6 +48,9 @@ func (p *Plan) mergeThroughMPI(r record, user *job.User) error {
 	user.Do(func() { wasPrinted, err = savePrinted(printed, p.mergedPath(r.Job)) })
 	_, _ = io.Copy(io.Discard, printed) // The launcher must not block.
 	if err := errors.Join(err, merge.Wait()); err != nil {
+		if wasPrinted {
+			user.Do(func() { _ = os.Remove(p.mergedPath(r.Job)) }) // The nodes still have all of it.
+		}
 		return fmt.Errorf("%w: %s", err, gist(said.String()))
 	}
 	if wasPrinted {
