@@ -33,6 +33,8 @@ const (
 	programsMapStubCookies          = "stub_cookies"
 	programsMapThreads              = "threads"
 	programsProgAdoptProcess        = "adopt_process"
+	programsProgParentExits         = "parent_exits"
+	programsProgParentWaits         = "parent_waits"
 	programsProgProbeEntry          = "probe_entry"
 	programsProgProbeReturn         = "probe_return"
 	programsProgProbeSession        = "probe_session"
@@ -111,6 +113,8 @@ type programsSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type programsProgramSpecs struct {
 	AdoptProcess *ebpf.ProgramSpec `ebpf:"adopt_process"`
+	ParentExits  *ebpf.ProgramSpec `ebpf:"parent_exits"`
+	ParentWaits  *ebpf.ProgramSpec `ebpf:"parent_waits"`
 	ProbeEntry   *ebpf.ProgramSpec `ebpf:"probe_entry"`
 	ProbeReturn  *ebpf.ProgramSpec `ebpf:"probe_return"`
 	ProbeSession *ebpf.ProgramSpec `ebpf:"probe_session"`
@@ -269,6 +273,8 @@ type programsVariables struct {
 // It can be passed to loadProgramsObjects or ebpf.CollectionSpec.LoadAndAssign.
 type programsPrograms struct {
 	AdoptProcess *ebpf.Program `ebpf:"adopt_process"`
+	ParentExits  *ebpf.Program `ebpf:"parent_exits"`
+	ParentWaits  *ebpf.Program `ebpf:"parent_waits"`
 	ProbeEntry   *ebpf.Program `ebpf:"probe_entry"`
 	ProbeReturn  *ebpf.Program `ebpf:"probe_return"`
 	ProbeSession *ebpf.Program `ebpf:"probe_session"`
@@ -282,6 +288,8 @@ type programsPrograms struct {
 func (p *programsPrograms) Close() error {
 	return _ProgramsClose(
 		p.AdoptProcess,
+		p.ParentExits,
+		p.ParentWaits,
 		p.ProbeEntry,
 		p.ProbeReturn,
 		p.ProbeSession,

@@ -130,9 +130,7 @@ func (g *governor) resume() {
 		return
 	}
 	g.prober.Rest(nil)
-	fault := g.kernel.WatchSyscalls()
-	g.budget.Resumed = monotonic()
-	g.turn(nil, fault)
+	g.turn(nil, g.kernel.WatchSyscalls())
 }
 
 func (g *governor) turn(shed *[records.MaxFunctions]uint8, fault error) {

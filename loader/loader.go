@@ -3,6 +3,7 @@
 package loader
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -69,8 +70,8 @@ type Tracer struct {
 	governorFault    error
 	began            sync.Once
 
-	stop    func() error
-	readers sync.WaitGroup
+	stop, closed func() error
+	readers      sync.WaitGroup
 }
 
 // New loads the programs. The tracer follows no process yet.
@@ -85,7 +86,7 @@ func New(options Options) (*Tracer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := CheckPrivilege(); err != nil {
+	if err := cmp.Or(CheckPrivilege(), checkDescriptors()); err != nil {
 		return nil, err
 	}
 	method, err := attach.Choose(options.Method, options.Isolate || slices.Contains(options.Layers, profile.LayerStdio))
@@ -115,8 +116,10 @@ func New(options Options) (*Tracer, error) {
 	}
 	t.prober = prober.New(prober.Settings{
 		Kernel: t.kernel, Functions: functions, Regions: options.Regions, SafeReturns: options.SafeReturns, Isolate: options.Isolate,
-		Sheds: options.MaxOverhead > 0, BeforeExec: t.wake, AsUser: options.AsUser, AddRegion: t.addRegion, Release: t.guardian.Release,
+		Sheds: options.MaxOverhead > 0, BeforeExec: t.wake, AsUser: options.AsUser, AddRegion: t.addRegion,
+		Holds: t.guardian.Holds, Release: t.guardian.Release,
 	})
+	t.closed = sync.OnceValue(t.close)
 	t.restartClock()
 	if err := errors.Join(t.calibrate(bench), t.startReaders()); err != nil {
 		return nil, errors.Join(err, t.Close())
@@ -210,18 +213,20 @@ func (t *Tracer) FollowChildren(pid int) error {
 }
 
 // Close detaches from all processes, and leaves them running.
-func (t *Tracer) Close() error {
+func (t *Tracer) Close() error { return t.closed() }
+
+func (t *Tracer) close() error {
 	t.guardian.Forbid()
 	var faults []error
 	if t.stop != nil {
 		faults = append(faults, t.stop())
 	}
-	links := t.prober.Stop()
+	links, leases := t.prober.Stop()
 	var slow attach.Links
 	if t.kernel.Attacher.Method.IsSlowToDetach() {
-		slow, links = links, nil
+		slow, links, leases = slices.Concat(links, leases), nil, nil
 	}
 	detached := make(chan error)
-	go func() { detached <- links.Close() }()
+	go func() { detached <- errors.Join(links.Close(), leases.Close()) }()
 	return errors.Join(append(faults, t.guardian.Stop(slow), t.kernel.Close(), <-detached)...)
 }

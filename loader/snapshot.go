@@ -50,8 +50,10 @@ func (t *Tracer) count() *profile.Part {
 
 // Finish is Snapshot for the end of a command. It gives the command's last
 // processes a moment to end, and warns of those that do not. After an
-// Attach it ends the counting instead.
+// Attach it ends the counting instead. Only Close may follow.
 func (t *Tracer) Finish() *profile.Part {
+	// Detaching waits for the kernel, which it can do while the profile is written.
+	defer func() { go t.closed() }() //nolint:errcheck // Close returns the same error.
 	if t.isAttached() {
 		return t.finishAttached()
 	}

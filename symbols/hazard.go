@@ -21,8 +21,10 @@ var (
 	coroutineMarkers = []string{
 		"makecontext", "swapcontext", "make_fcontext", "jump_fcontext", "ABT_thread_create", "qthread_fork",
 	}
-	goMarkers     = []string{"runtime.main", "crosscall2"}
-	loaderMarkers = []string{"_dl_debug_state"}
+	// cancelCleanups show code that a cancelled thread runs only if its stack can be unwound.
+	cancelCleanups = []string{"__gxx_personality_v0", "__gcc_personality_v0"}
+	goMarkers      = []string{"runtime.main", "crosscall2"}
+	loaderMarkers  = []string{"_dl_debug_state"}
 	// muslMarkers are stages of musl's loader, which is part of its C library.
 	muslMarkers = []string{"__dls2b", "__dls3"}
 
@@ -46,7 +48,7 @@ var (
 
 func hazardMarkers() []string {
 	return slices.Concat(throwMarkers, unwindMarkers, coroutineMarkers, goMarkers, loaderMarkers, muslMarkers,
-		[]string{throwingErrhandler, hdf5Binding})
+		cancelCleanups, []string{throwingErrhandler, hdf5Binding, "pthread_cancel"})
 }
 
 // hazard says why a return probe on a library call could kill the process. The
@@ -63,6 +65,10 @@ func (s *scan) hazard() string {
 	}
 	if !s.file.IsProgram() && (s.markers[throwingErrhandler]&definedData != 0 || s.defines(hdf5Binding)) {
 		return "" // The C++ bindings offer these means to every program.
+	}
+	isUser := s.file.IsProgram() || s.plan.ABI == UnknownABI && !s.defines("H5_init_library")
+	if isUser && s.mentions("pthread_cancel") && s.mentions(cancelCleanups...) && s.firstMention(tracedPrefixes) != "" {
+		return "it may cancel a thread (pthread_cancel) inside a traced call"
 	}
 	if s.mentions(throwingErrhandler) {
 		return "it uses MPI::ERRORS_THROW_EXCEPTIONS, which throws through MPI calls"

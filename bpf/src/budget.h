@@ -6,7 +6,7 @@
 
 #include "state.h"
 
-enum { SAMPLE_CALLS = 2048, SETTLING_TIME = 2000000 };
+enum { SAMPLE_CALLS = 2048, MOST_SKIPPED = 64 };
 
 /* The share of the time that tracing may take, in 65536ths, or 0 for no bound. */
 SETTING u64 budget_share;
@@ -29,7 +29,7 @@ INLINE struct sample *sample_of(const struct thread *thread) {
 GLOBAL int restart_sample(struct sample *sample) {
     if (!sample) return 0;
     for (int i = 0; i < 2 * SAMPLE_SLOTS; i++) sample->slots[i].calls = 0;
-    sample->calls = sample->cost = 0;
+    sample->calls = sample->cost = sample->skipped = 0;
     sample->first = sample->last = (struct progress){now(), transfers_made()};
     sample->turns = budget.turns;
     return 0;
@@ -69,14 +69,17 @@ GLOBAL int skips_call(struct thread *thread, u64 function, u64 sp, u64 cost) {
     bool is_outer = !(top_frame(thread)->state & (FRAME_IN_IO | FRAME_IN_MPI));
     if (sample->turns != budget.turns || !sample->first.time) {
         /* The call may lie within one that began unseen. */
-        if (is_shed(function) && is_outer && sp < sample->outer_sp && time - budget.resumed < SETTLING_TIME)
-            return true;
+        bool looks_nested = is_outer && sp < sample->outer_sp && (sample->nested >> function % 64 & 1);
+        if (is_shed(function) && looks_nested && sample->skipped++ < MOST_SKIPPED) return true;
         if (sample->first.time) send_sample(thread, sample, NOTE_SAMPLE);
         restart_sample(sample);
     } else if (sample->calls >= (is_outer ? SAMPLE_CALLS : 4 * SAMPLE_CALLS)) {
         restart_sample(sample);
     }
-    if (is_outer) sample->outer_sp = sp;
+    if (is_outer)
+        sample->outer_sp = sp;
+    else
+        sample->nested |= 1ULL << function % 64;
     sample->cost += cost;
     if (!budget.alarmed && (s64)sample->spent > (s64)(((time - epoch) >> 16) * budget_share) + budget.credit)
         budget.alarmed = send_sample(thread, sample, NOTE_OVER_BUDGET);

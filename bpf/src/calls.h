@@ -2,7 +2,7 @@
 /* The generic entry and return of a library call, as its catalog row describes it. */
 #pragma once
 
-#include "holds.h"
+#include <holds.h>
 #include "messages.h"
 #include "stack.h"
 

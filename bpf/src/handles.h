@@ -2,7 +2,7 @@
 /* What a library's handles stand for: a file, and an object in it. */
 #pragma once
 
-#include "files.h"
+#include <files.h>
 
 enum { ID_TYPE_SHIFT = 56, ID_TYPE_FILE = 1, ID_TYPE_DATASET = 5 };
 enum { NETCDF_GROUP_BITS = 0xffff, GLIBC_STREAM_DESCRIPTOR = 112 };

@@ -13,7 +13,8 @@ enum { SIGNAL_CONTINUE = 18, SIGNAL_STOP = 19, SIGNAL_CHILD = 17, IGNORING_HANDL
 SETTING u64 wary_parents[MAX_PARENT_NAMES], calm_parents[MAX_PARENT_NAMES];
 
 HASH_MAP(seen_files, struct file_identity, u8, 1 << 14);
-/* The stopped processes, for a guardian to continue should the tracer die. Key 0 permits holding. */
+/* How many files each stopped process waits for. A guardian continues them should the tracer fail. Key 0 permits
+ * holding. */
 HASH_MAP(held, s32, u8, 1 << 14);
 
 INLINE u64 modified_nanoseconds(struct inode *inode) {
@@ -41,6 +42,59 @@ GLOBAL int can_hold_unnoticed(void) {
            (BPF_CORE_READ(handlers, action[SIGNAL_CHILD - 1].sa.sa_flags) & NOT_ON_CHILD_STOP);
 }
 
+/* The nearest ancestor in another process group. Its end orphans the group, which gets SIGHUP if a member is stopped.
+ */
+GLOBAL u64 group_parent(void) {
+    enum { MOST_STEPS = 16, GROUP_PID = 2 };
+    struct task_struct *task = (void *)bpf_get_current_task();
+    struct pid *group = BPF_CORE_READ(task, signal, pids[GROUP_PID]);
+    for (int i = 0; i < MOST_STEPS && BPF_CORE_READ(task, signal, pids[GROUP_PID]) == group; i++)
+        task = BPF_CORE_READ(task, parent);
+    return (u64)task;
+}
+
+INLINE void remember_below(struct task_struct *ancestor, u32 tgid) {
+    struct member *member = find_member(BPF_CORE_READ(ancestor, tgid));
+    if (member) member->held_below[tgid % HELD_BELOW] = tgid;
+}
+
+/* The signal goes to the thread, which tells it from a SIGSTOP that someone else sends meanwhile. */
+INLINE bool stop_process(struct task_struct *task, s32 pid) {
+    s32 permit = 0;
+    struct task_struct *above = (void *)group_parent();
+    remember_below(above, BPF_CORE_READ(task, tgid));
+    remember_below(BPF_CORE_READ(task, parent), BPF_CORE_READ(task, tgid));
+    u8 *files = map_entry(&held, &pid);
+    if (!files) return false;
+    /* The entry comes first, so whoever ends holding after these tests will find it. */
+    bool may_stop = can_hold_unnoticed() && BPF_CORE_READ(above, signal, live.counter) && map_lookup(&held, &permit);
+    if (may_stop && !bpf_send_signal_thread(SIGNAL_STOP)) {
+        ++*files;
+        return true;
+    }
+    if (!*files) map_delete(&held, &pid);
+    return false;
+}
+
+enum pid_type { WHOLE_PROCESS = 1 };
+extern struct task_struct *bpf_task_from_pid(s32 pid) __ksym __weak;
+extern void bpf_task_release(struct task_struct *task) __ksym __weak;
+extern int bpf_send_signal_task(struct task_struct *task, int signal, enum pid_type to, u64 value) __ksym __weak;
+
+/* Ends holds early, before an ancestor could see its children stopped, or orphan a group. */
+INLINE void continue_below(struct member *ancestor, bool only_children) {
+    u32 tgid = bpf_get_current_pid_tgid() >> 32;
+    for (int i = 0; i < HELD_BELOW; i++) {
+        u32 below = ancestor->held_below[i];
+        struct task_struct *task = below && find_member(below) ? bpf_task_from_pid(below) : 0;
+        if (!task) continue;
+        s32 pid = visible_process_id(task);
+        bool is_meant = pid && (!only_children || BPF_CORE_READ(task, parent, tgid) == tgid) && map_lookup(&held, &pid);
+        if (is_meant && !bpf_send_signal_task(task, SIGNAL_CONTINUE, WHOLE_PROCESS, 0)) map_delete(&held, &pid);
+        bpf_task_release(task);
+    }
+}
+
 /* The stop is queued before the loader hears of it, so that its SIGCONT cannot come first. */
 GLOBAL int hold_for(const struct mapping_note *request) {
     if (!request) return 0;
@@ -50,11 +104,10 @@ GLOBAL int hold_for(const struct mapping_note *request) {
         return 0;
     }
     *note = *request;
-    s32 pid = visible_process_id((void *)bpf_get_current_task()), permit = 0;
+    struct task_struct *task = (void *)bpf_get_current_task();
     note->kind = NOTE_MAPPING;
-    note->pid = pid;
-    note->held =
-        can_hold_unnoticed() && map_entry(&held, &pid) && map_lookup(&held, &permit) && !bpf_send_signal(SIGNAL_STOP);
+    note->pid = visible_process_id(task);
+    note->held = stop_process(task, note->pid);
     bpf_ringbuf_submit(note, RING_FORCE_WAKEUP);
     return 0;
 }

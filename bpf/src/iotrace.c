@@ -114,6 +114,22 @@ int syscall_exit(struct tracepoint_args *context) {
     return hold_for(&note);
 }
 
+/* These two need a kernel that can signal another task, and the loader does without them elsewhere. */
+SEC("tp_btf/sched_process_wait")
+int parent_waits(void *context __attribute__((unused))) {
+    u64 pid_tgid = bpf_get_current_pid_tgid();
+    struct member *parent = may_be_member(pid_tgid) ? find_member(pid_tgid >> 32) : 0;
+    if (parent && (parent->flags & MEMBER_WARY)) continue_below(parent, true);
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int parent_exits(void *context __attribute__((unused))) {
+    struct member *parent = find_member(bpf_get_current_pid_tgid() >> 32);
+    if (parent && !current_task()->signal->live.counter) continue_below(parent, false);
+    return 0;
+}
+
 SEC("raw_tracepoint/sched_process_fork")
 int process_fork(struct tracepoint_args *context) {
     follow_fork((void *)context->args[0], (void *)context->args[1]);

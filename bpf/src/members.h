@@ -15,9 +15,13 @@ enum member_flag {
     MEMBER_WATCHED = 1 << 3,
 };
 
+enum { HELD_BELOW = 8 };
+
 struct member {
     u64 process, forked_from, loader_base, cpu_base;
     u32 flags;
+    /* The descendants that were held last, by the low bits of their pid. */
+    u32 held_below[HELD_BELOW];
 };
 
 enum { FILTER_SIZE = 1 << 14 };

@@ -95,8 +95,9 @@ struct sample {
     struct progress first, last, sent;
     /* The overhead since the thread began, and since `first`. */
     u64 spent, cost;
-    u64 outer_sp;
-    u32 turns, calls;
+    /* The stack pointer of the last outermost call, and the low bits of the functions seen inside others. */
+    u64 outer_sp, nested;
+    u32 turns, calls, skipped;
     /* A ring of the functions entered that are not shed, and when its last two laps began. */
     u64 entered, lap, lap_before;
     u16 recent[RECENT_CALLS];

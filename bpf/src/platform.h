@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What the recording logic needs from its surroundings: a clock, the traced
- * program's memory, and maps. native/platform.h gives the same to plain C. */
+ * program's memory, and maps. testdata/native gives the same to plain C. */
 #pragma once
 
 #include "integers.h"

@@ -142,7 +142,6 @@ struct budget {
     u64 call_cost, syscall_cost;
     /* What a thread may spend beyond its share of the time. */
     s64 credit;
-    u64 resumed;
     /* Counts the beginnings and ends of rests, and so is odd during one. */
     u32 turns;
     u32 alarmed;

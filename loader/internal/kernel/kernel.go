@@ -73,6 +73,7 @@ func Load(settings Settings) (_ *Kernel, err error) {
 	if settings.Method == attach.Session {
 		k.Attacher.Entry = loaded["probe_session"]
 	}
+	k.attachOptional(programs)
 	return k, k.WatchSyscalls()
 }
 
@@ -103,7 +104,7 @@ func (k *Kernel) loadPrograms(specs []*ebpf.ProgramSpec, types *btf.Spec) error 
 			}
 		}
 		group.Go(func() (err error) {
-			if loaded[i], err = ebpf.NewProgramWithOptions(spec, ebpf.ProgramOptions{KernelTypes: types}); err != nil {
+			if loaded[i], err = ebpf.NewProgramWithOptions(spec, ebpf.ProgramOptions{KernelTypes: types}); err != nil && !isOptional(spec) {
 				return fmt.Errorf("load BPF program %s: %-8v; iotrace doctor says what this kernel lacks", spec.Name, verifierDetail(err))
 			}
 			return nil
@@ -117,6 +118,9 @@ func (k *Kernel) loadPrograms(specs []*ebpf.ProgramSpec, types *btf.Spec) error 
 	}
 	return err
 }
+
+// isOptional is true for the programs that only make holds harder to notice.
+func isOptional(spec *ebpf.ProgramSpec) bool { return spec.Type == ebpf.Tracing }
 
 func verifierDetail(err error) error {
 	if detail, ok := errors.AsType[*ebpf.VerifierError](err); ok {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
 )
 
@@ -11,6 +12,17 @@ import (
 var tracepoints = [][2]string{
 	{"sched_process_exit", "process_exit"}, {"sched_process_fork", "process_fork"}, {"sched_process_exec", "process_exec"},
 	{"sys_exit", "syscall_exit"}, {"sys_enter", "syscall_enter"},
+}
+
+// attachOptional comes first, as process_exit forgets what parent_exits needs.
+func (k *Kernel) attachOptional(specs []*ebpf.ProgramSpec) {
+	for _, spec := range specs {
+		if program := k.collection.Programs[spec.Name]; program != nil && isOptional(spec) {
+			if attached, err := link.AttachTracing(link.TracingOptions{Program: program}); err == nil {
+				k.tracepoints[spec.Name] = attached
+			}
+		}
+	}
 }
 
 // WatchSyscalls attaches all the tracepoints that are not attached.

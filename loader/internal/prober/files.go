@@ -35,6 +35,8 @@ type file struct {
 	sites map[string][]attach.Site
 	users map[int32]bool
 	links map[groupKey]attach.Links
+	// probedLate is true if the file was probed only when a process ran it.
+	probedLate bool
 }
 
 func (f *file) close() {
@@ -75,15 +77,15 @@ func (p *Prober) learn(handle *os.File, stat *syscall.Stat_t, name string) *file
 			f.close()
 			return known
 		}
-		// The old probes would sit in the middle of the new instructions.
-		_ = known.takeLinks().Close()
-		known.close()
+		p.drop(key)
 	}
 	p.files[key] = f
 	p.scan(f)
 	if len(f.plan.Probes) == 0 {
 		f.close()
 		f.handle = nil
+	} else {
+		p.guard(f)
 	}
 	return f
 }

@@ -7,7 +7,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"iotrace/loader/internal/attach"
-	"iotrace/loader/internal/records"
 	"iotrace/symbols/catalog"
 )
 
@@ -103,16 +102,11 @@ func (p *Prober) Rest(groups map[string]bool) {
 }
 
 // WatchRefusals is for processes that may have asked for collective I/O unseen.
-func (p *Prober) WatchRefusals() {
-	p.queue.add(func() { p.watchRefusalsFor(records.MappingNote{Held: 1}) })
-}
+func (p *Prober) WatchRefusals() { p.queue.add(p.watchRefusals) }
 
-func (p *Prober) watchRefusalsFor(note records.MappingNote) {
+func (p *Prober) watchRefusals() {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if note.Held == 0 {
-		p.warn(true, "A process that could not be paused asked for collective I/O, so HDF5's first refusals of it may be missing.")
-	}
 	if !p.watchesRefusals {
 		p.watchesRefusals = true
 		p.reconcileAll()

@@ -31,6 +31,8 @@ type Settings struct {
 	AddRegion func(name string) int
 	// BeforeExec, if set, is called while a process that has begun a new program is held.
 	BeforeExec func()
+	// Holds says whether a process has stayed stopped.
+	Holds func(pid int32) bool
 	// Release lets a process go on once its file is probed.
 	Release func(pid int32, stopped bool)
 }
@@ -62,6 +64,7 @@ type Prober struct {
 
 	resting         map[string]bool
 	watchesRefusals bool
+	writes          writeWatch
 }
 
 // New starts a prober.
@@ -114,16 +117,17 @@ func (p *Prober) request() symbols.Request {
 // Settle waits until all that has been reported is dealt with.
 func (p *Prober) Settle() { p.queue.wait() }
 
-// Stop ends the prober's work, and hands over the links for the caller to close.
-func (p *Prober) Stop() (links attach.Links) {
+// Stop ends the prober's work, and hands over the links for the caller to close, and after them the leases.
+func (p *Prober) Stop() (links, leases attach.Links) {
 	p.queue.wait()
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
+	leases = p.writes.stop()
 	for _, f := range p.files {
 		links = append(links, f.takeLinks()...)
 		f.close()
 	}
 	clear(p.files)
 	p.detaching.Wait()
-	return links
+	return links, leases
 }

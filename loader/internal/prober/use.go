@@ -18,16 +18,20 @@ func (p *Prober) Mapped(note records.MappingNote, name string, parent int32) {
 	p.queue.add(func() {
 		defer p.Release(note.Pid, note.Held != 0)
 		if note.Descriptor == records.MappingCollective {
-			p.watchRefusalsFor(note)
-			return
-		}
-		if note.Descriptor == records.MappingExec && p.BeforeExec != nil {
+			p.watchRefusals()
+		} else if note.Descriptor == records.MappingExec && p.BeforeExec != nil {
 			p.BeforeExec()
 		}
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
-		if note.Descriptor == records.MappingFork {
+		switch note.Descriptor {
+		case records.MappingFork:
 			p.inherit(note, parent)
+			return
+		case records.MappingCollective:
+			if !p.hasWaited(note) {
+				p.warn(true, "A process that could not be paused asked for collective I/O, so HDF5's first refusals of it may be missing.")
+			}
 			return
 		}
 		handle, stat, err := p.openMapped(note, name)
@@ -37,7 +41,9 @@ func (p *Prober) Mapped(note records.MappingNote, name string, parent int32) {
 			return
 		}
 		f := p.learn(handle, stat, name)
-		if p.use(f, note.Pid) && note.Held == 0 {
+		// Another process may have had the file probed since this one began to run it.
+		f.probedLate = p.use(f, note.Pid) || f.probedLate && !p.isPerProcess(f)
+		if f.probedLate && !p.hasWaited(note) {
 			p.warnLate(f)
 		}
 		if !p.isPerProcess(f) {
@@ -58,7 +64,7 @@ func (p *Prober) openMapped(note records.MappingNote, name string) (handle *os.F
 			continue
 		}
 		// A process that was not held may have closed the descriptor, or ended.
-		if found := kernelIdentity(stat); found.Size == note.File.Size && found.Modified == note.File.Modified || note.Held != 0 && path == direct {
+		if found := kernelIdentity(stat); found.Size == note.File.Size && found.Modified == note.File.Modified || path == direct && p.hasWaited(note) {
 			return handle, stat, nil
 		}
 		_ = handle.Close() // It was not even read.
@@ -66,6 +72,8 @@ func (p *Prober) openMapped(note records.MappingNote, name string) (handle *os.F
 	}
 	return nil, nil, err
 }
+
+func (p *Prober) hasWaited(note records.MappingNote) bool { return note.Held != 0 && p.Holds(note.Pid) }
 
 func (p *Prober) warnLate(f *file) {
 	p.warn(true, "%s was probed while a process that could not be paused ran it, so its first calls may be missing.", f.name)
@@ -123,7 +131,7 @@ func (p *Prober) librariesAreInUse() (inUse bool) {
 // inherit gives a forked child the probes that are bound to its parent.
 func (p *Prober) inherit(note records.MappingNote, parent int32) {
 	for _, f := range p.files {
-		if f.users[parent] && p.attach(f, note.Pid) && note.Held == 0 {
+		if f.users[parent] && p.attach(f, note.Pid) && !p.hasWaited(note) {
 			p.warnLate(f)
 		}
 	}

@@ -327,7 +327,6 @@ type Budget struct {
 	CallCost    uint64
 	SyscallCost uint64
 	Credit      int64
-	Resumed     uint64
 	Turns       uint32
 	Alarmed     uint32
 }
@@ -363,8 +362,11 @@ type Sample struct {
 	Spent     uint64
 	Cost      uint64
 	OuterSp   uint64
+	Nested    uint64
 	Turns     uint32
 	Calls     uint32
+	Skipped   uint32
+	_         [4]byte
 	Entered   uint64
 	Lap       uint64
 	LapBefore uint64
