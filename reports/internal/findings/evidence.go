@@ -71,7 +71,7 @@ func (r *run) matters(e *evidence) bool {
 	}
 	var kernel int64
 	for _, c := range e.calls {
-		kernel += r.within(c, isSystemCall).Time
+		kernel += r.within(c, r.isLowest).Time
 	}
 	return ratio(kernel, r.kernelTime)*ratio(e.stake, e.Time) >= kernelShare
 }

@@ -35,7 +35,7 @@ func collectiveFallback(r *run) {
 	for _, cause := range slices.Sorted(maps.Keys(causes)) {
 		e := r.weigh(
 			func(c *digest.Call) bool { return c.CollectiveRefused > 0 && c.RefusalCauses == cause },
-			func(c *digest.Call) int64 { return scale(c.Time, c.CollectiveRefused, c.Calls) })
+			func(c *digest.Call) int64 { return scale(r.busy(c), c.CollectiveRefused, c.Calls) })
 		if r.matters(e) || ratio(scale(e.Bytes, e.CollectiveRefused, e.Calls), r.dataBytes()) >= fallbackByteShare {
 			reason := "HDF5 gave no reason."
 			if cause != 0 {

@@ -142,6 +142,9 @@ func TestVariants(t *testing.T) {
 		"a large call in small pieces": {1, func(p *sample.Process) {
 			p.Call("H5Dwrite", "/f", "/x", inOrder(1, mib, 9*ms)).Call("H5Dwrite > pwrite64", "/f", "/x", inOrder(1024, kib, 5*ms))
 		}, []string{"small-transfers: H5Dwrite made 1,024 small writes"}},
+		"small writes into a cache": {1, func(p *sample.Process) {
+			p.Call("H5Dwrite", "/f", "/x", inOrder(3000, 0, 9*ms))
+		}, []string{"small-transfers: H5Dwrite was called 3,000 times"}},
 		"small among large": {1, func(p *sample.Process) {
 			p.Call("write", "/f", "", inOrder(9000, 8, 90*ms)).Call("write", "/f", "", inOrder(10, 64*mib, 300*ms))
 		}, []string{"small-transfers: 9,000 small transfers of at most 10.0 KiB, among 9,010"}},

@@ -52,11 +52,16 @@ func newRun(d *digest.Digest) *run {
 		if c.Path.OutermostIO() {
 			r.ioTime += r.busy(c)
 		}
-		if c.Path.Layer == profile.LayerPOSIX {
+		if r.isLowest(c.Path) {
 			r.kernelTime += c.Time
 		}
 	}
 	return r
+}
+
+// isLowest is true for system calls or, if those were not traced, for the transfers nearest to them.
+func (r *run) isLowest(p *digest.Path) bool {
+	return isSystemCall(p) || p.Layer == profile.LayerMPIIO && p.IsTransfer() && !r.Traced(profile.LayerPOSIX)
 }
 
 // busy is a call's time without the wait for a late rank.

@@ -57,6 +57,10 @@ func smallTransfers(r *run) {
 	if small == e.Calls {
 		evidence = e.byCaller("small ")
 	}
+	// The sizes of calls that ended in a library's cache are not known.
+	if lead := e.lead; lead.Path.IsLibrary() && 2*r.within(lead, (*digest.Path).IsStorage).Calls < lead.Calls {
+		evidence = fmt.Sprintf("%s was called %s times, mostly for pieces that went no further than the library's cache.", e.caller(), text.Count(e.Calls))
+	}
 	advice := smallAdvice
 	if own := r.around(e.lead, func(c *digest.Call) bool { return isOwnTransfer(c.Path) }); own != nil && meanSize(&own.Counters) >= smallSize &&
 		e.lead.Calls >= splitFactor*own.Calls {
