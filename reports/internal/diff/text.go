@@ -27,14 +27,15 @@ func (d *Diff) WriteText(w io.Writer) error {
 	} else if d.total.growth() < 0 {
 		headline = style.Green(headline)
 	}
-	out := describe("Before", d.before) + describe("After ", d.after) + "\n" + headline + "\n"
+	out := []string{describe("Before", d.before), describe("After ", d.after), "\n", headline, "\n"}
 	for _, warning := range d.warnings() {
-		out += style.Yellow(text.Wrap("Warning: ", warning))
+		out = append(out, style.Yellow(text.Wrap("Warning: ", warning)))
 	}
-	out += d.table(style, "Call path", "calls", telling(d.paths)) + d.table(style, "File", "transfers", d.files)
-	out += list(style.Green("Findings that went"), d.went) + list(style.Red("Findings that came"), d.came) +
-		list(style.Bold("Findings that stayed"), d.stayed)
-	_, err := io.WriteString(w, out)
+	out = append(out,
+		d.table(style, "Call path", "calls", telling(d.paths)), d.table(style, "File", "transfers", d.files),
+		list(style.Green("Findings that went"), d.went), list(style.Red("Findings that came"), d.came),
+		list(style.Bold("Findings that stayed"), d.stayed))
+	_, err := io.WriteString(w, strings.Join(out, ""))
 	return err
 }
 
@@ -107,12 +108,12 @@ func list(title string, found []findings.Finding) string {
 	if len(found) == 0 {
 		return ""
 	}
-	out := "\n" + title + "\n"
+	out := []string{"\n", title, "\n"}
 	for _, f := range found {
 		head := fmt.Sprintf("  %s, %s  ", f.ID, text.Duration(f.Time))
-		out += head + text.Tail(page.Place(f.File, f.Object), text.Columns-text.Width(head)) + "\n" + text.Wrap("    ", f.Text)
+		out = append(out, head, text.Tail(page.Place(f.File, f.Object), text.Columns-text.Width(head)), "\n", text.Wrap("    ", f.Text))
 	}
-	return out
+	return strings.Join(out, "")
 }
 
 // warnings lists what makes the two runs hard to compare.

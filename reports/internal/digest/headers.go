@@ -36,6 +36,7 @@ func (f *folder) readHeaders(headers []profile.Header) map[RankID]int {
 	f.Start = Origin(headers)
 	listed := map[RankID]int{}
 	hosts, unfinished := map[string]bool{}, map[string]bool{}
+	var cut []int
 	for i := range headers {
 		header := &headers[i]
 		f.addHeader(header)
@@ -48,14 +49,24 @@ func (f *folder) readHeaders(headers []profile.Header) map[RankID]int {
 			for _, rank := range job.Ranks {
 				listed[RankID{job.ID, rank}]++
 			}
+			if !header.Final {
+				cut = append(cut, job.Ranks...)
+			}
 		}
 	}
 	if len(hosts) < 2 {
 		f.ClockUncertainty = 0
 	}
 	if len(unfinished) > 0 {
-		f.incomplete("the recording on %s is a snapshot: the job was still running, or its tracer was killed",
-			some(slices.Sorted(maps.Keys(unfinished))))
+		where := some(slices.Sorted(maps.Keys(unfinished)))
+		if slices.Sort(cut); len(cut) > 0 && len(unfinished) < len(hosts) {
+			noun := "ranks"
+			if len(cut) == 1 {
+				noun = "rank"
+			}
+			where += fmt.Sprintf(" (%s %s)", noun, text.Ranges(cut))
+		}
+		f.incomplete("the recording on %s is a snapshot: the job was still running, or its tracer was killed", where)
 	}
 	return listed
 }

@@ -20,11 +20,11 @@ func inOrder(calls, size, time int64) profile.Row {
 	return profile.Row{Calls: calls, Bytes: calls * size, Time: time, Sequential: calls, Consecutive: calls, EndOffset: calls * size}
 }
 
-// nested gives a row to every call of a path.
-func nested(p *sample.Process, path, file, object string, row profile.Row) {
+// nested gives a row to every call of a path, on the file /f.
+func nested(p *sample.Process, path, object string, row profile.Row) {
 	names := strings.Split(path, " > ")
 	for i := range names {
-		p.Call(strings.Join(names[:i+1], " > "), file, object, row)
+		p.Call(strings.Join(names[:i+1], " > "), "/f", object, row)
 		row.CollectiveAsked, row.CollectiveRefused = 0, 0
 	}
 }
@@ -77,15 +77,15 @@ const independentWrite = "H5Dwrite > MPI_File_write_at > pwrite64"
 func TestHealthyRuns(t *testing.T) {
 	check(t, map[string]scenario{
 		"no calls": {1, func(*sample.Process) {}, nil},
-		"tiny":     {4, func(p *sample.Process) { nested(p, independentWrite, "/f", "/x", inOrder(6, 8, ms)) }, nil},
+		"tiny":     {4, func(p *sample.Process) { nested(p, independentWrite, "/x", inOrder(6, 8, ms)) }, nil},
 		"untimed":  {1, func(p *sample.Process) { p.Call("write", "/f", "", profile.Row{Calls: 9999, Untimed: true}) }, nil},
 		"one sync of much data": {1, func(p *sample.Process) {
 			p.Call("write", "/f", "", inOrder(1024, mib, 500*ms)).Call("fsync", "/f", "", profile.Row{Time: 9000 * ms})
 		}, nil},
 		"faults at a trivial share": {2, func(p *sample.Process) {
-			nested(p, independentWrite, "/f", "/large", inOrder(100, 64*mib, 9000*ms))
-			nested(p, independentWrite, "/f", "/small", refused(mib, ms, 2))
-			nested(p, "H5Fclose > MPI_File_write_at > pwrite64", "/f", "", inOrder(1000, 100, 20*ms))
+			nested(p, independentWrite, "/large", inOrder(100, 64*mib, 9000*ms))
+			nested(p, independentWrite, "/small", refused(mib, ms, 2))
+			nested(p, "H5Fclose > MPI_File_write_at > pwrite64", "", inOrder(1000, 100, 20*ms))
 		}, nil},
 		"an interpreter starts": {1, func(p *sample.Process) {
 			p.Call("newfstatat", "/home/u/env/lib/python3.12/os", "", profile.Row{Calls: 3000, Errors: 3000, Time: 9 * ms})
@@ -112,12 +112,12 @@ func TestOneFindingForEachCause(t *testing.T) {
 	check(t, map[string]scenario{
 		"a fallback, and not its small independent writes": {2, func(p *sample.Process) {
 			for step := range 600 {
-				nested(p, independentWrite, "/f", fmt.Sprint("/", step), refused(kib, ms, 2))
+				nested(p, independentWrite, fmt.Sprint("/", step), refused(kib, ms, 2))
 			}
 		}, []string{"collective-fallback: datatype conversion. The figures include 599 other objects"}},
 		"two reasons, ranked by seconds": {2, func(p *sample.Process) {
-			nested(p, independentWrite, "/f", "/a", refused(mib, ms, 2))
-			nested(p, independentWrite, "/f", "/b", refused(mib, 5*ms, 4))
+			nested(p, independentWrite, "/a", refused(mib, ms, 2))
+			nested(p, independentWrite, "/b", refused(mib, 5*ms, 4))
 		}, []string{"collective-fallback: H5Pset_data_transform", "collective-fallback: datatype conversion"}},
 		"a file for each rank": {100, func(p *sample.Process) {
 			p.Call("write", fmt.Sprint("/f", p.Rank), "", inOrder(50, 80, ms))
@@ -128,8 +128,8 @@ func TestOneFindingForEachCause(t *testing.T) {
 			p.Call("nc_open > H5Dopen2 > pread64", "/f", "/x", inOrder(2000, 512, 70*ms))
 		}, []string{"repeated-open: nc_open opened the file 20 times"}},
 		"metadata under several calls": {2, func(p *sample.Process) {
-			nested(p, "H5Idec_ref=H5Fclose > MPI_File_write_at", "/f", "", inOrder(1063, 100, 9*ms))
-			nested(p, "H5Fcreate > MPI_File_write_at", "/f", "", inOrder(1, 96, 20*ms))
+			nested(p, "H5Idec_ref=H5Fclose > MPI_File_write_at", "", inOrder(1063, 100, 9*ms))
+			nested(p, "H5Fcreate > MPI_File_write_at", "", inOrder(1, 96, 20*ms))
 		}, []string{"metadata-writes: H5Fclose (H5Idec_ref) made 2,126 independent writes of 100 B on average, and other calls made 2 more"}},
 	})
 }
@@ -137,7 +137,7 @@ func TestOneFindingForEachCause(t *testing.T) {
 func TestVariants(t *testing.T) {
 	check(t, map[string]scenario{
 		"serial metadata": {1, func(p *sample.Process) {
-			nested(p, "H5Fclose > pwrite64", "/f", "", inOrder(1000, 100, 9*ms))
+			nested(p, "H5Fclose > pwrite64", "", inOrder(1000, 100, 9*ms))
 		}, []string{"metadata-writes: H5Pset_page_buffer_size"}},
 		"a large call in small pieces": {1, func(p *sample.Process) {
 			p.Call("H5Dwrite", "/f", "/x", inOrder(1, mib, 9*ms)).Call("H5Dwrite > pwrite64", "/f", "/x", inOrder(1024, kib, 5*ms))
@@ -158,11 +158,11 @@ func TestVariants(t *testing.T) {
 			p.Call("MPI_File_write > pread64", "/f", "", inOrder(16, mib, 40*ms)).Call("MPI_File_write > pwrite64", "/f", "", inOrder(16, mib, 40*ms))
 		}, []string{"read-modify-write: romio_ds_write"}},
 		"one truncation stalls": {2, func(p *sample.Process) {
-			nested(p, "H5Fclose > MPI_File_set_size", "/f", "", profile.Row{Time: 2000 * ms})
+			nested(p, "H5Fclose > MPI_File_set_size", "", profile.Row{Time: 2000 * ms})
 		}, []string{"truncate-time: H5Fflush"}},
 		"fill values": {1, func(p *sample.Process) {
-			nested(p, "H5Dcreate2 > pwrite64", "/f", "/x", inOrder(128, mib, 90*ms))
-			nested(p, "H5Dwrite > pwrite64", "/f", "/x", inOrder(128, mib, 90*ms))
+			nested(p, "H5Dcreate2 > pwrite64", "/x", inOrder(128, mib, 90*ms))
+			nested(p, "H5Dwrite > pwrite64", "/x", inOrder(128, mib, 90*ms))
 		}, []string{"amplification: H5D_FILL_TIME_NEVER"}},
 		"a slow node": {12, func(p *sample.Process) {
 			p.Call("write", fmt.Sprint("/f", p.Rank), "", inOrder(100, mib, (100+int64(p.Rank/8)*5000)*ms))

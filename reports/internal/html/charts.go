@@ -97,7 +97,7 @@ func framesOf(d *digest.Digest) []frame {
 		}
 	}
 	lay(d.Roots, 0, 0)
-	for i := 0; i < len(frames); i++ {
+	for i := 0; i < len(frames); i++ { //nolint:intrange // frames grows meanwhile
 		lay(paths[i].Children, frames[i].Depth+1, frames[i].Start)
 	}
 	return frames

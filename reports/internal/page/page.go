@@ -40,7 +40,7 @@ func New(w io.Writer, d *digest.Digest) *Page {
 		facts = append(facts, p.Who(killed)+" ended by a signal")
 	}
 	if !d.Complete {
-		facts = append(facts, "INCOMPLETE (see the warnings)")
+		facts = append(facts, "INCOMPLETE")
 	}
 	title := p.Style.Bold("iotrace: " + text.Middle(text.Command(d.Command), text.Columns-len("iotrace: ")))
 	p.Section(title+"\n", Paragraph("%s", strings.Join(facts, ", ")), p.jobs())

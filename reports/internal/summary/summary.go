@@ -4,6 +4,7 @@ package summary
 import (
 	"io"
 	"slices"
+	"strings"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
@@ -82,9 +83,9 @@ func inFlight(p *page.Page) string {
 	if rest := len(stalls) - mostInFlight; rest > 0 {
 		stalls = append(stalls[:mostInFlight], "and "+text.Count(rest)+" more, which --format json lists")
 	}
-	lines := p.Style.Bold("Calls that had not returned") + "\n"
+	lines := []string{p.Style.Bold("Calls that had not returned") + "\n"}
 	for _, stall := range append(stalls, p.Absent()...) {
-		lines += text.Wrap("  ", stall)
+		lines = append(lines, text.Wrap("  ", stall))
 	}
-	return lines
+	return strings.Join(lines, "")
 }
