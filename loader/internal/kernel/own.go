@@ -27,6 +27,7 @@ func (k *Kernel) WhileTraced(work func(), takeName func(note []byte)) error {
 	filter := k.collection.Variables["member_filter"]
 	err = errors.Join(filter.Set(make([]byte, filter.Size())), empty(k.collection.Maps["members"]), empty(k.collection.Maps["threads"]),
 		empty(k.collection.Maps["samples"]))
+	k.Events.Read(k.Events.Backlog(), func([]byte) {})
 	k.Notes.Read(k.Notes.Backlog(), func(note []byte) {
 		// A name is not sent again.
 		if records.Decode[uint32](note) == records.NoteName {
