@@ -74,13 +74,13 @@ func newClasses(process *running.Process, mappings []running.Mapping) *classes {
 	return c
 }
 
-// isMPIFile knows ROMIO's files by their cookie, and Open MPI's by their class and count of references.
+// isMPIFile knows ROMIO's files by their cookie, and Open MPI's by their class and count of references, which is 0 during the close.
 func (c *classes) isMPIFile(first, second uint64) bool {
 	const romioCookie, mostReferences = 2487376, 1 << 10
 	if uint32(first) == romioCookie {
 		return true
 	}
-	if first < c.low || first >= c.high || uint32(second)-1 >= mostReferences {
+	if first < c.low || first >= c.high || uint32(second) > mostReferences {
 		return false
 	}
 	isFile, known := c.isFile[first]

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"path/filepath"
 	"runtime"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"iotrace/aggregate/profile"
-	"iotrace/loader/internal/handles"
 	"iotrace/loader/internal/names"
 	"iotrace/loader/internal/running"
 	"iotrace/loader/internal/stacks"
@@ -69,7 +67,7 @@ func (w *Watcher) look(process *running.Process, state *watched, now int64) {
 		if len(found) > 0 {
 			state.threads[tid] = found
 			// The table of handles is that of the moment of attaching.
-			name(found, state.handles)
+			name(process, found, state.handles)
 		}
 	}
 	state.handles = nil
@@ -114,39 +112,4 @@ func (w *Watcher) syscall(process *running.Process, tid int) []sighting {
 		return nil
 	}
 	return []sighting{{Call: stacks.Call{Function: function, Frame: wait.SP, Return: wait.PC ^ wait.Args[0]}, file: file}}
-}
-
-// name gives library calls the file of the call inside, or of the only handle that they can be using.
-func name(calls []sighting, open []handles.Handle) {
-	inner := ""
-	for i := range slices.Backward(calls) {
-		call, function := &calls[i], calls[i].Function
-		if function.Layer == profile.LayerMPI {
-			continue
-		}
-		candidates := slices.DeleteFunc(slices.Clone(open), func(h handles.Handle) bool { return h.Table != function.Handles || function.Args.Handle == 0 })
-		held := slices.DeleteFunc(slices.Clone(candidates), func(h handles.Handle) bool { return !h.IsAmong(call.Values) })
-		fileOf := func(h handles.Handle) string { return h.File }
-		// A file that is being closed may have left the table already.
-		if call.file = cmp.Or(call.file, inner, only(held, fileOf)); call.file == "" && function.Op != profile.OpClose {
-			call.file = only(candidates, fileOf)
-		}
-		inner = call.file
-		if function.Family == "H5Dwrite" || function.Family == "H5Dread" {
-			isOther := func(h handles.Handle) bool { return !h.IsDataset() || h.File != call.file }
-			objectOf := func(h handles.Handle) string { return h.Object }
-			call.object = cmp.Or(call.object, only(slices.DeleteFunc(held, isOther), objectOf), only(slices.DeleteFunc(candidates, isOther), objectOf))
-		}
-	}
-	for i := 1; i < len(calls); i++ {
-		calls[i].file, calls[i].object = cmp.Or(calls[i].file, calls[i-1].file), cmp.Or(calls[i].object, calls[i-1].object)
-	}
-}
-
-// only returns the name that all the handles have, or "".
-func only(list []handles.Handle, nameOf func(handles.Handle) string) string {
-	if len(list) == 0 || slices.ContainsFunc(list, func(h handles.Handle) bool { return nameOf(h) != nameOf(list[0]) }) {
-		return ""
-	}
-	return nameOf(list[0])
 }
