@@ -100,6 +100,20 @@ func TestTopIntoAPipe(t *testing.T) {
 	}
 }
 
+func TestTopOfAUserWithoutRootShowsOnlyThatUsersProcesses(t *testing.T) {
+	n := newServedNode(t)
+	own, foreign := n.startSteps(n.alice.command(n.stepper(), "data")), n.startSteps(n.bob.command(n.Path("stepper"), "private"))
+	view := n.alice.command(n.iotrace, "top", "-d", "100ms", "--by", "file").Start()
+	view.AwaitOutput("FILE")
+	own.step(3)
+	foreign.step(3)
+	harness.Check(t, view.Process.Signal(os.Interrupt))
+	output := view.Succeed().Stdout
+	if !regexp.MustCompile(`300 B .* `+regexp.QuoteMeta(n.alice.Path("data"))).MatchString(output) || strings.Contains(output, "private") {
+		t.Errorf("top shows other than 300 bytes of the user's own:\n%s", output)
+	}
+}
+
 // Terminal libraries like to ask the terminal, or tmux, about colours as soon as they are linked.
 func TestStartingAsksTheTerminalNothing(t *testing.T) {
 	testenv.RequireTools(t, "strace")

@@ -46,10 +46,6 @@ func attach(selector *selectorFlags, flags *traceFlags, choseIsolation bool) err
 	if err != nil {
 		return err
 	}
-	// A cgroup that exists is a place where a job can still begin.
-	if len(found) == 0 && selector.Cgroup == "" {
-		return errors.New("no process on this node matches: check the selector, and that the job runs here")
-	}
 	ctx, stop := untilInterrupted()
 	defer stop()
 	s, options, err := flags.newSession(commandOf(found), job.Caller())

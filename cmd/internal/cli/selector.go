@@ -78,6 +78,10 @@ func (f *selectorFlags) find() (*targets.Finder, []targets.Process, error) {
 		return nil, nil, err
 	}
 	found, err := finder.Find()
+	// A cgroup that exists is a place where a job can still begin.
+	if err == nil && len(found) == 0 && f.Cgroup == "" && f.isSet() {
+		err = errors.New("no process on this node matches: check the selector, and that the job runs here")
+	}
 	return finder, found, err
 }
 
@@ -116,6 +120,7 @@ func (w *watch) run(ctx context.Context, untilEnd bool) error {
 }
 
 func (w *watch) Snapshot() *profile.Part { return w.withRefusals(w.commandTracer.Snapshot()) }
+func (w *watch) Glance() *profile.Part   { return w.withRefusals(w.commandTracer.Glance()) }
 func (w *watch) Finish() *profile.Part   { return w.withRefusals(w.commandTracer.Finish()) }
 
 func (w *watch) withRefusals(part *profile.Part) *profile.Part {

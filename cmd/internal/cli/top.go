@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/targets"
 	"iotrace/loader"
 	"iotrace/reports/top"
@@ -72,14 +71,7 @@ func runTop(selector *selectorFlags, f *topFlags, choseIsolation bool) error {
 		return err
 	}
 	defer w.Close()
-	tracer, ok := w.commandTracer.(interface {
-		Glance() *profile.Part
-		NeverPause()
-	})
-	if !ok {
-		return errors.New("the node service does not serve top: run it under sudo")
-	}
-	tracer.NeverPause()
+	w.NeverPause()
 	if err := w.begin(ctx); err != nil {
 		return err
 	}
@@ -89,7 +81,7 @@ func runTop(selector *selectorFlags, f *topFlags, choseIsolation bool) error {
 		defer end()
 		followed <- w.run(ctx, len(selector.PIDs) > 0 || selector.Job != "")
 	}()
-	f.view.Next = func() *profile.Part { return w.withRefusals(tracer.Glance()) }
+	f.view.Next = w.Glance
 	if f.batch || !term.IsTerminal(int(os.Stdout.Fd())) || os.Getenv("TERM") == "dumb" {
 		err = top.Print(ctx, os.Stdout, f.view)
 	} else {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // A Follower attaches once to each process that a finder picks, now or later.
@@ -21,31 +23,41 @@ type Follower struct {
 	fault    error
 }
 
-// NewFollower takes over the finder.
+// NewFollower takes over the finder. It calls attach from several goroutines at once.
 func NewFollower(finder *Finder, attach func(pid int) error) *Follower {
 	return &Follower{finder: finder, attach: attach}
 }
 
-// Poll attaches to the processes that are new, and returns how many attached ones are alive.
+// Poll attaches to the processes that are new, unless ctx has ended, and returns how many attached ones are alive.
 func (f *Follower) Poll(ctx context.Context) (alive int, err error) {
 	found, err := f.finder.Find()
 	if err != nil {
 		return 0, err
 	}
-	offered := map[Process]bool{}
-	for _, process := range found {
-		worked, known := f.offered[process]
-		if !known && ctx.Err() != nil {
-			continue
+	// Siblings are attached side by side, so that the ranks of a job are counted from nearly the same moment.
+	const atOnce = 16
+	var generation errgroup.Group
+	generation.SetLimit(atOnce)
+	worked := make([]bool, len(found))
+	for i, process := range found {
+		if i > 0 && f.finder.picked[process] != f.finder.picked[found[i-1]] {
+			_ = generation.Wait() // Faults are counted instead.
 		}
-		if !known {
-			worked = f.count(f.attach(process.PID))
+		var known bool
+		if worked[i], known = f.offered[process]; !known && ctx.Err() == nil {
+			generation.Go(func() error {
+				worked[i] = f.count(f.attach(process.PID))
+				return nil
+			})
 		}
-		if offered[process] = worked; worked {
+	}
+	_ = generation.Wait()
+	f.offered = map[Process]bool{}
+	for i, process := range found {
+		if f.offered[process] = worked[i]; worked[i] {
 			alive++
 		}
 	}
-	f.offered = offered
 	return alive, nil
 }
 

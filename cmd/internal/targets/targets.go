@@ -35,9 +35,10 @@ type Process struct {
 
 // A Finder keeps picking a process once it has, even if it loses its parent. It is not safe for concurrent use.
 type Finder struct {
-	tests  []func(procfs.Proc) bool
-	roots  map[Process]bool
-	picked map[Process]bool
+	tests []func(procfs.Proc) bool
+	roots map[Process]bool
+	// picked holds the number of each one's ancestors.
+	picked map[Process]int
 	self   string
 }
 
@@ -110,16 +111,16 @@ func (f *Finder) Find() ([]Process, error) {
 			byPID[process.PID] = &candidate{Proc: process, stat: stat}
 		}
 	}
-	picked := map[Process]bool{}
+	picked := map[Process]int{}
 	for _, c := range byPID {
 		if f.judge(c, byPID); c.matches {
-			picked[c.id()] = true
+			picked[c.id()] = c.depth
 		}
 	}
 	f.picked = picked
 	found := slices.DeleteFunc(slices.Collect(maps.Keys(picked)), func(p Process) bool { return f.isSpared(byPID[p.PID]) })
 	slices.SortFunc(found, func(a, b Process) int {
-		return cmp.Or(cmp.Compare(byPID[a.PID].depth, byPID[b.PID].depth), cmp.Compare(a.PID, b.PID))
+		return cmp.Or(cmp.Compare(picked[a], picked[b]), cmp.Compare(a.PID, b.PID))
 	})
 	return found, nil
 }
@@ -129,11 +130,12 @@ func (f *Finder) judge(c *candidate, byPID map[int]*candidate) {
 		return
 	}
 	c.judged = true
-	c.inTree, c.matches = len(f.roots) == 0 || f.roots[c.id()], f.picked[c.id()]
+	_, c.matches = f.picked[c.id()]
+	c.inTree = len(f.roots) == 0 || f.roots[c.id()]
 	if parent := byPID[c.stat.PPID]; parent != nil {
 		f.judge(parent, byPID)
 		c.depth, c.inTree = parent.depth+1, c.inTree || parent.inTree
-		// Every process descends from root's, so only a pid passes its choice on to older children.
+		// An orphan has left its tree, and takes its children along.
 		c.matches = c.matches || parent.matches && len(f.tests) == 0
 	}
 	c.matches = c.matches || c.inTree && !slices.ContainsFunc(f.tests, func(test func(procfs.Proc) bool) bool { return !test(c.Proc) })

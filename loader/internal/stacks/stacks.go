@@ -72,15 +72,12 @@ func (v *View) Stack(tid int) (stack Stack) {
 		if wait, waits := v.process.Waiting(tid); waits {
 			top := make([]byte, topBytes)
 			top = top[:v.process.Read(wait.SP, top)]
-			// The copy is whole only if the thread has not moved.
+			// The copy is torn if the thread has moved. One that polls may even be back at the same place.
 			if again, _ := v.process.Waiting(tid); again == wait {
 				try(registers{stackPointer: wait.SP, programCounter: wait.PC}, top)
-				break
 			}
 		} else if v.process.Runs(tid) {
-			if sample(tid, patience, try); stack.Reached != 0 && i > 0 {
-				break
-			}
+			sample(tid, patience, try)
 		}
 	}
 	return stack
