@@ -26,9 +26,6 @@ the profile to a file. Several selectors narrow each other.`,
 	}
 	selector, flags := addSelectorFlags(command), addTraceFlags(command)
 	command.Flags().Lookup("isolate").Usage += fmt.Sprintf(" (default: for up to %d processes)", fewProcesses)
-	if command.Flags().Lookup("socket") == nil {
-		addSocketFlag(command.Flags())
-	}
 	command.RunE = func(*cobra.Command, []string) error {
 		return attach(selector, flags, command.Flags().Changed("isolate"))
 	}

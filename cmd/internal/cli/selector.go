@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"iotrace/aggregate/profile"
+	"iotrace/cmd/internal/service"
 	"iotrace/cmd/internal/targets"
 	"iotrace/loader"
 )
@@ -109,12 +110,18 @@ func (w *watch) begin(ctx context.Context) error {
 	return err
 }
 
-// run follows the processes until ctx ends, the duration is over or, if asked, they have all ended.
+// run follows the processes until ctx or the node service ends, the duration is over or, if asked, they have all ended.
 func (w *watch) run(ctx context.Context, untilEnd bool) error {
+	ctx, end := context.WithCancel(ctx)
+	defer end()
 	if w.flags.duration.Duration > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, w.flags.duration.Duration)
-		defer cancel()
+		defer time.AfterFunc(w.flags.duration.Duration, end).Stop()
+	}
+	if served, ok := w.commandTracer.(*service.Tracer); ok {
+		go func() {
+			<-served.Ended()
+			end()
+		}()
 	}
 	return w.Follow(ctx, untilEnd)
 }
