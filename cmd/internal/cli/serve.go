@@ -15,7 +15,7 @@ import (
 func init() { subcommands = append(subcommands, newServeCommand) }
 
 func newServeCommand() *cobra.Command {
-	settings := server.Settings{Version: version}
+	settings := server.Settings{Version: version, Jobs: server.JobSettings{MaxOverhead: 0.02}}
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Let this node's users trace their own jobs without privilege",
@@ -45,6 +45,7 @@ prolog announces, and serve Prometheus metrics.`,
 	flags.Uint32Var(&settings.Policy.MaxRows, "max-rows", 0, "let one trace keep `N` rows (default 1048576)")
 	flags.StringVar(&settings.Metrics, "metrics", "", "serve Prometheus metrics on `[HOST:]PORT`, on loopback unless HOST is given")
 	flags.StringVar(&settings.Jobs.Profiles, "job-profiles", "", "profile the jobs that a Slurm prolog announces, into `FOLDER`")
+	flags.Var((*share)(&settings.Jobs.MaxOverhead), "max-overhead", "bound those jobs' slowdown to `PERCENT` by estimating the most frequent calls")
 	flags.BoolVar(&settings.Policy.SharesProbes, "share-probes", false, "probe libraries node-wide, which is cheaper, on a node that runs one job at a time")
 	flags.StringVar(&settings.Policy.Method, "attach-method", "", "force the `METHOD` session, multi, perf or perf-nocookie on all traces")
 	return command

@@ -72,7 +72,7 @@ func (t *Tracer) Prepare(command, env []string) error {
 // FollowChildren traces every program that one of the user's processes starts from now on.
 func (t *Tracer) FollowChildren(pid int) error { return t.adopt(pid, protocol.Follow) }
 
-// Attach traces one of the user's processes, and its descendants.
+// Attach traces one of the user's processes, and all that it starts later.
 func (t *Tracer) Attach(pid int) error { return t.adopt(pid, protocol.Attach) }
 
 // WatchJob attaches to the user's processes in a Slurm job as they appear.

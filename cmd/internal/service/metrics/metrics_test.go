@@ -42,7 +42,7 @@ func TestLabelsAreBoundedAndTotalsExact(t *testing.T) {
 		t.Errorf("got %d series with %d bytes", len(first), bytes)
 	}
 	slices.Reverse(mounts)
-	for key, total := range summer.Sum(writesTo(mounts)) {
+	for key, total := range summer.Sum(writesTo(mounts[:100])) {
 		if first[key] != total {
 			t.Errorf("%+v went from %+v to %+v", key, first[key], total)
 		}

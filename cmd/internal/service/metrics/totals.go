@@ -19,8 +19,12 @@ type Total struct{ Calls, Errors, Bytes, Time int64 }
 // Totals are all the series of one job.
 type Totals map[Key]Total
 
-// A Summer adds up the snapshots of one tracer. A mount keeps its label from one to the next, so no counter falls.
-type Summer struct{ mounts map[string]bool }
+// A Summer adds up the snapshots of one tracer. No counter may fall from one to
+// the next, so a mount keeps its label, and an estimate is never taken back.
+type Summer struct {
+	mounts map[string]bool
+	last   Totals
+}
 
 // Sum counts a call that is made inside one of its own layer as part of that one.
 func (s *Summer) Sum(part *profile.Part) Totals {
@@ -38,6 +42,11 @@ func (s *Summer) Sum(part *profile.Part) Totals {
 			totals[key] = Total{sum.Calls + row.Calls, sum.Errors + row.Errors, sum.Bytes + row.Bytes, sum.Time + row.Time}
 		}
 	}
+	for key, last := range s.last {
+		sum := totals[key]
+		totals[key] = Total{max(sum.Calls, last.Calls), max(sum.Errors, last.Errors), max(sum.Bytes, last.Bytes), max(sum.Time, last.Time)}
+	}
+	s.last = totals
 	return totals
 }
 

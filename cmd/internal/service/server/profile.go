@@ -88,7 +88,7 @@ func (s *server) recordPart(ctx, jobCtx context.Context, j *job) error {
 	}
 	worked := make(chan error, 1)
 	go func() { worked <- errors.Join(s.work(ctx, far, j.user, j.id), far.Close()) }()
-	tracer, err := service.Open(near, loader.Options{})
+	tracer, err := service.Open(near, loader.Options{MaxOverhead: s.Jobs.MaxOverhead})
 	if err != nil {
 		return errors.Join(err, <-worked)
 	}

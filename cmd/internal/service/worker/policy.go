@@ -34,8 +34,8 @@ func (p Policy) confine(asked *loader.Options) (options loader.Options, err erro
 		return options, fmt.Errorf("the service takes up to %d regions of %d bytes each; use a pattern with *", maxRegions, maxRegionName)
 	case options.MaxRows > limit:
 		return options, fmt.Errorf("the service allows up to %d rows; lower --max-rows, or ask an admin to raise its own", limit)
-	case options.MessageSlotBytes < 0:
-		return options, errors.New("--bytes-per-slot cannot be negative")
+	case options.MessageSlotBytes < 0, options.MaxOverhead < 0, options.MaxOverhead > 1:
+		return options, errors.New("--bytes-per-slot and --max-overhead cannot be negative, nor the latter over 100%")
 	}
 	forcesMethod := options.Method != "" && options.Method != "auto"
 	options.Isolate = options.Isolate || !p.SharesProbes || len(options.Regions) > 0 || forcesMethod
