@@ -63,6 +63,7 @@ const (
 	programsVarSentNames            = "sent_names"
 	programsVarSharedTypes          = "shared_types"
 	programsVarShed                 = "shed"
+	programsVarShells               = "shells"
 	programsVarSyscallFunctions     = "syscall_functions"
 	programsVarVariables            = "variables"
 	programsVarWaryParents          = "wary_parents"
@@ -171,6 +172,7 @@ type programsVariableSpecs struct {
 	SentNames            *ebpf.VariableSpec `ebpf:"sent_names"`
 	SharedTypes          *ebpf.VariableSpec `ebpf:"shared_types"`
 	Shed                 *ebpf.VariableSpec `ebpf:"shed"`
+	Shells               *ebpf.VariableSpec `ebpf:"shells"`
 	SyscallFunctions     *ebpf.VariableSpec `ebpf:"syscall_functions"`
 	Variables            *ebpf.VariableSpec `ebpf:"variables"`
 	WaryParents          *ebpf.VariableSpec `ebpf:"wary_parents"`
@@ -261,6 +263,7 @@ type programsVariables struct {
 	SentNames            *ebpf.Variable `ebpf:"sent_names"`
 	SharedTypes          *ebpf.Variable `ebpf:"shared_types"`
 	Shed                 *ebpf.Variable `ebpf:"shed"`
+	Shells               *ebpf.Variable `ebpf:"shells"`
 	SyscallFunctions     *ebpf.Variable `ebpf:"syscall_functions"`
 	Variables            *ebpf.Variable `ebpf:"variables"`
 	WaryParents          *ebpf.Variable `ebpf:"wary_parents"`

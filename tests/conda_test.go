@@ -4,6 +4,7 @@ package tests
 
 import (
 	"flag"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -30,6 +31,12 @@ func TestCondaReleases(t *testing.T) {
 			"variants":   checkNewerVariants,
 		} {
 			t.Run(stack.Name+"/"+name, func(t *testing.T) { check(t, stack) })
+		}
+		if _, err := os.Stat(filepath.Join(prefix, "lib", "libmpi_abi.so")); err == nil {
+			standard := stack
+			standard.Name, standard.CC, standard.HDF5 = stack.Name+"-abi", harness.Args(stack.CC, "-DMPI_ABI"), harness.Args("-lmpi_abi")
+			t.Run(standard.Name+"/datatypes", func(t *testing.T) { checkDatatypeSizes(t, standard) })
+			t.Run(standard.Name+"/messages", func(t *testing.T) { checkMessages(t, standard) })
 		}
 	}
 }

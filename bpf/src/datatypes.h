@@ -20,9 +20,12 @@ INLINE s64 mpich_object_size(u64 address, u32 handle) {
 
 /* In the pool, `kind` is followed by the size of an object and a pointer to the first few. */
 GLOBAL s64 mpich_type_size(const struct frame *frame, u32 handle) {
-    enum { BUILT_IN = 1, DIRECT = 2, INDIRECT = 3 };
+    enum { BUILT_IN = 1, DIRECT = 2, INDIRECT = 3, FIRST_PAIR = 0x8c000000, PAIRS = 5 };
     u32 kind = handle >> 30;
     if (kind == BUILT_IN) return (handle >> 8) & 0xff;
+    /* The ABI fixes the pairs of float, double, long, short and long double with an int, whose sizes these bytes are.
+     */
+    if (handle - FIRST_PAIR < PAIRS) return (0x14060c0c08ULL >> 8 * (handle - FIRST_PAIR)) & 0xff;
     if (!frame || !library_of(frame)->datatype_pool) return -1;
     u64 pool = library_of(frame)->datatype_pool + frame->bias, size = read_word(pool + sizeof(u32), true);
     if (kind == DIRECT)
@@ -35,13 +38,18 @@ GLOBAL s64 mpich_type_size(const struct frame *frame, u32 handle) {
 
 /* The MPI-5 ABI numbers its predefined types from 0x200. Those of fixed size carry it in three bits. */
 GLOBAL s64 standard_type_size(u64 handle) {
+    enum { FIRST_ADDRESS = 0x1000, MPICH_DATATYPE = 3 };
     static const u8 native[] = {
-        0, 8, 8, 8, 0, 0, 0, 1, 2, 4, 8, 8, 2, 4, 8, 8, 4, 0, 8, 8, 8, 0, 16, 16, 4, 4, 4, 8, 8, 16, 1, 0,
+        0, 8,  8, 8, 0, 0,  0,  1, 2, 4, 8,  8,  2, 4, 8,  8, 4, 0, 8,  8, 8, 0, 16, 16, 4, 4, 4, 8, 8, 16, 1,
+        0, 16, 0, 0, 0, 32, 32, 0, 0, 8, 12, 12, 8, 6, 20, 0, 0, 8, 16, 8, 0, 0, 0,  0,  0, 1, 1, 0, 0, 4,
     };
     u64 index = handle - 0x200;
     pin(index);
     if (index < sizeof native) return native[index] ?: -1;
-    return index < 0x100 && (index & 0x40) ? 1 << ((index >> 3) & 7) : -1;
+    if (handle < FIRST_ADDRESS) return index < 0x100 && (index & 0x40) ? 1 << ((index >> 3) & 7) : -1;
+    /* In MPICH's build of this ABI, a derived type is the address of its object. */
+    u32 own_handle = read_word(handle, true);
+    return own_handle >> 31 && (own_handle >> 26 & 0xf) == MPICH_DATATYPE ? mpich_object_size(handle, own_handle) : -1;
 }
 
 /* Returns -1 if the size cannot be known. */

@@ -10,7 +10,7 @@ enum { SIGNAL_CONTINUE = 18, SIGNAL_STOP = 19, SIGNAL_CHILD = 17, IGNORING_HANDL
 
 /* The first 7 bytes of the names of programs that react when their child stops,
  * and of those that are known to take no harm from the SIGCHLD that tells of it. */
-SETTING u64 wary_parents[MAX_PARENT_NAMES], calm_parents[MAX_PARENT_NAMES];
+SETTING u64 wary_parents[MAX_PARENT_NAMES], shells[MAX_PARENT_NAMES], calm_parents[MAX_PARENT_NAMES];
 
 HASH_MAP(seen_files, struct file_identity, u8, 1 << 14);
 /* How many files each stopped process waits for. A guardian continues them should the tracer fail. Key 0 permits
@@ -35,8 +35,13 @@ GLOBAL int can_hold_unnoticed(void) {
     if (member->flags & MEMBER_WARY) return false;
     u64 name = 0;
     bpf_probe_read_kernel_str(&name, sizeof name, BPF_CORE_READ(parent, mm, exe_file, f_path.dentry, d_name.name));
-    for (int i = 0; i < MAX_PARENT_NAMES; i++)
-        if (name == wary_parents[i] || name == calm_parents[i]) return name && name == calm_parents[i];
+    bool has_job_control = member->flags & MEMBER_GROUPS;
+    for (int i = 0; i < MAX_PARENT_NAMES; i++) {
+        if (name == wary_parents[i]) return false;
+        if (name == calm_parents[i]) return true;
+        if (name == shells[i]) return !has_job_control;
+    }
+    if (has_job_control) return false;
     struct sighand_struct *handlers = BPF_CORE_READ(parent, sighand);
     return (u64)BPF_CORE_READ(handlers, action[SIGNAL_CHILD - 1].sa.sa_handler) <= IGNORING_HANDLER ||
            (BPF_CORE_READ(handlers, action[SIGNAL_CHILD - 1].sa.sa_flags) & NOT_ON_CHILD_STOP);

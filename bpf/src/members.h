@@ -13,6 +13,8 @@ enum member_flag {
     MEMBER_ADOPTED = 1 << 2,
     /* Its parent is not traced, and would notice if it stopped. */
     MEMBER_WATCHED = 1 << 3,
+    /* Puts its children in process groups, as a shell with job control does. */
+    MEMBER_GROUPS = 1 << 4,
 };
 
 enum { HELD_BELOW = 8 };

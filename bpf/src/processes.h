@@ -32,11 +32,15 @@ GLOBAL u64 auxiliary_value(u64 task, u64 wanted) {
 }
 
 INLINE struct process_note process_note(u32 kind, struct task_struct *task) {
+    /* A main thread that has ended is not in the sum until the whole process has. */
+    struct task_struct *main = BPF_CORE_READ(task, group_leader);
+    u64 main_time = main == task ? 0 : BPF_CORE_READ(main, se.sum_exec_runtime);
     return (struct process_note){
         .kind = kind,
         .pid = visible_process_id(task),
         .time = now(),
-        .cpu_time = BPF_CORE_READ(task, signal, sum_sched_runtime) + BPF_CORE_READ(task, se.sum_exec_runtime),
+        .cpu_time =
+            main_time + BPF_CORE_READ(task, signal, sum_sched_runtime) + BPF_CORE_READ(task, se.sum_exec_runtime),
     };
 }
 

@@ -21,7 +21,7 @@ INLINE void watch_syscall(const struct thread *thread, const struct function *fu
     }
     bool wary = function->effect == EFFECT_WAIT_CHILD ? key & WAIT_FOR_STOPS : key && key != thread->account.tid;
     struct member *member = wary ? find_member(tgid) : 0;
-    if (member) member->flags |= MEMBER_WARY;
+    if (member) member->flags |= function->effect == EFFECT_WAIT_CHILD ? MEMBER_WARY : MEMBER_GROUPS;
 }
 
 /* Finds the file of the system call that is being entered, and where in it a transfer starts. */

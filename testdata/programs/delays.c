@@ -44,30 +44,37 @@ __attribute__((noipa)) double write_checkpoint(MPI_File file, int rank) {
     return TIMED(MPI_File_write_at_all(file, rank * sizeof data, data, sizeof data, MPI_BYTE, MPI_STATUS_IGNORE));
 }
 
+static int rank;
+static double flush, delay, slept, write_time;
+
+/* Runs after MPI's own exit handlers, and before the libraries' destructors, which would follow the last look at the
+ * clock. */
+static void note_times(void) {
+    double wall = now() - process_start();
+    NOTE("%1$d flush %2$f\n%1$d delay %3$f\n%1$d slept %4$f\n%1$d write %5$f\n%1$d wall %6$f\n%1$d compute %7$f\n",
+         rank, flush, delay, slept, write_time, wall, wall - in_calls);
+    _exit(0);
+}
+
 int main(int argc, char **argv) {
-    int rank;
+    atexit(note_times);
     TIMED(MPI_Init(&argc, &argv));
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 
     hid_t access, hdf5;
     TIMED(access = H5Pcreate(H5P_FILE_ACCESS); H5Pset_fapl_mpio(access, MPI_COMM_WORLD, MPI_INFO_NULL);
           hdf5 = H5Fcreate("flushed.h5", H5F_ACC_TRUNC, H5P_DEFAULT, access));
-    double flush = TIMED(H5Fflush(hdf5, H5F_SCOPE_GLOBAL)), delay = in_delay;
+    flush = TIMED(H5Fflush(hdf5, H5F_SCOPE_GLOBAL)), delay = in_delay;
     TIMED(H5Fclose(hdf5); H5Pclose(access));
 
     MPI_File file;
     TIMED(MPI_File_open(MPI_COMM_WORLD, "late.dat", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file));
     double began = now();
     solve_by_sleeping(rank);
-    double slept = now() - began;
+    slept = now() - began;
     solve_by_spinning();
-    double write = write_checkpoint(file, rank);
+    write_time = write_checkpoint(file, rank);
     TIMED(MPI_File_close(&file));
     TIMED(MPI_Finalize());
-
-    double wall = now() - process_start();
-    NOTE("%1$d flush %2$f\n%1$d delay %3$f\n%1$d slept %4$f\n%1$d write %5$f\n%1$d wall %6$f\n%1$d compute %7$f\n",
-         rank, flush, delay, slept, write, wall, wall - in_calls);
-    /* The libraries' destructors would run after the last look at the clock. */
-    _exit(0);
+    return 0;
 }

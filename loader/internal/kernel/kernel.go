@@ -42,6 +42,7 @@ func Load(settings Settings) (_ *Kernel, err error) {
 	if err := settings.apply(spec); err != nil {
 		return nil, err
 	}
+	preallocateIfNeeded(spec, &settings, kernelTypes)
 	programs := neededPrograms(spec.Programs, settings.Method)
 	spec.Programs = nil
 	k := &Kernel{tracepoints: map[string]link.Link{}}

@@ -26,8 +26,11 @@ const loaderSpan = 0x30000
 const waryParents = "su sudo runuser script nsenter gdb strace ltrace login"
 
 // calmParents catch SIGCHLD, and then ask whether their child has ended. Others, such as perf, take it that it has.
-const calmParents = "bash dash zsh ksh ksh93 tcsh csh fish busybox make timeout mpirun orterun orted prterun prte prted " +
-	"mpiexec.hydra hydra_pmi_proxy slurmstepd srun flux-shell palsd sshd sshd-session iotrace node"
+const calmParents = "make timeout mpirun orterun orted prterun prte prted mpiexec.hydra hydra_pmi_proxy slurmstepd srun " +
+	"flux-shell palsd sshd sshd-session iotrace node"
+
+// shells are calm unless they have job control.
+const shells = "bash dash zsh ksh ksh93 tcsh csh fish busybox"
 
 // Settings are fixed before loading, so that the verifier drops the code that they rule out.
 type Settings struct {
@@ -58,7 +61,7 @@ func (s *Settings) apply(spec *ebpf.CollectionSpec) error {
 	}
 	for name, value := range map[string]any{
 		"functions": s.functionRows(), "syscall_functions": s.syscallNumbers(), "variables": rankVariables(),
-		"wary_parents": nameStarts(waryParents), "calm_parents": nameStarts(calmParents),
+		"wary_parents": nameStarts(waryParents), "calm_parents": nameStarts(calmParents), "shells": nameStarts(shells),
 		"budget_share": uint64(math.Ceil(s.BudgetShare * (1 << 16))), "message_slot_bytes": s.MessageSlotBytes, "loader_span": uint64(loaderSpan),
 		"records_events": s.RecordsEvents, "keeps_all_files": s.KeepsAllFiles,
 		"ends_at_privileged_exec": s.EndsAtPrivilegedExec, "has_cookies": s.Method != attach.PerfWithStubs,

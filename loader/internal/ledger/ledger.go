@@ -135,7 +135,7 @@ func (l *Ledger) begin(note records.ProcessNote) *process {
 }
 
 func (l *Ledger) end(p *process, note records.ProcessNote) {
-	p.ended, p.record.End, p.record.CPUTime = true, l.since(note.Time), int64(note.CpuTime-p.cpuBase)
+	p.ended, p.record.End, p.record.CPUTime = true, l.since(note.Time), max(int64(note.CpuTime-p.cpuBase), 0)
 }
 
 func (l *Ledger) addExec(note *records.ExecNote) {

@@ -490,4 +490,5 @@ const (
 	MemberWary    = 2
 	MemberAdopted = 4
 	MemberWatched = 8
+	MemberGroups  = 16
 )

@@ -20,11 +20,11 @@ func Equal[T any](t testing.TB, what string, got, want T) {
 	}
 }
 
-// Near reports a time that is more than 5% from the expected one.
+// Near reports an amount that is more than 5% from the expected one.
 func Near(t testing.TB, what string, got, want float64) {
 	t.Helper()
 	if math.Abs(got-want) > 0.05*want {
-		t.Errorf("%s is %.4f s, want %.4f s to within 5%%", what, got, want)
+		t.Errorf("%s is %.4f, want %.4f to within 5%%", what, got, want)
 	}
 }
 

@@ -1,0 +1,66 @@
+package tests
+
+import (
+	"strings"
+	"testing"
+
+	"iotrace/tests/internal/harness"
+)
+
+func TestABoundEstimatesOnlyTheFrequentCalls(t *testing.T) {
+	const ranks, calls, size = 2, 500_000, 64
+	stack := harness.OpenMPI
+	for _, method := range []string{"session", "multi"} {
+		t.Run(method, func(t *testing.T) {
+			w := harness.NewWorkspace(t)
+			trace := w.Trace("--max-overhead", "2%", "--attach-method", method, "--",
+				stack.Launch(t, ranks, stack.Compile(t, "cases/small_writes.c"), "s.h5", calls, size))
+			rows := trace.Calls.File(w.Path("s.h5"))
+			for _, path := range []string{"H5Dwrite", "H5Dwrite/MPI_File_write_at", "H5Dwrite/MPI_File_write_at/pwrite64"} {
+				sum := rows.Object("/data").Path(path).Sum()
+				harness.Near(t, "calls of "+path, float64(sum.Calls), ranks*calls)
+				harness.Near(t, "bytes of "+path, float64(sum.Bytes), ranks*calls*size)
+				harness.Equal(t, "errors of "+path, sum.Errors, 0)
+			}
+			for _, path := range []string{"H5Fcreate", "H5Dcreate2", "H5Dclose", "H5Fclose", "H5Fclose/MPI_File_close"} {
+				rows.Path(path).Expect(t, ranks, harness.Any)
+			}
+			harness.Equal(t, "complete", trace.Complete, false)
+			harness.Contains(t, strings.Join(trace.Warnings, "\n"), "H5Dwrite", "estimates")
+
+			part := w.Part()
+			for _, process := range part.Processes {
+				for _, row := range process.Rows {
+					if name := part.Functions[part.Paths[row.Path].Function].Name; name == "H5Dwrite" || name == "H5Fclose" {
+						harness.Equal(t, name+" is estimated", row.Estimated, name == "H5Dwrite")
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestAJobWithinTheBoundStaysExact(t *testing.T) {
+	stack, w := harness.MPICH, harness.NewWorkspace(t)
+	launcher, program := stack.Launch(t, 2), stack.Compile(t, checkpointSource)
+	trace := w.Trace("--max-overhead", "50%", "--", launcher, program, "c.h5")
+	trace.ExpectComplete(t)
+	harness.Equal(t, "calls", trace.Calls.Witnessed(), harness.Witness(t, launcher, program, "c.h5"))
+}
+
+func TestTheOverheadFollowsTheCalls(t *testing.T) {
+	const calls = 5000
+	stack, w := harness.MPICH, harness.NewWorkspace(t)
+	w.Trace("--", stack.Compile(t, "cases/small_writes.c"), "s.h5", calls, 64).ExpectComplete(t)
+	part := w.Part()
+	if part.CallCost <= 0 || part.SyscallCost <= 0 {
+		t.Fatalf("a call costs %d ns and a system call %d ns", part.CallCost, part.SyscallCost)
+	}
+	var overhead int64
+	for _, process := range part.Processes {
+		overhead += process.Overhead
+	}
+	if writes := calls * (2*part.CallCost + part.SyscallCost); overhead < writes || overhead > 2*writes {
+		t.Errorf("the overhead is %d ns, and the writes alone cost %d ns", overhead, writes)
+	}
+}
