@@ -58,6 +58,7 @@ const (
 	programsVarMemberFilter         = "member_filter"
 	programsVarMessageSlotBytes     = "message_slot_bytes"
 	programsVarNamespaceLevel       = "namespace_level"
+	programsVarOnlyHeldUser         = "only_held_user"
 	programsVarRecordsEvents        = "records_events"
 	programsVarRowsAreFull          = "rows_are_full"
 	programsVarSentNames            = "sent_names"
@@ -167,6 +168,7 @@ type programsVariableSpecs struct {
 	MemberFilter         *ebpf.VariableSpec `ebpf:"member_filter"`
 	MessageSlotBytes     *ebpf.VariableSpec `ebpf:"message_slot_bytes"`
 	NamespaceLevel       *ebpf.VariableSpec `ebpf:"namespace_level"`
+	OnlyHeldUser         *ebpf.VariableSpec `ebpf:"only_held_user"`
 	RecordsEvents        *ebpf.VariableSpec `ebpf:"records_events"`
 	RowsAreFull          *ebpf.VariableSpec `ebpf:"rows_are_full"`
 	SentNames            *ebpf.VariableSpec `ebpf:"sent_names"`
@@ -258,6 +260,7 @@ type programsVariables struct {
 	MemberFilter         *ebpf.Variable `ebpf:"member_filter"`
 	MessageSlotBytes     *ebpf.Variable `ebpf:"message_slot_bytes"`
 	NamespaceLevel       *ebpf.Variable `ebpf:"namespace_level"`
+	OnlyHeldUser         *ebpf.Variable `ebpf:"only_held_user"`
 	RecordsEvents        *ebpf.Variable `ebpf:"records_events"`
 	RowsAreFull          *ebpf.Variable `ebpf:"rows_are_full"`
 	SentNames            *ebpf.Variable `ebpf:"sent_names"`

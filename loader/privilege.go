@@ -6,23 +6,20 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"iotrace/loader/internal/kernel"
 )
 
 // CheckPrivilege says which capabilities this process lacks for tracing, and how to grant them.
 func CheckPrivilege() error {
-	var sets [2]unix.CapUserData
-	if err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]); err != nil {
-		return fmt.Errorf("read the capabilities: %w", err)
-	}
-	has := func(capability int) bool { return sets[capability/32].Effective&(1<<(capability%32)) != 0 }
 	var missing []string
-	if !has(unix.CAP_BPF) {
+	if !kernel.HasCapability(unix.CAP_BPF) {
 		missing = append(missing, "CAP_BPF")
 	}
-	if !has(unix.CAP_PERFMON) {
+	if !kernel.HasCapability(unix.CAP_PERFMON) {
 		missing = append(missing, "CAP_PERFMON")
 	}
-	if len(missing) == 0 || has(unix.CAP_SYS_ADMIN) {
+	if len(missing) == 0 || kernel.HasCapability(unix.CAP_SYS_ADMIN) {
 		return nil
 	}
 	program, err := os.Executable()

@@ -100,6 +100,14 @@ GLOBAL int apply_entry_effect(struct thread *thread, u64 number, u64 sp) {
     return 0;
 }
 
+/* Makes the top frame the one that encloses a new call. By now that has read its name, so the tracer can too. */
+INLINE void prepare_parent(struct thread *thread, u64 number, u64 sp) {
+    repair_stack(thread, number, sp);
+    const struct frame *parent = top_frame(thread);
+    if ((parent->state & FRAME_NAME_PENDING) && function_row(parent->function)->effect != EFFECT_VARIABLE)
+        resolve_name(thread);
+}
+
 /* Picks the variant of a call that closes any kind of HDF5 identifier, or 0 for one that holds no I/O. */
 INLINE u64 variant_by_id(const struct thread *thread, u64 number) {
     const struct function *function = function_row(number);
@@ -122,7 +130,7 @@ GLOBAL int enter_call(struct thread *thread, u64 cookie, u64 sp, u64 ip) {
         return false;
     }
     thread->account.calls++;
-    repair_stack(thread, number, sp);
+    prepare_parent(thread, number, sp);
     if (function->flags & FLAG_BY_ID_TYPE) number = variant_by_id(thread, number);
     bool runtime_stream =
         function->handles == HANDLES_STREAM && !keeps_all_files && (top_frame(thread)->state & FRAME_IN_RUNTIME);

@@ -12,6 +12,9 @@ enum { SIGNAL_CONTINUE = 18, SIGNAL_STOP = 19, SIGNAL_CHILD = 17, IGNORING_HANDL
  * and of those that are known to take no harm from the SIGCHLD that tells of it. */
 SETTING u64 wary_parents[MAX_PARENT_NAMES], shells[MAX_PARENT_NAMES], calm_parents[MAX_PARENT_NAMES];
 
+/* A tracer without CAP_KILL could not continue the processes of other users. For any other this is -1. */
+SETTING s64 only_held_user;
+
 HASH_MAP(seen_files, struct file_identity, u8, 1 << 14);
 /* How many files each stopped process waits for. A guardian continues them should the tracer fail. Key 0 permits
  * holding. */
@@ -30,6 +33,7 @@ GLOBAL int can_hold_unnoticed(void) {
     u64 handler = (u64)BPF_CORE_READ(task, sighand, action[SIGNAL_CONTINUE - 1].sa.sa_handler);
     const struct member *self = find_member(BPF_CORE_READ(task, tgid));
     if (handler > IGNORING_HANDLER || (self && (self->flags & MEMBER_WATCHED))) return false;
+    if (only_held_user >= 0 && only_held_user != (u32)bpf_get_current_uid_gid()) return false;
     const struct member *member = find_member(BPF_CORE_READ(parent, tgid));
     if (!member || (member->flags & MEMBER_DORMANT)) return true;
     if (member->flags & MEMBER_WARY) return false;

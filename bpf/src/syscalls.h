@@ -58,7 +58,7 @@ GLOBAL int enter_syscall(struct thread *thread, u64 number, u64 sp, u64 ip) {
     }
     if (function->flags & FLAG_SILENT) return 0;
     if (budget_share && skips_call(thread, number, sp, budget.syscall_cost)) return 0;
-    repair_stack(thread, number, sp);
+    prepare_parent(thread, number, sp);
     bool in_loader = thread->loader_base && ip - thread->loader_base < loader_span;
     bool is_runtime = !keeps_all_files && (in_loader || (top_frame(thread)->state & FRAME_IN_RUNTIME));
     struct frame *frame = is_runtime && function->args.name ? 0 : push_frame(thread, number, sp);

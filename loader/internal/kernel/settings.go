@@ -12,6 +12,7 @@ import (
 	"unsafe"
 
 	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
 
 	"iotrace/loader/internal/attach"
 	"iotrace/loader/internal/ranks"
@@ -62,7 +63,8 @@ func (s *Settings) apply(spec *ebpf.CollectionSpec) error {
 	for name, value := range map[string]any{
 		"functions": s.functionRows(), "syscall_functions": s.syscallNumbers(), "variables": rankVariables(),
 		"wary_parents": nameStarts(waryParents), "calm_parents": nameStarts(calmParents), "shells": nameStarts(shells),
-		"budget_share": uint64(math.Ceil(s.BudgetShare * (1 << 16))), "message_slot_bytes": s.MessageSlotBytes, "loader_span": uint64(loaderSpan),
+		"only_held_user": onlyHeldUser(),
+		"budget_share":   uint64(math.Ceil(s.BudgetShare * (1 << 16))), "message_slot_bytes": s.MessageSlotBytes, "loader_span": uint64(loaderSpan),
 		"records_events": s.RecordsEvents, "keeps_all_files": s.KeepsAllFiles,
 		"ends_at_privileged_exec": s.EndsAtPrivilegedExec, "has_cookies": s.Method != attach.PerfWithStubs,
 	} {
@@ -78,6 +80,20 @@ func nameStarts(names string) (starts [records.MaxParentNames][8]byte) {
 		copy(starts[i][:7], name)
 	}
 	return starts
+}
+
+func onlyHeldUser() int64 {
+	if HasCapability(unix.CAP_KILL) {
+		return -1
+	}
+	return int64(os.Getuid())
+}
+
+// HasCapability says whether this process can use a capability.
+func HasCapability(capability int) bool {
+	var sets [2]unix.CapUserData
+	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
+	return err == nil && sets[capability/32].Effective&(1<<(capability%32)) != 0
 }
 
 func (s *Settings) functionRows() *[records.MaxFunctions]records.Function {
