@@ -1,9 +1,9 @@
-/* Every rank opens the same 200 groups for itself. Cured, one rank reads and HDF5 broadcasts. */
+/* Every rank opens the same 300 groups for itself. Cured, one rank reads and HDF5 broadcasts. */
 #include <hdf5.h>
 
 #include "workload.h"
 
-enum { GROUPS = 200 };
+enum { GROUPS = 300 };
 
 static void visit_groups(hid_t file, hid_t opening) {
     for (int i = 0; i < GROUPS; i++) {

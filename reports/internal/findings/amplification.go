@@ -24,7 +24,11 @@ func readModifyWrite(r *run) {
 	e := r.weigh(func(c *digest.Call) bool {
 		return c.Path.Op == profile.OpWrite && isOwnTransfer(c.Path) &&
 			ratio(r.within(c, isRawRead).Bytes, r.within(c, isRawWrite).Bytes) >= readBackShare
-	}, func(c *digest.Call) int64 { return r.within(c, isRawRead).Time })
+	}, func(c *digest.Call) int64 {
+		// What was read is written again.
+		reads, writes := r.within(c, isRawRead), r.within(c, isRawWrite)
+		return reads.Time + scale(writes.Time, min(reads.Bytes, writes.Bytes), writes.Bytes)
+	})
 	for _, c := range e.calls {
 		reads, writes := r.within(c, isRawRead), r.within(c, isRawWrite)
 		read.Add(&reads)

@@ -14,6 +14,8 @@ const (
 	noticeableShare = 0.05
 	kernelShare     = 0.10
 	trivialShare    = 0.01
+	// One stalled system call can outweigh all metadata transfers, so their number counts too.
+	countShare = 0.5
 	// Nobody would change a program for less than leastTime nanoseconds, or leastWallShare of the run.
 	leastTime      = 1e6
 	leastWallShare = 0.0001
@@ -60,14 +62,15 @@ func (r *run) isExplained(c *digest.Call) bool {
 }
 
 func (r *run) matters(e *evidence) bool {
-	share := ratio(e.stake, r.ioTime)
 	switch {
-	case e.stake < leastTime || ratio(e.stake, r.Total.Wall) < leastWallShare || share < trivialShare:
+	case e.stake < leastTime || ratio(e.stake, r.Total.Wall) < leastWallShare || float64(e.stake) < trivialShare*float64(r.workTime):
 		return false
-	case share >= noticeableShare:
+	case ratio(e.stake, r.ioTime) >= noticeableShare:
 		return true
 	case r.sharers(e.lead) == 1 && !e.lead.Path.IsMetadata():
 		return false
+	case r.sharers(e.lead) > 1 && e.lead.Path.IsMetadata() && e.lead.Path.IsTransfer() && ratio(e.Calls, r.transfers) >= countShare:
+		return true
 	}
 	var kernel int64
 	for _, c := range e.calls {

@@ -27,6 +27,10 @@ type run struct {
 	waited map[place]int64
 	// ioTime leaves that waiting out. kernelTime is its part in system calls.
 	ioTime, kernelTime int64
+	// workTime also leaves out the ranks' agreeing with each other, which a busy machine stretches most.
+	workTime int64
+	// transfers counts the reads and writes beneath the libraries.
+	transfers int64
 
 	explained map[place]bool
 	findings  []Finding
@@ -52,11 +56,24 @@ func newRun(d *digest.Digest) *run {
 		if c.Path.OutermostIO() {
 			r.ioTime += r.busy(c)
 		}
+		if c.Path.IsTransfer() && c.Path.IsStorage() {
+			r.transfers += c.Calls
+		}
+		if !r.isAgreement(c) {
+			r.workTime += c.SelfTime
+		}
 		if r.isLowest(c.Path) {
 			r.kernelTime += c.Time
 		}
 	}
+	r.workTime = min(r.workTime, r.ioTime)
 	return r
+}
+
+// isAgreement is true where a call's own time, without the calls inside, is communication.
+func (r *run) isAgreement(c *digest.Call) bool {
+	return r.sharers(c) > 1 && c.Object == "" && !isSystemCall(c.Path) && !c.Path.IsDataTransfer() && !c.Path.IsIndependent() ||
+		c.Path.Family == "MPI_File_set_view"
 }
 
 // isLowest is true for system calls or, if those were not traced, for the transfers nearest to them.
