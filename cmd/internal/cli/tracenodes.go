@@ -78,12 +78,12 @@ func traceNodes(flags *clusterFlags, command []string, l *launch.Launch, user *j
 			part.ClockUncertainty = spread.ClockUncertainty()
 		}
 		if part.Final {
-			keepsParts = !plan.Gather(part, exit.status != 0, user)
+			plan.Gather(part, exit.status != 0, user)
 		}
 	}}
 	fault := s.Record(gathering, func() *int { return exit.await(j) })
 	user.Do(func() { fault = errors.Join(fault, mergeAndPrint(flags, plan, output, s.Path)) })
-	if keepsParts = keepsParts || fault != nil; keepsParts && (fault != nil || !flags.quiet && flags.format == "summary") {
+	if keepsParts = fault != nil; keepsParts {
 		fmt.Fprintln(os.Stderr, "The nodes' parts are kept in", printable(strings.Join(plan.Folders(), " and ")))
 	}
 	// The job has run, so its status stands whatever became of the profile.

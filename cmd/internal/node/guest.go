@@ -3,8 +3,10 @@ package node
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net"
 	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -39,6 +41,10 @@ func (l *Leader) attend(connection *net.UnixConn) {
 	l.arrivals <- g
 	if process >= 0 {
 		awaitExit(process)
+		// Hydra's exit status depends on how soon it hears of a failure.
+		if hasFailed(g.pid) {
+			_ = g.stderr.Close()
+		}
 	} else {
 		_ = messages.Decode(&g.status) // A parent that is killed leaves the status unknown.
 	}
@@ -73,6 +79,12 @@ func awaitExit(pidfd int) {
 			return ready > 0
 		})
 	}
+}
+
+// hasFailed can tell only until the launcher has reaped the process.
+func hasFailed(pid int) bool {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	return err == nil && !strings.HasSuffix(string(stat), " 0\n") // The last field is the exit code.
 }
 
 func (g *guest) answer(answer Answer) {

@@ -1,0 +1,55 @@
+package tests
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	"iotrace/tests/internal/harness"
+	"iotrace/tests/internal/hosts"
+)
+
+func TestSlurm(t *testing.T) {
+	cluster := hosts.New(t)
+	cluster.StartSlurm()
+	stack := harness.OpenMPI
+	app := harness.Args(stack.Compile(t, "cases/checkpoint.c"), "c.h5", 2)
+	srun := harness.Args("srun", "--mpi=pmix", "-N3", "--ntasks", 4)
+
+	t.Run("before srun", func(t *testing.T) {
+		expectWitnessed(t, stack, newSite(t, cluster).trace("--", srun, app).Report, "0a 1a 2b 3c")
+	})
+	t.Run("after srun", func(t *testing.T) {
+		s := newSite(t, cluster)
+		harness.Check(t, os.Mkdir(s.Path("parts"), 0o700))
+		s.login(srun, harness.Iotrace(t), "-o", "parts", "--", app).Start().Succeed()
+		expectWitnessed(t, stack, s.Report("parts"), "0a 1a 2b 3c")
+	})
+	t.Run("in an allocation, merged through MPI", func(t *testing.T) {
+		harness.IotraceMPI(t)
+		s := newSite(t, cluster)
+		s.login("salloc", "-N3", "-n4", harness.Iotrace(t), "-o", harness.ProfileName, "--merge", "mpi", "--",
+			srun, "-o", "job.log", "sh", "-c", `echo started; exec "$@"`, "sh", app).Start().Succeed()
+		expectWitnessed(t, stack, s.Report(harness.ProfileName), "0a 1a 2b 3c")
+		harness.Equal(t, "the job's own output", string(s.Read("job.log")), "started\nstarted\nstarted\nstarted\n")
+	})
+	t.Run("several programs", func(t *testing.T) {
+		s := newSite(t, cluster)
+		s.Write("programs", []byte("# Two kinds\n0 touch first\n1-2 dd if=/dev/zero of=out-%t bs=7 count=1\n"))
+		trace := s.trace("--", "srun", "-N2", "-n3", "--multi-prog", "programs")
+		harness.Equal(t, "ranks", placement(trace.Report), "0a 1a 2b")
+		for rank := 1; rank <= 2; rank++ {
+			trace.Calls.Rank(rank).File(s.Path(fmt.Sprint("out-", rank))).Function("write").Expect(t, 1, 7)
+		}
+	})
+	t.Run("a rank's signal reaches srun", func(t *testing.T) {
+		s := newSite(t, cluster)
+		result := s.tracer("--", "srun", "-n1", "sh", "-c", writeOnce+"; kill -SEGV $$").Start().Wait()
+		harness.Equal(t, "status", result.Status, 139)
+		harness.Contains(t, result.Stderr, "task 0: Segmentation fault")
+		s.Report(harness.ProfileName).Calls.File(s.Path("out-0")).Function("write").Expect(t, 1, 5)
+	})
+	t.Run("surroundings", func(t *testing.T) {
+		expectSameSurroundings(t, newSite(t, cluster), harness.Args("srun", "-n1", "-w", "b"))
+	})
+}
