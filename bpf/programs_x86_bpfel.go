@@ -24,6 +24,7 @@ const (
 	programsMapHeld                 = "held"
 	programsMapMembers              = "members"
 	programsMapMessageSizes         = "message_sizes"
+	programsMapMoreRows             = "more_rows"
 	programsMapNotes                = "notes"
 	programsMapPaths                = "paths"
 	programsMapRows                 = "rows"
@@ -61,11 +62,13 @@ const (
 	programsVarOnlyHeldUser         = "only_held_user"
 	programsVarRecordsEvents        = "records_events"
 	programsVarRowsAreFull          = "rows_are_full"
+	programsVarRowsMade             = "rows_made"
 	programsVarSentNames            = "sent_names"
 	programsVarSharedTypes          = "shared_types"
 	programsVarShed                 = "shed"
 	programsVarShells               = "shells"
 	programsVarSyscallFunctions     = "syscall_functions"
+	programsVarTracesMessages       = "traces_messages"
 	programsVarVariables            = "variables"
 	programsVarWaryParents          = "wary_parents"
 	programsVarWatchesRefusals      = "watches_refusals"
@@ -139,6 +142,7 @@ type programsMapSpecs struct {
 	Held         *ebpf.MapSpec `ebpf:"held"`
 	Members      *ebpf.MapSpec `ebpf:"members"`
 	MessageSizes *ebpf.MapSpec `ebpf:"message_sizes"`
+	MoreRows     *ebpf.MapSpec `ebpf:"more_rows"`
 	Notes        *ebpf.MapSpec `ebpf:"notes"`
 	Paths        *ebpf.MapSpec `ebpf:"paths"`
 	Rows         *ebpf.MapSpec `ebpf:"rows"`
@@ -171,11 +175,13 @@ type programsVariableSpecs struct {
 	OnlyHeldUser         *ebpf.VariableSpec `ebpf:"only_held_user"`
 	RecordsEvents        *ebpf.VariableSpec `ebpf:"records_events"`
 	RowsAreFull          *ebpf.VariableSpec `ebpf:"rows_are_full"`
+	RowsMade             *ebpf.VariableSpec `ebpf:"rows_made"`
 	SentNames            *ebpf.VariableSpec `ebpf:"sent_names"`
 	SharedTypes          *ebpf.VariableSpec `ebpf:"shared_types"`
 	Shed                 *ebpf.VariableSpec `ebpf:"shed"`
 	Shells               *ebpf.VariableSpec `ebpf:"shells"`
 	SyscallFunctions     *ebpf.VariableSpec `ebpf:"syscall_functions"`
+	TracesMessages       *ebpf.VariableSpec `ebpf:"traces_messages"`
 	Variables            *ebpf.VariableSpec `ebpf:"variables"`
 	WaryParents          *ebpf.VariableSpec `ebpf:"wary_parents"`
 	WatchesRefusals      *ebpf.VariableSpec `ebpf:"watches_refusals"`
@@ -210,6 +216,7 @@ type programsMaps struct {
 	Held         *ebpf.Map `ebpf:"held"`
 	Members      *ebpf.Map `ebpf:"members"`
 	MessageSizes *ebpf.Map `ebpf:"message_sizes"`
+	MoreRows     *ebpf.Map `ebpf:"more_rows"`
 	Notes        *ebpf.Map `ebpf:"notes"`
 	Paths        *ebpf.Map `ebpf:"paths"`
 	Rows         *ebpf.Map `ebpf:"rows"`
@@ -230,6 +237,7 @@ func (m *programsMaps) Close() error {
 		m.Held,
 		m.Members,
 		m.MessageSizes,
+		m.MoreRows,
 		m.Notes,
 		m.Paths,
 		m.Rows,
@@ -263,11 +271,13 @@ type programsVariables struct {
 	OnlyHeldUser         *ebpf.Variable `ebpf:"only_held_user"`
 	RecordsEvents        *ebpf.Variable `ebpf:"records_events"`
 	RowsAreFull          *ebpf.Variable `ebpf:"rows_are_full"`
+	RowsMade             *ebpf.Variable `ebpf:"rows_made"`
 	SentNames            *ebpf.Variable `ebpf:"sent_names"`
 	SharedTypes          *ebpf.Variable `ebpf:"shared_types"`
 	Shed                 *ebpf.Variable `ebpf:"shed"`
 	Shells               *ebpf.Variable `ebpf:"shells"`
 	SyscallFunctions     *ebpf.Variable `ebpf:"syscall_functions"`
+	TracesMessages       *ebpf.Variable `ebpf:"traces_messages"`
 	Variables            *ebpf.Variable `ebpf:"variables"`
 	WaryParents          *ebpf.Variable `ebpf:"wary_parents"`
 	WatchesRefusals      *ebpf.Variable `ebpf:"watches_refusals"`

@@ -46,8 +46,7 @@ func (t *Tracer) finishAttached() *profile.Part {
 	t.guardian.Forbid()
 	t.prober.Settle()
 	fault := t.kernel.Freeze()
-	part := t.count()
-	part.Final = true
+	part := t.count(true)
 	if fault != nil {
 		part.Warnings = append(part.Warnings, incomplete("The counters were read while they changed: %v.", fault))
 	}

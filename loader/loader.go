@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 
 	"iotrace/aggregate/profile"
@@ -70,8 +71,8 @@ type Tracer struct {
 	governorFault    error
 	began            sync.Once
 
-	stop, closed func() error
-	readers      sync.WaitGroup
+	stop, closed     func() error
+	readers, growing sync.WaitGroup
 }
 
 // New loads the programs. The tracer follows no process yet.
@@ -104,16 +105,19 @@ func New(options Options) (*Tracer, error) {
 	t.kernel, err = kernel.Load(kernel.Settings{
 		Method: method, Functions: functions, BudgetShare: aim * options.MaxOverhead, MessageSlotBytes: uint64(options.MessageSlotBytes), MaxRows: options.MaxRows,
 		RecordsEvents: options.OnEvent != nil, KeepsAllFiles: options.AllFiles, EndsAtPrivilegedExec: options.EndAtPrivilegedExec,
+	}, func(held *ebpf.Map) (err error) {
+		t.guardian, err = guardian.Start(held)
+		return err
 	})
+	if err != nil && t.guardian != nil {
+		err = errors.Join(err, t.guardian.Stop(nil))
+	}
 	if err != nil {
 		return nil, err
 	}
 	settings.FindPath = t.kernel.FindPath
 	t.ledger = ledger.New(settings, functions)
 	t.ledger.Names.FollowsLinks = true
-	if t.guardian, err = guardian.Start(t.kernel.Held()); err != nil {
-		return nil, errors.Join(err, t.kernel.Close())
-	}
 	t.prober = prober.New(prober.Settings{
 		Kernel: t.kernel, Functions: functions, Regions: options.Regions, SafeReturns: options.SafeReturns, Isolate: options.Isolate,
 		Sheds: options.MaxOverhead > 0, BeforeExec: t.wake, AsUser: options.AsUser, AddRegion: t.addRegion,
@@ -221,12 +225,14 @@ func (t *Tracer) close() error {
 	if t.stop != nil {
 		faults = append(faults, t.stop())
 	}
+	t.growing.Wait()
+	t.kernel.Detach()
 	links, leases := t.prober.Stop()
 	var slow attach.Links
 	if t.kernel.Attacher.Method.IsSlowToDetach() {
 		slow, links, leases = slices.Concat(links, leases), nil, nil
 	}
 	detached := make(chan error)
-	go func() { detached <- errors.Join(links.Close(), leases.Close()) }()
+	go func() { detached <- errors.Join(links.Close(), t.prober.CloseAfterDetaching(leases)) }()
 	return errors.Join(append(faults, t.guardian.Stop(slow), t.kernel.Close(), <-detached)...)
 }

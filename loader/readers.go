@@ -60,6 +60,9 @@ func (t *Tracer) readNotes() {
 		case records.NoteOverBudget:
 			t.governor.alarm(records.Decode[records.Sample](note))
 			return
+		case records.NoteManyRows:
+			t.growing.Go(t.kernel.AddRows)
+			return
 		case records.NoteAdopt:
 			t.prober.WatchRefusals()
 		case records.NoteExit:

@@ -14,10 +14,10 @@ import (
 func (t *Tracer) Snapshot() *profile.Part {
 	// Between snapshots nothing is allocated, so the collector would not run by itself.
 	time.AfterFunc(time.Second, debug.FreeOSMemory)
-	return t.withUnseenCalls(t.count())
+	return t.withUnseenCalls(t.count(false))
 }
 
-func (t *Tracer) count() *profile.Part {
+func (t *Tracer) count(final bool) *profile.Part {
 	t.snapshots.Lock()
 	defer t.snapshots.Unlock()
 	if t.options.OnEvent != nil {
@@ -29,7 +29,7 @@ func (t *Tracer) count() *profile.Part {
 	t.mutex.Unlock()
 
 	counters, err := t.kernel.Counters()
-	if err == nil {
+	if err == nil && !final {
 		counters.Ended = ended
 		err = t.kernel.Forget(ended)
 	}
@@ -40,6 +40,7 @@ func (t *Tracer) count() *profile.Part {
 	// The names and processes of the counters were sent before those were read.
 	t.readNotes()
 	t.header.Sequence++
+	t.header.Final = final
 	t.header.Duration = int64(monotonic() - t.ledger.Epoch)
 	t.ledger.Untimed = probed.Untimed
 	var part *profile.Part
@@ -63,8 +64,7 @@ func (t *Tracer) Finish() *profile.Part {
 		time.Sleep(step)
 	}
 	t.prober.Settle()
-	part := t.Snapshot()
-	part.Final = true
+	part := t.count(true)
 	if len(running) > 0 {
 		part.Warnings = append(part.Warnings, outlivedWarning(running))
 	}

@@ -59,7 +59,7 @@ INLINE void describe_call(struct thread *thread, struct frame *frame, const stru
     if (function->size == SIZE_TYPED || function->effect == EFFECT_PERSISTENT)
         frame->bytes = typed_bytes(thread, frame, function);
     if (function->size == SIZE_UNKNOWN) frame->bytes = -1;
-    if (function->handles == HANDLES_MPI)
+    if (traces_messages && function->handles == HANDLES_MPI)
         describe_communication(thread);
     else if (function->args.handle)
         resolve_handle(thread, frame, function);
@@ -210,7 +210,7 @@ GLOBAL int leave_call(struct thread *thread, s64 result, u64 end) {
         if (function->handles != HANDLES_STREAM || !(function->flags & FLAG_READS)) frame->state |= FRAME_FAILED;
     } else if (function->effect == EFFECT_INIT || function->effect == EFFECT_FINALIZE) {
         note_phase(thread, frame, function->effect == EFFECT_INIT ? NOTE_INIT : NOTE_FINALIZE, end);
-    } else if (function->handles == HANDLES_MPI) {
+    } else if (traces_messages && function->handles == HANDLES_MPI) {
         settle_communication(thread);
     } else if (function->handles == HANDLES_STREAM) {
         frame->bytes = result_bytes(thread, result);

@@ -18,6 +18,7 @@ enum note_kind {
     NOTE_MAPPING,
     NOTE_SAMPLE,
     NOTE_OVER_BUDGET,
+    NOTE_MANY_ROWS,
 };
 
 enum name_form {

@@ -27,6 +27,23 @@
         __type(value, value_type);                                                                                     \
     } name SEC(".maps")
 
+/* A hash map that the loader adds when it is needed. Until then late_map gives null. */
+#define LATE_HASH_MAP(name, key_type, value_type, entries)                                                             \
+    struct {                                                                                                           \
+        __uint(type, MAP_TYPE_ARRAY_OF_MAPS);                                                                          \
+        __uint(max_entries, 1);                                                                                        \
+        __type(key, u32);                                                                                              \
+        __array(                                                                                                       \
+            values, struct {                                                                                           \
+                __uint(type, MAP_TYPE_HASH);                                                                           \
+                __uint(map_flags, MAP_NO_PREALLOC);                                                                    \
+                __uint(max_entries, entries);                                                                          \
+                __uint(key_size, sizeof(key_type));                                                                    \
+                __uint(value_size, sizeof(value_type));                                                                \
+            });                                                                                                        \
+    } name SEC(".maps")
+#define late_map(name) bpf_map_lookup_elem(&name, &(u32){0})
+
 #define RING(name, bytes)                                                                                              \
     struct {                                                                                                           \
         __uint(type, MAP_TYPE_RINGBUF);                                                                                \

@@ -11,6 +11,8 @@ enum limit {
     MAX_LIBRARIES = 256,
     MAX_SYSCALLS = 512,
     MAX_DEPTH = 32,
+    FIRST_ROWS = 1 << 17,
+    MAX_ROWS = 1 << 20,
     MAX_NAME = 4096,
     MAX_VARIABLES = 20,
     MAX_PARENT_NAMES = 32,

@@ -34,9 +34,15 @@ GLOBAL int add_path(const struct thread *thread, u64 id) {
 
 /* When the rows run out, names give way so that the totals stay exact. */
 INLINE struct row *new_row(struct thread *thread, const struct frame *frame, struct row_key *key) {
+    enum { MANY_ROWS = 1 << 13 };
+    void *more = late_map(more_rows);
+    struct row *row = more ? map_lookup(more, key) : 0;
+    if (row) return row;
+    if (!more && ++rows_made % MANY_ROWS == 0) send_note(&(u32){NOTE_MANY_ROWS}, sizeof(u32), true);
     thread->account.path.length = frame->path_length;
     if (!map_lookup(&paths, &key->path)) add_path(thread, key->path);
-    struct row *row = map_entry(&rows, key);
+    row = map_entry(&rows, key);
+    if (!row && more) row = map_entry(more, key);
     if (row) return row;
     lose(LOSS_FOLDED_ROWS);
     rows_are_full = true;

@@ -8,7 +8,7 @@
 
 SETTING struct function functions[MAX_FUNCTIONS];
 SETTING u64 message_slot_bytes;
-SETTING bool records_events;
+SETTING bool records_events, traces_messages;
 /* Keep sockets, pipes, /proc and the files of the loader and the MPI runtime. */
 SETTING bool keeps_all_files;
 
@@ -17,6 +17,7 @@ struct library libraries[MAX_LIBRARIES];
 u64 losses[LOSS_KINDS];
 /* Set when a row finds no room, and cleared when the loader makes some. */
 bool rows_are_full;
+u64 rows_made;
 /* Never written: the first value of new map entries. */
 struct thread zeros;
 
@@ -32,7 +33,9 @@ struct handle {
 enum { NOTES_BYTES = 8 << 20 };
 
 HASH_MAP(threads, u32, struct thread, 1 << 15);
-HASH_MAP(rows, struct row_key, struct row, 1 << 20);
+/* A million empty buckets would cost every job 16 MB, and most need a few hundred rows. */
+HASH_MAP(rows, struct row_key, struct row, FIRST_ROWS);
+LATE_HASH_MAP(more_rows, struct row_key, struct row, MAX_ROWS - FIRST_ROWS);
 HASH_MAP(folded_rows, struct row_key, struct row, 1 << 16);
 HASH_MAP(paths, u64, struct call_path, 1 << 16);
 HASH_MAP(handles, struct handle_key, struct handle, 1 << 18);

@@ -19,6 +19,8 @@ struct map {
 };
 
 #define HASH_MAP(name, key, value, entries) struct map name = {sizeof(key), sizeof(value), entries, 0, 0}
+#define LATE_HASH_MAP(name, key, value, entries) struct map *name
+#define late_map(name) name
 #define RING(name, bytes) u64 name
 
 static inline void *map_lookup(struct map *map, const void *key) {

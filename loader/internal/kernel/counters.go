@@ -49,6 +49,9 @@ func (k *Kernel) Counters() (*ledger.Counters, error) {
 	maps, counters := k.collection.Maps, &ledger.Counters{}
 	losses, err := k.Losses()
 	err = errors.Join(err, collect(maps["rows"], &counters.Rows), collect(maps["sends"], &counters.Sends), collect(maps["message_sizes"], &counters.Sizes))
+	if more := k.moreRows.Load(); more != nil {
+		err = errors.Join(err, collect(more, &counters.Rows))
+	}
 	if losses[records.LossFoldedRows] > 0 {
 		err = errors.Join(err, collect(maps["folded_rows"], &counters.Rows))
 	}
@@ -88,7 +91,11 @@ func (k *Kernel) Forget(ended map[uint64]bool) error {
 		return nil
 	}
 	maps := k.collection.Maps
-	return errors.Join(
+	var fault error
+	if more := k.moreRows.Load(); more != nil {
+		fault = sweep[records.RowKey, records.Row](more, ended)
+	}
+	return errors.Join(fault,
 		sweep[records.RowKey, records.Row](maps["rows"], ended), sweep[records.RowKey, records.Row](maps["folded_rows"], ended),
 		sweep[records.SendsKey, records.Sends](maps["sends"], ended), sweep[records.SlotKey, uint64](maps["message_sizes"], ended),
 		sweep[records.HandleKey, records.Handle](maps["handles"], ended), sweep[records.HandleKey, records.Descriptor](maps["descriptors"], ended),

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/btf"
@@ -23,7 +24,9 @@ type Kernel struct {
 	Attacher      *attach.Attacher
 	Notes, Events *Ring
 
-	collection *ebpf.Collection
+	collection   *ebpf.Collection
+	moreRowsSpec *ebpf.MapSpec
+	moreRows     atomic.Pointer[ebpf.Map]
 
 	// mutex guards the tracepoints.
 	mutex       sync.Mutex
@@ -32,9 +35,10 @@ type Kernel struct {
 }
 
 // Load loads the programs and attaches the tracepoints. They ignore every process until one is adopted.
-func Load(settings Settings) (_ *Kernel, err error) {
-	kernelTypes := sync.OnceValues(btf.LoadKernelSpec)
-	go kernelTypes() //nolint:errcheck // Only a head start.
+// guard gets the map of stopped processes early, so that a guardian can start while the programs load.
+func Load(settings Settings, guard func(held *ebpf.Map) error) (_ *Kernel, err error) {
+	types := btf.NewCache()
+	go types.Kernel() //nolint:errcheck // Only a head start.
 	spec, err := bpf.Load()
 	if err != nil {
 		return nil, err
@@ -42,10 +46,12 @@ func Load(settings Settings) (_ *Kernel, err error) {
 	if err := settings.apply(spec); err != nil {
 		return nil, err
 	}
-	preallocateIfNeeded(spec, &settings, kernelTypes)
+	preallocateIfNeeded(spec, &settings, types.Kernel)
 	programs := neededPrograms(spec.Programs, settings.Method)
 	spec.Programs = nil
-	k := &Kernel{tracepoints: map[string]link.Link{}}
+	k := &Kernel{tracepoints: map[string]link.Link{}, moreRowsSpec: spec.Maps["more_rows"].InnerMap.Copy()}
+	// This one only shows the kernel what the real one will be like.
+	spec.Maps["more_rows"].InnerMap.MaxEntries = 1
 	if k.collection, err = ebpf.NewCollection(spec); err != nil {
 		return nil, fmt.Errorf("create BPF maps: %w", err)
 	}
@@ -54,8 +60,10 @@ func Load(settings Settings) (_ *Kernel, err error) {
 			err = errors.Join(err, k.Close())
 		}
 	}()
-	types, err := kernelTypes()
-	if err != nil {
+	if err := guard(k.collection.Maps["held"]); err != nil {
+		return nil, err
+	}
+	if _, err := types.Kernel(); err != nil {
 		return nil, fmt.Errorf("read the kernel's BTF: %w; use a kernel built with CONFIG_DEBUG_INFO_BTF", err)
 	}
 	if err := k.loadPrograms(programs, types); err != nil {
@@ -93,7 +101,7 @@ func neededPrograms(all map[string]*ebpf.ProgramSpec, method attach.Method) (nee
 }
 
 // loadPrograms does so side by side, as verifying them is most of the start-up time.
-func (k *Kernel) loadPrograms(specs []*ebpf.ProgramSpec, types *btf.Spec) error {
+func (k *Kernel) loadPrograms(specs []*ebpf.ProgramSpec, types *btf.Cache) error {
 	loaded := make([]*ebpf.Program, len(specs))
 	var group errgroup.Group
 	for i, spec := range specs {
@@ -104,8 +112,13 @@ func (k *Kernel) loadPrograms(specs []*ebpf.ProgramSpec, types *btf.Spec) error 
 				}
 			}
 		}
-		group.Go(func() (err error) {
-			if loaded[i], err = ebpf.NewProgramWithOptions(spec, ebpf.ProgramOptions{KernelTypes: types}); err != nil && !isOptional(spec) {
+		group.Go(func() error {
+			// Only a collection takes the cache of the kernel's types.
+			alone := &ebpf.CollectionSpec{Programs: map[string]*ebpf.ProgramSpec{spec.Name: spec}}
+			collection, err := ebpf.NewCollectionWithOptions(alone, ebpf.CollectionOptions{Cache: types})
+			if err == nil {
+				loaded[i] = collection.Programs[spec.Name]
+			} else if !isOptional(spec) {
 				return fmt.Errorf("load BPF program %s: %-8v; iotrace doctor says what this kernel lacks", spec.Name, verifierDetail(err))
 			}
 			return nil
@@ -139,8 +152,18 @@ func (k *Kernel) Adopt(folder *os.File, flags, key uint64) error {
 	return err
 }
 
-// Held is the map of stopped processes.
-func (k *Kernel) Held() *ebpf.Map { return k.collection.Maps["held"] }
+// AddRows makes room for a job with many rows. Should that fail, the programs fold names and say so.
+func (k *Kernel) AddRows() {
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	if k.moreRows.Load() != nil {
+		return
+	}
+	if more, err := ebpf.NewMap(k.moreRowsSpec); err == nil {
+		k.moreRows.Store(more)
+		_ = k.collection.Maps["more_rows"].Put(uint32(0), more)
+	}
+}
 
 // MarkSeen lets processes map a file without being held.
 func (k *Kernel) MarkSeen(file records.FileIdentity) {
@@ -167,12 +190,13 @@ func (k *Kernel) KeepLoaderCalls() error { return k.collection.Variables["loader
 // Close detaches the tracepoints and frees the rest.
 func (k *Kernel) Close() error {
 	var faults []error
-	k.detach("")
+	k.Detach()
 	defer k.detaching.Wait()
 	if k.Attacher != nil {
 		faults = append(faults, k.Attacher.Close())
 	}
 	faults = append(faults, k.Notes.close(), k.Events.close())
 	k.collection.Close()
+	faults = append(faults, k.moreRows.Load().Close())
 	return errors.Join(faults...)
 }

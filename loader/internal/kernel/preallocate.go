@@ -22,11 +22,14 @@ func preallocateIfNeeded(spec *ebpf.CollectionSpec, settings *Settings, kernelTy
 	}
 	const mostBytes = 32 << 20
 	for name, table := range spec.Maps {
+		if table.InnerMap != nil {
+			table = table.InnerMap
+		}
 		if table.Type != ebpf.Hash {
 			continue
 		}
 		table.Flags &^= unix.BPF_F_NO_PREALLOC
-		if name != "rows" || settings.MaxRows == 0 {
+		if name != "rows" && name != "more_rows" || settings.MaxRows == 0 {
 			table.MaxEntries = min(table.MaxEntries, mostBytes/(table.KeySize+table.ValueSize))
 		}
 	}

@@ -51,10 +51,12 @@ func (s *Settings) apply(spec *ebpf.CollectionSpec) error {
 		spec.Maps["events"].MaxEntries = uint32(os.Getpagesize())
 	}
 	if s.MaxRows > 0 {
-		spec.Maps["rows"].MaxEntries = s.MaxRows
+		spec.Maps["rows"].MaxEntries = min(s.MaxRows, records.FirstRows)
+		spec.Maps["more_rows"].InnerMap.MaxEntries = max(s.MaxRows, records.FirstRows+1) - records.FirstRows
 	}
+	tracesMessages := slices.ContainsFunc(s.Functions, func(f catalog.Function) bool { return f.Flags&catalog.FlagMessage != 0 })
 	// A hash map's buckets cost memory and start-up time even while it is empty.
-	if !slices.ContainsFunc(s.Functions, func(f catalog.Function) bool { return f.Flags&catalog.FlagMessage != 0 }) {
+	if !tracesMessages {
 		spec.Maps["sends"].MaxEntries, spec.Maps["message_sizes"].MaxEntries = 1, 1
 	}
 	if s.BudgetShare == 0 {
@@ -65,7 +67,7 @@ func (s *Settings) apply(spec *ebpf.CollectionSpec) error {
 		"wary_parents": nameStarts(waryParents), "calm_parents": nameStarts(calmParents), "shells": nameStarts(shells),
 		"only_held_user": onlyHeldUser(),
 		"budget_share":   uint64(math.Ceil(s.BudgetShare * (1 << 16))), "message_slot_bytes": s.MessageSlotBytes, "loader_span": uint64(loaderSpan),
-		"records_events": s.RecordsEvents, "keeps_all_files": s.KeepsAllFiles,
+		"records_events": s.RecordsEvents, "traces_messages": tracesMessages, "keeps_all_files": s.KeepsAllFiles,
 		"ends_at_privileged_exec": s.EndsAtPrivilegedExec, "has_cookies": s.Method != attach.PerfWithStubs,
 	} {
 		if err := spec.Variables[name].Set(value); err != nil {

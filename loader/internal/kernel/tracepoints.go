@@ -46,6 +46,9 @@ func (k *Kernel) WatchSyscalls() error {
 // IgnoreSyscalls detaches the system calls' tracepoints.
 func (k *Kernel) IgnoreSyscalls() { k.detach("sys_") }
 
+// Detach detaches all tracepoints. Close waits for that.
+func (k *Kernel) Detach() { k.detach("") }
+
 // detach does not wait, as each tracepoint takes a grace period.
 func (k *Kernel) detach(prefix string) {
 	k.mutex.Lock()

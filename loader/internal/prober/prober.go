@@ -128,6 +128,11 @@ func (p *Prober) Stop() (links, leases attach.Links) {
 		f.close()
 	}
 	clear(p.files)
-	p.detaching.Wait()
 	return links, leases
+}
+
+// CloseAfterDetaching waits for the links that were given to Detach.
+func (p *Prober) CloseAfterDetaching(leases attach.Links) error {
+	p.detaching.Wait()
+	return leases.Close()
 }

@@ -379,6 +379,8 @@ const (
 	MaxLibraries       = 256
 	MaxSyscalls        = 512
 	MaxDepth           = 32
+	FirstRows          = 131072
+	MaxRows            = 1048576
 	MaxName            = 4096
 	MaxVariables       = 20
 	MaxParentNames     = 32
@@ -456,6 +458,7 @@ const (
 	NoteMapping    = 10
 	NoteSample     = 11
 	NoteOverBudget = 12
+	NoteManyRows   = 13
 )
 
 const (
