@@ -23,6 +23,11 @@ func expectAllOrAWarning(t *testing.T, report harness.Report, function string, w
 	}
 }
 
+var endsHoldsEarly = sync.OnceValue(func() bool {
+	types, _ := os.ReadFile("/sys/kernel/btf/vmlinux")
+	return bytes.Contains(types, []byte("bpf_send_signal_task\x00"))
+})
+
 func TestHoldsMissNoCall(t *testing.T) {
 	w := harness.NewWorkspace(t)
 	job, want := pluginJob(t, w, 60)
@@ -35,6 +40,7 @@ func TestHoldsMissNoCall(t *testing.T) {
 func TestAParentNeverSeesAHold(t *testing.T) {
 	for _, habit := range []string{"early", "late", "leave"} {
 		t.Run(habit, func(t *testing.T) {
+			testenv.Require(t, endsHoldsEarly(), "this kernel lacks bpf_send_signal_task")
 			w := harness.NewWorkspace(t)
 			job, want := pluginJob(t, w, 20)
 			// The pipe keeps the command alive for a child that is left behind.

@@ -82,7 +82,12 @@ func TestKillingTheTracerNeverHarmsTheJob(t *testing.T) {
 func killTracer(t *testing.T, seed uint64) (wasHeld bool) {
 	random, w := rand.New(rand.NewPCG(seed, 0)), harness.NewWorkspace(t)
 	job, want := pluginJob(t, w, 60)
-	wrapper := [][]string{nil, {"sh", "-c", `"$@"; exit`, "sh"}, {"timeout", "1000"}}[seed%3]
+	wrappers := [][]string{nil, {"sh", "-c", `"$@"; exit`, "sh"}}
+	if endsHoldsEarly() {
+		// This one makes a process group of its own.
+		wrappers = append(wrappers, []string{"timeout", "1000"})
+	}
+	wrapper := wrappers[int(seed/2)%len(wrappers)]
 	tracer := w.Tracer("--quiet", "--", wrapper, job)
 	tracer.WaitDelay = time.Minute
 	input := inputOf(t, tracer)
@@ -154,6 +159,24 @@ func processesRunning(program string) (links []string) {
 		}
 	}
 	return links
+}
+
+func TestWithoutItsGuardianTheTracerHoldsNothing(t *testing.T) {
+	w := harness.NewWorkspace(t)
+	job, want := pluginJob(t, w, 5)
+	tracer := w.Tracer("--", job)
+	input := inputOf(t, tracer)
+	awaitPID(t, tracer.Start())
+	guardian := harness.Number[int](t, w.Run("pgrep", "--parent", tracer.Process.Pid, "--full", "^hold-guardian").Stdout)
+	harness.Check(t, syscall.Kill(guardian, syscall.SIGKILL))
+	eventually(t, "the guardian to be reaped", func() bool { return syscall.Kill(guardian, 0) != nil })
+	time.Sleep(100 * time.Millisecond)
+	harness.Check(t, tracer.Process.Signal(syscall.SIGSTOP))
+	harness.Check(t, input.Close())
+	tracer.AwaitOutput(want)
+	harness.Check(t, tracer.Process.Signal(syscall.SIGCONT))
+	tracer.Succeed()
+	expectAllOrAWarning(t, w.Report(harness.ProfileName), "H5Fflush", 5)
 }
 
 func TestAnMPIJobOutlivesItsTracer(t *testing.T) {
