@@ -5,6 +5,7 @@ import (
 	"os"
 	"time"
 
+	"iotrace/loader/internal/prober"
 	"iotrace/loader/internal/records"
 )
 
@@ -55,7 +56,9 @@ func (t *Tracer) readNotes() {
 		switch kind {
 		case records.NoteMapping:
 			mapping := records.Decode[records.MappingNote](note)
-			t.prober.Mapped(mapping, t.ledger.Names.KernelPath(mapping.Name), t.ledger.ParentPID(mapping.Process))
+			var user prober.User
+			user.Parent, user.IsLauncher = t.ledger.Origin(mapping.Process)
+			t.prober.Mapped(mapping, t.ledger.Names.KernelPath(mapping.Name), user)
 			return
 		case records.NoteOverBudget:
 			t.governor.alarm(records.Decode[records.Sample](note))

@@ -91,6 +91,11 @@ func TestStdioIsOptIn(t *testing.T) {
 	rows.Path("f*/write").Expect(t, harness.Any, 4096)
 
 	w = harness.NewWorkspace(t)
+	launched := w.Trace("--layers", "stdio", "--", harness.OpenMPI.Launch(t, 1, program, "stdio"))
+	launched.ExpectComplete(t)
+	launched.Calls.Rank(0).File(w.Path("out")).Path("fwrite").Expect(t, 32, 4096)
+
+	w = harness.NewWorkspace(t)
 	rows = w.Trace("--", program, "stdio").Calls.Rank(0).File(w.Path("out"))
 	rows.Path("fwrite").Expect(t, 0, 0)
 	rows.Path("write").Expect(t, harness.Any, 4096)

@@ -163,12 +163,12 @@ func (l *Ledger) running(pid int) *process {
 	return nil
 }
 
-// ParentPID returns the pid of the process that forked the one with the given key, or 0.
-func (l *Ledger) ParentPID(key uint64) int32 {
+// Origin returns the pid of the process that forked the one with the given key, or 0, and whether that one only launches ranks.
+func (l *Ledger) Origin(key uint64) (parent int32, isLauncher bool) {
 	if p := l.byKey[key]; p != nil && p.Parent != nil {
-		return int32(p.Parent.PID)
+		return int32(p.Parent.PID), p.IsLauncher()
 	}
-	return 0
+	return 0, false
 }
 
 // MarkMPI says that a process was found to have MPI loaded when tracing began.

@@ -13,8 +13,15 @@ import (
 	"iotrace/loader/internal/records"
 )
 
+// A User is what is known of a process that maps a file.
+type User struct {
+	Parent int32
+	// IsLauncher is true for a program whose calls count for no rank.
+	IsLauncher bool
+}
+
 // Mapped probes the file that a process is about to run, and then releases the process.
-func (p *Prober) Mapped(note records.MappingNote, name string, parent int32) {
+func (p *Prober) Mapped(note records.MappingNote, name string, user User) {
 	p.queue.add(func() {
 		defer p.Release(note.Pid, note.Held != 0)
 		if note.Descriptor == records.MappingCollective {
@@ -26,7 +33,7 @@ func (p *Prober) Mapped(note records.MappingNote, name string, parent int32) {
 		defer p.mutex.Unlock()
 		switch note.Descriptor {
 		case records.MappingFork:
-			p.inherit(note, parent)
+			p.inherit(note, user)
 			return
 		case records.MappingCollective:
 			if !p.hasWaited(note) {
@@ -43,7 +50,7 @@ func (p *Prober) Mapped(note records.MappingNote, name string, parent int32) {
 		f := p.learn(handle, stat, name)
 		// Another process may have had the file probed since this one began to run it.
 		f.probedLate = p.use(f, note.Pid) || f.probedLate && !p.isPerProcess(f)
-		if f.probedLate && !p.hasWaited(note) {
+		if f.probedLate && !user.IsLauncher && !p.hasWaited(note) {
 			p.warnLate(f)
 		}
 		if !p.isPerProcess(f) {
@@ -129,9 +136,9 @@ func (p *Prober) librariesAreInUse() (inUse bool) {
 }
 
 // inherit gives a forked child the probes that are bound to its parent.
-func (p *Prober) inherit(note records.MappingNote, parent int32) {
+func (p *Prober) inherit(note records.MappingNote, user User) {
 	for _, f := range p.files {
-		if f.users[parent] && p.attach(f, note.Pid) && !p.hasWaited(note) {
+		if f.users[user.Parent] && p.attach(f, note.Pid) && !user.IsLauncher && !p.hasWaited(note) {
 			p.warnLate(f)
 		}
 	}
