@@ -108,11 +108,7 @@ func testLauncher(t *testing.T, cluster *hosts.Cluster, mpi onHosts) {
 		}
 		trace := s.trace("--", mpi.Launcher, mpi.hostFile, "-n", 1, app, second)
 		expectWitnessed(t, mpi.Stack, trace.Report, "0a 1b 2b 3c")
-		harness.Contains(t, trace.Stderr, "4 ranks", "3 hosts", "Profile: "+harness.ProfileName)
-		harness.Contains(t, s.Render("json", harness.ProfileName), `"clock_uncertainty_seconds": `)
-		if strings.Contains(s.Render("json", harness.ProfileName), `"clock_uncertainty_seconds": null`) {
-			t.Error("the clocks were not compared")
-		}
+		harness.Contains(t, trace.Stderr, "4 ranks", "3 hosts", "clocks agree to within", "Profile: "+harness.ProfileName)
 	})
 	t.Run("mpi", func(t *testing.T) {
 		harness.IotraceMPI(t)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +20,8 @@ var version = "0.1.0"
 
 // ownFailure is the exit status of any failure, as for iotrace.
 const ownFailure = 125
+
+const finalizePatience = 20 * time.Second
 
 // errReported ends a rank after rank 0 has printed the cause.
 var errReported = errors.New("the merge failed")
@@ -80,12 +83,15 @@ func merge(reduction aggregate.Reduction, library string, run func(aggregate.Red
 	if world.Rank() != 0 {
 		reduction.Progress = nil
 	}
+	status := 0
 	if err = run(reduction, world); err != nil {
 		// After MPI_Finalize, the launcher may kill rank 0 because another has failed.
 		if world.Rank() == 0 {
 			report(err)
 		}
-		err = errReported
+		err, status = errReported, ownFailure
 	}
+	// MPICH 4.0 can hang in MPI_Finalize over TCP, and the work is done.
+	time.AfterFunc(finalizePatience, func() { os.Exit(status) })
 	return errors.Join(err, world.Finalize())
 }

@@ -61,8 +61,11 @@ func (l *Launch) readAppFile() error {
 			words = append(words, ":")
 		}
 	}
+	if len(linesOf(text)) == 0 {
+		return errors.New("the file of programs is empty")
+	}
 	l.apps = nil
-	return l.read(words)
+	return l.read(words[:len(words)-1])
 }
 
 // wrapMultiProgram copies the file of srun --multi-prog into a folder, with the wrapper on each line.

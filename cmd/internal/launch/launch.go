@@ -3,7 +3,7 @@
 package launch
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -57,16 +57,18 @@ func Parse(command, env []string) *Launch {
 }
 
 func (l *Launch) read(words []string) (fault error) {
-	for len(words) > 0 {
+	for {
 		end := slices.Index(words, ":")
 		if end < 0 {
 			end = len(words)
 		}
 		a, err := l.readApp(words[:end])
-		l.apps, fault = append(l.apps, a), errors.Join(fault, err)
-		words = words[min(end+1, len(words)):]
+		l.apps, fault = append(l.apps, a), cmp.Or(fault, err)
+		if end == len(words) {
+			return fault
+		}
+		words = words[end+1:]
 	}
-	return fault
 }
 
 // readApp goes by which words are programs after an unknown option, and fails where that leaves doubt.

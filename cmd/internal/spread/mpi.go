@@ -45,21 +45,35 @@ func (p *Plan) mergeThroughMPI(r record, user *job.User) error {
 		return err
 	}
 	var wasPrinted bool
-	user.Do(func() { wasPrinted, err = savePrinted(printed, p.mergedPath(r.Job)) })
+	path := p.mergedPath(r.Job)
+	user.Do(func() { wasPrinted, err = savePrinted(printed, path) })
 	_, _ = io.Copy(io.Discard, printed) // The launcher must not block.
-	if err := errors.Join(err, merge.Wait()); err != nil {
-		if wasPrinted {
-			user.Do(func() { _ = os.Remove(p.mergedPath(r.Job)) }) // The nodes still have all of it.
-		}
-		return fmt.Errorf("%w: %s", err, gist(said.String()))
-	}
-	if wasPrinted {
-		user.Do(func() { _, err = profile.Open(p.mergedPath(r.Job)) })
+	// What counts is a whole file, as a launcher can also fail after the work.
+	launchFault := merge.Wait()
+	user.Do(func() {
 		if err == nil {
-			_ = r.command(r.Clean, user).Run() // Only temporary files are at stake.
+			err = check(path)
 		}
+		if err != nil && wasPrinted {
+			_ = os.Remove(path) // The nodes still have all of it.
+		}
+	})
+	if err != nil && launchFault != nil {
+		return fmt.Errorf("%w: %s", launchFault, gist(said.String()))
+	}
+	if err == nil && wasPrinted {
+		_ = r.command(r.Clean, user).Run() // Only temporary files are at stake.
 	}
 	return err
+}
+
+// check tests every checksum.
+func check(path string) error {
+	merged, err := profile.Open(path)
+	if err != nil {
+		return err
+	}
+	return profile.Write(io.Discard, merged)
 }
 
 func (r record) command(words []string, user *job.User) *exec.Cmd {

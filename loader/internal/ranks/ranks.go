@@ -55,11 +55,43 @@ func (image *Image) isWrapper() bool {
 // use MPI or an I/O library are ranks. Where a launcher's rank or the whole
 // command has none, its other programs are, and failing those its shell.
 func Assign(images []*Image, host string) map[*Image]Role {
+	roles := assignPlaces(images, host)
+	separateLaunches(images, roles)
+	return roles
+}
+
+// separateLaunches numbers the jobs of different launchers that go by one name, as Hydra's do that use one port.
+func separateLaunches(images []*Image, roles map[*Image]Role) {
+	launches := map[string][]*Image{}
+	for _, image := range images {
+		role, ok := roles[image]
+		proxy := image.launcher()
+		if !ok || proxy == nil || !strings.HasPrefix(role.Job, "hydra-") {
+			continue
+		}
+		mpiexec := proxy.launcher()
+		if !slices.Contains(launches[role.Job], mpiexec) {
+			launches[role.Job] = append(launches[role.Job], mpiexec)
+		}
+		if earlier := slices.Index(launches[role.Job], mpiexec); earlier > 0 {
+			role.Job += fmt.Sprint("-", earlier+1)
+			roles[image] = role
+		}
+	}
+}
+
+func assignPlaces(images []*Image, host string) map[*Image]Role {
 	usesLibraries := func(image *Image) bool { return image.UsesMPI || image.UsesLibrary }
 	roles := assign(images, host, usesLibraries)
 	claimed := map[Place]bool{}
 	for _, role := range roles {
 		claimed[role.Place] = true
+	}
+	// A launcher inside a rank, as in the shell of srun --pty, passes on a place that is no program's.
+	for _, image := range images {
+		if place, placed := image.Place(); placed && image.IsLauncher() && !image.Forked {
+			claimed[place] = true
+		}
 	}
 	isSerial := len(roles) == 0 && !slices.ContainsFunc(images, (*Image).IsLauncher)
 	// unclaimed names the rank, if any, that an image could stand in for.

@@ -98,8 +98,8 @@ SetEnv HOME=/tmp
 func (c *Cluster) On(host, folder string) []string {
 	return harness.Args("nsenter", "--target", c.holders[host], "--net", "--uts", "--mount", "env", "--chdir", folder,
 		"--unset=SUDO_UID", "--unset=TMPDIR", "PWD="+folder, "SLURM_CONF="+c.config.Path("slurm.conf"),
-		// The hosts share a kernel, which would mislead UCX into using shared memory.
-		"UCX_TLS=tcp,self", "OMPI_MCA_btl=tcp,self", "OMPI_MCA_pml=ob1", "OMPI_MCA_mpi_yield_when_idle=1")
+		// Over TCP, MPICH 4.0 often hangs in MPI_Finalize. System V memory reaches across these hosts.
+		"UCX_TLS=sysv,self", "OMPI_MCA_btl=tcp,self", "OMPI_MCA_pml=ob1", "OMPI_MCA_mpi_yield_when_idle=1")
 }
 
 // Shell runs a script on a host, and returns its output.
