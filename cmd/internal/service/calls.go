@@ -14,6 +14,8 @@ import (
 // answerPatience ends the wait for a worker that hangs, as on a dead file server.
 const answerPatience = 2 * time.Minute
 
+const slotPatience = 200 * time.Millisecond
+
 // ErrLost says that the service went away while it traced.
 var ErrLost = errors.New("the iotrace service stopped answering; try again, or ask an admin to see its log")
 
@@ -53,8 +55,12 @@ func (t *Tracer) receive() {
 			t.last = reply.Part
 			t.mutex.Unlock()
 		}
-		if released = reply.Farewell; reply.Done {
+		if reply.Done {
 			t.answers <- reply
+		}
+		// The service hangs up when the user's slot is free again, but perf uprobes take seconds to go.
+		if released = reply.Farewell; released {
+			_ = t.conn.SetReadDeadline(time.Now().Add(slotPatience)) // It fails only on a closed socket.
 		}
 	}
 	_ = t.conn.Close() // The watchdog may have done so.
