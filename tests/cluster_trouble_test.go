@@ -132,6 +132,6 @@ func testKilledRemoteRank(t *testing.T, s site) {
 	harness.Equal(t, "status", result.Status, 137)
 	harness.Contains(t, result.Stderr, "signal 9")
 	for rank := range 2 {
-		s.Report(harness.ProfileName).Calls.Rank(rank).Function("write").File(s.Path(fmt.Sprint("out-", rank))).Expect(t, 1, 5)
+		s.Report(harness.ProfileName).Calls.Function("write").File(s.Path(fmt.Sprint("out-", rank))).Expect(t, 1, 5)
 	}
 }

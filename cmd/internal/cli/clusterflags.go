@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -22,9 +21,6 @@ func addClusterFlags(command *cobra.Command) *clusterFlags {
 	f.set.StringVar(&f.merge, "merge", "files", "gather the nodes' parts through `HOW`: files in a shared folder, or mpi")
 	f.set.BoolVar(&f.requireAll, "require-all", false, "fail the job on a node that cannot be traced")
 	f.set.BoolVar(&f.localOnly, "local-only", false, "trace only this command's own descendants, and change no launch")
-	if f.set.Lookup("socket") == nil {
-		addSocketFlag(f.set)
-	}
 	return f
 }
 
@@ -46,7 +42,7 @@ func (f *clusterFlags) forwarded() (words []string) {
 			values = list.GetSlice()
 		}
 		for _, value := range values {
-			if !slices.Contains([]string{"output", "merge"}, flag.Name) {
+			if flag.Name != "output" && flag.Name != "merge" && value != flag.DefValue {
 				words = append(words, "--"+flag.Name+"="+value)
 			}
 		}

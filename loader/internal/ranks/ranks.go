@@ -62,14 +62,18 @@ func Assign(images []*Image, host string) map[*Image]Role {
 
 // separateLaunches numbers the jobs of different launchers that go by one name, as Hydra's do that use one port.
 func separateLaunches(images []*Image, roles map[*Image]Role) {
-	launches := map[string][]*Image{}
+	// A running process is described anew for each rank below it, so pids count.
+	launches := map[string][]int{}
 	for _, image := range images {
 		role, ok := roles[image]
 		proxy := image.launcher()
 		if !ok || proxy == nil || !strings.HasPrefix(role.Job, "hydra-") {
 			continue
 		}
-		mpiexec := proxy.launcher()
+		mpiexec := 0
+		if launcher := proxy.launcher(); launcher != nil {
+			mpiexec = launcher.PID
+		}
 		if !slices.Contains(launches[role.Job], mpiexec) {
 			launches[role.Job] = append(launches[role.Job], mpiexec)
 		}
