@@ -11,6 +11,16 @@ import (
 // Debian's kernels, and the method that iotrace must choose on each.
 var olderKernels = map[string]string{"6.1": "perf", "6.12": "multi"}
 
+// The guest's /run is its own, and open to all users.
+const throughTheService = `
+cp "$1" /run/iotrace-copy; cp "$2" /run/checkpoint; shift 2
+chmod a+rx ../.. ..; chmod a+rwx .
+/run/iotrace-copy serve &
+trap "kill $!; wait" EXIT
+until [ -S /run/iotrace/iotrace.sock ]; do kill -0 $!; sleep 0.1; done
+"$@"
+`
+
 func TestOlderKernels(t *testing.T) {
 	for series, method := range olderKernels {
 		t.Run(series, func(t *testing.T) {
@@ -35,8 +45,13 @@ func checkKernel(t *testing.T, series, method string) {
 
 	g.Step("defaults", traced(method, 2), trace, "--", harness.OpenMPI.Launch(t, 2, checkpoint, "c.h5"))
 	g.Step("dlopen", traced(method, 1), trace, "--", late)
-	// These flags bring in the code that the verifier drops by default.
-	g.Step("isolated", traced(method, 1), trace, "--isolate", "--events", "--bytes-per-slot", 64, "--", late)
+	// The service isolates, and these flags bring in code that the verifier otherwise drops.
+	g.Step("service", traced(method, 2), "sh", "-ec", throughTheService, "sh", harness.Iotrace(t), checkpoint,
+		asNobody, "/run/iotrace-copy", "-o", harness.ProfileName, "--events", "--", harness.OpenMPI.Launch(t, 2, "/run/checkpoint", "c.h5"))
+	g.Step("doctor", func(t *testing.T, _ harness.Workspace, output string) {
+		expectDiagnosis(t, harness.Result{Stdout: output}, 0, "no attach session", "ok attach "+method+" counted 100 of 100 calls (the default)",
+			"ok attach perf-nocookie")
+	}, harness.Iotrace(t), "doctor", "true")
 	if method == "perf" {
 		g.Step("nocookie", traced("perf-nocookie", 1), trace, "--attach-method", "perf-nocookie", "--", late)
 	}

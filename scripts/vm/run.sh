@@ -28,7 +28,8 @@ done
 qemu-system-x86_64 -accel tcg -icount shift=1 -m 2G -nodefaults -nic none -display none -serial stdio -no-reboot \
     -object memory-backend-memfd,id=memory,size=2G,share=on -numa node,memdev=memory \
     -chardev socket,id=files,path="$work/socket" -device vhost-user-fs-pci,chardev=files,tag=host \
-    -kernel "$kernel/vmlinuz" -initrd "$work/initrd" -append 'console=ttyS0 loglevel=3 panic=-1 mitigations=off no_timer_check' </dev/null &
+    -kernel "$kernel/vmlinuz" -initrd "$work/initrd" \
+    -append 'console=ttyS0 loglevel=3 panic=-1 mitigations=off no_timer_check rcupdate.rcu_expedited=1' </dev/null &
 wait $!
 if [ ! -s "$work/status" ]; then
     echo "the guest stopped before the command ended; see its messages above" >&2
