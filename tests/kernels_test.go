@@ -14,7 +14,7 @@ var olderKernels = map[string]string{"6.1": "perf", "6.12": "multi"}
 // The guest's /run is its own, and open to all users.
 const throughTheService = `
 cp "$1" /run/iotrace-copy; cp "$2" /run/checkpoint; shift 2
-chmod a+rx ../.. ..; chmod a+rwx .
+chmod a+rwx .
 /run/iotrace-copy serve &
 trap "kill $!; wait" EXIT
 until [ -S /run/iotrace/iotrace.sock ]; do kill -0 $!; sleep 0.1; done

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"syscall"
@@ -40,6 +41,9 @@ func New(t *testing.T, series string) *Guest {
 	testenv.RequireRoot(t)
 	testenv.RequireTools(t, "qemu-system-x86_64", "/usr/lib/qemu/virtiofsd", "busybox", "apt-get")
 	g := &Guest{t: t, w: harness.NewWorkspace(t), kernel: testenv.Path("build", "kernels", series)}
+	for _, folder := range []string{g.w.Dir, filepath.Dir(g.w.Dir)} {
+		harness.Check(t, os.Chmod(folder, 0o755)) // A step may change its user.
+	}
 	fetched := g.w.Try(testenv.Path("scripts", "vm", "fetch-kernel.sh"), series, g.kernel)
 	testenv.Require(t, fetched.Status == 0, "Linux %s could not be fetched: %s", series, fetched.Stderr)
 	return g
