@@ -117,6 +117,14 @@ func TestSeat(t *testing.T) {
 	}
 }
 
+func TestTasksOnNode(t *testing.T) {
+	for node, want := range []int{4, 4, 4, 1, 2, 2, 0} {
+		if got := tasksOnNode("4(x3),1,2(x2)", node); got != want {
+			t.Errorf("node %d: got %d, want %d", node, got, want)
+		}
+	}
+}
+
 func TestDescribeReadsThisProcess(t *testing.T) {
 	image := Describe(os.Getpid())
 	if diff := cmp.Diff(os.Args, image.Args); diff != "" || image.Forked || os.Getppid() > 1 && image.Parent.PID != os.Getppid() {

@@ -20,24 +20,40 @@ func (image *Image) Seat(entries []string) (Seat, bool) {
 	image.Env = ParseEnv(entries)
 	place, placed := image.Place()
 	seat := Seat{Place: place}
-	numbers := map[string]int{}
+	env := map[string]string{}
 	for _, entry := range entries {
 		name, value, _ := strings.Cut(entry, "=")
-		numbers[name], _ = strconv.Atoi(value)
+		env[name] = value
 	}
 	switch kind, _, _ := strings.Cut(image.announced().Job, "-"); {
 	case kind == "ompi":
-		seat.OnNode = numbers["OMPI_COMM_WORLD_LOCAL_SIZE"]
+		seat.OnNode = number(env["OMPI_COMM_WORLD_LOCAL_SIZE"])
 	case kind == "hydra":
-		seat.OnNode = numbers["MPI_LOCALNRANKS"]
+		seat.OnNode = number(env["MPI_LOCALNRANKS"])
 	case kind == "pals":
-		seat.OnNode = numbers["PALS_LOCAL_SIZE"]
-	case strings.HasPrefix(kind, "slurm") && numbers["SLURM_STEP_NUM_NODES"] == 1 && numbers["SLURM_STEP_NUM_TASKS"] == place.Size:
-		seat.OnNode = place.Size
+		seat.OnNode = number(env["PALS_LOCAL_SIZE"])
+	case strings.HasPrefix(kind, "slurm") && env["SLURM_HET_SIZE"] == "":
+		seat.OnNode = tasksOnNode(env["SLURM_STEP_TASKS_PER_NODE"], number(env["SLURM_NODEID"]))
 	}
 	if launcher := image.launcher(); launcher != nil {
 		seat.Launcher = launcher.PID
 		seat.AwaitsOutput = regexp.MustCompile(`^(hydra_pmi_proxy|orted|orterun|prted?|prterun|mpirun|mpiexec)\b`).MatchString(launcher.Program)
 	}
 	return seat, placed
+}
+
+func number(text string) int {
+	value, _ := strconv.Atoi(text) // What is not told is 0.
+	return value
+}
+
+// tasksOnNode reads a list such as 4(x3),1.
+func tasksOnNode(list string, node int) int {
+	for run := range strings.SplitSeq(list, ",") {
+		tasks, repeats, _ := strings.Cut(strings.TrimSuffix(run, ")"), "(x")
+		if node -= max(number(repeats), 1); node < 0 {
+			return number(tasks)
+		}
+	}
+	return 0
 }
