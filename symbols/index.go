@@ -38,7 +38,7 @@ func (h *headFilter) add(name string) {
 }
 
 var markerNames, markerFilter = func() (map[string]bool, headFilter) {
-	all := slices.Concat(abiMarkers(), hazardMarkers())
+	all := slices.Concat(abiMarkers(), hazardMarkers(), truncateMarkers)
 	for _, family := range families {
 		all = append(all, family.markers...)
 	}

@@ -79,6 +79,15 @@ func TestStaticallyLinkedMPICH(t *testing.T) {
 	}
 }
 
+// Debian's static HDF5 cannot go into a shared library, so this one has only its traces.
+func TestALibraryThatHidesHDF5(t *testing.T) {
+	const source = ".c\n#include <unistd.h>\nconst char *save(void) { return ftruncate(3, 0) ? \"Virtual File Layer\" : 0; }"
+	plan := mustScan(t, compile(t, "gcc", source, "-shared", "-fPIC", "-s"), everything(t))
+	if len(plan.Warnings) != 1 || !strings.Contains(plan.Warnings[0], "has HDF5 linked") {
+		t.Errorf("warnings %q", plan.Warnings)
+	}
+}
+
 func TestStrippedProgramsWithNothingHiddenAreQuiet(t *testing.T) {
 	for _, program := range []string{
 		compile(t, "gcc", ".c\nint main(void) { return 0; }", "-static", "-s"),

@@ -36,18 +36,24 @@ func familiesIn(data io.Reader, request Request, signs func(*family) []string) s
 	return strings.Join(names, ", ")
 }
 
-// warnOfStrippedLibraries looks for libraries that were linked into a program
-// and then lost their symbols. Libraries are spared the search, for speed.
+// truncateMarkers are imported by HDF5's file drivers and by few other libraries.
+var truncateMarkers = []string{"ftruncate", "ftruncate64"}
+
+// warnOfStrippedLibraries looks for libraries that were linked into a file and
+// then lost their symbols. Most shared libraries are spared the search, for speed.
 func (s *scan) warnOfStrippedLibraries() {
-	if !s.file.IsProgram() || !s.file.IsStripped() {
+	isProgram := s.file.IsProgram()
+	if !isProgram && !s.mentions(truncateMarkers...) || !s.file.IsStripped() {
 		return
 	}
 	static := s.file.IsStatic()
 	names := familiesIn(s.file.Constants(), s.request, func(f *family) []string {
 		switch {
-		case s.defines(f.markers...):
-			return nil // It was linked with --export-dynamic.
-		case static:
+		case s.defines(f.markers...), s.implemented[f]:
+			return nil // It exports the library's functions.
+		case !isProgram && f == mpi:
+			return nil // Its bindings and components hold its strings too.
+		case static && isProgram:
 			return slices.Concat(f.signatures, f.hints)
 		}
 		return f.signatures
