@@ -29,9 +29,9 @@ test-conda: packages
 	scripts/conda-environments.sh $(CONDA_DIR)
 	$(GO_TEST) -v -tags conda -run Conda $(TESTFLAGS) ./symbols ./tests -conda $(CONDA_DIR)
 
-# One half waits for the network while the other compiles.
+# One of these waits for the network while another compiles.
 setup:
-	$(MAKE) -j2 packages $(GOLANGCI_LINT)
+	$(MAKE) -j2 packages $(GOLANGCI_LINT) $(NFPM)
 
 packages:
 	scripts/install-packages.sh

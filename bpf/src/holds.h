@@ -33,6 +33,8 @@ GLOBAL int can_hold_unnoticed(void) {
     u64 handler = (u64)BPF_CORE_READ(task, sighand, action[SIGNAL_CONTINUE - 1].sa.sa_handler);
     const struct member *self = find_member(BPF_CORE_READ(task, tgid));
     if (handler > IGNORING_HANDLER || (self && (self->flags & MEMBER_WATCHED))) return false;
+    /* A blocked SIGCONT waits for sigwait or a signalfd, as in srun. */
+    if (BPF_CORE_READ(task, blocked.sig[0]) >> (SIGNAL_CONTINUE - 1) & 1) return false;
     if (only_held_user >= 0 && only_held_user != (u32)bpf_get_current_uid_gid()) return false;
     const struct member *member = find_member(BPF_CORE_READ(parent, tgid));
     if (!member || (member->flags & MEMBER_DORMANT)) return true;
@@ -62,6 +64,11 @@ GLOBAL u64 group_parent(void) {
     return (u64)task;
 }
 
+/* Under an init that starts no process group, the ancestor is the idle task, which counts no live thread. */
+INLINE bool is_ending(struct task_struct *ancestor) {
+    return !BPF_CORE_READ(ancestor, signal, live.counter) && BPF_CORE_READ(ancestor, pid);
+}
+
 INLINE void remember_below(struct task_struct *ancestor, u32 tgid) {
     struct member *member = find_member(BPF_CORE_READ(ancestor, tgid));
     if (member) member->held_below[tgid % HELD_BELOW] = tgid;
@@ -76,7 +83,7 @@ INLINE bool stop_process(struct task_struct *task, s32 pid) {
     u8 *files = map_entry(&held, &pid);
     if (!files) return false;
     /* The entry comes first, so whoever ends holding after these tests will find it. */
-    bool may_stop = can_hold_unnoticed() && BPF_CORE_READ(above, signal, live.counter) && map_lookup(&held, &permit);
+    bool may_stop = can_hold_unnoticed() && !is_ending(above) && map_lookup(&held, &permit);
     if (may_stop && !bpf_send_signal_thread(SIGNAL_STOP)) {
         ++*files;
         return true;
