@@ -71,6 +71,7 @@ func (t *Tracer) withUnseenCalls(part *profile.Part) *profile.Part {
 	}
 	t.mutex.Unlock()
 
+	dropCPUTimes(part)
 	watcher := t.adoption.watcher.Load()
 	warnings := []profile.Warning{{Text: "Tracing began while the job ran, so earlier calls are not counted."}}
 	if watcher.Complete(part, usesLibraries, t.openTraced) {
@@ -85,6 +86,17 @@ func (t *Tracer) withUnseenCalls(part *profile.Part) *profile.Part {
 	}
 	part.Warnings = slices.Concat(warnings, part.Warnings)
 	return part
+}
+
+// dropCPUTimes leaves them unknown. They are read at calls, and so lack the time before a thread's first and after its last.
+func dropCPUTimes(part *profile.Part) {
+	for i := range part.Processes {
+		process := &part.Processes[i]
+		process.CPUTime, process.Threads = 0, slices.Clone(process.Threads)
+		for thread := range process.Threads {
+			process.Threads[thread].ComputeCPU = 0
+		}
+	}
 }
 
 // openTraced asks only after opening, so that the answer is for the process that was opened.

@@ -35,7 +35,7 @@ func testAttachStages(t *testing.T, stack harness.Stack) {
 	result := liveCommand(t, w, "attach", "-o", harness.ProfileName, "--pid", job.pid, "--duration", "0.3").Start().Succeed()
 	hung.Age = 0.3
 	expectStuck(t, w, hung, time.Since(beforeAttach))
-	harness.Contains(t, result.Stderr, "Calls that had not returned", "rank 1, for ", "H5Dwrite on")
+	harness.Contains(t, result.Stderr, "Calls that had not returned", "rank 1, for ", "H5Dwrite on", "rank 0: in no traced call")
 
 	// A third sees the call end, which must not count, and stays until the job ends.
 	tracer = startAttach(t, w, "--pid", job.pid)
