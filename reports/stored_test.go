@@ -95,7 +95,10 @@ func TestWildNumbersNeverCrashOrSwellAReport(t *testing.T) {
 		process.MessageSizes, process.InFlight = []profile.Slot{{Index: 4, Count: 3}}, []profile.OpenCall{{}}
 	}
 	part.Events = func(yield func(profile.Event, error) bool) {
-		for i := 0; i < len(events) && yield(events[i], nil); i++ {
+		for _, event := range events {
+			if !yield(event, nil) {
+				return
+			}
 		}
 	}
 	numbers, fields := map[string][]reflect.Value{}, []string{}

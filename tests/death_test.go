@@ -71,13 +71,13 @@ func TestKillingEverythingLeavesASnapshot(t *testing.T) {
 			tracer := w.Tracer("--events", flags, "--", harness.Serial.Compile(t, "safety/steady.c"), "out", writes)
 			inputOf(t, tracer)
 			tracer.Start().AwaitOutput("written")
-			eventually(t, "a snapshot with all writes", func() bool { return countEvents(t, w, "pwrite64") == writes })
+			eventually(t, "a snapshot with all writes", func() bool { return writeEvents(t, w) == writes })
 			harness.Check(t, syscall.Kill(-tracer.Process.Pid, syscall.SIGKILL))
 			tracer.Wait()
 
 			report := w.Report(harness.ProfileName)
 			report.Calls.Function("pwrite64").Expect(t, writes, 8*writes)
-			harness.Equal(t, "events", countEvents(t, w, "pwrite64"), writes)
+			harness.Equal(t, "events", writeEvents(t, w), writes)
 			if report.Complete || report.ExitStatus != nil || !report.Warns("snapshot") {
 				t.Errorf("the profile does not say that it is a snapshot: %v, %v, %q", report.Complete, report.ExitStatus, report.Warnings)
 			}
@@ -95,7 +95,7 @@ func TestSIGTERMBringsASnapshotForward(t *testing.T) {
 	fmt.Fprintln(input)
 	tracer.AwaitOutput("written")
 	harness.Check(t, syscall.Kill(-tracer.Process.Pid, syscall.SIGTERM))
-	eventually(t, "a snapshot with all writes", func() bool { return countEvents(t, w, "pwrite64") == 100 })
+	eventually(t, "a snapshot with all writes", func() bool { return writeEvents(t, w) == 100 })
 	harness.Check(t, input.Close())
 	tracer.Succeed()
 }
@@ -119,8 +119,8 @@ func eventually(t *testing.T, what string, isSo func() bool) {
 	}
 }
 
-// countEvents gives 0 while there is no profile.
-func countEvents(t *testing.T, w harness.Workspace, function string) (count int) {
+// writeEvents counts the events of pwrite64, and gives 0 while there is no profile.
+func writeEvents(t *testing.T, w harness.Workspace) (count int) {
 	t.Helper()
 	file, err := os.Open(w.Path(harness.ProfileName))
 	if err != nil {
@@ -135,7 +135,7 @@ func countEvents(t *testing.T, w harness.Workspace, function string) (count int)
 		harness.Check(t, err)
 		for event, err := range part.Events {
 			harness.Check(t, err)
-			if part.Functions[part.Paths[event.Path].Function].Name == function {
+			if part.Functions[part.Paths[event.Path].Function].Name == "pwrite64" {
 				count++
 			}
 		}

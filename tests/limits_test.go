@@ -42,7 +42,7 @@ func TestAFullRingCountsWhatItDrops(t *testing.T) {
 	tracer.Succeed()
 	report := w.Report(harness.ProfileName)
 	report.Calls.Function("pwrite64").Expect(t, writes, 8*writes)
-	harness.Equal(t, "events kept and dropped", countEvents(t, w, "pwrite64")+countedLoss(t, report, "events were dropped"), writes)
+	harness.Equal(t, "events kept and dropped", writeEvents(t, w)+countedLoss(t, report, "events were dropped"), writes)
 }
 
 func TestDeepNestingIsCounted(t *testing.T) {
