@@ -20,8 +20,8 @@ int main(int argc, char **argv) {
     start_mpi();
     hid_t access = H5Pcreate(H5P_FILE_ACCESS), opening = H5Pcreate(H5P_GROUP_ACCESS);
     H5Pset_fapl_mpio(access, MPI_COMM_WORLD, MPI_INFO_NULL);
-    H5Pset_coll_metadata_write(access, 1);
-    visit_groups(H5Fcreate(argv[1], H5F_ACC_TRUNC, H5P_DEFAULT, access), H5P_DEFAULT);
+    if (rank == 0) visit_groups(H5Fcreate(argv[1], H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT), H5P_DEFAULT);
+    MPI_Barrier(MPI_COMM_WORLD);
     H5Pset_all_coll_metadata_ops(access, CURED);
     /* HDF5 1.10.8 does not pass the setting on from the file. */
     H5Pset_all_coll_metadata_ops(opening, CURED);

@@ -60,7 +60,7 @@ func newRun(d *digest.Digest) *run {
 			r.transfers += c.Calls
 		}
 		if !r.isAgreement(c) {
-			r.workTime += c.SelfTime
+			r.workTime += min(c.SelfTime, r.busy(c))
 		}
 		if r.isLowest(c.Path) {
 			r.kernelTime += c.Time
