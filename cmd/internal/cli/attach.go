@@ -64,7 +64,7 @@ func attach(selector *selectorFlags, flags *traceFlags, choseIsolation bool) err
 		return err
 	}
 	if attached, _, _ := w.Counts(); !flags.quiet && flags.format == "summary" {
-		fmt.Fprintf(os.Stderr, "iotrace: attached (processes: %d). Ctrl-C ends the recording and leaves the job running.\n", attached)
+		fmt.Fprintf(os.Stderr, "iotrace: attached to the job (processes: %d). Ctrl-C ends only the recording.\n", attached)
 	}
 	saveFault := s.Record(w, func() *int {
 		err = w.run(ctx, true)
