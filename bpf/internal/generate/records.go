@@ -31,7 +31,7 @@ func goRecords(object string) ([]byte, error) {
 	}
 	var out bytes.Buffer
 	out.WriteString("// Code generated from the BTF of the BPF programs. DO NOT EDIT.\n\n" +
-		"// Package records holds the Go twins of the BPF programs' shared types.\npackage records\n\nimport \"structs\"\n")
+		"package records\n\nimport \"structs\"\n")
 	formatter := btf.GoFormatter{Names: map[btf.Type]string{}, Identifier: camelCase}
 	for name := range strings.FieldsSeq(sharedStructs) {
 		var record *btf.Struct

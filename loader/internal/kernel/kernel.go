@@ -119,7 +119,7 @@ func (k *Kernel) loadPrograms(specs []*ebpf.ProgramSpec, types *btf.Cache) error
 			if err == nil {
 				loaded[i] = collection.Programs[spec.Name]
 			} else if !isOptional(spec) {
-				return fmt.Errorf("load BPF program %s: %-8v; iotrace doctor says what this kernel lacks", spec.Name, verifierDetail(err))
+				return fmt.Errorf("load BPF program %s: %-8w; iotrace doctor says what this kernel lacks", spec.Name, verifierDetail(err))
 			}
 			return nil
 		})

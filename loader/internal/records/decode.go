@@ -1,3 +1,4 @@
+// Package records holds the Go twins of the BPF programs' shared types.
 package records
 
 import "unsafe"

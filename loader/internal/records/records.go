@@ -1,6 +1,5 @@
 // Code generated from the BTF of the BPF programs. DO NOT EDIT.
 
-// Package records holds the Go twins of the BPF programs' shared types.
 package records
 
 import "structs"
