@@ -76,7 +76,7 @@ func (n *servedNode) start(flags ...any) {
 	n.service.AwaitOutput("listening on")
 }
 
-// processes finds this node's workers or guardians.
+// processes finds the user's processes by their first argument.
 func (u servedUser) processes(role string) (pids []int) {
 	all, err := procfs.AllProcs()
 	harness.Check(u.node.t, err)

@@ -19,9 +19,14 @@ func TestServiceCanEndWhileAJobRuns(t *testing.T) {
 			program := n.stepper()
 			job := n.startSteps(n.alice.tracer("--snapshot-every", 0, "--region", "confidential_step", "--", program, "data"))
 			job.step(3)
+			worker, err := os.FindProcess(n.alice.processes("iotrace-worker")[0])
+			harness.Check(t, err)
 			harness.Check(t, n.service.Process.Signal(signal))
-			n.service.Wait()
-			n.await("the worker has ended", func() bool { return len(n.alice.processes("iotrace-worker")) == 0 })
+			// Under systemd the worker gets a SIGTERM of its own, at any moment after that.
+			n.await("the worker has ended", func() bool {
+				return signal == syscall.SIGTERM && worker.Signal(signal) != nil || len(n.alice.processes("iotrace-worker")) == 0
+			})
+			expectAbsent(t, n.service.Wait().Stderr, "failed")
 			n.start()
 			harness.Equal(t, "the job's code", job.step(2), "program clean, library clean")
 			harness.Contains(t, job.finish().Stderr, "service stopped")
@@ -75,8 +80,8 @@ func TestServiceKilledWholeLeavesNobodyStopped(t *testing.T) {
 func TestServiceOutlivesAKilledClient(t *testing.T) {
 	n := newServedNode(t, "--max-per-user", 1)
 	program := n.stepper()
-	job := n.startSteps(n.alice.tracer("--", program, "data"))
-	harness.Check(t, job.Cmd.Process.Signal(os.Kill))
+	job := n.startSteps(n.alice.command("sh", "-c", `"$@"; exec sleep 600`, "sh", n.iotrace, "--", program, "data"))
+	harness.Check(t, syscall.Kill(n.alice.processes(n.iotrace)[0], syscall.SIGKILL))
 	n.await("the worker has ended", func() bool { return len(n.alice.processes("iotrace-worker")) == 0 })
 	harness.Equal(t, "the job's code", job.step(1), "program clean, library clean")
 	harness.Check(t, job.input.Close())

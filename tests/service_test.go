@@ -34,7 +34,7 @@ func TestServiceAttachesToARunningProgram(t *testing.T) {
 	n := newServedNode(t)
 	job, foreign := n.startSteps(n.alice.command(n.stepper(), "data")), n.startSteps(n.bob.command(n.Path("stepper"), "private"))
 	attach := n.alice.command(n.iotrace, "attach", "-o", harness.ProfileName, "--pid", job.Cmd.Process.Pid).Start()
-	attach.AwaitOutput("attached to")
+	attach.AwaitOutput("attached")
 	job.step(3)
 	job.finish()
 	attach.Succeed()

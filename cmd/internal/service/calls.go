@@ -22,8 +22,9 @@ var ErrLost = errors.New("the iotrace service stopped answering; try again, or a
 func (t *Tracer) call(request protocol.Request, process *os.File) error {
 	t.calls.Lock()
 	defer t.calls.Unlock()
-	watchdog := time.AfterFunc(answerPatience, func() { _ = t.conn.Close() })
-	defer watchdog.Stop()
+	returned := make(chan struct{})
+	defer close(returned)
+	go t.hangUpUnless(returned)
 	// After a fault of the socket, the service's last words may still be on their way.
 	if err := protocol.Write(t.conn, request, process); err != nil && !errors.As(err, new(*net.OpError)) {
 		return err
@@ -36,6 +37,18 @@ func (t *Tracer) call(request protocol.Request, process *os.File) error {
 		return reply.Fault
 	}
 	return nil
+}
+
+// hangUpUnless counts in seconds, so that the time for which the job was suspended does not count.
+func (t *Tracer) hangUpUnless(returned <-chan struct{}) {
+	for range answerPatience / time.Second {
+		select {
+		case <-returned:
+			return
+		case <-time.After(time.Second):
+		}
+	}
+	_ = t.conn.Close() // Its reader may have done so.
 }
 
 func (t *Tracer) receive() {
@@ -63,7 +76,7 @@ func (t *Tracer) receive() {
 			_ = t.conn.SetReadDeadline(time.Now().Add(slotPatience)) // It fails only on a closed socket.
 		}
 	}
-	_ = t.conn.Close() // The watchdog may have done so.
+	_ = t.conn.Close() // It may be closed already.
 	t.mutex.Lock()
 	roots, closing := slices.Clone(t.roots), t.closing
 	t.mutex.Unlock()

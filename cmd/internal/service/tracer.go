@@ -31,8 +31,9 @@ type Tracer struct {
 	mutex    sync.Mutex
 	last     *profile.Part
 	sequence int
-	roots    []int
-	closing  bool
+	// roots are the trees in which the worker may hold a process.
+	roots                []int
+	closing, neverPauses bool
 }
 
 // Dial starts a tracer in the service. It follows no process yet.
@@ -82,9 +83,9 @@ func (t *Tracer) WatchJob(id string, rescue bool) error {
 
 func (t *Tracer) adopt(pid int, op protocol.Op) error {
 	err := t.callAbout(pid, protocol.Request{Op: op})
-	if err == nil {
-		t.mutex.Lock()
-		defer t.mutex.Unlock()
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if err == nil && !t.neverPauses {
 		t.roots = append(t.roots, pid)
 	}
 	return err
@@ -112,6 +113,9 @@ func (t *Tracer) Glance() *profile.Part { return t.part(protocol.Glance) }
 // NeverPause keeps the tracer from stopping any process.
 func (t *Tracer) NeverPause() {
 	_ = t.call(protocol.Request{Op: protocol.NeverPause}, nil) // A service that has gone pauses nothing.
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.neverPauses = true
 }
 
 // Finish is Snapshot for the end of a command.

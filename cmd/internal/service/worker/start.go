@@ -71,7 +71,9 @@ func run(policy Policy) error {
 	if err := errors.Join(dumpFault, clientFault, lifelineFault); err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
+	// The signals stay caught to the end, as systemd's SIGTERM can come just after the lifeline has closed.
+	signalled, _ := signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGINT, unix.SIGHUP) //nolint:govet // See above.
+	ctx, stop := context.WithCancel(signalled)
 	go func() {
 		defer stop()
 		_, _ = lifeline.Read(make([]byte, 1)) // It returns when the service stops or dies.
