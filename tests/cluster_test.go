@@ -91,6 +91,7 @@ func TestThreeHosts(t *testing.T) {
 		"nothing is shared with the login": testNothingShared,
 		"untraced nodes still run":         testUntracedNodes,
 		"a node's tracer is killed":        testKilledNodeTracer,
+		"a node lacks iotrace-mpi":         testMissingMerger,
 		"a rank is killed":                 testKilledRemoteRank,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, newSite(t, cluster)) })

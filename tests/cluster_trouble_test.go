@@ -94,6 +94,13 @@ func testUntracedNodes(t *testing.T, s site) {
 	}
 }
 
+func testMissingMerger(t *testing.T, s site) {
+	s.Cover(t, "b", harness.IotraceMPI(t), "/dev/null")
+	trace := s.trace("--merge", "mpi", "--", "mpirun.mpich", "-hosts", "a,b", "-n", 2, "dd", "if=/dev/null", "of=out")
+	expectWarnings(t, trace.Report, "merge through MPI failed", "/tmp/iotrace-dd-", "ranks 0-1 are missing")
+	harness.Contains(t, s.Shell("b", harness.Iotrace(t)+" report /tmp/iotrace-dd-*"), "1 rank")
+}
+
 // startWaiting starts ranks that write and then wait for a file, and returns once each node has saved that write.
 func startWaiting(t *testing.T, s site, launcher []string, ranks int) *harness.Process {
 	t.Helper()
@@ -121,7 +128,7 @@ func testKilledNodeTracer(t *testing.T, s site) {
 
 	report := s.Report(harness.ProfileName)
 	harness.Equal(t, "ranks", placement(report), "0a 1b 2b 3c")
-	expectWarnings(t, report, "recording on b", "killed")
+	expectWarnings(t, report, "recording on b", "ranks 1-2", "killed")
 	report.Calls.File(s.Path("out-1")).Function("write").Expect(t, 1, 5)
 	report.Calls.File(s.Path("late")).Function("write").Expect(t, 2, 2*3)
 }

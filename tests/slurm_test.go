@@ -33,6 +33,16 @@ func TestSlurm(t *testing.T) {
 		expectWitnessed(t, stack, s.Report(harness.ProfileName), "0a 1a 2b 3c")
 		harness.Equal(t, "the job's own output", string(s.Read("job.log")), "started\nstarted\nstarted\nstarted\n")
 	})
+	t.Run("a batch script with Hydra and srun", func(t *testing.T) {
+		s := newSite(t, cluster)
+		script := s.Write("job", []byte("#!/bin/bash -e\nexec 2>log\nmpirun.mpich -n 2 touch first\nsrun -n 1 touch second\n"))
+		s.login("salloc", "-N1", "-n2", "-w", "a", s.On("a", s.Dir), harness.Iotrace(t), "-q", "-o", harness.ProfileName, "--",
+			script).Start().Succeed()
+		report := s.Report(harness.ProfileName)
+		report.ExpectComplete(t)
+		harness.Equal(t, "ranks", len(report.Ranks), 3)
+		harness.Equal(t, "the script's messages", string(s.Read("log")), "")
+	})
 	t.Run("several programs", func(t *testing.T) {
 		s := newSite(t, cluster)
 		s.Write("programs", []byte("# Two kinds\n0 touch first\n1-2 dd if=/dev/zero of=out-%t bs=7 count=1\n"))

@@ -23,7 +23,7 @@ const ownFailure = 125
 
 const finalizePatience = 20 * time.Second
 
-// errReported ends a rank after rank 0 has printed the cause.
+// errReported ends a rank after the cause has been printed.
 var errReported = errors.New("the merge failed")
 
 func main() {
@@ -78,7 +78,8 @@ files) that its node has, and rank 0 writes the same profile as iotrace merge wo
 func merge(reduction aggregate.Reduction, library string, run func(aggregate.Reduction, aggregate.World) error) error {
 	world, err := libmpi.Init(library)
 	if err != nil {
-		return err
+		fmt.Fprintln(os.Stderr, input.StartFailureMark+err.Error())
+		return errReported
 	}
 	if world.Rank() != 0 {
 		reduction.Progress = nil

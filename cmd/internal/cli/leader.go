@@ -39,8 +39,8 @@ type nodeRecorder struct {
 	tracer  commandTracer
 	idle    *spread.Idle
 	fault   error
-	// prepared lists the commands whose files are probed.
-	prepared [][]string
+	// prepared lists the programs whose files are probed.
+	prepared []string
 	// hasFirst is true once rank 0 has come, and hasTold once a rank has printed the fault.
 	hasFirst, hasTold bool
 }
@@ -93,12 +93,14 @@ func (r *nodeRecorder) Follow(pid int, hello node.Hello) (answer node.Answer) {
 	r.hasFirst = r.hasFirst || hello.Rank == 0
 	fault := r.fault
 	if fault == nil {
-		if !slices.ContainsFunc(r.prepared, func(command []string) bool { return command[0] == hello.Command[0] }) {
-			// It only saves time, and the part tells of a region that was never found.
-			_ = r.tracer.Prepare(hello.Command, hello.Env)
-			r.prepared = append(r.prepared, hello.Command)
+		// Preparing only saves time. With regions it may refuse to go on, where the part had better tell of them.
+		if len(r.flags.options.Regions) == 0 && !slices.Contains(r.prepared, hello.Command[0]) {
+			fault = r.tracer.Prepare(hello.Command, hello.Env)
+			r.prepared = append(r.prepared, hello.Command[0])
 		}
-		fault = r.tracer.FollowChildren(pid)
+		if fault == nil {
+			fault = r.tracer.FollowChildren(pid)
+		}
 	}
 	if fault == nil {
 		return answer

@@ -20,7 +20,7 @@ func (r *nodeRecorder) Record(wait func() node.Pause) (answer node.Answer) {
 	var pause node.Pause
 	var tracer session.Tracer = r.idle
 	if r.fault == nil {
-		tracer = amended{r.tracer, func(part *profile.Part) { part.ClockUncertainty = spread.ClockUncertainty() }}
+		tracer = amended{r.tracer, spread.StampClock}
 	}
 	fault := r.session.Record(pausing{tracer, &pause}, func() *int {
 		if pause = wait(); r.Plan != nil {

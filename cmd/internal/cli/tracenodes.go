@@ -74,12 +74,10 @@ func traceNodes(flags *clusterFlags, command []string, l *launch.Launch, user *j
 
 	var exit exitError
 	gathering := amended{tracer, func(part *profile.Part) {
-		if len(part.Processes) > 0 {
-			part.ClockUncertainty = spread.ClockUncertainty()
-		}
 		if part.Final {
 			plan.Gather(part, exit.status != 0, user)
 		}
+		spread.StampClock(part)
 	}}
 	fault := s.Record(gathering, func() *int { return exit.await(j) })
 	user.Do(func() { fault = errors.Join(fault, mergeAndPrint(flags, plan, output, s.Path)) })

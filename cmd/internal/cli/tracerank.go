@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -55,6 +57,9 @@ func runRank(j *job.Job, orders leaderOrders, isRequired bool) error {
 		_, _ = member.Leave(ownFailure) // The error below says more.
 		return err
 	}
+	// A node has one of these processes for each rank.
+	runtime.GOMAXPROCS(1)
+	debug.FreeOSMemory()
 	signal := j.AwaitSignal()
 	exit.await(j)
 	answer, _ := member.Leave(exit.status) // The report tells of a leader that has gone.

@@ -27,5 +27,10 @@ func Terminal() io.Writer {
 	return nil
 }
 
-// PrintedMark starts each line of base64 in which iotrace-mpi prints a profile for iotrace.
-const PrintedMark = "iotrace-profile:"
+// How iotrace-mpi starts the lines that iotrace looks for.
+const (
+	// PrintedMark comes before a piece of a profile, in base64.
+	PrintedMark = "iotrace-profile:"
+	// StartFailureMark comes before a failure that the other ranks do not learn of.
+	StartFailureMark = "iotrace-mpi: cannot start: "
+)

@@ -20,6 +20,10 @@ func (l *Launch) Spreads() bool {
 		slices.ContainsFunc(l.head, func(word string) bool { return filepath.Base(word) == "salloc" }) {
 		return true
 	}
+	// In a Slurm job, Hydra starts even this node's ranks through srun.
+	if l.dialect != openMPI && lookup(l.env, "SLURM_JOB_ID") != "" {
+		return true
+	}
 	if slices.ContainsFunc(l.options(l.dialect.hostList), func(o option) bool { return listsOthers(o.value()) }) {
 		return true
 	}

@@ -128,6 +128,8 @@ func TestOnlyCommandsThatLeaveTheNodeSpread(t *testing.T) {
 		"env SLURM_JOB_NODELIST=n[1-4] mpirun ./app":      true,
 		"salloc -N2 mpirun ./app":                         true,
 		"srun ./app":                                      true,
+		"env SLURM_JOB_ID=1 mpiexec.hydra ./app":          true,
+		"env SLURM_JOB_ID=1 orterun ./app":                false,
 		"./script.sh":                                     true,
 		"time bash -e script.sh":                          true,
 		"sh -c true;srun":                                 true,

@@ -22,7 +22,7 @@ func ScriptSpreads(command, env []string) bool {
 	case matches("(\\$\\(|`) *(which|command -v|type -[pP]) +(srun|" + mpirun + ")"):
 		return false
 	}
-	return isAllocated(env) || matches(`\bsrun\b`) ||
+	return isAllocated(env) || matches(`\bsrun\b`) || matches(mpirun) && lookup(env, "SLURM_JOB_ID") != "" ||
 		matches(mpirun) && matches(`[\s"'=(]--?(H|hosts?|hostfile|machinefile|rankfile|app|configfile)\b|HOST_FILE|_hostfile`) ||
 		matches(mpirun+`[^\n;&|]* -f `)
 }

@@ -11,13 +11,15 @@ import (
 	"iotrace/aggregate/profile"
 )
 
-// ClockUncertainty is the kernel's bound on its distance from UTC, or -1 if nothing keeps the clock.
-func ClockUncertainty() int64 {
+// StampClock notes the kernel's bound on its distance from UTC, if something keeps
+// the clock. The clock of a part without ranks does not matter.
+func StampClock(part *profile.Part) {
 	var clock unix.Timex
-	if state, err := unix.Adjtimex(&clock); err != nil || state == unix.TIME_ERROR {
-		return -1
+	if !slices.ContainsFunc(part.Jobs, func(job profile.Job) bool { return len(job.Ranks) > 0 }) {
+		part.ClockUncertainty = 0
+	} else if state, err := unix.Adjtimex(&clock); err == nil && state != unix.TIME_ERROR {
+		part.ClockUncertainty = clock.Maxerror * int64(time.Microsecond)
 	}
-	return clock.Maxerror * int64(time.Microsecond)
 }
 
 // An Idle tracer gives a part with no process, for a node that needs or has no tracer.

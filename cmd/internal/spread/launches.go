@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"iotrace/aggregate/profile"
+	"iotrace/cmd/internal/input"
 	"iotrace/cmd/internal/launch"
 	"iotrace/symbols"
 )
@@ -52,7 +53,8 @@ func (p *Plan) Rewrite(l *launch.Launch, command, env []string) []string {
 
 // mergeCommand names the program's own MPI library, since srun does not tell which one that is.
 func (p *Plan) mergeCommand(job, program string, env []string) []string {
-	command := []string{p.Merger, "merge", "--every-rank", "--skip-damaged", "--remove", "-o", p.mergedPath(job)}
+	const script = `"$0" --version >/dev/null || { echo "` + input.StartFailureMark + `it does not run on $(uname -n)" >&2; exit 125; }; exec "$0" "$@"`
+	command := []string{"/bin/sh", "-c", script, p.Merger, "merge", "--every-rank", "--skip-damaged", "--remove", "-o", p.mergedPath(job)}
 	if path, err := filepath.Abs(launch.Find(program, env)); err == nil {
 		libraries := symbols.Dependencies(path, env)
 		isMPI := regexp.MustCompile(`/libmpi(ch|_abi)?\.so[.\d]*$`).MatchString

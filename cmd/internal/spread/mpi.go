@@ -2,6 +2,7 @@ package spread
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -34,9 +35,9 @@ func (p *Plan) mergedPath(job string) string { return filepath.Join(p.Folder, jo
 // cannot see that folder prints them, and the launcher carries the text here.
 func (p *Plan) mergeThroughMPI(r record, user *job.User) error {
 	// The rest of the launcher's output would be taken for the job's.
-	var said strings.Builder
 	merge := r.command(r.Merge, user)
-	merge.Stderr = &said
+	said := &complaints{launcher: merge}
+	merge.Stderr = said
 	printed, err := merge.StdoutPipe()
 	if err == nil {
 		err = merge.Start()
@@ -58,8 +59,8 @@ func (p *Plan) mergeThroughMPI(r record, user *job.User) error {
 			_ = os.Remove(path) // The nodes still have all of it.
 		}
 	})
-	if err != nil && launchFault != nil {
-		return fmt.Errorf("%w: %s", launchFault, gist(said.String()))
+	if err != nil && (launchFault != nil || said.isEnding) {
+		return errors.New(cmp.Or(gist(said.text.String()), fmt.Sprint(launchFault)))
 	}
 	if err == nil && wasPrinted {
 		_ = r.command(r.Clean, user).Run() // Only temporary files are at stake.
@@ -100,12 +101,4 @@ func savePrinted(output io.Reader, path string) (wasPrinted bool, err error) {
 		}
 	}
 	return file != nil, lines.Err()
-}
-
-// gist is iotrace-mpi's own message, or else the start of the launcher's.
-func gist(said string) string {
-	if _, own, found := strings.Cut(said, "iotrace-mpi: "); found {
-		said, _, _ = strings.Cut(own, "\n")
-	}
-	return fmt.Sprintf("%.300s", strings.Join(strings.Fields(strings.ReplaceAll(said, "--------", "")), " "))
 }
