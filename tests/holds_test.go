@@ -54,6 +54,26 @@ func TestAParentNeverSeesAHold(t *testing.T) {
 	}
 }
 
+// srun takes SIGCONT by sigwait, and says so.
+func TestNoSignalTellsOfAHold(t *testing.T) {
+	for name, job := range map[string]string{
+		"handled SIGCONT": `signal.signal(signal.SIGCONT, lambda *_: print("continued")); ctypes.CDLL("./plugin0.so")`,
+		"blocked SIGCONT": `signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCONT]); ctypes.CDLL("./plugin0.so"); assert not signal.sigpending()`,
+		"SIGCHLD": `seen = []; signal.signal(signal.SIGCHLD, lambda *_: seen.append(1))
+child = subprocess.Popen([sys.argv[1], "./plugin0.so"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+while not seen: time.sleep(0.001)
+assert child.poll() == 0`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := harness.NewWorkspace(t)
+			plugins, _ := pluginJob(t, w, 1)
+			script := w.Write("job.py", []byte("import ctypes, signal, subprocess, sys, time\n"+job))
+			// The shell keeps the child's program from being read in advance.
+			harness.Equal(t, "output", w.Trace("--", "sh", "-c", debianPython+" "+script+" "+plugins[0]).Stdout, "")
+		})
+	}
+}
+
 func TestAStoppedTracerDoesNotStopTheJob(t *testing.T) {
 	w := harness.NewWorkspace(t)
 	job, want := pluginJob(t, w, 60)
