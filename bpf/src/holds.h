@@ -104,8 +104,10 @@ INLINE void continue_below(struct member *ancestor, bool only_children) {
         u32 below = ancestor->held_below[i];
         struct task_struct *task = below && find_member(below) ? bpf_task_from_pid(below) : 0;
         if (!task) continue;
-        s32 pid = visible_process_id(task);
-        bool is_meant = pid && (!only_children || BPF_CORE_READ(task, parent, tgid) == tgid) && map_lookup(&held, &pid);
+        /* The negated pid stands for a process that the loader is about to continue. */
+        s32 pid = visible_process_id(task), leaving = -pid;
+        bool is_meant = pid && (!only_children || BPF_CORE_READ(task, parent, tgid) == tgid) &&
+                        (map_lookup(&held, &pid) || map_lookup(&held, &leaving));
         if (is_meant && !bpf_send_signal_task(task, SIGNAL_CONTINUE, WHOLE_PROCESS, 0)) map_delete(&held, &pid);
         bpf_task_release(task);
     }
