@@ -15,8 +15,11 @@ import (
 	"iotrace/cmd/internal/service/protocol"
 )
 
-// DefaultSocket is where the service listens unless SocketVariable or a flag says otherwise.
-const DefaultSocket, SocketVariable = "/run/iotrace/iotrace.sock", "IOTRACE_SOCKET"
+// The service listens on DefaultSocket unless SocketVariable or a flag says otherwise.
+const (
+	DefaultSocket  = "/run/iotrace/iotrace.sock"
+	SocketVariable = "IOTRACE_SOCKET"
+)
 
 // ErrAbsent says that no service listens on a socket.
 var ErrAbsent = errors.New("no iotrace service listens")

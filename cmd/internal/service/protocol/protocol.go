@@ -56,30 +56,30 @@ type Reply struct {
 	// Done answers the last request. Without it, a Part is for the client to
 	// keep in case the service dies.
 	Done   bool
-	Fault  *Fault
+	Fault  *RemoteError
 	Part   *profile.Part
 	Events []profile.Event
 	// Farewell says that the service is stopping, and has let all processes go.
 	Farewell bool
 }
 
-// A Fault is an error that has crossed the socket.
-type Fault struct {
+// A RemoteError is an error that has crossed the socket.
+type RemoteError struct {
 	Text           string
 	Denied, IsGone bool
 }
 
-// NewFault returns nil for nil.
-func NewFault(err error) *Fault {
+// NewRemoteError returns nil for nil.
+func NewRemoteError(err error) *RemoteError {
 	if err == nil {
 		return nil
 	}
-	return &Fault{Text: err.Error(), Denied: errors.Is(err, os.ErrPermission), IsGone: errors.Is(err, os.ErrProcessDone)}
+	return &RemoteError{Text: err.Error(), Denied: errors.Is(err, os.ErrPermission), IsGone: errors.Is(err, os.ErrProcessDone)}
 }
 
-func (f *Fault) Error() string { return f.Text }
+func (f *RemoteError) Error() string { return f.Text }
 
 // Is keeps the two causes that callers act on.
-func (f *Fault) Is(target error) bool {
+func (f *RemoteError) Is(target error) bool {
 	return f.Denied && target == os.ErrPermission || f.IsGone && target == os.ErrProcessDone
 }

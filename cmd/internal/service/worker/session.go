@@ -88,11 +88,11 @@ func (s *session) answerAll() {
 		s.whileOpen(func() {
 			reply := &protocol.Reply{Done: true}
 			if err != nil {
-				reply.Fault = &protocol.Fault{Text: "the service refuses: " + err.Error() + "; use the iotrace that the admin installed"}
+				reply.Fault = &protocol.RemoteError{Text: "the service refuses: " + err.Error() + "; use the iotrace that the admin installed"}
 			} else {
 				var fault error
 				reply.Part, fault = s.answer(&request, attached)
-				reply.Fault = protocol.NewFault(fault)
+				reply.Fault = protocol.NewRemoteError(fault)
 			}
 			s.outbox.send(reply)
 		})

@@ -72,7 +72,7 @@ func run(policy Policy) error {
 		return err
 	}
 	// The signals stay caught to the end, as systemd's SIGTERM can come just after the lifeline has closed.
-	signalled, _ := signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGINT, unix.SIGHUP) //nolint:govet // See above.
+	signalled, _ := signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
 	ctx, stop := context.WithCancel(signalled)
 	go func() {
 		defer stop()
