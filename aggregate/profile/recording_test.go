@@ -237,6 +237,10 @@ func TestFullDisk(t *testing.T) {
 	addEvents(r, 0, 1000)
 	save(t, r, tables(false))
 	addEvents(r, 1000, events)
+	r.spool.flush()
+	// The events have left room, which the job now takes.
+	must(t, os.WriteFile(filepath.Join(folder, "result"), make([]byte, 100<<10), 0o644))
+	refused(t, os.WriteFile(filepath.Join(folder, "result"), make([]byte, 1<<20), 0o644), "no space left")
 	_, err := r.Save(tables(false))
 	refused(t, err, "no space left")
 	checkEvents(t, opened(t, path)[0], 1000, 1000)
@@ -244,8 +248,8 @@ func TestFullDisk(t *testing.T) {
 	where := save(t, r, tables(true))
 	same(t, roomy, filepath.Dir(where))
 	part := opened(t, where)[0]
-	warned(t, part, fmt.Sprintf("%d events could not be written (no space left", events-len(part.AllEvents)))
-	same(t, []string{"p"}, namesIn(t, folder))
+	warned(t, part, fmt.Sprintf("%d events could not be written (the disk is nearly full", events-len(part.AllEvents)))
+	same(t, []string{"p", "result"}, namesIn(t, folder))
 
 	t.Setenv("TMPDIR", tiny)
 	part = opened(t, save(t, r, tables(true)))[0]
