@@ -50,6 +50,7 @@ const (
 	programsVarEndsAtPrivilegedExec = "ends_at_privileged_exec"
 	programsVarEpoch                = "epoch"
 	programsVarFunctions            = "functions"
+	programsVarHandleChanges        = "handle_changes"
 	programsVarHasCookies           = "has_cookies"
 	programsVarHoldsForks           = "holds_forks"
 	programsVarKeepsAllFiles        = "keeps_all_files"
@@ -163,6 +164,7 @@ type programsVariableSpecs struct {
 	EndsAtPrivilegedExec *ebpf.VariableSpec `ebpf:"ends_at_privileged_exec"`
 	Epoch                *ebpf.VariableSpec `ebpf:"epoch"`
 	Functions            *ebpf.VariableSpec `ebpf:"functions"`
+	HandleChanges        *ebpf.VariableSpec `ebpf:"handle_changes"`
 	HasCookies           *ebpf.VariableSpec `ebpf:"has_cookies"`
 	HoldsForks           *ebpf.VariableSpec `ebpf:"holds_forks"`
 	KeepsAllFiles        *ebpf.VariableSpec `ebpf:"keeps_all_files"`
@@ -259,6 +261,7 @@ type programsVariables struct {
 	EndsAtPrivilegedExec *ebpf.Variable `ebpf:"ends_at_privileged_exec"`
 	Epoch                *ebpf.Variable `ebpf:"epoch"`
 	Functions            *ebpf.Variable `ebpf:"functions"`
+	HandleChanges        *ebpf.Variable `ebpf:"handle_changes"`
 	HasCookies           *ebpf.Variable `ebpf:"has_cookies"`
 	HoldsForks           *ebpf.Variable `ebpf:"holds_forks"`
 	KeepsAllFiles        *ebpf.Variable `ebpf:"keeps_all_files"`

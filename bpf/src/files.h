@@ -120,9 +120,15 @@ GLOBAL u64 name_descriptor(struct thread *thread, s32 number, int known_only) {
     struct file *file = file_of(number);
     if (!file) return NAME_IGNORED;
     struct inode *inode = BPF_CORE_READ(file, f_inode);
+    struct memo *memo = &thread->memos[HANDLES_DESCRIPTOR];
+    u64 changes = *changes_of(thread) << 32 | (u32)number;
+    if (memo->changes == changes && memo->value == (u64)file && memo->object == (u64)inode) return memo->file;
     struct handle_key key = descriptor_key(thread, number);
     struct descriptor *known = map_lookup(&descriptors, &key);
-    if (known && known->file == (u64)file && known->inode == (u64)inode) return known->name;
+    if (known && known->file == (u64)file && known->inode == (u64)inode) {
+        *memo = (struct memo){changes, (u64)file, known->name, (u64)inode};
+        return known->name;
+    }
     if (known_only) return NAME_IGNORED;
     struct descriptor fresh = {.file = (u64)file, .inode = (u64)inode, .name = NAME_IGNORED};
     if (keeps_all_files || is_stored((u64)inode)) {
@@ -135,7 +141,7 @@ GLOBAL u64 name_descriptor(struct thread *thread, s32 number, int known_only) {
 
 INLINE void forget_descriptor(const struct thread *thread, s32 number) {
     struct handle_key key = descriptor_key(thread, number);
-    map_delete(&descriptors, &key);
+    if (!map_delete(&descriptors, &key)) add(*changes_of(thread), 1);
 }
 
 /* Names the path at `address`, which may be relative to the descriptor `folder`. */

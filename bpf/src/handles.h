@@ -25,6 +25,7 @@ GLOBAL int set_handle(const struct thread *thread, u64 table, u64 value, const s
     struct handle_key key = handle_key(thread, table, value);
     struct handle copy = *handle;
     if (map_set(&handles, &key, &copy)) lose(LOSS_HANDLES);
+    add(*changes_of(thread), 1);
     return 0;
 }
 
@@ -35,13 +36,16 @@ INLINE u64 variable_key(u64 file, u32 group, u32 variable) {
     return derive_id(file, (u64)group << 32 | variable) | 1ULL << 63;
 }
 
-/* Sets the top frame's file and object from its handle. */
-INLINE void resolve_handle(struct thread *thread, struct frame *frame, const struct function *function) {
+/* Sets the top frame's file and object from its handle. Returns whether the handle alone has told them. */
+GLOBAL int look_up_handle(struct thread *thread) {
+    if (!thread) return false;
+    struct frame *frame = top_frame(thread);
+    const struct function *function = function_row(frame->function);
     u64 table = function->handles;
     if (table == HANDLES_STREAM) {
         s32 descriptor = frame->handle ? (s32)read_word(frame->handle + GLIBC_STREAM_DESCRIPTOR, true) : -1;
         frame->file = name_descriptor(thread, descriptor, false);
-        return;
+        return false;
     }
     const struct handle *handle = find_handle(thread, table, frame->handle);
     frame->object = handle ? handle->object : NAME_UNKNOWN;
@@ -54,6 +58,16 @@ INLINE void resolve_handle(struct thread *thread, struct frame *frame, const str
         handle = find_handle(thread, table, variable_key(frame->file, frame->handle, frame->other));
         frame->object = handle ? handle->object : NAME_UNKNOWN;
     }
+    return handle && !is_netcdf(table);
+}
+
+INLINE void resolve_handle(struct thread *thread, struct frame *frame, const struct function *function) {
+    u64 table = function->handles, changes = *changes_of(thread);
+    struct memo *memo = &thread->memos[table % (HANDLES_DESCRIPTOR + 1)];
+    if (memo->value == frame->handle && memo->changes == changes && memo->file)
+        frame->file = memo->file, frame->object = memo->object;
+    else if (look_up_handle(thread))
+        *memo = (struct memo){changes, frame->handle, frame->file, frame->object};
     bool is_file =
         table == HANDLES_MPI_FILE || (table == HANDLES_HDF5 && frame->handle >> ID_TYPE_SHIFT == ID_TYPE_FILE);
     if (is_file || (function->flags & FLAG_FILE_ONLY)) frame->object = NAME_NONE;
@@ -103,6 +117,7 @@ GLOBAL int close_handle(const struct thread *thread, u64 table, u64 value, s64 r
         handle->extra_references = references_left - 1;
     else
         map_delete(&handles, &key);
+    add(*changes_of(thread), 1);
     return 0;
 }
 
@@ -112,6 +127,7 @@ INLINE void link_object(struct thread *thread, const struct frame *frame) {
     send_alias(&thread->scratch.name, linked->object, frame->object);
     linked->object = frame->object;
     linked->number = false;
+    add(*changes_of(thread), 1);
 }
 
 /* Does to the handles what the top frame's call, which has succeeded, did. */

@@ -78,6 +78,11 @@ INLINE struct frame *top_frame(struct thread *thread) { return frame_at(thread, 
 
 INLINE struct frame *parent_frame(struct thread *thread) { return frame_at(thread, thread->account.depth - 1); }
 
+/* Processes that share a counter only make each other look again. Each counter has a cache line of its own. */
+u64 handle_changes[256][8];
+
+INLINE u64 *changes_of(const struct thread *thread) { return handle_changes[thread->account.process >> 56]; }
+
 /* Returns the entry, made from zeros if need be, or null if the map is full. */
 INLINE void *map_entry(void *map, const void *key) {
     void *entry = map_lookup(map, key);

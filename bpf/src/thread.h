@@ -66,6 +66,11 @@ struct account {
     struct frame frames[MAX_DEPTH];
 };
 
+/* A thread's last answer from a table of handles. It holds until its process changes any handle. */
+struct memo {
+    u64 changes, value, file, object;
+};
+
 /* Probe programs can be preempted, so working space is per thread and not per CPU. */
 struct thread {
     u64 parent_process, loader_base;
@@ -74,6 +79,8 @@ struct thread {
     u64 proved_calls[MAX_DEPTH];
     /* Indexed by the catalog's positions, so the first stays 0. */
     u64 args[16];
+    /* By table. A descriptor's value is its open file, and its object the inode. */
+    struct memo memos[HANDLES_DESCRIPTOR + 1];
     u64 walk_dentry, walk_mount;
     /* The starts of the last three components that the walk has passed, topmost first. */
     u64 walk_tops[3];

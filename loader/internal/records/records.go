@@ -311,11 +311,18 @@ type Thread struct {
 	HoldPending   uint64
 	ProvedCalls   [32]uint64
 	Args          [16]uint64
-	WalkDentry    uint64
-	WalkMount     uint64
-	WalkTops      [3]uint64
-	Account       Account
-	Scratch       struct {
+	Memos         [8]struct {
+		_       structs.HostLayout
+		Changes uint64
+		Value   uint64
+		File    uint64
+		Object  uint64
+	}
+	WalkDentry uint64
+	WalkMount  uint64
+	WalkTops   [3]uint64
+	Account    Account
+	Scratch    struct {
 		_    structs.HostLayout
 		Name NameNote
 	}
