@@ -39,6 +39,8 @@ func addPointToPoint(t *table) {
 		addWithLargeCount(t, "MPI_I"+mode, send.with(EffectRequest, requesting))
 		addWithLargeCount(t, name+"_init", Function{Op: "other", Effect: EffectPersistent, Args: requesting})
 	}
+	// The size has three factors, and so stays unknown.
+	t.add("MPI_Psend_init", Function{Effect: EffectPersistent, Args: Args{Peer: 5, Tag: 6, Handle: 7, Out: 9}})
 	exchange := Args{Count: 2, Type: 3, Peer: 4, Tag: 5, Source: 9, Handle: 11}
 	replace := Args{Count: 2, Type: 3, Peer: 4, Tag: 5, Source: 6, Handle: 8}
 	addWithLargeCount(t, "MPI_Sendrecv", send.with(EffectNone, exchange))
