@@ -61,6 +61,7 @@ type Prober struct {
 	regions   regions
 	warnings  map[profile.Warning]bool
 	detaching sync.WaitGroup
+	spent     spentLinks
 
 	resting         map[string]bool
 	watchesRefusals bool
@@ -122,7 +123,7 @@ func (p *Prober) Stop() (links, leases attach.Links) {
 	p.queue.wait()
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	leases = p.writes.stop()
+	links, leases = p.spent.takeAll(), p.writes.stop()
 	for _, f := range p.files {
 		links = append(links, f.takeLinks()...)
 		f.close()

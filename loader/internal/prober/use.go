@@ -155,7 +155,7 @@ func (p *Prober) Exited(pid int32) {
 			}
 			delete(f.users, pid)
 			for group := range f.sites {
-				p.Detach(f.links[groupKey{pid, group}])
+				p.discard(f.links[groupKey{pid, group}])
 				delete(f.links, groupKey{pid, group})
 			}
 		}
