@@ -91,6 +91,10 @@ func TestWildNumbersNeverCrashOrSwellAReport(t *testing.T) {
 	for i := range part.Processes {
 		// The stored run has none of these.
 		process := &part.Processes[i]
+		process.Groups = []profile.Group{
+			{ID: 7, Parent: profile.WorldGroup, Kind: profile.GroupGrid, Numbers: []int32{2, 2}},
+			{ID: 8, Parent: 7, Kind: []string{profile.GroupSubgrid, profile.GroupInclude, profile.GroupExclude}[i%3], Numbers: []int32{1, 0}},
+		}
 		process.Sends = []profile.Sends{{Group: profile.WorldGroup, Messages: 1, Bytes: 8}, {Group: 7, Messages: 1}, {Group: 8, Messages: 1}}
 		process.MessageSizes, process.InFlight = []profile.Slot{{Index: 4, Count: 3}}, []profile.OpenCall{{}}
 	}

@@ -79,8 +79,9 @@ func (r *Resolver) Number(process *profile.Process, group uint64) uint32 {
 	return 0
 }
 
-// maxWorld is the largest world whose members are listed.
-const maxWorld = 1 << 24
+// maxWorldPerRank bounds the worlds whose members are listed by the ranks that the profile holds,
+// so that a small file cannot claim much memory.
+const maxWorldPerRank = 1 << 15
 
 type job struct {
 	size  int
@@ -147,7 +148,7 @@ func (j *job) members(self int, id uint64) *members {
 	case profile.SelfGroup:
 		return j.newMembers([]int{self}, nil)
 	case profile.WorldGroup:
-		if j.world == nil && j.size <= maxWorld {
+		if j.world == nil && j.size <= maxWorldPerRank*max(len(j.ranks), 1) {
 			ranks := make([]int, j.size)
 			for i := range ranks {
 				ranks[i] = i
