@@ -72,6 +72,12 @@ func (t *Tracer) readNotes() {
 			t.prober.Exited(records.Decode[records.ProcessNote](note).Pid)
 		}
 		t.ledger.Add(kind, note)
+		if kind == records.NoteExec {
+			process := records.Decode[records.ProcessNote](note).Process
+			if size := t.ledger.WorldSize(process); size > 0 {
+				t.kernel.SetHandle(records.HandleKey{Process: process, Value: records.GroupWorld}, records.Handle{Number: int64(size)})
+			}
+		}
 	})
 }
 

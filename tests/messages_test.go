@@ -34,6 +34,7 @@ func checkMessages(t *testing.T, stack harness.Stack) {
 
 	for function, bytes := range map[string]int64{
 		"MPI_Ssend": 800, "MPI_Isend": 2000, "MPI_Put": 40, "MPI_Get": 80, "MPI_Accumulate": 120, "MPI_Bcast": 200, "MPI_Allreduce": 240,
+		"MPI_Alltoallv": 40, "MPI_Reduce_scatter": 20,
 	} {
 		trace.Calls.Path(function).Expect(t, 4, 4*bytes)
 	}

@@ -67,14 +67,15 @@ enum {
     RESULT_NONZERO_INT = 3,
     RESULT_NULL = 4,
     SIZE_BELOW = 1,
-    SIZE_INT_RESULT = 4,
-    SIZE_ITEMS = 5,
+    SIZE_INT_RESULT = 5,
+    SIZE_ITEMS = 6,
+    SIZE_LISTED = 3,
     SIZE_NONE = 0,
-    SIZE_ONE = 7,
-    SIZE_RESULT = 3,
-    SIZE_STRING = 6,
+    SIZE_ONE = 8,
+    SIZE_RESULT = 4,
+    SIZE_STRING = 7,
     SIZE_TYPED = 2,
-    SIZE_UNKNOWN = 8,
+    SIZE_UNKNOWN = 9,
 };
 
 struct args {

@@ -63,11 +63,15 @@ INLINE s64 type_size(const struct frame *frame, u64 type) {
     return size;
 }
 
+INLINE bool is_in_place(const struct thread *thread, const struct frame *frame, const struct function *function) {
+    u64 in_place = library_of(frame)->abi == ABI_MPICH ? -1ULL : 1;
+    return function->args.buffer && arg(thread, function->args.buffer) == in_place;
+}
+
 /* Count times datatype size, for the call that is being entered. */
 INLINE s64 typed_bytes(const struct thread *thread, const struct frame *frame, const struct function *function) {
     u8 count_at = function->args.count, type_at = function->args.type;
-    u64 in_place = library_of(frame)->abi == ABI_MPICH ? -1ULL : 1;
-    if (function->args.buffer && arg(thread, function->args.buffer) == in_place) {
+    if (is_in_place(thread, frame, function)) {
         count_at = function->args.alt_count, type_at = function->args.alt_type;
         if (!type_at) return -1;
     }

@@ -28,6 +28,7 @@ struct {
     enum abi abi;
     enum site_kind site_kind;
     enum name_id name_id;
+    enum group_id group_id;
     enum name_form name_form;
     enum note_kind note_kind;
     enum mapping_source mapping_source;

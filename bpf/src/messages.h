@@ -4,12 +4,46 @@
 
 #include "groups.h"
 
-enum { REQUEST_BATCH = 64 };
+enum { REQUEST_BATCH = 64, COUNT_BATCH = 64, COUNT_BATCHES = 256 };
 
 INLINE s32 plain_peer(const struct frame *frame, s32 rank) {
     u32 abi = library_of(frame)->abi;
     if (rank >= 0) return rank;
     return rank == (abi == ABI_MPICH ? -1 : abi == ABI_STANDARD ? -3 : -2) ? PEER_NULL : PEER_NONE;
+}
+
+/* Adds up one batch of an array of `length` counts, or returns -1. */
+GLOBAL s64 sum_counts(struct group_note *scratch, u64 array, u64 length, u64 width) {
+    pin(length);
+    if (length > COUNT_BATCH) length = COUNT_BATCH;
+    u64 bytes = length * (width == sizeof(s64) ? sizeof(s64) : sizeof(s32));
+    if (!scratch) return -1;
+    __builtin_memset(scratch->numbers, 0, COUNT_BATCH * sizeof(s64));
+    if (read_user(scratch->numbers, bytes, array)) return -1;
+    u64 even = 0, odd = 0;
+    for (int i = 0; i < COUNT_BATCH; i++) even += (u32)scratch->numbers[2 * i], odd += (u32)scratch->numbers[2 * i + 1];
+    return even + (width == sizeof(s64) ? odd << 32 : odd);
+}
+
+/* The length of a list of counts is known only in the world, whose size the loader takes from the launcher. */
+GLOBAL s64 listed_bytes(struct thread *thread) {
+    if (!thread) return -1;
+    const struct frame *frame = top_frame(thread);
+    const struct function *function = function_row(frame->function);
+    const struct handle *world = frame->group == GROUP_WORLD ? find_handle(thread, HANDLES_NONE, GROUP_WORLD) : 0;
+    if (!world) return -1;
+    bool in_place = is_in_place(thread, frame, function);
+    u64 array = arg(thread, in_place ? function->args.alt_count : function->args.count), ranks = world->number;
+    u64 width = function->flags & FLAG_WIDE_COUNT ? sizeof(s64) : sizeof(s32);
+    s64 size = type_size(frame, arg(thread, in_place ? function->args.alt_type : function->args.type));
+    s64 count = 0;
+    for (u64 first = 0; first < COUNT_BATCH * COUNT_BATCHES; first += COUNT_BATCH) {
+        s64 sum = sum_counts(&thread->scratch.group, array + first * width, ranks - first, width);
+        if (sum < 0) break;
+        count += sum;
+        if (first + COUNT_BATCH >= ranks) return size < 0 ? -1 : count * size;
+    }
+    return -1;
 }
 
 /* Reads the group and peers of the communication call that is being entered. */
@@ -24,6 +58,7 @@ GLOBAL int describe_communication(struct thread *thread) {
     if (frame->peer == PEER_NULL) frame->bytes = 0;
     const struct handle *group = args->handle ? find_group(thread, frame, frame->handle) : 0;
     if (group) frame->group = group->file;
+    if (function_row(frame->function)->size == SIZE_LISTED) frame->bytes = listed_bytes(thread);
     return 0;
 }
 

@@ -136,7 +136,8 @@ INLINE void follow_exec(struct task_struct *task, u32 old_tid, struct linux_binp
         .flags = member->flags & MEMBER_WATCHED,
     };
     describe_program(note);
-    send_note(note, sizeof *note, false);
+    /* The loader answers with the size of the world. */
+    send_note(note, sizeof *note, traces_messages);
     hold_if_unseen(traced_thread(), (u64)BPF_CORE_READ(task, mm, exe_file), MAPPING_EXEC);
 }
 

@@ -91,7 +91,8 @@ INLINE void count_call(struct thread *thread, const struct frame *frame, const s
     if (frame->bytes > 0) add(row->bytes, frame->bytes);
     if (frame->state & FRAME_FAILED)
         add(row->errors, 1);
-    else if (function->size == SIZE_TYPED || (function->flags & (FLAG_READS | FLAG_WRITES)))
+    else if (function->size == SIZE_TYPED || function->size == SIZE_LISTED ||
+             (function->flags & (FLAG_READS | FLAG_WRITES)))
         count_transfer(row, frame);
 }
 

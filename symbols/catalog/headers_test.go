@@ -58,10 +58,14 @@ func expectations(row *Function) map[string]uint8 {
 	if row.Flags&FlagHandlePointer != 0 {
 		passed = handle + ` \* \w+`
 	}
+	plural := ""
+	if row.Size == SizeListed {
+		count, plural = count+` \*`, "s"
+	}
 	a := row.Args
 	return map[string]uint8{
 		"(?#handle)" + passed: a.Handle, "(?#other)" + passed: a.Other, `char \* \w+`: a.Name, handle + ` \* \w+`: a.Out,
-		`void \* \w*buf`: a.Buffer, count + ` \w*(count|n|ndims|mode)`: a.Count, "(?#alternative)" + count + ` \w*count`: a.AltCount,
+		`void \* \w*buf`: a.Buffer, count + ` \w*(count|n|ndims|mode)` + plural: a.Count, "(?#alternative)" + count + ` \w*count` + plural: a.AltCount,
 		`MPI_Datatype \w+`: a.Type, `MPI_Datatype \w*type`: a.AltType, `MPI_Offset offset`: a.Offset,
 		`int (dest|source|root|target_rank)`: a.Peer, `int \w*tag`: a.Tag, `int source`: a.Source, `MPI_Status \* status`: a.Status,
 		`int (key|reorder)`: a.Key, `int (color|split_type)`: a.Color, `(int|MPI_Request) \* \w+`: a.List,

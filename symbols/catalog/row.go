@@ -179,6 +179,8 @@ const (
 	SizeBelow
 	// SizeTyped is Count times the size of the MPI datatype Type.
 	SizeTyped
+	// SizeListed is SizeTyped where Count points to one count for each rank.
+	SizeListed
 	SizeResult
 	SizeIntResult
 	// SizeItems is the result times Count.

@@ -108,6 +108,9 @@ static void others(void) {
     MPI_Win_free(&window);
     MPI_Bcast(in, 50, MPI_INT, 0, MPI_COMM_WORLD);
     MPI_Allreduce(out, in, 60, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    int sent[] = {1, 2, 3, 4}, own = world_rank + 1, got[] = {own, own, own, own}, starts[] = {0, 10, 20, 30};
+    MPI_Alltoallv(out, sent, starts, MPI_INT, in, got, starts, MPI_INT, MPI_COMM_WORLD);
+    MPI_Reduce_scatter(out, in, sent, MPI_SHORT, MPI_SUM, MPI_COMM_WORLD);
     MPI_Iprobe(MPI_ANY_SOURCE, 2, MPI_COMM_WORLD, &found, &status);
 
     /* Interleaved, so that ROMIO exchanges the data in messages of its own. */

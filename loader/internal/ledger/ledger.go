@@ -171,6 +171,12 @@ func (l *Ledger) Origin(key uint64) (parent int32, isLauncher bool) {
 	return 0, false
 }
 
+// WorldSize returns the number of ranks that a process's launcher has announced, or 0.
+func (l *Ledger) WorldSize(key uint64) int {
+	place, _ := l.process(key).Place()
+	return place.Size
+}
+
 // MarkMPI says that a process was found to have MPI loaded when tracing began.
 func (l *Ledger) MarkMPI(pid int) {
 	if p := l.running(pid); p != nil {

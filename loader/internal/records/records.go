@@ -443,6 +443,12 @@ const (
 )
 
 const (
+	GroupUnknown = 0
+	GroupWorld   = 1
+	GroupSelf    = 2
+)
+
+const (
 	FormKernelPath      = 0
 	FormSyscallArgument = 1
 	FormLibraryArgument = 2
