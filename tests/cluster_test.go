@@ -100,7 +100,7 @@ func TestThreeHosts(t *testing.T) {
 
 func testLauncher(t *testing.T, cluster *hosts.Cluster, mpi onHosts) {
 	app := harness.Args(mpi.Compile(t, "cases/checkpoint.c"), "c.h5", 2)
-	t.Run("files, with two programs", func(t *testing.T) {
+	t.Run("files and two programs", func(t *testing.T) {
 		s := newSite(t, cluster)
 		s.Write("hosts", []byte(mpi.hostFileText))
 		second := harness.Args(":", "-n", 3, app)
@@ -117,7 +117,7 @@ func testLauncher(t *testing.T, cluster *hosts.Cluster, mpi onHosts) {
 		expectWitnessed(t, mpi.Stack, s.trace("--merge", "mpi", "--", mpi.Launcher, mpi.hostList, "-n", 4, app).Report, "0a 1b 2b 3c")
 		expectNoLocalParts(t, s)
 	})
-	t.Run("inside out, with both merges", func(t *testing.T) {
+	t.Run("inside out with both merges", func(t *testing.T) {
 		s := newSite(t, cluster)
 		const local = "/tmp/parts"
 		s.login(mpi.Launcher, mpi.hostList, "-n", 4, harness.Iotrace(t), "-o", local, "--", app).Start().Succeed()

@@ -80,12 +80,18 @@ func Unwrap(env, command []string) ([]string, error) {
 	// Open MPI repeats the command line, for MPI_INFO_ENV.
 	if strings.Contains(lookup(env, "OMPI_ARGV"), undoVariable) {
 		env = slices.DeleteFunc(env, func(entry string) bool { return has("OMPI_COMMAND OMPI_ARGV", nameOf(entry)) })
-		env = append(env, "OMPI_COMMAND="+filepath.Base(command[0]))
-		if isVersion4 := lookup(env, "OMPI_MCA_orte_precondition_transports") != ""; len(command) > 1 || !isVersion4 {
-			env = append(env, "OMPI_ARGV="+strings.Join(command[1:], " "))
-		}
+		env = append(env, openMPICommand(command, lookup(env, "OMPI_MCA_orte_precondition_transports") != "")...)
 	}
 	return env, nil
+}
+
+func openMPICommand(command []string, isVersion4 bool) []string {
+	if !isVersion4 {
+		args := slices.DeleteFunc(slices.Clone(command[1:]), func(arg string) bool { return arg == "" })
+		return []string{"OMPI_COMMAND=" + command[0], "OMPI_ARGV=" + strings.Join(args, " ")}
+	}
+	entries := []string{"OMPI_COMMAND=" + filepath.Base(command[0]), "OMPI_ARGV=" + strings.Join(command[1:], " ")}
+	return entries[:min(len(command), 2)]
 }
 
 // Resolve finds a rank's program as its launcher would have, and returns the arguments that it would have got.

@@ -53,7 +53,7 @@ func (p *Plan) Rewrite(l *launch.Launch, command, env []string) []string {
 
 // mergeCommand names the program's own MPI library, since srun does not tell which one that is.
 func (p *Plan) mergeCommand(job, program string, env []string) []string {
-	const script = `"$0" --version >/dev/null || { echo "` + input.StartFailureMark + `it does not run on $(uname -n)" >&2; exit 125; }; exec "$0" "$@"`
+	const script = `"$0" --version >/dev/null 2>&1 || { echo "` + input.StartFailureMark + `it does not run on $(uname -n)" >&2; exit 125; }; exec "$0" "$@"`
 	command := []string{"/bin/sh", "-c", script, p.Merger, "merge", "--every-rank", "--skip-damaged", "--remove", "-o", p.mergedPath(job)}
 	if path, err := filepath.Abs(launch.Find(program, env)); err == nil {
 		libraries := symbols.Dependencies(path, env)
