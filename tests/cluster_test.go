@@ -102,19 +102,19 @@ func testLauncher(t *testing.T, cluster *hosts.Cluster, mpi onHosts) {
 	app := harness.Args(mpi.Compile(t, "cases/checkpoint.c"), "c.h5", 2)
 	t.Run("files and two programs", func(t *testing.T) {
 		s := newSite(t, cluster)
-		s.Write("hosts", []byte(mpi.hostFileText))
-		second := harness.Args(":", "-n", 3, app)
-		if mpi.hostFile[0] == "--hostfile" {
-			second = harness.Args(":", mpi.hostFile, "-n", 3, app)
+		first, second := mpi.hostList, harness.Args()
+		if first[0] == "-H" {
+			first, second = harness.Args("-H", "a"), harness.Args("-H", "b:2,c")
 		}
-		trace := s.trace("--", mpi.Launcher, mpi.hostFile, "-n", 1, app, second)
+		trace := s.trace("--", mpi.Launcher, first, "-n", 1, app, ":", second, "-n", 3, app)
 		expectWitnessed(t, mpi.Stack, trace.Report, "0a 1b 2b 3c")
 		harness.Contains(t, trace.Stderr, "4 ranks", "3 hosts", "clocks agree to within", "Profile: "+harness.ProfileName)
 	})
-	t.Run("mpi", func(t *testing.T) {
+	t.Run("mpi and a host file", func(t *testing.T) {
 		harness.IotraceMPI(t)
 		s := newSite(t, cluster)
-		expectWitnessed(t, mpi.Stack, s.trace("--merge", "mpi", "--", mpi.Launcher, mpi.hostList, "-n", 4, app).Report, "0a 1b 2b 3c")
+		s.Write("hosts", []byte(mpi.hostFileText))
+		expectWitnessed(t, mpi.Stack, s.trace("--merge", "mpi", "--", mpi.Launcher, mpi.hostFile, "-n", 4, app).Report, "0a 1b 2b 3c")
 		expectNoLocalParts(t, s)
 	})
 	t.Run("inside out with both merges", func(t *testing.T) {

@@ -33,7 +33,8 @@ func (j *Job) AwaitSignal() unix.Signal {
 		_, _, code, _, _, _, status int32
 		_                           [100]byte
 	}
-	for unix.Waitid(unix.P_PID, j.process.Pid, (*unix.Siginfo)(unsafe.Pointer(&info)), unix.WEXITED|unix.WNOWAIT, nil) == unix.EINTR {
+	for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
+		err = unix.Waitid(unix.P_PID, j.process.Pid, (*unix.Siginfo)(unsafe.Pointer(&info)), unix.WEXITED|unix.WNOWAIT, nil)
 	}
 	const exited = 1
 	if info.code == exited {
