@@ -120,10 +120,34 @@ func settle(set *profile.Set, options Options) error {
 		return fmt.Errorf("no parts were found; give *%s files, or folders that hold them", profile.Extension)
 	}
 	first, last := 0, len(headers)-1
-	if options.MixJobs || headers[first].Run == headers[last].Run {
+	if options.MixJobs {
 		return nil
 	}
 	origins := set.Origins()
+	if headers[first].Run == headers[last].Run {
+		return refuseRepeatedRanks(headers, origins)
+	}
 	return fmt.Errorf("%q and %q hold parts of different jobs (runs %q and %q); give those of one job, or add --mix-jobs",
 		origins[first], origins[last], headers[first].Run, headers[last].Run)
+}
+
+// refuseRepeatedRanks covers the runs that go by their launcher's name for the
+// job, which can come again: Hydra's is only a port.
+func refuseRepeatedRanks(headers []profile.Header, origins []string) error {
+	holders := map[int]int{}
+	for i, header := range headers {
+		for _, job := range header.Jobs {
+			if job.ID != header.Run {
+				continue
+			}
+			for _, rank := range job.Ranks {
+				if earlier, seen := holders[rank]; seen {
+					return fmt.Errorf("%q and %q both hold rank %d, so they are parts of different jobs; give those of one job, or add --mix-jobs",
+						origins[earlier], origins[i], rank)
+				}
+				holders[rank] = i
+			}
+		}
+	}
+	return nil
 }

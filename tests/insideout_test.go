@@ -43,3 +43,15 @@ func TestJobsInOneFolderAreMixedOnlyOnRequest(t *testing.T) {
 	harness.Equal(t, "ranks", len(w.Report("out").Ranks), 2)
 	expectWarnings(t, w.Report("out"), filepath.Base(parts[0]))
 }
+
+func TestHydraJobsOnOnePortAreNotMixed(t *testing.T) {
+	testenv.RequireRoot(t)
+	testenv.RequireTools(t, "unshare", "ip")
+	w := harness.NewWorkspace(t)
+	// In a network namespace of their own, both launches get the range's first port.
+	for range 2 {
+		w.Run("unshare", "--net", "sh", "-c", `ip link set lo up && MPIEXEC_PORT_RANGE=7000:7009 exec "$@"`, "sh",
+			harness.MPICH.Launch(t, 2, harness.Iotrace(t), "-q", "-o", "parts/", "--", "true"))
+	}
+	harness.Contains(t, w.Try(harness.Iotrace(t), "report", "parts").Stderr, "both hold rank 0", "--mix-jobs")
+}
