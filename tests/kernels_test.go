@@ -21,6 +21,17 @@ until [ -S /run/iotrace/iotrace.sock ]; do kill -0 $!; sleep 0.1; done
 "$@"
 `
 
+// The job starts its I/O once iotrace has said that it is attached.
+const attachFirst = `
+iotrace=$1; shift
+mkfifo go
+(read -r _ <go; exec "$@") &
+"$iotrace" attach --pid $! -o run.iotrace 2>log &
+until grep -q attached log; do kill -0 $! || { cat log; exit 1; }; sleep 0.1; done
+echo >go
+wait $!
+`
+
 func TestOlderKernels(t *testing.T) {
 	for series, method := range olderKernels {
 		t.Run(series, func(t *testing.T) {
@@ -48,6 +59,7 @@ func checkKernel(t *testing.T, series, method string) {
 	// The service isolates, and these flags bring in code that the verifier otherwise drops.
 	g.Step("service", traced(method, 2), "sh", "-ec", throughTheService, "sh", harness.Iotrace(t), checkpoint,
 		asNobody, "/run/iotrace-copy", "-o", harness.ProfileName, "--events", "--", harness.OpenMPI.Launch(t, 2, "/run/checkpoint", "c.h5"))
+	g.Step("attach", traced(method, 1), "sh", "-ec", attachFirst, "sh", harness.Iotrace(t), late)
 	g.Step("doctor", func(t *testing.T, _ harness.Workspace, output string) {
 		expectDiagnosis(t, harness.Result{Stdout: output}, 0, "no attach session", "ok attach "+method+" counted 100 of 100 calls (the default)",
 			"ok attach perf-nocookie")
