@@ -41,6 +41,9 @@ func readModifyWrite(r *run) {
 	if r.within(e.lead, func(p *digest.Path) bool { return isSystemRead(p) && p.Ancestor(isMPIWrite) != nil }).Bytes > 0 {
 		advice = "MPI-IO reads the gaps between the pieces that it writes. Write collectively so that the ranks leave no gaps, " +
 			"or set the hint romio_ds_write=disable."
+	} else if e.lead.Path.Layer == profile.LayerNetCDF {
+		advice = "In netCDF-4, write whole chunks (nc_def_var_chunking) or enlarge the cache (nc_set_var_chunk_cache). " +
+			"A classic file reads back its fill values: call nc_set_fill(ncid, NC_NOFILL, NULL) if the program writes every value."
 	} else if !e.lead.Path.IsLibrary() {
 		advice = "Write whole blocks, or buffer the records and write them in file order."
 	}
@@ -106,7 +109,10 @@ func rereading(r *run) {
 			ID: "amplification", Title: "The same bytes are read again and again",
 			Text: fmt.Sprintf("%s read %s: each rank fetched the same bytes at least %d times.",
 				text.Plural(e.Calls, e.caller()+" call"), text.Bytes(e.Bytes), int(passes(e.lead))),
-			Advice: "Read whole rows or chunks and pick in memory. " + chunkAdvice,
+			Advice: "Read whole rows or chunks and pick in memory. " + byLayer{
+				profile.LayerHDF5:   chunkAdvice,
+				profile.LayerNetCDF: "In netCDF-4, shape the chunks like the reads (nc_def_var_chunking) or enlarge the cache (nc_set_var_chunk_cache).",
+			}.at(e.lead.Path),
 		})
 	}
 }

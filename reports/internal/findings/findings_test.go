@@ -97,6 +97,12 @@ func TestHealthyRuns(t *testing.T) {
 				p.Call("MPI_File_write_at_all > pwrite64", "/f", "", inOrder(1000, 128*kib, 400*ms))
 			}
 		}, nil},
+		"datasets in turn": {1, func(p *sample.Process) {
+			first := inOrder(200, 64*kib, 90*ms)
+			first.Sequential, first.Consecutive, first.Aligned = 1, 0, 200
+			nested(p, "H5Dwrite > pwrite64", "/a", first)
+			nested(p, "H5Dwrite > pwrite64", "/b", inOrder(200, 64*kib, 90*ms))
+		}, nil},
 		"a stream with a large buffer": {1, func(p *sample.Process) {
 			p.Call("fwrite", "/f", "", inOrder(1<<20, 8, 900*ms)).Call("fwrite > write", "/f", "", inOrder(8, mib, 9*ms))
 		}, nil},

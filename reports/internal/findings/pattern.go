@@ -14,6 +14,8 @@ const (
 	manyTransfers = 100
 	// Offsets drawn at random go backwards half of the time.
 	backwardShare = 0.3
+	// Of datasets that are written in turn, the first goes backwards every time.
+	inTurnShare = 0.9
 	// A file of fewer than fewPlaces transfers for each rank is rewritten, not searched.
 	fewPlaces       = 16
 	misalignedShare = 0.8
@@ -21,10 +23,10 @@ const (
 
 func randomAccess(r *run) {
 	e := r.gather(func(c *digest.Call) bool {
-		size := meanSize(&c.Counters)
+		size, backward := meanSize(&c.Counters), ratio(c.Calls-c.Errors-c.Sequential, c.Calls)
 		return isSystemCall(c.Path) && c.Path.IsDataTransfer() && !c.Path.InCollective() && size < largeSize &&
 			perRank(c.Calls, c) >= fewPlaces && perRank(c.EndOffset, c) >= fewPlaces*max(size, 1) &&
-			ratio(c.Calls-c.Errors-c.Sequential, c.Calls) >= backwardShare
+			backward >= backwardShare && (c.Object == "" || backward < inTurnShare)
 	})
 	if e.Calls >= manyTransfers && r.matters(e) {
 		r.explain(e, Finding{
