@@ -38,13 +38,14 @@ func readModifyWrite(r *run) {
 		return
 	}
 	advice := "Write whole chunks. " + chunkAdvice + " For a contiguous dataset, write longer runs or call H5Pset_sieve_buf_size(fapl, 0)."
-	if r.within(e.lead, func(p *digest.Path) bool { return isSystemRead(p) && p.Ancestor(isMPIWrite) != nil }).Bytes > 0 {
+	switch {
+	case r.within(e.lead, func(p *digest.Path) bool { return isSystemRead(p) && p.Ancestor(isMPIWrite) != nil }).Bytes > 0:
 		advice = "MPI-IO reads the gaps between the pieces that it writes. Write collectively so that the ranks leave no gaps, " +
 			"or set the hint romio_ds_write=disable."
-	} else if e.lead.Path.Layer == profile.LayerNetCDF {
+	case e.lead.Path.Layer == profile.LayerNetCDF:
 		advice = "In netCDF-4, write whole chunks (nc_def_var_chunking) or enlarge the cache (nc_set_var_chunk_cache). " +
 			"A classic file reads back its fill values: call nc_set_fill(ncid, NC_NOFILL, NULL) if the program writes every value."
-	} else if !e.lead.Path.IsLibrary() {
+	case !e.lead.Path.IsLibrary():
 		advice = "Write whole blocks, or buffer the records and write them in file order."
 	}
 	r.explain(e, Finding{
