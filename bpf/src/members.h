@@ -21,7 +21,8 @@ enum { HELD_BELOW = 8 };
 
 struct member {
     u64 process, forked_from, loader_base, cpu_base;
-    u32 flags;
+    /* Older verifiers refuse padding on the stack, as it is never written. */
+    u32 flags, unused;
     /* The descendants that were held last, by the low bits of their pid. */
     u32 held_below[HELD_BELOW];
 };
