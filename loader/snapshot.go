@@ -63,6 +63,7 @@ func (t *Tracer) Finish() *profile.Part {
 	for deadline := time.Now().Add(grace); len(running) > 0 && time.Now().Before(deadline); running = t.runningPrograms() {
 		time.Sleep(step)
 	}
+	t.kernel.IgnoreSyscalls()
 	t.prober.Settle()
 	part := t.count(true)
 	if len(running) > 0 {

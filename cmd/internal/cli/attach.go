@@ -12,8 +12,6 @@ import (
 	"iotrace/cmd/internal/targets"
 )
 
-func init() { subcommands = append(subcommands, newAttachCommand) }
-
 func newAttachCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "attach {--pid PID | --cgroup PATH | --job ID | --user NAME} [flags]",

@@ -10,8 +10,6 @@ import (
 	"iotrace/cmd/internal/service"
 )
 
-func init() { subcommands = append(subcommands, newDoctorCommand) }
-
 func newDoctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor [PROGRAM...]",

@@ -12,8 +12,6 @@ import (
 	"iotrace/cmd/internal/service/server"
 )
 
-func init() { subcommands = append(subcommands, newServeCommand) }
-
 func newServeCommand() *cobra.Command {
 	settings := server.Settings{Version: version, Jobs: server.JobSettings{MaxOverhead: 0.02}}
 	command := &cobra.Command{

@@ -16,8 +16,6 @@ import (
 	"iotrace/symbols/catalog"
 )
 
-func init() { subcommands = append(subcommands, newTopCommand) }
-
 type topFlags struct {
 	view     top.Settings
 	options  loader.Options

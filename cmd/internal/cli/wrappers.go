@@ -16,13 +16,6 @@ import (
 	"iotrace/loader"
 )
 
-func init() {
-	subcommands = append(subcommands,
-		internalCommand(launch.RankCommand, runWrapper),
-		internalCommand(spread.ShimCommand, runShim),
-		internalCommand(leaderCommand, runLeader))
-}
-
 var errInternal = errors.New("this command is for iotrace's own use; run iotrace -- COMMAND")
 
 // internalCommand is one that only iotrace starts.

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -44,9 +45,10 @@ type Job struct {
 	Command, Env []string
 	User         *User
 
-	path    string
-	process *os.Process
-	signals *relay
+	path          string
+	process       *os.Process
+	signals       *relay
+	ignoreSignals func()
 }
 
 // New finds the command and prepares to pass signals on. It starts a helper
@@ -58,7 +60,9 @@ func New(command []string, user *User) (*Job, error) {
 	if err != nil {
 		return nil, &StartError{command[0], err}
 	}
-	keepIgnoredSignals()
+	// Reading the symbols is slow, so it runs beside the rest of the start-up.
+	j.ignoreSignals = sync.OnceFunc(keepIgnoredSignals)
+	go j.ignoreSignals()
 	j.signals = newRelay()
 	return j, nil
 }
@@ -85,6 +89,7 @@ func (j *Job) Start() error {
 	attributes := &os.ProcAttr{
 		Env: j.Env, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}, Sys: &syscall.SysProcAttr{Credential: j.User.credential()},
 	}
+	j.ignoreSignals()
 	j.signals.catch()
 	process, err := os.StartProcess(j.path, j.Command, attributes)
 	if errors.Is(err, unix.ENOEXEC) {
