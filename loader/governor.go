@@ -142,3 +142,10 @@ func (g *governor) turn(shed *[records.MaxFunctions]uint8, fault error) {
 		g.governorFault = fault
 	}
 }
+
+// wake ends a rest early.
+func (t *Tracer) wake() {
+	if t.governor != nil {
+		t.governor.resume()
+	}
+}

@@ -94,6 +94,7 @@ func New(options Options) (*Tracer, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Number 0 stands for the paths past the limit, and 2 for the function that calibration probes.
 	functions := slices.Concat([]catalog.Function{catalog.Region(profile.Folded), catalog.Catch(), catalog.Region("")}, selected)
 	bench, err := calibrate.Begin()
 	if err != nil {
@@ -136,34 +137,6 @@ func newHeader(options Options, method attach.Method) profile.Header {
 	return profile.Header{
 		ID: rand.Text(), Host: host, UID: os.Getuid(), Method: string(method), Layers: options.Layers,
 		ClockUncertainty: -1, MessageSlotBytes: options.MessageSlotBytes, HasEvents: options.OnEvent != nil,
-	}
-}
-
-// calibrate fails only if the overhead must be bounded. Otherwise the report says that it is unknown.
-func (t *Tracer) calibrate(bench *calibrate.Bench) error {
-	const ownFunction = 2
-	site := records.Site{Function: ownFunction, Kind: records.SiteEntry}
-	pid := 0
-	if t.options.Isolate {
-		pid = os.Getpid()
-	}
-	whileTraced := func(work func()) error { return t.kernel.WhileTraced(work, t.ledger.Names.Add) }
-	costs, links, err := bench.Measure(t.kernel.Attacher, pid, site.Cookie(), whileTraced)
-	t.prober.Detach(links)
-	t.header.CallCost, t.header.SyscallCost = costs.Call, costs.Syscall
-	if t.options.MaxOverhead == 0 {
-		return nil
-	}
-	if err != nil {
-		return fmt.Errorf("measure the cost of a probe: %w; leave out --max-overhead", err)
-	}
-	t.governor = newGovernor(t)
-	return t.kernel.SetBudget(t.governor.budget)
-}
-
-func (t *Tracer) wake() {
-	if t.governor != nil {
-		t.governor.resume()
 	}
 }
 

@@ -119,7 +119,7 @@ func (k *Kernel) loadPrograms(specs []*ebpf.ProgramSpec, types *btf.Cache) error
 			if err == nil {
 				loaded[i] = collection.Programs[spec.Name]
 			} else if !isOptional(spec) {
-				return fmt.Errorf("load BPF program %s: %-8w; iotrace doctor says what this kernel lacks", spec.Name, verifierDetail(err))
+				return fmt.Errorf("load BPF program %s: %w; iotrace doctor says what this kernel lacks", spec.Name, err)
 			}
 			return nil
 		})
@@ -135,13 +135,6 @@ func (k *Kernel) loadPrograms(specs []*ebpf.ProgramSpec, types *btf.Cache) error
 
 // isOptional is true for the programs that only make holds harder to notice.
 func isOptional(spec *ebpf.ProgramSpec) bool { return spec.Type == ebpf.Tracing }
-
-func verifierDetail(err error) error {
-	if detail, ok := errors.AsType[*ebpf.VerifierError](err); ok {
-		return detail
-	}
-	return err
-}
 
 // Adopt makes a member of the process whose /proc folder is open. With key 0 the programs choose its key.
 func (k *Kernel) Adopt(folder *os.File, flags, key uint64) error {
