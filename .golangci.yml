@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [conda]
+  build-tags: [conda, manual]
   allow-parallel-runners: true
 
 issues:

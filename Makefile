@@ -43,7 +43,7 @@ $(GOLANGCI_LINT):
 lint: lint-go lint-c lint-js lint-scripts
 
 lint-go: $(GOLANGCI_LINT)
-	go vet -tags conda ./...
+	go vet -tags conda,manual ./...
 	$(GOLANGCI_LINT) run
 
 # Wherever C is compiled, warnings are errors too.

@@ -36,7 +36,7 @@ func (a *adoption) begin(layers []string) *stalls.Watcher {
 
 func (a *adoption) noteAge(process *running.Process) {
 	stat, _ := process.Stat() // One that has ended counts as old.
-	a.late[process.PID] = stat.Starttime > a.began
+	a.late[process.PID] = stat.Starttime >= a.began
 }
 
 func (t *Tracer) isAttached() bool { return t.adoption.watcher.Load() != nil }

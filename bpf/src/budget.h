@@ -6,7 +6,7 @@
 
 #include "state.h"
 
-enum { SAMPLE_CALLS = 2048, MOST_SKIPPED = 64 };
+enum { SAMPLE_CALLS = 2048, MOST_SKIPPED = 64, LEAST_SAMPLE_COST = 500000 };
 
 /* The share of the time that tracing may take, in 65536ths, or 0 for no bound. */
 SETTING u64 budget_share;
@@ -81,7 +81,9 @@ GLOBAL int skips_call(struct thread *thread, u64 function, u64 sp, u64 cost) {
     else
         sample->nested |= 1ULL << function % 64;
     sample->cost += cost;
-    if (!budget.alarmed && (s64)sample->spent > (s64)(((time - epoch) >> 16) * budget_share) + budget.credit)
+    /* A sample of a few calls would be scaled up with its errors. */
+    if (budget.alarmed || (sample->cost < LEAST_SAMPLE_COST && sample->calls < SAMPLE_CALLS / 2)) return false;
+    if ((s64)sample->spent > (s64)(((time - epoch) >> 16) * budget_share) + budget.credit)
         budget.alarmed = send_sample(thread, sample, NOTE_OVER_BUDGET);
     return false;
 }

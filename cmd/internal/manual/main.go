@@ -1,4 +1,4 @@
-//go:build ignore
+//go:build manual
 
 // Command manual writes the manual pages and shell completions under a share folder.
 // Its arguments are that folder and the version, and its input is the help of iotrace-mpi merge.

@@ -20,7 +20,7 @@ type estimate struct {
 // estimates are what one process missed.
 type estimates struct {
 	rows map[rowKey]*estimate
-	// threads holds the time of outermost calls, and latest each thread's last sample that had calls.
+	// threads holds the time of outermost calls, and latest each thread's last good sample.
 	threads map[int]profile.Thread
 	latest  map[int32]*records.Sample
 	// timeline has only bins.
@@ -33,7 +33,9 @@ func (l *Ledger) addSample(sent *records.Sample) {
 	if p.missed == nil {
 		p.missed = &estimates{rows: map[rowKey]*estimate{}, threads: map[int]profile.Thread{}, latest: map[int32]*records.Sample{}}
 	}
-	if sent.Calls > 0 {
+	// A thread that hardly ran between two rests is better told by its sample before.
+	const enoughCalls = 150
+	if before := p.missed.latest[sent.Tid]; sent.Calls >= enoughCalls || sent.Calls > 0 && (before == nil || before.Calls < sent.Calls) {
 		p.missed.latest[sent.Tid] = sent
 	}
 	sample := p.missed.latest[sent.Tid]
