@@ -5,6 +5,9 @@ GOLANGCI_LINT := build/tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lin
 CONDA_DIR ?= $(CURDIR)/build/conda
 TESTFLAGS ?=
 
+# The binaries are static. Tests and tools built the same way share their compiled packages.
+export CGO_ENABLED := 0
+
 # Tests load BPF programs, so they run as root. They build iotrace, which go's test cache cannot see.
 GO_TEST := go test -count=1 -timeout 20m -exec $(CURDIR)/scripts/as-root.sh
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
@@ -13,7 +16,7 @@ C_SOURCES = $(call sources,'*.c' '*.h' '*.cpp' ':!testdata/cases' ':!testdata/wi
 .PHONY: build demo test test-go test-conda setup packages lint lint-go lint-c lint-js lint-scripts format check-generated check-arm64
 
 build:
-	CGO_ENABLED=0 go build -o build/ ./cmd/...
+	go build -o build/ ./cmd/...
 
 demo: build
 	scripts/install-packages.sh demo
@@ -65,7 +68,8 @@ format: $(GOLANGCI_LINT)
 check-generated:
 	scripts/check-generated.sh
 
+# The result is thrown away, so it is not optimised.
 check-arm64:
-	GOARCH=arm64 CGO_ENABLED=0 go build ./...
+	GOARCH=arm64 go build -gcflags='all=-N -l' ./...
 
 include $(wildcard mk/*.mk)

@@ -12,6 +12,6 @@ package: $(NFPM)
 
 $(NFPM):
 	@echo "Installing nfpm $(NFPM_VERSION) in $(@D)"
-	CGO_ENABLED=0 GOBIN=$(CURDIR)/$(@D) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
+	GOBIN=$(CURDIR)/$(@D) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
 
 test-go: $(NFPM)
