@@ -44,22 +44,25 @@ func Begin() (*Bench, error) {
 // Close frees the bench.
 func (b *Bench) Close() error { return b.program.Close() }
 
-// time takes the quickest of several batches, as a busy machine only ever adds.
-func (b *Bench) time() Costs {
-	const batches, calls = 8, 16
-	quickest := func(call func()) int64 {
-		best := int64(math.MaxInt64)
-		for range batches {
-			start := time.Now()
-			for range calls {
-				call()
-			}
-			best = min(best, time.Since(start).Nanoseconds()/calls)
-		}
-		return best
-	}
+func (b *Bench) time() Costs { return Costs{Call: quickest(idle), Syscall: b.timeSyscall()} }
+
+func (b *Bench) timeSyscall() int64 {
 	descriptor := int(b.program.Fd())
-	return Costs{Call: quickest(idle), Syscall: quickest(func() { _, _ = unix.Seek(descriptor, 0, io.SeekStart) })}
+	return quickest(func() { _, _ = unix.Seek(descriptor, 0, io.SeekStart) })
+}
+
+// quickest takes the best of several batches, as a busy machine only ever adds.
+func quickest(call func()) int64 {
+	const batches, calls = 8, 16
+	best := int64(math.MaxInt64)
+	for range batches {
+		start := time.Now()
+		for range calls {
+			call()
+		}
+		best = min(best, time.Since(start).Nanoseconds()/calls)
+	}
+	return best
 }
 
 // Measure probes a function of this program with the given cookie, in the process pid or with 0 in any. whileTraced
@@ -75,9 +78,11 @@ func (b *Bench) Measure(attacher *attach.Attacher, pid int, cookie uint64, while
 	if err != nil {
 		return Costs{}, nil, err
 	}
-	traced := b.bare
+	traced, before := b.bare, b.timeSyscall()
 	err = whileTraced(func() { traced = b.time() })
-	return Costs{Call: max(traced.Call-b.bare.Call, 0), Syscall: max(traced.Syscall-b.bare.Syscall, 0)}, links, err
+	// A processor's speed can have doubled since Begin. Untraced calls of this moment still bound the bare cost.
+	bareSyscall := min(b.bare.Syscall, before, b.timeSyscall())
+	return Costs{Call: max(traced.Call-b.bare.Call, 0), Syscall: max(traced.Syscall-bareSyscall, 0)}, links, err
 }
 
 func (b *Bench) idleOffset() (uint64, error) {
