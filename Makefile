@@ -1,7 +1,8 @@
 # `make demo` and `make test` install what they need. See docs/development.md.
 
-GOLANGCI_LINT_VERSION := v2.15.0
-GOLANGCI_LINT := build/tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+GOLANGCI_LINT_VERSION := 2.12.2
+GOLANGCI_LINT_DIR := $(CURDIR)/build/tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
+GOLANGCI_LINT := $(GOLANGCI_LINT_DIR)/bin/golangci-lint
 CONDA_DIR ?= $(CURDIR)/build/conda
 TESTFLAGS ?=
 
@@ -9,11 +10,12 @@ TESTFLAGS ?=
 export CGO_ENABLED := 0
 
 # Tests load BPF programs, so they run as root. They build iotrace, which go's test cache cannot see.
-GO_TEST := go test -count=1 -timeout 20m -exec $(CURDIR)/scripts/as-root.sh
+GO_TEST := go test -count=1 -vet=off -timeout 20m -exec $(CURDIR)/scripts/as-root.sh
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 C_SOURCES = $(call sources,'*.c' '*.h' '*.cpp' ':!testdata/cases' ':!testdata/witness')
 
-.PHONY: build demo test test-go test-conda setup packages lint lint-go lint-c lint-js lint-scripts format check-generated check-arm64
+.PHONY: build demo test test-beside test-end-to-end test-units test-go test-conda setup packages
+.PHONY: lint lint-go lint-c lint-js lint-scripts format check-generated check-arm64
 
 build:
 	go build -o build/ ./cmd/...
@@ -23,7 +25,18 @@ demo: build
 	scripts/demo.sh
 
 test: setup
-	$(MAKE) check-generated lint check-arm64 test-go
+	$(MAKE) check-generated
+	$(MAKE) -j2 --output-sync test-end-to-end test-beside
+
+# The end-to-end tests leave a core idle for half of their time. The rest runs in those gaps.
+test-beside:
+	nice -n 15 $(MAKE) lint test-units check-arm64
+
+test-end-to-end:
+	$(GO_TEST) -v ./tests
+
+test-units:
+	$(GO_TEST) -v $$(go list ./... | grep -vx iotrace/tests)
 
 test-go:
 	$(GO_TEST) -v $(TESTFLAGS) ./...
@@ -34,20 +47,23 @@ test-conda: packages
 
 # One of these waits for the network while another compiles.
 setup:
-	$(MAKE) -j2 packages $(GOLANGCI_LINT) $(NFPM)
+	$(MAKE) -j2 packages build $(GOLANGCI_LINT) $(NFPM)
 
 packages:
 	scripts/install-packages.sh
 
+# Compiling it takes minutes, so conda-forge's build comes first.
 $(GOLANGCI_LINT):
-	@echo "Installing golangci-lint $(GOLANGCI_LINT_VERSION) in $(@D)"
-	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	@echo "Installing golangci-lint $(GOLANGCI_LINT_VERSION) in $(GOLANGCI_LINT_DIR)"
+	command -v micromamba >/dev/null && \
+	micromamba create --quiet --yes --prefix $(GOLANGCI_LINT_DIR) --override-channels --channel conda-forge golangci-lint=$(GOLANGCI_LINT_VERSION) || \
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
 
 lint: lint-go lint-c lint-js lint-scripts
 
 lint-go: $(GOLANGCI_LINT)
 	go vet -tags conda,manual ./...
-	$(GOLANGCI_LINT) run
+	GOGC=400 $(GOLANGCI_LINT) run
 
 # Wherever C is compiled, warnings are errors too.
 lint-c:
@@ -70,6 +86,6 @@ check-generated:
 
 # The result is thrown away, so it is not optimised.
 check-arm64:
-	GOARCH=arm64 go build -gcflags='all=-N -l' ./...
+	GOGC=400 GOARCH=arm64 go build -gcflags='all=-N -l -dwarf=false' ./...
 
 include $(wildcard mk/*.mk)

@@ -132,12 +132,12 @@ for _ in wanted:
 sys.exit(signal.sigtimedwait(wanted, 0.5) is not None)`
 	tracer := harness.NewWorkspace(t).Tracer("--", debianPython, "-c", job).Start()
 	tracer.AwaitOutput("ready")
-	want := "ready\n"
+	want := []byte("ready\n")
 	for i, signal := range []syscall.Signal{syscall.SIGUSR2, syscall.SIGABRT, 36, 37} {
 		// Real-time signals queue, so a second copy of the one for the whole group would show.
 		harness.Check(t, syscall.Kill(tracer.Process.Pid*[]int{1, 1, -1, 1}[i], signal))
-		want += fmt.Sprintln(int(signal))
-		tracer.AwaitOutput(want)
+		want = fmt.Appendln(want, int(signal))
+		tracer.AwaitOutput(string(want))
 	}
-	harness.Equal(t, "signals", tracer.Succeed().Stdout, want)
+	harness.Equal(t, "signals", tracer.Succeed().Stdout, string(want))
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"math/rand/v2"
+	"slices"
 	"path/filepath"
 
 	"iotrace/aggregate/profile"
@@ -109,7 +110,7 @@ func (j Job) Part(node int) *profile.Part {
 // fillRows goes from the inside out, so that each time includes those within it.
 func fillRows(rows []profile.Row, random *rand.Rand) (outermostTime int64) {
 	var inside int64
-	for i := len(rows) - 1; i >= 0; i-- {
+	for i := range slices.Backward(rows) {
 		path, self, first := i%len(paths), 1e6+random.Int64N(1e7), random.Int64N(duration/2)
 		calls := int64(8 + i/len(paths))
 		rows[i] = profile.Row{
