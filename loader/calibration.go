@@ -18,7 +18,7 @@ func (t *Tracer) calibrate(bench *calibrate.Bench) error {
 	}
 	whileTraced := func(work func()) error { return t.kernel.WhileTraced(work, t.ledger.Names.Add) }
 	costs, links, err := bench.Measure(t.kernel.Attacher, pid, site.Cookie(), whileTraced)
-	t.prober.Detach(links)
+	t.guardian.Discard(links)
 	t.header.CallCost, t.header.SyscallCost = costs.Call, costs.Syscall
 	if t.options.MaxOverhead == 0 {
 		return nil

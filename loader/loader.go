@@ -111,7 +111,7 @@ func New(options Options) (*Tracer, error) {
 		return err
 	})
 	if err != nil && t.guardian != nil {
-		err = errors.Join(err, t.guardian.Stop(nil))
+		err = errors.Join(err, t.guardian.Stop())
 	}
 	if err != nil {
 		return nil, err
@@ -122,7 +122,7 @@ func New(options Options) (*Tracer, error) {
 	t.prober = prober.New(prober.Settings{
 		Kernel: t.kernel, Functions: functions, Regions: options.Regions, SafeReturns: options.SafeReturns, Isolate: options.Isolate,
 		Sheds: options.MaxOverhead > 0, BeforeExec: t.wake, AsUser: options.AsUser, AddRegion: t.addRegion,
-		Holds: t.guardian.Holds, Release: t.guardian.Release,
+		Holds: t.guardian.Holds, Release: t.guardian.Release, Discard: t.guardian.Discard,
 	})
 	t.closed = sync.OnceValue(t.close)
 	t.restartClock()
@@ -199,13 +199,14 @@ func (t *Tracer) close() error {
 		faults = append(faults, t.stop())
 	}
 	t.growing.Wait()
-	t.kernel.Detach()
+	tracepoints := t.kernel.TakeTracepoints()
 	links, leases := t.prober.Stop()
-	var slow attach.Links
-	if t.kernel.Attacher.Method.IsSlowToDetach() {
-		slow, links, leases = slices.Concat(links, leases), nil, nil
+	links = slices.Concat(tracepoints, links)
+	t.prober.AwaitDetached()
+	// Closing a link waits for the kernel. That is worth the user's time only if it is brief, and the job runs on.
+	if t.isAttached() && !t.kernel.Attacher.Method.IsSlowToDetach() {
+		faults = append(faults, links.Close(), leases.Close())
+		links, leases = nil, nil
 	}
-	detached := make(chan error)
-	go func() { detached <- errors.Join(links.Close(), t.prober.CloseAfterDetaching(leases)) }()
-	return errors.Join(append(faults, t.guardian.Stop(slow), t.kernel.Close(), <-detached)...)
+	return errors.Join(append(faults, t.guardian.Stop(links, leases), t.kernel.Close())...)
 }

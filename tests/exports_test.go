@@ -28,7 +28,7 @@ func TestACheckpointInOtherTools(t *testing.T) {
 			"-sample_index=bytes -unit=B -tagfocus=file=c[.]h5$":        fmt.Sprintf("accounting for %dB,", written.Bytes+read.Bytes),
 			"-sample_index=calls -tagfocus=object=step0 -show=H5Dread$": `(?m) H5Dread$`,
 		} {
-			top := w.Run("go", "tool", "pprof", "-top", "-nodefraction=0", strings.Fields(flags), "run.pprof").Stdout
+			top := w.Run("go", "run", "cmd/pprof", "-top", "-nodefraction=0", strings.Fields(flags), "run.pprof").Stdout
 			if !regexp.MustCompile(want).MatchString(top) {
 				t.Errorf("pprof %s lacks %q:\n%s", flags, want, top)
 			}

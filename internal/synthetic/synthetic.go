@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"iter"
 	"math/rand/v2"
-	"slices"
 	"path/filepath"
+	"slices"
 
 	"iotrace/aggregate/profile"
 )

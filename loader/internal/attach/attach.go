@@ -115,7 +115,7 @@ func (a *Attacher) Close() error { return a.jumps.Close() }
 
 // Close detaches concurrently, as each link waits for a grace period.
 func (l Links) Close() error {
-	const atOnce = 256
+	const atOnce = 32
 	failures := make([]error, len(l))
 	slots := make(chan struct{}, atOnce)
 	var group sync.WaitGroup

@@ -16,6 +16,8 @@ import (
 
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
+
+	"iotrace/loader/internal/attach"
 )
 
 // A Guardian watches over one tracer's held processes.
@@ -142,22 +144,35 @@ func (g *Guardian) Forbid() {
 	g.forbidden = true
 }
 
+// Discard has the guardian close links now, so that a short job's end need not wait for them.
+func (g *Guardian) Discard(links attach.Links) {
+	if len(links) > 0 {
+		g.handOver(links)
+		_ = g.send([]byte{closeKept}, nil) // Failing that, they go with the next.
+	}
+}
+
+func (g *Guardian) handOver(lists ...attach.Links) {
+	var refusal error
+	for _, list := range lists {
+		for batch := range slices.Chunk(list, descriptorsPerMessage) {
+			if refusal == nil {
+				refusal = g.send([]byte{keep}, unix.UnixRights(batch...))
+			}
+		}
+		_ = list.Close() // At worst these are the last copies, and slow.
+	}
+}
+
 // Stop ends the guardian. Descriptors that are slow to close are left with it,
-// so that the tracer need not wait for them. It closes them in their order.
-func (g *Guardian) Stop(slow []int) error {
+// so that the tracer need not wait for them. It closes one list after another.
+func (g *Guardian) Stop(lists ...attach.Links) error {
 	g.Forbid()
 	g.held.endAll()
-	for batch := range slices.Chunk(slow, descriptorsPerMessage) {
-		if g.send([]byte{keep}, unix.UnixRights(batch...)) != nil {
-			break
-		}
-	}
-	for _, descriptor := range slow {
-		_ = unix.Close(descriptor) // At worst this is the last copy, and slow.
-	}
+	g.handOver(lists...)
 	_ = g.send([]byte{done}, nil) // A dead guardian needs no goodbye.
 	err := g.lifeline.Close()
-	if len(slow) == 0 {
+	if len(slices.Concat(lists...)) == 0 {
 		select {
 		case <-g.ended:
 		case <-time.After(time.Second): // Someone has stopped it.

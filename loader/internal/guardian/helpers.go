@@ -10,6 +10,8 @@ import (
 
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
+
+	"iotrace/loader/internal/attach"
 )
 
 const (
@@ -19,8 +21,8 @@ const (
 	lifelineDescriptor, heldDescriptor = 3, 4
 
 	// The first bytes of the tracer's messages.
-	anchorGroup, keep, done = 'a', 'k', 'd'
-	descriptorsPerMessage   = 250
+	anchorGroup, keep, closeKept, done = 'a', 'k', 'c', 'd'
+	descriptorsPerMessage              = 250
 )
 
 // The helpers take over before main, so that any program that holds a tracer can be one.
@@ -48,12 +50,8 @@ func guard() {
 	}
 	held := holds{table}
 	go watch(held)
-	var kept []int
-	defer func() {
-		for _, descriptor := range kept {
-			_ = unix.Close(descriptor)
-		}
-	}()
+	var kept []attach.Links
+	defer func() { closeInTurn(kept) }()
 	message, rights := make([]byte, 5), make([]byte, unix.CmsgSpace(4*descriptorsPerMessage))
 	for {
 		size, rightsSize, _, _, err := unix.Recvmsg(lifelineDescriptor, message, rights, unix.MSG_CMSG_CLOEXEC)
@@ -71,10 +69,19 @@ func guard() {
 			defer dropAnchor(int(binary.NativeEndian.Uint32(message[1:])))()
 			_ = unix.Send(lifelineDescriptor, []byte{0}, unix.MSG_NOSIGNAL|unix.MSG_DONTWAIT) // A dead tracer shows in the next read.
 		case message[0] == keep:
-			kept = append(kept, descriptorsIn(rights[:rightsSize])...)
+			kept = append(kept, descriptorsIn(rights[:rightsSize]))
+		case message[0] == closeKept:
+			go closeInTurn(kept)
+			kept = nil
 		case message[0] == done:
 			return
 		}
+	}
+}
+
+func closeInTurn(batches []attach.Links) {
+	for _, batch := range batches {
+		_ = batch.Close() // Closing a link cannot fail.
 	}
 }
 

@@ -183,7 +183,7 @@ func (k *Kernel) KeepLoaderCalls() error { return k.collection.Variables["loader
 // Close detaches the tracepoints and frees the rest.
 func (k *Kernel) Close() error {
 	var faults []error
-	k.Detach()
+	k.detach("")
 	defer k.detaching.Wait()
 	if k.Attacher != nil {
 		faults = append(faults, k.Attacher.Close())

@@ -6,6 +6,9 @@ import (
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
+	"golang.org/x/sys/unix"
+
+	"iotrace/loader/internal/attach"
 )
 
 // tracepoints maps each tracepoint to its program. Exits come first, so that no entry is seen without one.
@@ -46,8 +49,20 @@ func (k *Kernel) WatchSyscalls() error {
 // IgnoreSyscalls detaches the system calls' tracepoints.
 func (k *Kernel) IgnoreSyscalls() { k.detach("sys_") }
 
-// Detach detaches all tracepoints. Close waits for that.
-func (k *Kernel) Detach() { k.detach("") }
+// TakeTracepoints hands over the attached tracepoints, for the caller to close.
+func (k *Kernel) TakeTracepoints() (links attach.Links) {
+	defer k.detach("")
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	for _, attached := range k.tracepoints {
+		if raw, ok := attached.(interface{ FD() int }); ok {
+			if copied, err := unix.FcntlInt(uintptr(raw.FD()), unix.F_DUPFD_CLOEXEC, 0); err == nil {
+				links = append(links, copied)
+			}
+		}
+	}
+	return links
+}
 
 // detach does not wait, as each tracepoint takes a grace period.
 func (k *Kernel) detach(prefix string) {

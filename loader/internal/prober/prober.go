@@ -35,6 +35,8 @@ type Settings struct {
 	Holds func(pid int32) bool
 	// Release lets a process go on once its file is probed.
 	Release func(pid int32, stopped bool)
+	// Discard closes links without waiting for the kernel.
+	Discard func(attach.Links)
 }
 
 // A mode says how the ends of library calls are seen. Each is safer than the one before.
@@ -132,8 +134,5 @@ func (p *Prober) Stop() (links, leases attach.Links) {
 	return links, leases
 }
 
-// CloseAfterDetaching waits for the links that were given to Detach.
-func (p *Prober) CloseAfterDetaching(leases attach.Links) error {
-	p.detaching.Wait()
-	return leases.Close()
-}
+// AwaitDetached waits for the links that are being closed.
+func (p *Prober) AwaitDetached() { p.detaching.Wait() }

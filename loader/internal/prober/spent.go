@@ -17,7 +17,7 @@ type spentLinks struct {
 // discard closes the links of a process that has ended.
 func (p *Prober) discard(links attach.Links) {
 	if !p.Kernel.Attacher.Method.IsSlowToDetach() {
-		p.Detach(links)
+		p.detaching.Go(func() { p.Discard(links) })
 		return
 	}
 	s := &p.spent

@@ -48,7 +48,8 @@ func TestGoToolPprofAddsUp(t *testing.T) {
 		"-top -tagfocus=rank=1:9":                   {"accounting for 11ms,"},
 		"-tags":                                     {`rank: Total 21ms`, regexp.QuoteMeta(`/object\n\x1b[2J\xff`), `20ms \(\S+\): /c.h5`, `1ms \( ?\S+\): estimated`},
 	} {
-		output, err := exec.Command("go", append(append([]string{"tool", "pprof"}, strings.Fields(flags)...), path)...).CombinedOutput()
+		// This is `go tool pprof`, built without compiling the standard library again.
+		output, err := exec.Command("go", append(append([]string{"run", "cmd/pprof"}, strings.Fields(flags)...), path)...).CombinedOutput()
 		if err != nil || bytes.Contains(output, []byte("launcher")) || bytes.Contains(output, []byte("binary")) {
 			t.Fatalf("pprof %s: %v\n%s", flags, err, output)
 		}
