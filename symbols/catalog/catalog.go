@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // DefaultLayers are traced unless others are asked for.
@@ -19,6 +20,10 @@ const (
 	lightLayer = "mpi-light"
 )
 
+var allRows = sync.OnceValue(func() []Function {
+	return slices.Concat(hdf5Rows(), netcdfRows(), mpiioRows(), mpiRows(), groupRows(), posixRows(), stdioRows())
+})
+
 // Select returns the rows to probe for the given layers. Rows that are needed
 // only to keep track of handles and processes come back with FlagSilent.
 func Select(layers []string) ([]Function, error) {
@@ -31,8 +36,8 @@ func Select(layers []string) ([]Function, error) {
 		return slices.Contains(layers, layer) ||
 			layer == "mpi" && (slices.Contains(layers, pollLayer) || slices.Contains(layers, lightLayer))
 	}
-	var selected []Function
-	for _, row := range slices.Concat(hdf5Rows(), netcdfRows(), mpiioRows(), mpiRows(), groupRows(), posixRows(), stdioRows()) {
+	selected := make([]Function, 0, len(allRows()))
+	for _, row := range allRows() {
 		switch {
 		case asked(row.Layer) && (row.OptIn == "" || asked(row.OptIn)):
 		case asked(row.Layer) && row.Effect != EffectNone, row.alwaysNeeded():

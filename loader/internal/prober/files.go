@@ -70,6 +70,10 @@ func kernelIdentity(stat *syscall.Stat_t) records.FileIdentity {
 
 // learn scans a file unless it is known, and takes over the handle.
 func (p *Prober) learn(handle *os.File, stat *syscall.Stat_t, name string) *file {
+	return p.learnBy(func() *symbols.Plan { return planFor(handle, p.request()) }, handle, stat, name)
+}
+
+func (p *Prober) learnBy(plan func() *symbols.Plan, handle *os.File, stat *syscall.Stat_t, name string) *file {
 	key := inode{stat.Dev, stat.Ino}
 	f := &file{name: name, version: version{stat.Size, stat.Mtim.Nano()}, handle: handle, users: map[int32]bool{}, links: map[groupKey]attach.Links{}}
 	if known := p.files[key]; known != nil {
@@ -80,7 +84,7 @@ func (p *Prober) learn(handle *os.File, stat *syscall.Stat_t, name string) *file
 		p.drop(key)
 	}
 	p.files[key] = f
-	p.scan(f)
+	p.setPlan(f, plan())
 	if len(f.plan.Probes) == 0 {
 		f.close()
 		f.handle = nil
@@ -90,12 +94,16 @@ func (p *Prober) learn(handle *os.File, stat *syscall.Stat_t, name string) *file
 	return f
 }
 
-func (p *Prober) scan(f *file) {
-	var err error
-	if f.plan, err = symbols.Scan(f.handle, p.request()); err != nil {
-		f.plan = &symbols.Plan{Warnings: []string{"it could not be read (" + err.Error() + "), so its calls are missing"}}
+func planFor(handle *os.File, request symbols.Request) *symbols.Plan {
+	plan, err := symbols.Scan(handle, request)
+	if err != nil {
+		return &symbols.Plan{Warnings: []string{"it could not be read (" + err.Error() + "), so its calls are missing"}}
 	}
-	f.sites = nil
+	return plan
+}
+
+func (p *Prober) setPlan(f *file, plan *symbols.Plan) {
+	f.plan, f.sites = plan, nil
 	p.regions.matches.Add(f.plan)
 	if f.plan.ABI != symbols.UnknownABI && f.library == 0 {
 		p.registerMPI(f)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"iotrace/loader/internal/ranks"
 	"iotrace/symbols"
@@ -20,20 +21,13 @@ func (p *Prober) Prepare(command, env []string) error {
 	var paths []string
 	var certain bool
 	p.AsUser(func() { paths, certain = predict(command, env, len(p.Regions) > 0) })
+	// The chunks bound the descriptors and the memory.
+	const atOnce = 8
 	var files []*file
-	for _, path := range paths {
-		handle, stat, err := p.open(path)
-		if err != nil {
-			certain = false
-			continue
-		}
-		f := p.learn(handle, stat, path)
-		files = append(files, f)
-		// What a file warns of matters only if it is run, which the kernel then reports.
-		if !p.isPerProcess(f) && len(f.plan.Warnings) == 0 && !f.plan.LoaderIsLibc {
-			p.Kernel.MarkSeen(kernelIdentity(stat))
-		}
+	for chunk := range slices.Chunk(paths, atOnce) {
+		files = append(files, p.learnAhead(chunk)...)
 	}
+	certain = certain && len(files) == len(paths)
 	if unmatched := p.regions.matches.Unmatched(p.Regions); certain && len(unmatched) > 0 {
 		return errors.Join(unmatched...)
 	}
@@ -46,6 +40,36 @@ func (p *Prober) Prepare(command, env []string) error {
 		}
 	}
 	return nil
+}
+
+// learnAhead scans files side by side, and returns those that could be opened.
+func (p *Prober) learnAhead(paths []string) (files []*file) {
+	var steps []func()
+	var scans sync.WaitGroup
+	request := p.request()
+	for _, path := range paths {
+		handle, stat, err := p.open(path)
+		if err != nil {
+			continue
+		}
+		plan := sync.OnceValue(func() *symbols.Plan { return planFor(handle, request) })
+		if p.files[inode{stat.Dev, stat.Ino}] == nil {
+			scans.Go(func() { plan() })
+		}
+		steps = append(steps, func() {
+			f := p.learnBy(plan, handle, stat, path)
+			files = append(files, f)
+			// What a file warns of matters only if it is run, which the kernel then reports.
+			if !p.isPerProcess(f) && len(f.plan.Warnings) == 0 && !f.plan.LoaderIsLibc {
+				p.Kernel.MarkSeen(kernelIdentity(stat))
+			}
+		})
+	}
+	scans.Wait()
+	for _, step := range steps {
+		step()
+	}
+	return files
 }
 
 // predict lists the files of a command. If asked, it says whether no others can hold the user's code.

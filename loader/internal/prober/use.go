@@ -122,7 +122,7 @@ func (p *Prober) heed(f *file) {
 	_ = old.Close() // Closing a link cannot fail.
 	for known, pids := range users {
 		if known.handle != nil {
-			p.scan(known)
+			p.setPlan(known, planFor(known.handle, p.request()))
 		}
 		for _, pid := range pids {
 			p.attach(known, pid)
