@@ -14,7 +14,7 @@ GO_TEST := go test -count=1 -vet=off -timeout 20m -exec $(CURDIR)/scripts/as-roo
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 C_SOURCES = $(call sources,'*.c' '*.h' '*.cpp' ':!testdata/cases' ':!testdata/witness')
 
-.PHONY: build demo test test-beside test-end-to-end test-units test-go test-conda setup packages
+.PHONY: build demo test test-beside test-end-to-end test-units test-go test-long test-conda setup packages
 .PHONY: lint lint-go lint-c lint-js lint-scripts format check-generated check-arm64
 
 build:
@@ -30,7 +30,7 @@ test: setup
 
 # The end-to-end tests leave a core idle for half of their time. The rest runs in those gaps.
 test-beside:
-	nice -n 15 $(MAKE) lint test-units check-arm64
+	nice -n 15 $(MAKE) lint test-units
 
 test-end-to-end:
 	$(GO_TEST) -v ./tests
@@ -40,6 +40,10 @@ test-units:
 
 test-go:
 	$(GO_TEST) -v $(TESTFLAGS) ./...
+
+# These would take CI past 15 minutes on a slow machine.
+test-long: packages check-arm64
+	$(GO_TEST) -v -run OlderKernels ./tests -every-kernel-step
 
 test-conda: packages
 	scripts/conda-environments.sh $(CONDA_DIR)

@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"flag"
 	"fmt"
 	"testing"
 
@@ -10,6 +11,8 @@ import (
 
 // Debian's kernels, and the method that iotrace must choose on each.
 var olderKernels = map[string]string{"6.1": "perf", "6.12": "multi"}
+
+var everyKernelStep = flag.Bool("every-kernel-step", false, "also run the service, attach and doctor on the older kernels")
 
 // The guest's /run is its own, and open to all users.
 const throughTheService = `
@@ -55,17 +58,19 @@ func checkKernel(t *testing.T, series, method string) {
 	}
 
 	g.Step("defaults", traced(method, 2), trace, "--", harness.OpenMPI.Launch(t, 2, checkpoint, "c.h5"))
-	g.Step("dlopen", traced(method, 1), trace, "--", late)
-	// The service isolates, and these flags bring in code that the verifier otherwise drops.
-	g.Step("service", traced(method, 2), "sh", "-ec", throughTheService, "sh", harness.Iotrace(t), checkpoint,
-		asNobody, "/run/iotrace-copy", "-o", harness.ProfileName, "--events", "--", harness.OpenMPI.Launch(t, 2, "/run/checkpoint", "c.h5"))
-	g.Step("attach", traced(method, 1), "sh", "-ec", attachFirst, "sh", harness.Iotrace(t), late)
-	g.Step("doctor", func(t *testing.T, _ harness.Workspace, output string) {
-		expectDiagnosis(t, harness.Result{Stdout: output}, 0, "no attach session", "ok attach "+method+" counted 100 of 100 calls (the default)",
-			"ok attach perf-nocookie")
-	}, harness.Iotrace(t), "doctor", "true")
-	if method == "perf" {
-		g.Step("nocookie", traced("perf-nocookie", 1), trace, "--attach-method", "perf-nocookie", "--", late)
+	// Events bring in code that the verifier otherwise drops.
+	g.Step("dlopen", traced(method, 1), trace, "--events", "--", late)
+	if *everyKernelStep {
+		g.Step("service", traced(method, 2), "sh", "-ec", throughTheService, "sh", harness.Iotrace(t), checkpoint,
+			asNobody, "/run/iotrace-copy", "-o", harness.ProfileName, "--events", "--", harness.OpenMPI.Launch(t, 2, "/run/checkpoint", "c.h5"))
+		g.Step("attach", traced(method, 1), "sh", "-ec", attachFirst, "sh", harness.Iotrace(t), late)
+		g.Step("doctor", func(t *testing.T, _ harness.Workspace, output string) {
+			expectDiagnosis(t, harness.Result{Stdout: output}, 0, "no attach session", "ok attach "+method+" counted 100 of 100 calls (the default)",
+				"ok attach perf-nocookie")
+		}, harness.Iotrace(t), "doctor", "true")
+		if method == "perf" {
+			g.Step("nocookie", traced("perf-nocookie", 1), trace, "--attach-method", "perf-nocookie", "--", late)
+		}
 	}
 	g.Step("kernel", func(t *testing.T, _ harness.Workspace, output string) {
 		// Any warning of the kernel's would taint it.
