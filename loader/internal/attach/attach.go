@@ -115,7 +115,7 @@ func (a *Attacher) Close() error { return a.jumps.Close() }
 
 // Close detaches concurrently, as each link waits for a grace period.
 func (l Links) Close() error {
-	const atOnce = 32
+	const atOnce = 256
 	failures := make([]error, len(l))
 	slots := make(chan struct{}, atOnce)
 	var group sync.WaitGroup

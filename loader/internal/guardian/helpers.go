@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strconv"
 	"time"
 
@@ -79,9 +80,13 @@ func guard() {
 	}
 }
 
+// closeInTurn takes few at once, as each thread that waits for the kernel adds to the node's load average.
 func closeInTurn(batches []attach.Links) {
+	const atOnce = 32
 	for _, batch := range batches {
-		_ = batch.Close() // Closing a link cannot fail.
+		for some := range slices.Chunk(batch, atOnce) {
+			_ = some.Close() // Closing a link cannot fail.
+		}
 	}
 }
 

@@ -74,7 +74,7 @@ func (p *Prober) reconcile(f *file, pid int32) {
 		switch wanted := p.isWanted(group); {
 		case attached && !wanted:
 			delete(f.links, key)
-			p.Detach(links)
+			p.detach(links)
 		case wanted && !attached:
 			var err error
 			if f.links[key], err = p.Kernel.Attacher.Attach(f.handle, int(pid), sites); err != nil && !errors.Is(err, unix.ESRCH) {
@@ -123,8 +123,8 @@ func (f *file) takeLinks() (all attach.Links) {
 	return all
 }
 
-// Detach closes links without waiting for the kernel's grace period.
-func (p *Prober) Detach(links attach.Links) {
+// detach closes links without waiting for the kernel's grace period.
+func (p *Prober) detach(links attach.Links) {
 	if len(links) > 0 {
 		p.detaching.Go(func() { _ = links.Close() })
 	}
