@@ -198,6 +198,7 @@ func (t *Tracer) close() error {
 	if t.stop != nil {
 		faults = append(faults, t.stop())
 	}
+	t.guardian.ReleaseAll()
 	t.growing.Wait()
 	tracepoints := t.kernel.TakeTracepoints()
 	links, leases := t.prober.Stop()

@@ -194,3 +194,50 @@ func TestAnMPIJobOutlivesItsTracer(t *testing.T) {
 		harness.Equal(t, "size", len(w.Read("late.dat")), 8192)
 	})
 }
+
+// The test stands in for the guardian, whose SIGCONT can come between a hold's entry and its SIGSTOP.
+func TestAHoldThatIsEndedAsItBeginsStopsNobody(t *testing.T) {
+	w := harness.NewWorkspace(t)
+	job, want := pluginJob(t, w, 200)
+	tracer := w.Tracer("--", job)
+	input := inputOf(t, tracer)
+	pid := awaitPID(t, tracer.Start())
+	held := mapOf(t, tracer.Process.Pid, "held")
+	harness.Check(t, input.Close())
+	ended := 0
+	for last := time.Now(); stateOf(pid) != 'Z'; {
+		for range 1000 {
+			if held.Delete(int32(pid)) == nil {
+				_ = syscall.Kill(pid, syscall.SIGCONT)
+				ended, last = ended+1, time.Now()
+			}
+		}
+		if time.Since(last) > 20*time.Second && stateOf(pid) == 'T' {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+			t.Fatalf("the job stayed stopped after %d holds", ended)
+		}
+	}
+	harness.Equal(t, "output", tracer.Succeed().Stdout, want)
+	if ended == 0 {
+		t.Error("no hold was met")
+	}
+	expectAllOrAWarning(t, w.Report(harness.ProfileName), "H5Fflush", 200)
+}
+
+func mapOf(t *testing.T, pid int, name string) *ebpf.Map {
+	t.Helper()
+	for object := range bpfObjectsOf(pid) {
+		var id ebpf.MapID
+		if _, err := fmt.Sscanf(object, "map_id:\t%d", &id); err != nil {
+			continue
+		}
+		table, err := ebpf.NewMapFromID(id)
+		harness.Check(t, err)
+		t.Cleanup(func() { table.Close() })
+		if info, err := table.Info(); err == nil && info.Name == name {
+			return table
+		}
+	}
+	t.Fatalf("process %d has no map %q", pid, name)
+	return nil
+}

@@ -64,9 +64,13 @@ GLOBAL u64 group_parent(void) {
     return (u64)task;
 }
 
-/* Under an init that starts no process group, the ancestor is the idle task, which counts no live thread. */
+/* A killed process can hand its children on while one of its threads still counts as live.
+ * Under an init that starts no process group, the ancestor is the idle task, which counts no live thread. */
 INLINE bool is_ending(struct task_struct *ancestor) {
-    return !BPF_CORE_READ(ancestor, signal, live.counter) && BPF_CORE_READ(ancestor, pid);
+    enum { ALL_THREADS_EXIT = 4 };
+    struct signal_struct *shared = BPF_CORE_READ(ancestor, signal);
+    if (BPF_CORE_READ(shared, flags) & ALL_THREADS_EXIT) return true;
+    return !BPF_CORE_READ(shared, live.counter) && BPF_CORE_READ(ancestor, pid);
 }
 
 INLINE void remember_below(struct task_struct *ancestor, u32 tgid) {
@@ -84,14 +88,18 @@ INLINE bool stop_process(struct task_struct *task, s32 pid) {
     if (!files) return false;
     /* The entry comes first, so whoever ends holding after these tests will find it. */
     bool may_stop = can_hold_unnoticed() && !is_ending(above) && map_lookup(&held, &permit);
-    if (may_stop && !bpf_send_signal_thread(SIGNAL_STOP)) {
-        ++*files;
-        return true;
+    if (!may_stop || bpf_send_signal_thread(SIGNAL_STOP)) {
+        if (!*files) map_delete(&held, &pid);
+        return false;
     }
-    if (!*files) map_delete(&held, &pid);
-    return false;
+    /* Whoever took the entry meanwhile may have sent SIGCONT before the stop. */
+    if (!map_lookup(&held, &pid) && !bpf_send_signal_thread(SIGNAL_CONTINUE)) return false;
+    files = map_entry(&held, &pid);
+    if (files) ++*files;
+    return true;
 }
 
+enum { SENDER_IS_BUSY = -16 };
 enum pid_type { WHOLE_PROCESS = 1 };
 extern struct task_struct *bpf_task_from_pid(s32 pid) __ksym __weak;
 extern void bpf_task_release(struct task_struct *task) __ksym __weak;
@@ -108,7 +116,11 @@ INLINE void continue_below(struct member *ancestor, bool only_children) {
         s32 pid = visible_process_id(task), leaving = -pid;
         bool is_meant = pid && (!only_children || BPF_CORE_READ(task, parent, tgid) == tgid) &&
                         (map_lookup(&held, &pid) || map_lookup(&held, &leaving));
-        if (is_meant && !bpf_send_signal_task(task, SIGNAL_CONTINUE, WHOLE_PROCESS, 0)) map_delete(&held, &pid);
+        if (is_meant) {
+            /* The entry goes first, as the process may at once make a new one. */
+            map_delete(&held, &pid);
+            if (bpf_send_signal_task(task, SIGNAL_CONTINUE, WHOLE_PROCESS, 0) == SENDER_IS_BUSY) map_entry(&held, &pid);
+        }
         bpf_task_release(task);
     }
 }

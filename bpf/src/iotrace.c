@@ -127,7 +127,7 @@ int parent_waits(void *context __attribute__((unused))) {
 SEC("tp_btf/sched_process_exit")
 int parent_exits(void *context __attribute__((unused))) {
     struct member *parent = find_member(bpf_get_current_pid_tgid() >> 32);
-    if (parent && !current_task()->signal->live.counter) continue_below(parent, false);
+    if (parent && is_ending((void *)bpf_get_current_task())) continue_below(parent, false);
     return 0;
 }
 

@@ -136,6 +136,7 @@ typedef struct {
 } sigset_t;
 struct signal_struct {
     atomic_t live;
+    unsigned int flags;
     struct pid *pids[4];
     u64 sum_sched_runtime;
 };

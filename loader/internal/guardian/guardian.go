@@ -144,6 +144,12 @@ func (g *Guardian) Forbid() {
 	g.forbidden = true
 }
 
+// ReleaseAll continues every held process, and stops all further holding.
+func (g *Guardian) ReleaseAll() {
+	g.Forbid()
+	g.held.endAll()
+}
+
 // Discard has the guardian close links now, so that a short job's end need not wait for them.
 func (g *Guardian) Discard(links attach.Links) {
 	if len(links) > 0 {
@@ -167,8 +173,7 @@ func (g *Guardian) handOver(lists ...attach.Links) {
 // Stop ends the guardian. Descriptors that are slow to close are left with it,
 // so that the tracer need not wait for them. It closes one list after another.
 func (g *Guardian) Stop(lists ...attach.Links) error {
-	g.Forbid()
-	g.held.endAll()
+	g.ReleaseAll()
 	g.handOver(lists...)
 	_ = g.send([]byte{done}, nil) // A dead guardian needs no goodbye.
 	err := g.lifeline.Close()
