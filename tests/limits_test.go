@@ -2,6 +2,7 @@ package tests
 
 import (
 	"fmt"
+	"os"
 	"regexp"
 	"strings"
 	"syscall"
@@ -79,6 +80,37 @@ func TestFewDescriptorsNeverHarmTheJob(t *testing.T) {
 			harness.Equal(t, "status", result.Status, 0)
 			harness.Equal(t, "output", result.Stdout, want)
 			expectAllOrAWarning(t, w.Report(harness.ProfileName), "H5Fflush", 60)
+		})
+	}
+}
+
+func TestProbesLeaveDescriptorsForTheProfile(t *testing.T) {
+	testenv.RequireRoot(t)
+	for _, method := range []string{"auto", "perf"} {
+		t.Run(method, func(t *testing.T) {
+			t.Parallel()
+			w := harness.NewWorkspace(t)
+			job, want := pluginJob(t, w, 60)
+			tracer := w.Command("env", "--unset=SUDO_UID", "prlimit", "--nofile=128", harness.Iotrace(t),
+				"-o", harness.ProfileName, "--attach-method", method, "--", job)
+			input := inputOf(t, tracer)
+			awaitPID(t, tracer.Start())
+			fmt.Fprint(input, "w")
+			eventually(t, "a snapshot that names the limit", func() bool {
+				return strings.Contains(w.Try(harness.Iotrace(t), "report", "--format", "json", harness.ProfileName).Stdout, "raise ulimit -n")
+			})
+			open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", tracer.Process.Pid))
+			harness.Check(t, err)
+			if len(open) > 120 {
+				t.Errorf("%d of 128 descriptors are in use", len(open))
+			}
+			harness.Check(t, input.Close())
+			harness.Equal(t, "output", tracer.Succeed().Stdout, want)
+			report := w.Report(harness.ProfileName)
+			harness.Equal(t, "complete", report.Complete, false)
+			if report.Calls.Function("H5Fflush").Sum().Calls == 0 {
+				t.Error("no library was probed")
+			}
 		})
 	}
 }

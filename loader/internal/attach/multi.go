@@ -51,7 +51,7 @@ func (a *Attacher) attachMulti(links *Links, path string, pid int, sites []Site,
 		return fmt.Errorf("create uprobe link: %w", err)
 	}
 	*links = append(*links, link)
-	return nil
+	return CheckReserve(link)
 }
 
 // checkMultiLink asks for a link to a folder, which only a kernel that knows the link type calls a bad file.

@@ -85,6 +85,9 @@ func (a *Attacher) attachPerf(links *Links, path string, pid int, sites []Site, 
 			return fmt.Errorf("bind perf uprobe: %w", err)
 		}
 		*links = append(*links, link)
+		if err := CheckReserve(link); err != nil {
+			return err
+		}
 	}
 	return nil
 }

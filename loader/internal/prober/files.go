@@ -42,6 +42,7 @@ type file struct {
 func (f *file) close() {
 	if f.handle != nil {
 		_ = f.handle.Close() // It was only read.
+		f.handle = nil
 	}
 }
 
@@ -87,7 +88,9 @@ func (p *Prober) learnBy(plan func() *symbols.Plan, handle *os.File, stat *sysca
 	p.setPlan(f, plan())
 	if len(f.plan.Probes) == 0 {
 		f.close()
-		f.handle = nil
+	} else if err := attach.CheckReserve(int(handle.Fd())); err != nil {
+		f.plan.Warnings = append(f.plan.Warnings, "it could not be probed ("+err.Error()+"), so its calls are missing")
+		f.close()
 	} else {
 		p.guard(f)
 	}

@@ -136,6 +136,8 @@ func (w *writeWatch) stop() (leases attach.Links) {
 		if copied, err := unix.FcntlInt(f.handle.Fd(), unix.F_DUPFD_CLOEXEC, 0); err == nil {
 			leases = append(leases, copied)
 		}
+		// Copying them all first could use up the descriptors while the profile is being saved.
+		f.close()
 	}
 	*w = writeWatch{}
 	return leases
