@@ -33,10 +33,10 @@ test-beside:
 	nice -n 15 $(MAKE) lint test-units
 
 test-end-to-end:
-	$(GO_TEST) -v ./tests
+	scripts/repeat-failures.sh $(GO_TEST) -v ./tests
 
 test-units:
-	$(GO_TEST) -v $$(go list ./... | grep -vx iotrace/tests)
+	scripts/repeat-failures.sh $(GO_TEST) -v $$(go list ./... | grep -vx iotrace/tests)
 
 test-go:
 	$(GO_TEST) -v $(TESTFLAGS) ./...
