@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -29,14 +28,11 @@ func Near(t testing.TB, what string, got, want float64) {
 	}
 }
 
-// Where a sentence wraps depends on the length of the temporary names and the times in it.
-var wrap = regexp.MustCompile(`\n +`)
-
 // Contains reports each of the parts that the text lacks.
 func Contains(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
-		if !strings.Contains(text, part) && !strings.Contains(wrap.ReplaceAllString(text, " "), part) {
+		if !strings.Contains(text, part) {
 			t.Errorf("%q is missing from:\n%s", part, text)
 		}
 	}
