@@ -14,7 +14,7 @@ import (
 	"github.com/cilium/ebpf/link"
 	"golang.org/x/sync/errgroup"
 
-	"iotrace/bpf"
+	programs "iotrace/bpf/kernel"
 	"iotrace/loader/internal/attach"
 	"iotrace/loader/internal/records"
 )
@@ -39,7 +39,7 @@ type Kernel struct {
 func Load(settings Settings, guard func(held *ebpf.Map) error) (_ *Kernel, err error) {
 	types := btf.NewCache()
 	go types.Kernel() //nolint:errcheck // Only a head start.
-	spec, err := bpf.Load()
+	spec, err := programs.Load()
 	if err != nil {
 		return nil, err
 	}

@@ -307,22 +307,25 @@ type MappingNote struct {
 type Thread struct {
 	_             structs.HostLayout
 	ParentProcess uint64
-	LoaderBase    uint64
-	HoldPending   uint64
-	ProvedCalls   [32]uint64
-	Args          [16]uint64
-	Memos         [8]struct {
+	Context       struct {
+		_           structs.HostLayout
+		LoaderBase  uint64
+		HoldPending uint64
+		WalkDentry  uint64
+		WalkMount   uint64
+		WalkTops    [3]uint64
+	}
+	ProvedCalls [32]uint64
+	Args        [16]uint64
+	Memos       [8]struct {
 		_       structs.HostLayout
 		Changes uint64
 		Value   uint64
 		File    uint64
 		Object  uint64
 	}
-	WalkDentry uint64
-	WalkMount  uint64
-	WalkTops   [3]uint64
-	Account    Account
-	Scratch    struct {
+	Account Account
+	Scratch struct {
 		_    structs.HostLayout
 		Name NameNote
 	}

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the recording logic needs from its surroundings: a clock, the traced
+ * program's memory, and maps. */
+#pragma once
+
+#include "integers.h"
+#include "kernel.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define INLINE static __always_inline
+/* The verifier checks a global function once, however often it is called. That
+ * keeps start-up short, and gives long loops to kernels that lack bpf_loop.
+ * Older kernels allow chains of 8 functions, and take no map key or value from
+ * behind such a function's pointer argument: copy it to the stack first. */
+#define GLOBAL __noinline
+/* Set before loading, so that the verifier drops the branches not taken. */
+#define SETTING const volatile
+
+#define HASH_MAP(name, key_type, value_type, entries)                                                                  \
+    struct {                                                                                                           \
+        __uint(type, MAP_TYPE_HASH);                                                                                   \
+        __uint(map_flags, MAP_NO_PREALLOC);                                                                            \
+        __uint(max_entries, entries);                                                                                  \
+        __type(key, key_type);                                                                                         \
+        __type(value, value_type);                                                                                     \
+    } name SEC(".maps")
+
+/* A counter map that the loader adds when it is needed. Until then late_map gives null. */
+#define LATE_COUNTER_MAP(name, key_type, value_type, entries)                                                          \
+    struct {                                                                                                           \
+        __uint(type, MAP_TYPE_ARRAY_OF_MAPS);                                                                          \
+        __uint(max_entries, 1);                                                                                        \
+        __type(key, u32);                                                                                              \
+        __array(                                                                                                       \
+            values, struct {                                                                                           \
+                __uint(type, MAP_TYPE_HASH);                                                                           \
+                __uint(map_flags, MAP_NO_PREALLOC);                                                                    \
+                __uint(max_entries, entries);                                                                          \
+                __uint(key_size, sizeof(key_type));                                                                    \
+                __uint(value_size, sizeof(value_type));                                                                \
+            });                                                                                                        \
+    } name SEC(".maps")
+#define late_map(name) bpf_map_lookup_elem(&name, &(u32){0})
+
+#define RING(name, bytes)                                                                                              \
+    struct {                                                                                                           \
+        __uint(type, MAP_TYPE_RINGBUF);                                                                                \
+        __uint(max_entries, bytes);                                                                                    \
+    } name SEC(".maps")
+
+typedef void *map_pointer;
+#define map_lookup bpf_map_lookup_elem
+#define map_delete bpf_map_delete_elem
+#define map_set(map, key, value) bpf_map_update_elem(map, key, value, MAP_ANY)
+#define map_add(map, key, value) bpf_map_update_elem(map, key, value, MAP_NOEXIST)
+#define ring_write(ring, data, size, wake)                                                                             \
+    bpf_ringbuf_output(ring, data, size, (wake) ? RING_FORCE_WAKEUP : RING_NO_WAKEUP)
+#define ring_backlog(ring) bpf_ringbuf_query(ring, RING_AVAIL_DATA)
+
+/* Threads share the values of a counter map, so the sums are atomic. */
+#define COUNTER_MAP HASH_MAP
+#define tally(counter, amount) __sync_fetch_and_add(&(counter), amount)
+
+/* What this engine keeps for each thread. */
+struct thread_context {
+    u64 loader_base, hold_pending;
+    u64 walk_dentry, walk_mount;
+    /* The starts of the last three components that the walk has passed, topmost first. */
+    u64 walk_tops[3];
+};
+
+#define now bpf_ktime_get_ns
+#define read_user(to, size, from) bpf_probe_read_user(to, size, (const void *)(from))
+#define read_user_string(to, size, from) bpf_probe_read_user_str(to, size, (const void *)(from))
+
+/* Keeps the compiler from testing one copy of an index and using another. */
+#define pin(variable) asm volatile("" : "+r"(variable))
+
+INLINE struct task_struct *current_task(void) { return bpf_get_current_task_btf(); }
+
+/* The scheduler adds to this at each tick and switch, so only long sums are exact. */
+INLINE u64 cpu_time(void) { return current_task()->se.sum_exec_runtime; }
+
+/* The thread's read and write system calls so far, or 0 if the kernel does not count them. */
+INLINE u64 transfers_made(void) {
+    if (!bpf_core_field_exists(struct task_io_accounting, syscr)) return 0;
+    struct task_struct *task = current_task();
+    return task->ioac.syscr + task->ioac.syscw;
+}
+
+INLINE bool on_signal_stack(u64 sp) {
+    struct task_struct *task = current_task();
+    return sp - task->sas_ss_sp < task->sas_ss_size;
+}
+
+/* What a return probe puts in place of the return address, or 0 if that cannot be checked. */
+INLINE u64 return_trampoline(void) {
+    if (!RETURN_ADDRESS_SIZE || !bpf_core_field_exists(struct xol_area, vaddr)) return 0;
+    return current_task()->mm->uprobes_state.xol_area->vaddr;
+}
+
+/* Says whether the stack at `sp` now holds neither a return probe's address nor the call's own, if that is known. */
+INLINE bool is_return_address_gone(u64 sp, u64 return_address) {
+    u64 trampoline = return_trampoline(), found = 0;
+    if (!trampoline && !return_address) return false;
+    if (read_user(&found, sizeof found, sp)) return false;
+    return !found || (found != trampoline && found != return_address);
+}

@@ -1,0 +1,243 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The generic entry and return of a library call, as its catalog row describes it. */
+#pragma once
+
+#include "messages.h"
+#include "stack.h"
+
+enum { ASKED_INDEPENDENT = 1, MODE_COLLECTIVE = 1 };
+
+INLINE bool has_failed(const struct function *function, s64 result) {
+    switch (function->result) {
+    case RESULT_NEGATIVE_INT:
+        return (s32)result < 0;
+    case RESULT_NEGATIVE_LONG:
+        return result < 0;
+    case RESULT_NONZERO_INT:
+        return (s32)result != 0;
+    case RESULT_NULL:
+        return !result;
+    }
+    return false;
+}
+
+/* Keeps the arguments that are needed later, when the registers hold other things. */
+INLINE void keep_arguments(const struct thread *thread, struct frame *frame, const struct function *function) {
+    const struct args *args = &function->args;
+    frame->handle = arg(thread, args->handle);
+    frame->other = arg(thread, args->other);
+    frame->name = arg(thread, args->name);
+    frame->out = arg(thread, args->out);
+    frame->list = arg(thread, args->list ?: args->buffer);
+    frame->count = arg(thread, args->count);
+    frame->key = arg(thread, args->key);
+    frame->color = arg(thread, args->color);
+    if (args->offset) frame->offset = arg(thread, args->offset);
+    bool narrow = is_netcdf(function->handles) || (function->handles == HANDLES_MPI && has_narrow_handles(frame));
+    if (function->flags & FLAG_HANDLE_POINTER) {
+        u64 *pointer = args->handle ? &frame->handle : &frame->other;
+        *pointer = read_word(*pointer, narrow);
+    } else if (narrow) {
+        frame->handle = (u32)frame->handle, frame->other = (u32)frame->other;
+    }
+}
+
+INLINE void inherit_names(struct thread *thread, struct frame *frame, const struct function *function) {
+    const struct frame *parent = parent_frame(thread);
+    if (function->flags & FLAG_REGION) return;
+    if (!frame->file && !function->args.name) frame->file = parent->file;
+    if (!frame->object && function->handles != HANDLES_HDF5 && !is_netcdf(function->handles))
+        frame->object = parent->object;
+}
+
+/* Works out the file, object, bytes and peers of the call that is being entered. */
+INLINE void describe_call(struct thread *thread, struct frame *frame, const struct function *function) {
+    if (function->size == SIZE_TYPED || function->effect == EFFECT_PERSISTENT)
+        frame->bytes = typed_bytes(thread, frame, function);
+    if (function->size == SIZE_UNKNOWN) frame->bytes = -1;
+    if (traces_messages && function->handles == HANDLES_MPI)
+        describe_communication(thread);
+    else if (function->args.handle)
+        resolve_handle(thread, frame, function);
+    /* Where the call writes the name, only its return can read it. */
+    if (function->effect == EFFECT_VARIABLE && !function->args.out)
+        frame->state |= FRAME_NAME_PENDING;
+    else if (function->args.name)
+        resolve_name(thread);
+    if (function->effect == EFFECT_OPEN_UNNAMED) {
+        frame->object = NAME_UNKNOWN;
+        if (!frame->file) frame->file = NAME_UNKNOWN, frame->state |= FRAME_UNKNOWN_HANDLE;
+    }
+    if (function->effect == EFFECT_OPEN_ANONYMOUS) {
+        frame->object = derive_id(thread->account.process, now());
+        send_alias(&thread->scratch.name, frame->object, NAME_NONE);
+    }
+    inherit_names(thread, frame, function);
+}
+
+GLOBAL int apply_entry_effect(struct thread *thread, u64 number, u64 sp) {
+    if (!thread) return 0;
+    const struct function *function = function_row(number);
+    if (function->effect == EFFECT_UNWOUND) {
+        unwind_stack(thread, sp);
+    } else if (function->effect == EFFECT_RETAIN) {
+        struct handle *handle = find_handle(thread, HANDLES_HDF5, arg(thread, function->args.handle));
+        if (handle) handle->extra_references++;
+    } else if (function->effect == EFFECT_REFUSAL) {
+        u32 causes = arg(thread, function->args.count);
+        struct frame *transfer = top_frame(thread);
+        if (causes & ASKED_INDEPENDENT) return 0;
+        transfer->state |= FRAME_ASKED_COLLECTIVE;
+        transfer->refusal_causes |= causes;
+    } else if (function->effect == EFFECT_TRANSFER_MODE && (u32)arg(thread, function->args.count) == MODE_COLLECTIVE) {
+        on_collective_io_asked(thread);
+    }
+    return 0;
+}
+
+/* Makes the top frame the one that encloses a new call. By now that has read its name, so the tracer can too. */
+INLINE void prepare_parent(struct thread *thread, u64 number, u64 sp) {
+    repair_stack(thread, number, sp);
+    const struct frame *parent = top_frame(thread);
+    if ((parent->state & FRAME_NAME_PENDING) && function_row(parent->function)->effect != EFFECT_VARIABLE)
+        resolve_name(thread);
+}
+
+/* Picks the variant of a call that closes any kind of HDF5 identifier, or 0 for one that holds no I/O. */
+INLINE u64 variant_by_id(const struct thread *thread, u64 number) {
+    const struct function *function = function_row(number);
+    u64 id = arg(thread, function->args.handle);
+    if (id >> ID_TYPE_SHIFT == ID_TYPE_FILE) return number + 1;
+    if (id >> ID_TYPE_SHIFT == ID_TYPE_DATASET) return number + 2;
+    return function->effect != EFFECT_RELEASE || find_handle(thread, HANDLES_HDF5, id) ? number : 0;
+}
+
+/* Enters the call whose arguments are in thread->args. Returns whether its return is wanted. */
+GLOBAL int enter_call(struct thread *thread, u64 cookie, u64 sp, u64 ip) {
+    if (!thread) return false;
+    struct site site;
+    __builtin_memcpy(&site, &cookie, sizeof site);
+    u64 number = site.function;
+    const struct function *function = function_row(number);
+    if (passes_over(thread, number, sp, false)) return false;
+    if (function->flags & FLAG_ENTRY_ONLY) {
+        apply_entry_effect(thread, number, sp);
+        return false;
+    }
+    thread->account.calls++;
+    prepare_parent(thread, number, sp);
+    if (function->flags & FLAG_BY_ID_TYPE) number = variant_by_id(thread, number);
+    bool runtime_stream =
+        function->handles == HANDLES_STREAM && !keeps_all_files && (top_frame(thread)->state & FRAME_IN_RUNTIME);
+    struct frame *frame = number && !runtime_stream ? push_frame(thread, number, sp) : 0;
+    if (!frame) return false;
+
+    function = function_row(number);
+    frame->library = site.library;
+    frame->bias = ip - site.address;
+    keep_arguments(thread, frame, function);
+    describe_call(thread, frame, function);
+    if (frame->file == NAME_IGNORED) {
+        thread->account.depth--;
+        return false;
+    }
+    if (site.kind & SITE_SAFE_ENTRY) {
+        frame->state |= FRAME_SAFE;
+        if (RETURN_ADDRESS_SIZE) frame->return_address = read_word(sp, false);
+    }
+    start_frame(thread, frame);
+    if (site.kind & SITE_COUNT) {
+        if (function->size == SIZE_BELOW) frame->state |= FRAME_UNKNOWN_BELOW;
+        pop_frame(thread, frame->start);
+    }
+    return site.kind & SITE_ENTRY;
+}
+
+GLOBAL s64 result_bytes(struct thread *thread, s64 result) {
+    if (!thread) return 0;
+    const struct frame *frame = top_frame(thread);
+    switch (function_row(frame->function)->size) {
+    case SIZE_RESULT:
+        return result;
+    case SIZE_INT_RESULT:
+        return (s32)result;
+    case SIZE_ITEMS:
+        return result * frame->count;
+    case SIZE_ONE:
+        return 1;
+    case SIZE_STRING:
+        result = read_user_string(thread->scratch.name.text, MAX_NAME, frame->list);
+        return result > 0 && result < MAX_NAME ? result - 1 : -1;
+    }
+    return frame->bytes;
+}
+
+INLINE void note_phase(const struct thread *thread, const struct frame *frame, u32 kind, u64 end) {
+    struct process_note note = {.kind = kind, .process = thread->account.process, .start = frame->start, .time = end};
+    send_note(&note, sizeof note, false);
+}
+
+/* A handle made before tracing began keeps the file that its inner calls revealed. */
+GLOBAL int learn_handle(struct thread *thread) {
+    if (!thread) return 0;
+    const struct frame *frame = top_frame(thread);
+    const struct function *function = function_row(frame->function);
+    /* netCDF reads the attributes of every dimension through a reference, which has no name. */
+    bool is_attribute = function->handles == HANDLES_HDF5 && frame->handle >> ID_TYPE_SHIFT != ID_TYPE_DATASET;
+    bool unnamed = frame->file == NAME_UNKNOWN || (frame->object == NAME_UNKNOWN && !is_attribute);
+    if (unnamed && (function->flags & (FLAG_READS | FLAG_WRITES))) lose(LOSS_UNNAMED);
+    if (frame->file < NAME_FIRST || !function->args.handle || find_handle(thread, function->handles, frame->handle))
+        return 0;
+    struct handle handle = {.file = frame->file, .object = NAME_UNKNOWN};
+    return set_handle(thread, function->handles, frame->handle, &handle);
+}
+
+/* Ends the top frame's library call with its result. */
+GLOBAL int leave_call(struct thread *thread, s64 result, u64 end) {
+    if (!thread) return 0;
+    struct frame *frame = top_frame(thread);
+    const struct function *function = function_row(frame->function);
+    if (frame->state & FRAME_NAME_PENDING) resolve_name(thread);
+    if (frame->state & FRAME_UNKNOWN_HANDLE) learn_handle(thread);
+    if (has_failed(function, result)) {
+        frame->bytes = 0;
+        /* A stream's end looks like a failure, and is none. */
+        if (function->handles != HANDLES_STREAM || !(function->flags & FLAG_READS)) frame->state |= FRAME_FAILED;
+    } else if (function->effect == EFFECT_INIT || function->effect == EFFECT_FINALIZE) {
+        note_phase(thread, frame, function->effect == EFFECT_INIT ? NOTE_INIT : NOTE_FINALIZE, end);
+    } else if (traces_messages && function->handles == HANDLES_MPI) {
+        settle_communication(thread);
+    } else if (function->handles == HANDLES_STREAM) {
+        frame->bytes = result_bytes(thread, result);
+    } else if (function->effect) {
+        update_handles(thread, result);
+    }
+    return pop_frame(thread, end);
+}
+
+/* Ends the safe frames at `sp`. There are several if each tail-called the next. */
+INLINE void leave_safe_frames(struct thread *thread, u64 sp, s64 result, u64 end) {
+#pragma nounroll
+    for (int i = 0; i < 8; i++) {
+        const struct frame *frame = top_frame(thread);
+        if (frame->sp != sp || !(frame->state & FRAME_SAFE)) break;
+        leave_call(thread, result, end);
+    }
+}
+
+/* A function returns, by a return probe if `function` is given. `sp` is as at its entry. */
+INLINE void return_at(struct thread *thread, u64 function, u64 sp, s64 result) {
+    u64 end = now();
+    if (!unwind_to(thread, sp)) return;
+    if (top_frame(thread)->state & FRAME_SAFE) leave_safe_frames(thread, sp, result, end);
+    const struct frame *frame = top_frame(thread);
+    u64 variants = function_row(function)->flags & FLAG_BY_ID_TYPE ? 2 : 0;
+    if (frame->sp != sp || frame->function - function > variants) return;
+    leave_call(thread, result, end);
+    if (top_frame(thread)->sp == sp) leave_safe_frames(thread, sp, result, end);
+}
+
+/* The function at `sp` jumps to code whose end may not be seen. */
+INLINE void jump_away(struct thread *thread, u64 sp) {
+    if (unwind_to(thread, sp) && (top_frame(thread)->state & FRAME_SAFE)) top_frame(thread)->left_at = now();
+}

@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What a library's handles stand for: a file, and an object in it. */
+#pragma once
+
+#include "descriptors.h"
+
+enum { ID_TYPE_SHIFT = 56, ID_TYPE_FILE = 1, ID_TYPE_DATASET = 5 };
+enum { NETCDF_GROUP_BITS = 0xffff, GLIBC_STREAM_DESCRIPTOR = 112 };
+
+INLINE struct handle_key handle_key(const struct thread *thread, u64 table, u64 value) {
+    return (struct handle_key){thread->account.process, table, value};
+}
+
+/* A forked child goes on using its parent's handles. */
+INLINE struct handle *find_handle(const struct thread *thread, u64 table, u64 value) {
+    struct handle_key key = handle_key(thread, table, value);
+    struct handle *handle = map_lookup(&handles, &key);
+    if (handle || !thread->parent_process) return handle;
+    key.process = thread->parent_process;
+    return map_lookup(&handles, &key);
+}
+
+GLOBAL int set_handle(const struct thread *thread, u64 table, u64 value, const struct handle *handle) {
+    if (!thread || !handle) return 0;
+    struct handle_key key = handle_key(thread, table, value);
+    struct handle copy = *handle;
+    if (map_set(&handles, &key, &copy)) lose(LOSS_HANDLES);
+    add(*changes_of(thread), 1);
+    return 0;
+}
+
+INLINE bool is_netcdf(u64 table) { return table == HANDLES_NET_CDF || table == HANDLES_PNET_CDF; }
+
+/* File numbers are reused, so a variable's key holds its file's name. */
+INLINE u64 variable_key(u64 file, u32 group, u32 variable) {
+    return derive_id(file, (u64)group << 32 | variable) | 1ULL << 63;
+}
+
+/* Sets the top frame's file and object from its handle. Returns whether the handle alone has told them. */
+GLOBAL int look_up_handle(struct thread *thread) {
+    if (!thread) return false;
+    struct frame *frame = top_frame(thread);
+    const struct function *function = function_row(frame->function);
+    u64 table = function->handles;
+    if (table == HANDLES_STREAM) {
+        s32 descriptor = frame->handle ? (s32)read_word(frame->handle + GLIBC_STREAM_DESCRIPTOR, true) : -1;
+        frame->file = name_descriptor(thread, descriptor, false);
+        return false;
+    }
+    const struct handle *handle = find_handle(thread, table, frame->handle);
+    frame->object = handle ? handle->object : NAME_UNKNOWN;
+    if (!handle && table == HANDLES_NET_CDF) handle = find_handle(thread, table, frame->handle & ~NETCDF_GROUP_BITS);
+    frame->file = handle ? handle->file : NAME_UNKNOWN;
+    const struct frame *parent = parent_frame(thread);
+    if (!handle && table == HANDLES_HDF5 && (function_row(parent->function)->flags & FLAG_ITERATES))
+        frame->file = parent->file, frame->object = parent->object;
+    if (is_netcdf(table) && function->args.other && function->effect != EFFECT_VARIABLE) {
+        handle = find_handle(thread, table, variable_key(frame->file, frame->handle, frame->other));
+        frame->object = handle ? handle->object : NAME_UNKNOWN;
+    }
+    return handle && !is_netcdf(table);
+}
+
+INLINE void resolve_handle(struct thread *thread, struct frame *frame, const struct function *function) {
+    u64 table = function->handles, changes = *changes_of(thread);
+    struct memo *memo = &thread->memos[table % (HANDLES_DESCRIPTOR + 1)];
+    if (memo->value == frame->handle && memo->changes == changes && memo->file)
+        frame->file = memo->file, frame->object = memo->object;
+    else if (look_up_handle(thread))
+        *memo = (struct memo){changes, frame->handle, frame->file, frame->object};
+    bool is_file =
+        table == HANDLES_MPI_FILE || (table == HANDLES_HDF5 && frame->handle >> ID_TYPE_SHIFT == ID_TYPE_FILE);
+    if (is_file || (function->flags & FLAG_FILE_ONLY)) frame->object = NAME_NONE;
+    if (frame->file == NAME_UNKNOWN || frame->object == NAME_UNKNOWN) frame->state |= FRAME_UNKNOWN_HANDLE;
+}
+
+/* Applies the top frame's name argument, or leaves it pending until it can be read. */
+GLOBAL int resolve_name(struct thread *thread) {
+    if (!thread) return 0;
+    struct frame *frame = top_frame(thread);
+    const struct function *function = function_row(frame->function);
+    bool is_file = function->flags & FLAG_FILE_NAME;
+    bool is_syscall = function->flags & FLAG_SYSCALL;
+    s32 folder = is_syscall && function->args.handle ? (s32)frame->handle : CURRENT_FOLDER;
+    u64 form = is_syscall ? FORM_SYSCALL_ARGUMENT : FORM_LIBRARY_ARGUMENT;
+    u64 name = is_file ? name_argument(thread, frame->name, folder, form)
+                       : name_string(&thread->scratch.name, frame->name, FORM_OBJECT, frame->object);
+    frame->state &= ~FRAME_NAME_PENDING;
+    if (name == NAME_UNREADABLE)
+        frame->state |= FRAME_NAME_PENDING;
+    else if (is_file)
+        frame->file = name;
+    else
+        frame->object = name;
+    return 0;
+}
+
+INLINE void open_handle(struct thread *thread, const struct frame *frame, const struct function *function, u64 result) {
+    u64 table = function->handles;
+    u64 value = function->args.out ? read_word(frame->out, is_netcdf(table)) : result;
+    /* An MPI file or stream shows its caller's object, but does not keep it. */
+    bool has_object = !(function->flags & (FLAG_FILE_NAME | FLAG_FILE_ONLY));
+    struct handle handle = {.file = frame->file, .object = has_object ? frame->object : NAME_NONE};
+    /* H5Iget_file_id can return an identifier that is open already. */
+    const struct handle *known = table == HANDLES_HDF5 ? find_handle(thread, table, value) : 0;
+    if (known) handle.extra_references = known->extra_references + 1;
+    set_handle(thread, table, value, &handle);
+}
+
+GLOBAL int close_handle(const struct thread *thread, u64 table, u64 value, s64 references_left) {
+    if (!thread) return 0;
+    struct handle_key key = handle_key(thread, table, value);
+    struct handle *handle = map_lookup(&handles, &key);
+    if (!handle) return 0;
+    if (references_left < 0) references_left = handle->extra_references;
+    if (references_left)
+        handle->extra_references = references_left - 1;
+    else
+        map_delete(&handles, &key);
+    add(*changes_of(thread), 1);
+    return 0;
+}
+
+INLINE void link_object(struct thread *thread, const struct frame *frame) {
+    struct handle *linked = find_handle(thread, HANDLES_HDF5, frame->other);
+    if (!linked || !linked->number) return;
+    send_alias(&thread->scratch.name, linked->object, frame->object);
+    linked->object = frame->object;
+    linked->number = false;
+    add(*changes_of(thread), 1);
+}
+
+/* Does to the handles what the top frame's call, which has succeeded, did. */
+GLOBAL int update_handles(struct thread *thread, u64 result) {
+    if (!thread) return 0;
+    struct frame *frame = top_frame(thread);
+    const struct function *function = function_row(frame->function);
+    struct handle handle = {.file = frame->file, .object = frame->object};
+    switch (function->effect) {
+    case EFFECT_OPEN:
+    case EFFECT_OPEN_UNNAMED:
+        open_handle(thread, frame, function, result);
+        break;
+    case EFFECT_OPEN_ANONYMOUS:
+        handle.number = true;
+        set_handle(thread, HANDLES_HDF5, result, &handle);
+        break;
+    case EFFECT_LINK:
+        link_object(thread, frame);
+        break;
+    case EFFECT_VARIABLE:
+        if (!frame->name || (frame->state & FRAME_NAME_PENDING)) break;
+        if (function->args.out) frame->other = read_word(frame->out, true);
+        set_handle(thread, function->handles, variable_key(frame->file, frame->handle, frame->other), &handle);
+        break;
+    case EFFECT_RELEASE:
+        /* Giving up one of several references closes nothing. */
+        if ((s32)result > 0) frame->state |= FRAME_SILENT;
+        close_handle(thread, HANDLES_HDF5, frame->handle, (s32)result);
+        break;
+    case EFFECT_CLOSE:
+        close_handle(thread, function->handles, frame->handle, -1);
+        break;
+    }
+    return 0;
+}

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The rare messages that the programs send to the loader through one ring. */
+#pragma once
+
+#include "records.h"
+
+enum note_kind {
+    NOTE_NAME,
+    NOTE_FORK,
+    NOTE_ADOPT,
+    NOTE_FOLLOW,
+    NOTE_EXEC,
+    NOTE_EXIT,
+    NOTE_THREAD,
+    NOTE_INIT,
+    NOTE_FINALIZE,
+    NOTE_GROUP,
+    NOTE_MAPPING,
+    NOTE_SAMPLE,
+    NOTE_OVER_BUDGET,
+    NOTE_MANY_ROWS,
+};
+
+enum name_form {
+    /* Components from the leaf up, each ended by a zero byte. */
+    FORM_KERNEL_PATH,
+    /* What a program passed to a system call or library, relative to the folder `parent`. */
+    FORM_SYSCALL_ARGUMENT,
+    FORM_LIBRARY_ARGUMENT,
+    /* An HDF5 or netCDF name, relative to the object `parent`. */
+    FORM_OBJECT,
+    /* A new name for an anonymous object, which is now `parent`. */
+    FORM_ALIAS,
+};
+
+struct name_head {
+    u32 kind, form;
+    u64 id, parent;
+    u32 length, block_size;
+    /* How many components of a kernel path lie below its mount point, plus 1. */
+    u64 below_mount;
+    u8 file_system[16];
+};
+
+struct name_note {
+    struct name_head head;
+    /* Room for one more component, and for padding to a whole block of the hash. */
+    u8 text[MAX_NAME + 320];
+};
+
+struct process_note {
+    u32 kind;
+    s32 pid;
+    u64 process, parent;
+    u64 start, time, cpu_time;
+    s64 exit_code;
+};
+
+struct exec_note {
+    struct process_note head;
+    u8 program[16];
+    u8 args[256];
+    u8 variables[MAX_VARIABLES][96];
+};
+
+enum group_limit { GROUP_CHUNK = 1020, GROUP_CHUNKS = 1024 };
+
+struct group_head {
+    u32 kind, effect;
+    u64 process, id, parent;
+    s32 key;
+    u32 ranges, count, chunk;
+};
+
+struct group_note {
+    struct group_head head;
+    s32 numbers[GROUP_CHUNK];
+};

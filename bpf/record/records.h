@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The records that the programs and the loader share. Their Go twins are
+ * generated from the BTF of these declarations. */
+#pragma once
+
+#include "catalog.h"
+#include "integers.h"
+
+enum limit {
+    MAX_FUNCTIONS = 8192,
+    MAX_LIBRARIES = 256,
+    MAX_SYSCALLS = 512,
+    MAX_DEPTH = 32,
+    FIRST_ROWS = 1 << 17,
+    MAX_ROWS = 1 << 20,
+    MAX_NAME = 4096,
+    MAX_VARIABLES = 20,
+    MAX_PARENT_NAMES = 32,
+    BIN_COUNT = 128,
+    SLOT_COUNT = 10,
+    LINEAR_MESSAGE_SLOTS = 10000,
+    SAMPLE_SLOTS = 32,
+    RECENT_CALLS = 256,
+};
+
+/* Everything that can make a profile incomplete. */
+enum loss {
+    LOSS_NOTES,
+    LOSS_PROCESSES,
+    LOSS_THREADS,
+    LOSS_DEPTH,
+    LOSS_RETURNS,
+    LOSS_TAIL_TIME,
+    LOSS_NAMES,
+    LOSS_FOLDED_ROWS,
+    LOSS_ROWS,
+    LOSS_HANDLES,
+    LOSS_UNNAMED,
+    LOSS_MESSAGES,
+    LOSS_EVENTS,
+    LOSS_ASYNC_IO,
+    LOSS_NARROW_PROGRAMS,
+    LOSS_PRIVILEGED_EXEC,
+    LOSS_KINDS,
+};
+
+/* A row of the catalog. */
+struct function {
+    u32 flags;
+    u8 handles, effect, result, size;
+    u8 last_arg;
+    struct args args;
+};
+
+enum abi { ABI_UNKNOWN, ABI_OPEN_MPI, ABI_MPICH, ABI_STANDARD, ABI_SIMGRID };
+
+/* How to read one MPI library's handles. Addresses are as linked. */
+struct library {
+    u32 abi;
+    s32 datatype_size_offset;
+    /* The `kind` and `indirect` fields of MPICH's pool of derived datatypes. */
+    u64 datatype_pool, datatype_blocks;
+    /* Open MPI's two predefined communicators or, if through_slots, pointers to them. */
+    u64 world, self;
+    u64 through_slots;
+};
+
+/* One instruction can be both an entry and a way out. */
+enum site_kind {
+    /* An entry whose return a return probe will see. */
+    SITE_ENTRY = 1 << 0,
+    /* An entry whose function has a SITE_EXIT or SITE_TAIL_JUMP at each way out. */
+    SITE_SAFE_ENTRY = 1 << 1,
+    /* An entry that is only counted, or only has an effect. */
+    SITE_COUNT = 1 << 2,
+    SITE_EXIT = 1 << 3,
+    SITE_TAIL_JUMP = 1 << 4,
+};
+
+/* The cookie of a probe. */
+struct site {
+    u16 function;
+    u8 library;
+    u8 kind;
+    u32 address;
+};
+
+/* Names travel as hashes, which are never as small as these. */
+enum name_id { NAME_NONE, NAME_FOLDED, NAME_UNKNOWN, NAME_UNREADABLE, NAME_IGNORED, NAME_FIRST = 256 };
+/* The bit of a hash that marks the system's settings and tables. */
+enum { NAME_SYSTEM = 512 };
+
+enum peer_id { PEER_NONE = -1, PEER_NULL = -2 };
+enum group_id { GROUP_UNKNOWN, GROUP_WORLD, GROUP_SELF };
+
+struct call_path {
+    u16 functions[MAX_DEPTH];
+    u32 length;
+};
+
+/* The keys of all per-process maps begin with the process, so that they can be swept alike. */
+struct row_key {
+    u64 process, path, file, object;
+};
+
+struct row {
+    u64 calls, errors, time, self_time, slowest, first, last, start_sum;
+    u64 bytes, unknown_sizes;
+    /* The calls during which some probes rested. */
+    u64 rested;
+    u64 sequential, consecutive, aligned, end_offset;
+    u64 collective_asked, collective_refused, refusal_causes;
+    u64 sizes[SLOT_COUNT], latencies[SLOT_COUNT];
+};
+
+struct sends_key {
+    u64 process, group;
+    s64 peer;
+};
+
+struct sends {
+    u64 messages, bytes, smallest, largest, unknown_sizes, first, last;
+};
+
+struct slot_key {
+    u64 process, slot;
+};
+
+struct handle_key {
+    u64 process, table, value;
+};
+
+struct event {
+    struct row_key key;
+    u64 start, duration, self_time;
+    s64 bytes, offset;
+    u64 group, request;
+    s32 tid, peer, tag, source;
+    u64 failed;
+};

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The counters of finished calls, and their events. */
+#pragma once
+
+#include "state.h"
+
+/* The bounds are those of profile.SizeBounds and profile.LatencyBounds. */
+INLINE int size_slot(u64 bytes) {
+    if (bytes <= 100 << 10) return bytes <= 100 ? 0 : bytes <= 1 << 10 ? 1 : bytes <= 10 << 10 ? 2 : 3;
+    if (bytes <= 10 << 20) return bytes <= 1 << 20 ? 4 : bytes <= 4 << 20 ? 5 : 6;
+    return bytes <= 100 << 20 ? 7 : bytes <= 1 << 30 ? 8 : 9;
+}
+
+INLINE int latency_slot(u64 time) {
+    if (time <= 1000000) return time <= 1000 ? 0 : time <= 10000 ? 1 : time <= 100000 ? 2 : 3;
+    if (time <= 1000000000) return time <= 10000000 ? 4 : time <= 100000000 ? 5 : 6;
+    return time <= 10000000000 ? 7 : time <= 100000000000 ? 8 : 9;
+}
+
+INLINE void count_in_slot(u64 *slots, u64 slot) {
+    pin(slot);
+    if (slot < SLOT_COUNT) tally(slots[slot], 1);
+}
+
+INLINE struct row_key key_of(const struct thread *thread, const struct frame *frame) {
+    return (struct row_key){thread->account.process, frame->path, frame->file, frame->object};
+}
+
+GLOBAL int add_path(const struct thread *thread, u64 id) {
+    if (!thread) return 0;
+    struct call_path copy = thread->account.path;
+    return map_add(&paths, &id, &copy);
+}
+
+/* When the rows run out, names give way so that the totals stay exact. */
+INLINE struct row *new_row(struct thread *thread, const struct frame *frame, struct row_key *key) {
+    enum { MANY_ROWS = 1 << 13 };
+    map_pointer more = late_map(more_rows);
+    struct row *row = more ? map_lookup(more, key) : 0;
+    if (row) return row;
+    if (!more && ++rows_made % MANY_ROWS == 0) send_note(&(u32){NOTE_MANY_ROWS}, sizeof(u32), true);
+    thread->account.path.length = frame->path_length;
+    if (!map_lookup(&paths, &key->path)) add_path(thread, key->path);
+    row = map_entry(&rows, key);
+    if (!row && more) row = map_entry(more, key);
+    if (row) return row;
+    lose(LOSS_FOLDED_ROWS);
+    rows_are_full = true;
+    if (key->file) key->file = NAME_FOLDED;
+    if (key->object) key->object = NAME_FOLDED;
+    return map_entry(&folded_rows, key);
+}
+
+INLINE void count_transfer(struct row *row, const struct frame *frame) {
+    u32 state = frame->state;
+    if (state & FRAME_SEQUENTIAL) tally(row->sequential, 1);
+    if (state & FRAME_CONSECUTIVE) tally(row->consecutive, 1);
+    if (state & FRAME_ALIGNED) tally(row->aligned, 1);
+    if (state & FRAME_ASKED_COLLECTIVE) tally(row->collective_asked, 1);
+    if (frame->refusal_causes) {
+        tally(row->collective_refused, 1);
+        row->refusal_causes |= frame->refusal_causes;
+    }
+    if (frame->bytes < 0) return;
+    count_in_slot(row->sizes, size_slot(frame->bytes));
+    u64 end_offset = frame->offset + frame->bytes;
+    if ((state & FRAME_SYSCALL) && frame->offset >= 0 && frame->bytes && end_offset > row->end_offset)
+        row->end_offset = end_offset;
+}
+
+/* Counts the top frame. */
+INLINE void count_call(struct thread *thread, const struct frame *frame, const struct function *function, u64 end) {
+    struct row_key key = key_of(thread, frame);
+    struct row *row = map_lookup(&rows, &key);
+    if (!row) row = new_row(thread, frame, &key);
+    if (!row) {
+        lose(LOSS_ROWS);
+        return;
+    }
+    u64 time = end - frame->start;
+    tally(row->calls, 1);
+    tally(row->time, time);
+    tally(row->self_time, time - frame->inner_time);
+    count_in_slot(row->latencies, latency_slot(time));
+    if (time > row->slowest) row->slowest = time;
+    if (!row->first) row->first = frame->start;
+    if (end > row->last) row->last = end;
+    if (!(function->flags & FLAG_SYSCALL)) tally(row->start_sum, frame->start - epoch);
+    if (frame->state & FRAME_RESTED) tally(row->rested, 1);
+    if (frame->bytes < 0) tally(row->unknown_sizes, 1);
+    if (frame->bytes > 0) tally(row->bytes, frame->bytes);
+    if (frame->state & FRAME_FAILED)
+        tally(row->errors, 1);
+    else if (function->size == SIZE_TYPED || function->size == SIZE_LISTED ||
+             (function->flags & (FLAG_READS | FLAG_WRITES)))
+        count_transfer(row, frame);
+}
+
+GLOBAL int send_event(struct thread *thread, u64 end) {
+    if (!thread) return 0;
+    const struct frame *frame = top_frame(thread);
+    struct event event = {
+        .key = key_of(thread, frame),
+        .start = frame->start,
+        .duration = end - frame->start,
+        .self_time = end - frame->start - frame->inner_time,
+        .bytes = frame->bytes,
+        .offset = frame->offset,
+        .group = frame->group,
+        .request = frame->request,
+        .tid = thread->account.tid,
+        .peer = frame->peer,
+        .tag = frame->tag,
+        .source = frame->source,
+        .failed = frame->state & FRAME_FAILED,
+    };
+    if (ring_write(&events, &event, sizeof event, false)) lose(LOSS_EVENTS);
+    return 0;
+}

@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Pushing and popping frames, and repairing the stack when returns go missing. */
+#pragma once
+
+#include "engine.h"
+#include "rows.h"
+#include "timeline.h"
+
+/* Regions can recurse, and must leave room for the I/O beneath them. */
+enum { MAX_REGION_DEPTH = MAX_DEPTH - 8 };
+
+INLINE bool is_io(u32 flags) { return !(flags & (FLAG_SILENT | FLAG_COMMUNICATES | FLAG_REGION)); }
+
+INLINE void extend_path(struct thread *thread, struct frame *frame, const struct frame *parent) {
+    u64 length = parent->path_length;
+    pin(length);
+    if (length >= MAX_DEPTH) return;
+    thread->account.path.functions[length] = frame->function;
+    frame->path = derive_id(parent->path, frame->function);
+    frame->path_length = length + 1;
+}
+
+/* Pushes a frame that the caller then describes and starts. Returns null if there is no room. */
+INLINE struct frame *push_frame(struct thread *thread, u64 function, u64 sp) {
+    u32 flags = function_row(function)->flags;
+    if (thread->account.depth >= (flags & FLAG_REGION ? MAX_REGION_DEPTH : MAX_DEPTH - 1)) {
+        lose(LOSS_DEPTH);
+        return 0;
+    }
+    const struct frame *parent = top_frame(thread);
+    struct frame *frame = frame_at(thread, ++thread->account.depth);
+    __builtin_memset(frame, 0, sizeof *frame);
+    frame->sp = sp;
+    frame->function = function;
+    frame->offset = -1;
+    on_frame_pushed(frame);
+    frame->peer = frame->source = frame->tag = PEER_NONE;
+    frame->io_time_before = thread->account.io_time;
+    frame->state = parent->state & (FRAME_IN_IO | FRAME_IN_MPI);
+    if (is_io(flags)) frame->state |= FRAME_IN_IO;
+    if (flags & FLAG_COMMUNICATES) frame->state |= FRAME_IN_MPI;
+    if (flags & FLAG_RUNTIME) frame->state |= FRAME_IN_RUNTIME;
+    if (flags & FLAG_SILENT) {
+        frame->state |= FRAME_SILENT | (parent->state & FRAME_IN_RUNTIME);
+        frame->path = parent->path;
+        frame->path_length = parent->path_length;
+    } else {
+        extend_path(thread, frame, parent);
+    }
+    return frame;
+}
+
+INLINE bool is_outermost(const struct frame *frame, const struct frame *parent) {
+    return (frame->state & (FRAME_IN_IO | FRAME_IN_MPI)) && !(parent->state & (FRAME_IN_IO | FRAME_IN_MPI));
+}
+
+/* The clock starts last, so that the tracer's own work stays outside the call. */
+INLINE void start_frame(struct thread *thread, struct frame *frame) {
+    if (is_outermost(frame, parent_frame(thread))) thread->account.cpu_seen = cpu_time();
+    frame->start = now();
+}
+
+/* Turns what the top frame's own arguments or its inner calls say into read, written and bytes. */
+INLINE void settle_bytes(struct frame *frame, const struct function *function) {
+    if (function->size == SIZE_BELOW) {
+        /* Beside MPI-IO, a system call is a profiler's or a log's. */
+        if (!(frame->state & FRAME_USES_MPI_IO) || (function->flags & FLAG_REGION))
+            frame->read += frame->plain_read, frame->written += frame->plain_written;
+        frame->bytes = frame->state & FRAME_UNKNOWN_BELOW ? -1 : (s64)(frame->read + frame->written);
+        return;
+    }
+    bool moves = function->flags & (FLAG_READS | FLAG_WRITES);
+    u64 bytes = frame->bytes > 0 ? frame->bytes : 0;
+    frame->read = function->flags & FLAG_READS ? bytes : 0;
+    frame->written = function->flags & FLAG_WRITES ? bytes : 0;
+    frame->state &= ~FRAME_UNKNOWN_BELOW;
+    if (moves && frame->bytes < 0) frame->state |= FRAME_UNKNOWN_BELOW;
+}
+
+/* Books the top frame's time as I/O or MPI, unless a call around it will. */
+INLINE void account_time(struct account *account, const struct frame *frame, const struct frame *parent, u64 end) {
+    u64 time = end - frame->start;
+    if (is_outermost(frame, parent)) {
+        u64 cpu = cpu_time();
+        account->cpu_in_calls += cpu - account->cpu_seen;
+        account->cpu_seen = cpu;
+    }
+    if (parent->state & FRAME_IN_IO) return;
+    if (frame->state & FRAME_IN_IO) {
+        if ((frame->state & (FRAME_SILENT | FRAME_BUSY)) == FRAME_SILENT) return;
+        struct bin call = {time, frame->read, frame->written};
+        account->io_time += time;
+        add_to_timeline(account, &call, end - epoch);
+    } else if (is_outermost(frame, parent)) {
+        account->mpi_time += time - (account->io_time - frame->io_time_before);
+    }
+}
+
+INLINE void pass_bytes_up(const struct frame *frame, struct frame *parent, u8 table) {
+    enum { LAST_STANDARD_STREAM = 2 };
+    if (table == HANDLES_MPI_FILE) parent->state |= FRAME_USES_MPI_IO;
+    if (table != HANDLES_DESCRIPTOR && table != HANDLES_STREAM) {
+        parent->read += frame->read, parent->written += frame->written;
+        return;
+    }
+    /* A library's error messages and its look at the time zone are not its data. */
+    bool is_aside = frame->handle <= LAST_STANDARD_STREAM || (frame->file & NAME_SYSTEM);
+    if (!is_aside || (function_row(parent->function)->flags & FLAG_REGION))
+        parent->plain_read += frame->read, parent->plain_written += frame->written;
+}
+
+INLINE void tell_parent(const struct frame *frame, struct frame *parent, const struct function *function, u64 end) {
+    pass_bytes_up(frame, parent, function->handles);
+    parent->state |= frame->state & (FRAME_UNKNOWN_BELOW | FRAME_BUSY);
+    if (parent->left_at) parent->left_at = end;
+    if (frame->state & FRAME_SILENT) {
+        parent->inner_time += frame->inner_time;
+        return;
+    }
+    parent->inner_time += end - frame->start;
+    parent->state |= FRAME_BUSY;
+    if (function->flags & FLAG_TRUNCATES) parent->state |= FRAME_TRUNCATED;
+    /* A handle made before tracing began takes its names from the calls inside. */
+    if ((parent->state & FRAME_UNKNOWN_HANDLE) && parent->file < NAME_FIRST && frame->file) parent->file = frame->file;
+    if ((parent->state & FRAME_UNKNOWN_HANDLE) && parent->object == NAME_UNKNOWN && frame->object)
+        parent->object = frame->object;
+}
+
+/* Records the top frame as a call that ended at `end`, and pops it. */
+GLOBAL int pop_frame(struct thread *thread, u64 end) {
+    if (!thread || !thread->account.depth) return 0;
+    struct frame *frame = top_frame(thread), *parent = parent_frame(thread);
+    const struct function *function = function_row(frame->function);
+    if (missed_return(frame)) return --thread->account.depth;
+    if (missed_inner_calls(frame)) frame->state |= FRAME_RESTED | FRAME_UNKNOWN_BELOW;
+    if (!(frame->state & FRAME_BUSY) && (function->flags & FLAG_ONLY_IF_BUSY)) frame->state |= FRAME_SILENT;
+    if (!(frame->state & FRAME_TRUNCATED) && (function->flags & FLAG_UNLESS_TRUNCATED)) {
+        frame->function++;
+        extend_path(thread, frame, parent);
+    }
+    settle_bytes(frame, function);
+    if (!(frame->state & FRAME_SILENT)) {
+        count_call(thread, frame, function, end);
+        on_call_counted(thread, end);
+        if (records_events) send_event(thread, end);
+    }
+    account_time(&thread->account, frame, parent, end);
+    tell_parent(frame, parent, function, end);
+    thread->account.depth--;
+    return 0;
+}
+
+/* Pops a frame whose return was never seen. It ends when it was last known to run. */
+GLOBAL int abandon_frame(struct thread *thread) {
+    if (!thread) return 0;
+    struct frame *frame = top_frame(thread);
+    if (!(frame->state & FRAME_SILENT) && !missed_return(frame)) lose(frame->left_at ? LOSS_TAIL_TIME : LOSS_RETURNS);
+    if (!frame->left_at) frame->state |= FRAME_FAILED;
+    return pop_frame(thread, frame->left_at ?: frame->start + frame->inner_time);
+}
+
+/* Says whether the top frame is gone from the real stack, now that `function` is
+ * entered at `sp`. A deeper stack pointer proves nothing after a longjmp, so the
+ * frame's return address is checked too. A tail call shares its caller's. */
+GLOBAL int top_is_stale(struct thread *thread, u64 function, u64 sp) {
+    if (!thread || !thread->account.depth) return false;
+    const struct frame *frame = top_frame(thread);
+    if (frame->state & FRAME_SYSCALL) return true;
+    if (sp > frame->sp) return !on_signal_stack(sp) || on_signal_stack(frame->sp);
+    if (sp == frame->sp && function == frame->function) return true;
+    return is_return_address_gone(frame->sp, frame->return_address);
+}
+
+GLOBAL int abandon_stale_frames(struct thread *thread, u64 function, u64 sp) {
+    for (int i = 0; i < MAX_DEPTH && top_is_stale(thread, function, sp); i++) abandon_frame(thread);
+    return 0;
+}
+
+INLINE u64 call_signature(const struct frame *caller, u64 function, u64 sp) {
+    return (caller->sp - sp) << 32 | (u64)caller->function << 16 | function;
+}
+
+/* Reading the real stack is slow. A call that was last time found at this very
+ * distance within the same function is taken to be there again. */
+INLINE void repair_stack(struct thread *thread, u64 function, u64 sp) {
+    u64 depth = thread->account.depth;
+    if (!depth || thread->proved_calls[depth % MAX_DEPTH] == call_signature(top_frame(thread), function, sp)) return;
+    abandon_stale_frames(thread, function, sp);
+    thread->proved_calls[thread->account.depth % MAX_DEPTH] = call_signature(top_frame(thread), function, sp);
+}
+
+/* An exception has been caught at `sp`, which ends the calls that it left. */
+GLOBAL int unwind_stack(struct thread *thread, u64 sp) {
+    if (!thread) return 0;
+    u64 end = now();
+    for (int i = 0; i < MAX_DEPTH && top_is_stale(thread, 0, sp); i++) {
+        top_frame(thread)->state |= FRAME_FAILED;
+        pop_frame(thread, end);
+    }
+    return 0;
+}
+
+GLOBAL int abandon_deeper_frames(struct thread *thread, u64 sp) {
+    if (!thread) return false;
+    for (int i = 0; i < MAX_DEPTH && thread->account.depth; i++) {
+        u64 frame_sp = top_frame(thread)->sp;
+        if (frame_sp >= sp || on_signal_stack(sp) > on_signal_stack(frame_sp)) return frame_sp == sp;
+        abandon_frame(thread);
+    }
+    return false;
+}
+
+/* Drops the frames deeper than `sp`, and says whether the top one is at `sp`.
+ * A return has no frame after a fork, or if its entry was declined or too deep. */
+INLINE bool unwind_to(struct thread *thread, u64 sp) {
+    return top_frame(thread)->sp == sp || abandon_deeper_frames(thread, sp);
+}

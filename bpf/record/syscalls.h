@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* System calls become frames like any other call, but only those on stored files. */
+#pragma once
+
+#include "calls.h"
+
+enum { PROTECT_EXECUTE = 4, MAP_ANONYMOUS = 0x20 };
+enum { FIRST_RESTART_CODE = -516, LAST_RESTART_CODE = -512 };
+
+/* The catalog row of each system call number, or 0. */
+SETTING u16 syscall_functions[MAX_SYSCALLS];
+
+/* Finds the file of the system call that is being entered, and where in it a transfer starts. */
+INLINE void describe_syscall(struct thread *thread, struct frame *frame, const struct function *function,
+                             bool is_runtime) {
+    if (function->args.name) resolve_name(thread);
+    if (function->args.name || !function->args.handle) return;
+    frame->file = name_descriptor(thread, frame->handle, is_runtime);
+    if (function->effect == EFFECT_CLOSE) forget_descriptor(thread, frame->handle);
+    if (function->flags & FLAG_OFFSET_POINTER)
+        frame->offset = frame->offset > 0 ? (s64)read_word(frame->offset, false) : -1;
+    if (frame->file == NAME_IGNORED && function->args.other) {
+        frame->file = name_descriptor(thread, frame->other, is_runtime);
+        frame->handle = frame->other, frame->offset = -1;
+    }
+    if (frame->file == NAME_IGNORED || frame->offset >= 0 || function->size != SIZE_RESULT) return;
+    frame->offset = descriptor_position(frame->handle, function->flags & FLAG_WRITES);
+}
+
+GLOBAL int enter_syscall(struct thread *thread, u64 number, u64 sp, u64 ip) {
+    if (!thread) return 0;
+    const struct function *function = function_row(number);
+    if (function->flags & FLAG_ENTRY_ONLY) {
+        if (function->effect == EFFECT_UNMEASURED)
+            lose(LOSS_ASYNC_IO);
+        else
+            on_child_watched(thread, function);
+        return 0;
+    }
+    if (function->effect == EFFECT_MAP) {
+        if (arg(thread, function->args.color) & MAP_ANONYMOUS) return 0;
+        if (arg(thread, function->args.key) & PROTECT_EXECUTE) {
+            on_code_mapped(thread, arg(thread, function->args.handle));
+            return 0;
+        }
+    }
+    if (function->flags & FLAG_SILENT) return 0;
+    if (passes_over(thread, number, sp, true)) return 0;
+    prepare_parent(thread, number, sp);
+    bool in_loader = is_in_dynamic_loader(thread, ip);
+    bool is_runtime = !keeps_all_files && (in_loader || (top_frame(thread)->state & FRAME_IN_RUNTIME));
+    struct frame *frame = is_runtime && function->args.name ? 0 : push_frame(thread, number, sp);
+    if (!frame) return 0;
+
+    keep_arguments(thread, frame, function);
+    describe_syscall(thread, frame, function, is_runtime);
+    if (frame->file == NAME_IGNORED) {
+        thread->account.depth--;
+        return 0;
+    }
+    if (function->size == SIZE_UNKNOWN) frame->bytes = -1;
+    frame->object = parent_frame(thread)->object;
+    frame->state |= FRAME_SYSCALL;
+    thread->account.syscalls++;
+    start_frame(thread, frame);
+    return 0;
+}
+
+GLOBAL int leave_syscall(struct thread *thread, s64 result) {
+    u64 end = now();
+    if (!thread) return 0;
+    struct frame *frame = top_frame(thread);
+    const struct function *function = function_row(frame->function);
+    if (result >= 0 && function->effect == EFFECT_OPEN) {
+        forget_descriptor(thread, result);
+        frame->file = name_descriptor(thread, result, false);
+    } else if (frame->state & FRAME_NAME_PENDING) {
+        resolve_name(thread);
+    }
+    /* An interrupted call will be made again. */
+    if (frame->file == NAME_IGNORED || (result >= FIRST_RESTART_CODE && result <= LAST_RESTART_CODE)) {
+        thread->account.depth--;
+        return 0;
+    }
+    if (result < 0) {
+        frame->state |= FRAME_FAILED;
+        frame->bytes = 0;
+    } else if (function->size == SIZE_RESULT) {
+        frame->bytes = result;
+        classify_access(thread, frame, function->flags & FLAG_WRITES);
+    }
+    return pop_frame(thread, end);
+}

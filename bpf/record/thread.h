@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* One thread's stack of enclosing calls, and its totals. */
+#pragma once
+
+#include <platform.h>
+
+#include "notes.h"
+
+enum frame_state {
+    /* The call, or one around it, does I/O or communicates. */
+    FRAME_IN_IO = 1 << 0,
+    FRAME_IN_MPI = 1 << 1,
+    FRAME_IN_RUNTIME = 1 << 2,
+    FRAME_SILENT = 1 << 3,
+    FRAME_SAFE = 1 << 4,
+    FRAME_SYSCALL = 1 << 5,
+    FRAME_BUSY = 1 << 6,
+    FRAME_TRUNCATED = 1 << 7,
+    FRAME_FAILED = 1 << 8,
+    FRAME_UNKNOWN_HANDLE = 1 << 9,
+    FRAME_UNKNOWN_BELOW = 1 << 10,
+    FRAME_NAME_PENDING = 1 << 11,
+    FRAME_ASKED_COLLECTIVE = 1 << 12,
+    FRAME_SEQUENTIAL = 1 << 13,
+    FRAME_CONSECUTIVE = 1 << 14,
+    FRAME_ALIGNED = 1 << 15,
+    FRAME_USES_MPI_IO = 1 << 16,
+    FRAME_RESTED = 1 << 17,
+};
+
+struct frame {
+    u64 sp, return_address;
+    u64 start, inner_time, io_time_before;
+    /* When the function left by a tail jump, or the last traced call after that ended. */
+    u64 left_at;
+    u64 path, file, object;
+    /* Both are -1 if unknown. */
+    s64 bytes, offset;
+    /* What the library calls directly inside moved, and what the system calls and stdio did. */
+    u64 read, written, plain_read, plain_written;
+    /* Arguments that are needed on return. */
+    u64 handle, other, name, out, list, count, bias;
+    u64 group, request;
+    s32 peer, tag, source, key, color;
+    u32 state, refusal_causes, turns;
+    u16 function;
+    u8 path_length, library;
+};
+
+struct bin {
+    u64 time, read, written;
+};
+
+/* The part of a thread that the loader reads. When the thread ends it is sent
+ * as a note, cut off after the last frame in use. */
+struct account {
+    u32 kind;
+    s32 tid;
+    u64 process;
+    u64 calls, syscalls;
+    u64 io_time, mpi_time;
+    /* CPU time so far, as of the last outermost call, and the part of it in such calls. */
+    u64 cpu_base, cpu_seen, cpu_in_calls;
+    u32 bin_shift, depth;
+    struct bin bins[BIN_COUNT];
+    struct call_path path;
+    /* The first frame stands for no call, so that every call has a parent. */
+    struct frame frames[MAX_DEPTH];
+};
+
+/* A thread's last answer from a table of handles. It holds until its process changes any handle. */
+struct memo {
+    u64 changes, value, file, object;
+};
+
+/* Probe programs can be preempted, so working space is per thread and not per CPU. */
+struct thread {
+    u64 parent_process;
+    struct thread_context context;
+    /* For each depth, the last call that was proved to lie within the frame there. */
+    u64 proved_calls[MAX_DEPTH];
+    /* Indexed by the catalog's positions, so the first stays 0. */
+    u64 args[16];
+    /* By table. A descriptor's value is its open file, and its object the inode. */
+    struct memo memos[HANDLES_DESCRIPTOR + 1];
+    struct account account;
+    union {
+        struct name_note name;
+        struct group_note group;
+    } scratch;
+};

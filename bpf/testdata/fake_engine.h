@@ -1,0 +1,19 @@
+/* An engine without a kernel: there are no descriptors, a path is its text, and every call is watched. */
+#pragma once
+
+#include "syscalls.h"
+
+GLOBAL u64 name_descriptor(struct thread *thread, s32 number, int known_only) { return NAME_IGNORED; }
+INLINE u64 name_working_folder(struct thread *thread) { return NAME_NONE; }
+INLINE struct descriptor *find_descriptor(const struct thread *thread, s32 number) { return 0; }
+INLINE void forget_descriptor(const struct thread *thread, s32 number) {}
+INLINE s64 descriptor_position(s32 number, bool writes) { return -1; }
+INLINE bool is_in_dynamic_loader(const struct thread *thread, u64 ip) { return false; }
+INLINE void on_code_mapped(struct thread *thread, s32 descriptor) {}
+INLINE void on_collective_io_asked(const struct thread *thread) {}
+INLINE void on_child_watched(const struct thread *thread, const struct function *function) {}
+INLINE bool passes_over(struct thread *thread, u64 function, u64 sp, bool is_syscall) { return false; }
+INLINE void on_frame_pushed(struct frame *frame) {}
+INLINE bool missed_return(const struct frame *frame) { return false; }
+INLINE bool missed_inner_calls(const struct frame *frame) { return false; }
+INLINE void on_call_counted(struct thread *thread, u64 end) {}

@@ -1,0 +1,142 @@
+/* Plays random call trees to the recording logic, and compares its counters with plain arithmetic.
+ * Usage: recording CASE SEED */
+#include <stdio.h>
+
+#include "fake_engine.h"
+
+#define EXPECT(got, want)                                                                                              \
+    if ((u64)(got) != (u64)(want))                                                                                     \
+    printf("line %d: %s is %llu, want %llu\n", __LINE__, #got, (u64)(got), (u64)(want)), exit(1)
+
+enum { PLAIN = 1, PLAIN_KINDS = 4, OPEN = PLAIN + PLAIN_KINDS, USE, CLOSE, STACK_WORDS = 4096 };
+
+static struct thread thread = {.account = {.process = NAME_FIRST, .bin_shift = FIRST_BIN_SHIFT}};
+/* The traced program's stack, in which a probed call's return address is the trampoline. */
+static u64 stack[STACK_WORDS];
+static struct row played[CLOSE + 1];
+
+static void enter(u16 function, u64 *sp, u64 argument) {
+    struct site site = {.function = function, .kind = SITE_ENTRY};
+    u64 cookie;
+    memcpy(&cookie, &site, sizeof cookie);
+    thread.args[1] = argument;
+    if (enter_call(&thread, cookie, (u64)sp, 0)) *sp = TRAMPOLINE;
+}
+
+static void call(u16 function, u64 argument, s64 result) {
+    enter(function, &stack[STACK_WORDS - 1], argument);
+    clock_time++;
+    return_at(&thread, function, (u64)&stack[STACK_WORDS - 1], result);
+}
+
+static u64 pause_randomly(void) {
+    u64 time = 1 + rand() % (rand() % 50 ? 1000 : 100000000);
+    clock_time += time;
+    return time;
+}
+
+/* Returns the call's duration. */
+static u64 play_tree(u64 *sp, int levels) {
+    u16 function = PLAIN + rand() % PLAIN_KINDS;
+    bool fails = rand() % 7 == 0;
+    enter(function, sp, 0);
+    u64 self_time = pause_randomly(), time = self_time;
+    for (int children = levels ? rand() % 3 : 0; children; children--)
+        time += play_tree(sp - 2 - rand() % 20, levels - 1);
+    return_at(&thread, function, (u64)sp, -fails);
+    struct row *row = &played[function];
+    row->calls++, row->errors += fails, row->time += time, row->self_time += self_time;
+    return time;
+}
+
+/* Adds up the rows whose innermost call is `function`, at one depth or with 0 at any. */
+static struct row counted(struct map *map, u16 function, u32 depth) {
+    struct row sum = {0};
+    for (size_t i = 0; i < map->count; i++) {
+        const struct row *row = (void *)map->entries[i];
+        const struct call_path *path = map_lookup(&paths, &((struct row_key *)(row + 1))->path);
+        if (path->functions[path->length - 1] != function || (depth && path->length != depth)) continue;
+        sum.calls += row->calls, sum.errors += row->errors, sum.time += row->time, sum.self_time += row->self_time;
+    }
+    return sum;
+}
+
+static void trees_add_up(void) {
+    u64 io_time = 0, binned = 0;
+    for (int i = 0; i < 300; i++) pause_randomly(), io_time += play_tree(&stack[STACK_WORDS - 1 - rand() % 50], 4);
+    for (u16 function = PLAIN; function < OPEN; function++) {
+        struct row row = counted(&rows, function, 0);
+        EXPECT(row.calls, played[function].calls);
+        EXPECT(row.errors, played[function].errors);
+        EXPECT(row.time, played[function].time);
+        EXPECT(row.self_time, played[function].self_time);
+    }
+    for (int i = 0; i < BIN_COUNT; i++) binned += thread.account.bins[i].time;
+    EXPECT(thread.account.io_time, io_time);
+    EXPECT(binned, io_time);
+}
+
+/* After a longjmp the next call is outermost, whether it is made higher up the stack or deeper. */
+static void jumps_are_repaired(void) {
+    enum { ROUNDS = 200 };
+    u64 lost = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        u64 *sp = &stack[STACK_WORDS / 2], *next = sp - 300 + rand() % 600;
+        for (int depth = 1 + rand() % 5; depth; depth--, lost++)
+            enter(PLAIN, sp -= 2 + rand() % 20, 0), pause_randomly();
+        memset(stack, 0x55, sizeof stack);
+        enter(PLAIN + 1, next, 0);
+        return_at(&thread, PLAIN + 1, (u64)next, 0);
+    }
+    EXPECT(counted(&rows, PLAIN + 1, 1).calls, ROUNDS);
+    EXPECT(counted(&rows, PLAIN, 0).errors, lost);
+    EXPECT(losses[LOSS_RETURNS], lost);
+}
+
+static void deep_calls_are_counted_as_lost(void) {
+    int depth = MAX_DEPTH + rand() % 100;
+    for (int i = 0; i < depth; i++) enter(PLAIN, &stack[STACK_WORDS - 1 - 4 * i], 0), pause_randomly();
+    for (int i = depth - 1; i >= 0; i--) return_at(&thread, PLAIN, (u64)&stack[STACK_WORDS - 1 - 4 * i], 0);
+    EXPECT(counted(&rows, PLAIN, 0).calls, MAX_DEPTH - 1);
+    EXPECT(losses[LOSS_DEPTH], depth - (MAX_DEPTH - 1));
+    EXPECT(thread.account.depth, 0);
+}
+
+/* Every file gets the same handle, and the rows run out half way. */
+static void full_rows_keep_the_totals(void) {
+    int files = 2 * (10 + rand() % 100);
+    rows.room = 3 * files / 2;
+    for (int i = 0; i < files; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "/file%d", i);
+        call(OPEN, (u64)name, 7), call(USE, 7, 0), call(USE, 7, 0), call(CLOSE, 7, 0);
+    }
+    EXPECT(counted(&rows, USE, 0).calls, files);
+    EXPECT(counted(&folded_rows, USE, 0).calls, files);
+    EXPECT(folded_rows.count, 3);
+    EXPECT(handles.count, 0);
+}
+
+int main(int argc, char **argv) {
+    const struct {
+        const char *name;
+        void (*run)(void);
+    } cases[] = {
+        {"trees", trees_add_up},
+        {"jumps", jumps_are_repaired},
+        {"depth", deep_calls_are_counted_as_lost},
+        {"folding", full_rows_keep_the_totals},
+    };
+    for (u16 function = PLAIN; function <= CLOSE; function++)
+        functions[function] = (struct function){.result = RESULT_NEGATIVE_INT,
+                                                .handles = function < OPEN ? HANDLES_NONE : HANDLES_MPI_FILE};
+    functions[OPEN].flags = FLAG_FILE_NAME, functions[OPEN].effect = EFFECT_OPEN, functions[OPEN].args.name = 1;
+    functions[USE].args.handle = functions[CLOSE].args.handle = 1, functions[CLOSE].effect = EFFECT_CLOSE;
+    for (size_t i = 0; argc == 3 && i < sizeof cases / sizeof *cases; i++) {
+        if (strcmp(argv[1], cases[i].name)) continue;
+        srand(atoi(argv[2]));
+        cases[i].run();
+        return 0;
+    }
+    return 2;
+}
