@@ -38,6 +38,8 @@ func headerFields(c *coder, h *Header) {
 	count(c, &h.SyscallCost)
 	count(c, &h.MessageSlotBytes)
 	flag(c, &h.HasEvents)
+	signed(c, &h.Revision)
+	text(c, &h.Engine)
 }
 
 func jobFields(c *coder, j *Job) {
@@ -75,6 +77,7 @@ func pathFields(c *coder, p *Path) {
 	defer c.finish(c.begin())
 	signed(c, &p.Parent)
 	signed(c, &p.Function)
+	flag(c, &p.Data)
 }
 
 func fileFields(c *coder, f *File) {
@@ -107,6 +110,30 @@ func processFields(c *coder, p *Process) {
 	list(c, &p.Sends, sendsFields)
 	list(c, &p.MessageSizes, slotFields)
 	list(c, &p.Groups, groupFields)
+	intervalsFields(c, &p.Busy)
+	list(c, &p.Uses, useFields)
+}
+
+func useFields(c *coder, u *Use) {
+	defer c.finish(c.begin())
+	signed(c, &u.File)
+	signed(c, &u.Object)
+	intervalsFields(c, &u.Busy)
+}
+
+// intervalsFields codes each moment as its distance from the one before, which takes half the room.
+func intervalsFields(c *coder, intervals *Intervals) {
+	var end int64
+	list(c, (*[]Interval)(intervals), func(c *coder, i *Interval) {
+		defer c.finish(c.begin())
+		gap, length := i.Start-end, i.End-i.Start
+		signed(c, &gap)
+		count(c, &length)
+		count(c, &i.Busy)
+		if end += gap + length; c.decoding {
+			i.Start, i.End = end-length, end
+		}
+	})
 }
 
 func spanFields(c *coder, s *Span) {
@@ -149,6 +176,9 @@ func rowFields(c *coder, r *Row) {
 	unsigned(c, &r.RefusalCauses)
 	flag(c, &r.Estimated)
 	flag(c, &r.Untimed)
+	count(c, &r.Asked)
+	count(c, &r.Written)
+	count(c, &r.Overhead)
 }
 
 func openCallFields(c *coder, o *OpenCall) {
@@ -165,6 +195,8 @@ func binFields(c *coder, b *Bin) {
 	count(c, &b.Time)
 	count(c, &b.Read)
 	count(c, &b.Written)
+	count(c, &b.ReadTime)
+	count(c, &b.WriteTime)
 }
 
 func sendsFields(c *coder, s *Sends) {
@@ -214,6 +246,8 @@ func eventFields(c *coder, e *Event) {
 	signed(c, &e.Tag)
 	peer(c, &e.Source)
 	unsigned(c, &e.Request)
+	countOrUnknown(c, &e.Asked)
+	count(c, &e.Written)
 }
 
 func skippedFields(c *coder, sentences *[]string) {

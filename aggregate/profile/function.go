@@ -24,6 +24,9 @@ const (
 	LayerRegion = "region"
 )
 
+// IOLayers lists the layers that do I/O, from the top of the stack down.
+var IOLayers = [...]string{LayerNetCDF, LayerHDF5, LayerMPIIO, LayerStdio, LayerPOSIX}
+
 // The values of Function.Op.
 const (
 	OpCreate   = "create"

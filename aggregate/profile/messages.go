@@ -13,6 +13,9 @@ type Sends struct {
 // A Slot of a histogram. See Header.MessageSlotBytes.
 type Slot struct{ Index, Count int64 }
 
+// LastLinearSlot takes all larger messages where slots have a fixed width.
+const LastLinearSlot = 9999
+
 // The groups that every process has.
 const (
 	UnknownGroup uint64 = iota

@@ -40,6 +40,11 @@ type Process struct {
 	Sends        []Sends
 	MessageSizes []Slot
 	Groups       []Group
+
+	// Busy says when any thread was in an I/O call, and Uses the same for each
+	// file and dataset. Both cover finished calls only. Since revision 1.
+	Busy Intervals
+	Uses []Use
 }
 
 // A Span runs from one moment to another.
@@ -63,7 +68,11 @@ type OpenCall struct {
 }
 
 // A Bin is the time spent in outermost I/O calls, and their bytes, in one interval.
-type Bin struct{ Time, Read, Written int64 }
+type Bin struct {
+	Time, Read, Written int64
+	// ReadTime and WriteTime are the parts of Time in reads and in writes. Since revision 1.
+	ReadTime, WriteTime int64
+}
 
 // SizeBounds and LatencyBounds are the inclusive upper bounds of the slots of
 // Row.Sizes and Row.Latencies. The last slot takes all that is larger.
@@ -86,9 +95,9 @@ type Row struct {
 	// The difference between two ranks is how much earlier one of them arrived.
 	StartSum int64
 
-	// Bytes is count times datatype size for MPI, the result for POSIX and
-	// stdio, and what the I/O calls directly inside moved for the other layers.
-	// It leaves out UnknownSizes calls whose size could not be known.
+	// Bytes is what moved. For HDF5, netCDF and regions, that is what the I/O
+	// calls directly inside moved. It leaves out UnknownSizes calls whose size
+	// could not be known. Before revision 1, MPI calls have what they asked for.
 	Bytes, UnknownSizes int64
 	// Sizes counts the transfers of known size, and Latencies all timed calls.
 	Sizes     [len(SizeBounds) + 1]int64
@@ -106,6 +115,58 @@ type Row struct {
 
 	// Estimated rows were scaled up from samples. Untimed ones have no times.
 	Estimated, Untimed bool
+
+	// Asked is what the calls asked to move, including the calls that failed or
+	// whose Bytes are unknown. It is unknown if it is 0 and UnknownSizes is not.
+	// Written is the part of Bytes that went to a file. Since revision 1.
+	Asked, Written int64
+	// Overhead estimates what tracing added to these calls, without the calls
+	// inside them. Where it is 0, the header's costs apply.
+	Overhead int64
+}
+
+// eachSum visits the counters that grow with the number of calls, together with their twins in other.
+func (r *Row) eachSum(other *Row, visit func(sum *int64, twin int64)) {
+	visit(&r.Calls, other.Calls)
+	visit(&r.Errors, other.Errors)
+	visit(&r.Time, other.Time)
+	visit(&r.SelfTime, other.SelfTime)
+	visit(&r.Bytes, other.Bytes)
+	visit(&r.UnknownSizes, other.UnknownSizes)
+	visit(&r.Sequential, other.Sequential)
+	visit(&r.Consecutive, other.Consecutive)
+	visit(&r.Aligned, other.Aligned)
+	visit(&r.CollectiveAsked, other.CollectiveAsked)
+	visit(&r.CollectiveRefused, other.CollectiveRefused)
+	visit(&r.Asked, other.Asked)
+	visit(&r.Written, other.Written)
+	visit(&r.Overhead, other.Overhead)
+	for slot := range r.Sizes {
+		visit(&r.Sizes[slot], other.Sizes[slot])
+		visit(&r.Latencies[slot], other.Latencies[slot])
+	}
+}
+
+// Add adds the calls of other to the row, which keeps its path, file and object.
+func (r *Row) Add(other *Row) {
+	// Untimed calls have no moments.
+	if other.Last != 0 {
+		if r.Last == 0 || other.First < r.First {
+			r.First = other.First
+		}
+		r.Last = max(r.Last, other.Last)
+	}
+	r.eachSum(other, func(sum *int64, twin int64) { *sum += twin })
+	r.StartSum += other.StartSum
+	r.Slowest, r.EndOffset = max(r.Slowest, other.Slowest), max(r.EndOffset, other.EndOffset)
+	r.RefusalCauses |= other.RefusalCauses
+	r.Estimated, r.Untimed = r.Estimated || other.Estimated, r.Untimed || other.Untimed
+}
+
+// Scale makes the row stand for factor times as many calls of the same kind.
+func (r *Row) Scale(factor float64) {
+	r.eachSum(r, func(sum *int64, _ int64) { *sum = rounded(float64(*sum) * factor) })
+	r.StartSum = 0
 }
 
 // An Event is one call.
@@ -128,6 +189,9 @@ type Event struct {
 	Source int32
 	// Request is the handle that a nonblocking call returned or MPI_Wait took.
 	Request uint64
+
+	// Asked, which is -1 where unknown, and Written are as in a Row. Since revision 1.
+	Asked, Written int64
 }
 
 // NullPeer stands for MPI_PROC_NULL.

@@ -57,7 +57,16 @@ type Header struct {
 	MessageSlotBytes int64
 	// HasEvents is true if single calls were recorded.
 	HasEvents bool
+
+	// Revision says which fields were recorded, so that a 0 in a field that is
+	// marked "since revision 1" can be told from one that an older part lacks.
+	Revision int
+	// Engine is "bpf" or "inprocess". Since revision 1; all older parts are bpf's.
+	Engine string
 }
+
+// Revision is the Header.Revision of the parts that this version records.
+const Revision = 1
 
 // A Job is one MPI world, or one serial program.
 type Job struct {
@@ -98,6 +107,10 @@ const NoPath = -1
 type Path struct {
 	Parent   int32
 	Function int32
+	// Data marks the calls whose bytes count for their dataset or variable: its
+	// outermost transfers, and what flushes or closes it. No other Data call
+	// has the same bytes, so their rows simply add up. Since revision 1.
+	Data bool
 }
 
 // A File is an absolute name and where it is stored.

@@ -58,6 +58,7 @@ func fullPart(t testing.TB) *Part {
 		for _, process := range part.Processes {
 			row, open := &process.Rows[i], &process.InFlight[i]
 			row.Path, row.File, row.Object = 1, int32(i), int32(1-i)
+			process.Uses[i].File, process.Uses[i].Object = int32(i), int32(1-i)
 			open.Path, open.File, open.Object = 1, int32(i), int32(1-i)
 		}
 		events[i].Process, events[i].Path, events[i].File, events[i].Object = 1, 1, int32(i), int32(1-i)
@@ -171,4 +172,13 @@ func TestImpossibleValuesBecomeAWarning(t *testing.T) {
 	same(t, NoRank, got.Processes[1].Rank)
 	want := Warning{Text: "3 impossible values, such as negative counts, were not saved.", Incomplete: true}
 	same(t, append(slices.Clone(part.Warnings), want), got.Warnings)
+}
+
+func TestAddKnowsEveryCounter(t *testing.T) {
+	row := fullPart(t).Processes[0].Rows[0]
+	sum := Row{Path: row.Path, File: row.File, Object: row.Object}
+	sum.Add(&row)
+	if diff := cmp.Diff(row, sum); diff != "" {
+		t.Errorf("Row.Add leaves out a field:\n%s", diff)
+	}
 }

@@ -77,6 +77,11 @@ func (p *Process) validate(tables tableSizes) error {
 			return errors.New("a call in flight points outside the tables")
 		}
 	}
+	for _, use := range p.Uses {
+		if !indexes(use.File, tables.files) || !indexes(use.Object, tables.objects) {
+			return errors.New("a use of a file points outside the tables")
+		}
+	}
 	if len(p.Bins) > 0 && p.BinWidth <= 0 {
 		return errors.New("its bins have no width")
 	}
