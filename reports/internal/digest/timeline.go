@@ -66,17 +66,22 @@ func (t *Timeline) spread(bins []profile.Bin, rest profile.Bin, start, end int64
 	last := int64(len(bins) - 1)
 	end = min(end, (last+1)*t.BinWidth)
 	for i := min(max(start/t.BinWidth, 0), last); rest != (profile.Bin{}); i++ {
-		part := rest
+		share := 1.0
 		if edge := (i + 1) * t.BinWidth; edge < end {
-			share := float64(edge-start) / float64(end-start)
-			part = profile.Bin{
-				Time: int64(share * float64(rest.Time)), Read: int64(share * float64(rest.Read)), Written: int64(share * float64(rest.Written)),
-			}
-			start = edge
+			share, start = float64(edge-start)/float64(end-start), edge
 		}
-		bins[i].Time, rest.Time = bins[i].Time+part.Time, rest.Time-part.Time
-		bins[i].Read, rest.Read = bins[i].Read+part.Read, rest.Read-part.Read
-		bins[i].Written, rest.Written = bins[i].Written+part.Written, rest.Written-part.Written
+		move := func(to, from *int64) {
+			part := *from
+			if share != 1 {
+				part = int64(share * float64(part))
+			}
+			*to, *from = *to+part, *from-part
+		}
+		move(&bins[i].Time, &rest.Time)
+		move(&bins[i].Read, &rest.Read)
+		move(&bins[i].Written, &rest.Written)
+		move(&bins[i].ReadTime, &rest.ReadTime)
+		move(&bins[i].WriteTime, &rest.WriteTime)
 	}
 }
 
