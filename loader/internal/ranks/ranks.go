@@ -2,6 +2,7 @@
 package ranks
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -51,9 +52,9 @@ func (image *Image) isWrapper() bool {
 	return IsWrapper(image.Program) || len(image.Args) > 0 && IsWrapper(image.Args[0][strings.LastIndex(image.Args[0], "/")+1:])
 }
 
-// Assign gives roles to images, which must follow their parents. Programs that
-// use MPI or an I/O library are ranks. Where a launcher's rank or the whole
-// command has none, its other programs are, and failing those its shell.
+// Assign gives roles to images, which must follow their parents. Programs that use MPI or an I/O library are ranks,
+// and what they start works for them. A launcher's rank that has no such program is its other programs, or else its
+// shell. All programs of a command without MPI are one rank together, so that its time is the script's.
 func Assign(images []*Image, host string) map[*Image]Role {
 	roles := assignPlaces(images, host)
 	separateLaunches(images, roles)
@@ -85,45 +86,62 @@ func separateLaunches(images []*Image, roles map[*Image]Role) {
 }
 
 func assignPlaces(images []*Image, host string) map[*Image]Role {
-	usesLibraries := func(image *Image) bool { return image.UsesMPI || image.UsesLibrary }
-	roles := assign(images, host, usesLibraries)
+	users := libraryUsers(images)
 	claimed := map[Place]bool{}
-	for _, role := range roles {
-		claimed[role.Place] = true
-	}
-	// A launcher inside a rank, as in the shell of srun --pty, passes on a place that is no program's.
 	for _, image := range images {
-		if place, placed := image.Place(); placed && image.IsLauncher() && !image.Forked {
+		// A launcher inside a rank, as in the shell of srun --pty, passes on a place that is no program's.
+		if place, placed := image.Place(); placed && (users[image] || image.IsLauncher() && !image.Forked) {
 			claimed[place] = true
 		}
 	}
-	isSerial := len(roles) == 0 && !slices.ContainsFunc(images, (*Image).IsLauncher)
+	serial := !slices.ContainsFunc(images, func(image *Image) bool { return image.UsesMPI || image.IsLauncher() })
 	// unclaimed names the rank, if any, that an image could stand in for.
 	unclaimed := func(image *Image) (Place, bool) {
 		place, placed := image.Place()
-		return place, !claimed[place] && (placed || isSerial)
+		return place, !claimed[place] && (placed || serial)
 	}
+	isTool := func(image *Image) bool { return !image.isWrapper() && !image.Forked }
 	hasProgram := map[Place]bool{}
 	for _, image := range images {
-		if place, ok := unclaimed(image); ok && !image.isWrapper() && !image.Forked && (image.DoesIO || place.Job != "") {
+		if place, ok := unclaimed(image); ok && (users[image] || isTool(image) && (image.DoesIO || place.Job != "")) {
 			hasProgram[place] = true
 		}
 	}
-	return assign(images, host, func(image *Image) bool {
+	return assign(images, host, serial, func(image *Image) bool {
 		place, ok := unclaimed(image)
-		return usesLibraries(image) || ok && (!image.isWrapper() && !image.Forked || !hasProgram[place])
+		return users[image] || ok && (isTool(image) || !hasProgram[place])
 	})
 }
 
-func assign(images []*Image, host string, isProgram func(*Image) bool) map[*Image]Role {
+// libraryUsers holds the images that use MPI or an I/O library, and the programs whose workers use the library for
+// them. A program that starts an MPI program is only its wrapper.
+func libraryUsers(images []*Image) map[*Image]bool {
+	users, wrapsMPI, hasWorker := map[*Image]bool{}, map[*Image]bool{}, map[*Image]bool{}
+	for _, image := range slices.Backward(images) {
+		if image.IsLauncher() {
+			continue
+		}
+		leads := hasWorker[image] && !wrapsMPI[image] && !image.isWrapper() && !image.Forked
+		users[image] = image.UsesMPI || image.UsesLibrary || leads
+		if parent := image.Parent; parent != nil && parent.announced() == image.announced() {
+			wrapsMPI[parent] = wrapsMPI[parent] || wrapsMPI[image] || image.UsesMPI
+			hasWorker[parent] = hasWorker[parent] || hasWorker[image] || image.UsesLibrary
+		}
+	}
+	return users
+}
+
+func assign(images []*Image, host string, serial bool, isProgram func(*Image) bool) map[*Image]Role {
 	roles, places := map[*Image]Role{}, map[*Image]Place{}
-	plainJob := ""
+	// commands holds each image's earliest traced ancestor, and serialJobs the job of all that descend from it.
+	commands, serialJobs := map[*Image]*Image{}, map[*Image]string{}
 	for _, image := range images {
 		if image.IsLauncher() {
 			continue
 		}
 		place, placed := image.Place()
-		places[image] = place
+		command := cmp.Or(commands[image.Parent], image)
+		places[image], commands[image] = place, command
 		if role, ok := roles[image.Parent]; ok && places[image.Parent] == place {
 			role.Helper = role.Helper || image.PID != image.Parent.PID
 			roles[image] = role
@@ -133,13 +151,10 @@ func assign(images []*Image, host string, isProgram func(*Image) bool) map[*Imag
 			continue
 		}
 		if !placed {
-			// Each program with a library is a job, while a script's plain tools make one together.
 			place = Place{Job: fmt.Sprintf("%s-%s-%d", image.Program, host, image.PID), Size: 1}
-			if !image.UsesMPI && !image.UsesLibrary {
-				if plainJob == "" {
-					plainJob = place.Job
-				}
-				place.Job = plainJob
+			if serial {
+				place.Job = cmp.Or(serialJobs[command], place.Job)
+				serialJobs[command] = place.Job
 			}
 		}
 		roles[image] = Role{Place: place}
