@@ -1,81 +1,32 @@
-// Package loader traces the processes of one node with BPF, and gives what it
-// sees as a part of a profile.
+// Package loader traces the processes of one node, and gives what it sees as a part of a profile.
 package loader
 
 import (
-	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
-	"slices"
+	"runtime/debug"
 	"sync"
 	"time"
 
-	"github.com/cilium/ebpf"
-	"golang.org/x/sys/unix"
-
 	"iotrace/aggregate/profile"
-	"iotrace/loader/internal/attach"
-	"iotrace/loader/internal/calibrate"
-	"iotrace/loader/internal/guardian"
-	"iotrace/loader/internal/kernel"
+	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/ledger"
-	"iotrace/loader/internal/prober"
-	"iotrace/loader/internal/records"
 	"iotrace/symbols/catalog"
 )
 
 // Options say what to trace and how. The zero value traces the default layers.
-type Options struct {
-	Layers []string
-	// Regions are names or globs of further functions to trace.
-	Regions []string
-	// Method forces one of session, multi, perf and perf-nocookie.
-	Method string
-	// SafeReturns probes return instructions and never changes a return address.
-	SafeReturns bool
-	// Isolate sets no breakpoint in a process that is not traced.
-	Isolate bool
-	// AllFiles keeps the system calls on sockets, pipes and the runtime's own files.
-	AllFiles bool
-	// MessageSlotBytes makes the message sizes' histogram linear.
-	MessageSlotBytes int64
-	// MaxRows, if not 0, replaces the limit past which names fold into one row.
-	MaxRows uint32
-	// MaxOverhead, if not 0, is the share of the time that tracing may take. Past it, the most frequent calls are estimated.
-	MaxOverhead float64
-	// EndAtPrivilegedExec stops following a process that runs a setuid program.
-	EndAtPrivilegedExec bool
-
-	// OnEvent, if set, is given every call. It must not call the tracer.
-	OnEvent func(profile.Event) `json:"-"`
-	// AsUser, if set, runs its argument with the traced user's access to files.
-	AsUser func(func()) `json:"-"`
-}
+type Options = engine.Options
 
 // A Tracer traces the processes that it is told to follow. It is safe for concurrent use.
 type Tracer struct {
-	options  Options
-	kernel   *kernel.Kernel
-	guardian *guardian.Guardian
-	prober   *prober.Prober
-	// governor is nil without MaxOverhead.
-	governor *governor
-	adoption adoption
-
-	// snapshots is held for a whole snapshot, and mutex while the ledger or a ring is used.
-	snapshots, mutex sync.Mutex
-	ledger           *ledger.Ledger
-	header           profile.Header
-	governorFault    error
-	began            sync.Once
-
-	stop, closed     func() error
-	readers, growing sync.WaitGroup
+	engine engine.Engine
+	ledger *ledger.Ledger
+	close  func() error
 }
 
-// New loads the programs. The tracer follows no process yet.
+// New starts an engine. The tracer follows no process yet.
 func New(options Options) (*Tracer, error) {
 	if len(options.Layers) == 0 {
 		options.Layers = catalog.DefaultLayers()
@@ -83,131 +34,119 @@ func New(options Options) (*Tracer, error) {
 	if options.AsUser == nil {
 		options.AsUser = func(work func()) { work() }
 	}
-	selected, err := catalog.Select(options.Layers)
+	tables, err := engine.NewTables(options.Layers, options.Regions)
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(CheckPrivilege(), checkDescriptors()); err != nil {
+	t := &Tracer{}
+	if t.engine, err = newEngine(options, tables); err != nil {
 		return nil, err
 	}
-	method, err := attach.Choose(options.Method, options.Isolate || slices.Contains(options.Layers, profile.LayerStdio))
-	if err != nil {
-		return nil, err
+	t.ledger = ledger.New(t.engine, options)
+	period := 500 * time.Millisecond
+	if options.OnEvent != nil {
+		period = 25 * time.Millisecond
 	}
-	// Number 0 stands for the paths past the limit, and 2 for the function that calibration probes.
-	functions := slices.Concat([]catalog.Function{catalog.Region(profile.Folded), catalog.Catch(), catalog.Region("")}, selected)
-	bench, err := calibrate.Begin()
-	if err != nil {
-		return nil, err
-	}
-	defer bench.Close()
-	t := &Tracer{options: options, header: newHeader(options, method)}
-	settings := ledger.Settings{Layers: options.Layers, KeepsAllFiles: options.AllFiles}
-	t.kernel, err = kernel.Load(kernel.Settings{
-		Method: method, Functions: functions, BudgetShare: aim * options.MaxOverhead, MessageSlotBytes: uint64(options.MessageSlotBytes), MaxRows: options.MaxRows,
-		RecordsEvents: options.OnEvent != nil, KeepsAllFiles: options.AllFiles, EndsAtPrivilegedExec: options.EndAtPrivilegedExec,
-	}, func(held *ebpf.Map) (err error) {
-		t.guardian, err = guardian.Start(held)
-		return err
+	stop := make(chan struct{})
+	go t.updateEvery(period, stop)
+	t.close = sync.OnceValue(func() error {
+		stop <- struct{}{}
+		return t.engine.Close()
 	})
-	if err != nil && t.guardian != nil {
-		err = errors.Join(err, t.guardian.Stop())
-	}
-	if err != nil {
-		return nil, err
-	}
-	settings.FindPath = t.kernel.FindPath
-	t.ledger = ledger.New(settings, functions)
-	t.ledger.Names.FollowsLinks = true
-	t.prober = prober.New(prober.Settings{
-		Kernel: t.kernel, Functions: functions, Regions: options.Regions, SafeReturns: options.SafeReturns, Isolate: options.Isolate,
-		Sheds: options.MaxOverhead > 0, BeforeExec: t.wake, AsUser: options.AsUser, AddRegion: t.addRegion,
-		Holds: t.guardian.Holds, Release: t.guardian.Release, Discard: t.guardian.Discard,
-	})
-	t.closed = sync.OnceValue(t.close)
-	t.restartClock()
-	if err := errors.Join(t.calibrate(bench), t.startReaders()); err != nil {
-		return nil, errors.Join(err, t.Close())
-	}
 	return t, nil
 }
 
-func newHeader(options Options, method attach.Method) profile.Header {
-	host, _ := os.Hostname() // A host without a name is still traced.
-	return profile.Header{
-		ID: rand.Text(), Host: host, UID: os.Getuid(), Method: string(method), Layers: options.Layers,
-		ClockUncertainty: -1, MessageSlotBytes: options.MessageSlotBytes, HasEvents: options.OnEvent != nil,
+// updateEvery keeps notes and events from piling up in the engine.
+func (t *Tracer) updateEvery(period time.Duration, stop <-chan struct{}) {
+	for tick := time.Tick(period); ; {
+		select {
+		case <-stop:
+			return
+		case <-tick:
+			t.ledger.Update()
+		}
 	}
 }
 
-// restartClock needs the mutex once the readers run.
-func (t *Tracer) restartClock() {
-	t.header.Start, t.ledger.Epoch = time.Now().UnixNano(), monotonic()
-	_ = t.kernel.SetEpoch(t.ledger.Epoch) // The variable is mapped into this process.
-}
-
-// monotonic reads the clock that the programs use.
-func monotonic() uint64 {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // This clock always exists.
-	return uint64(now.Nano())
-}
-
-func (t *Tracer) addRegion(name string) (number int) {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	t.ledger.Functions = append(slices.Clip(t.ledger.Functions), catalog.Region(name))
-	return len(t.ledger.Functions) - 1
-}
-
-// Prepare probes the files that a command can be seen to need, so that its
+// Prepare gets ready for the files that a command can be seen to need, so that its
 // processes need not wait. It fails if a region cannot be among them.
-func (t *Tracer) Prepare(command, env []string) error { return t.prober.Prepare(command, env) }
+func (t *Tracer) Prepare(command, env []string) error { return t.engine.Prepare(command, env) }
 
 // FollowChildren traces every program that a process starts from now on, but not the process itself.
 func (t *Tracer) FollowChildren(pid int) error {
-	if err := t.guardian.AwaitReady(); err != nil {
-		return err
-	}
-	t.began.Do(func() {
-		t.mutex.Lock()
-		defer t.mutex.Unlock()
-		if !t.isAttached() {
-			t.restartClock()
-		}
-	})
+	// The ledger reads the process's description from /proc, so it must do so while the process lives.
+	defer t.ledger.Update()
+	return t.engine.FollowChildren(pid)
+}
+
+// Attach traces a running process from now on, and all that it starts later.
+// Its present children need a call each, after their parent's. A process that
+// is traced already is left alone, and one that has ended gives os.ErrProcessDone.
+func (t *Tracer) Attach(pid int) error {
 	folder, err := os.Open(fmt.Sprint("/proc/", pid))
-	if err == nil {
-		err = errors.Join(t.kernel.Adopt(folder, records.MemberDormant, 0), folder.Close())
+	if errors.Is(err, fs.ErrNotExist) {
+		err = os.ErrProcessDone
 	}
 	if err != nil {
-		return fmt.Errorf("follow process %d: %w", pid, err)
+		return fmt.Errorf("attach to process %d: %w", pid, err)
 	}
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	t.readNotes()
+	return t.AttachFolder(pid, folder)
+}
+
+// AttachFolder is Attach for a process whose /proc folder is open, so that the
+// caller's checks hold even if the pid is used again. It takes over the folder.
+func (t *Tracer) AttachFolder(pid int, folder *os.File) error {
+	attacher, ok := t.engine.(engine.Attacher)
+	if !ok {
+		return errors.Join(errors.New("only the BPF engine can attach to a running process"), folder.Close())
+	}
+	defer t.ledger.Update()
+	if err := attacher.Attach(pid, folder); err != nil {
+		return fmt.Errorf("attach to process %d: %w", pid, err)
+	}
 	return nil
 }
 
-// Close detaches from all processes, and leaves them running.
-func (t *Tracer) Close() error { return t.closed() }
-
-func (t *Tracer) close() error {
-	t.guardian.Forbid()
-	var faults []error
-	if t.stop != nil {
-		faults = append(faults, t.stop())
+// NeverPause keeps the tracer from stopping any process, even for a moment.
+// The first calls in a library that is loaded later may then be missed.
+func (t *Tracer) NeverPause() {
+	if attacher, ok := t.engine.(engine.Attacher); ok {
+		attacher.NeverPause()
 	}
-	t.guardian.ReleaseAll()
-	t.growing.Wait()
-	tracepoints := t.kernel.TakeTracepoints()
-	links, leases := t.prober.Stop()
-	links = slices.Concat(tracepoints, links)
-	t.prober.AwaitDetached()
-	// Closing a link waits for the kernel. That is worth the user's time only if it is brief, and the job runs on.
-	if t.isAttached() && !t.kernel.Attacher.Method.IsSlowToDetach() {
-		faults = append(faults, links.Close(), leases.Close())
-		links, leases = nil, nil
-	}
-	return errors.Join(append(faults, t.guardian.Stop(links, leases), t.kernel.Close())...)
 }
+
+// Snapshot returns all that has been recorded so far. It leaves the header's
+// Run, Command, ExitStatus and Version to the caller.
+func (t *Tracer) Snapshot() *profile.Part {
+	// Between snapshots nothing is allocated, so the collector would not run by itself.
+	time.AfterFunc(time.Second, debug.FreeOSMemory)
+	return t.ledger.Part(false)
+}
+
+// Glance is Snapshot for a view that runs for long: a process that has ended is
+// given in full at least once, and then forgotten. It does not go with OnEvent.
+func (t *Tracer) Glance() *profile.Part {
+	// A thread's last note can follow that of its process's end.
+	const lateNotes = time.Second
+	part := t.Snapshot()
+	t.ledger.DropEnded(part.Duration - int64(lateNotes))
+	return part
+}
+
+// Finish is Snapshot for the end of a command. It gives the command's last
+// processes a moment to end, and warns of those that do not. After an
+// Attach it ends the counting instead. Only Close may follow.
+func (t *Tracer) Finish() *profile.Part {
+	// Detaching waits for the kernel, which it can do while the profile is written.
+	defer func() { go t.close() }() //nolint:errcheck // Close returns the same error.
+	const grace, step = 200 * time.Millisecond, 2 * time.Millisecond
+	deadline := time.Now().Add(grace)
+	for !t.engine.Info().Attached && t.ledger.HasRunningPrograms() && time.Now().Before(deadline) {
+		time.Sleep(step)
+	}
+	t.engine.Stop()
+	return t.ledger.Part(true)
+}
+
+// Close detaches from all processes, and leaves them running.
+func (t *Tracer) Close() error { return t.close() }

@@ -2,7 +2,6 @@ package tests
 
 import (
 	"path/filepath"
-	"syscall"
 	"testing"
 
 	"iotrace/internal/testenv"
@@ -22,17 +21,6 @@ func TestCallbacksMayThrow(t *testing.T) {
 			trace.Calls.Rank(0).Path(function).Expect(t, 1, harness.Any)
 		}
 	})
-}
-
-func TestADeathByAReturnProbeNamesTheSafeFlag(t *testing.T) {
-	w, program := harness.NewWorkspace(t), harness.Serial.Compile(t, "safety/hidden_throw.cpp")
-	result := w.Tracer("--", program).Start().Wait()
-	harness.Equal(t, "status", result.Status, 128+int(syscall.SIGABRT))
-	harness.Contains(t, result.Stderr, "--safe-returns")
-
-	trace := w.Trace("--safe-returns", "--", program)
-	harness.Equal(t, "output", trace.Stdout, "caught\n")
-	harness.Equal(t, "failed opens", trace.Calls.Path("H5Fopen").Sum().Errors, 1)
 }
 
 func TestACancelledThreadRunsItsDestructors(t *testing.T) {

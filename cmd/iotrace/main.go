@@ -5,6 +5,16 @@ import (
 	"os"
 
 	"iotrace/cmd/internal/cli"
+	"iotrace/loader"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:])) }
+func main() {
+	switch os.Args[0] {
+	case loader.GuardianRole:
+		loader.RunGuardian()
+	case loader.AnchorRole:
+		loader.RunAnchor()
+	default:
+		os.Exit(cli.Main(os.Args[1:]))
+	}
+}

@@ -8,16 +8,15 @@ import (
 	"log"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/asm"
 	"github.com/cilium/ebpf/link"
 
-	"iotrace/loader/internal/attach"
-	"iotrace/loader/internal/prober"
-	"iotrace/symbols/catalog"
+	"iotrace/loader/internal/engine"
+	"iotrace/loader/internal/uprobe/attach"
+	"iotrace/loader/internal/uprobe/prober"
 )
 
 var nothing = asm.Instructions{asm.Mov.Imm(asm.R0, 0), asm.Return()}
@@ -55,12 +54,11 @@ func run(layers, command []string) error {
 }
 
 func attachProbes(layers, command []string) (links attach.Links, err error) {
-	selected, err := catalog.Select(layers)
+	tables, err := engine.NewTables(layers, nil)
 	if err != nil {
 		return nil, err
 	}
-	// Function number 0 stands for none.
-	byFile, err := prober.Preview(slices.Concat([]catalog.Function{{}}, selected), command, os.Environ())
+	byFile, err := prober.Preview(tables, command, os.Environ())
 	if err != nil {
 		return nil, err
 	}

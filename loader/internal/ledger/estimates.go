@@ -75,7 +75,7 @@ func (l *Ledger) factors(sample *records.Sample, unseen, unseenTransfers uint64)
 		counts = float64(unseenTransfers) / float64(transfers)
 	} else {
 		counts = float64(unseen) / max(length-float64(sample.Cost), length/mostSlowdown)
-		l.ByTimeAlone = true
+		l.byTimeAlone = true
 	}
 	return counts, min(counts, float64(unseen)/length)
 }
@@ -119,7 +119,7 @@ func (l *Ledger) addEstimates(p *process, record *profile.Process, rested map[in
 		}
 		mergeBins(record, p.missed.timeline.Bins, p.missed.timeline.BinWidth)
 	}
-	if l.restedUntil(l.Epoch+uint64(record.End)) == l.restedUntil(l.Epoch+uint64(record.Start)) {
+	if l.restedUntil(l.info.Clock.Epoch+uint64(record.End)) == l.restedUntil(l.info.Clock.Epoch+uint64(record.Start)) {
 		return
 	}
 	for i := range record.Rows {

@@ -1,43 +1,41 @@
-// Package ledger keeps what the kernel has reported, and turns it into a part of a profile.
+// Package ledger keeps what an engine has recorded, and turns it into a part of a profile.
 package ledger
 
 import (
-	"strings"
+	"crypto/rand"
+	"maps"
+	"os"
+	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"iotrace/aggregate/profile"
+	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/names"
 	"iotrace/loader/internal/ranks"
 	"iotrace/loader/internal/records"
-	"iotrace/symbols/catalog"
 )
 
-// Settings say how the calls were recorded.
-type Settings struct {
-	// Epoch is the kernel's monotonic clock at the part's start.
-	Epoch  uint64
-	Layers []string
-	// KeepsAllFiles keeps the system calls on the runtime's own files.
-	KeepsAllFiles bool
-	// Untimed is true if library calls were only counted.
-	Untimed bool
-	// FindPath looks up a call path in the kernel.
-	FindPath func(id uint64) (records.CallPath, bool)
-}
-
-// A Ledger is not safe for concurrent use.
+// A Ledger is safe for concurrent use.
 type Ledger struct {
-	Settings
-	// Functions is indexed by the numbers in the probes' cookies.
-	Functions []catalog.Function
-	Names     *names.Table
+	source  engine.Source
+	options engine.Options
+	// building is held while a part is made. mutex guards the rest, and is free while the source works for long.
+	building, mutex sync.Mutex
+
+	// info is as the source last gave it.
+	info   engine.Info
+	header profile.Header
+	names  *names.Table
+	// untimed is true if library calls were only counted.
+	untimed bool
 
 	byKey map[uint64]*process
 	// born holds parents before their children. listed is the part's table, and only grows.
 	born, listed []*process
 	tables
-	rests
+	shedding
 }
 
 type process struct {
@@ -53,12 +51,50 @@ type process struct {
 	settled bool
 }
 
-// New returns an empty ledger.
-func New(settings Settings, functions []catalog.Function) *Ledger {
-	return &Ledger{Settings: settings, Functions: functions, Names: names.New(), byKey: map[uint64]*process{}, tables: newTables()}
+// New returns an empty ledger. The options are those that the source records by, with Layers and AsUser set.
+func New(source engine.Source, options engine.Options) *Ledger {
+	host, _ := os.Hostname() // A host without a name is still traced.
+	l := &Ledger{
+		source: source, options: options, names: names.New(), byKey: map[uint64]*process{}, tables: newTables(),
+		header: profile.Header{
+			ID: rand.Text(), Host: host, UID: os.Getuid(), Layers: options.Layers, ClockUncertainty: -1,
+			MessageSlotBytes: options.MessageSlotBytes, HasEvents: options.OnEvent != nil,
+		},
+	}
+	l.names.FollowsLinks = true
+	return l
 }
 
-func (l *Ledger) since(moment uint64) int64 { return int64(moment - l.Epoch) }
+// Update takes the source's notes, and passes its events on.
+func (l *Ledger) Update() {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.options.OnEvent != nil {
+		for batch := range l.source.Events() {
+			// An event's names were sent before it.
+			l.readNotes()
+			l.options.AsUser(func() {
+				for i := range batch {
+					if event, shown := l.event(&batch[i]); shown {
+						l.options.OnEvent(event)
+					}
+				}
+			})
+		}
+	}
+	l.readNotes()
+}
+
+func (l *Ledger) readNotes() {
+	notes := l.source.Notes()
+	l.info = l.source.Info()
+	l.setTurns(l.info.Shedding.Turns)
+	for _, note := range notes {
+		l.add(note)
+	}
+}
+
+func (l *Ledger) since(moment uint64) int64 { return int64(moment - l.info.Clock.Epoch) }
 
 // process also serves a process whose first note was lost, so that its rows are kept.
 func (l *Ledger) process(key uint64) *process {
@@ -70,11 +106,10 @@ func (l *Ledger) process(key uint64) *process {
 	return p
 }
 
-// Add takes any note but a mapping or an alarm.
-func (l *Ledger) Add(kind uint32, note []byte) {
-	switch kind {
+func (l *Ledger) add(note []byte) {
+	switch records.Decode[uint32](note) {
 	case records.NoteName:
-		l.Names.Add(note)
+		l.names.Add(note)
 	case records.NoteThread:
 		account := records.Decode[records.Account](note)
 		p := l.process(account.Process)
@@ -84,9 +119,8 @@ func (l *Ledger) Add(kind uint32, note []byte) {
 		l.addSample(new(records.Decode[records.Sample](note)))
 	case records.NoteGroup:
 		l.addGroup(note)
-	case records.NoteExec:
-		exec := records.Decode[records.ExecNote](note)
-		l.addExec(&exec)
+	case records.NoteFork, records.NoteExec, records.NoteAdopt, records.NoteFollow:
+		l.begin(note)
 	default:
 		l.addProcessNote(records.Decode[records.ProcessNote](note))
 	}
@@ -95,19 +129,6 @@ func (l *Ledger) Add(kind uint32, note []byte) {
 func (l *Ledger) addProcessNote(note records.ProcessNote) {
 	span := profile.Span{Start: l.since(note.Start), End: l.since(note.Time)}
 	switch note.Kind {
-	case records.NoteFork:
-		p := l.begin(note)
-		if p.Forked = true; p.Parent != nil {
-			p.Program, p.Args, p.Env = p.Parent.Program, p.Parent.Args, p.Parent.Env
-		}
-	case records.NoteAdopt, records.NoteFollow:
-		p := l.begin(note)
-		p.Image, p.traced = *ranks.Describe(p.PID), note.Kind == records.NoteAdopt
-		if p.Parent != nil {
-			if parent := l.running(p.Parent.PID); parent != nil {
-				p.Parent = &parent.Image
-			}
-		}
 	case records.NoteExit:
 		if p := l.byKey[note.Process]; p != nil {
 			l.end(p, note)
@@ -116,8 +137,10 @@ func (l *Ledger) addProcessNote(note records.ProcessNote) {
 			}
 		}
 	case records.NoteInit:
-		if p := l.process(note.Process); !p.UsesMPI || p.record.Init.End == 0 {
-			p.UsesMPI, p.record.Init = true, span
+		p := l.process(note.Process)
+		// A note without times only says that a process had MPI loaded at its attach.
+		if p.UsesMPI = true; note.Time != 0 && p.record.Init.End == 0 {
+			p.record.Init = span
 		}
 	case records.NoteFinalize:
 		p := l.process(note.Process)
@@ -125,33 +148,28 @@ func (l *Ledger) addProcessNote(note records.ProcessNote) {
 	}
 }
 
-func (l *Ledger) begin(note records.ProcessNote) *process {
-	p := l.process(note.Process)
-	p.PID, p.record.Start, p.cpuBase = int(note.Pid), l.since(note.Time), note.CpuTime
-	if parent := l.byKey[note.Parent]; parent != nil {
-		p.Parent = &parent.Image
+// begin takes the note with which a process starts to run a program.
+func (l *Ledger) begin(note []byte) {
+	head := records.Decode[records.ProcessNote](note)
+	p := l.process(head.Process)
+	var parent *ranks.Image
+	if old := l.byKey[head.Parent]; old != nil {
+		if parent = &old.Image; head.Kind == records.NoteExec && old.PID == int(head.Pid) {
+			l.end(old, head)
+		}
 	}
-	return p
+	p.Image, p.traced = engine.ImageOf(note, parent), head.Kind != records.NoteFollow
+	p.record.Start, p.cpuBase = l.since(head.Time), head.CpuTime
+	// An ancestor that was only read from /proc may be traced itself.
+	if p.Parent != nil && p.Parent != parent {
+		if traced := l.running(p.Parent.PID); traced != nil {
+			p.Parent = &traced.Image
+		}
+	}
 }
 
 func (l *Ledger) end(p *process, note records.ProcessNote) {
 	p.ended, p.record.End, p.record.CPUTime = true, l.since(note.Time), max(int64(note.CpuTime-p.cpuBase), 0)
-}
-
-func (l *Ledger) addExec(note *records.ExecNote) {
-	p := l.begin(note.Head)
-	if old := l.byKey[note.Head.Parent]; old != nil && old.PID == p.PID {
-		l.end(old, note.Head)
-	}
-	p.Program = unix.ByteSliceToString(note.Program[:])
-	p.Args = strings.Split(strings.TrimRight(string(note.Args[:]), "\x00"), "\x00")
-	var entries []string
-	for i := range note.Variables {
-		if entry := unix.ByteSliceToString(note.Variables[i][:]); entry != "" {
-			entries = append(entries, entry)
-		}
-	}
-	p.Env = ranks.ParseEnv(entries)
 }
 
 func (l *Ledger) running(pid int) *process {
@@ -163,39 +181,8 @@ func (l *Ledger) running(pid int) *process {
 	return nil
 }
 
-// Origin returns the pid of the process that forked the one with the given key, or 0, and whether that one only launches ranks.
-func (l *Ledger) Origin(key uint64) (parent int32, isLauncher bool) {
-	if p := l.byKey[key]; p != nil && p.Parent != nil {
-		return int32(p.Parent.PID), p.IsLauncher()
-	}
-	return 0, false
-}
-
-// WorldSize returns the number of ranks that a process's launcher has announced, or 0.
-func (l *Ledger) WorldSize(key uint64) int {
-	place, _ := l.process(key).Place()
-	return place.Size
-}
-
-// MarkMPI says that a process was found to have MPI loaded when tracing began.
-func (l *Ledger) MarkMPI(pid int) {
-	if p := l.running(pid); p != nil {
-		p.UsesMPI = true
-	}
-}
-
-// Running returns the traced processes that have not ended.
-func (l *Ledger) Running() (images []ranks.Image) {
-	for _, p := range l.born {
-		if p.traced && !p.ended {
-			images = append(images, p.Image)
-		}
-	}
-	return images
-}
-
-// Ended returns the keys of the processes whose counters can no longer change and are not yet settled.
-func (l *Ledger) Ended() map[uint64]bool {
+// unsettled returns the keys of the processes whose counters can no longer change and are not yet settled.
+func (l *Ledger) unsettled() map[uint64]bool {
 	keys := map[uint64]bool{}
 	for key, p := range l.byKey {
 		if p.ended && !p.settled {
@@ -203,4 +190,35 @@ func (l *Ledger) Ended() map[uint64]bool {
 		}
 	}
 	return keys
+}
+
+// HasRunningPrograms is true if a traced program has not ended yet.
+func (l *Ledger) HasRunningPrograms() bool {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.readNotes()
+	return len(l.runningPrograms()) > 0
+}
+
+// runningPrograms leaves out the daemons that launchers leave behind.
+func (l *Ledger) runningPrograms() (programs []string) {
+	for _, p := range l.born {
+		if p.traced && !p.ended && !p.IsLauncher() && !ranks.IsLaunchersHelper(p.Program) {
+			programs = append(programs, p.Program)
+		}
+	}
+	return programs
+}
+
+// DropEnded forgets the processes that ended before a moment and have been given
+// in full. The others change their places in later parts, so no events may refer to them.
+func (l *Ledger) DropEnded(before int64) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	isOver := func(p *process) bool { return p.settled && p.record.End < before }
+	maps.DeleteFunc(l.byKey, func(_ uint64, p *process) bool { return isOver(p) })
+	l.born, l.listed = slices.DeleteFunc(l.born, isOver), slices.DeleteFunc(l.listed, isOver)
+	for i, p := range l.listed {
+		p.index = int32(i)
+	}
 }

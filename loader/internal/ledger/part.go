@@ -6,29 +6,63 @@ import (
 	"slices"
 
 	"iotrace/aggregate/profile"
+	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/ranks"
-	"iotrace/loader/internal/records"
 )
 
-// An Entry is one entry of a kernel map.
-type Entry[K, V any] struct {
-	Key   K
-	Value V
+// Part returns all that has been recorded so far, with its warnings. The ledger does not change the result later.
+// Nothing is read after a final part.
+func (l *Ledger) Part(final bool) *profile.Part {
+	l.building.Lock()
+	defer l.building.Unlock()
+	l.Update()
+	l.mutex.Lock()
+	ended, running := l.unsettled(), l.runningPrograms()
+	l.mutex.Unlock()
+
+	counters := l.source.Read()
+	if final {
+		ended = nil
+	} else if err := l.source.Forget(ended); err != nil {
+		counters.Warnings = append(counters.Warnings, engine.Incomplete("Some counters could not be freed: %v.", err))
+	}
+
+	l.mutex.Lock()
+	// The names and processes of the counters were sent before those were read.
+	l.readNotes()
+	var part *profile.Part
+	l.options.AsUser(func() { part = l.assemble(l.nextHeader(final), counters, ended) })
+	part.Warnings = l.warnings(part, counters, running)
+	attached, living := l.info.Attached, l.livingRanks(part)
+	l.mutex.Unlock()
+	if attached {
+		l.addUnseen(part, living)
+	}
+	return part
 }
 
-// Counters is what the kernel's maps held at one time.
-type Counters struct {
-	Rows    []Entry[records.RowKey, records.Row]
-	Sends   []Entry[records.SendsKey, records.Sends]
-	Sizes   []Entry[records.SlotKey, uint64]
-	Threads []records.Account
-	// Ended holds the processes whose entries are final, and will not be given again.
-	Ended map[uint64]bool
+func (l *Ledger) nextHeader(final bool) profile.Header {
+	h := &l.header
+	h.Engine, h.Method, h.CallCost, h.SyscallCost = l.info.Engine, l.info.Method, l.info.CallCost, l.info.SyscallCost
+	h.Sequence, h.Final, h.Start, h.Duration = h.Sequence+1, final, l.info.Clock.Start, l.since(engine.Now())
+	return *h
 }
 
-// Part completes a header with all that is known. The ledger does not change the result later.
-func (l *Ledger) Part(header profile.Header, counters *Counters) *profile.Part {
-	current := l.currentRecords(counters, header)
+// livingRanks says, by their place in a part, whether those use MPI or an I/O library.
+func (l *Ledger) livingRanks(part *profile.Part) map[int32]bool {
+	living := map[int32]bool{}
+	for _, p := range l.listed {
+		if p.traced && !p.ended && part.Processes[p.index].Rank != profile.NoRank {
+			living[p.index] = p.UsesMPI || p.UsesLibrary
+		}
+	}
+	return living
+}
+
+// assemble makes a part without warnings. The counters of the ended processes will not be given again.
+func (l *Ledger) assemble(header profile.Header, counters *engine.Counters, ended map[uint64]bool) *profile.Part {
+	l.untimed = counters.Untimed
+	current := l.currentRecords(counters, ended, header)
 	var images []*ranks.Image
 	for _, p := range l.born {
 		if p.traced {
@@ -49,20 +83,32 @@ func (l *Ledger) Part(header profile.Header, counters *Counters) *profile.Part {
 		if role, ok := roles[&p.Image]; ok {
 			record.Job, record.Rank, record.Helper = role.Job, role.Rank, role.Helper
 		}
+		if l.info.Attached {
+			dropCPUTimes(&record)
+		}
 		part.Processes = append(part.Processes, record)
 	}
 	for _, file := range l.files {
-		part.Files = append(part.Files, l.Names.Describe(file.name))
+		part.Files = append(part.Files, l.names.Describe(file.name))
 	}
 	for _, id := range l.objects {
-		part.Objects = append(part.Objects, l.Names.Object(id))
+		part.Objects = append(part.Objects, l.names.Object(id))
 	}
 	part.Jobs = jobsOf(roles)
 	return part
 }
 
+// dropCPUTimes leaves them unknown. They are read at calls, so after an attach they lack the time before a thread's
+// first call and after its last.
+func dropCPUTimes(record *profile.Process) {
+	record.CPUTime, record.Threads = 0, slices.Clone(record.Threads)
+	for i := range record.Threads {
+		record.Threads[i].ComputeCPU = 0
+	}
+}
+
 // currentRecords joins the counters to the records of all processes that are not settled.
-func (l *Ledger) currentRecords(counters *Counters, header profile.Header) map[*process]*profile.Process {
+func (l *Ledger) currentRecords(counters *engine.Counters, ended map[uint64]bool, header profile.Header) map[*process]*profile.Process {
 	current := map[*process]*profile.Process{}
 	recordOf := func(p *process) *profile.Process {
 		if current[p] == nil {
@@ -116,7 +162,7 @@ func (l *Ledger) currentRecords(counters *Counters, header profile.Header) map[*
 		record.Rows = l.shownRows(record.Rows)
 		l.addEstimates(p, record, rested)
 		l.observe(p, record)
-		if counters.Ended[key] {
+		if ended[key] {
 			p.record, p.settled, p.missed = *record, true, nil
 		}
 	}

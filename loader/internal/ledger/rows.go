@@ -11,10 +11,10 @@ import (
 
 // lacksBytes is true for a call whose bytes would have come from a layer that was not traced.
 func (l *Ledger) lacksBytes(called *catalog.Function, bytes int64) bool {
-	if called.Size != catalog.SizeBelow || bytes != 0 || slices.Contains(l.Layers, profile.LayerPOSIX) {
+	if called.Size != catalog.SizeBelow || bytes != 0 || slices.Contains(l.options.Layers, profile.LayerPOSIX) {
 		return false
 	}
-	return called.Flags&(catalog.FlagReads|catalog.FlagWrites) != 0 || !slices.Contains(l.Layers, profile.LayerMPIIO)
+	return called.Flags&(catalog.FlagReads|catalog.FlagWrites) != 0 || !slices.Contains(l.options.Layers, profile.LayerMPIIO)
 }
 
 func (l *Ledger) row(key records.RowKey, counters *records.Row) profile.Row {
@@ -37,7 +37,7 @@ func (l *Ledger) row(key records.RowKey, counters *records.Row) profile.Row {
 		row.UnknownSizes = row.Calls - row.Errors
 		clear(row.Sizes[:])
 	}
-	if row.Untimed = l.Untimed && called.Layer != profile.LayerPOSIX; row.Untimed {
+	if row.Untimed = l.untimed && called.Layer != profile.LayerPOSIX; row.Untimed {
 		clear(row.Latencies[:])
 	}
 	return row
@@ -64,8 +64,8 @@ func (l *Ledger) shownRows(rows []profile.Row) []profile.Row {
 	return rows
 }
 
-// Event translates an event, unless it is hidden.
-func (l *Ledger) Event(raw *records.Event) (profile.Event, bool) {
+// event translates an event, unless it is hidden.
+func (l *Ledger) event(raw *records.Event) (profile.Event, bool) {
 	event := profile.Event{
 		TID: raw.Tid, Path: l.path(raw.Key.Path), File: l.file(raw.Key.File), Object: l.object(raw.Key.Object),
 		Start: l.since(raw.Start), Duration: int64(raw.Duration), SelfTime: int64(raw.SelfTime),

@@ -52,17 +52,20 @@ func push[T any](list *[]T, value T) int32 {
 
 func (l *Ledger) function(number uint16) int32 {
 	return intern(l.functionIndex, number, func() int32 {
-		row := l.Functions[number]
 		push(&l.functionNumbers, number)
-		return push(&l.functions, profile.Function{
-			Name: row.Name, Family: row.Family, Layer: row.Layer, Op: row.Op, Collective: row.Flags&catalog.FlagCollective != 0,
-		})
+		return push(&l.functions, describe(&l.info.Functions[number]))
 	})
+}
+
+func describe(row *catalog.Function) profile.Function {
+	return profile.Function{
+		Name: row.Name, Family: row.Family, Layer: row.Layer, Op: row.Op, Collective: row.Flags&catalog.FlagCollective != 0,
+	}
 }
 
 // called is the catalog row of the innermost call of a path.
 func (l *Ledger) called(path int32) *catalog.Function {
-	return &l.Functions[l.functionNumbers[l.paths[path].Function]]
+	return &l.info.Functions[l.functionNumbers[l.paths[path].Function]]
 }
 
 func (l *Ledger) pathOf(functions []uint16) int32 {
@@ -76,10 +79,10 @@ func (l *Ledger) pathOf(functions []uint16) int32 {
 
 func (l *Ledger) path(id uint64) int32 {
 	return intern(l.pathByID, id, func() int32 {
-		path, ok := l.FindPath(id)
+		path, ok := l.source.Path(id)
 		if !ok || path.Length == 0 {
 			// Function 0 stands for the paths past the limit.
-			l.Names.Missing++
+			l.names.Missing++
 			return l.pathOf([]uint16{0})
 		}
 		return l.pathOf(path.Functions[:path.Length])
@@ -88,7 +91,7 @@ func (l *Ledger) path(id uint64) int32 {
 
 func (l *Ledger) file(id uint64) int32 {
 	return intern(l.fileByID, id, func() int32 {
-		name := l.Names.File(id)
+		name := l.names.File(id)
 		return intern(l.fileByName, name, func() int32 {
 			return push(&l.files, file{name: name, runtime: names.IsRuntimeFile(name), mapsData: !names.MapsNoData(name)})
 		})
@@ -102,7 +105,7 @@ func (l *Ledger) object(id uint64) int32 {
 // hides is true for the low-level calls on files that are not the program's.
 func (l *Ledger) hides(path, file int32) bool {
 	called := l.called(path)
-	if l.KeepsAllFiles || called.Layer != profile.LayerPOSIX && called.Layer != profile.LayerStdio {
+	if l.options.AllFiles || called.Layer != profile.LayerPOSIX && called.Layer != profile.LayerStdio {
 		return false
 	}
 	return l.files[file].runtime || called.Op == profile.OpMap && !l.files[file].mapsData

@@ -15,13 +15,13 @@ func (l *Ledger) addThread(p *process, record *profile.Process, account *records
 	for depth := 1; depth <= int(account.Depth) && depth < records.MaxDepth; depth++ {
 		frame := &account.Frames[depth]
 		// A frame that is being pushed has no start yet.
-		if frame.Start == 0 || int(frame.Function) >= len(l.Functions) || frame.PathLength > records.MaxDepth {
+		if frame.Start == 0 || int(frame.Function) >= len(l.info.Functions) || frame.PathLength > records.MaxDepth {
 			break
 		}
-		if l.Functions[frame.Function].Op == profile.OpInit {
+		if l.info.Functions[frame.Function].Op == profile.OpInit {
 			p.UsesMPI = true
 		}
-		wasUnwatched := l.shed[frame.Function] != 0 && int(frame.Turns) != len(l.turns)
+		wasUnwatched := l.info.Shedding.Functions[frame.Function] && int(frame.Turns) != len(l.turns)
 		if wasUnwatched || frame.State&records.FrameSilent != 0 || frame.PathLength == 0 || frame.LeftAt != 0 {
 			continue
 		}

@@ -11,11 +11,10 @@ const systemMark = 512
 
 var seed = maphash.MakeSeed()
 
-// Learn returns an id for a name that the loader has found by itself. It is a
+// Note returns an id and a note for a name that an engine has found by itself. It is a
 // file's as the kernel would spell it, or an object's full path.
-func (t *Table) Learn(form uint32, text string) uint64 {
-	name := entry{form: form, text: text}
-	id := maphash.Comparable(seed, name)&^systemMark | records.NameFirst
-	t.entries[id] = name
-	return id
+func Note(form uint32, text string) (id uint64, note []byte) {
+	id = maphash.Comparable(seed, entry{form: form, text: text})&^systemMark | records.NameFirst
+	head := records.NameHead{Kind: records.NoteName, Form: form, Id: id, Length: uint32(len(text))}
+	return id, append(records.Encode(&head), text...)
 }

@@ -1,0 +1,82 @@
+package ledger
+
+import (
+	"slices"
+
+	"iotrace/aggregate/profile"
+	"iotrace/loader/internal/engine"
+	"iotrace/loader/internal/records"
+)
+
+// lossTexts takes the count of each kind of loss.
+var lossTexts = [records.LossKinds]string{
+	records.LossNotes:     "%d notes on names, threads and processes were dropped, as the tracer fell behind.",
+	records.LossProcesses: "%d processes were not traced, as too many were alive at once.",
+	records.LossThreads:   "%d calls were not traced, as too many threads were alive at once.",
+	records.LossDepth:     "%d calls were nested too deeply to be counted; their time is in the calls around them.",
+	records.LossReturns:   "%d calls never returned (as after a longjmp); they count as failed, and their time is too low.",
+	records.LossTailTime:  "%d calls ended in a jump to untraced code, so their time is too low.",
+	records.LossNames:     "%d names were too long or too deep, and stand as " + profile.Folded + "; the totals are exact.",
+	records.LossFoldedRows: "%d calls were past the limit of rows, so their names are folded into " + profile.Folded +
+		"; the totals are exact. Raise --max-rows.",
+	records.LossRows:           "%d calls were not counted, as the table of rows was full. Raise --max-rows.",
+	records.LossHandles:        "%d handles were not followed, as too many were open; some calls lack their names.",
+	records.LossUnnamed:        "%d transfers used a handle whose opening was not seen, and lack its name.",
+	records.LossMessages:       "%d messages are missing from the message tables, which were full.",
+	records.LossEvents:         "%d events were dropped, as the tracer fell behind; the totals still include those calls.",
+	records.LossAsyncIo:        "The job used io_uring or Linux AIO (%d calls); the I/O that these carry is not measured.",
+	records.LossNarrowPrograms: "%d system calls of 32-bit programs were not traced.",
+	records.LossPrivilegedExec: "%d processes ran a setuid, unreadable or otherwise privileged program, and were not traced from there on.",
+}
+
+// warnings adds to the source's own. running names the programs that had not ended before the counters were read.
+func (l *Ledger) warnings(part *profile.Part, counters *engine.Counters, running []string) []profile.Warning {
+	warnings := slices.Clone(counters.Warnings)
+	warn := func(format string, args ...any) { warnings = append(warnings, engine.Incomplete(format, args...)) }
+	for kind, count := range counters.Losses {
+		if count > 0 {
+			warn(lossTexts[kind], count)
+		}
+	}
+	if shed, share := l.shedFunctions(engine.Now()); len(shed) > 0 {
+		warn("To bound the overhead, %s went unwatched for %.0f%% of the time. Their rows are estimates, "+
+			"and their rare calls and any library loaded in that time may be missing.", engine.List(shed), 100*share)
+	}
+	if l.byTimeAlone {
+		warn("Calls that made no reads or writes are estimated from time alone, and can be far off.")
+	}
+	if l.names.Missing > 0 {
+		warn("Some names or call paths were lost, and stand as %s.", profile.Folded)
+	}
+	var mapped, late []string
+	for i := range part.Processes {
+		process := &part.Processes[i]
+		if process.Rank == profile.NoRank {
+			continue
+		}
+		mapped = append(mapped, mappedFiles(part, process)...)
+		if counters.Late[process.PID] {
+			late = append(late, process.Program)
+		}
+	}
+	if len(mapped) > 0 {
+		warn("I/O through mmap is not measured, and the job mapped %s.", engine.List(mapped))
+	}
+	if len(late) > 0 {
+		warn("Processes of %s joined later and were found by polling, so their first calls may be missing.", engine.List(late))
+	}
+	if part.Final && !l.info.Attached && len(running) > 0 {
+		warn("Processes of %s outlived the command; their later calls are missing.", engine.List(running))
+	}
+	return warnings
+}
+
+func mappedFiles(part *profile.Part, process *profile.Process) (files []string) {
+	for i := range process.Rows {
+		row := &process.Rows[i]
+		if part.Functions[part.Paths[row.Path].Function].Op == profile.OpMap && row.Calls > row.Errors {
+			files = append(files, part.Files[row.File].Name)
+		}
+	}
+	return files
+}

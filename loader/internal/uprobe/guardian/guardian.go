@@ -1,0 +1,187 @@
+// Package guardian makes sure that no process stays stopped if the tracer is
+// killed, stopped or stuck while it holds one. The guardian is a copy of the
+// running program that watches the tracer's pulse and its end of a socket.
+package guardian
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
+
+	"iotrace/loader/internal/uprobe/attach"
+)
+
+// A Guardian watches over one tracer's held processes.
+type Guardian struct {
+	held     holds
+	process  *exec.Cmd
+	lifeline *os.File
+	started  sync.Once
+	fault    error
+	ended    chan struct{}
+
+	// mutex guards the rest.
+	mutex     sync.Mutex
+	pulse     uint8
+	forbidden bool
+	anchored  map[int]bool
+}
+
+// Start starts the guardian, and only then permits holding.
+func Start(held *ebpf.Map) (*Guardian, error) {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, fmt.Errorf("start the guardian: %w", err)
+	}
+	g := &Guardian{held: holds{held}, lifeline: os.NewFile(uintptr(ends[0]), "lifeline"), ended: make(chan struct{}), anchored: map[int]bool{}}
+	far := os.NewFile(uintptr(ends[1]), "lifeline")
+	defer far.Close()
+	copied, err := unix.FcntlInt(uintptr(held.FD()), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("start the guardian: %w", err), g.lifeline.Close())
+	}
+	heldFile := os.NewFile(uintptr(copied), "held")
+	defer heldFile.Close()
+
+	g.process = helper(Role, 0)
+	g.process.ExtraFiles = []*os.File{far, heldFile}
+	if err := g.process.Start(); err != nil {
+		return nil, errors.Join(fmt.Errorf("start the guardian: %w", err), g.lifeline.Close())
+	}
+	g.anchor(unix.Getpgrp())
+	g.beat(ebpf.UpdateAny)
+	go func() {
+		_ = g.process.Wait() // However it ended, nothing may be held without it.
+		g.Forbid()
+		close(g.ended)
+	}()
+	go func() {
+		for g.beat(ebpf.UpdateExist) {
+			time.Sleep(tick)
+		}
+	}()
+	return g, nil
+}
+
+func helper(role string, group int) *exec.Cmd {
+	return &exec.Cmd{
+		Path: "/proc/self/exe", Args: []string{role}, Dir: "/", Env: []string{"GOMAXPROCS=1"},
+		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pgid: group},
+	}
+}
+
+// beat shows that the tracer runs. Only finished work brings back a permit that the guardian took.
+func (g *Guardian) beat(how ebpf.MapUpdateFlags) (goOn bool) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if g.pulse++; !g.forbidden {
+		_ = g.held.Update(permit, g.pulse, how) // Without a permit, late probes are reported.
+	}
+	return !g.forbidden
+}
+
+func (g *Guardian) send(message, rights []byte) error {
+	return unix.Sendmsg(int(g.lifeline.Fd()), message, rights, nil, unix.MSG_NOSIGNAL|unix.MSG_DONTWAIT)
+}
+
+// anchor keeps the tracer's death from orphaning a process group: its own, or one that its child leads.
+func (g *Guardian) anchor(group int) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if g.forbidden || g.anchored[group] {
+		return
+	}
+	var unused unix.Siginfo
+	if group == unix.Getpgrp() || unix.Waitid(unix.P_PID, group, &unused, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) == nil {
+		g.anchored[group] = g.send(binary.NativeEndian.AppendUint32([]byte{anchorGroup}, uint32(group)), nil) == nil
+	}
+}
+
+// AwaitReady returns once the tracer's death can do no harm.
+func (g *Guardian) AwaitReady() error {
+	g.started.Do(func() {
+		if _, err := g.lifeline.Read(make([]byte, 1)); err != nil {
+			g.fault = fmt.Errorf("the guardian did not start: %w; check ulimit -u and ulimit -n", err)
+		}
+	})
+	return g.fault
+}
+
+// Holds says whether a process that was stopped for a file has not run since.
+// A shell's fg can have continued it, or the guardian.
+func (g *Guardian) Holds(pid int32) bool { return g.held.count(pid) == 1 && isStopping(int(pid)) }
+
+// Release ends a process's wait for one file, if it was stopped for that.
+func (g *Guardian) Release(pid int32, stopped bool) {
+	g.beat(ebpf.UpdateAny)
+	if group, err := unix.Getpgid(int(pid)); err == nil {
+		g.anchor(group)
+	}
+	if !stopped {
+		return
+	}
+	if files := g.held.count(pid); files <= 1 || g.held.Update(pid, files-1, ebpf.UpdateExist) != nil {
+		g.held.end(pid)
+	}
+}
+
+// Forbid stops all further holding.
+func (g *Guardian) Forbid() {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if !g.forbidden {
+		_ = g.held.Delete(permit) // The guardian may have taken it.
+	}
+	g.forbidden = true
+}
+
+// ReleaseAll continues every held process, and stops all further holding.
+func (g *Guardian) ReleaseAll() {
+	g.Forbid()
+	g.held.endAll()
+}
+
+// Discard has the guardian close links now, so that a short job's end need not wait for them.
+func (g *Guardian) Discard(links attach.Links) {
+	if len(links) > 0 {
+		g.handOver(links)
+		_ = g.send([]byte{closeKept}, nil) // Failing that, they go with the next.
+	}
+}
+
+func (g *Guardian) handOver(lists ...attach.Links) {
+	var refusal error
+	for _, list := range lists {
+		for batch := range slices.Chunk(list, descriptorsPerMessage) {
+			if refusal == nil {
+				refusal = g.send([]byte{keep}, unix.UnixRights(batch...))
+			}
+		}
+		_ = list.Close() // At worst these are the last copies, and slow.
+	}
+}
+
+// Stop ends the guardian. Descriptors that are slow to close are left with it,
+// so that the tracer need not wait for them. It closes one list after another.
+func (g *Guardian) Stop(lists ...attach.Links) error {
+	g.ReleaseAll()
+	g.handOver(lists...)
+	_ = g.send([]byte{done}, nil) // A dead guardian needs no goodbye.
+	err := g.lifeline.Close()
+	if len(slices.Concat(lists...)) == 0 {
+		select {
+		case <-g.ended:
+		case <-time.After(time.Second): // Someone has stopped it.
+		}
+	}
+	return err
+}

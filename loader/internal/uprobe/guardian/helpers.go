@@ -1,0 +1,127 @@
+package guardian
+
+import (
+	"encoding/binary"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
+
+	"iotrace/loader/internal/uprobe/attach"
+)
+
+const (
+	// Role and AnchorRole name the helpers. They lack iotrace's name, so that killing by that name spares them.
+	Role, AnchorRole = "hold-guardian", "hold-anchor"
+
+	lifelineDescriptor, heldDescriptor = 3, 4
+
+	// The first bytes of the tracer's messages.
+	anchorGroup, keep, closeKept, done = 'a', 'k', 'c', 'd'
+	descriptorsPerMessage              = 250
+)
+
+func ignoreSignals() {
+	signal.Ignore(unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGABRT, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)
+}
+
+// RunAnchor only stays in its process group until the guardian ends.
+func RunAnchor() {
+	ignoreSignals()
+	_, _ = io.Copy(io.Discard, os.Stdin) // Any end of input means the same.
+}
+
+// Run is the guardian process. It returns when the tracer is done or dead.
+func Run() {
+	ignoreSignals()
+	// Whoever waits for the end of a pipe that the tracer inherited must not wait for the guardian.
+	closeInherited()
+	unix.CloseOnExec(lifelineDescriptor)
+	unix.CloseOnExec(heldDescriptor)
+	table, err := ebpf.NewMapFromFD(heldDescriptor)
+	if err != nil {
+		return
+	}
+	held := holds{table}
+	go watch(held)
+	var kept []attach.Links
+	defer func() { closeInTurn(kept) }()
+	message, rights := make([]byte, 5), make([]byte, unix.CmsgSpace(4*descriptorsPerMessage))
+	for {
+		size, rightsSize, _, _, err := unix.Recvmsg(lifelineDescriptor, message, rights, unix.MSG_CMSG_CLOEXEC)
+		switch {
+		// A reset only says that the tracer left an answer unread, and comes before its last messages.
+		case err == unix.EINTR || err == unix.ECONNRESET:
+		case size <= 0:
+			// A program that saw the permit just before it went stops its process a moment later.
+			for range 3 {
+				held.endAll()
+				time.Sleep(30 * time.Millisecond)
+			}
+			return
+		case message[0] == anchorGroup:
+			defer dropAnchor(int(binary.NativeEndian.Uint32(message[1:])))()
+			_ = unix.Send(lifelineDescriptor, []byte{0}, unix.MSG_NOSIGNAL|unix.MSG_DONTWAIT) // A dead tracer shows in the next read.
+		case message[0] == keep:
+			kept = append(kept, descriptorsIn(rights[:rightsSize]))
+		case message[0] == closeKept:
+			go closeInTurn(kept)
+			kept = nil
+		case message[0] == done:
+			return
+		}
+	}
+}
+
+// closeInTurn takes few at once, as each thread that waits for the kernel adds to the node's load average.
+func closeInTurn(batches []attach.Links) {
+	const atOnce = 32
+	for _, batch := range batches {
+		for some := range slices.Chunk(batch, atOnce) {
+			_ = some.Close() // Closing a link cannot fail.
+		}
+	}
+}
+
+func descriptorsIn(rights []byte) (descriptors []int) {
+	if messages, _ := unix.ParseSocketControlMessage(rights); len(messages) > 0 {
+		descriptors, _ = unix.ParseUnixRights(&messages[0]) // The kernel has closed those that did not arrive.
+	}
+	return descriptors
+}
+
+// closeInherited spares the Go runtime's own descriptors, which close on exec.
+func closeInherited() {
+	entries, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		descriptor, _ := strconv.Atoi(entry.Name())
+		if flags, err := unix.FcntlInt(uintptr(descriptor), unix.F_GETFD, 0); err == nil && flags == 0 && descriptor > heldDescriptor {
+			_ = unix.Close(descriptor)
+		}
+	}
+}
+
+// dropAnchor puts a child into one of the job's process groups. Without it, the
+// tracer's death would orphan that group, and the kernel sends SIGHUP to a newly
+// orphaned group that has a stopped member.
+func dropAnchor(group int) (weigh func()) {
+	// A session's first group is an orphan anyway, and must stay one to be immune to Ctrl-Z.
+	if session, _ := unix.Getsid(0); group == session {
+		return func() {}
+	}
+	anchor := helper(AnchorRole, group)
+	chain, err := anchor.StdinPipe()
+	if err != nil || anchor.Start() != nil {
+		return func() {}
+	}
+	return func() {
+		_ = chain.Close()
+		_ = anchor.Process.Kill() // It may be stopped along with the job.
+		_ = anchor.Wait()
+	}
+}

@@ -1,0 +1,111 @@
+package kernel
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
+
+	"iotrace/loader/internal/engine"
+	"iotrace/loader/internal/records"
+)
+
+// each visits a map's entries. A batch takes whole buckets, so none is seen twice while the map changes.
+func each[K, V any](table *ebpf.Map, visit func(*K, *V)) error {
+	const batchBytes, fewest = 256 << 10, 16
+	size := max(batchBytes/int(unsafe.Sizeof(*new(K))+unsafe.Sizeof(*new(V))), fewest)
+	keys, values := make([]K, size), make([]V, size)
+	for cursor := new(ebpf.MapBatchCursor); ; {
+		count, err := table.BatchLookup(cursor, keys, values, nil)
+		for i := range count {
+			visit(&keys[i], &values[i])
+		}
+		switch {
+		case errors.Is(err, ebpf.ErrKeyNotExist):
+			return nil
+		case errors.Is(err, unix.ENOSPC):
+			keys, values = make([]K, 2*len(keys)), make([]V, 2*len(keys))
+		case err != nil:
+			return fmt.Errorf("read a BPF map: %w", err)
+		}
+	}
+}
+
+func collect[K, V any](table *ebpf.Map, entries *[]engine.Entry[K, V]) error {
+	return each(table, func(key *K, value *V) {
+		if processOf(key) != ownKey {
+			*entries = append(*entries, engine.Entry[K, V]{Key: *key, Value: *value})
+		}
+	})
+}
+
+// processOf serves the maps whose keys begin with the process.
+func processOf[K any](key *K) uint64 { return *(*uint64)(unsafe.Pointer(key)) }
+
+// Counters reads all that has been counted.
+func (k *Kernel) Counters() (*engine.Counters, error) {
+	maps, counters := k.collection.Maps, &engine.Counters{}
+	err := k.collection.Variables["losses"].Get(&counters.Losses)
+	err = errors.Join(err, collect(maps["rows"], &counters.Rows), collect(maps["sends"], &counters.Sends), collect(maps["message_sizes"], &counters.Sizes))
+	if more := k.moreRows.Load(); more != nil {
+		err = errors.Join(err, collect(more, &counters.Rows))
+	}
+	if counters.Losses[records.LossFoldedRows] > 0 {
+		err = errors.Join(err, collect(maps["folded_rows"], &counters.Rows))
+	}
+	return counters, errors.Join(err, k.EachThread(func(account *records.Account) { counters.Threads = append(counters.Threads, *account) }))
+}
+
+// EachThread visits the threads that are alive.
+func (k *Kernel) EachThread(visit func(*records.Account)) error {
+	return each(k.collection.Maps["threads"], func(_ *uint32, thread *records.Thread) { visit(&thread.Account) })
+}
+
+// FindPath looks up a call path.
+func (k *Kernel) FindPath(id uint64) (path records.CallPath, ok bool) {
+	err := k.collection.Maps["paths"].Lookup(id, &path)
+	return path, err == nil
+}
+
+// SkippedRuns counts how often the kernel did not run a program because it was running already.
+func (k *Kernel) SkippedRuns() (skipped uint64) {
+	for _, program := range k.collection.Programs {
+		if stats, err := program.Stats(); err == nil {
+			skipped += stats.RecursionMisses
+		}
+	}
+	return skipped
+}
+
+// Forget frees the entries of processes that have ended.
+func (k *Kernel) Forget(ended map[uint64]bool) error {
+	if len(ended) == 0 {
+		return nil
+	}
+	maps := k.collection.Maps
+	var fault error
+	if more := k.moreRows.Load(); more != nil {
+		fault = sweep[records.RowKey, records.Row](more, ended)
+	}
+	return errors.Join(fault,
+		sweep[records.RowKey, records.Row](maps["rows"], ended), sweep[records.RowKey, records.Row](maps["folded_rows"], ended),
+		sweep[records.SendsKey, records.Sends](maps["sends"], ended), sweep[records.SlotKey, uint64](maps["message_sizes"], ended),
+		sweep[records.HandleKey, records.Handle](maps["handles"], ended), sweep[records.HandleKey, records.Descriptor](maps["descriptors"], ended),
+		k.collection.Variables["rows_are_full"].Set(false),
+	)
+}
+
+func sweep[K, V any](table *ebpf.Map, ended map[uint64]bool) error {
+	var keys []K
+	err := each(table, func(key *K, _ *V) {
+		if ended[processOf(key)] {
+			keys = append(keys, *key)
+		}
+	})
+	if err == nil && len(keys) > 0 {
+		_, err = table.BatchDelete(keys, nil)
+	}
+	return err
+}

@@ -1,0 +1,195 @@
+// Package kernel loads one tracer's programs and maps, and reads them.
+package kernel
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/btf"
+	"github.com/cilium/ebpf/link"
+	"golang.org/x/sync/errgroup"
+
+	programs "iotrace/bpf/kernel"
+	"iotrace/loader/internal/records"
+	"iotrace/loader/internal/uprobe/attach"
+)
+
+// A Kernel is one tracer's state in the kernel.
+type Kernel struct {
+	Attacher      *attach.Attacher
+	Notes, Events *Ring
+
+	collection   *ebpf.Collection
+	moreRowsSpec *ebpf.MapSpec
+	moreRows     atomic.Pointer[ebpf.Map]
+
+	// mutex guards the tracepoints.
+	mutex       sync.Mutex
+	tracepoints map[string]link.Link
+	detaching   sync.WaitGroup
+}
+
+// Load loads the programs and attaches the tracepoints. They ignore every process until one is adopted.
+// guard gets the map of stopped processes early, so that a guardian can start while the programs load.
+func Load(settings Settings, guard func(held *ebpf.Map) error) (_ *Kernel, err error) {
+	types := btf.NewCache()
+	go types.Kernel() //nolint:errcheck // Only a head start.
+	spec, err := programs.Load()
+	if err != nil {
+		return nil, err
+	}
+	if err := settings.apply(spec); err != nil {
+		return nil, err
+	}
+	preallocateIfNeeded(spec, &settings, types.Kernel)
+	programs := neededPrograms(spec.Programs, settings.Method)
+	spec.Programs = nil
+	k := &Kernel{tracepoints: map[string]link.Link{}, moreRowsSpec: spec.Maps["more_rows"].InnerMap.Copy()}
+	// This one only shows the kernel what the real one will be like.
+	spec.Maps["more_rows"].InnerMap.MaxEntries = 1
+	if k.collection, err = ebpf.NewCollection(spec); err != nil {
+		return nil, fmt.Errorf("create BPF maps: %w", err)
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, k.Close())
+		}
+	}()
+	if err := guard(k.collection.Maps["held"]); err != nil {
+		return nil, err
+	}
+	if _, err := types.Kernel(); err != nil {
+		return nil, fmt.Errorf("read the kernel's BTF: %w; use a kernel built with CONFIG_DEBUG_INFO_BTF", err)
+	}
+	if err := k.loadPrograms(programs, types); err != nil {
+		return nil, err
+	}
+	if k.Notes, err = newRing(k.collection.Maps["notes"]); err != nil {
+		return nil, err
+	}
+	if k.Events, err = newRing(k.collection.Maps["events"]); err != nil {
+		return nil, err
+	}
+	loaded := k.collection.Programs
+	k.Attacher = &attach.Attacher{
+		Method: settings.Method, Entry: loaded["probe_entry"], Return: loaded["probe_return"], StubCookies: k.collection.Maps["stub_cookies"],
+	}
+	if settings.Method == attach.Session {
+		k.Attacher.Entry = loaded["probe_session"]
+	}
+	k.attachOptional(programs)
+	return k, k.WatchSyscalls()
+}
+
+func neededPrograms(all map[string]*ebpf.ProgramSpec, method attach.Method) (needed []*ebpf.ProgramSpec) {
+	for name, program := range all {
+		if program.Type == ebpf.Kprobe {
+			if (name == "probe_session") != (method == attach.Session) {
+				continue
+			}
+			program.AttachType, program.KernelVersion = method.ProgramType(), attach.AnyKernelVersion
+		}
+		needed = append(needed, program)
+	}
+	slices.SortFunc(needed, func(a, b *ebpf.ProgramSpec) int { return len(b.Instructions) - len(a.Instructions) })
+	return needed
+}
+
+// loadPrograms does so side by side, as verifying them is most of the start-up time.
+func (k *Kernel) loadPrograms(specs []*ebpf.ProgramSpec, types *btf.Cache) error {
+	loaded := make([]*ebpf.Program, len(specs))
+	var group errgroup.Group
+	for i, spec := range specs {
+		for at := range spec.Instructions {
+			if instruction := &spec.Instructions[at]; instruction.IsLoadFromMap() {
+				if err := instruction.AssociateMap(k.collection.Maps[instruction.Reference()]); err != nil {
+					return errors.Join(err, group.Wait())
+				}
+			}
+		}
+		group.Go(func() error {
+			// Only a collection takes the cache of the kernel's types.
+			alone := &ebpf.CollectionSpec{Programs: map[string]*ebpf.ProgramSpec{spec.Name: spec}}
+			collection, err := ebpf.NewCollectionWithOptions(alone, ebpf.CollectionOptions{Cache: types})
+			if err == nil {
+				loaded[i] = collection.Programs[spec.Name]
+			} else if !isOptional(spec) {
+				return fmt.Errorf("load BPF program %s: %w; iotrace doctor says what this kernel lacks", spec.Name, err)
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	for i, program := range loaded {
+		if program != nil {
+			k.collection.Programs[specs[i].Name] = program
+		}
+	}
+	return err
+}
+
+// isOptional is true for the programs that only make holds harder to notice.
+func isOptional(spec *ebpf.ProgramSpec) bool { return spec.Type == ebpf.Tracing }
+
+// Adopt makes a member of the process whose /proc folder is open. With key 0 the programs choose its key.
+func (k *Kernel) Adopt(folder *os.File, flags, key uint64) error {
+	adopted, err := k.collection.Programs["adopt_process"].Run(&ebpf.RunOptions{Context: [3]uint64{uint64(folder.Fd()), flags, key}})
+	if err == nil && adopted == 0 {
+		return os.ErrProcessDone
+	}
+	return err
+}
+
+// AddRows makes room for a job with many rows. Should that fail, the programs fold names and say so.
+func (k *Kernel) AddRows() {
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	if k.moreRows.Load() != nil {
+		return
+	}
+	if more, err := ebpf.NewMap(k.moreRowsSpec); err == nil {
+		k.moreRows.Store(more)
+		_ = k.collection.Maps["more_rows"].Put(uint32(0), more)
+	}
+}
+
+// MarkSeen lets processes map a file without being held.
+func (k *Kernel) MarkSeen(file records.FileIdentity) {
+	_ = k.collection.Maps["seen_files"].Put(file, uint8(0)) // With a full map, processes are only held more often.
+}
+
+// SetLibraries says how to read the handles of each MPI library.
+func (k *Kernel) SetLibraries(libraries *[records.MaxLibraries]records.Library) error {
+	return k.collection.Variables["libraries"].Set(libraries)
+}
+
+// HoldForks makes each new process wait for probes of its own.
+func (k *Kernel) HoldForks() error { return k.collection.Variables["holds_forks"].Set(true) }
+
+// WatchRefusals lets processes ask for collective I/O without being held.
+func (k *Kernel) WatchRefusals() error { return k.collection.Variables["watches_refusals"].Set(true) }
+
+// SetEpoch says from when the timelines count.
+func (k *Kernel) SetEpoch(epoch uint64) error { return k.collection.Variables["epoch"].Set(epoch) }
+
+// KeepLoaderCalls keeps the system calls of a dynamic loader that is also the C library.
+func (k *Kernel) KeepLoaderCalls() error { return k.collection.Variables["loader_span"].Set(uint64(0)) }
+
+// Close detaches the tracepoints and frees the rest.
+func (k *Kernel) Close() error {
+	var faults []error
+	k.detach("")
+	defer k.detaching.Wait()
+	if k.Attacher != nil {
+		faults = append(faults, k.Attacher.Close())
+	}
+	faults = append(faults, k.Notes.close(), k.Events.close())
+	k.collection.Close()
+	faults = append(faults, k.moreRows.Load().Close())
+	return errors.Join(faults...)
+}

@@ -1,0 +1,92 @@
+package kernel
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"strings"
+
+	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
+
+	"iotrace/loader/internal/engine"
+	"iotrace/loader/internal/records"
+	"iotrace/loader/internal/uprobe/attach"
+)
+
+// loaderSpan covers the code of glibc's dynamic loader, and ends before the next file's.
+const loaderSpan = 0x30000
+
+// waryParents stop themselves, or say something, when their child stops.
+const waryParents = "su sudo runuser script nsenter gdb strace ltrace login"
+
+// calmParents catch SIGCHLD, and then ask whether their child has ended. Others, such as perf, take it that it has.
+const calmParents = "make timeout mpirun orterun orted prterun prte prted mpiexec.hydra hydra_pmi_proxy slurmstepd srun " +
+	"flux-shell palsd sshd sshd-session iotrace node"
+
+// shells are calm unless they have job control.
+const shells = "bash dash zsh ksh ksh93 tcsh csh fish busybox"
+
+// Settings are fixed before loading, so that the verifier drops the code that they rule out.
+type Settings struct {
+	Method attach.Method
+	Tables *engine.Tables
+	// BudgetShare is the share of the time that tracing may take, or 0 for no bound.
+	BudgetShare      float64
+	MessageSlotBytes uint64
+	// MaxRows, if not 0, bounds the rows.
+	MaxRows                                            uint32
+	RecordsEvents, KeepsAllFiles, EndsAtPrivilegedExec bool
+}
+
+func (s *Settings) apply(spec *ebpf.CollectionSpec) error {
+	if !s.RecordsEvents {
+		spec.Maps["events"].MaxEntries = uint32(os.Getpagesize())
+	}
+	if s.MaxRows > 0 {
+		spec.Maps["rows"].MaxEntries = min(s.MaxRows, records.FirstRows)
+		spec.Maps["more_rows"].InnerMap.MaxEntries = max(s.MaxRows, records.FirstRows+1) - records.FirstRows
+	}
+	tracesMessages := s.Tables.TracesMessages()
+	// A hash map's buckets cost memory and start-up time even while it is empty.
+	if !tracesMessages {
+		spec.Maps["sends"].MaxEntries, spec.Maps["message_sizes"].MaxEntries = 1, 1
+	}
+	if s.BudgetShare == 0 {
+		spec.Maps["samples"].MaxEntries = 1
+	}
+	for name, value := range map[string]any{
+		"functions": s.Tables.Rows(), "syscall_functions": s.Tables.Syscalls(), "variables": engine.RankVariables(),
+		"wary_parents": nameStarts(waryParents), "calm_parents": nameStarts(calmParents), "shells": nameStarts(shells),
+		"only_held_user": onlyHeldUser(),
+		"budget_share":   uint64(math.Ceil(s.BudgetShare * (1 << 16))), "message_slot_bytes": s.MessageSlotBytes, "loader_span": uint64(loaderSpan),
+		"records_events": s.RecordsEvents, "traces_messages": tracesMessages, "keeps_all_files": s.KeepsAllFiles,
+		"ends_at_privileged_exec": s.EndsAtPrivilegedExec, "has_cookies": s.Method != attach.PerfWithStubs,
+	} {
+		if err := spec.Variables[name].Set(value); err != nil {
+			return fmt.Errorf("set %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func nameStarts(names string) (starts [records.MaxParentNames][8]byte) {
+	for i, name := range strings.Fields(names) {
+		copy(starts[i][:7], name)
+	}
+	return starts
+}
+
+func onlyHeldUser() int64 {
+	if HasCapability(unix.CAP_KILL) {
+		return -1
+	}
+	return int64(os.Getuid())
+}
+
+// HasCapability says whether this process can use a capability.
+func HasCapability(capability int) bool {
+	var sets [2]unix.CapUserData
+	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
+	return err == nil && sets[capability/32].Effective&(1<<(capability%32)) != 0
+}

@@ -1,0 +1,184 @@
+// Package uprobe is the engine that traces with BPF: uprobes for library calls, and tracepoints for system calls.
+package uprobe
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cilium/ebpf"
+
+	"iotrace/aggregate/profile"
+	"iotrace/loader/internal/adopt"
+	"iotrace/loader/internal/engine"
+	"iotrace/loader/internal/names"
+	"iotrace/loader/internal/records"
+	"iotrace/loader/internal/uprobe/attach"
+	"iotrace/loader/internal/uprobe/calibrate"
+	"iotrace/loader/internal/uprobe/guardian"
+	"iotrace/loader/internal/uprobe/kernel"
+	"iotrace/loader/internal/uprobe/prober"
+)
+
+// An Engine implements engine.Engine and engine.Attacher.
+type Engine struct {
+	options  engine.Options
+	tables   *engine.Tables
+	kernel   *kernel.Kernel
+	guardian *guardian.Guardian
+	prober   *prober.Prober
+	costs    calibrate.Costs
+	// governor is nil without MaxOverhead, and adopter until the first Attach.
+	governor *governor
+	adopter  atomic.Pointer[adopt.Adopter]
+	// probing runs the work that held processes wait for, so that the notes are read while a file is scanned.
+	probing queue
+
+	// mutex guards the ring of notes, and the fields up to the blank line.
+	mutex     sync.Mutex
+	clock     engine.Clock
+	notes     [][]byte
+	processes engine.Processes
+	// followed holds the keys of the processes whose children alone are traced.
+	followed    map[uint64]bool
+	paths       *names.Table
+	following   bool
+	freezeFault error
+
+	stopReading func() error
+	workers     sync.WaitGroup
+}
+
+// New loads the programs. The engine follows no process yet.
+func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
+	if err := cmp.Or(CheckPrivilege(), checkDescriptors()); err != nil {
+		return nil, err
+	}
+	method, err := attach.Choose(options.Method, options.Isolate || slices.Contains(options.Layers, profile.LayerStdio))
+	if err != nil {
+		return nil, err
+	}
+	bench, err := calibrate.Begin()
+	if err != nil {
+		return nil, err
+	}
+	defer bench.Close()
+	e := &Engine{options: options, tables: tables, processes: engine.Processes{}, paths: names.New()}
+	e.followed = map[uint64]bool{}
+	e.kernel, err = kernel.Load(kernel.Settings{
+		Method: method, Tables: tables, BudgetShare: aim * options.MaxOverhead, MaxRows: options.MaxRows,
+		MessageSlotBytes: uint64(options.MessageSlotBytes), RecordsEvents: options.OnEvent != nil,
+		KeepsAllFiles: options.AllFiles, EndsAtPrivilegedExec: options.EndAtPrivilegedExec,
+	}, func(held *ebpf.Map) (err error) {
+		e.guardian, err = guardian.Start(held)
+		return err
+	})
+	if err != nil && e.guardian != nil {
+		err = errors.Join(err, e.guardian.Stop())
+	}
+	if err != nil {
+		return nil, err
+	}
+	e.prober = prober.New(prober.Settings{
+		Kernel: e.kernel, Guardian: e.guardian, Tables: tables, AsUser: options.AsUser,
+		SafeReturns: options.SafeReturns, Isolate: options.Isolate, Sheds: options.MaxOverhead > 0,
+	})
+	e.restartClock()
+	if err := errors.Join(e.calibrate(bench), e.startReading()); err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	return e, nil
+}
+
+// calibrate fails only if the overhead must be bounded. Otherwise the report says that it is unknown.
+func (e *Engine) calibrate(bench *calibrate.Bench) error {
+	site := records.Site{Function: engine.CalibrationFunction, Kind: records.SiteEntry}
+	pid := 0
+	if e.options.Isolate {
+		pid = os.Getpid()
+	}
+	whileTraced := func(work func()) error { return e.kernel.WhileTraced(work, e.takeNote) }
+	costs, links, err := bench.Measure(e.kernel.Attacher, pid, site.Cookie(), whileTraced)
+	e.guardian.Discard(links)
+	if e.costs = costs; e.options.MaxOverhead == 0 {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("measure the cost of a probe: %w; leave out --max-overhead", err)
+	}
+	e.governor = newGovernor(e.kernel, e.prober, aim*e.options.MaxOverhead, costs)
+	return e.kernel.SetBudget(e.governor.budget)
+}
+
+// restartClock needs the mutex once the notes are being read.
+func (e *Engine) restartClock() {
+	e.clock = engine.NewClock()
+	_ = e.kernel.SetEpoch(e.clock.Epoch) // The variable is mapped into this process.
+}
+
+// Prepare probes the files that a command can be seen to need, so that its processes need not wait.
+func (e *Engine) Prepare(command, env []string) error { return e.prober.Prepare(command, env) }
+
+// FollowChildren implements engine.Engine.
+func (e *Engine) FollowChildren(pid int) error {
+	if err := e.guardian.AwaitReady(); err != nil {
+		return err
+	}
+	e.mutex.Lock()
+	if !e.following && e.adopter.Load() == nil {
+		e.restartClock()
+	}
+	e.following = true
+	e.mutex.Unlock()
+	folder, err := os.Open(fmt.Sprint("/proc/", pid))
+	if err == nil {
+		err = errors.Join(e.kernel.Adopt(folder, records.MemberDormant, 0), folder.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("follow process %d: %w", pid, err)
+	}
+	return nil
+}
+
+// NeverPause implements engine.Attacher.
+func (e *Engine) NeverPause() { e.guardian.Forbid() }
+
+// Stop ends the counting at once after an Attach, as the job is then expected to run on.
+func (e *Engine) Stop() {
+	if e.adopter.Load() == nil {
+		e.kernel.IgnoreSyscalls()
+		e.probing.wait()
+		return
+	}
+	e.guardian.Forbid()
+	e.probing.wait()
+	fault := e.kernel.Freeze()
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	e.freezeFault = fault
+}
+
+// Close implements engine.Engine.
+func (e *Engine) Close() error {
+	e.guardian.Forbid()
+	var faults []error
+	if e.stopReading != nil {
+		faults = append(faults, e.stopReading())
+	}
+	e.guardian.ReleaseAll()
+	tracepoints := e.kernel.TakeTracepoints()
+	e.probing.wait()
+	links, leases := e.prober.Stop()
+	links = slices.Concat(tracepoints, links)
+	e.prober.AwaitDetached()
+	// Closing a link waits for the kernel. That is worth the user's time only if it is brief, and the job runs on.
+	if e.adopter.Load() != nil && !e.kernel.Attacher.Method.IsSlowToDetach() {
+		faults = append(faults, links.Close(), leases.Close())
+		links, leases = nil, nil
+	}
+	return errors.Join(append(faults, e.guardian.Stop(links, leases), e.kernel.Close())...)
+}
