@@ -24,6 +24,10 @@ func (s *scan) add(probe Probe, function elffile.Range, isGo bool) {
 			function.End = extent.End
 		}
 	}
+	if s.request.Inline {
+		s.addHook(probe, function, isGo)
+		return
+	}
 	place := s.code.Entry
 	if isGo {
 		place = s.code.GoEntry

@@ -9,6 +9,10 @@ type Request struct {
 	Regions []string
 	// FindExits asks for the Exits and TailJumps of every probe.
 	FindExits bool
+	// Inline asks for Patches, for an engine inside the process, and not for places for uprobes.
+	// Syscalls then holds the numbers of the system calls that the C library must report.
+	Inline   bool
+	Syscalls map[int]bool
 }
 
 // ABI tells how an MPI library represents its handles and constants.
@@ -26,6 +30,8 @@ const (
 // A Plan says where to probe one file.
 type Plan struct {
 	Probes []Probe
+	// Patches is nil unless it was asked for and the file has something to patch.
+	Patches *Patches
 	// ABI is set if the file implements MPI.
 	ABI ABI
 	// DatatypePool is, for MPICH, the virtual address of the kind field of its

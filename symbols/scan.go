@@ -72,6 +72,7 @@ func scanELF(reader io.ReaderAt, size int64, machine elf.Machine, request Reques
 	s.describeMPI()
 	s.plan.Hazard = s.hazard()
 	s.plan.LoaderIsLibc = s.defines(muslMarkers...) || strings.Contains(file.Interpreter(), "ld-musl")
+	s.addRuntimeHooks()
 	s.addFunctions()
 	s.addRegions()
 	s.warnOfStrippedLibraries()

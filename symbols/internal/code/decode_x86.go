@@ -40,7 +40,7 @@ var integerResults = [4]string{
 // x86Decoder holds one instruction, padded so that no index needs a check.
 type x86Decoder struct {
 	bytes                       [2 * maxAMD64Length]byte
-	at                          int
+	at, relativeAt              int
 	rex                         byte
 	shortOperand, narrowAddress bool
 	refused, vectorOnly         bool
@@ -62,6 +62,7 @@ func decodeAMD64(code []byte, address uint64) (instruction, bool) {
 		return instruction{}, false
 	}
 	i := instruction{address: address, length: uint8(d.at), refused: d.refused, vectorOnly: d.vectorOnly}
+	i.relativeAt = uint8(d.relativeAt)
 	end := address + uint64(d.at)
 	switch {
 	case form == 'j':
@@ -179,6 +180,9 @@ func (d *x86Decoder) skipOperands(opcode int, form byte) bool {
 func (d *x86Decoder) skipModRM() {
 	modRM := d.next()
 	mode, base := modRM>>6, modRM&7
+	if mode == 0 && base == 5 {
+		d.relativeAt = d.at
+	}
 	if mode != 3 && base == 4 {
 		base = d.next() & 7
 	}

@@ -41,7 +41,9 @@ type instruction struct {
 	// target is set for a direct call or jump.
 	target uint64
 	length uint8
-	flow   flow
+	// relativeAt is where an amd64 instruction holds an operand's distance from its end, or 0.
+	relativeAt uint8
+	flow       flow
 	// emulated is true if the kernel runs it without a single step.
 	emulated bool
 	// refused is true if the kernel cannot probe it. One such place would fail

@@ -8,16 +8,23 @@ import (
 
 const chunkSize = 128 << 10
 
-// Constants returns the part of the file that holds its string literals.
-func (f *File) Constants() io.Reader {
+func (f *File) section(name string) (elf.Section64, bool) {
 	if int(f.sectionNames) < len(f.sections) {
 		table := f.sections[f.sectionNames]
 		names, _ := f.read(table.Off, min(table.Size, chunkSize))
 		for _, section := range f.sections {
-			if int(section.Name) < len(names) && bytes.HasPrefix(names[section.Name:], []byte(".rodata\x00")) {
-				return io.NewSectionReader(f.reader, int64(min(section.Off, f.size)), int64(min(section.Size, f.size)))
+			if int(section.Name) < len(names) && bytes.HasPrefix(names[section.Name:], []byte(name+"\x00")) {
+				return section, true
 			}
 		}
+	}
+	return elf.Section64{}, false
+}
+
+// Constants returns the part of the file that holds its string literals.
+func (f *File) Constants() io.Reader {
+	if section, ok := f.section(".rodata"); ok {
+		return io.NewSectionReader(f.reader, int64(min(section.Off, f.size)), int64(min(section.Size, f.size)))
 	}
 	var parts []io.Reader
 	for _, segment := range f.segments {

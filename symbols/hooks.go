@@ -1,0 +1,106 @@
+package symbols
+
+import (
+	"cmp"
+	"debug/elf"
+	"os"
+	"slices"
+	"strings"
+
+	"iotrace/symbols/internal/code"
+	"iotrace/symbols/internal/elffile"
+)
+
+// addHook is add for an engine inside the process.
+func (s *scan) addHook(probe Probe, function elffile.Range, isGo bool) {
+	name := cmp.Or(probe.Region, probe.Symbol)
+	if isGo {
+		s.warn("%q is Go code, whose stacks move, so only the bpf engine can trace it", name)
+		return
+	}
+	if s.plan.LoaderIsLibc && probe.Function >= 0 && familyOf(probe.Symbol) == stdio {
+		if !slices.Contains(s.plan.Warnings, muslWarning) {
+			s.warn(muslWarning)
+		}
+		return
+	}
+	hook, err := s.code.EntryHook(function)
+	if err == nil {
+		err = s.patches().add(s.file, patch{Hook: hook, probe: len(s.plan.Probes)})
+	}
+	if err != nil {
+		s.warn("%q cannot be patched (%v), so its calls are not counted; use the bpf engine", name, err)
+		return
+	}
+	if probe.Function < 0 && s.code.Loops(function, hook.Start) {
+		s.warn("%q loops back to its first instruction, so each turn counts as a call; choose its caller as the region", name)
+	}
+	probe.Address, s.starts[function.Start] = hook.Start, len(s.plan.Probes)
+	s.plan.Probes = append(s.plan.Probes, probe)
+}
+
+const muslWarning = "musl's stdio calls are not counted, only the system calls beneath them; leave stdio out of --layers"
+
+func (s *scan) patches() *Patches {
+	if s.plan.Patches == nil {
+		s.plan.Patches = &Patches{machine: s.file.Machine, pageSize: uint64(os.Getpagesize()), pages: map[uint64][]byte{}}
+		s.plan.Patches.Start, s.plan.Patches.End = s.file.Span().Start, s.file.Span().End
+	}
+	return s.plan.Patches
+}
+
+// syscallLibraries start the sonames of the libraries whose own system call instructions are patched.
+var syscallLibraries = []string{"libc.so", "libc.musl", "libpthread.so", "librt.so", "libaio.so", "liburing"}
+
+// addRuntimeHooks patches the C library's system calls, and the function by which the dynamic loader tells a debugger
+// of new libraries.
+func (s *scan) addRuntimeHooks() {
+	if !s.request.Inline {
+		return
+	}
+	if s.file.HasSection(".go.buildinfo") {
+		s.warn("it is Go code, which makes its system calls and starts programs without the C library, so those are missing; use the bpf engine")
+	}
+	soname := strings.Join(s.file.Strings(elf.DT_SONAME), "")
+	isMusl := s.plan.LoaderIsLibc && !s.file.IsProgram() || s.defines("__dls3")
+	if isMusl || slices.ContainsFunc(syscallLibraries, func(start string) bool { return strings.HasPrefix(soname, start) }) {
+		s.addSyscallHooks()
+	}
+	if !isMusl && !strings.HasPrefix(soname, "ld-") {
+		return
+	}
+	for symbol := range s.file.Symbols() {
+		if symbol.IsFunction() && string(unversioned(symbol)) == "_dl_debug_state" {
+			hook, err := s.code.EntryHook(symbol.Range())
+			if err != nil || s.patches().add(s.file, patch{Hook: hook, probe: loaderHook}) != nil {
+				break
+			}
+			return
+		}
+	}
+	s.warn("this dynamic loader cannot be patched, so calls in libraries from dlopen are missing; use the bpf engine")
+}
+
+func (s *scan) addSyscallHooks() {
+	missed := 0
+	for _, text := range s.file.Initialized(elf.PF_X) {
+		hooks, unhooked := s.code.SyscallHooks(text, s.file.Surroundings, s.request.Syscalls)
+		missed += len(unhooked)
+		for _, hook := range hooks {
+			if s.patches().add(s.file, patch{Hook: hook, probe: syscallHook}) != nil {
+				missed++
+			}
+		}
+	}
+	if missed > 0 {
+		s.warn("%d of its system call instructions cannot be patched, so some calls may be missing; use the bpf engine", missed)
+	}
+}
+
+// A patch is a hook and what it is for: the index of a probe, or one of the constants below.
+type patch struct {
+	*code.Hook
+	probe int
+}
+
+const loaderHook, syscallHook = -1, -2
