@@ -71,8 +71,8 @@ linters:
         loader:
           files: ["${base-path}/loader/**", "!$test"]
           list-mode: lax
-          allow: [iotrace/loader, iotrace/bpf, iotrace/symbols, iotrace/aggregate/profile]
-          deny: [{pkg: iotrace, desc: "loader may import only bpf, symbols and profile"}]
+          allow: [iotrace/loader, iotrace/bpf, iotrace/symbols, iotrace/aggregate/profile, iotrace/internal/launchers]
+          deny: [{pkg: iotrace, desc: "loader may import only bpf, symbols, profile and launchers"}]
         profile:
           files: ["${base-path}/aggregate/profile/**", "!$test"]
           list-mode: lax

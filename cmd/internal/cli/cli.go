@@ -1,55 +1,32 @@
-// Package cli holds iotrace's commands: flags and wiring, one file for each.
+// Package cli holds the flags and help of iotrace's commands. Other packages do their work.
 package cli
 
-import (
-	"errors"
-	"fmt"
-	"os"
-
-	"github.com/spf13/cobra"
-)
+import "github.com/spf13/cobra"
 
 // version is set by the linker in a release build.
 var version = "0.1.0"
 
-// ownFailure is the exit status when iotrace itself fails, as for env and timeout.
-const ownFailure = 125
-
-// An exitError ends iotrace with a given status. Its cause, if any, is printed.
-type exitError struct {
-	status int
-	cause  error
-}
-
-func (e exitError) Error() string {
-	if e.cause == nil {
-		return fmt.Sprintf("exit status %d", e.status)
-	}
-	return e.cause.Error()
-}
-
-// Main runs the command line and returns the exit status.
-func Main(args []string) int {
-	root := newRootCommand()
+// Run runs the command line.
+func Run(args []string) error {
+	root := Tree()
 	root.SetArgs(args)
-	err := root.Execute()
-	if err == nil {
-		return 0
-	}
-	exit := exitError{status: ownFailure, cause: err}
-	errors.As(err, &exit)
-	if exit.cause != nil {
-		fmt.Fprintln(os.Stderr, "iotrace:", exit.cause)
-	}
-	return exit.status
+	return root.Execute()
 }
 
-func newRootCommand() *cobra.Command {
+// Tree returns the commands. The manual pages and completions are made from it too.
+func Tree() *cobra.Command {
 	root := newTraceCommand()
 	root.Version = version
 	root.SilenceErrors, root.SilenceUsage = true, true
-	for _, newCommand := range subcommands {
-		root.AddCommand(newCommand())
-	}
+	root.AddCommand(
+		newReportCommand(),
+		newMergeCommand(),
+		newDiffCommand(),
+		newProbesCommand(),
+		newAttachCommand(),
+		newTopCommand(),
+		newServeCommand(),
+		newDoctorCommand(),
+	)
 	return root
 }

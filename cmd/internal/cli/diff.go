@@ -12,6 +12,7 @@ import (
 	"iotrace/aggregate"
 	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/input"
+	"iotrace/cmd/internal/run"
 	"iotrace/reports"
 )
 
@@ -56,7 +57,7 @@ BEFORE and AFTER are each a profile, or a folder of one run's parts.`,
 			return err
 		}
 		if comparison.Exceeds(limit) {
-			return exitError{status: regressed, cause: fmt.Errorf("the I/O time grew by more than %g%%", limit)}
+			return run.Exit{Status: regressed, Cause: fmt.Errorf("the I/O time grew by more than %g%%", limit)}
 		}
 		return nil
 	}

@@ -7,10 +7,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"iotrace/cmd/internal/doctor"
+	"iotrace/cmd/internal/run"
 	"iotrace/cmd/internal/service"
+	"iotrace/cmd/internal/terminal"
 )
 
 func newDoctorCommand() *cobra.Command {
+	var socket string
 	command := &cobra.Command{
 		Use:   "doctor [PROGRAM...]",
 		Short: "Check that tracing works here, and say what to do if not",
@@ -26,11 +29,11 @@ The exit status is 0 if this user can trace, and 1 if any line says FAIL.`,
 				failed = failed || result.Verdict == doctor.Failed
 				verdict, check := result.Verdict, result.Check
 				for line := range strings.Lines(result.Detail + "\n" + result.Remedy) {
-					fmt.Fprintf(out, "%-4s  %-20s  %s\n", verdict, check, printable(strings.Trim(line, "\t\n")))
+					fmt.Fprintf(out, "%-4s  %-20s  %s\n", verdict, check, terminal.Printable(strings.Trim(line, "\t\n")))
 					verdict, check = "", ""
 				}
 			}
-			doctor.Machine(service.Socket(socketFlag), report)
+			doctor.Machine(service.Socket(socket), report)
 			if len(programs) == 0 {
 				doctor.Libraries(report)
 			}
@@ -39,12 +42,12 @@ The exit status is 0 if this user can trace, and 1 if any line says FAIL.`,
 			}
 			if failed {
 				fmt.Fprintln(out, "\nNot ready: see the lines that say FAIL.")
-				return exitError{status: 1}
+				return run.Exit{Status: 1}
 			}
 			fmt.Fprintln(out, "\nReady: iotrace -- COMMAND")
 			return nil
 		},
 	}
-	addSocketFlag(command.Flags())
+	addSocketFlag(command.Flags(), &socket)
 	return command
 }

@@ -18,7 +18,7 @@ func TestReportOutput(t *testing.T) {
 		}
 	}
 	report := func(args ...string) error {
-		command := newRootCommand()
+		command := Tree()
 		command.SetArgs(append([]string{"report"}, args...))
 		return command.Execute()
 	}

@@ -27,7 +27,7 @@ prolog announces, and serve Prometheus metrics.`,
 			if settings.PerUser < 1 || settings.AllUsers < settings.PerUser {
 				return errors.New("--max-per-user must be at least 1, and at most --max-traces")
 			}
-			settings.Socket = service.Socket(socketFlag)
+			settings.Socket = service.Socket(settings.Socket)
 			ctx, stop := signal.NotifyContext(command.Context(), unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
 			defer stop()
 			log.SetFlags(0)
@@ -37,7 +37,7 @@ prolog announces, and serve Prometheus metrics.`,
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	addSocketFlag(flags)
+	addSocketFlag(flags, &settings.Socket)
 	flags.IntVar(&settings.PerUser, "max-per-user", 8, "let one user run `N` traces at once")
 	flags.IntVar(&settings.AllUsers, "max-traces", 64, "let all users run `N` traces at once, and profile as many jobs")
 	flags.Uint32Var(&settings.Policy.MaxRows, "max-rows", 0, "let one trace keep `N` rows (default 1048576)")

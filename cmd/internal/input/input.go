@@ -2,29 +2,18 @@
 package input
 
 import (
-	"io"
-	"os"
-
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"iotrace/aggregate"
+	"iotrace/cmd/internal/terminal"
 )
 
 // Flags adds the flags to command, and returns the options that they set.
 func Flags(command *cobra.Command) *aggregate.Options {
-	options := &aggregate.Options{Progress: Terminal()}
+	options := &aggregate.Options{Progress: terminal.Progress()}
 	command.Flags().BoolVar(&options.MixJobs, "mix-jobs", false, "accept the parts of different traced commands")
 	command.Flags().BoolVar(&options.SkipDamaged, "skip-damaged", false, "leave out unreadable parts, and mark the result incomplete")
 	return options
-}
-
-// Terminal is stderr if that can show progress, and else nil.
-func Terminal() io.Writer {
-	if term.IsTerminal(int(os.Stderr.Fd())) {
-		return os.Stderr
-	}
-	return nil
 }
 
 // How iotrace-mpi starts the lines that iotrace looks for.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -40,12 +41,38 @@ func (e *StartError) Status() int {
 	return notExecutable
 }
 
+// A Program is what to run, and how.
+type Program struct {
+	Path      string
+	Args, Env []string
+	// Tracer is the address of an in-process tracer, or empty.
+	Tracer string
+}
+
+// launch is the one place where iotrace starts a user's program, as a child or in its own place.
+func (p *Program) launch(start func(path string, args, env []string) error) error {
+	err := start(p.Path, p.Args, p.Env)
+	if errors.Is(err, unix.ENOEXEC) {
+		// As execvp does for a script without an interpreter line.
+		err = start("/bin/sh", slices.Concat([]string{"sh", p.Path}, p.Args[1:]), p.Env)
+	}
+	if err != nil {
+		return &StartError{p.Args[0], err}
+	}
+	return nil
+}
+
+// Exec replaces this process by the program, and returns only if that fails.
+func (p *Program) Exec() error {
+	keepIgnoredSignals()
+	return p.launch(syscall.Exec)
+}
+
 // A Job is a command to run once.
 type Job struct {
-	Command, Env []string
-	User         *User
+	Program
+	User *User
 
-	path          string
 	process       *os.Process
 	signals       *relay
 	ignoreSignals func()
@@ -54,9 +81,9 @@ type Job struct {
 // New finds the command and prepares to pass signals on. It starts a helper
 // process, and so comes before this process's children are traced.
 func New(command []string, user *User) (*Job, error) {
-	j := &Job{Command: command, Env: user.Environment(), User: user}
+	j := &Job{Program: Program{Args: command, Env: user.Environment()}, User: user}
 	var err error
-	user.Do(func() { j.path, err = find(command[0], j.Env) })
+	user.Do(func() { j.Path, err = find(command[0], j.Env) })
 	if err != nil {
 		return nil, &StartError{command[0], err}
 	}
@@ -86,22 +113,17 @@ func find(name string, env []string) (string, error) {
 
 // Start starts the command with this process's descriptors, process group and terminal.
 func (j *Job) Start() error {
-	attributes := &os.ProcAttr{
-		Env: j.Env, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}, Sys: &syscall.SysProcAttr{Credential: j.User.credential()},
-	}
 	j.ignoreSignals()
 	j.signals.catch()
-	process, err := os.StartProcess(j.path, j.Command, attributes)
-	if errors.Is(err, unix.ENOEXEC) {
-		// As execvp does for a script without an interpreter line.
-		process, err = os.StartProcess("/bin/sh", slices.Concat([]string{"sh", j.path}, j.Command[1:]), attributes)
+	err := j.launch(func(path string, args, env []string) (err error) {
+		files := []*os.File{os.Stdin, os.Stdout, os.Stderr}
+		j.process, err = os.StartProcess(path, args, &os.ProcAttr{Env: env, Files: files, Sys: j.User.Attributes()})
+		return errors.Unwrap(err)
+	})
+	if err == nil {
+		go j.signals.passTo(j.process)
 	}
-	if err != nil {
-		return &StartError{j.Command[0], errors.Unwrap(err)}
-	}
-	j.process = process
-	go j.signals.passTo(process)
-	return nil
+	return err
 }
 
 // Wait returns the command's exit status, which is 128+N after signal N.
@@ -118,3 +140,30 @@ func (j *Job) Wait() (int, error) {
 
 // Close ends the helper. Signals go on being caught, so that none cuts the report short.
 func (j *Job) Close() { j.signals.close() }
+
+// AwaitSignal waits for the command to end, and returns the signal that killed it or 0. Wait must follow.
+func (j *Job) AwaitSignal() unix.Signal {
+	// This is siginfo_t as waitid fills it in, on a 64-bit machine.
+	var info struct {
+		_, _, code, _, _, _, status int32
+		_                           [100]byte
+	}
+	for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
+		err = unix.Waitid(unix.P_PID, j.process.Pid, (*unix.Siginfo)(unsafe.Pointer(&info)), unix.WEXITED|unix.WNOWAIT, nil)
+	}
+	const exited = 1
+	if info.code == exited {
+		return 0
+	}
+	return unix.Signal(info.status)
+}
+
+// DieOf ends this process as the rank ended, because launchers treat a signal and an exit status differently.
+func DieOf(number unix.Signal) {
+	// The rank's core file must not be replaced.
+	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+	// The Go runtime never gives a signal its default action back.
+	var defaultAction [4]uint64
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(number), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0)
+	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), number)
+}

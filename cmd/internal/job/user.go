@@ -10,8 +10,9 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"iotrace/internal/launchers"
 )
 
 // A User is someone other than root on whose behalf root works. The nil User is this process's own.
@@ -48,19 +49,8 @@ func numbers(texts []string) (list []int) {
 	return list
 }
 
-func ancestors(yield func(procfs.Proc) bool) {
-	for pid := os.Getppid(); pid > 1; {
-		process, err := procfs.NewProc(pid)
-		if err != nil || !yield(process) {
-			return
-		}
-		stat, _ := process.Stat() // A process that has gone has no parent.
-		pid = stat.PPID
-	}
-}
-
 func groupsOfAncestor(uid int) ([]int, bool) {
-	for process := range ancestors {
+	for process := range launchers.Ancestors {
 		if status, err := process.NewStatus(); err == nil && status.UIDs[1] == uint64(uid) {
 			text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.PID))
 			_, rest, found := strings.Cut(string(text), "\nGroups:")
@@ -83,7 +73,7 @@ func (u *User) Environment() []string {
 		return current
 	}
 	var original []string
-	for process := range ancestors {
+	for process := range launchers.Ancestors {
 		if name, _ := process.Comm(); name == "sudo" {
 			original, _ = process.Environ() // Without it the job gets what sudo left.
 			break
@@ -112,7 +102,8 @@ func hasFileCapabilities() bool {
 	return slices.Contains(vector, [2]uintptr{secureExecution, 1})
 }
 
-func (u *User) credential() *syscall.Credential {
+// Attributes make a new process the user's.
+func (u *User) Attributes() *syscall.SysProcAttr {
 	if u == nil {
 		return nil
 	}
@@ -120,7 +111,7 @@ func (u *User) credential() *syscall.Credential {
 	for _, group := range u.Groups {
 		credential.Groups = append(credential.Groups, uint32(group))
 	}
-	return credential
+	return &syscall.SysProcAttr{Credential: credential}
 }
 
 // Do runs work with the user's access to files, and makes new files the user's.

@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// witnessRole lacks iotrace's name, so that a signal aimed at that name does not look like a group's.
-	witnessRole = "signal-witness"
-	// rollCall has the highest number, so it is delivered after all other pending signals.
-	rollCall = unix.Signal(64)
+	// WitnessRole lacks iotrace's name, so that a signal aimed at that name does not look like a group's.
+	WitnessRole = "signal-witness"
+	// endOfReport has the highest number, so it is delivered after all other pending signals.
+	endOfReport = unix.Signal(64)
 )
 
 // A witness is a process in iotrace's group that reports the signals that it gets.
@@ -23,13 +23,11 @@ type witness struct {
 	ready   bool
 }
 
-func init() {
-	if len(os.Args) != 1 || os.Args[0] != witnessRole {
-		return
-	}
+// RunWitness is the main function of a witness. It ends when iotrace does.
+func RunWitness() {
 	caught := make(chan os.Signal, 4*len(relayed))
-	signal.Notify(caught, append(relayed, rollCall)...)
-	caught <- rollCall
+	signal.Notify(caught, append(relayed, endOfReport)...)
+	caught <- endOfReport
 	go func() {
 		_, _ = os.Stdin.Read(make([]byte, 1)) // It returns when iotrace has ended.
 		os.Exit(0)
@@ -42,7 +40,7 @@ func init() {
 // startWitness gives one that has seen nothing if no process can be started.
 func startWitness() *witness {
 	w := &witness{reports: make(chan unix.Signal, 4*len(relayed))}
-	process := &exec.Cmd{Path: "/proc/self/exe", Args: []string{witnessRole}, Dir: "/", Env: []string{"GOMAXPROCS=1"}}
+	process := &exec.Cmd{Path: "/proc/self/exe", Args: []string{WitnessRole}, Dir: "/", Env: []string{"GOMAXPROCS=1"}}
 	_, inputErr := process.StdinPipe()
 	output, outputErr := process.StdoutPipe()
 	if inputErr != nil || outputErr != nil || process.Start() != nil {
@@ -70,16 +68,16 @@ func (w *witness) question() []unix.Signal {
 	if !w.ready {
 		early, w.ready = w.listen(), true
 	}
-	_ = w.process.Process.Signal(rollCall) // A dead witness reports nothing.
+	_ = w.process.Process.Signal(endOfReport) // A dead witness reports nothing.
 	return append(early, w.listen()...)
 }
 
 func (w *witness) listen() (signals []unix.Signal) {
-	const patience = 2 * time.Second
-	for timeout := time.After(patience); ; {
+	const limit = 2 * time.Second
+	for timeout := time.After(limit); ; {
 		select {
 		case number, alive := <-w.reports:
-			if !alive || number == rollCall {
+			if !alive || number == endOfReport {
 				return signals
 			}
 			signals = append(signals, number)

@@ -72,7 +72,7 @@ func (t *Tracer) receive() {
 			t.answers <- reply
 		}
 		// The service hangs up when the user's slot is free again, but perf uprobes take seconds to go.
-		if released = reply.Farewell; released {
+		if released = reply.Closing; released {
 			_ = t.conn.SetReadDeadline(time.Now().Add(slotPatience)) // It fails only on a closed socket.
 		}
 	}

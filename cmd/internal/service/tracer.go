@@ -50,7 +50,12 @@ func Open(conn *net.UnixConn, options loader.Options) (*Tracer, error) {
 	t := &Tracer{conn: conn, options: options, answers: make(chan *protocol.Reply, 1), ended: make(chan struct{})}
 	t.last = emptyPart(options)
 	go t.receive()
-	if err := t.call(protocol.Request{Op: protocol.Open, Options: &options, Events: options.OnEvent != nil}, nil); err != nil {
+	request := protocol.Request{Op: protocol.Open, Events: options.OnEvent != nil, Options: &protocol.Options{
+		Layers: options.Layers, Regions: options.Regions, Method: options.Method,
+		SafeReturns: options.SafeReturns, Isolate: options.Isolate, AllFiles: options.AllFiles,
+		MessageSlotBytes: options.MessageSlotBytes, MaxRows: options.MaxRows, MaxOverhead: options.MaxOverhead,
+	}}
+	if err := t.call(request, nil); err != nil {
 		return nil, errors.Join(err, t.Close())
 	}
 	return t, nil

@@ -8,19 +8,16 @@ import (
 	"os/signal"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/job"
 )
-
-// A Tracer is what records one node's part.
-type Tracer interface {
-	Snapshot() *profile.Part
-	Finish() *profile.Part
-}
 
 // Settings describe a session.
 type Settings struct {
@@ -28,7 +25,13 @@ type Settings struct {
 	Output       string
 	Command      []string
 	Run, Version string
-	User         *job.User
+	// User writes the file, and UID is the user whose job it is.
+	User *job.User
+	UID  int
+	// SharesClock says that other nodes have parts too, so that this clock's error matters.
+	SharesClock bool
+	// Warnings, if set, returns what the caller knows to be missing so far.
+	Warnings func() []profile.Warning
 	// SnapshotEvery is 0 for no snapshots.
 	SnapshotEvery time.Duration
 }
@@ -71,11 +74,13 @@ func freshName(command []string) string {
 // AddEvent adds one call to the profile.
 func (s *Session) AddEvent(event profile.Event) { s.recording.AddEvent(event) }
 
-// Record saves snapshots until wait returns the exit status, if there is one, and then the final profile.
-// Even if that cannot be saved, Profile has it.
-func (s *Session) Record(tracer Tracer, wait func() (status *int)) error {
-	ended := make(chan *int)
-	go func() { ended <- wait() }()
+// SnapshotWhile saves snapshots for as long as wait runs.
+func (s *Session) SnapshotWhile(snapshot func() *profile.Part, wait func()) {
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		wait()
+	}()
 	// The first snapshot comes early, so that a job that is killed soon leaves a profile too.
 	var due <-chan time.Time
 	if s.SnapshotEvery > 0 {
@@ -91,28 +96,62 @@ func (s *Session) Record(tracer Tracer, wait func() (status *int)) error {
 				due = time.After(0)
 			}
 		case <-due:
-			_ = s.save(tracer.Snapshot()) // The final save reports a lasting fault.
+			_ = s.Save(snapshot(), Outcome{}) // The final save reports a lasting fault.
 			due = time.After(s.SnapshotEvery)
-		case status := <-ended:
-			part := tracer.Finish()
-			part.ExitStatus = status
-			return s.save(part)
+		case <-ended:
+			return
 		}
 	}
 }
 
-func (s *Session) save(part *profile.Part) (err error) {
-	part.Run, part.Command, part.Version = s.Run, s.Command, s.Version
-	if s.User != nil {
-		part.UID = s.User.UID
-	}
+// An Outcome is what the caller knows of a run, and its tracer cannot.
+type Outcome struct {
+	Final bool
+	// ExitStatus is nil where the command's end was not seen.
+	ExitStatus *int
+	// Jobs were launched, and have no rank in this part.
+	Jobs     []profile.Job
+	Warnings []profile.Warning
+}
+
+// Save stores what a tracer saw under the header of this run, and leaves seen as it is. Even if the file cannot be
+// written, Profile has the part.
+func (s *Session) Save(seen *profile.Part, outcome Outcome) (err error) {
+	part := *seen
+	part.Header = s.header(seen.Header, outcome)
 	s.User.Do(func() {
 		var where string
-		if where, err = s.recording.Save(part); err == nil {
+		if where, err = s.recording.Save(&part); err == nil {
 			s.Path = where
 		}
 	})
 	return err
+}
+
+func (s *Session) header(h profile.Header, outcome Outcome) profile.Header {
+	h.Run, h.Command, h.Version, h.UID = s.Run, s.Command, s.Version, s.UID
+	h.Final, h.ExitStatus = outcome.Final, outcome.ExitStatus
+	h.Jobs, h.Warnings = slices.Concat(h.Jobs, outcome.Jobs), slices.Concat(h.Warnings, outcome.Warnings)
+	if s.Warnings != nil {
+		h.Warnings = append(h.Warnings, s.Warnings()...)
+	}
+	if s.SharesClock {
+		h.ClockUncertainty = clockUncertainty(h.Jobs)
+	}
+	return h
+}
+
+// clockUncertainty is the kernel's bound on its distance from UTC, or -1 if nothing keeps the clock. The clock of a
+// part without ranks does not matter.
+func clockUncertainty(jobs []profile.Job) int64 {
+	if !slices.ContainsFunc(jobs, func(job profile.Job) bool { return len(job.Ranks) > 0 }) {
+		return 0
+	}
+	var clock unix.Timex
+	if state, err := unix.Adjtimex(&clock); err != nil || state == unix.TIME_ERROR {
+		return -1
+	}
+	return clock.Maxerror * int64(time.Microsecond)
 }
 
 // Profile is what was saved last. It is valid until Close.

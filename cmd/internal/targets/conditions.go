@@ -100,15 +100,6 @@ func inJob(name string) (func(procfs.Proc) bool, error) {
 
 type slurmJob struct{ id, step, arrayTask string }
 
-// SlurmJob returns the id of the job that a process belongs to, or "".
-func SlurmJob(pid int) string {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return ""
-	}
-	return slurmJobOf(process).id
-}
-
 // slurmJobOf believes the cgroup before the environment, which anyone can set.
 func slurmJobOf(process procfs.Proc) slurmJob {
 	entries, _ := process.Environ() // Another user's cannot be read.

@@ -4,9 +4,10 @@ package ranks
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"iotrace/internal/launchers"
 )
 
 // An Image is one process from its fork or exec to its exit or next exec.
@@ -28,24 +29,17 @@ type Role struct {
 	Helper bool
 }
 
-var (
-	launchers = regexp.MustCompile(`^(mpirun|mpiexec|orterun|orted|prterun|prte|prted|prun|hydra_\w+|srun|slurmstepd|` +
-		`aprun|jsrun|palsd|flux|flux-shell|smpirun)($|[.-])`)
-	wrappers = strings.Fields("sh bash dash zsh ksh csh tcsh env sudo su runuser time timeout nice nohup stdbuf setsid " +
-		"taskset numactl unshare ssh sshd strace iotrace exe")
-)
-
 // IsLauncher is true for the programs that start ranks.
 func (image *Image) IsLauncher() bool { return !image.UsesMPI && IsLauncher(image.Program) }
 
 // IsLauncher is true for the names of programs that start ranks.
-func IsLauncher(program string) bool { return launchers.MatchString(program) }
+func IsLauncher(program string) bool { return launchers.IsLauncher(program) }
 
 // IsLaunchersHelper is true for the programs that a launcher may leave running.
-func IsLaunchersHelper(program string) bool { return program == "ssh" || program == "ssh-agent" }
+func IsLaunchersHelper(program string) bool { return launchers.IsRemoteShell(program) }
 
 // IsWrapper is true for the names of shells and other programs that only run a command.
-func IsWrapper(program string) bool { return slices.Contains(wrappers, program) }
+func IsWrapper(program string) bool { return launchers.IsWrapper(program) }
 
 // A script runs under its own name, with its interpreter as the first argument.
 func (image *Image) isWrapper() bool {

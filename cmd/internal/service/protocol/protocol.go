@@ -10,11 +10,10 @@ import (
 	"os"
 
 	"iotrace/aggregate/profile"
-	"iotrace/loader"
 )
 
 // Version changes whenever an older client would misread the service.
-const Version = 1
+const Version = 2
 
 // A Greeting says whether the caller will be served.
 type Greeting struct {
@@ -38,15 +37,26 @@ const (
 	Finish     Op = "finish"
 )
 
+// Options are all that a caller can choose about a trace; see loader.Options for their meaning. Any user can send any
+// value, so the worker's policy must bound each new field.
+type Options struct {
+	Layers, Regions                []string
+	Method                         string
+	SafeReturns, Isolate, AllFiles bool
+	MessageSlotBytes               int64
+	MaxRows                        uint32
+	MaxOverhead                    float64
+}
+
 // A Request has only the fields that its Op needs.
 type Request struct {
 	Op      Op
-	Options *loader.Options `json:",omitempty"`
-	Events  bool            `json:",omitempty"`
-	Folder  string          `json:",omitempty"`
-	Command []string        `json:",omitempty"`
-	Env     []string        `json:",omitempty"`
-	Job     string          `json:",omitempty"`
+	Options *Options `json:",omitempty"`
+	Events  bool     `json:",omitempty"`
+	Folder  string   `json:",omitempty"`
+	Command []string `json:",omitempty"`
+	Env     []string `json:",omitempty"`
+	Job     string   `json:",omitempty"`
 	// Rescue says that the job's last worker was killed, and may have left a process stopped.
 	Rescue bool `json:",omitempty"`
 }
@@ -59,8 +69,8 @@ type Reply struct {
 	Fault  *RemoteError
 	Part   *profile.Part
 	Events []profile.Event
-	// Farewell says that the service is stopping, and has let all processes go.
-	Farewell bool
+	// Closing says that the service is stopping, and has let all processes go.
+	Closing bool
 }
 
 // A RemoteError is an error that has crossed the socket.

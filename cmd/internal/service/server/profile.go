@@ -76,7 +76,8 @@ func (s *server) recordPart(ctx, jobCtx context.Context, j *job) error {
 		return err
 	}
 	recording, err := session.New(session.Settings{
-		Output: folder, Command: []string{"job", j.id}, Run: "slurm-" + j.id, Version: s.Version, SnapshotEvery: time.Minute,
+		Output: folder, Command: []string{"job", j.id}, Run: "slurm-" + j.id, Version: s.Version, UID: j.user.UID,
+		SnapshotEvery: time.Minute,
 	})
 	if err != nil {
 		return err
@@ -96,8 +97,13 @@ func (s *server) recordPart(ctx, jobCtx context.Context, j *job) error {
 	if err = tracer.WatchJob(j.id, string(before) == tracing); err == nil {
 		j.setState(tracing)
 		log.Printf("job %s of user %d is profiled into %s", j.id, j.user.UID, recording.Path)
-		err = recording.Record(&jobTracer{tracer, j.user.UID, len(before) > 0}, func() *int {
-			// If it is the service that stops, the worker's farewell brings the last part.
+		if len(before) > 0 {
+			gap := profile.Warning{Incomplete: true, Text: "The iotrace service took the job up again at " +
+				time.Now().Format("15:04:05 MST") + "; the calls made while it was away are missing."}
+			recording.Warnings = func() []profile.Warning { return []profile.Warning{gap} }
+		}
+		recording.SnapshotWhile(tracer.Snapshot, func() {
+			// If it is the service that stops, the worker's last reply brings the last part.
 			select {
 			case <-jobCtx.Done():
 				if !errors.Is(context.Cause(jobCtx), errJobEnded) {
@@ -105,8 +111,8 @@ func (s *server) recordPart(ctx, jobCtx context.Context, j *job) error {
 				}
 			case <-tracer.Ended():
 			}
-			return nil
 		})
+		err = recording.Save(tracer.Finish(), session.Outcome{Final: true})
 	}
 	if fault := errors.Join(tracer.Close(), <-worked); fault != nil {
 		log.Printf("the worker of job %s failed: %v", j.id, fault)
@@ -114,23 +120,4 @@ func (s *server) recordPart(ctx, jobCtx context.Context, j *job) error {
 		j.setState(released)
 	}
 	return err
-}
-
-// A jobTracer says whose job it is, and whether an earlier recording of it broke off.
-type jobTracer struct {
-	*service.Tracer
-	uid     int
-	resumed bool
-}
-
-func (t *jobTracer) Snapshot() *profile.Part { return t.describe(t.Tracer.Snapshot()) }
-func (t *jobTracer) Finish() *profile.Part   { return t.describe(t.Tracer.Finish()) }
-
-func (t *jobTracer) describe(part *profile.Part) *profile.Part {
-	if part.UID = t.uid; t.resumed {
-		part.Warnings = append([]profile.Warning{{Incomplete: true, Text: fmt.Sprintf(
-			"The iotrace service took the job up again at %s; the calls made while it was away are missing.",
-			time.Unix(0, part.Start).Format("15:04:05 MST"))}}, part.Warnings...)
-	}
-	return part
 }

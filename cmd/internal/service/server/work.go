@@ -16,7 +16,7 @@ import (
 	"iotrace/cmd/internal/service/worker"
 )
 
-// killPatience is longer than a worker tries to say farewell. Its user may have stopped it.
+// killPatience is longer than a worker tries to send its last reply. Its user may have stopped it.
 const killPatience = 7 * time.Second
 
 // work runs a worker for a connection, until it and its helpers have ended.

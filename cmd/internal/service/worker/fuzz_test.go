@@ -94,7 +94,7 @@ func converse(t *testing.T, stream []byte, withPidfd bool) (faults []string) {
 	<-sent
 	<-ended
 	_ = errors.Join(client.Close(), unix.Close(pidfd))
-	if !last.Farewell || len(opened) > 1 || len(opened) == 1 && opened[0].closed != 1 {
+	if !last.Closing || len(opened) > 1 || len(opened) == 1 && opened[0].closed != 1 {
 		t.Errorf("the session did not end cleanly: %+v, with %d tracers", last, len(opened))
 	}
 	return faults
@@ -118,22 +118,23 @@ func sendFrames(conn *net.UnixConn, stream, rights []byte) {
 const open = `{"Op":"open","Options":{"Layers":["posix"]}}`
 
 var refusals = map[string][]byte{
-	"over the limit":     []byte("GET /metrics HTTP/1.1\r\n\r\n"),
-	"cut short":          {0, 0},
-	"not understood":     frames(open)[:20],
-	"past its end":       frames(open + open),
-	"unknown field":      frames(`{"Op":"open","Options":{"Offsets":[1]}}`),
-	"exceeded max depth": frames(`{"Command":` + strings.Repeat("[", 20_000)),
-	"no options":         frames(`{"Op":"open"}`),
-	"begins with":        frames(`{"Op":"snapshot"}`),
-	"only open":          frames(open, open),
-	"does not know":      frames(open, `{"Op":"exec"}`),
-	"names no process":   frames(open, `{"Op":"attach"}`),
-	"up to 1000 rows":    frames(`{"Op":"open","Options":{"MaxRows":4294967295}}`),
-	"up to 64 regions":   frames(`{"Op":"open","Options":{"Regions":[` + strings.Repeat(`"f",`, maxRegions) + `"g"]}}`),
-	"negative":           frames(`{"Op":"open","Options":{"MessageSlotBytes":-1}}`),
-	"no Slurm job":       frames(open, `{"Op":"watch-job","Job":"../1"}`),
-	"not go with events": frames(`{"Op":"open","Options":{},"Events":true}`, `{"Op":"glance"}`),
+	"over the limit":      []byte("GET /metrics HTTP/1.1\r\n\r\n"),
+	"cut short":           {0, 0},
+	"not understood":      frames(open)[:20],
+	"past its end":        frames(open + open),
+	"unknown field":       frames(`{"Op":"open","Options":{"Offsets":[1]}}`),
+	"EndAtPrivilegedExec": frames(`{"Op":"open","Options":{"EndAtPrivilegedExec":false}}`),
+	"exceeded max depth":  frames(`{"Command":` + strings.Repeat("[", 20_000)),
+	"no options":          frames(`{"Op":"open"}`),
+	"begins with":         frames(`{"Op":"snapshot"}`),
+	"only open":           frames(open, open),
+	"does not know":       frames(open, `{"Op":"exec"}`),
+	"names no process":    frames(open, `{"Op":"attach"}`),
+	"up to 1000 rows":     frames(`{"Op":"open","Options":{"MaxRows":4294967295}}`),
+	"up to 64 regions":    frames(`{"Op":"open","Options":{"Regions":[` + strings.Repeat(`"f",`, maxRegions) + `"g"]}}`),
+	"negative":            frames(`{"Op":"open","Options":{"MessageSlotBytes":-1}}`),
+	"no Slurm job":        frames(open, `{"Op":"watch-job","Job":"../1"}`),
+	"not go with events":  frames(`{"Op":"open","Options":{},"Events":true}`, `{"Op":"glance"}`),
 }
 
 func TestBadRequestsAreRefusedByName(t *testing.T) {
@@ -158,7 +159,7 @@ func TestAttachedDescriptorsAreClosed(t *testing.T) {
 func FuzzRequests(f *testing.F) {
 	f.Add(frames(open, `{"Op":"prepare","Folder":"/tmp","Command":["ls"],"Env":["PATH=/bin"]}`, `{"Op":"follow"}`, `{"Op":"finish"}`), true)
 	f.Add(frames(open, `{"Op":"never-pause"}`, `{"Op":"attach"}`, `{"Op":"glance"}`, `{"Op":"snapshot"}`), true)
-	f.Add(frames(`{"Op":"open","Options":{"Isolate":false,"EndAtPrivilegedExec":false,"Regions":["*"]},"Events":true}`), false)
+	f.Add(frames(`{"Op":"open","Options":{"Isolate":false,"Regions":["*"]},"Events":true}`), false)
 	for _, stream := range refusals {
 		f.Add(stream[:min(len(stream), 1000)], false)
 	}

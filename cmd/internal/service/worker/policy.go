@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"iotrace/cmd/internal/service/protocol"
 	"iotrace/loader"
 )
 
@@ -24,11 +25,15 @@ type Policy struct {
 }
 
 // confine returns the options that a caller gets.
-func (p Policy) confine(asked *loader.Options) (options loader.Options, err error) {
+func (p Policy) confine(asked *protocol.Options) (options loader.Options, err error) {
 	if asked == nil {
 		return options, errors.New("the request has no options")
 	}
-	options = *asked
+	options = loader.Options{
+		Layers: asked.Layers, Regions: asked.Regions, Method: asked.Method,
+		SafeReturns: asked.SafeReturns, Isolate: asked.Isolate, AllFiles: asked.AllFiles,
+		MessageSlotBytes: asked.MessageSlotBytes, MaxRows: asked.MaxRows, MaxOverhead: asked.MaxOverhead,
+	}
 	switch limit := cmp.Or(p.MaxRows, defaultMaxRows); {
 	case len(options.Regions) > maxRegions, slices.ContainsFunc(options.Regions, func(name string) bool { return len(name) > maxRegionName }):
 		return options, fmt.Errorf("the service takes up to %d regions of %d bytes each; use a pattern with *", maxRegions, maxRegionName)

@@ -16,7 +16,7 @@ import (
 	"iotrace/loader"
 )
 
-// openPatience ends a connection that asks for nothing, and endPatience one that does not take its farewell.
+// openPatience ends a connection that asks for nothing, and endPatience one that does not take its last reply.
 const openPatience, endPatience = 10 * time.Second, 5 * time.Second
 
 type tracer interface {
@@ -117,14 +117,14 @@ func (s *session) whileOpen(work func()) {
 func (s *session) end(clientWaits bool) {
 	s.whileOpen(func() {
 		close(s.over)
-		farewell := &protocol.Reply{Farewell: true}
+		last := &protocol.Reply{Closing: true}
 		if s.tracer != nil {
 			if clientWaits {
-				farewell.Part = s.complete(s.tracer.Snapshot())
+				last.Part = s.complete(s.tracer.Snapshot())
 			}
 			_ = s.tracer.Close() // The exit that follows frees whatever is left.
 		}
-		s.outbox.send(farewell)
+		s.outbox.send(last)
 		s.outbox.close()
 	})
 }

@@ -20,7 +20,8 @@ import (
 )
 
 const (
-	rootRole, userRole = "iotrace-worker-start", "iotrace-worker"
+	// The names under which the binary runs RunAsRoot and then RunAsUser.
+	RootRole, UserRole = "iotrace-worker-start", "iotrace-worker"
 
 	clientDescriptor, lifelineDescriptor = 3, 4
 )
@@ -32,35 +33,35 @@ type Settings struct {
 }
 
 // Command prepares a worker that serves the socket client. It sends a
-// metrics.Report down the socket lifeline after each snapshot, and says farewell
+// metrics.Report down the socket lifeline after each snapshot, and its last reply
 // to the client when that closes.
 func Command(ctx context.Context, settings Settings, client, lifeline *os.File) *exec.Cmd {
 	encoded, _ := json.Marshal(settings) // They are plain numbers and text.
 	command := exec.CommandContext(ctx, "/proc/self/exe", string(encoded))
-	command.Args[0], command.Dir, command.Stderr = rootRole, "/", os.Stderr
+	command.Args[0], command.Dir, command.Stderr = RootRole, "/", os.Stderr
 	command.Env = []string{"GOMAXPROCS=4", fmt.Sprint("GOMEMLIMIT=", maxMemory/4*3)}
 	command.ExtraFiles = []*os.File{client, lifeline}
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return command
 }
 
-// The worker takes over before main, on the main thread.
-func init() {
-	if len(os.Args) != 2 || os.Args[0] != rootRole && os.Args[0] != userRole {
-		return
-	}
+// RunAsRoot is a worker's first stage, which runs the binary anew as the user.
+func RunAsRoot(args []string) error { return withSettings(args, becomeUser) }
+
+// RunAsUser is a worker's second stage, which serves the client.
+func RunAsUser(args []string) error {
+	return withSettings(args, func(settings Settings) error { return run(settings.Policy) })
+}
+
+func withSettings(args []string, stage func(Settings) error) error {
 	var settings Settings
-	err := json.Unmarshal([]byte(os.Args[1]), &settings)
-	if err == nil && os.Args[0] == rootRole {
-		err = becomeUser(settings)
-	} else if err == nil {
-		err = run(settings.Policy)
+	if len(args) != 1 || json.Unmarshal([]byte(args[0]), &settings) != nil {
+		return errors.New("only iotrace serve can start a worker")
 	}
-	if err != nil {
-		fmt.Fprintf(os.Stderr, "iotrace: the worker for user %d: %v\n", settings.User.UID, err)
-		os.Exit(1)
+	if err := stage(settings); err != nil {
+		return fmt.Errorf("the worker for user %d: %w", settings.User.UID, err)
 	}
-	os.Exit(0)
+	return nil
 }
 
 func run(policy Policy) error {

@@ -29,6 +29,7 @@ func (c *capabilities) apply() error {
 // only one. The service does not do so while it forks, as the user could then
 // stop a child that the service's Go runtime is waiting for.
 func becomeUser(settings Settings) error {
+	runtime.LockOSThread()
 	user := settings.User
 	kept := []uintptr{unix.CAP_BPF, unix.CAP_PERFMON}
 	if settings.Policy.NeedsSysAdmin {
@@ -58,7 +59,7 @@ func becomeUser(settings Settings) error {
 	if err != nil || unix.Geteuid() != user.UID || unix.Getegid() != user.GID || user.UID == 0 {
 		return errors.Join(errors.New("cannot become the user"), err)
 	}
-	return fmt.Errorf("cannot run iotrace as the user: %w", syscall.Exec("/proc/self/exe", []string{userRole, os.Args[1]}, os.Environ()))
+	return fmt.Errorf("cannot run iotrace as the user: %w", syscall.Exec("/proc/self/exe", []string{UserRole, os.Args[1]}, os.Environ()))
 }
 
 // asUser sets aside the capabilities that open more than the user could, such

@@ -17,15 +17,6 @@ import (
 // loaderSpan covers the code of glibc's dynamic loader, and ends before the next file's.
 const loaderSpan = 0x30000
 
-// waryParents stop themselves, or say something, when their child stops.
-const waryParents = "su sudo runuser script nsenter gdb strace ltrace login"
-
-// calmParents catch SIGCHLD, and then ask whether their child has ended. Others, such as perf, take it that it has.
-const calmParents = "make timeout mpirun orterun orted prterun prte prted mpiexec.hydra hydra_pmi_proxy slurmstepd srun " +
-	"flux-shell palsd sshd sshd-session iotrace node"
-
-// shells are calm unless they have job control.
-const shells = "bash dash zsh ksh ksh93 tcsh csh fish busybox"
 
 // Settings are fixed before loading, so that the verifier drops the code that they rule out.
 type Settings struct {
@@ -57,7 +48,8 @@ func (s *Settings) apply(spec *ebpf.CollectionSpec) error {
 	}
 	for name, value := range map[string]any{
 		"functions": s.Tables.Rows(), "syscall_functions": s.Tables.Syscalls(), "variables": engine.RankVariables(),
-		"wary_parents": nameStarts(waryParents), "calm_parents": nameStarts(calmParents), "shells": nameStarts(shells),
+		"wary_parents": nameStarts(launchers.ParentsThatNoticeStops()), "shells": nameStarts(launchers.Shells()),
+"calm_parents": nameStarts(launchers.ParentsThatTolerateStops()),
 		"only_held_user": onlyHeldUser(),
 		"budget_share":   uint64(math.Ceil(s.BudgetShare * (1 << 16))), "message_slot_bytes": s.MessageSlotBytes, "loader_span": uint64(loaderSpan),
 		"records_events": s.RecordsEvents, "traces_messages": tracesMessages, "keeps_all_files": s.KeepsAllFiles,
@@ -70,9 +62,15 @@ func (s *Settings) apply(spec *ebpf.CollectionSpec) error {
 	return nil
 }
 
-func nameStarts(names string) (starts [records.MaxParentNames][8]byte) {
-	for i, name := range strings.Fields(names) {
-		copy(starts[i][:7], name)
+// nameStarts keeps the first seven bytes of each name, once.
+func nameStarts(names []string) (starts [records.MaxParentNames][8]byte) {
+	used := 0
+	for _, name := range names {
+		var start [8]byte
+		if copy(start[:7], name); !slices.Contains(starts[:used], start) {
+			starts[used] = start
+			used++
+		}
 	}
 	return starts
 }

@@ -1,0 +1,164 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"iotrace/aggregate"
+	"iotrace/aggregate/profile"
+	"iotrace/cmd/internal/job"
+	"iotrace/cmd/internal/terminal"
+)
+
+// lateParts is how long the nodes may take to save after their ranks were killed.
+const lateParts = 4 * time.Second
+
+// Folders lists those that hold parts.
+func (p *Plan) Folders() []string {
+	if _, err := os.Stat(p.Spare); err != nil || p.Spare == p.Folder {
+		return []string{p.Folder}
+	}
+	return []string{p.Folder, p.Spare}
+}
+
+// Gathered is what the user's iotrace learns from the nodes' parts, for its own part.
+type Gathered struct {
+	// Jobs lists every launch, so that ranks without a part are missed.
+	Jobs     []profile.Job
+	Warnings []profile.Warning
+	found    inventory
+}
+
+func (g *Gathered) warn(format string, args ...any) {
+	g.Warnings = append(g.Warnings, profile.Warning{Text: fmt.Sprintf(format, args...), Incomplete: true})
+}
+
+// Gather waits for the nodes' parts, and says what is missing. Own is the part of the user's iotrace.
+func (p *Plan) Gather(own *profile.Part, hasFailed bool, user *job.User) (g Gathered) {
+	var records []record
+	user.Do(func() { records = p.records() })
+	if p.Merger != "" && hasFailed {
+		time.Sleep(lateParts / 2)
+	}
+	for _, r := range records {
+		if r.Fault != "" {
+			g.warn("Other nodes were not traced, as %s. Put iotrace after the launcher: mpirun iotrace -o DIR -- ./app.",
+				r.Fault)
+		} else if r.Merge != nil {
+			if err := p.mergeThroughMPI(r, user); err != nil {
+				g.warn("The merge through MPI failed (%v). The parts stay in %s on each node: see iotrace-mpi merge --help.",
+					err, p.localFolder(r.Job))
+			}
+		}
+	}
+	if len(records) == 0 {
+		g.Warnings = UnfollowedLaunches(own)
+	}
+	records = slices.DeleteFunc(records, func(r record) bool { return r.Fault != "" })
+
+	for deadline := time.Now().Add(lateParts); ; time.Sleep(100 * time.Millisecond) {
+		user.Do(func() { g.found = p.takeInventory(own) })
+		mayGrow := g.found.hasSnapshots || hasFailed && slices.ContainsFunc(records, g.found.lacksRanks)
+		if !mayGrow || p.Merger != "" || time.Now().After(deadline) {
+			break
+		}
+	}
+	for _, r := range records {
+		if !slices.ContainsFunc(own.Jobs, func(j profile.Job) bool { return j.ID == r.Job }) {
+			g.Jobs = append(g.Jobs, profile.Job{ID: r.Job, Size: r.Size})
+		}
+		switch isUnexplained := g.found.lacksRanks(r) && !g.found.hasUntracedNode && p.Merger == ""; {
+		case isUnexplained && hasFailed:
+			g.warn("Some nodes gave no part: the job failed before their tracers started or first saved.")
+		case isUnexplained:
+			self, _ := os.Executable()
+			g.warn("Some nodes gave no part. Each needs %s, and to see the output's or the working folder; "+
+				"without a shared folder use --merge mpi.", self)
+		case g.found.sizes[r.Job]+r.Size == 0:
+			g.warn("No rank of %s was traced.", r.Job)
+		}
+	}
+	return g
+}
+
+type rank struct {
+	job    string
+	number int
+}
+
+// An inventory is what the headers of the parts say.
+type inventory struct {
+	// elsewhere holds the ranks in the nodes' parts, and counts also includes those in the user's own.
+	elsewhere     map[rank]bool
+	counts, sizes map[string]int
+	// hasUntracedNode is true if a node has said why it traced nothing.
+	hasSnapshots, hasUntracedNode bool
+}
+
+func (p *Plan) takeInventory(own *profile.Part) inventory {
+	found := inventory{elsewhere: map[rank]bool{}, counts: map[string]int{}, sizes: map[string]int{}}
+	headers, err := aggregate.Headers(p.Folders(), aggregate.Options{})
+	if err != nil {
+		headers, _ = aggregate.Headers(p.Folders(), aggregate.Options{SkipDamaged: true}) // There may be no part.
+	}
+	headers = slices.DeleteFunc(headers, func(h profile.Header) bool { return h.ID == own.ID })
+	for _, header := range append(headers, own.Header) {
+		isOwn := header.ID == own.ID
+		found.hasSnapshots = found.hasSnapshots || !header.Final && !isOwn
+		for _, j := range header.Jobs {
+			found.hasUntracedNode = found.hasUntracedNode || len(j.Ranks) == 0
+			found.sizes[j.ID] = max(found.sizes[j.ID], j.Size, 1)
+			for _, number := range j.Ranks {
+				if r := (rank{j.ID, number}); !found.elsewhere[r] {
+					found.counts[j.ID]++
+					found.elsewhere[r] = !isOwn
+				}
+			}
+		}
+	}
+	return found
+}
+
+func (i *inventory) lacksRanks(r record) bool {
+	return i.counts[r.Job] < max(i.sizes[r.Job], r.Size, 1)
+}
+
+// WithoutRepeats returns a copy of the user's own part without the ranks that a node's tracer has too. Two tracers see
+// a rank where the remote shell is really a local one, so that the rank cannot tell that it descends from iotrace.
+func (g *Gathered) WithoutRepeats(own *profile.Part) *profile.Part {
+	part := *own
+	part.Processes, part.Jobs = slices.Clone(own.Processes), slices.Clone(own.Jobs)
+	for i, process := range part.Processes {
+		if g.found.elsewhere[rank{process.Job, process.Rank}] {
+			part.Processes[i] = profile.Process{PID: process.PID, Program: process.Program, Rank: profile.NoRank}
+		}
+	}
+	for i, j := range part.Jobs {
+		isRepeat := func(number int) bool { return g.found.elsewhere[rank{j.ID, number}] }
+		part.Jobs[i].Ranks = slices.DeleteFunc(slices.Clone(j.Ranks), isRepeat)
+	}
+	return &part
+}
+
+// Merge saves the parts as one profile, and leaves out damaged ones rather than lose all. It returns a function
+// that opens them, which works even if they could not be saved.
+func (p *Plan) Merge(output, ownPart string) (open func() (profile.Profile, error), fault error) {
+	inputs := p.Folders()
+	if _, err := os.Stat(ownPart); err == nil {
+		inputs = append(inputs, ownPart) // It may have been rescued to another folder.
+	}
+	options := aggregate.Options{Progress: terminal.Progress()}
+	if fault = aggregate.Merge(output, inputs, options); fault != nil {
+		var damage error
+		options.SkipDamaged = true
+		options.Skipped = func(err error) { damage = errors.Join(damage, fmt.Errorf("skipped %w", err)) }
+		if fault = aggregate.Merge(output, inputs, options); fault != nil {
+			fault = fmt.Errorf("the profile could not be saved: %w", fault)
+		}
+		fault, options.Skipped = errors.Join(fault, damage), nil
+	}
+	return func() (profile.Profile, error) { return aggregate.Open(inputs, options) }, fault
+}

@@ -1,0 +1,115 @@
+package cluster
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"iotrace/internal/launchers"
+)
+
+// RankCommand is the subcommand of iotrace that stands before each rank.
+const RankCommand = "rank"
+
+// undoVariable takes to iotrace what the wrapper's shell changed in the environment.
+const undoVariable = "IOTRACE_UNDO"
+
+// wrapper returns the words to put before a program. They run `iotrace rank
+// iotrace-job=JOB SETTINGS PROGRAM...` on a node where a bare `iotrace rank`
+// succeeds, and elsewhere the program alone, unless tracing is required.
+//
+// The tracer finds the job's name in the first bytes of either command line.
+// The script has no character that srun --multi-prog would interpret.
+func wrapper(iotrace, job, settings string, isRequired bool) []string {
+	untraced := `shift; unset UNDO; command -v "$1" >/dev/null || exec ./"$@"; exec "$@"`
+	if isRequired {
+		untraced = `echo "iotrace: $0 does not run on $(uname -n); install it there, or drop --require-all" >&2; exit 125`
+	}
+	script := `: MARK; if UNDO=$(exec "$0" RANK 2>/dev/null); then export UNDO; exec "$0" RANK MARK "$@"; fi; ` + untraced
+	script = strings.NewReplacer("UNDO", undoVariable, "RANK", RankCommand, "MARK", launchers.JobMark+job).Replace(script)
+	return []string{"/bin/sh", "-c", script, iotrace, settings}
+}
+
+// An undo leads from the environment that a shell passes on back to the one that it got.
+type undo struct {
+	Unset []string
+	Set   [][]byte
+}
+
+func nameOf(entry string) string {
+	name, _, _ := strings.Cut(entry, "=")
+	return name
+}
+
+// Undo is what a bare `iotrace rank` prints. A shell sets some variables, and
+// dash drops those whose names it dislikes, such as bash's exported functions.
+func Undo(original, passedOn []string) string {
+	u := undo{Unset: []string{undoVariable, "_", "SHLVL"}}
+	for _, entry := range passedOn {
+		if !slices.Contains(original, entry) {
+			u.Unset = append(u.Unset, nameOf(entry))
+		}
+	}
+	for _, entry := range original {
+		if !slices.Contains(passedOn, entry) || slices.Contains(u.Unset, nameOf(entry)) {
+			u.Set = append(u.Set, []byte(entry))
+		}
+	}
+	text, _ := json.Marshal(u) // These types always encode.
+	// The kernel would refuse to start iotrace with a variable of 128 KiB.
+	if len(text) > 120<<10 {
+		return "{}"
+	}
+	return string(text)
+}
+
+// Unwrap returns the environment that the launcher would have given to the command without the wrapper.
+func Unwrap(env, command []string) ([]string, error) {
+	var u undo
+	if err := json.Unmarshal([]byte(launchers.Getenv(env, undoVariable)), &u); err != nil {
+		return nil, fmt.Errorf("this command is for iotrace's own use: %w; run iotrace -- COMMAND", err)
+	}
+	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		return nameOf(entry) == undoVariable || slices.Contains(u.Unset, nameOf(entry))
+	})
+	for _, entry := range u.Set {
+		env = append(env, string(entry))
+	}
+	// Open MPI repeats the command line, for MPI_INFO_ENV.
+	if strings.Contains(launchers.Getenv(env, "OMPI_ARGV"), undoVariable) {
+		env = slices.DeleteFunc(env, func(entry string) bool {
+			return nameOf(entry) == "OMPI_COMMAND" || nameOf(entry) == "OMPI_ARGV"
+		})
+		env = append(env, openMPICommand(command, launchers.Getenv(env, "OMPI_MCA_orte_precondition_transports") != "")...)
+	}
+	return env, nil
+}
+
+func openMPICommand(command []string, isVersion4 bool) []string {
+	if !isVersion4 {
+		args := slices.DeleteFunc(slices.Clone(command[1:]), func(arg string) bool { return arg == "" })
+		return []string{"OMPI_COMMAND=" + command[0], "OMPI_ARGV=" + strings.Join(args, " ")}
+	}
+	entries := []string{"OMPI_COMMAND=" + filepath.Base(command[0]), "OMPI_ARGV=" + strings.Join(command[1:], " ")}
+	return entries[:min(len(command), 2)]
+}
+
+// Resolve finds a rank's program as its launcher would have, and returns the arguments that it would have got.
+func Resolve(command, env []string, isSlurm bool) (path string, args []string) {
+	path = launchers.Find(command[0], env)
+	if isSlurm && strings.HasPrefix(command[0], ".") {
+		folder, _ := os.Getwd() // Without one the program is not there either.
+		path = folder + "/" + command[0]
+	}
+	if path != "" && isSlurm {
+		return path, append([]string{path}, command[1:]...)
+	}
+	if path = cmp.Or(path, command[0]); !strings.Contains(path, "/") {
+		path = "./" + path
+	}
+	return path, command
+}

@@ -1,0 +1,165 @@
+package run
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"iotrace/cmd/internal/cluster"
+	"iotrace/cmd/internal/job"
+	"iotrace/cmd/internal/session"
+	"iotrace/cmd/internal/terminal"
+	"iotrace/internal/launchers"
+	"iotrace/reports"
+)
+
+// A supervisor is the iotrace that the user ran. It traces its own descendants and, for a command that reaches other
+// nodes, has the launcher start a tracer on each and merges their parts.
+type supervisor struct {
+	Settings
+	// launch is nil unless the command is a launcher's. A script can spread to other nodes too.
+	launch  *launchers.Launch
+	spreads bool
+
+	session  *session.Session
+	recorder recorder
+	// These are set if the command spreads. The session then holds only one of the parts.
+	plan       *cluster.Plan
+	shims      string
+	keepsParts bool
+}
+
+func (s *supervisor) prepare(j *job.Job) (err error) {
+	if s.session, err = s.newSession(s.Output, j.Args, j.User); err != nil {
+		return err
+	}
+	if !s.spreads {
+		return s.traceDescendants(j)
+	}
+	if err := s.makePlan(j); err != nil {
+		return err
+	}
+	// A launcher alone needs no tracer, so a login node needs no privilege. Under sudo, the ranks on this node have
+	// no other tracer.
+	s.recorder = newIdle(s.Tracing.Layers)
+	if s.launch == nil || s.launch.Fault != nil || j.User != nil {
+		if err := s.traceDescendants(j); err != nil {
+			s.recorder = newUntraced(s.Tracing.Layers, "The command's own processes", err)
+		} else {
+			s.plan.TracerHost, _ = os.Hostname()
+			s.plan.TracerPID, s.plan.TracerAddress = os.Getpid(), j.Tracer
+		}
+	}
+	j.User.Do(func() {
+		if s.launch != nil {
+			j.Args = s.plan.Rewrite(s.launch, j.Args, j.Env)
+		} else {
+			s.shims, j.Env, err = s.plan.MakeShims(j.Env)
+		}
+	})
+	return err
+}
+
+func (s *supervisor) traceDescendants(j *job.Job) error {
+	t, err := s.newTracer(s.optionsFor(s.session))
+	if err != nil {
+		return err
+	}
+	// Preparing refuses a region that it cannot find, though another node may have it.
+	if !s.spreads {
+		err = t.Prepare(j.Args, j.Env)
+	}
+	if err == nil {
+		err = t.FollowChildren(os.Getpid())
+	}
+	if err != nil {
+		return errors.Join(err, t.Close())
+	}
+	s.recorder = t
+	return nil
+}
+
+// makePlan moves the session into the folder of the nodes' parts, now that it has shown that the output can be written.
+func (s *supervisor) makePlan(j *job.Job) (err error) {
+	if s.launch != nil && s.launch.Fault != nil && s.RequireAll {
+		return fmt.Errorf("other nodes cannot be traced, as %w; put iotrace after the launcher", s.launch.Fault)
+	}
+	forNodes := s.Settings
+	forNodes.Output, s.Output = "", s.session.Path
+	j.User.Do(func() {
+		if s.plan, err = cluster.NewPlan(s.session.Run, s.Output); err == nil && s.Merge == "mpi" {
+			s.plan.Merger, err = cluster.FindMerger(j.Env)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	s.plan.RequireAll = s.RequireAll
+	s.plan.Settings, _ = json.Marshal(forNodes) // These types always encode.
+	own, err := s.newSession(s.plan.Folder, j.Args, j.User)
+	if err != nil {
+		return err
+	}
+	_ = s.session.Close() // It has saved nothing.
+	s.session, own.Run, own.SharesClock = own, s.plan.Run, true
+	return nil
+}
+
+func (s *supervisor) await(j *job.Job) (exit Exit) {
+	outcome := session.Outcome{Final: true}
+	s.session.SnapshotWhile(s.recorder.Snapshot, func() { exit, outcome.ExitStatus = wait(j) })
+	part := s.recorder.Finish()
+	var fault error
+	if s.plan == nil {
+		outcome.Warnings = cluster.UnfollowedLaunches(part)
+		fault = s.printReport(os.Stderr, s.session, s.session.Save(part, outcome))
+	} else {
+		gathered := s.plan.Gather(part, exit.Status != 0, j.User)
+		outcome.Jobs, outcome.Warnings = gathered.Jobs, gathered.Warnings
+		fault = s.session.Save(gathered.WithoutRepeats(part), outcome)
+		j.User.Do(func() { fault = errors.Join(fault, s.mergeAndPrint()) })
+		if s.keepsParts = fault != nil; s.keepsParts {
+			fmt.Fprintln(os.Stderr, "The nodes' parts are kept in", terminal.Printable(strings.Join(s.plan.Folders(), " and ")))
+		}
+	}
+	// The job has run, so its status stands whatever became of the profile.
+	exit.Cause = errors.Join(exit.Cause, fault)
+	return exit
+}
+
+// mergeAndPrint prints the report even if the profile cannot be saved.
+func (s *supervisor) mergeAndPrint() error {
+	open, fault := s.plan.Merge(s.Output, s.session.Path)
+	if s.Quiet && fault == nil {
+		return nil
+	}
+	merged, err := open()
+	if err == nil {
+		err = reports.Write(os.Stderr, merged, s.Format, reports.Options{})
+	}
+	if fault == nil {
+		s.printLocation(os.Stderr, s.Output, s.Output)
+	}
+	return errors.Join(fault, err)
+}
+
+// close ignores faults, as only temporary files are at stake.
+func (s *supervisor) close() {
+	if s.recorder != nil {
+		_ = s.recorder.Close()
+	}
+	if s.session == nil {
+		return
+	}
+	_ = s.session.Close()
+	s.session.User.Do(func() {
+		_ = os.RemoveAll(s.shims)
+		if s.plan != nil && !s.keepsParts {
+			for _, folder := range s.plan.Folders() {
+				_ = os.RemoveAll(folder)
+			}
+		}
+	})
+}

@@ -1,0 +1,53 @@
+package launchers
+
+import "strings"
+
+// The other programs that stand between a user's command and a job's ranks.
+const (
+	// shells stop a job of their own, and say so, only if they have job control.
+	shells = "bash dash zsh ksh ksh93 tcsh csh fish busybox"
+	// interpreters run the scripts in which iotrace looks for launches.
+	interpreters = "sh bash dash zsh ksh csh tcsh python python3 perl"
+	// prefixes run the rest of their command line, with this user's rights.
+	prefixes = "env time timeout nice ionice nohup stdbuf setsid taskset numactl prlimit setarch salloc ip nsenter " +
+		"unshare strace"
+	// wrappers only run a command, and so are no rank's own program.
+	wrappers = "sh bash dash zsh ksh csh tcsh env sudo su runuser time timeout nice nohup stdbuf setsid " +
+		"taskset numactl unshare ssh sshd strace iotrace exe"
+	// remoteShells are how launchers reach other nodes. A launcher may leave them running.
+	remoteShells = "ssh ssh-agent"
+)
+
+// IsWrapper is true for the names of shells and other programs that only run a command.
+func IsWrapper(program string) bool { return has(wrappers, program) }
+
+// IsRemoteShell is true for the programs by which a launcher reaches other nodes, and which it may leave running.
+func IsRemoteShell(program string) bool { return has(remoteShells, program) }
+
+// ParentsThatNoticeStops lists the programs that stop themselves, or say something, when their child is stopped.
+func ParentsThatNoticeStops() []string {
+	return strings.Fields("su sudo runuser script nsenter gdb strace ltrace login")
+}
+
+// ParentsThatTolerateStops lists the programs that catch SIGCHLD and then ask whether their child has ended. Others
+// that catch it, such as perf, assume that it has.
+func ParentsThatTolerateStops() []string {
+	return append(strings.Fields("make timeout sshd sshd-session iotrace node"),
+		column(func(l *launcher) string { return listIf(l.toleratesStops, l.commands+" "+l.daemons) })...)
+}
+
+// Shells lists the programs that tolerate a stopped child unless they have job control.
+func Shells() []string { return strings.Fields(shells) }
+
+// LeftTheNode tells from the programs that ran on a node whether one of them started ranks that do not descend from it.
+func LeftTheNode(programs []string) bool {
+	var hasLauncher, hasRemoteShell bool
+	for _, program := range programs {
+		row := rowOf(program)
+		if row != nil && row.isRemote && row.syntax != nil && has(row.commands, program) {
+			return true
+		}
+		hasLauncher, hasRemoteShell = hasLauncher || row != nil, hasRemoteShell || program == "ssh"
+	}
+	return hasLauncher && hasRemoteShell
+}
