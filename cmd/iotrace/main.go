@@ -10,6 +10,7 @@ import (
 	"iotrace/cmd/internal/job"
 	"iotrace/cmd/internal/run"
 	"iotrace/cmd/internal/service/worker"
+	"iotrace/loader"
 )
 
 // roles are the helper processes that iotrace starts from its own binary. Any other command line is the user's.
@@ -18,14 +19,14 @@ var roles = []struct {
 	name, subcommand string
 	main             func(args []string) error
 }{
-	{subcommand: cluster.RankCommand, main: run.Wrapper}, // stands before each rank of a rewritten launch
-	{subcommand: cluster.ShimCommand, main: run.Shim},    // stands in for a launcher that a script calls
-	{subcommand: run.LeaderCommand, main: run.Leader},    // traces the ranks of one node
-	{name: job.WitnessRole, main: plain(job.RunWitness)}, // tells which signals went to the whole process group
+	{subcommand: cluster.RankCommand, main: run.Wrapper},         // stands before each rank of a rewritten launch
+	{subcommand: cluster.ShimCommand, main: run.Shim},            // stands in for a launcher that a script calls
+	{subcommand: run.LeaderCommand, main: run.Leader},            // traces the ranks of one node
+	{name: job.WitnessRole, main: plain(job.RunWitness)},         // tells which signals went to the whole process group
 	{name: loader.GuardianRole, main: plain(loader.RunGuardian)}, // resumes paused processes if the tracer dies
-	{name: loader.AnchorRole, main: plain(loader.RunAnchor)}, // keeps that death from hanging up the job
-	{name: worker.RootRole, main: worker.RunAsRoot},      // turns into a user of the service
-	{name: worker.UserRole, main: worker.RunAsUser},      // traces for that user
+	{name: loader.AnchorRole, main: plain(loader.RunAnchor)},     // keeps that death from hanging up the job
+	{name: worker.RootRole, main: worker.RunAsRoot},              // turns into a user of the service
+	{name: worker.UserRole, main: worker.RunAsUser},              // traces for that user
 }
 
 func plain(main func()) func([]string) error {

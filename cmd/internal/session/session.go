@@ -54,7 +54,10 @@ func New(settings Settings) (s *Session, err error) {
 		s.Planned = s.Path
 		s.recording, err = profile.NewRecording(s.Path)
 	})
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 var unusualInName = regexp.MustCompile(`[^\w.+-]`)

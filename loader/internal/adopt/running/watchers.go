@@ -7,9 +7,12 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"iotrace/internal/launchers"
 )
 
-var relays = []string{"su", "sudo", "runuser", "script", "nsenter", "login", "screen", "SCREEN", "tmux: server"}
+// relays pass a child's stop on.
+var relays = append(launchers.ParentsThatNoticeStops(), "screen", "SCREEN", "tmux: server")
 
 func (p *Process) statusField(name string) string {
 	text, _ := os.ReadFile(p.path("status")) // A process that has ended has no fields.

@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"strings"
+	"slices"
 
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 
+	"iotrace/internal/launchers"
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/records"
 	"iotrace/loader/internal/uprobe/attach"
@@ -16,7 +17,6 @@ import (
 
 // loaderSpan covers the code of glibc's dynamic loader, and ends before the next file's.
 const loaderSpan = 0x30000
-
 
 // Settings are fixed before loading, so that the verifier drops the code that they rule out.
 type Settings struct {
@@ -49,7 +49,7 @@ func (s *Settings) apply(spec *ebpf.CollectionSpec) error {
 	for name, value := range map[string]any{
 		"functions": s.Tables.Rows(), "syscall_functions": s.Tables.Syscalls(), "variables": engine.RankVariables(),
 		"wary_parents": nameStarts(launchers.ParentsThatNoticeStops()), "shells": nameStarts(launchers.Shells()),
-"calm_parents": nameStarts(launchers.ParentsThatTolerateStops()),
+		"calm_parents":   nameStarts(launchers.ParentsThatTolerateStops()),
 		"only_held_user": onlyHeldUser(),
 		"budget_share":   uint64(math.Ceil(s.BudgetShare * (1 << 16))), "message_slot_bytes": s.MessageSlotBytes, "loader_span": uint64(loaderSpan),
 		"records_events": s.RecordsEvents, "traces_messages": tracesMessages, "keeps_all_files": s.KeepsAllFiles,
