@@ -43,6 +43,15 @@ func Merge(output string, paths []string, options Options) error {
 	return profile.Save(output, set)
 }
 
+// MergeInto is Merge for an output that was checked before the parts were recorded. It returns where the profile is.
+func MergeInto(output *profile.Recording, paths []string, options Options) (where string, err error) {
+	set, err := open(paths, options)
+	if err != nil {
+		return "", err
+	}
+	return output.SaveAll(set)
+}
+
 // Headers is like Open for a reader that needs no rows.
 func Headers(paths []string, options Options) ([]profile.Header, error) {
 	set, err := open(paths, options)

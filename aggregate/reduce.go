@@ -76,7 +76,7 @@ func (r *reducer) checkOutput() (err error) {
 	if r.Rank() != 0 {
 		return nil
 	}
-	if r.target, err = output.Find(r.Output); err == nil {
+	if r.target, err = output.FindForProfile(r.Output); err == nil {
 		_, err = r.newScratch()
 	}
 	return r.here(err)

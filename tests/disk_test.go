@@ -65,3 +65,27 @@ func TestEventsLeaveRoomForTheJob(t *testing.T) {
 	}
 	w.Report(profiles).Calls.Function("pwrite64").Expect(t, writes, 8*writes)
 }
+
+func TestAProfileReplacesNoOtherFile(t *testing.T) {
+	w, iotrace := harness.NewWorkspace(t), harness.Iotrace(t)
+	w.Write("data", []byte("precious"))
+	made := w.Run(iotrace, "-q", "-o", "out", "--snapshot-every", "1ms", "--", "sh", "-Cec",
+		"until [ -e out-*.iotrace ]; do sleep 0.01; done; echo result >out")
+	harness.Equal(t, "the job's own output", string(w.Read("out")), "result\n")
+	saved, _ := filepath.Glob(w.Path("out-*.iotrace"))
+	harness.Equal(t, "profiles", len(saved), 1)
+	harness.Contains(t, made.Stderr, filepath.Base(saved[0]))
+	w.Report(saved[0]).Calls.File(w.Path("out")).Function("write").Expect(t, 1, 7)
+
+	for _, command := range [][]string{
+		harness.Args(iotrace, "-o", "data", "--", "touch", "ran"),
+		harness.Args("mpirun.mpich", "-n", 2, iotrace, "-o", "data", "--", "touch", "ran"),
+		harness.Args(iotrace, "merge", "-o", "data", saved),
+		harness.Args(iotrace, "report", "-o", "out", saved),
+	} {
+		harness.Equal(t, "status", w.Try(command).Status, 125)
+	}
+	_, err := os.Stat(w.Path("ran"))
+	harness.Equal(t, "a refused job did not run", os.IsNotExist(err), true)
+	harness.Equal(t, "the files", string(w.Read("data"))+string(w.Read("out")), "preciousresult\n")
+}

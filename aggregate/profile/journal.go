@@ -36,11 +36,38 @@ type journal struct {
 	events spooled
 }
 
+// save takes the job's room only for a final part, and never replaces what someone else has written.
 func (j *journal) save(s snapshot) error {
+	if err := j.target.CheckUnchanged(); err != nil {
+		return err
+	}
+	if !s.final && !j.target.HasRoomToSpare(j.growth(s)) {
+		return errNearlyFull
+	}
 	if j.worthExtending(s) && j.extend(s) == nil {
 		return nil
 	}
 	return j.replace(s)
+}
+
+// growth is about how much more room the disk needs for saving a snapshot.
+func (j *journal) growth(s snapshot) int64 {
+	size := s.events.size
+	if j.worthExtending(s) {
+		size -= j.events.size
+	}
+	for _, f := range s.frames {
+		size += int64(len(f.Payload))
+	}
+	return size
+}
+
+// discard removes the file that the journal wrote, if it is still that.
+func (j *journal) discard() {
+	if j.file != nil && !j.target.Stream && j.target.CheckUnchanged() == nil {
+		_ = os.Remove(j.target.Path) // A later save of the same part takes precedence anyway.
+	}
+	j.file = nil
 }
 
 // worthExtending bounds the dead snapshots in a file by the size of its events,
@@ -55,7 +82,6 @@ func (j *journal) worthExtending(s snapshot) bool {
 
 func (j *journal) replace(s snapshot) error {
 	var w frame.Writer
-	j.file = nil
 	err := j.target.Replace(func(to io.Writer) error {
 		return writeFile(&w, to, func(w *frame.Writer) error { return s.writeTo(w, 0) })
 	})
@@ -64,7 +90,7 @@ func (j *journal) replace(s snapshot) error {
 	}
 	j.writer, j.events = w, s.events
 	// Without its identity, the file is simply replaced again next time.
-	j.file, _ = os.Stat(j.target.Path)
+	j.file = j.target.Note()
 	return nil
 }
 
@@ -103,7 +129,7 @@ func (j *journal) extend(s snapshot) (err error) {
 	if err := commit(file, w.Length); err != nil {
 		return err
 	}
-	j.writer, j.events = w, s.events
+	j.writer, j.events, j.file = w, s.events, j.target.Note()
 	return nil
 }
 

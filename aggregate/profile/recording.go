@@ -1,12 +1,15 @@
 package profile
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"iotrace/aggregate/internal/output"
@@ -18,17 +21,18 @@ type Recording struct {
 	path  string
 	spool *spool
 
-	mutex    sync.Mutex
-	journal  journal
+	mutex sync.Mutex
+	// places holds the path, a fresh name beside it, and fresh names in the temporary and home folders.
+	places   []*journal
 	sequence int
 	last     *Part
 	closed   bool
 }
 
-// NewRecording fails at once if path cannot be written. It neither creates nor
-// changes a file there before the first Save.
+// NewRecording fails at once if path cannot be written, or holds something other than a profile. It neither creates
+// nor changes a file there before the first Save.
 func NewRecording(path string) (*Recording, error) {
-	target, err := output.Find(path)
+	target, err := output.FindForProfile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +40,27 @@ func NewRecording(path string) (*Recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Recording{path: path, spool: newSpool(file), journal: journal{target: target}}, nil
+	return &Recording{path: path, spool: newSpool(file), places: placesFor(target)}, nil
+}
+
+// ErrOccupied is wrapped by the errors for a file that a profile must not replace.
+var ErrOccupied = output.ErrOccupied
+
+func placesFor(target output.Target) []*journal {
+	// The names are fresh, as other jobs and users share the folders.
+	fresh := "-" + strings.ToLower(rand.Text()[:8]) + Extension
+	folder, name := filepath.Split(strings.TrimSuffix(target.Path, Extension))
+	if target.Stream {
+		folder = ""
+	}
+	places := []*journal{{target: target}, {target: output.Target{Path: fmt.Sprintf("%s%.50s%s", folder, name, fresh)}}}
+	home, _ := os.UserHomeDir()
+	for _, folder := range []string{os.TempDir(), home} {
+		if folder != "" {
+			places = append(places, &journal{target: output.Target{Path: filepath.Join(folder, "rescued"+fresh), Private: true}})
+		}
+	}
+	return places
 }
 
 // AddEvent adds an event to all later saves. Those that cannot be written are
@@ -44,9 +68,9 @@ func NewRecording(path string) (*Recording, error) {
 func (r *Recording) AddEvent(event Event) { r.spool.add(event) }
 
 // Save replaces the profile by part and the events so far, and returns where it
-// is. A Final part that cannot go to the recording's path goes to the temporary
-// folder, or else the home folder. Save raises a Sequence that has not grown,
-// and does not read part.Events.
+// is. A part that cannot go to the recording's path gets a fresh name beside it,
+// or in the temporary folder, or in the home folder. Save raises a Sequence that
+// has not grown, and does not read part.Events.
 func (r *Recording) Save(part *Part) (where string, err error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -57,14 +81,11 @@ func (r *Recording) Save(part *Part) (where string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if !s.final {
-		if r.journal.target.Stream {
-			return r.path, nil
-		}
-		return r.path, r.journal.save(s)
+	if !s.final && r.places[0].target.Stream {
+		return r.path, nil
 	}
 	where, err = r.saveAnywhere(s)
-	if err != nil && len(s.events.frames) > 0 {
+	if err != nil && s.final && len(s.events.frames) > 0 {
 		// The totals may fit where the events do not, or the spool may be what failed.
 		totals := *r.last
 		totals.HasEvents = false
@@ -102,23 +123,45 @@ func (r *Recording) prepare(part Part) (snapshot, error) {
 	return s, err
 }
 
-func (r *Recording) saveAnywhere(s snapshot) (where string, err error) {
-	if err = r.journal.save(s); err == nil {
-		return r.path, nil
-	}
-	folders := []string{os.TempDir()}
-	if home, err := os.UserHomeDir(); err == nil {
-		folders = append(folders, home)
-	}
-	for _, folder := range folders {
-		// The name is fresh, as other jobs and users share the folder.
-		where = filepath.Join(folder, "rescued-"+rand.Text()[:12]+Extension)
-		elsewhere := journal{target: output.Target{Path: where, Private: true}}
-		if elsewhere.replace(s) == nil {
-			return where, nil
+func (r *Recording) saveAnywhere(s snapshot) (where string, fault error) {
+	for i, place := range r.places {
+		// The job may yet create or append to a file whose name is not a profile's.
+		if i == 0 && !s.final && filepath.Ext(r.path) != Extension {
+			continue
 		}
+		err := place.save(s)
+		if err == nil {
+			// An older snapshot stays at the path, as that may be the only folder that other nodes see.
+			for _, other := range r.places[1:] {
+				if other != place {
+					other.discard()
+				}
+			}
+			return r.nameOf(i), nil
+		}
+		if errors.Is(err, errNearlyFull) {
+			place.discard()
+		}
+		fault = cmp.Or(fault, err)
 	}
-	return "", err
+	return "", fault
+}
+
+func (r *Recording) nameOf(place int) string {
+	if place == 0 {
+		return r.path
+	}
+	return r.places[place].target.Path
+}
+
+// SaveAll is for a recording of no part of its own. It saves a whole profile at the path or, if someone has written
+// there in the meantime, beside it.
+func (r *Recording) SaveAll(p Profile) (where string, err error) {
+	place := 0
+	if r.places[0].target.CheckUnchanged() != nil {
+		place = 1
+	}
+	return r.nameOf(place), r.places[place].target.Replace(func(w io.Writer) error { return Write(w, p) })
 }
 
 // Profile returns the part last given to Save, with the warnings and events that

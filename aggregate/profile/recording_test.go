@@ -92,17 +92,17 @@ func TestLongestNameCanBeSaved(t *testing.T) {
 
 func TestSnapshotsDoNotCopyEventsAgain(t *testing.T) {
 	t.Chdir(t.TempDir())
-	r := record(t, "p")
+	r := record(t, "p.iotrace")
 	var first os.FileInfo
 	for i := range 6 {
 		addEvents(r, i*20_000, (i+1)*20_000)
-		same(t, "p", save(t, r, tables(i == 5)))
-		parts := opened(t, "p")
+		same(t, "p.iotrace", save(t, r, tables(i == 5)))
+		parts := opened(t, "p.iotrace")
 		same(t, load(t, r.Profile())[0].Header, parts[0].Header)
 		same(t, []int{1, i}, []int{len(parts), parts[0].Sequence})
 		checkEvents(t, parts[0], (i+1)*20_000, (i+1)*20_000)
 
-		info, err := os.Stat("p")
+		info, err := os.Stat("p.iotrace")
 		must(t, err)
 		if first == nil {
 			first = info
@@ -110,9 +110,9 @@ func TestSnapshotsDoNotCopyEventsAgain(t *testing.T) {
 		same(t, true, os.SameFile(first, info))
 	}
 	checkEvents(t, load(t, r.Profile())[0], 120_000, 120_000)
-	same(t, []string{"p"}, namesIn(t, "."))
+	same(t, []string{"p.iotrace"}, namesIn(t, "."))
 
-	whole, err := os.ReadFile("p")
+	whole, err := os.ReadFile("p.iotrace")
 	must(t, err)
 	_, err = tryDecode(whole[:first.Size()])
 	refused(t, err, "truncated")
@@ -121,12 +121,12 @@ func TestSnapshotsDoNotCopyEventsAgain(t *testing.T) {
 
 func TestDeadSnapshotsDoNotPileUp(t *testing.T) {
 	t.Chdir(t.TempDir())
-	r := record(t, "p")
+	r := record(t, "p.iotrace")
 	addEvents(r, 0, 50)
 	var sizes []int64
 	for range 40 {
 		save(t, r, tables(false))
-		info, err := os.Stat("p")
+		info, err := os.Stat("p.iotrace")
 		must(t, err)
 		sizes = append(sizes, info.Size())
 	}
@@ -137,31 +137,31 @@ func TestDeadSnapshotsDoNotPileUp(t *testing.T) {
 
 func TestEventsMayBeAheadOfTheTables(t *testing.T) {
 	t.Chdir(t.TempDir())
-	r := record(t, "p")
+	r := record(t, "p.iotrace")
 	r.AddEvent(Event{Process: 1})
 	part := tables(false)
 	save(t, r, part)
-	same(t, 0, len(opened(t, "p")[0].AllEvents))
+	same(t, 0, len(opened(t, "p.iotrace")[0].AllEvents))
 
 	part.Processes, part.Final = append(part.Processes, Process{}), true
 	r.AddEvent(Event{File: 9})
 	save(t, r, part)
-	same(t, []Event{{Process: 1}}, opened(t, "p")[0].AllEvents)
-	warned(t, opened(t, "p")[0], "left out")
+	same(t, []Event{{Process: 1}}, opened(t, "p.iotrace")[0].AllEvents)
+	warned(t, opened(t, "p.iotrace")[0], "left out")
 }
 
 func TestSaveWhileEventsArrive(t *testing.T) {
 	t.Chdir(t.TempDir())
-	r := record(t, "p")
+	r := record(t, "p.iotrace")
 	var adder sync.WaitGroup
 	adder.Go(func() { addEvents(r, 0, 100_000) })
 	for range 10 {
 		save(t, r, tables(false))
-		checkEvents(t, opened(t, "p")[0], 0, 100_000)
+		checkEvents(t, opened(t, "p.iotrace")[0], 0, 100_000)
 	}
 	adder.Wait()
 	save(t, r, tables(true))
-	checkEvents(t, opened(t, "p")[0], 100_000, 100_000)
+	checkEvents(t, opened(t, "p.iotrace")[0], 100_000, 100_000)
 }
 
 func TestKilledRecorderLeavesItsLastSnapshot(t *testing.T) {
@@ -176,7 +176,7 @@ func TestKilledRecorderLeavesItsLastSnapshot(t *testing.T) {
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 15 {
-		path := filepath.Join(t.TempDir(), "p")
+		path := filepath.Join(t.TempDir(), "p.iotrace")
 		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 		child.Env = append(os.Environ(), variable+"="+path)
 		pipe, err := child.StdoutPipe()
@@ -206,10 +206,9 @@ func TestVanishedFolder(t *testing.T) {
 
 	for _, step := range [][2]string{{folder, temporary}, {temporary, home}} {
 		must(t, os.RemoveAll(step[0]))
-		_, err := r.Save(tables(false))
-		refused(t, err, "cannot write")
+		same(t, step[1], filepath.Dir(save(t, r, tables(false))))
 		where := save(t, r, tables(true))
-		same(t, step[1], filepath.Dir(where))
+		same(t, []string{filepath.Base(where)}, namesIn(t, step[1]))
 		checkEvents(t, opened(t, where)[0], 1000, 1000)
 	}
 	must(t, os.RemoveAll(home))
@@ -241,20 +240,63 @@ func TestFullDisk(t *testing.T) {
 	// The events have left room, which the job now takes.
 	must(t, os.WriteFile(filepath.Join(folder, "result"), make([]byte, 100<<10), 0o644))
 	refused(t, os.WriteFile(filepath.Join(folder, "result"), make([]byte, 1<<20), 0o644), "no space left")
-	_, err := r.Save(tables(false))
-	refused(t, err, "no space left")
-	checkEvents(t, opened(t, path)[0], 1000, 1000)
+	same(t, roomy, filepath.Dir(save(t, r, tables(false))))
 
 	where := save(t, r, tables(true))
 	same(t, roomy, filepath.Dir(where))
 	part := opened(t, where)[0]
 	warned(t, part, fmt.Sprintf("%d events could not be written (the disk is nearly full", events-len(part.AllEvents)))
-	same(t, []string{"p", "result"}, namesIn(t, folder))
+	same(t, []string{"result"}, namesIn(t, folder))
 
-	t.Setenv("TMPDIR", tiny)
+	must(t, os.RemoveAll(roomy))
 	part = opened(t, save(t, r, tables(true)))[0]
 	warned(t, part, "The events could not be saved")
 	same(t, tables(true).Processes, part.Processes)
+}
+
+func TestASnapshotGivesItsRoomBack(t *testing.T) {
+	folder, roomy := smallDisk(t, "70m"), t.TempDir()
+	t.Setenv("TMPDIR", roomy)
+	path := filepath.Join(folder, "p"+Extension)
+	r := record(t, path)
+	same(t, path, save(t, r, tables(false)))
+	must(t, os.WriteFile(filepath.Join(folder, "result"), make([]byte, 8<<20), 0o644))
+	same(t, roomy, filepath.Dir(save(t, r, tables(false))))
+	same(t, []string{"result"}, namesIn(t, folder))
+	same(t, path, save(t, r, tables(true)))
+	same(t, 0, len(namesIn(t, roomy)))
+}
+
+func TestOtherFilesAreNeverReplaced(t *testing.T) {
+	t.Chdir(t.TempDir())
+	must(t, os.WriteFile("data", []byte("precious"), 0o600))
+	must(t, os.Symlink("data", "link"+Extension))
+	for _, path := range []string{"data", "link" + Extension} {
+		_, err := NewRecording(path)
+		refused(t, err, "no profile")
+		refused(t, Save(path, Of()), "no profile")
+	}
+
+	must(t, os.WriteFile("empty", nil, 0o600))
+	for path, content := range map[string]string{"new": "", "empty": "result", "new" + Extension: "result"} {
+		r := record(t, path)
+		if snapshot := save(t, r, tables(false)); (snapshot == path) != (filepath.Ext(path) == Extension) {
+			t.Errorf("a snapshot for %s went to %s", path, snapshot)
+		}
+		must(t, os.WriteFile(path, []byte(content), 0o600))
+		same(t, true, opened(t, save(t, r, tables(true)))[0].Final)
+		kept, err := os.ReadFile(path)
+		must(t, err)
+		same(t, content, string(kept))
+	}
+}
+
+func TestASnapshotBesideThePathGoesInTheEnd(t *testing.T) {
+	t.Chdir(t.TempDir())
+	r := record(t, "p")
+	save(t, r, tables(false))
+	same(t, "p", save(t, r, tables(true)))
+	same(t, []string{"p"}, namesIn(t, "."))
 }
 
 func TestRecordingToAFIFOWritesOnlyTheFinalProfile(t *testing.T) {

@@ -30,9 +30,10 @@ func Write(w io.Writer, p Profile) error {
 }
 
 // Save writes p to path, which at any moment holds either its old content or
-// all of the new. A symbolic link, device or FIFO is written through.
+// all of the new. A symbolic link, device or FIFO is written through. A
+// file that is neither a profile nor empty is never replaced.
 func Save(path string, p Profile) error {
-	target, err := output.Find(path)
+	target, err := output.FindForProfile(path)
 	if err != nil {
 		return err
 	}

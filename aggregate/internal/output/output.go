@@ -1,4 +1,4 @@
-// Package output replaces files atomically, and spares what is not a plain file.
+// Package output replaces files atomically, and spares those that are not its to replace.
 package output
 
 import (
@@ -8,10 +8,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
+
+	"iotrace/aggregate/internal/frame"
 )
 
 // maxName leaves room for what the temporary file adds to a name.
@@ -24,6 +27,9 @@ type Target struct {
 	Stream bool
 	// Private closes a new file to all other users.
 	Private bool
+
+	// seen is the plain file that was there when it was found, or last written.
+	seen fs.FileInfo
 }
 
 // Find returns the target that path leads to, unless it is plainly unwritable.
@@ -37,6 +43,8 @@ func Find(path string) (Target, error) {
 	case err != nil:
 	case info.IsDir():
 		err = unix.EISDIR
+	case info.Mode().Type() == fs.ModeDevice:
+		err = errors.New("it is a disk")
 	default:
 		if err = unix.Access(path, unix.W_OK); err == nil && !info.Mode().IsRegular() {
 			return Target{Path: path, Stream: true}, nil
@@ -50,12 +58,73 @@ func Find(path string) (Target, error) {
 		return Target{}, unwritable(path, err)
 	}
 	if isDescriptor(resolved) {
-		return Target{Path: resolved, Stream: true}, nil
+		return Target{Path: resolved, Stream: true, seen: info}, nil
 	}
 	if len(filepath.Base(resolved)) > maxName {
 		return Target{}, unwritable(path, fmt.Errorf("the name is over %d bytes long", maxName))
 	}
-	return Target{Path: resolved}, nil
+	return Target{Path: resolved, seen: info}, nil
+}
+
+// ErrOccupied is wrapped by the errors for a file that a profile must not replace.
+var ErrOccupied = errors.New("a file that is no profile has that name")
+
+// FindForProfile is Find for a profile, which may replace only another profile or an empty file.
+func FindForProfile(path string) (Target, error) {
+	t, err := Find(path)
+	if err != nil || t.seen == nil {
+		return t, err
+	}
+	if t.seen.Size() > 0 && (t.Stream || !IsProfile(t.Path)) || !t.Stream && isOwnStream(t.seen) {
+		return Target{}, unwritable(path, ErrOccupied)
+	}
+	return t, nil
+}
+
+// IsProfile is true for a plain file that begins like a profile, even a damaged one.
+func IsProfile(path string) bool {
+	_, err := frame.ParsePreamble(Head(path, frame.PreambleSize))
+	return !errors.Is(err, frame.ErrForeign)
+}
+
+// Head returns the first bytes of a plain file, as far as they can be read.
+func Head(path string, size int) []byte {
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	head := make([]byte, size)
+	read, _ := file.ReadAt(head, 0)
+	return head[:read]
+}
+
+// isOwnStream is true for a file that the shell has opened for this process, and so for its job too.
+func isOwnStream(file fs.FileInfo) bool {
+	return slices.ContainsFunc([]*os.File{os.Stdout, os.Stderr}, func(stream *os.File) bool {
+		info, err := stream.Stat()
+		return err == nil && os.SameFile(info, file)
+	})
+}
+
+// CheckUnchanged fails if someone else has made or written the target since it was found or noted. It does not
+// compare inodes, which some network file systems do not keep steady.
+func (t Target) CheckUnchanged() error {
+	now, err := os.Stat(t.Path)
+	if err != nil || t.Stream && !now.Mode().IsRegular() {
+		return nil // There is nothing to lose.
+	}
+	if t.seen != nil && now.Size() == t.seen.Size() &&
+		(now.Size() == 0 && now.ModTime().Equal(t.seen.ModTime()) || IsProfile(t.Path)) {
+		return nil
+	}
+	return unwritable(t.Path, ErrOccupied)
+}
+
+// Note takes the target's present content as the writer's own. It returns nil if the file cannot be seen.
+func (t *Target) Note() fs.FileInfo {
+	t.seen, _ = os.Stat(t.Path)
+	return t.seen
 }
 
 // resolve follows symbolic links, also to a file that does not exist yet. The
@@ -130,11 +199,11 @@ func (t Target) Reopen() (*os.File, error) {
 // leaves it as it was.
 func (t Target) Replace(write func(io.Writer) error) error {
 	if t.Stream {
-		file, err := os.OpenFile(t.Path, os.O_WRONLY|os.O_TRUNC, 0)
+		file, err := os.OpenFile(t.Path, os.O_WRONLY|os.O_APPEND, 0)
 		if err != nil {
 			return unwritable(t.Path, err)
 		}
-		return errors.Join(write(blamingWriter{file, t.Path}), file.Close())
+		return errors.Join(write(file), file.Close())
 	}
 	mode := os.FileMode(0o666)
 	if t.Private {
@@ -167,4 +236,22 @@ func (w blamingWriter) Write(data []byte) (int, error) {
 		return n, unwritable(w.path, err)
 	}
 	return n, nil
+}
+
+// HasRoom says whether the disk of an open file can take more bytes and still keep a reserve for the job: a tenth
+// of the disk, or 1 GiB if that is less.
+func HasRoom(file *os.File, bytes int64) bool {
+	var disk unix.Statfs_t
+	return unix.Fstatfs(int(file.Fd()), &disk) != nil || keepsReserve(&disk, bytes, 0)
+}
+
+// HasRoomToSpare is HasRoom for what could go elsewhere, and so keeps off a small disk altogether.
+func (t Target) HasRoomToSpare(bytes int64) bool {
+	var disk unix.Statfs_t
+	return unix.Statfs(filepath.Dir(t.Path), &disk) != nil || keepsReserve(&disk, bytes, 64<<20)
+}
+
+func keepsReserve(disk *unix.Statfs_t, bytes, least int64) bool {
+	reserve := max(min(int64(disk.Blocks)*disk.Bsize/10, 1<<30), least)
+	return disk.Blocks == 0 || int64(disk.Bavail)*disk.Bsize-bytes >= reserve
 }

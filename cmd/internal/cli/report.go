@@ -4,18 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"iotrace/aggregate"
-	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/input"
 	"iotrace/reports"
 )
@@ -83,15 +78,13 @@ func (r *reportFlags) run(command *cobra.Command, paths []string) error {
 	if len(paths) == 0 {
 		return errors.New("report needs a profile: run iotrace report PROFILE")
 	}
-	if err := spareProfiles(r.output, paths); err != nil {
-		return err
-	}
 	r.input.Skipped = func(fault error) { command.PrintErrln("iotrace: skipped", fault) }
-	p, err := aggregate.Open(paths, *r.input)
+	whole, err := aggregate.Open(paths, *r.input)
 	if err != nil {
 		return err
 	}
-	if p, err = reports.Select(p, r.selection); err != nil {
+	p, err := reports.Select(whole, r.selection)
+	if err != nil {
 		return err
 	}
 	switch {
@@ -100,54 +93,6 @@ func (r *reportFlags) run(command *cobra.Command, paths []string) error {
 	case r.output == "" || r.output == "-" || r.output == "/dev/stdout":
 		return reports.Write(command.OutOrStdout(), p, r.format, reports.Options{})
 	}
-	return replaceFile(r.output, func(w io.Writer) error { return reports.Write(w, p, r.format, reports.Options{}) })
-}
-
-// spareProfiles refuses an output that is a profile, be it an input or not. A
-// damaged one is known by its name, or by being an input.
-func spareProfiles(output string, inputs []string) error {
-	existing, err := os.Stat(output)
-	if err != nil || !existing.Mode().IsRegular() {
-		return nil
-	}
-	isInput := slices.ContainsFunc(inputs, func(path string) bool {
-		info, err := os.Stat(path)
-		return err == nil && os.SameFile(info, existing)
-	})
-	if _, err := profile.Open(output); err == nil || isInput || filepath.Ext(output) == profile.Extension {
-		return fmt.Errorf("-o %q would overwrite a profile: name another file", output)
-	}
-	return nil
-}
-
-// replaceFile leaves either the old content at path or all of the new. A
-// symbolic link is followed, and a device or pipe is written through.
-func replaceFile(path string, write func(io.Writer) error) error {
-	unwritable := func(err error) error {
-		return fmt.Errorf("cannot write %q: %w; name a writable file with -o", path, err)
-	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		file, err := os.OpenFile(path, os.O_WRONLY, 0)
-		if err != nil {
-			return unwritable(errors.Unwrap(err))
-		}
-		return errors.Join(write(file), file.Close())
-	}
-	target := path
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		target = resolved
-	}
-	file, err := renameio.NewPendingFile(target,
-		renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
-	if err != nil {
-		return unwritable(errors.Unwrap(err))
-	}
-	defer file.Cleanup() //nolint:errcheck // only a temporary file is at stake
-	if err := write(file); err != nil {
-		return err
-	}
-	if err := file.CloseAtomicallyReplace(); err != nil {
-		return unwritable(err)
-	}
-	return nil
+	write := func(w io.Writer) error { return reports.Write(w, p, r.format, reports.Options{}) }
+	return aggregate.SaveReport(r.output, write, whole)
 }

@@ -32,11 +32,13 @@ func TestReportOutput(t *testing.T) {
 	part := content(parts[0])
 	must(os.Link(parts[0], "alias"))
 	must(os.WriteFile("out", []byte("old"), 0o600))
+	must(os.WriteFile("data", []byte("\x89HDF\r\n\x1a\n"), 0o600))
 	must(os.Symlink("out", "link"))
 
 	for want, args := range map[string][]string{
 		"would overwrite a profile": {".", "-o", parts[0]},
 		`"alias" would overwrite`:   {".", "-o", "alias"},
+		"overwrite an HDF5 file":    {".", "-o", "data"},
 		"with --events":             {".", "-o", "out", "--format", "perfetto"},
 		"not for a terminal":        {".", "-o", "/dev/ptmx", "--format", "pprof"},
 		"no such file":              {".", "-o", "absent/out"},
@@ -57,7 +59,7 @@ func TestReportOutput(t *testing.T) {
 	if lines := strings.Split(content("out"), "\n"); len(lines) != 8 || !strings.HasPrefix(lines[1], "1,") || !strings.HasPrefix(lines[6], "3,") {
 		t.Errorf("got %q, want three rows each of ranks 1 and 3", lines)
 	}
-	if entries, _ := os.ReadDir("."); len(entries) != 5 {
+	if entries, _ := os.ReadDir("."); len(entries) != 6 {
 		t.Errorf("a temporary file is left among %v", entries)
 	}
 }

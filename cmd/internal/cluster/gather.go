@@ -10,6 +10,7 @@ import (
 	"iotrace/aggregate"
 	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/job"
+	"iotrace/cmd/internal/session"
 	"iotrace/cmd/internal/terminal"
 )
 
@@ -145,17 +146,17 @@ func (g *Gathered) WithoutRepeats(own *profile.Part) *profile.Part {
 
 // Merge saves the parts as one profile, and leaves out damaged ones rather than lose all. It returns a function
 // that opens them, which works even if they could not be saved.
-func (p *Plan) Merge(output, ownPart string) (open func() (profile.Profile, error), fault error) {
+func (p *Plan) Merge(output *session.Session, ownPart string) (open func() (profile.Profile, error), fault error) {
 	inputs := p.Folders()
 	if _, err := os.Stat(ownPart); err == nil {
 		inputs = append(inputs, ownPart) // It may have been rescued to another folder.
 	}
 	options := aggregate.Options{Progress: terminal.Progress()}
-	if fault = aggregate.Merge(output, inputs, options); fault != nil {
+	if fault = output.Merge(inputs, options); fault != nil {
 		var damage error
 		options.SkipDamaged = true
 		options.Skipped = func(err error) { damage = errors.Join(damage, fmt.Errorf("skipped %w", err)) }
-		if fault = aggregate.Merge(output, inputs, options); fault != nil {
+		if fault = output.Merge(inputs, options); fault != nil {
 			fault = fmt.Errorf("the profile could not be saved: %w", fault)
 		}
 		fault, options.Skipped = errors.Join(fault, damage), nil

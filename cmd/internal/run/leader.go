@@ -2,6 +2,7 @@ package run
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -103,12 +104,21 @@ func (l *leader) sharedOutput() (string, error) {
 	if output == "" {
 		output = regexp.MustCompile(`[^\w.+-]`).ReplaceAllString(l.Rank.Job, "_") + profile.Extension
 	}
-	if info, err := os.Stat(output); err == nil && info.Mode().IsRegular() {
-		if _, err := profile.Open(output); err == nil || info.Size() == 0 {
-			_ = syscall.Unlink(output) // Another node may be ahead, and its folder is safe from this call.
+	info, err := os.Stat(output)
+	switch {
+	case err == nil && info.Mode().IsRegular():
+		earlier, err := profile.NewRecording(output)
+		if errors.Is(err, profile.ErrOccupied) {
+			return "", err
+		} else if err == nil {
+			// Another node may be ahead, and its folder is safe from this call.
+			_ = errors.Join(earlier.Close(), syscall.Unlink(output))
 		}
-	} else if err == nil {
+	case err == nil:
 		return output, nil
+	case !strings.HasSuffix(output, "/") && slices.Contains(l.Command[1:], output):
+		return "", fmt.Errorf("the job is given %q too: %w; choose another place with -o",
+			output, profile.ErrOccupied)
 	}
 	if err := os.MkdirAll(output, 0o777); err != nil {
 		return "", fmt.Errorf("the nodes' parts need a folder: %w; name one with -o", err)
@@ -131,7 +141,7 @@ func (l *leader) Follow(pid int, hello node.Hello) (answer node.Answer) {
 	if fault == nil {
 		return answer
 	}
-	answer.Fault = fault.Error()
+	answer.Fault, answer.IsRefusal = fault.Error(), errors.Is(fault, profile.ErrOccupied)
 	// Where iotrace stands before the launcher, its report says the same if there is a part.
 	if !l.hasTold && (l.Plan == nil || l.session == nil) {
 		host, _ := os.Hostname()
@@ -178,7 +188,7 @@ func (l *leader) closingText(state node.State, fault error) string {
 	case fault != nil:
 		fmt.Fprintln(&text, "iotrace: this node's part could not be saved:", fault)
 	case l.session.Path != l.session.Planned:
-		l.printLocation(&text, l.session.Planned, l.session.Path)
+		l.printLocation(&text, l.session)
 	case l.Quiet || l.fault != nil:
 	case l.hasWholeJob() && state.HasAll:
 		if err := l.printReport(&text, l.session, nil); err != nil {

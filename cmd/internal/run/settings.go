@@ -83,16 +83,16 @@ func (s *Settings) printReport(out io.Writer, recording *session.Session, saveFa
 		err = reports.Write(out, recording.Profile(), s.Format, reports.Options{})
 	}
 	if saveFault == nil {
-		s.printLocation(out, recording.Planned, recording.Path)
+		s.printLocation(out, recording)
 	}
 	return errors.Join(saveFault, err)
 }
 
-func (s *Settings) printLocation(out io.Writer, planned, path string) {
+func (s *Settings) printLocation(out io.Writer, recording *session.Session) {
+	planned, path := terminal.Printable(recording.Planned), terminal.Printable(recording.Path)
 	if path != planned {
-		fmt.Fprintf(out, "iotrace: %s could not be written, so the profile is %s\n",
-			terminal.Printable(planned), terminal.Printable(path))
+		fmt.Fprintf(out, "iotrace: the profile is %s, because %s could not be written or now holds another file\n", path, planned)
 	} else if !s.Quiet && s.Format == "summary" {
-		fmt.Fprintln(out, "Profile:", terminal.Printable(path))
+		fmt.Fprintln(out, "Profile:", path)
 	}
 }

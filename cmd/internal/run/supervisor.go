@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/cluster"
 	"iotrace/cmd/internal/job"
 	"iotrace/cmd/internal/session"
@@ -25,7 +26,8 @@ type supervisor struct {
 
 	session  *session.Session
 	recorder recorder
-	// These are set if the command spreads. The session then holds only one of the parts.
+	// These are set if the command spreads. The session then holds only one of the parts, and merged all.
+	merged     *session.Session
 	plan       *cluster.Plan
 	shims      string
 	keepsParts bool
@@ -87,9 +89,9 @@ func (s *supervisor) makePlan(j *job.Job) (err error) {
 		return fmt.Errorf("other nodes cannot be traced, as %w; put iotrace after the launcher", s.launch.Fault)
 	}
 	forNodes := s.Settings
-	forNodes.Output, s.Output = "", s.session.Path
+	forNodes.Output = ""
 	j.User.Do(func() {
-		if s.plan, err = cluster.NewPlan(s.session.Run, s.Output); err == nil && s.Merge == "mpi" {
+		if s.plan, err = cluster.NewPlan(s.session.Run, s.session.Path); err == nil && s.Merge == "mpi" {
 			s.plan.Merger, err = cluster.FindMerger(j.Env)
 		}
 	})
@@ -102,8 +104,8 @@ func (s *supervisor) makePlan(j *job.Job) (err error) {
 	if err != nil {
 		return err
 	}
-	_ = s.session.Close() // It has saved nothing.
-	s.session, own.Run, own.SharesClock = own, s.plan.Run, true
+	own.Run, own.SharesClock = s.plan.Run, true
+	s.merged, s.session = s.session, own
 	return nil
 }
 
@@ -131,16 +133,16 @@ func (s *supervisor) await(j *job.Job) (exit Exit) {
 
 // mergeAndPrint prints the report even if the profile cannot be saved.
 func (s *supervisor) mergeAndPrint() error {
-	open, fault := s.plan.Merge(s.Output, s.session.Path)
-	if s.Quiet && fault == nil {
-		return nil
-	}
-	merged, err := open()
-	if err == nil {
-		err = reports.Write(os.Stderr, merged, s.Format, reports.Options{})
+	open, fault := s.plan.Merge(s.merged, s.session.Path)
+	var err error
+	if !s.Quiet || fault != nil {
+		var merged profile.Profile
+		if merged, err = open(); err == nil {
+			err = reports.Write(os.Stderr, merged, s.Format, reports.Options{})
+		}
 	}
 	if fault == nil {
-		s.printLocation(os.Stderr, s.Output, s.Output)
+		s.printLocation(os.Stderr, s.merged)
 	}
 	return errors.Join(fault, err)
 }
@@ -154,6 +156,9 @@ func (s *supervisor) close() {
 		return
 	}
 	_ = s.session.Close()
+	if s.merged != nil {
+		_ = s.merged.Close()
+	}
 	s.session.User.Do(func() {
 		_ = os.RemoveAll(s.shims)
 		if s.plan != nil && !s.keepsParts {

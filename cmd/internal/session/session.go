@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"iotrace/aggregate"
 	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/job"
 )
@@ -155,6 +156,15 @@ func clockUncertainty(jobs []profile.Job) int64 {
 		return -1
 	}
 	return clock.Maxerror * int64(time.Microsecond)
+}
+
+// Merge saves other sessions' parts as this one's profile. The caller acts as the User.
+func (s *Session) Merge(paths []string, options aggregate.Options) error {
+	where, err := aggregate.MergeInto(s.recording, paths, options)
+	if err == nil {
+		s.Path = where
+	}
+	return err
 }
 
 // Profile is what was saved last. It is valid until Close.

@@ -20,8 +20,9 @@ type Hello struct {
 
 // An Answer comes when a rank is followed, and again when it may exit.
 type Answer struct {
-	// Fault says why the rank is not traced.
-	Fault string
+	// Fault says why the rank is not traced. IsRefusal says that it must not run either, as the command is mistaken.
+	Fault     string
+	IsRefusal bool
 	// Address is that of the node's tracer, for loader.Preload.
 	Address string
 	// Text is for one of the node's ranks to print.
