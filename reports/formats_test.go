@@ -80,8 +80,8 @@ func TestNamesStayTextAndFitATerminal(t *testing.T) {
 
 func TestCSVHoldsNoFormula(t *testing.T) {
 	records, err := csv.NewReader(strings.NewReader(render(t, sample.Profile(troubled()...), "csv"))).ReadAll()
-	if err != nil || len(records) != 8 {
-		t.Fatalf("got %d records and %v, want 8", len(records), err)
+	if err != nil || len(records) != 10 {
+		t.Fatalf("got %d records and %v, want 10", len(records), err)
 	}
 	for _, cell := range slices.Concat(records...) {
 		if strings.IndexAny(cell, "=+-@") == 0 {
@@ -125,7 +125,7 @@ func TestJSONKeepsNamesAndUnknownSizes(t *testing.T) {
 	if want := strings.Replace(hostileName, "\xff", `\xff`, 1); d.Calls[0].File != want {
 		t.Errorf("got the file %q, want %q", d.Calls[0].File, want)
 	}
-	if call := d.Calls[1]; call.File != "/derived.dat" || call.Bytes != nil {
+	if call := d.Calls[2]; call.File != "/derived.dat" || call.Bytes != nil {
 		t.Errorf("got %+v, want bytes that are null", call)
 	}
 }

@@ -20,7 +20,7 @@ func checkpoint() []*sample.Part {
 		part.Layers = append(part.Layers, profile.LayerMPI)
 		part.CallCost, part.SyscallCost, part.ClockUncertainty = 3*us, us, 250*us
 	}
-	parts[0].Process("", profile.NoRank).Call("write", "/scratch/run/launcher.log", "", row{Time: 900 * ms, Bytes: 77})
+	parts[0].Process("", profile.NoRank).Call("write", "/scratch/run/staged.dat", "", row{Time: 90 * ms, Bytes: 7 << 20})
 	for rank := range 4 {
 		late := int64(rank / 3)
 		p := parts[rank/2].Rank(rank)
@@ -66,6 +66,7 @@ func troubled() []*sample.Part {
 	for _, rank := range []int{0, 4} {
 		p := part.Rank(rank)
 		p.Call("H5Dwrite", hostileName, "@x\ty", row{Calls: 2_000_000, Time: 900 * ms, Bytes: 8 << 30, Estimated: true, CollectiveAsked: 2, CollectiveRefused: 2, RefusalCauses: 2})
+		p.Call("H5Dwrite > pwrite64", hostileName, "@x\ty", row{Calls: 2_000_000, Time: 600 * ms, Bytes: 8 << 30, Estimated: true})
 		p.Call("MPI_File_write_at", "/derived.dat", "", row{Calls: 3, Errors: 1, Time: 20 * ms, UnknownSizes: 3})
 		p.Call("MPI_Test", "", "", row{Calls: 70, Untimed: true})
 		p.InFlight = []profile.OpenCall{

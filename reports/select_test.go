@@ -34,7 +34,7 @@ func TestSelectCalls(t *testing.T) {
 		{reports.Selection{Ranks: "0,2-9"}, 51, 3},
 		{reports.Selection{Job: "1"}, 68, 4},
 		{reports.Selection{Files: []string{"input.txt"}}, 4, 4},
-		{reports.Selection{Files: []string{"run/*.txt", "*.log"}}, 5, 4},
+		{reports.Selection{Files: []string{"run/*.txt", "*.dat"}}, 5, 4},
 		{reports.Selection{Files: []string{"/scratch/"}}, 53, 4},
 		{reports.Selection{Layers: []string{"posix"}}, 13, 4},
 		{reports.Selection{Ranks: "3", Files: []string{"*.h5"}, Layers: []string{"posix", "hdf5"}}, 6, 1},

@@ -39,7 +39,7 @@ func TestEachFaultHasOneFindingAndItsCureNone(t *testing.T) {
 		{"sync_time", "sync-time", serial, "fsync calls took", "fsync"},
 		{"repeated_open", "repeated-open", serial, "H5Fopen opened the file 100 times", "keep the handle"},
 		{"failing_calls", "failing-calls", serial, "20,000 of 20,000", "try once"},
-		{"failed_writes", "failed-writes", serial, "2 of 3 calls failed", "quota"},
+		{"failed_writes", "failed-writes", serial, "2 of 3 write calls failed", "quota"},
 		{"read_modify_write", "read-modify-write", serial, "16 H5Dwrite calls read 120 MiB", "H5Pset_chunk"},
 		{"rereading", "amplification", serial, "32 H5Dread calls read 12", "H5Pset_chunk_cache"},
 		{"filling", "amplification", serial, "H5Dcreate2 wrote 128 MiB of fill values", "H5D_FILL_TIME_NEVER"},

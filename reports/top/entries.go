@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"iotrace/aggregate/profile"
+	"iotrace/reports/traffic"
 )
 
 // An entry is one process's calls with one path and file.
@@ -14,6 +15,8 @@ type entry struct {
 	names, labels [tableCount]string
 	call          call
 	total, recent amounts
+	// moved is what the total adds to the traffic of its rank and file, and lately the same for the recent calls.
+	moved, lately traffic.Traffic
 	// waiting is the age of the oldest call that has not returned, and waitsIn the innermost call inside it.
 	waiting int64
 	waitsIn place
@@ -31,26 +34,24 @@ func (p place) brief() string {
 
 // A call says what a path's figures count towards, so that no layer repeats another's.
 type call struct {
-	path                   string
-	op                     string
-	isIO, inIO, inTransfer bool
-	// isOutermost calls give the count and time, and movesBytes ones the bytes.
-	isOutermost, movesBytes bool
+	path       string
+	op         string
+	isIO, inIO bool
+	kind       traffic.Kind
 }
 
-// callsOf takes bytes from the system calls where those are traced, as they keep pace with a long library call.
-func callsOf(part *profile.Part) []call {
-	hasPOSIX := slices.Contains(part.Layers, profile.LayerPOSIX)
+func (c call) isOutermost() bool { return c.isIO && !c.inIO }
+
+func callsOf(part *profile.Part, kinds []traffic.Kind) []call {
 	calls := make([]call, len(part.Paths))
 	for i, path := range part.Paths {
 		function := part.Functions[path.Function]
-		c := call{path: function.Name, op: function.Op, isIO: function.Layer != profile.LayerMPI && function.Layer != profile.LayerRegion}
+		c := call{path: function.Name, op: function.Op, kind: kinds[i]}
+		c.isIO = slices.Contains(profile.IOLayers[:], function.Layer)
 		if path.Parent != profile.NoPath {
 			parent := calls[path.Parent]
 			c.path, c.inIO = parent.path+" > "+c.path, parent.inIO || parent.isIO
-			c.inTransfer = parent.inTransfer || parent.op == profile.OpRead || parent.op == profile.OpWrite
 		}
-		c.isOutermost, c.movesBytes = c.isIO && !c.inIO, hasPOSIX && function.Layer == profile.LayerPOSIX || !hasPOSIX && !c.inTransfer
 		calls[i] = c
 	}
 	return calls
@@ -67,21 +68,15 @@ func entriesOf(part *profile.Part, process *profile.Process, calls []call, owner
 		where := place{calls[path].path, part.Files[file].Name}
 		if byPlace[where] == nil {
 			e := blank
-			e.call, e.names[byPath], e.labels[byPath], e.names[byFile], e.labels[byFile] = calls[path], where.path, where.path, where.file, where.file
+			e.call, e.names[byPath], e.names[byFile] = calls[path], where.path, where.file
+			e.labels[byPath], e.labels[byFile] = where.path, where.file
 			byPlace[where], entries = &e, append(entries, &e)
 		}
 		return byPlace[where]
 	}
 	for i := range process.Rows {
 		row := &process.Rows[i]
-		counted := amounts{calls: row.Calls, errors: row.Errors, time: row.Time}
-		switch calls[row.Path].op {
-		case profile.OpRead:
-			counted.read = row.Bytes
-		case profile.OpWrite:
-			counted.written = row.Bytes
-		}
-		at(row.Path, row.File).total.add(counted)
+		at(row.Path, row.File).total.add(amounts{traffic.AmountOf(row), row.Errors, row.Time})
 	}
 	innermost := map[int]place{}
 	for _, open := range process.InFlight {
@@ -111,4 +106,15 @@ func identify(part *profile.Part, process *profile.Process, owner string) (e ent
 		e.labels[byRank] = fmt.Sprintf("%s rank %d, pid %d", process.Program, process.Rank, process.PID)
 	}
 	return e, true
+}
+
+// own is the traffic of the calls as they saw it themselves.
+func (c call) own(a traffic.Amount) traffic.Traffic {
+	switch c.op {
+	case profile.OpRead:
+		return traffic.Traffic{Read: a.Bytes, UnknownReads: a.UnknownSizes}
+	case profile.OpWrite:
+		return traffic.Traffic{Written: a.Bytes, UnknownWrites: a.UnknownSizes}
+	}
+	return traffic.Traffic{}
 }

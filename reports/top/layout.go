@@ -43,11 +43,7 @@ func (l layout) heading(t table) string {
 func (l layout) line(t table, r *row, length int64) string {
 	var line strings.Builder
 	for _, c := range l.columns {
-		figure := "-"
-		if value := c.value(r); value > 0 {
-			figure = c.write(value, length)
-		}
-		fmt.Fprintf(&line, "%*s ", c.width-1, figure)
+		fmt.Fprintf(&line, "%*s ", c.width-1, c.figure(r, length))
 	}
 	room := max(l.width-text.Width(line.String())-1, 1)
 	label, fit := cmp.Or(r.label, r.name), text.Tail

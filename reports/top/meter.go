@@ -4,17 +4,28 @@ import (
 	"time"
 
 	"iotrace/aggregate/profile"
+	"iotrace/reports/traffic"
 )
 
 // amounts are what calls add up to. Time includes that of the calls that have not returned.
-type amounts struct{ calls, errors, read, written, time int64 }
+type amounts struct {
+	traffic.Amount
+	errors, time int64
+}
 
 func (a *amounts) add(b amounts) {
-	*a = amounts{a.calls + b.calls, a.errors + b.errors, a.read + b.read, a.written + b.written, a.time + b.time}
+	a.Add(b.Amount)
+	a.errors, a.time = a.errors+b.errors, a.time+b.time
 }
 
 func (a amounts) since(b amounts) amounts {
-	return amounts{max(a.calls-b.calls, 0), max(a.errors-b.errors, 0), max(a.read-b.read, 0), max(a.written-b.written, 0), max(a.time-b.time, 0)}
+	return amounts{
+		traffic.Amount{
+			Calls: max(a.Calls-b.Calls, 0), Bytes: max(a.Bytes-b.Bytes, 0), Asked: max(a.Asked-b.Asked, 0),
+			UnknownSizes: max(a.UnknownSizes-b.UnknownSizes, 0),
+		},
+		max(a.errors-b.errors, 0), max(a.time-b.time, 0),
+	}
 }
 
 // A sample is one interval.
@@ -53,7 +64,7 @@ func (m *meter) measure(part *profile.Part) *sample {
 			s.warnings = append(s.warnings, warning.Text)
 		}
 	}
-	calls, owners, totals := callsOf(part), map[image]string{}, map[entryKey]amounts{}
+	calls, owners, totals := callsOf(part, traffic.Kinds(part)), map[image]string{}, map[entryKey]amounts{}
 	for i := range part.Processes {
 		process := &part.Processes[i]
 		who := image{process.PID, process.Start}
@@ -73,5 +84,24 @@ func (m *meter) measure(part *profile.Part) *sample {
 		}
 	}
 	m.owners, m.totals, m.moment = owners, totals, part.Duration
+	s.countBytes()
 	return s
+}
+
+// countBytes applies the rule for bytes to the totals, and to the interval by itself.
+func (s *sample) countBytes() {
+	type rules struct{ total, recent traffic.File }
+	files := map[string]*rules{}
+	for _, e := range s.entries {
+		if files[e.names[byFile]] == nil {
+			files[e.names[byFile]] = &rules{}
+		}
+		files[e.names[byFile]].total.See(e.call.kind, e.total.Amount)
+		files[e.names[byFile]].recent.See(e.call.kind, e.recent.Amount)
+	}
+	for _, e := range s.entries {
+		file := files[e.names[byFile]]
+		file.recent.CountAs(&file.total)
+		e.moved, e.lately = file.total.Share(e.call.kind, e.total.Amount), file.recent.Share(e.call.kind, e.recent.Amount)
+	}
 }

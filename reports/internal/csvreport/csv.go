@@ -47,10 +47,11 @@ var columns = []struct {
 	{"collective_asked", func(l *line) string { return number(l.CollectiveAsked) }},
 	{"collective_refused", func(l *line) string { return number(l.CollectiveRefused) }},
 	{"overhead_seconds", func(l *line) string {
-		return when(l.run.OverheadKnown() && !l.Estimated, l.seconds(l.Row.Calls*l.run.Cost(l.Function)))
+		return when(l.run.OverheadKnown() && !l.Estimated, strconv.FormatFloat(text.Seconds(l.Row.Overhead), 'f', 9, 64))
 	}},
 	{"estimated", func(l *line) string { return strconv.FormatBool(l.Estimated) }},
 	{"complete", func(l *line) string { return strconv.FormatBool(l.run.Complete) }},
+	{"asked_bytes", func(l *line) string { return when(l.AskedKnown(l.Function), number(l.Asked)) }},
 }
 
 // Write streams the rows of p, whose digest is d, after a line of column names.

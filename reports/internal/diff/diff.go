@@ -3,6 +3,8 @@ package diff
 
 import (
 	"cmp"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,110 +14,114 @@ import (
 
 // A Diff is what changed from one run to another. Times are nanoseconds, summed over ranks.
 type Diff struct {
-	before, after *digest.Digest
-	// total is the outermost I/O calls.
-	total change
-	// paths and files have the largest change in time first.
-	paths, files []change
-	// stayed holds the findings as the later run has them.
-	came, went, stayed []findings.Finding
+	Before, After *digest.Digest
+	// Total is the outermost I/O calls.
+	Total Change
+	// Paths and Files have the largest change in time first.
+	Paths, Files []Change
+	// Stayed holds the findings as the later run has them.
+	Came, Went, Stayed []findings.Finding
 }
 
-type figures struct {
-	calls, time, bytes int64
-	estimated          bool
+// A Side is a call path or a file in one run. It has no Name in a run that lacks it.
+type Side struct {
+	Name               []string
+	Calls, Time, Bytes int64
+	// SomeUnknown is true if Bytes leaves out calls of unknown size.
+	Estimated, SomeUnknown bool
 }
 
-// A side is a call path or a file in one run. It has no name in a run that lacks it.
-type side struct {
-	name []string
-	figures
-}
+// A Change pairs the two sides of a call path or file.
+type Change struct{ Before, After Side }
 
-type change struct{ before, after side }
+// Growth is how much longer it took in the later run.
+func (c Change) Growth() int64 { return c.After.Time - c.Before.Time }
 
-func (c change) growth() int64 { return c.after.time - c.before.time }
-
-func (c change) name() []string {
-	if c.after.name == nil {
-		return c.before.name
+// Name is that of the later run, if it has one.
+func (c Change) Name() []string {
+	if c.After.Name == nil {
+		return c.Before.Name
 	}
-	return c.after.name
+	return c.After.Name
 }
 
 // Of compares two runs.
 func Of(before, after *digest.Digest) *Diff {
 	d := &Diff{
-		before: before, after: after, total: change{total(before), total(after)},
-		paths: changes(paths(before), paths(after), wholeName),
-		files: changes(files(before), files(after), wholeName, lastElements(3), lastElements(2), lastElements(1), withoutNumbers, extension),
+		Before: before, After: after, Total: Change{total(before), total(after)},
+		Paths: changes(paths(before), paths(after), wholeName),
+		Files: changes(files(before), files(after),
+			wholeName, lastElements(3), lastElements(2), lastElements(1), withoutNumbers, extension),
 	}
 	same := func(f findings.Finding) string { return f.ID + f.Title + f.Object }
 	alike := func(f findings.Finding) string { return f.ID }
 	pairs, went, came := match(findings.Find(before), findings.Find(after), same, alike)
-	d.went, d.came = went, came
+	d.Went, d.Came = went, came
 	for _, pair := range pairs {
-		d.stayed = append(d.stayed, pair[1])
+		d.Stayed = append(d.Stayed, pair[1])
 	}
 	return d
 }
 
-func total(d *digest.Digest) side {
-	sum := figures{bytes: d.Total.Read + d.Total.Written, estimated: d.Estimated}
+func total(d *digest.Digest) Side {
+	sum := Side{Time: d.CallTime(), Bytes: d.Total.Read + d.Total.Written, Estimated: d.Estimated, SomeUnknown: !d.Total.Exact()}
 	for _, path := range d.Paths {
 		if path.OutermostIO() {
-			sum.calls += path.Calls
-			sum.time += path.Weight()
+			sum.Calls += path.Calls
 		}
 	}
-	return side{figures: sum}
+	return sum
 }
 
 // paths adds up those that are spelled alike, as H5Idec_ref is for a file and a dataset.
-func paths(d *digest.Digest) []side {
-	var sides []side
+func paths(d *digest.Digest) []Side {
+	var sides []Side
 	index := map[string]int{}
 	for _, path := range d.Paths {
-		key := path.String()
+		key := strings.Join(path.Names(), " > ")
 		if _, seen := index[key]; !seen {
-			index[key], sides = len(sides), append(sides, side{name: path.Names()})
+			index[key], sides = len(sides), append(sides, Side{Name: path.Names()})
 		}
 		sum := &sides[index[key]]
-		sum.calls += path.Calls
-		sum.time += path.Time
-		sum.bytes += path.Bytes
-		sum.estimated = sum.estimated || path.Estimated
+		sum.Calls += path.Calls
+		sum.Time += path.Time
+		sum.Bytes += path.Bytes
+		sum.Estimated = sum.Estimated || path.Estimated
+		sum.SomeUnknown = sum.SomeUnknown || path.UnknownSizes > 0
 	}
 	return sides
 }
 
-func files(d *digest.Digest) []side {
-	var sides []side
+func files(d *digest.Digest) []Side {
+	var sides []Side
 	for _, file := range d.Files {
-		sides = append(sides, side{[]string{file.Name}, figures{file.Reads + file.Writes, file.Time, file.Read + file.Written, file.Estimated}})
+		sides = append(sides, Side{
+			Name: []string{file.Name}, Calls: file.Reads + file.Writes, Time: file.Time, Bytes: file.Read + file.Written,
+			Estimated: file.Estimated, SomeUnknown: !file.Exact(),
+		})
 	}
 	return sides
 }
 
-func changes(before, after []side, keys ...func(side) string) []change {
+func changes(before, after []Side, keys ...func(Side) string) []Change {
 	pairs, gone, added := match(before, after, keys...)
-	var all []change
+	var all []Change
 	for _, pair := range pairs {
-		all = append(all, change{pair[0], pair[1]})
+		all = append(all, Change{pair[0], pair[1]})
 	}
 	for _, s := range gone {
-		all = append(all, change{before: s})
+		all = append(all, Change{Before: s})
 	}
 	for _, s := range added {
-		all = append(all, change{after: s})
+		all = append(all, Change{After: s})
 	}
-	slices.SortFunc(all, func(a, b change) int {
-		return cmp.Or(cmp.Compare(abs(b.growth()), abs(a.growth())), slices.Compare(a.name(), b.name()))
+	slices.SortFunc(all, func(a, b Change) int {
+		return cmp.Or(cmp.Compare(abs(b.Growth()), abs(a.Growth())), slices.Compare(a.Name(), b.Name()))
 	})
 	return all
 }
 
-func wholeName(s side) string { return strings.Join(s.name, " > ") }
+func wholeName(s Side) string { return strings.Join(s.Name, " > ") }
 
 func abs(n int64) int64 { return max(n, -n) }
 
@@ -124,6 +130,47 @@ const leastGrowth = 1e6
 
 // Exceeds reports whether the I/O time grew by more than a percentage.
 func (d *Diff) Exceeds(percent float64) bool {
-	growth := d.total.growth()
-	return growth > leastGrowth && 100*float64(growth) > percent*float64(d.total.before.time)
+	growth := d.Total.Growth()
+	return growth > leastGrowth && 100*float64(growth) > percent*float64(d.Total.Before.Time)
 }
+
+// match pairs the items that have a key to themselves in both runs. It tries the
+// keys in turn on what is left, and returns what none of them paired.
+func match[T any](before, after []T, keys ...func(T) string) (pairs [][2]T, gone, added []T) {
+	gone, added = before, after
+	for _, key := range keys {
+		earlier, later := groupBy(gone, key), groupBy(added, key)
+		paired := func(item T) bool { k := key(item); return len(earlier[k]) == 1 && len(later[k]) == 1 }
+		for _, item := range added {
+			if paired(item) {
+				pairs = append(pairs, [2]T{earlier[key(item)][0], item})
+			}
+		}
+		gone, added = slices.DeleteFunc(slices.Clone(gone), paired), slices.DeleteFunc(slices.Clone(added), paired)
+	}
+	return pairs, gone, added
+}
+
+func groupBy[T any](items []T, key func(T) string) map[string][]T {
+	groups := map[string][]T{}
+	for _, item := range items {
+		k := key(item)
+		groups[k] = append(groups[k], item)
+	}
+	return groups
+}
+
+// lastElements matches files that two runs put into different folders.
+func lastElements(n int) func(Side) string {
+	return func(file Side) string {
+		elements := strings.Split(file.Name[0], "/")
+		return strings.Join(elements[max(len(elements)-n, 0):], "/")
+	}
+}
+
+var number = regexp.MustCompile(`[0-9]+`)
+
+// withoutNumbers matches names that hold a date or a job's number.
+func withoutNumbers(file Side) string { return number.ReplaceAllString(path.Base(file.Name[0]), "0") }
+
+func extension(file Side) string { return path.Ext(file.Name[0]) }

@@ -112,8 +112,8 @@ func TestFilesMatchAcrossFolders(t *testing.T) {
 		}
 	}
 	got := map[string]string{}
-	for _, c := range compare(t, before, after).files {
-		got[wholeName(c.after)] = wholeName(c.before)
+	for _, c := range compare(t, before, after).Files {
+		got[wholeName(c.After)] = wholeName(c.Before)
 	}
 	want[""] = "/a/three.txt"
 	if difference := cmp.Diff(want, got); difference != "" {

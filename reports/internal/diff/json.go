@@ -31,31 +31,32 @@ type entry struct {
 }
 
 type amounts struct {
-	Calls     int64   `json:"calls"`
-	Seconds   float64 `json:"seconds"`
-	Bytes     int64   `json:"bytes"`
-	Estimated bool    `json:"estimated"`
+	Calls       int64   `json:"calls"`
+	Seconds     float64 `json:"seconds"`
+	Bytes       *int64  `json:"bytes"`
+	Estimated   bool    `json:"estimated"`
+	SomeUnknown bool    `json:"some_sizes_unknown"`
 }
 
 // WriteJSON writes every row of the comparison.
 func (d *Diff) WriteJSON(w io.Writer) error {
 	none := []findings.Finding{}
 	doc := document{
-		FormatVersion: 1, Warnings: d.warnings(), Total: entryOf(d.total), Paths: []entry{}, Files: []entry{},
-		Came: append(none, d.came...), Went: append(none, d.went...), Stayed: append(none, d.stayed...),
+		FormatVersion: 1, Warnings: d.Warnings(), Total: entryOf(d.Total), Paths: []entry{}, Files: []entry{},
+		Came: append(none, d.Came...), Went: append(none, d.Went...), Stayed: append(none, d.Stayed...),
 	}
-	for _, c := range d.paths {
+	for _, c := range d.Paths {
 		e := entryOf(c)
-		for _, name := range c.name() {
+		for _, name := range c.Name() {
 			e.Path = append(e.Path, text.Valid(name))
 		}
 		doc.Paths = append(doc.Paths, e)
 	}
-	for _, c := range d.files {
+	for _, c := range d.Files {
 		e := entryOf(c)
-		e.File = text.Valid(c.name()[0])
-		if c.before.name != nil && c.before.name[0] != c.name()[0] {
-			e.FileBefore = text.Valid(c.before.name[0])
+		e.File = text.Valid(c.Name()[0])
+		if c.Before.Name != nil && c.Before.Name[0] != c.Name()[0] {
+			e.FileBefore = text.Valid(c.Before.Name[0])
 		}
 		doc.Files = append(doc.Files, e)
 	}
@@ -64,7 +65,14 @@ func (d *Diff) WriteJSON(w io.Writer) error {
 	return encoder.Encode(doc)
 }
 
-func entryOf(c change) entry {
-	amountsOf := func(s side) amounts { return amounts{s.calls, text.Seconds(s.time), s.bytes, s.estimated} }
-	return entry{Before: amountsOf(c.before), After: amountsOf(c.after), ChangeSeconds: text.Seconds(c.growth())}
+func entryOf(c Change) entry {
+	return entry{Before: amountsOf(c.Before), After: amountsOf(c.After), ChangeSeconds: text.Seconds(c.Growth())}
+}
+
+func amountsOf(s Side) amounts {
+	a := amounts{Calls: s.Calls, Seconds: text.Seconds(s.Time), Estimated: s.Estimated, SomeUnknown: s.SomeUnknown}
+	if s.Bytes > 0 || !s.SomeUnknown {
+		a.Bytes = &s.Bytes
+	}
+	return a
 }

@@ -22,19 +22,19 @@ const (
 func (d *Diff) WriteText(w io.Writer) error {
 	style := text.StyleFor(w)
 	headline := d.headline()
-	if d.total.growth() > 0 {
+	if d.Total.Growth() > 0 {
 		headline = style.Red(headline)
-	} else if d.total.growth() < 0 {
+	} else if d.Total.Growth() < 0 {
 		headline = style.Green(headline)
 	}
-	out := []string{describe("Before", d.before), describe("After ", d.after), "\n", headline, "\n"}
-	for _, warning := range d.warnings() {
+	out := []string{describe("Before", d.Before), describe("After ", d.After), "\n", headline, "\n"}
+	for _, warning := range d.Warnings() {
 		out = append(out, style.Yellow(text.Wrap("Warning: ", warning)))
 	}
 	out = append(out,
-		d.table(style, "Call path", "calls", telling(d.paths)), d.table(style, "File", "transfers", d.files),
-		list(style.Green("Findings that went"), d.went), list(style.Red("Findings that came"), d.came),
-		list(style.Bold("Findings that stayed"), d.stayed))
+		d.table(style, "Call path", "calls", withoutEchoes(d.Paths)), d.table(style, "File", "transfers", d.Files),
+		list(style.Green("Findings that went"), d.Went), list(style.Red("Findings that came"), d.Came),
+		list(style.Bold("Findings that stayed"), d.Stayed))
 	_, err := io.WriteString(w, strings.Join(out, ""))
 	return err
 }
@@ -42,7 +42,7 @@ func (d *Diff) WriteText(w io.Writer) error {
 // headline is as in "I/O time: 2.00 s -> 1.00 s (-50%), summed over ranks".
 func (d *Diff) headline() string {
 	return fmt.Sprintf("I/O time: %s -> %s (%s), summed over ranks",
-		d.total.before.duration(), d.total.after.duration(), d.total.percent())
+		d.Total.Before.Duration(), d.Total.After.Duration(), d.Total.Percent())
 }
 
 func describe(label string, d *digest.Digest) string {
@@ -50,40 +50,42 @@ func describe(label string, d *digest.Digest) string {
 	return label + "  " + text.Middle(text.Command(d.Command), text.Columns-len(label)-2-text.Width(size)) + size + "\n"
 }
 
-func (f figures) duration() string { return page.Mark(f.estimated, text.Duration(f.time)) }
+// Duration writes the time, marked if it is estimated.
+func (s Side) Duration() string { return page.Mark(s.Estimated, text.Duration(s.Time)) }
 
-func (c change) percent() string {
+// Percent writes the growth, as in "-50%" or "new".
+func (c Change) Percent() string {
 	switch {
-	case c.growth() == 0:
+	case c.Growth() == 0:
 		return "0%"
-	case c.before.time == 0:
+	case c.Before.Time == 0:
 		return "new"
-	case c.after.time == 0:
+	case c.After.Time == 0:
 		return "gone"
-	case c.after.time >= 10*c.before.time:
-		return text.Count(c.after.time/c.before.time) + "x"
+	case c.After.Time >= 10*c.Before.Time:
+		return text.Count(c.After.Time/c.Before.Time) + "x"
 	}
-	percent := 100 * float64(c.growth()) / float64(c.before.time)
+	percent := 100 * float64(c.Growth()) / float64(c.Before.Time)
 	if percent < -99 || percent > -1 && percent < 1 {
 		return fmt.Sprintf("%+.1f%%", max(percent, -99.9))
 	}
 	return fmt.Sprintf("%+.0f%%", percent)
 }
 
-func (d *Diff) table(style text.Style, title, unit string, changes []change) string {
-	least := max(d.total.before.time, d.total.after.time) / shownPart
-	changes = slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return abs(c.growth()) <= least })
+func (d *Diff) table(style text.Style, title, unit string, changes []Change) string {
+	least := max(d.Total.Before.Time, d.Total.After.Time) / shownPart
+	changes = slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return abs(c.Growth()) <= least })
 	if len(changes) == 0 {
 		return fmt.Sprintf("\nNo %s changed by more than 1%% of the I/O time.\n", strings.ToLower(title))
 	}
 	table := text.Table{Fit: text.Tail}
 	table.Add(title, "before", "after", "change", unit)
 	for _, c := range changes[:min(len(changes), shownRows)] {
-		calls := text.Count(c.after.calls)
-		if c.before.calls != c.after.calls {
-			calls = text.Count(c.before.calls) + " -> " + calls
+		calls := text.Count(c.After.Calls)
+		if c.Before.Calls != c.After.Calls {
+			calls = text.Count(c.Before.Calls) + " -> " + calls
 		}
-		table.Add(strings.Join(c.name(), " > "), c.before.duration(), c.after.duration(), c.percent(), calls)
+		table.Add(strings.Join(c.Name(), " > "), c.Before.Duration(), c.After.Duration(), c.Percent(), calls)
 	}
 	out := "\n" + table.Render(style)
 	if rest := len(changes) - shownRows; rest > 0 {
@@ -92,15 +94,16 @@ func (d *Diff) table(style text.Style, title, unit string, changes []change) str
 	return out
 }
 
-// telling leaves out the paths whose change is that of the call around them.
-func telling(paths []change) []change {
-	byName := map[string]change{}
+// withoutEchoes leaves out the paths whose change is that of the call around them.
+func withoutEchoes(paths []Change) []Change {
+	byName := map[string]Change{}
 	for _, c := range paths {
-		byName[strings.Join(c.name(), " > ")] = c
+		byName[strings.Join(c.Name(), " > ")] = c
 	}
-	return slices.DeleteFunc(slices.Clone(paths), func(c change) bool {
-		outer, found := byName[strings.Join(c.name()[:len(c.name())-1], " > ")]
-		return found && outer.before.calls == c.before.calls && outer.after.calls == c.after.calls && abs(outer.growth()-c.growth()) <= abs(outer.growth())/10
+	return slices.DeleteFunc(slices.Clone(paths), func(c Change) bool {
+		outer, found := byName[strings.Join(c.Name()[:len(c.Name())-1], " > ")]
+		return found && outer.Before.Calls == c.Before.Calls && outer.After.Calls == c.After.Calls &&
+			abs(outer.Growth()-c.Growth()) <= abs(outer.Growth())/10
 	})
 }
 
@@ -116,16 +119,16 @@ func list(title string, found []findings.Finding) string {
 	return strings.Join(out, "")
 }
 
-// warnings lists what makes the two runs hard to compare.
-func (d *Diff) warnings() []string {
+// Warnings lists what makes the two runs hard to compare.
+func (d *Diff) Warnings() []string {
 	warnings := []string{}
-	if len(d.before.Ranks) != len(d.after.Ranks) {
+	if len(d.Before.Ranks) != len(d.After.Ranks) {
 		warnings = append(warnings, "the runs differ in their number of ranks, and times are summed over ranks")
 	}
-	if !slices.Equal(slices.Sorted(slices.Values(d.before.Layers)), slices.Sorted(slices.Values(d.after.Layers))) {
+	if !slices.Equal(slices.Sorted(slices.Values(d.Before.Layers)), slices.Sorted(slices.Values(d.After.Layers))) {
 		warnings = append(warnings, "the runs traced different layers: use the same --layers for both")
 	}
-	for i, run := range []*digest.Digest{d.before, d.after} {
+	for i, run := range []*digest.Digest{d.Before, d.After} {
 		which := []string{"earlier", "later"}[i]
 		if run.Estimated {
 			warnings = append(warnings, fmt.Sprintf("some of the %s run's figures are estimated from samples (~)", which))

@@ -6,74 +6,52 @@ import (
 	"iotrace/aggregate/profile"
 )
 
-// Counters is a sum of rows. The fields mean what those of profile.Row do.
-type Counters struct {
-	Calls, Errors           int64
-	Time, SelfTime, Slowest int64
-	First, Last             int64
-	Bytes, UnknownSizes     int64
-	Sizes                   [len(profile.SizeBounds) + 1]int64
-	Latencies               [len(profile.LatencyBounds) + 1]int64
+// Counters is a sum of rows. Its path, file and object are not used.
+type Counters struct{ profile.Row }
 
-	Sequential, Consecutive, Aligned, EndOffset int64
-	CollectiveAsked, CollectiveRefused          int64
-	RefusalCauses                               uint32
-	Estimated, Untimed                          bool
-}
+// Add adds other to c.
+func (c *Counters) Add(other *Counters) { c.Row.Add(&other.Row) }
 
 // BytesKnown is false if no call's size is known, so that Bytes must not be shown as 0.
 func (c *Counters) BytesKnown() bool {
-	return c.Bytes > 0 || c.UnknownSizes == 0 || c.UnknownSizes < c.Calls
+	return c.Bytes > 0 || c.UnknownSizes == 0 || c.UnknownSizes < c.Calls-c.Errors
 }
 
-// Add adds other to c.
-func (c *Counters) Add(other *Counters) {
-	// Untimed calls have no moments.
-	if other.Last != 0 {
-		if c.Last == 0 || other.First < c.First {
-			c.First = other.First
+// AskedKnown is false where Asked must not be shown as 0. What an HDF5 or netCDF call selected is seldom known.
+func (c *Counters) AskedKnown(function profile.Function) bool {
+	library := function.Layer == profile.LayerHDF5 || function.Layer == profile.LayerNetCDF
+	transfer := function.Op == profile.OpRead || function.Op == profile.OpWrite
+	return c.Asked > 0 || c.Bytes == 0 && c.UnknownSizes == 0 && !(transfer && (library || c.Errors > 0))
+}
+
+// CountersOf returns the counters of one of a part's rows, with its moments later by shift. It fills in what an old
+// part lacks, as far as the row tells.
+func CountersOf(part *profile.Part, row *profile.Row, shift int64) Counters {
+	c := Counters{*row}
+	if c.Last != 0 {
+		c.First, c.Last = c.First+shift, c.Last+shift
+	}
+	if c.StartSum != 0 {
+		c.StartSum += c.Calls * shift
+	}
+	function := &part.Functions[part.Paths[row.Path].Function]
+	// Most calls of an estimated row ran without their probes.
+	if c.Overhead == 0 && !c.Estimated {
+		if c.Overhead = c.Calls * part.CallCost; function.Layer == profile.LayerPOSIX {
+			c.Overhead = c.Calls * part.SyscallCost
 		}
-		c.Last = max(c.Last, other.Last)
 	}
-	c.Calls += other.Calls
-	c.Errors += other.Errors
-	c.Time += other.Time
-	c.SelfTime += other.SelfTime
-	c.Slowest = max(c.Slowest, other.Slowest)
-	c.Bytes += other.Bytes
-	c.UnknownSizes += other.UnknownSizes
-	for i := range c.Sizes {
-		c.Sizes[i] += other.Sizes[i]
+	if part.Revision > 0 {
+		return c
 	}
-	for i := range c.Latencies {
-		c.Latencies[i] += other.Latencies[i]
+	switch function.Op {
+	case profile.OpWrite, profile.OpSync, profile.OpClose:
+		c.Written = c.Bytes
 	}
-	c.Sequential += other.Sequential
-	c.Consecutive += other.Consecutive
-	c.Aligned += other.Aligned
-	c.EndOffset = max(c.EndOffset, other.EndOffset)
-	c.CollectiveAsked += other.CollectiveAsked
-	c.CollectiveRefused += other.CollectiveRefused
-	c.RefusalCauses |= other.RefusalCauses
-	c.Estimated = c.Estimated || other.Estimated
-	c.Untimed = c.Untimed || other.Untimed
-}
-
-// CountersOf returns a row's counters, with its moments later by shift.
-func CountersOf(row *profile.Row, shift int64) Counters {
-	if row.Last == 0 {
-		shift = 0
+	if function.Layer == profile.LayerMPIIO || function.Layer == profile.LayerMPI {
+		c.Asked = c.Bytes
 	}
-	return Counters{
-		Calls: row.Calls, Errors: row.Errors,
-		Time: row.Time, SelfTime: row.SelfTime, Slowest: row.Slowest,
-		First: row.First + shift, Last: row.Last + shift,
-		Bytes: row.Bytes, UnknownSizes: row.UnknownSizes,
-		Sizes: row.Sizes, Latencies: row.Latencies,
-		Sequential: row.Sequential, Consecutive: row.Consecutive, Aligned: row.Aligned, EndOffset: row.EndOffset,
-		CollectiveAsked: row.CollectiveAsked, CollectiveRefused: row.CollectiveRefused, RefusalCauses: row.RefusalCauses,
-		Estimated: row.Estimated, Untimed: row.Untimed,
-	}
+	return c
 }
 
 // A Spread says how a time is divided among the ranks that have a share in it.

@@ -1,6 +1,5 @@
-// Package digest folds a profile, in one streaming pass, into job-level
-// aggregates that are keyed by names. Durations are nanoseconds, and moments
-// are nanoseconds since Digest.Start. Launchers stay out of every total.
+// Package digest adds up a profile, in one streaming pass, by rank, call path, file and dataset. Durations are
+// nanoseconds, and moments are nanoseconds since Digest.Start.
 package digest
 
 import (
@@ -24,9 +23,11 @@ type Digest struct {
 	Start, Duration int64
 	// ClockUncertainty is the largest of any part: 0 for one host, -1 if unknown.
 	ClockUncertainty int64
-	// CallCost and SyscallCost are the largest of any part.
-	CallCost, SyscallCost int64
-	HasEvents             bool
+	// Engines lists those that recorded any part.
+	Engines   []string
+	HasEvents bool
+	// Whole is the digest of the whole run if this one is of a selection, and otherwise nil.
+	Whole *Digest
 
 	// Complete is false if any warning is Incomplete.
 	Complete bool
@@ -40,6 +41,8 @@ type Digest struct {
 	Hosts []*Host
 	// Total adds up all ranks.
 	Total Split
+	// Outside is the I/O of launchers and scripts. Files and Datasets include it, and all else leaves it out.
+	Outside Outside
 
 	// Roots are the outermost calls, and Paths is their tree in preorder.
 	// Siblings, Calls, Files and Datasets have the longest time first.
@@ -55,19 +58,91 @@ type Digest struct {
 	InFlight []InFlight
 	Timeline Timeline
 	Messages Messages
+
+	calibrated bool
+	names      *names
+	groups     []*Group
 }
+
+// Outside adds up the processes that are no ranks.
+type Outside struct {
+	// Programs and Calls have the longest time first.
+	Programs []string
+	Calls    []*Call
+	// Time is that of their outermost I/O calls.
+	Time int64
+	Traffic
+}
+
+// A Selection is a profile that shows a part of another.
+type Selection interface{ Whole() profile.Profile }
 
 // Of digests a profile. Its memory grows with the number of ranks and of
 // distinct names, and not with the number of rows.
 func Of(p profile.Profile) (*Digest, error) {
-	f := newFolder(p.Headers())
+	b := newBuilder(p.Headers())
+	if selection, ok := p.(Selection); ok {
+		var err error
+		if b.Whole, err = Of(selection.Whole()); err != nil {
+			return nil, err
+		}
+	}
 	for part, err := range p.Parts() {
 		if err != nil {
 			return nil, err
 		}
-		f.addPart(part)
+		b.addPart(part)
 	}
-	return f.finish(), nil
+	return b.finish(), nil
+}
+
+// A Row is one process's part in a Call.
+type Row struct {
+	Counters
+	Call    *Call
+	Process *profile.Process
+	Part    *profile.Part
+	// Rank is nil for a process that is no rank.
+	Rank *Rank
+}
+
+// EachRow reads p, whose digest is d, once more. The row is valid only during the visit.
+func (d *Digest) EachRow(p profile.Profile, visit func(*Row)) error {
+	var row Row
+	for part, err := range p.Parts() {
+		if err != nil {
+			return err
+		}
+		t := d.names.resolve(part, Shift(&part.Header, d.Start))
+		for i := range part.Processes {
+			process := &part.Processes[i]
+			rank := d.Rank(RankID{process.Job, process.Rank})
+			for j := range process.Rows {
+				if r := &process.Rows[j]; r.Calls > 0 {
+					row = Row{CountersOf(part, r, t.shift), d.names.call(t, r, rank == nil), process, part, rank}
+					visit(&row)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// CallTime adds up the ranks' outermost I/O calls. It exceeds Total.IO where threads or workers ran side by side.
+func (d *Digest) CallTime() (time int64) {
+	for _, path := range d.Paths {
+		if path.OutermostIO() {
+			time += path.Weight()
+		}
+	}
+	return time
+}
+
+// HasAllRanks is false if ranks were left out or are missing. What the others did in collective calls is then not
+// all theirs.
+func (d *Digest) HasAllRanks() bool {
+	return (d.Whole == nil || len(d.Whole.Ranks) == len(d.Ranks)) &&
+		!slices.ContainsFunc(d.Jobs, func(job Job) bool { return job.Ranks < job.Size })
 }
 
 // Traced reports whether a layer was traced.
@@ -113,14 +188,4 @@ func (d *Digest) RankNames(ranks []*Rank) string {
 }
 
 // OverheadKnown is false if the cost of tracing was not calibrated.
-func (d *Digest) OverheadKnown() bool {
-	return d.Total.Overhead > 0 || d.CallCost > 0 || d.SyscallCost > 0
-}
-
-// Cost is what tracing is estimated to add to one call of a function.
-func (d *Digest) Cost(function profile.Function) int64 {
-	if function.Layer == profile.LayerPOSIX {
-		return d.SyscallCost
-	}
-	return d.CallCost
-}
+func (d *Digest) OverheadKnown() bool { return d.Total.Overhead > 0 || d.calibrated }

@@ -1,6 +1,7 @@
 package digest
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -30,16 +31,23 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
+func during(start, end int64) profile.Intervals {
+	return profile.Intervals{{Start: start, End: end, Busy: end - start}}
+}
+
 func TestARankOfSeveralProcesses(t *testing.T) {
 	part := sample.NewPart("n")
 	wrapper, app, helper := part.Process("j", 0), part.Process("j", 0), part.Process("j", 0)
 	wrapper.Start, wrapper.End, wrapper.Threads = 100, 200, []profile.Thread{{TID: 1, IOTime: 10, ComputeCPU: 5}}
 	app.PID, app.Start, app.End = wrapper.PID, 200, 1100
 	app.Threads = []profile.Thread{{TID: 1, IOTime: 290, MPITime: 200, ComputeCPU: 50}, {TID: 2, IOTime: 400}}
-	helper.Helper, helper.End = true, 5000
+	helper.Helper, helper.End, helper.Signal = true, 5000, 15
 	helper.Call("write", "/f", "", row{Time: 4000, Bytes: 7})
+	// The two threads overlap for 190, and the helper writes for the rank's last 100 and beyond.
+	part.Revision, wrapper.Busy, app.Busy, helper.Busy = 1, during(100, 110), during(200, 700), during(1000, 5000)
 	d := of(t, part)
-	equal(t, "split", d.Ranks[0].Split, Split{Wall: 1000, IO: 300, MPI: 200, Compute: 500, ComputeCPU: 55, Traffic: Traffic{Writes: 1, Written: 7}})
+	equal(t, "split", d.Ranks[0].Split, Split{Wall: 1000, IO: 610, MPI: 200, Compute: 190, ComputeCPU: 55, Traffic: Traffic{Writes: 1, Written: 7}})
+	equal(t, "signal", d.Ranks[0].Signal, 0)
 }
 
 func TestAScriptsProgramsAddUp(t *testing.T) {
@@ -76,7 +84,7 @@ func TestSpreadCountsEachRankOnce(t *testing.T) {
 	equal(t, "ranks, min, mean, max", []int64{int64(s.Ranks), s.Min, s.Mean(), s.Max}, []int64{3, 7, 29, 50})
 	equal(t, "slowest", d.RankName(s.MaxRank.RankID), "1:1")
 	equal(t, "min with an idle rank", s.Over(4).Min, 0)
-	equal(t, "time on /f", []int64{d.Files[0].Time, d.Files[0].Spread.Max}, []int64{67, 50})
+	equal(t, "time on /f", []int64{d.Files[0].Time, d.Files[0].Spread.Sum, d.Files[0].Spread.Max}, []int64{1067, 67, 50})
 }
 
 func TestBytesCountOnce(t *testing.T) {
@@ -100,6 +108,7 @@ func TestBytesCountOnce(t *testing.T) {
 	equal(t, "read, written, time", got, map[string][3]int64{"/f": {0, 100, 200}, "/async": {0, 8, 6}, "/linking": {0, 0, 4}, "/external": {2, 0, 3}})
 	equal(t, "dataset", d.Datasets[0].Written, 100)
 	equal(t, "job", d.Total.Written, 108)
+	equal(t, "ranks", []int64{d.Ranks[0].Written, d.Ranks[1].Written}, []int64{58, 50})
 }
 
 func TestWaitingForALateRank(t *testing.T) {
@@ -164,7 +173,7 @@ func TestTimelineLosesNothing(t *testing.T) {
 }
 
 func TestMessageSlots(t *testing.T) {
-	got := [][2]int64{slotBounds(0, 0), slotBounds(1, 0), slotBounds(10, 0), slotBounds(3, 100), slotBounds(LastLinearSlot, 100)}
+	got := [][2]int64{slotBounds(0, 0), slotBounds(1, 0), slotBounds(10, 0), slotBounds(3, 100), slotBounds(profile.LastLinearSlot, 100)}
 	equal(t, "bounds", got, [][2]int64{{0, 0}, {1, 1}, {512, 1023}, {300, 399}, {999900, -1}})
 }
 
@@ -172,11 +181,76 @@ func TestNamesFoldPastTheLimit(t *testing.T) {
 	a, b := sample.NewPart("a"), sample.NewPart("b")
 	a.Rank(0).Call("write", "/old", "", row{Time: 9, Bytes: 1})
 	b.Rank(1).Call("write", "/old", "", row{Time: 9, Bytes: 2}).Call("write", "/new1", "", row{Bytes: 4}).Call("write", "/new2", "", row{Bytes: 8})
-	f := newFolder(sample.Profile(a, b).Headers())
-	f.maxCalls = 1
-	f.addPart(a.Build())
-	f.addPart(b.Build())
-	d := f.finish()
+	builder := newBuilder(sample.Profile(a, b).Headers())
+	builder.names.maxCalls = 1
+	builder.addPart(a.Build())
+	builder.addPart(b.Build())
+	d := builder.finish()
 	equal(t, "files", []any{len(d.Files), d.Files[0].Written, d.Files[1].Name, d.Files[1].Written}, []any{2, int64(3), profile.Folded, int64(12)})
 	equal(t, "said so", slices.ContainsFunc(d.Warnings, func(w profile.Warning) bool { return strings.Contains(w.Text, profile.Folded) }), true)
+}
+
+func TestBytesAreWhatMovedOrUnknown(t *testing.T) {
+	part := sample.NewPart("n")
+	part.Rank(0).
+		Call("MPI_File_read_at_all", "/short", "", row{Bytes: 4 << 20}).
+		Call("MPI_File_read_at_all > pread64", "/short", "", row{Calls: 2, Bytes: 1000}).
+		Call("ncmpi_iput_vara=ncmpi_put", "/posted", "/a", row{}).
+		Call("ncmpi_wait_all > pwrite64", "/posted", "", row{Bytes: 64}).
+		Call("H5Dread", "/virtual", "/v", row{Bytes: 9}).
+		Call("H5Dread > pread64", "/source", "/v", row{Bytes: 9})
+	d := of(t, part)
+	got := map[string]Traffic{}
+	for _, file := range d.Files {
+		got[file.Name] = file.Traffic
+	}
+	for _, dataset := range d.Datasets {
+		got[dataset.File+":"+dataset.Name] = dataset.Traffic
+	}
+	equal(t, "traffic", got, map[string]Traffic{
+		"/short": {Reads: 2, Read: 1000}, "/posted": {Writes: 1, Written: 64}, "/posted:/a": {Writes: 1, UnknownWrites: 1},
+		"/virtual": {}, "/virtual:/v": {Reads: 1, Read: 9}, "/source": {Reads: 1, Read: 9},
+	})
+}
+
+func TestBusyIsTheWallTimeOfAnyCall(t *testing.T) {
+	for name, c := range map[string]struct{ step, want int64 }{"in step": {0, 1000}, "in turn": {2000, 8000}, "overlapping": {500, 4500}} {
+		for revision := range 2 {
+			var parts []*sample.Part
+			for rank := range int64(8) {
+				part := sample.NewPart(fmt.Sprint("n", rank))
+				part.Start, part.Revision = part.Start+rank*c.step, revision
+				p := part.Rank(int(rank)).Call("write", "/f", "", row{Calls: 10, First: 10, Time: 1000, Bytes: 1000})
+				p.Uses, parts = []profile.Use{{File: part.File("/f"), Busy: during(10, 1010)}}, append(parts, part)
+			}
+			equal(t, fmt.Sprint(name, ", revision ", revision), of(t, parts...).Files[0].Busy, c.want)
+		}
+	}
+}
+
+func TestOnlyACrashOfAScriptsProgramIsASignal(t *testing.T) {
+	for signal, want := range map[int]int{11: 11, 13: 0, 15: 0} {
+		part := sample.NewPart("n")
+		part.Process("j", 0).Signal = signal
+		equal(t, "alone", of(t, part).Ranks[0].Signal, signal)
+		part.Process("j", 0)
+		equal(t, "in a script", of(t, part).Ranks[0].Signal, want)
+	}
+}
+
+func TestGroups(t *testing.T) {
+	part := sample.NewPart("n")
+	p := part.Rank(0).Call("write", "/run/checkpoint.h5", "", row{Bytes: 1 << 30}).Call("read", "/run/input.txt", "", row{})
+	for i := range 40 {
+		for _, name := range []string{"/run/data/c%d/s%d.npy", "/run/step_%[2]d.h5", "/run/meta/file.%d.%d", "/usr/lib/python3/m%d/%d.py"} {
+			p.Call("read", fmt.Sprintf(name, i%4, i), "", row{Bytes: 100})
+		}
+	}
+	got := map[string]int{}
+	for _, group := range of(t, part).Groups() {
+		got[group.Name] = len(group.Files)
+	}
+	equal(t, "groups", got, map[string]int{
+		"/run/checkpoint.h5": 1, "/run/input.txt": 1, "/run/data/*/*.npy": 40, "/run/step_*.h5": 40, "/run/meta/file.*": 40, Software: 40,
+	})
 }

@@ -8,110 +8,134 @@ import (
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/text"
+	"iotrace/reports/traffic"
 )
 
-func (f *folder) finish() *Digest {
-	for rank, shares := range f.pending {
-		f.endRank(rank, shares)
+func (b *builder) finish() *Digest {
+	for _, rank := range slices.SortedFunc(maps.Keys(b.pending), func(x, y *Rank) int { return x.Compare(y.RankID) }) {
+		b.endRank(rank, b.pending[rank])
 	}
-	f.finishRanks()
-	f.Timeline.keepBandsOf(f.Ranks)
-	f.finishCalls()
-	f.findWaits()
-	f.finishMessages()
-	slices.SortStableFunc(f.InFlight, func(a, b InFlight) int {
-		return cmp.Or(a.Rank.Compare(b.Rank.RankID), cmp.Compare(a.PID, b.PID), cmp.Compare(a.TID, b.TID))
+	b.finishCalls()
+	b.finishRanks()
+	b.Timeline.keepBandsOf(b.Ranks)
+	b.findWaits()
+	b.finishMessages()
+	slices.SortStableFunc(b.InFlight, func(x, y InFlight) int {
+		return cmp.Or(x.Rank.Compare(y.Rank.RankID), cmp.Compare(x.PID, y.PID), cmp.Compare(x.TID, y.TID))
 	})
-	f.warnOfRows()
-	f.Complete = !slices.ContainsFunc(f.Warnings, func(warning profile.Warning) bool { return warning.Incomplete })
-	// A copy lets the folder's maps be collected.
-	d := f.Digest
+	b.warnOfRows()
+	b.Complete = !slices.ContainsFunc(b.Warnings, func(warning profile.Warning) bool { return warning.Incomplete })
+	// A copy lets the builder's maps be collected.
+	d := b.Digest
 	return &d
 }
 
-func (f *folder) finishRanks() {
+func (b *builder) finishRanks() {
+	for _, u := range b.unsettled {
+		u.rank.Traffic.Add(u.file.rule.Share(u.kind, u.amount))
+	}
+	seesBytes := slices.ContainsFunc(profile.IOLayers[:], b.Traced)
 	hosts := map[string]*Host{}
-	for _, id := range slices.SortedFunc(maps.Keys(f.ranks), RankID.Compare) {
-		rank := f.ranks[id]
-		rank.finish()
-		f.Ranks = append(f.Ranks, rank)
-		f.Total.add(rank.Split)
+	for _, id := range slices.SortedFunc(maps.Keys(b.ranks), RankID.Compare) {
+		rank := b.ranks[id]
+		if rank.finish(); !seesBytes {
+			rank.UnknownReads, rank.UnknownWrites = 1, 1
+		}
+		b.Ranks = append(b.Ranks, rank)
+		b.Total.add(rank.Split)
 		if hosts[rank.Host] == nil {
 			hosts[rank.Host] = &Host{Name: rank.Host}
 		}
 		host := hosts[rank.Host]
 		host.Ranks = append(host.Ranks, rank)
 		host.add(rank.Split)
-		if len(f.Jobs) == 0 || f.Jobs[len(f.Jobs)-1].ID != id.Job {
-			f.Jobs = append(f.Jobs, Job{ID: id.Job, Size: f.sizes[id.Job], Program: rank.Program})
+		if len(b.Jobs) == 0 || b.Jobs[len(b.Jobs)-1].ID != id.Job {
+			b.Jobs = append(b.Jobs, Job{ID: id.Job, Size: b.sizes[id.Job], Program: rank.Program})
 		}
-		f.Jobs[len(f.Jobs)-1].Ranks++
-		f.listed[id]++
+		job := &b.Jobs[len(b.Jobs)-1]
+		job.Ranks++
+		job.add(rank.Split)
+		b.listed[id]++
 	}
-	f.Hosts = slices.SortedFunc(maps.Values(hosts), func(a, b *Host) int { return cmp.Compare(a.Name, b.Name) })
-	f.warnOfMissingRanks(slices.SortedFunc(maps.Keys(f.listed), RankID.Compare))
+	b.Hosts = slices.SortedFunc(maps.Values(hosts), func(x, y *Host) int { return cmp.Compare(x.Name, y.Name) })
+	b.warnOfMissingRanks(slices.SortedFunc(maps.Keys(b.listed), RankID.Compare))
 }
 
-func (f *folder) finishCalls() {
-	f.Calls = slices.AppendSeq(make([]*Call, 0, len(f.calls)), maps.Values(f.calls))
-	for _, call := range f.Calls {
-		call.Path.Add(&call.Counters)
-	}
-	f.Roots = f.prune(f.roots)
-	f.listPaths(f.Roots)
-	slices.SortFunc(f.Calls, compareCalls)
-	for _, call := range f.Calls {
-		if call.file != nil {
-			call.file.Calls = append(call.file.Calls, call)
-			call.file.parallel = call.file.parallel || call.Path.Layer == profile.LayerMPIIO
+func (b *builder) finishCalls() {
+	calls := slices.AppendSeq(make([]*Call, 0, len(b.names.calls)), maps.Values(b.names.calls))
+	for _, call := range calls {
+		if !call.Outside {
+			call.Path.Add(&call.Counters)
 		}
+	}
+	b.Roots = prune(slices.Clone(b.names.roots))
+	b.listPaths(b.Roots)
+	slices.SortFunc(calls, compareCalls)
+	for _, call := range calls {
+		call.file.Calls = append(call.file.Calls, call)
+		call.file.parallel = call.file.parallel || call.Path.Layer == profile.LayerMPIIO
 		if call.dataset != nil {
 			call.dataset.Calls = append(call.dataset.Calls, call)
 		}
 	}
-	for _, file := range f.files {
-		if file.Spread.Ranks > 0 {
-			file.finish((*Path).IsIO)
-			f.Files = append(f.Files, file)
+	b.finishFiles()
+	b.finishDatasets()
+	for _, call := range calls {
+		if call.Outside {
+			_, moved := call.OnFile(&call.Counters)
+			b.Outside.Calls = append(b.Outside.Calls, call)
+			b.Outside.Traffic.Add(moved)
 		}
 	}
-	slices.SortFunc(f.Files, func(a, b *File) int { return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Name, b.Name)) })
-	for _, dataset := range f.datasets {
-		if slices.ContainsFunc(dataset.Calls, onDataset) {
-			dataset.finish((*Path).IsDataTransfer)
-			f.Datasets = append(f.Datasets, dataset)
-		}
-	}
-	slices.SortFunc(f.Datasets, func(a, b *Dataset) int {
-		return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.File, b.File), cmp.Compare(a.Name, b.Name))
+	b.Calls = slices.DeleteFunc(calls, func(call *Call) bool { return call.Outside })
+	b.Outside.Programs = slices.SortedFunc(maps.Keys(b.outsideTime), func(x, y string) int {
+		return cmp.Or(cmp.Compare(b.outsideTime[y], b.outsideTime[x]), cmp.Compare(x, y))
 	})
-	f.finishTraffic()
+}
+
+func (b *builder) finishFiles() {
+	// Only the whole run tells whose bytes a rank moved. But a selection of layers asks for their own view.
+	followsWhole := b.Whole != nil &&
+		(len(b.Layers) == len(b.Whole.Layers) || b.Traced(profile.LayerPOSIX) && b.Traced(profile.LayerMPIIO))
+	for _, file := range b.names.files {
+		count := file.rule.Moved
+		if followsWhole {
+			if whole := b.Whole.names.files[file.Name]; whole != nil && whole.rule != file.rule {
+				file.rule, count = whole.rule, whole.rule.Share
+			}
+		}
+		for _, call := range file.Calls {
+			file.Traffic.Add(count(call.Path.kind, traffic.AmountOf(&call.Row)))
+		}
+		if file.finish(); file.Name != "" && slices.ContainsFunc(file.Calls, isIO) {
+			b.Files = append(b.Files, file)
+		}
+	}
+	slices.SortFunc(b.Files, compareFiles)
+}
+
+func isIO(call *Call) bool { return call.Path.IsIO() }
+
+func (b *builder) finishDatasets() {
+	for _, dataset := range b.names.datasets {
+		if slices.ContainsFunc(dataset.Calls, onDataset) {
+			dataset.finish()
+			b.Datasets = append(b.Datasets, dataset)
+		}
+	}
+	slices.SortFunc(b.Datasets, func(x, y *Dataset) int {
+		return cmp.Or(cmp.Compare(y.Time, x.Time), cmp.Compare(x.File, y.File), cmp.Compare(x.Name, y.Name))
+	})
 }
 
 // onDataset tells a dataset from a group, of which only attributes are read and written.
 func onDataset(call *Call) bool {
-	return call.Path.IsDataTransfer() || strings.HasPrefix(call.Path.Family, "H5D")
+	return call.Path.isData || strings.HasPrefix(call.Path.Family, "H5D")
 }
 
-// finishTraffic picks the layer for the job's bytes file by file, as different
-// files go through different layers.
-func (f *folder) finishTraffic() {
-	var unnamed Usage
-	for _, call := range f.Calls {
-		if call.file == nil {
-			unnamed.Calls = append(unnamed.Calls, call)
-		}
-	}
-	unnamed.finish((*Path).IsIO)
-	f.Total.Traffic = unnamed.Traffic
-	for _, file := range f.Files {
-		f.Total.Traffic.add(file.Traffic)
-	}
-}
-
-func (f *folder) warnOfRows() {
+func (b *builder) warnOfRows() {
 	estimated, untimed := map[string]bool{}, map[string]bool{}
-	for _, path := range f.Paths {
+	for _, path := range b.Paths {
 		if path.Estimated {
 			estimated[path.Name] = true
 		}
@@ -119,15 +143,16 @@ func (f *folder) warnOfRows() {
 			untimed[path.Name] = true
 		}
 	}
-	if f.Estimated = len(estimated) > 0; f.Estimated {
-		f.incomplete("the figures for %s are estimated from samples: trace without --max-overhead for exact ones",
+	if b.Estimated = len(estimated) > 0; b.Estimated {
+		b.incomplete("the figures for %s are estimated from samples: trace without --max-overhead for exact ones",
 			some(slices.Sorted(maps.Keys(estimated))))
 	}
 	if len(untimed) > 0 {
-		f.incomplete("calls of %s were counted but not timed", some(slices.Sorted(maps.Keys(untimed))))
+		b.incomplete("calls of %s were counted but not timed", some(slices.Sorted(maps.Keys(untimed))))
 	}
-	if f.folded {
-		f.warn(profile.Warning{Text: "past " + text.Count(maxCalls) + " combinations of call path, file and object, further names count as " +
-			profile.Folded + " in the tables over ranks: totals are exact, and --file or --format csv shows any name"})
+	if b.names.folded {
+		b.warn(profile.Warning{Text: "there are over " + text.Count(maxCalls) + " combinations of call path, file and " +
+			"dataset, so the tables show further names as " + profile.Folded + ": the totals are exact, and --file or " +
+			"--format csv shows any name"})
 	}
 }

@@ -27,25 +27,31 @@ func Shift(header *profile.Header, origin int64) int64 {
 	return header.Start + header.ClockOffset - origin
 }
 
+// EngineBPF is the engine of all parts that name none.
+const EngineBPF = "bpf"
+
+// EngineOf names the engine that recorded a part.
+func EngineOf(header *profile.Header) string { return cmp.Or(header.Engine, EngineBPF) }
+
 // readHeaders fills in what needs no rows, and returns how many parts list each rank.
-func (f *folder) readHeaders(headers []profile.Header) map[RankID]int {
+func (b *builder) readHeaders(headers []profile.Header) map[RankID]int {
 	// The earliest part is the launcher's, which saw the user's own command.
-	headers = slices.SortedFunc(slices.Values(headers), func(a, b profile.Header) int {
-		return cmp.Or(cmp.Compare(a.Start+a.ClockOffset, b.Start+b.ClockOffset), cmp.Compare(a.ID, b.ID))
+	headers = slices.SortedFunc(slices.Values(headers), func(x, y profile.Header) int {
+		return cmp.Or(cmp.Compare(x.Start+x.ClockOffset, y.Start+y.ClockOffset), cmp.Compare(x.ID, y.ID))
 	})
-	f.Start = Origin(headers)
+	b.Start = Origin(headers)
 	listed := map[RankID]int{}
 	hosts, unfinished := map[string]bool{}, map[string]bool{}
 	var cut []int
 	for i := range headers {
 		header := &headers[i]
-		f.addHeader(header)
+		b.addHeader(header)
 		hosts[header.Host] = true
 		if !header.Final {
 			unfinished[header.Host] = true
 		}
 		for _, job := range header.Jobs {
-			f.sizes[job.ID] = max(f.sizes[job.ID], job.Size)
+			b.sizes[job.ID] = max(b.sizes[job.ID], job.Size)
 			for _, rank := range job.Ranks {
 				listed[RankID{job.ID, rank}]++
 			}
@@ -55,7 +61,7 @@ func (f *folder) readHeaders(headers []profile.Header) map[RankID]int {
 		}
 	}
 	if len(hosts) < 2 {
-		f.ClockUncertainty = 0
+		b.ClockUncertainty = 0
 	}
 	if len(unfinished) > 0 {
 		where := some(slices.Sorted(maps.Keys(unfinished)))
@@ -66,54 +72,57 @@ func (f *folder) readHeaders(headers []profile.Header) map[RankID]int {
 			}
 			where += fmt.Sprintf(" (%s %s)", noun, text.Ranges(cut))
 		}
-		f.incomplete("the recording on %s is a snapshot: the job was still running, or its tracer was killed", where)
+		b.incomplete("the recording on %s is a snapshot: the job was still running, or its tracer was killed", where)
 	}
 	return listed
 }
 
-func (f *folder) addHeader(header *profile.Header) {
-	if len(f.Command) == 0 {
-		f.Command = header.Command
+func (b *builder) addHeader(header *profile.Header) {
+	if len(b.Command) == 0 {
+		b.Command = header.Command
 	}
-	if header.ExitStatus != nil && (f.ExitStatus == nil || *f.ExitStatus == 0) {
-		f.ExitStatus = header.ExitStatus
+	if header.ExitStatus != nil && (b.ExitStatus == nil || *b.ExitStatus == 0) {
+		b.ExitStatus = header.ExitStatus
 	}
 	for _, layer := range header.Layers {
-		if !f.Traced(layer) {
-			f.Layers = append(f.Layers, layer)
+		if !b.Traced(layer) {
+			b.Layers = append(b.Layers, layer)
 		}
 	}
-	f.Duration = max(f.Duration, Shift(header, f.Start)+header.Duration)
-	if header.ClockUncertainty < 0 || f.ClockUncertainty < 0 {
-		f.ClockUncertainty = -1
+	b.Duration = max(b.Duration, Shift(header, b.Start)+header.Duration)
+	if header.ClockUncertainty < 0 || b.ClockUncertainty < 0 {
+		b.ClockUncertainty = -1
 	} else {
-		f.ClockUncertainty = max(f.ClockUncertainty, header.ClockUncertainty)
+		b.ClockUncertainty = max(b.ClockUncertainty, header.ClockUncertainty)
 	}
-	f.CallCost = max(f.CallCost, header.CallCost)
-	f.SyscallCost = max(f.SyscallCost, header.SyscallCost)
-	f.HasEvents = f.HasEvents || header.HasEvents
+	b.calibrated = b.calibrated || header.CallCost > 0 || header.SyscallCost > 0
+	// A part without ranks may be a launcher's, which traced nothing.
+	if engine := EngineOf(header); len(header.Jobs) > 0 && !slices.Contains(b.Engines, engine) {
+		b.Engines = append(b.Engines, engine)
+	}
+	b.HasEvents = b.HasEvents || header.HasEvents
 	for _, warning := range header.Warnings {
-		f.warn(warning)
+		b.warn(warning)
 	}
 }
 
-func (f *folder) warn(warning profile.Warning) {
-	if i, seen := f.warned[warning.Text]; seen {
-		f.Warnings[i].Incomplete = f.Warnings[i].Incomplete || warning.Incomplete
+func (b *builder) warn(warning profile.Warning) {
+	if i, seen := b.warned[warning.Text]; seen {
+		b.Warnings[i].Incomplete = b.Warnings[i].Incomplete || warning.Incomplete
 		return
 	}
-	f.warned[warning.Text] = len(f.Warnings)
-	f.Warnings = append(f.Warnings, warning)
+	b.warned[warning.Text] = len(b.Warnings)
+	b.Warnings = append(b.Warnings, warning)
 }
 
-func (f *folder) incomplete(format string, args ...any) {
-	f.warn(profile.Warning{Text: fmt.Sprintf(format, args...), Incomplete: true})
+func (b *builder) incomplete(format string, args ...any) {
+	b.warn(profile.Warning{Text: fmt.Sprintf(format, args...), Incomplete: true})
 }
 
-// warnOfMissingRanks walks the ranks that are there, since a size may be huge.
-func (f *folder) warnOfMissingRanks(present []RankID) {
-	for _, job := range slices.Sorted(maps.Keys(f.sizes)) {
-		size, next, count := f.sizes[job], 0, 0
+// warnOfMissingRanks looks for gaps between the ranks that are present, since a job's size may be huge.
+func (b *builder) warnOfMissingRanks(present []RankID) {
+	for _, job := range slices.Sorted(maps.Keys(b.sizes)) {
+		size, next, count := b.sizes[job], 0, 0
 		var gaps []string
 		skipTo := func(rank int) {
 			if rank > next {
@@ -133,10 +142,10 @@ func (f *folder) warnOfMissingRanks(present []RankID) {
 		if count > 1 {
 			which = "ranks " + strings.Join(gaps, ",") + " are"
 		}
-		if len(f.sizes) > 1 {
+		if len(b.sizes) > 1 {
 			which = "in job " + job + ", " + which
 		}
-		f.incomplete("%s missing (%s of %s): a node was not traced, died or lacked privilege, or its part was not given",
+		b.incomplete("%s missing (%s of %s): a node was not traced or went down, or its profile was not given",
 			which, text.Count(count), text.Count(size))
 	}
 }

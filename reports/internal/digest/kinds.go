@@ -13,7 +13,7 @@ func (p *Path) IsLibrary() bool {
 	return p.Layer == profile.LayerHDF5 || p.Layer == profile.LayerNetCDF
 }
 
-// IsStorage is true for the first call beneath HDF5 and netCDF, whose size is the caller's choice.
+// IsStorage is true for the outermost MPI-IO, stdio or system call on a path.
 func (p *Path) IsStorage() bool {
 	below := func(p *Path) bool { return p.IsIO() && !p.IsLibrary() }
 	return below(p) && p.Ancestor(below) == nil
@@ -37,6 +37,12 @@ func (p *Path) IsMetadata() bool {
 // IsDataTransfer is true for the reads and writes that are not of metadata.
 func (p *Path) IsDataTransfer() bool { return p.IsTransfer() && !p.IsMetadata() }
 
+// looksLikeData stands in for profile.Path.Data in the parts that lack it.
+func (p *Path) looksLikeData() bool {
+	moves := func(p *Path) bool { return p.IsLibrary() && (p.IsDataTransfer() || p.Family == "H5Dclose") }
+	return moves(p) && p.Ancestor(moves) == nil
+}
+
 // InCollective is true at or beneath a collective MPI-IO call, where one rank works for others.
 func (p *Path) InCollective() bool {
 	collective := func(p *Path) bool { return p.Layer == profile.LayerMPIIO && p.Collective }
@@ -55,16 +61,25 @@ func (p *Path) Caller() *Path {
 }
 
 var (
-	systemFolders   = []string{"/etc/", "/lib/", "/lib64/", "/usr/bin/", "/usr/lib/", "/usr/lib64/", "/usr/share/", "/usr/local/lib/", "/usr/local/share/"}
+	systemFolders = []string{
+		"/etc/", "/lib/", "/lib64/", "/usr/bin/", "/usr/lib/", "/usr/lib64/", "/usr/share/", "/usr/local/lib/",
+		"/usr/local/share/",
+	}
 	softwareMarks   = []string{"/lib/python", "/lib64/python", "/site-packages/", "/__pycache__/", ".so."}
 	softwareEndings = []string{".py", ".pyc", ".so"}
 )
 
+func isSoftware(name string) bool {
+	return slices.ContainsFunc(systemFolders, func(folder string) bool { return strings.HasPrefix(name, folder) }) ||
+		slices.ContainsFunc(softwareMarks, func(mark string) bool { return strings.Contains(name, mark) }) ||
+		slices.Contains(softwareEndings, path.Ext(name))
+}
+
 // IsSoftware is true where a program loads its own code and settings, as Python does at start-up.
 func (c *Call) IsSoftware() bool {
+	if !c.file.software {
+		return false
+	}
 	caller := c.Path.Caller()
-	return caller.Layer != profile.LayerMPIIO && !caller.IsLibrary() &&
-		(slices.ContainsFunc(systemFolders, func(folder string) bool { return strings.HasPrefix(c.File, folder) }) ||
-			slices.ContainsFunc(softwareMarks, func(mark string) bool { return strings.Contains(c.File, mark) }) ||
-			slices.Contains(softwareEndings, path.Ext(c.File)))
+	return caller.Layer != profile.LayerMPIIO && !caller.IsLibrary()
 }

@@ -33,8 +33,8 @@ type Pair struct {
 // A SizeSlot counts the messages of Min to Max bytes. Max is -1 for no limit.
 type SizeSlot struct{ Min, Max, Count int64 }
 
-// mail keeps the sends until every part's groups are known.
-type mail struct {
+// pendingSends keeps the sends until every part's groups are known.
+type pendingSends struct {
 	resolver peers.Resolver
 	// grouped are the pairs whose To is still a rank of a group.
 	grouped []groupedPair
@@ -46,8 +46,8 @@ type groupedPair struct {
 	group uint64
 }
 
-func (f *folder) addSends(rank *Rank, process *profile.Process, slotBytes, shift int64) {
-	m := &f.Messages
+func (b *builder) addSends(rank *Rank, process *profile.Process, slotBytes, shift int64) {
+	m := &b.Messages
 	for _, sends := range process.Sends {
 		if sends.Messages == 0 || sends.Peer == profile.NullPeer {
 			continue
@@ -64,23 +64,20 @@ func (f *folder) addSends(rank *Rank, process *profile.Process, slotBytes, shift
 		m.Bytes += sends.Bytes
 		m.UnknownSizes += sends.UnknownSizes
 		if sends.Group != profile.WorldGroup {
-			f.grouped = append(f.grouped, groupedPair{len(m.Pairs), sends.Group})
+			b.grouped = append(b.grouped, groupedPair{len(m.Pairs), sends.Group})
 		}
 		m.Pairs = append(m.Pairs, Pair{rank, int(sends.Peer), sends.Messages, sends.Bytes, sends.UnknownSizes})
 	}
 	for _, slot := range process.MessageSizes {
 		if slot.Count > 0 {
-			f.slots[slotBounds(slot.Index, slotBytes)] += slot.Count
+			b.slots[slotBounds(slot.Index, slotBytes)] += slot.Count
 		}
 	}
 }
 
-// LastLinearSlot takes all the larger messages, as in AMReX.
-const LastLinearSlot = 9999
-
 func slotBounds(index, slotBytes int64) [2]int64 {
 	switch {
-	case slotBytes > 0 && index >= LastLinearSlot:
+	case slotBytes > 0 && index >= profile.LastLinearSlot:
 		return [2]int64{index * slotBytes, -1}
 	case slotBytes > 0:
 		return [2]int64{index * slotBytes, (index+1)*slotBytes - 1}
@@ -92,13 +89,14 @@ func slotBounds(index, slotBytes int64) [2]int64 {
 	}
 }
 
-func (f *folder) finishMessages() {
-	m := &f.Messages
-	for _, grouped := range f.grouped {
+func (b *builder) finishMessages() {
+	m := &b.Messages
+	for _, grouped := range b.grouped {
 		pair := &m.Pairs[grouped.index]
-		pair.To = f.resolver.Rank(&profile.Process{Job: pair.From.Job, Rank: pair.From.Rank}, grouped.group, int32(pair.To))
+		sender := profile.Process{Job: pair.From.Job, Rank: pair.From.Rank}
+		pair.To = b.resolver.Rank(&sender, grouped.group, int32(pair.To))
 	}
-	slices.SortFunc(m.Pairs, func(a, b Pair) int { return cmp.Or(a.From.Compare(b.From.RankID), cmp.Compare(a.To, b.To)) })
+	slices.SortFunc(m.Pairs, func(x, y Pair) int { return cmp.Or(x.From.Compare(y.From.RankID), cmp.Compare(x.To, y.To)) })
 	var unknown int64
 	merged := m.Pairs[:0]
 	for _, pair := range m.Pairs {
@@ -115,9 +113,11 @@ func (f *folder) finishMessages() {
 	}
 	m.Pairs = merged
 	if unknown > 0 {
-		f.incomplete("the receiver of %s is unknown: the communicator's members could not be worked out", text.Plural(unknown, "message"))
+		b.incomplete("the receiver of %s is unknown: the communicator's members could not be worked out",
+			text.Plural(unknown, "message"))
 	}
-	for _, bounds := range slices.SortedFunc(maps.Keys(f.slots), func(a, b [2]int64) int { return slices.Compare(a[:], b[:]) }) {
-		m.Sizes = append(m.Sizes, SizeSlot{bounds[0], bounds[1], f.slots[bounds]})
+	ascending := func(x, y [2]int64) int { return slices.Compare(x[:], y[:]) }
+	for _, bounds := range slices.SortedFunc(maps.Keys(b.slots), ascending) {
+		m.Sizes = append(m.Sizes, SizeSlot{bounds[0], bounds[1], b.slots[bounds]})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"iotrace/aggregate/profile"
+	"iotrace/reports/traffic"
 )
 
 // A Path is a function called inside Parent, summed over files and objects.
@@ -17,16 +18,21 @@ type Path struct {
 	Children []*Path
 	Counters
 	Spread Spread
-	// Overhead estimates how much of Time is the tracing of the calls inside.
-	Overhead int64
+	// InnerOverhead estimates how much of Time is the tracing of the calls inside.
+	InnerOverhead int64
 
-	id int32
+	// id counts the paths as they are met, and order is the place in Digest.Paths.
+	id, order int32
+	kind      traffic.Kind
+	isIO      bool
 	// inIO and inLayer say that an I/O call, or a call of this layer, encloses this one.
 	inIO, inLayer bool
 	independent   bool
-	layer         int
-	rankTime      int64
-	rankSeen      bool
+	// isData is true if the bytes count for the dataset, as in profile.Path.
+	isData bool
+	// rankTime and rankSeen are those of the rank that is being added.
+	rankTime int64
+	rankSeen bool
 }
 
 // A Call is the sum over ranks of the rows with one path, file and object.
@@ -36,12 +42,16 @@ type Call struct {
 	File, Object string
 	Counters
 	Spread Spread
+	// Outside is true for the calls of processes that are no ranks. They have no Spread, and are no part of Path's sums.
+	Outside bool
 
+	// inFile and inDataset say that a call on the same file, or dataset, encloses this one and has its time.
+	inFile, inDataset bool
+	// share is one more than the index of the current rank's share, or 0.
+	share    int32
 	file     *File
 	dataset  *Dataset
 	arrivals *arrivals
-	// share is one more than the index of the current rank's share, or 0.
-	share int
 }
 
 // Names lists the functions from the outermost to this one.
@@ -52,14 +62,19 @@ func (p *Path) Names() []string {
 	return append(p.Parent.Names(), p.Name)
 }
 
-// String is as in "H5Dwrite > MPI_File_write_at".
-func (p *Path) String() string { return strings.Join(p.Names(), " > ") }
+// String joins the labels, as in "H5Dwrite > MPI_File_write_at".
+func (p *Path) String() string {
+	if p.Parent == nil {
+		return p.Label()
+	}
+	return p.Parent.String() + " > " + p.Label()
+}
 
-// Label is the name, with the family first where the name does not tell it, as
-// in "H5Fclose (H5Idec_ref)".
+// Label is the name that a reader knows the call by. h5py closes everything through H5Idec_ref, which reads as
+// H5Fclose or H5Dclose here.
 func (p *Path) Label() string {
 	if p.Layer == profile.LayerHDF5 && p.Op == profile.OpClose && !strings.HasPrefix(p.Name, p.Family) {
-		return p.Family + " (" + p.Name + ")"
+		return p.Family
 	}
 	return p.Name
 }
@@ -80,7 +95,7 @@ func (p *Path) Within(family string) bool {
 }
 
 // IsIO is true for every layer but communication and regions.
-func (p *Path) IsIO() bool { return p.layer >= 0 }
+func (p *Path) IsIO() bool { return p.isIO }
 
 // OutermostIO is true for an I/O call that no other I/O call encloses.
 func (p *Path) OutermostIO() bool { return p.IsIO() && !p.inIO }
@@ -91,8 +106,9 @@ func (p *Path) OutermostOfLayer() bool { return !p.inLayer }
 // IsTransfer is true for reads and writes.
 func (p *Path) IsTransfer() bool { return p.Op == profile.OpRead || p.Op == profile.OpWrite }
 
-func newPath(parent *Path, function profile.Function, id int) *Path {
-	path := &Path{Function: function, Parent: parent, id: int32(id), layer: slices.Index(ioLayers[:], function.Layer)}
+func newPath(parent *Path, function profile.Function, id int, outer traffic.Kind) *Path {
+	path := &Path{Function: function, Parent: parent, id: int32(id), kind: outer.Inner(function)}
+	path.isIO = slices.Contains(profile.IOLayers[:], function.Layer)
 	path.inIO = path.Ancestor((*Path).IsIO) != nil
 	path.inLayer = path.Ancestor(func(outer *Path) bool { return outer.Layer == path.Layer }) != nil
 	path.independent = path.IsIndependent()
@@ -101,16 +117,11 @@ func newPath(parent *Path, function profile.Function, id int) *Path {
 
 // prune drops the paths without calls in or below them, sorts the others, and
 // works out their overhead.
-func (d *Digest) prune(siblings []*Path) []*Path {
+func prune(siblings []*Path) []*Path {
 	for _, path := range siblings {
-		path.Children = d.prune(path.Children)
+		path.Children = prune(path.Children)
 		for _, child := range path.Children {
-			cost := d.Cost(child.Function)
-			// Most calls of an estimated row ran without their probes.
-			if child.Estimated {
-				cost = 0
-			}
-			path.Overhead += child.Overhead + child.Calls*cost
+			path.InnerOverhead += child.InnerOverhead + child.Overhead
 		}
 	}
 	siblings = slices.DeleteFunc(siblings, func(path *Path) bool { return path.Calls == 0 && len(path.Children) == 0 })
@@ -131,7 +142,7 @@ func (p *Path) Weight() int64 {
 
 func (d *Digest) listPaths(siblings []*Path) {
 	for _, path := range siblings {
-		path.id = int32(len(d.Paths))
+		path.order = int32(len(d.Paths))
 		d.Paths = append(d.Paths, path)
 		d.listPaths(path.Children)
 	}
@@ -141,8 +152,9 @@ func compareCalls(a, b *Call) int {
 	if a.Time != b.Time {
 		return cmp.Compare(b.Time, a.Time)
 	}
-	return cmp.Or(cmp.Compare(a.Path.id, b.Path.id), cmp.Compare(a.File, b.File), cmp.Compare(a.Object, b.Object))
+	return cmp.Or(cmp.Compare(a.Path.order, b.Path.order), cmp.Compare(a.File, b.File), cmp.Compare(a.Object, b.Object),
+		cmp.Compare(a.Path.Name, b.Path.Name))
 }
 
 // Distorted is true if tracing the calls inside takes a tenth of the time or more.
-func (p *Path) Distorted() bool { return p.Time > 0 && p.Overhead*10 >= p.Time }
+func (p *Path) Distorted() bool { return p.Time > 0 && p.InnerOverhead*10 >= p.Time }

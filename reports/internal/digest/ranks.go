@@ -24,14 +24,17 @@ type Job struct {
 	Size, Ranks int
 	// Program is that of its lowest rank.
 	Program string
+	// Split adds up its ranks.
+	Split
 }
 
-// A Split divides wall time: Compute + MPI + IO = Wall. Without the mpi layer,
-// MPI is only MPI_Init and MPI_Finalize, and Compute includes communication.
+// A Split divides wall time: Compute + MPI + IO = Wall. IO is the time during which any thread of the rank or of its
+// workers was in an I/O call. Without the mpi layer, MPI is only MPI_Init and MPI_Finalize, and Compute includes
+// communication.
 type Split struct {
 	Wall, Compute, MPI, IO int64
-	// ComputeCPU is the CPU time used during Compute, and CPU that of all threads.
-	ComputeCPU, CPU int64
+	// ComputeCPU is the CPU time used outside traced calls.
+	ComputeCPU int64
 	// Overhead estimates the time that tracing added.
 	Overhead int64
 	Traffic
@@ -43,17 +46,14 @@ func (s *Split) add(other Split) {
 	s.MPI += other.MPI
 	s.IO += other.IO
 	s.ComputeCPU += other.ComputeCPU
-	s.CPU += other.CPU
 	s.Overhead += other.Overhead
-	s.Traffic.add(other.Traffic)
+	s.Traffic.Add(other.Traffic)
 }
 
-// A Rank is all the processes with one RankID. Its Split follows the thread
-// with most traced time. Its Traffic is what it moved in system calls if those
-// were traced, so that bytes count once though one rank may write for another.
+// A Rank is all the processes with one RankID.
 type Rank struct {
 	RankID
-	Host, Program string
+	Host, Program, Engine string
 	// Start and End leave out helper processes.
 	Start, End     int64
 	Init, Finalize profile.Span
@@ -66,9 +66,12 @@ type Rank struct {
 	Independent int64
 
 	living bool
-	// busiest is the thread with most traced time, and together adds up that of each process.
-	busiest, together profile.Thread
-	busiestProgram    string
+	// busy says when any thread was in an I/O call. It is needed only if more than one thread, or a helper, made any.
+	overlaps bool
+	busy     Union
+	// busiestProgram is that of the process with most I/O time.
+	busiestProgram string
+	busiestTime    int64
 }
 
 // A Host adds up the ranks that ran on it.
@@ -91,20 +94,30 @@ type InFlight struct {
 
 // addLifetimes takes in the starts and ends of the rank's processes in one part.
 func (r *Rank) addLifetimes(processes []*profile.Process, shift int64) {
+	const sigPipe, sigTerm = 13, 15
+	last := processes[0]
+	for _, process := range processes {
+		if !process.Helper {
+			last = process
+		}
+	}
 	for _, process := range processes {
 		r.Overhead += process.Overhead
-		r.CPU += process.CPUTime
 		if process.Helper {
 			continue
 		}
 		if !r.living || process.Start+shift < r.Start {
 			r.Start = process.Start + shift
 		}
-		if last := !r.living || process.End+shift >= r.End; last {
+		if !r.living || process.End+shift >= r.End {
 			r.End = process.End + shift
 		}
 		r.living = true
-		r.Signal = max(r.Signal, process.Signal)
+		// A script's pipes and its kill commands end programs in these ways, and the script goes on.
+		inScript := process.PID != processes[0].PID || process.PID != last.PID
+		if routine := process.Signal == sigPipe || process.Signal == sigTerm; !routine || !inScript || usesMPI(process) {
+			r.Signal = max(r.Signal, process.Signal)
+		}
 		if r.Init == (profile.Span{}) {
 			r.Program, r.Init = process.Program, shifted(process.Init, shift)
 		}
@@ -113,6 +126,8 @@ func (r *Rank) addLifetimes(processes []*profile.Process, shift int64) {
 		}
 	}
 }
+
+func usesMPI(process *profile.Process) bool { return process.Init != profile.Span{} }
 
 func shifted(span profile.Span, shift int64) profile.Span {
 	if span == (profile.Span{}) {
@@ -128,4 +143,77 @@ func (r *Rank) Run() profile.Span {
 		run.End = r.Finalize.Start
 	}
 	return run
+}
+
+// addThreads takes in the traced time of the rank's processes in one part.
+func (r *Rank) addThreads(processes []*profile.Process, t *tables) {
+	// A thread keeps its ID when its process runs another program.
+	threads := map[[2]int]profile.Thread{}
+	for _, process := range processes {
+		var ioTime int64
+		add := func(tid int, io, mpi int64) {
+			// A helper can outlive its rank, so it counts only through its intervals.
+			if ioTime += io; process.Helper {
+				r.overlaps = r.overlaps || io > 0
+				return
+			}
+			thread := threads[[2]int{process.PID, tid}]
+			thread.IOTime, thread.MPITime = thread.IOTime+io, thread.MPITime+mpi
+			threads[[2]int{process.PID, tid}] = thread
+		}
+		for _, thread := range process.Threads {
+			add(thread.TID, thread.IOTime, thread.MPITime)
+			r.ComputeCPU += thread.ComputeCPU
+		}
+		if len(process.Threads) == 0 {
+			r.ComputeCPU += process.CPUTime
+		}
+		if hasIntervals(t.part, process) {
+			r.busy.Add(process.Busy.Shifted(t.shift))
+		} else {
+			r.busy.addEvenly(profile.Span{Start: process.Start + t.shift, End: process.End + t.shift}, ioTime)
+		}
+		for _, open := range process.InFlight {
+			path, start := t.paths[open.Path], max(open.Start, process.Start)
+			switch age := process.End - start; {
+			case age < 0 || !path.isCall() || path.Ancestor((*Path).isCall) != nil:
+			case path.IsIO():
+				add(open.TID, age, 0)
+				r.busy.addEvenly(profile.Span{Start: start + t.shift, End: process.End + t.shift}, age)
+			default:
+				add(open.TID, 0, age)
+			}
+		}
+		if ioTime > r.busiestTime {
+			r.busiestProgram, r.busiestTime = process.Program, ioTime
+		}
+	}
+	for _, thread := range threads {
+		r.overlaps = r.overlaps || r.IO > 0 && thread.IOTime > 0
+		r.IO, r.MPI = max(r.IO, thread.IOTime), max(r.MPI, thread.MPITime)
+	}
+}
+
+func (p *Path) isCall() bool { return p.Layer != profile.LayerRegion }
+
+// settle turns the intervals into a time, so that those of all ranks need not be held at once.
+func (r *Rank) settle() {
+	if r.overlaps {
+		busy, _ := r.busy.Result()
+		r.IO = max(r.IO, busy.Within(profile.Span{Start: r.Start, End: r.End}).Total())
+	}
+	r.busy = Union{}
+}
+
+func (r *Rank) finish() {
+	r.settle()
+	r.Wall = max(r.End-r.Start, 0)
+	// Without MPI a rank may be a script, which is known best by the program that did most I/O.
+	if r.Init == (profile.Span{}) && r.MPI == 0 {
+		r.Program = cmp.Or(r.busiestProgram, r.Program)
+	}
+	// Estimated times can exceed the wall time, and one thread can communicate while another does I/O.
+	r.IO = min(r.IO, r.Wall)
+	r.MPI = min(r.MPI, r.Wall-r.IO)
+	r.Compute = r.Wall - r.IO - r.MPI
 }

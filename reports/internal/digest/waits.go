@@ -32,9 +32,9 @@ type arrivals struct {
 
 func (a *arrivals) add(rank *Rank, s *share) {
 	if a.ranks == 0 {
-		a.calls, a.reference, a.late, a.lateTime = s.calls, s.startSum, rank, s.time
+		a.calls, a.reference, a.late, a.lateTime = s.amount.Calls, s.startSum, rank, s.time
 	}
-	a.uneven = a.uneven || !s.started || s.calls != a.calls || rank.Job != a.late.Job
+	a.uneven = a.uneven || !s.started || s.amount.Calls != a.calls || rank.Job != a.late.Job
 	arrival := s.startSum - a.reference
 	if arrival > a.latest || arrival == a.latest && rank.Rank < a.late.Rank {
 		a.late, a.latest, a.lateTime = rank, arrival, s.time
@@ -62,14 +62,16 @@ func (c *Call) wait() int64 {
 }
 
 // holdsRanks lists the collective MPI-IO calls that move no data.
-var holdsRanks = []string{"MPI_File_open", "MPI_File_close", "MPI_File_set_view", "MPI_File_sync", "MPI_File_set_size", "MPI_File_preallocate"}
+var holdsRanks = []string{
+	"MPI_File_open", "MPI_File_close", "MPI_File_set_view", "MPI_File_sync", "MPI_File_set_size", "MPI_File_preallocate",
+}
 
 // mayHoldRanks is true for calls that all ranks must make, in which the libraries communicate.
 func (c *Call) mayHoldRanks() bool {
 	switch p := c.Path; {
 	case !p.IsLibrary():
 		return slices.Contains(holdsRanks, p.Family)
-	case c.file == nil || !c.file.parallel:
+	case !c.file.parallel:
 		return false
 	case p.IsTransfer():
 		return p.holdsCollective()

@@ -11,9 +11,7 @@ import (
 
 const wholeRun = "; each rank's time split and timeline still cover all its calls"
 
-var layers = []string{
-	profile.LayerHDF5, profile.LayerNetCDF, profile.LayerMPIIO, profile.LayerPOSIX, profile.LayerStdio, profile.LayerMPI, profile.LayerRegion,
-}
+var layers = append(profile.IOLayers[:], profile.LayerMPI, profile.LayerRegion)
 
 // Layers keeps the calls of some layers. Their paths still name the calls around them.
 func Layers(p profile.Profile, names []string) (profile.Profile, error) {
@@ -22,8 +20,8 @@ func Layers(p profile.Profile, names []string) (profile.Profile, error) {
 		if !slices.Contains(layers, name) {
 			return nil, fmt.Errorf("unknown layer %q: use one of %s", name, strings.Join(layers, ", "))
 		}
-		traced := slices.ContainsFunc(headers, func(header profile.Header) bool { return slices.Contains(header.Layers, name) })
-		if !traced && name != profile.LayerRegion {
+		traced := func(header profile.Header) bool { return slices.Contains(header.Layers, name) }
+		if !slices.ContainsFunc(headers, traced) && name != profile.LayerRegion {
 			return nil, fmt.Errorf("the %s layer was not traced: trace again with it in --layers", name)
 		}
 	}
@@ -32,7 +30,9 @@ func Layers(p profile.Profile, names []string) (profile.Profile, error) {
 		note:  "only the calls of " + strings.Join(names, ", ") + " are shown" + wholeRun,
 		header: func(header *profile.Header) {
 			// The time split still sets communication apart.
-			header.Layers = where(header.Layers, func(layer string) bool { return layer == profile.LayerMPI || slices.Contains(names, layer) })
+			header.Layers = where(header.Layers, func(layer string) bool {
+				return layer == profile.LayerMPI || slices.Contains(names, layer)
+			})
 		},
 		part: func(part *profile.Part) error {
 			kept := make([]bool, len(part.Paths))

@@ -18,6 +18,14 @@ type filtered struct {
 	part   func(*profile.Part) error
 }
 
+// Whole implements digest.Selection.
+func (f filtered) Whole() profile.Profile {
+	if outer, ok := f.whole.(filtered); ok {
+		return outer.Whole()
+	}
+	return f.whole
+}
+
 func (f filtered) Headers() []profile.Header {
 	headers := slices.Clone(f.whole.Headers())
 	for i := range headers {

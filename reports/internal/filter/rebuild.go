@@ -22,6 +22,9 @@ type rebuilder struct {
 	// ends holds where the last transfer ended, for a file and direction.
 	ends              map[stream]int64
 	calls, wholeCalls int64
+	// busy says when any I/O call was under way, and uses the same for each file and dataset.
+	busy digest.Union
+	uses map[[2]int32]*digest.Union
 }
 
 type place [3]int32
@@ -46,10 +49,11 @@ func newRebuilder(part *profile.Part, process *profile.Process) *rebuilder {
 	r := &rebuilder{
 		part: part, whole: map[place]*wholeRow{}, rows: map[place]*profile.Row{}, threads: map[int32]*profile.Thread{},
 		sends: map[peer]*profile.Sends{}, slots: map[int64]int64{}, ends: map[stream]int64{},
+		uses: map[[2]int32]*digest.Union{},
 	}
 	for i := range process.Rows {
 		row := &process.Rows[i]
-		counters := digest.CountersOf(row, 0)
+		counters := digest.CountersOf(part, row, 0)
 		whole := entry(r.whole, place{row.Path, row.File, row.Object})
 		whole.Add(&counters)
 		whole.started = whole.started || row.StartSum != 0
@@ -74,6 +78,7 @@ func (r *rebuilder) add(event *profile.Event, w window, outermost bool) {
 			thread.MPITime += time
 		} else {
 			thread.IOTime += time
+			r.busy.Add(profile.Intervals{{Start: w.clamp(event.Start), End: w.clamp(event.Start) + time, Busy: time}})
 		}
 	}
 	if (function.Op == profile.OpOpen || function.Op == profile.OpCreate) && function.Layer == profile.LayerPOSIX {
@@ -91,6 +96,12 @@ func (r *rebuilder) add(event *profile.Event, w window, outermost bool) {
 		return
 	}
 	row := r.count(event)
+	if event.Duration > 0 && slices.Contains(profile.IOLayers[:], function.Layer) {
+		call := profile.Intervals{{Start: event.Start, End: event.Start + event.Duration, Busy: event.Duration}}
+		if entry(r.uses, [2]int32{event.File, 0}).Add(call); event.Object != 0 {
+			entry(r.uses, [2]int32{event.File, event.Object}).Add(call)
+		}
+	}
 	if positioned {
 		block := r.part.Files[event.File].BlockSize
 		row.Sequential += one(event.Offset >= lastEnd)
@@ -114,11 +125,15 @@ func (r *rebuilder) count(event *profile.Event) *profile.Row {
 	key := place{event.Path, event.File, event.Object}
 	row, whole := entry(r.rows, key), entry(r.whole, key)
 	if row.Calls == 0 {
-		*row = profile.Row{Path: event.Path, File: event.File, Object: event.Object, First: event.Start, Estimated: whole.Estimated}
+		*row = profile.Row{Path: event.Path, File: event.File, Object: event.Object, First: event.Start}
+		row.Estimated, row.Untimed = whole.Estimated, whole.Untimed
 	}
 	r.calls++
 	row.Calls++
 	row.Errors += one(event.Failed)
+	row.Asked += max(event.Asked, 0)
+	row.Written += event.Written
+	row.Overhead += whole.Overhead / max(whole.Calls, 1)
 	row.Time += event.Duration
 	row.SelfTime += event.SelfTime
 	row.Slowest = max(row.Slowest, event.Duration)
@@ -156,7 +171,7 @@ func (r *rebuilder) send(event *profile.Event) {
 	}
 	sends.Bytes, sends.Largest = sends.Bytes+event.Bytes, max(sends.Largest, event.Bytes)
 	if width := r.part.MessageSlotBytes; width > 0 {
-		r.slots[min(event.Bytes/width, digest.LastLinearSlot)]++
+		r.slots[min(event.Bytes/width, profile.LastLinearSlot)]++
 	} else {
 		r.slots[int64(bits.Len64(uint64(event.Bytes)))]++
 	}
@@ -166,6 +181,12 @@ func (r *rebuilder) replace(process *profile.Process) {
 	process.Rows = values(r.rows, func(a, b place) int { return slices.Compare(a[:], b[:]) })
 	process.Threads = values(r.threads, cmp.Compare)
 	process.Sends = values(r.sends, func(a, b peer) int { return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.rank, b.rank)) })
+	process.Busy, _ = r.busy.Result()
+	process.Uses = nil
+	for _, key := range slices.SortedFunc(maps.Keys(r.uses), func(a, b [2]int32) int { return slices.Compare(a[:], b[:]) }) {
+		busy, _ := r.uses[key].Result()
+		process.Uses = append(process.Uses, profile.Use{File: key[0], Object: key[1], Busy: busy})
+	}
 	process.MessageSizes = nil
 	for _, index := range slices.Sorted(maps.Keys(r.slots)) {
 		process.MessageSizes = append(process.MessageSizes, profile.Slot{Index: index, Count: r.slots[index]})

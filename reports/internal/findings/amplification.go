@@ -2,6 +2,8 @@ package findings
 
 import (
 	"fmt"
+	"math/bits"
+	"strings"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
@@ -17,43 +19,87 @@ const (
 	rereadFactor  = 4
 )
 
-const chunkAdvice = "Shape the chunks like the selections (H5Pset_chunk), or make the chunk cache hold all that one call touches (H5Pset_chunk_cache)."
+// sieveBuffer is the size in which HDF5 fetches the neighbourhood of small pieces of a contiguous dataset.
+const sieveBuffer = 64 * kib
+
+// isSieved is true for reads that have the size of that buffer. Its last filling ends with the dataset.
+func isSieved(reads *digest.Counters) bool {
+	size := meanSize(reads)
+	return size <= sieveBuffer && size >= sieveBuffer*9/10
+}
+
+// cacheAdvice sizes a chunk cache for calls that each fetch so many bytes. Compressed chunks grow in the cache.
+func cacheAdvice(c *digest.Call, perCall int64) string {
+	const growth, least = 4, 16 * mib
+	size := int64(1) << bits.Len64(uint64(max(growth*perCall, least)-1)) / mib
+	switch {
+	case c.Path.Caller().Layer == profile.LayerNetCDF && isPython(c):
+		return fmt.Sprintf("variable.set_var_chunk_cache(size=%d*2**20)", size)
+	case c.Path.Caller().Layer == profile.LayerNetCDF:
+		return fmt.Sprintf("nc_set_var_chunk_cache(ncid, varid, %d << 20, 10007, 0.75)", size)
+	case isPython(c):
+		return fmt.Sprintf("h5py.File(name, mode, rdcc_nbytes=%d*2**20)", size)
+	}
+	return fmt.Sprintf("H5Pset_chunk_cache(dapl, 10007, %d << 20, 0.75)", size)
+}
+
+// isClassic is true for a netCDF call that was seen not to go through HDF5, and so has no chunks.
+func (r *run) isClassic(c *digest.Call) bool {
+	own := r.call(c.Path.Caller(), c)
+	return own != nil && own.Path.Layer == profile.LayerNetCDF && r.Traced(profile.LayerHDF5) &&
+		r.within(own, func(p *digest.Path) bool { return p.Layer == profile.LayerHDF5 }).Calls == 0
+}
+
+// noSieving names the switch of each MPI-IO library, since a profile does not tell which one ran.
+func noSieving(op string) string {
+	return fmt.Sprintf("for Open MPI's ompio set OMPI_MCA_fbtl_posix_%s_datasieving=0, and for ROMIO (MPICH, Intel MPI, "+
+		"Cray) the hint romio_ds_%[1]s=disable", op)
+}
 
 func readModifyWrite(r *run) {
-	var read, written digest.Counters
 	e := r.weigh(func(c *digest.Call) bool {
-		return c.Path.Op == profile.OpWrite && isOwnTransfer(c.Path) &&
+		return c.Path.Op == profile.OpWrite && isOwnTransfer(c.Path) && !r.worksForOthers(c) &&
 			ratio(r.within(c, isRawRead).Bytes, r.within(c, isRawWrite).Bytes) >= readBackShare
 	}, func(c *digest.Call) int64 {
 		// What was read is written again.
 		reads, writes := r.within(c, isRawRead), r.within(c, isRawWrite)
 		return reads.Time + scale(writes.Time, min(reads.Bytes, writes.Bytes), writes.Bytes)
 	})
-	for _, c := range e.calls {
-		reads, writes := r.within(c, isRawRead), r.within(c, isRawWrite)
-		read.Add(&reads)
-		written.Add(&writes)
-	}
-	if read.Bytes < wastedBytes || !r.matters(e) {
+	if r.withinAll(e, isRawRead).Bytes < wastedBytes || !r.matters(e) {
 		return
 	}
-	advice := "Write whole chunks. " + chunkAdvice + " For a contiguous dataset, write longer runs or call H5Pset_sieve_buf_size(fapl, 0)."
+	m := e.focus(byStake)
+	read, written := r.withinAll(m, isRawRead), r.withinAll(m, isRawWrite)
+	inMPI := func(p *digest.Path) bool { return isSystemRead(p) && p.Ancestor(isMPIWrite) != nil }
+	advice := "Write whole chunks, or let the cache hold all the chunks that one call touches: " +
+		cacheAdvice(m.lead, 2*written.Bytes/m.Calls) + "."
 	switch {
-	case r.within(e.lead, func(p *digest.Path) bool { return isSystemRead(p) && p.Ancestor(isMPIWrite) != nil }).Bytes > 0:
-		advice = "MPI-IO reads the gaps between the pieces that it writes. Write collectively so that the ranks leave no gaps, " +
-			"or set the hint romio_ds_write=disable."
-	case e.lead.Path.Layer == profile.LayerNetCDF:
-		advice = "In netCDF-4, write whole chunks (nc_def_var_chunking) or enlarge the cache (nc_set_var_chunk_cache). " +
-			"A classic file reads back its fill values: call nc_set_fill(ncid, NC_NOFILL, NULL) if the program writes every value."
-	case !e.lead.Path.IsLibrary():
+	case r.within(m.lead, inMPI).Bytes > 0:
+		advice = "MPI-IO reads the gaps between the pieces that it writes. Write collectively so that the ranks leave no " +
+			"gaps, or turn that off: " + noSieving("write") + "."
+	case !m.lead.Path.IsLibrary():
 		advice = "Write whole blocks, or buffer the records and write them in file order."
+	case r.isClassic(m.lead):
+		advice = "A classic netCDF file is read back before each write. Write long runs of neighbouring values, and " +
+			"call nc_set_fill(ncid, NC_NOFILL, NULL) if the program writes every value."
+	case isSieved(&read):
+		advice = "The reads have the size of HDF5's sieve buffer for contiguous datasets. Write longer runs of " +
+			"neighbouring values, or call H5Pset_sieve_buf_size(fapl, 0)."
 	}
 	r.explain(e, Finding{
-		ID: "read-modify-write", Title: "Writes first read the file",
-		Text: fmt.Sprintf("%s read %s in %s, and wrote %s.", text.Plural(e.Calls, e.caller()+" call"),
-			text.Bytes(read.Bytes), text.Plural(read.Calls, "piece"), text.Bytes(written.Bytes)),
-		Advice: advice,
+		ID: "read-modify-write", Title: "Writes first read the file", Time: e.Time, Advice: advice,
+		Text: fmt.Sprintf("%s read %s in %s, and wrote %s.",
+			m.called(), text.Bytes(read.Bytes), text.Plural(read.Calls, "piece"), text.Bytes(written.Bytes)),
 	})
+}
+
+// withinAll adds up within over the calls of some evidence.
+func (r *run) withinAll(e *evidence, matches func(*digest.Path) bool) (sum digest.Counters) {
+	for _, c := range e.calls {
+		inside := r.within(c, matches)
+		sum.Add(&inside)
+	}
+	return sum
 }
 
 func isRawRead(p *digest.Path) bool {
@@ -69,51 +115,102 @@ func sieving(r *run) {
 	moved := func(c *digest.Call) int64 {
 		return r.within(c, func(p *digest.Path) bool { return isSystemCall(p) && p.Op == c.Path.Op }).Bytes
 	}
+	asked := func(c *digest.Counters) int64 { return max(c.Asked, c.Bytes) }
 	e := r.weigh(func(c *digest.Call) bool {
-		return c.Path.IsStorage() && c.Path.IsDataTransfer() && c.UnknownSizes == 0 && ratio(moved(c), c.Bytes) >= sievingFactor
-	}, func(c *digest.Call) int64 { return c.Time - scale(c.Time, c.Bytes, moved(c)) })
-	var total int64
-	for _, c := range e.calls {
-		total += moved(c)
+		return c.Path.IsStorage() && c.Path.IsDataTransfer() && (c.UnknownSizes == 0 || c.Asked > c.Bytes) &&
+			ratio(moved(c), asked(&c.Counters)) >= sievingFactor && !r.worksForOthers(c)
+	}, func(c *digest.Call) int64 { return c.Time - scale(c.Time, asked(&c.Counters), moved(c)) })
+	total := func(e *evidence) (bytes int64) {
+		for _, c := range e.calls {
+			bytes += moved(c)
+		}
+		return bytes
 	}
-	if total-e.Bytes < wastedBytes || !r.matters(e) {
+	if total(e)-asked(&e.Counters) < wastedBytes || !r.matters(e) {
 		return
 	}
-	advice := fmt.Sprintf("MPI-IO moves the gaps between the pieces too. Set the hint romio_ds_%s=disable, "+
-		"or use collective calls in which the ranks together leave no gaps.", e.lead.Path.Op)
-	if e.lead.Path.Layer == profile.LayerStdio {
+	m := e.focus(byStake)
+	advice := "MPI-IO moves the gaps between the pieces too. Use collective calls in which the ranks together leave " +
+		"no gaps, or turn that off: " + noSieving(m.lead.Path.Op) + "."
+	switch {
+	case m.lead.Path.Layer == profile.LayerStdio:
 		advice = "The stream fills its buffer after every seek. Use pread, or shrink the buffer with setvbuf."
+	case m.lead.Path.Collective:
+		advice = "A collective call moves the gaps that all ranks leave. Lay the file out so that the ranks together " +
+			"leave none, or use independent calls and " + noSieving(m.lead.Path.Op) + "."
 	}
 	r.explain(e, Finding{
-		ID: "amplification", Title: "Far more is moved than was asked for",
-		Text: fmt.Sprintf("%s asked for %s, and the system calls beneath it moved %s, %.1f times as much.",
-			e.lead.Path.Name, text.Bytes(e.Bytes), text.Bytes(total), ratio(total, e.Bytes)),
-		Advice: advice,
+		ID: "amplification", Title: "Far more is moved than was asked for", Time: e.Time, Advice: advice,
+		Text: fmt.Sprintf("%s asked for %s, and the system calls inside moved %s, %.1f times as much.",
+			m.called(), text.Bytes(asked(&m.Counters)), text.Bytes(total(m)), ratio(total(m), asked(&m.Counters))),
 	})
 }
 
-// rereading finds library reads that fetch the same chunks again and again.
-// What such a call was asked for is not recorded, so the file's extent stands in.
+// rereading finds library reads that fetch the same bytes again and again. What such a call selected is not recorded,
+// so they are compared with the highest offset that they reached.
 func rereading(r *run) {
 	passes := func(c *digest.Call) float64 {
 		reads := r.within(c, isSystemRead)
-		if reads.Calls < rereadFactor*c.Calls {
-			return 0
-		}
 		return ratio(perRank(reads.Bytes, c), reads.EndOffset)
 	}
 	e := r.weigh(func(c *digest.Call) bool {
-		return c.Path.IsLibrary() && c.Path.Op == profile.OpRead && isOwnTransfer(c.Path) && passes(c) >= rereadFactor
+		return c.Path.IsLibrary() && c.Path.Op == profile.OpRead && isOwnTransfer(c.Path) &&
+			passes(c) >= rereadFactor && !r.worksForOthers(c)
 	}, func(c *digest.Call) int64 { return c.Time - int64(float64(c.Time)/passes(c)) })
-	if e.Bytes >= wastedBytes && r.matters(e) {
-		r.explain(e, Finding{
-			ID: "amplification", Title: "The same bytes are read again and again",
-			Text: fmt.Sprintf("%s read %s: each rank fetched the same bytes at least %d times.",
-				text.Plural(e.Calls, e.caller()+" call"), text.Bytes(e.Bytes), int(passes(e.lead))),
-			Advice: "Read whole rows or chunks and pick in memory. " + byLayer{
-				profile.LayerHDF5:   chunkAdvice,
-				profile.LayerNetCDF: "In netCDF-4, shape the chunks like the reads (nc_def_var_chunking) or enlarge the cache (nc_set_var_chunk_cache).",
-			}.at(e.lead.Path),
+	if r.withinAll(e, isSystemRead).Bytes < wastedBytes || !r.matters(e) {
+		return
+	}
+	m := e.focus(byStake)
+	reads := r.withinAll(m, isSystemRead)
+	advice := "Keep the values in memory if the program reads the same ones again. "
+	if r.isClassic(m.lead) || isSieved(&reads) {
+		advice += "Otherwise read whole rows at once, and pick from them in memory."
+	} else {
+		advice += "Otherwise each call takes only a part of the chunks that it fetches, so keep the dataset open and " +
+			"let the cache hold them: " + cacheAdvice(m.lead, reads.Bytes/m.Calls) + "."
+	}
+	r.explain(e, Finding{
+		ID: "amplification", Title: "The same bytes are read again and again", Time: e.Time, Advice: advice,
+		Text: fmt.Sprintf("%s read %s, and fetched the same bytes at least %d times.",
+			m.called(), text.Bytes(reads.Bytes), int(passes(m.lead))),
+	})
+}
+
+// Filling is the libraries' default, so it is a fault only from fillBytes, and
+// where data of overwrittenShare of that size followed.
+const (
+	fillBytes        = 128 * mib
+	overwrittenShare = 0.5
+)
+
+var fillAdvice = byLayer{
+	profile.LayerHDF5: "If the program writes every value, call H5Pset_fill_time(dcpl, H5D_FILL_TIME_NEVER).",
+	profile.LayerNetCDF: "If the program writes every value, call nc_set_fill(ncid, NC_NOFILL, NULL) " +
+		"before it defines the variables.",
+}
+
+// filling finds datasets that are written twice: with fill values, and then with data.
+func filling(r *run) {
+	e := r.gather(func(c *digest.Call) bool {
+		if c.Path.Op != profile.OpWrite || !c.Path.IsStorage() || meanSize(&c.Counters) < metadataSize {
+			return false
+		}
+		library := c.Path.Ancestor((*digest.Path).IsLibrary)
+		return library != nil && (library.Family == "H5Dset_extent" || strings.HasPrefix(library.Name, "H5Dcreate"))
+	})
+	var data int64
+	for _, c := range r.judged {
+		if c.Path.Op == profile.OpWrite && c.Path.IsStorage() && c.Path.IsDataTransfer() {
+			data += c.Bytes
+		}
+	}
+	if e.Bytes >= fillBytes && ratio(data, e.Bytes) >= overwrittenShare && r.matters(e) {
+		m := e.focus(byStake)
+		r.report(e, Finding{
+			ID: "amplification", Title: "Datasets are filled before they are written",
+			Text: fmt.Sprintf("%s wrote %s of fill values, beside %s of data.",
+				m.lead.Path.Ancestor((*digest.Path).IsLibrary).Name, text.Bytes(m.Bytes), text.Bytes(data)),
+			Advice: fillAdvice.at(e.lead.Path),
 		})
 	}
 }

@@ -2,42 +2,73 @@ package findings
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"iotrace/reports/internal/digest"
 	"iotrace/reports/internal/text"
 )
 
-// A fault matters if it costs a noticeable share of the I/O time. Much of that
-// time can be ranks waiting for each other, or a library building objects in
-// memory. There, a large share of the time in system calls counts too.
+// A fault matters if it costs a noticeable share of the I/O time. Much of that time can be ranks waiting for each
+// other, or a library building objects in memory. There, a large share of the time in system calls counts too.
 const (
 	noticeableShare = 0.05
 	kernelShare     = 0.10
 	trivialShare    = 0.01
 	// One stalled system call can outweigh all metadata transfers, so their number counts too.
 	countShare = 0.5
-	// Nobody would change a program for less than leastTime nanoseconds, or leastWallShare of the run.
-	leastTime      = 1e6
-	leastWallShare = 0.0001
+	// Nobody would change a program for less than leastRunShare of its run, or leastTime nanoseconds. What goes through
+	// an I/O library is on its way to a parallel file system, where it costs more, so leastLibraryTime will do for it.
+	leastRunShare    = 0.005
+	leastTime        = 5e6
+	leastLibraryTime = 1e6
+	// The library's own work on the calls inside is taken to be at most this many times their time.
+	mostLibraryWork = 3
 )
 
 // An evidence adds up the calls that show one fault.
 type evidence struct {
 	digest.Counters
 	calls []*digest.Call
+	// stakes holds the time that the fault takes in each of the calls, and stake their sum.
+	stakes []int64
+	stake  int64
 	// lead is the call with most at stake.
-	lead             *digest.Call
-	stake, leadStake int64
+	lead      *digest.Call
+	leadStake int64
+	// main is the part of the evidence that the finding's text describes. See focus.
+	main *evidence
 }
 
 func (e *evidence) add(c *digest.Call, stake int64) {
 	if e.lead == nil || stake > e.leadStake {
 		e.lead, e.leadStake = c, stake
 	}
-	e.calls = append(e.calls, c)
+	e.calls, e.stakes = append(e.calls, c), append(e.stakes, stake)
 	e.Add(&c.Counters)
 	e.stake += stake
 }
+
+// focus returns the calls of one function, made by one function of the program, that weigh most. A sentence names a
+// function, so its figures must be that function's alone.
+func (e *evidence) focus(weight func(*evidence) int64) *evidence {
+	parts := map[[2]string]*evidence{}
+	for i, c := range e.calls {
+		key := [2]string{c.Path.Caller().Label(), c.Path.Label()}
+		if parts[key] == nil {
+			parts[key] = &evidence{}
+		}
+		if parts[key].add(c, e.stakes[i]); e.main == nil || weight(parts[key]) > weight(e.main) {
+			e.main = parts[key]
+		}
+	}
+	e.lead = e.main.lead
+	return e.main
+}
+
+func byStake(e *evidence) int64 { return e.stake }
+
+func byCalls(e *evidence) int64 { return e.Calls }
 
 // gather collects the unexplained calls that match, with all their time at stake.
 func (r *run) gather(matches func(*digest.Call) bool) *evidence {
@@ -63,13 +94,16 @@ func (r *run) isExplained(c *digest.Call) bool {
 
 func (r *run) matters(e *evidence) bool {
 	switch {
-	case e.stake < leastTime || ratio(e.stake, r.Total.Wall) < leastWallShare || float64(e.stake) < trivialShare*float64(r.workTime):
+	case e.stake < leastLibraryTime || e.stake < leastTime && isPlain(e.lead.Path.Caller()):
+		return false
+	case ratio(r.cost(e), r.runTime) < leastRunShare || float64(e.stake) < trivialShare*float64(r.workTime):
 		return false
 	case ratio(e.stake, r.ioTime) >= noticeableShare:
 		return true
 	case r.sharers(e.lead) == 1 && !e.lead.Path.IsMetadata():
 		return false
-	case r.sharers(e.lead) > 1 && e.lead.Path.IsMetadata() && e.lead.Path.IsTransfer() && ratio(e.Calls, r.transfers) >= countShare:
+	case r.sharers(e.lead) > 1 && e.lead.Path.IsMetadata() && e.lead.Path.IsTransfer() &&
+		ratio(e.Calls, r.transfers) >= countShare:
 		return true
 	}
 	var kernel int64
@@ -79,10 +113,31 @@ func (r *run) matters(e *evidence) bool {
 	return ratio(kernel, r.kernelTime)*ratio(e.stake, e.Time) >= kernelShare
 }
 
+// cost is the time of the program's own calls that the fault takes. For calls inside a library, that includes the
+// library's work on them.
+func (r *run) cost(e *evidence) (cost int64) {
+	for i, c := range e.calls {
+		stake, own := e.stakes[i], r.call(c.Path.Caller(), c)
+		if own != nil && own != c {
+			alike := r.within(own, func(p *digest.Path) bool { return p.Layer == c.Path.Layer }).Time
+			stake = min(max(scale(r.busy(own), stake, alike), stake), (1+mostLibraryWork)*stake)
+		}
+		cost += stake
+	}
+	return cost
+}
+
 // report adds a finding at the evidence's lead.
 func (r *run) report(e *evidence, f Finding) {
-	f.File, f.Object, f.Path, f.Time = e.lead.File, e.lead.Object, e.lead.Path.Names(), e.stake
-	f.Text += e.extent()
+	f.File, f.Object, f.Path, f.Call, f.Calls = e.lead.File, e.lead.Object, e.lead.Path.Names(), e.lead, e.calls
+	if f.Time == 0 {
+		f.Time = r.cost(e)
+	}
+	f.WallTime = r.wallTime(f.Time)
+	f.WallShare = ratio(f.WallTime, r.Total.Wall)
+	if e.main != nil {
+		f.Text += e.main.extent() + e.others()
+	}
 	if f.Estimated = e.Estimated; e.Estimated {
 		f.Text += " The figures are estimated from samples."
 	}
@@ -97,44 +152,63 @@ func (r *run) explain(e *evidence, f Finding) {
 	}
 }
 
-// extent says how far the fault reaches beyond the lead's file and object.
+// extent says how many files or datasets the figures cover, if the lead's is not the only one.
 func (e *evidence) extent() string {
 	files, objects := map[string]bool{}, map[string]bool{}
 	for _, c := range e.calls {
-		if c.File != e.lead.File {
-			files[c.File] = true
-		} else if c.Object != e.lead.Object && c.Object != "" && e.lead.Object != "" {
+		if files[c.File] = true; c.Object != "" {
 			objects[c.Object] = true
 		}
 	}
 	switch {
-	case len(files) > 0:
-		return fmt.Sprintf(" The figures include %s.", text.Plural(len(files), "other file"))
-	case len(objects) > 0:
-		return fmt.Sprintf(" The figures include %s in the file.", text.Plural(len(objects), "other object"))
+	case len(files) > 1:
+		return fmt.Sprintf(" These are totals over %s files, of which the one named took longest.", text.Count(len(files)))
+	case len(objects) > 1 && e.lead.Object != "":
+		return fmt.Sprintf(" These are totals over %s objects, of which the one named took longest.", text.Count(len(objects)))
 	}
 	return ""
+}
+
+// others names the program's other functions that show the fault, if they have a tenth of it.
+func (e *evidence) others() string {
+	const most = 3
+	var names []string
+	var stake int64
+	for i, c := range e.calls {
+		if name := c.Path.Caller().Label(); name != e.caller() {
+			if stake += e.stakes[i]; len(names) < most && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	if len(names) == 0 || stake < e.stake/10 {
+		return ""
+	}
+	return " The cost also covers the same fault in " + strings.Join(names, ", ") + "."
 }
 
 // caller is the call that the program itself made, at the lead.
 func (e *evidence) caller() string { return e.lead.Path.Caller().Label() }
 
-// transfers is as in "2,126 writes of 96 B on average".
+// called is as in "160 MPI_File_set_size calls". It is for evidence of one function.
+func (e *evidence) called() string { return text.Plural(e.Calls, e.lead.Path.Label()+" call") }
+
+// transfers is as in "2,126 writes of 96 B on average". It is for evidence of one function.
 func (e *evidence) transfers(adjective string) string {
-	noun := e.lead.Path.Op
-	for _, c := range e.calls {
-		if c.Path.Op != e.lead.Path.Op {
-			noun = "transfer"
-		}
-	}
-	count := text.Plural(e.Calls, adjective+noun)
-	if !e.BytesKnown() {
+	count := text.Plural(e.Calls, adjective+e.lead.Path.Op)
+	if !e.BytesKnown() && e.Asked == 0 {
 		return count
 	}
 	return fmt.Sprintf("%s of %s on average", count, text.Bytes(meanSize(&e.Counters)))
 }
 
-func meanSize(c *digest.Counters) int64 { return c.Bytes / max(c.Calls-c.UnknownSizes, 1) }
+// meanSize falls back on what the calls asked for where it is not known what they all moved.
+func meanSize(c *digest.Counters) int64 {
+	if c.UnknownSizes > 0 && c.Asked > c.Bytes {
+		return c.Asked / max(c.Calls, 1)
+	}
+	return c.Bytes / max(c.Calls-c.UnknownSizes, 1)
+}
 
 // perRank divides a count among the ranks that made a call.
 func perRank(count int64, c *digest.Call) int64 { return count / int64(max(c.Spread.Ranks, 1)) }
@@ -148,24 +222,3 @@ func ratio(part, whole int64) float64 {
 
 // scale is total times part/whole, without overflow.
 func scale(total, part, whole int64) int64 { return int64(float64(total) * ratio(part, whole)) }
-
-// byCaller words the transfers of the call that made most, and makes it the lead.
-func (e *evidence) byCaller(adjective string) string {
-	callers := map[*digest.Path]*evidence{}
-	most := &evidence{}
-	for _, c := range e.calls {
-		caller := c.Path.Caller()
-		if callers[caller] == nil {
-			callers[caller] = &evidence{}
-		}
-		if callers[caller].add(c, c.Time); callers[caller].Calls > most.Calls {
-			most = callers[caller]
-		}
-	}
-	e.lead = most.lead
-	sentence := fmt.Sprintf("%s made %s", most.caller(), most.transfers(adjective))
-	if rest := e.Calls - most.Calls; rest > 0 {
-		sentence += fmt.Sprintf(", and other calls made %s more", text.Count(rest))
-	}
-	return sentence + "."
-}

@@ -16,12 +16,14 @@ const fallbackByteShare = 0.10
 // cures follows the bits of H5D_mpio_no_collective_cause_t.
 var cures = map[uint32]string{
 	1 << 0: "Pass H5FD_MPIO_COLLECTIVE to H5Pset_dxpl_mpio on every rank.",
-	1 << 1: "Give the buffer the datatype that the dataset has in the file: convert the values yourself, or create the dataset with the memory type.",
+	1 << 1: "Give the buffer the datatype that the dataset has in the file: convert the values yourself, " +
+		"or create the dataset with the memory type.",
 	1 << 2: "Apply the transform to the buffer yourself, and drop H5Pset_data_transform.",
 	1 << 3: "Unset HDF5_MPI_OPT_TYPES in the environment.",
 	1 << 4: "Use a simple dataspace (H5Screate_simple) in memory and in the file.",
 	1 << 5: "Store the dataset as H5D_CONTIGUOUS or H5D_CHUNKED (H5Pset_layout).",
 	1 << 6: "Drop the dataset's filters, or use an HDF5 built with parallel compression.",
+	1 << 8: "Call H5Pget_no_selection_io_cause on the transfer list afterwards, and remove what it names.",
 }
 
 // collectiveFallback gives one finding for each of HDF5's reasons.
@@ -37,6 +39,7 @@ func collectiveFallback(r *run) {
 			func(c *digest.Call) bool { return c.CollectiveRefused > 0 && c.RefusalCauses == cause },
 			func(c *digest.Call) int64 { return scale(r.busy(c), c.CollectiveRefused, c.Calls) })
 		if r.matters(e) || ratio(scale(e.Bytes, e.CollectiveRefused, e.Calls), r.dataBytes()) >= fallbackByteShare {
+			m := e.focus(byStake)
 			reason := "HDF5 gave no reason."
 			if cause != 0 {
 				reason = "HDF5's reason: " + strings.Join(digest.Refusals(cause), "; ") + "."
@@ -44,7 +47,7 @@ func collectiveFallback(r *run) {
 			r.explain(e, Finding{
 				ID: "collective-fallback", Title: "Collective I/O was asked for and not done",
 				Text: fmt.Sprintf("%s of %s that asked for collective I/O ran independently. %s",
-					text.Count(e.CollectiveRefused), text.Plural(e.CollectiveAsked, e.lead.Path.Name+" call"), reason),
+					text.Count(m.CollectiveRefused), text.Plural(m.CollectiveAsked, m.lead.Path.Name+" call"), reason),
 				Advice: cure(cause),
 			})
 		}

@@ -4,9 +4,11 @@ package findings
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 
 	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/text"
 )
 
 // A Finding is one fault. Its strings hold raw names, which a format must escape.
@@ -17,20 +19,32 @@ type Finding struct {
 	// File, Object and Path are where the fault costs most.
 	File, Object string
 	Path         []string
-	// Time is the nanoseconds at stake, summed over ranks.
+	// Call is that place, and Calls all the calls that show the fault.
+	Call  *digest.Call
+	Calls []*digest.Call
+	// Time is that of the program's calls that the cure would shorten, summed over ranks and threads.
 	Time int64
+	// WallTime is the part of the ranks' wall time that Time stands for, and WallShare the same as a fraction.
+	WallTime  int64
+	WallShare float64
 	// Estimated is true if the figures were scaled up from samples.
 	Estimated bool
 	// Text is the evidence, and Advice the change to make.
 	Text, Advice string
 }
 
-// A rule reports its findings to the run. Most take away the calls that they
-// explain, so a cause stands before its symptoms.
+// A rule reports its findings to the run. Later rules do not see the calls that an earlier one has explained, so
+// causes stand before their symptoms.
 var rules = []func(*run){
 	failedWrites,
+	failedLocks,
+	lockWaits,
 	failingCalls,
+	manySmallFiles,
 	repeatedOpen,
+	manyAttributes,
+	stridedAccess,
+	frequentFlushes,
 	syncTime,
 	truncateTime,
 	collectiveFallback,
@@ -55,6 +69,39 @@ func Find(d *digest.Digest) []Finding {
 	for _, rule := range rules {
 		rule(r)
 	}
+	if d.Whole != nil {
+		// A part of a run can look faulty only because the rest is hidden.
+		whole := Find(d.Whole)
+		r.findings = slices.DeleteFunc(r.findings, func(f Finding) bool { return !slices.ContainsFunc(whole, f.isPartOf) })
+	}
 	slices.SortStableFunc(r.findings, func(a, b Finding) int { return cmp.Compare(b.Time, a.Time) })
 	return r.findings
+}
+
+func (f Finding) isPartOf(whole Finding) bool {
+	return f.ID == whole.ID && f.Title == whole.Title &&
+		slices.ContainsFunc(whole.Calls, func(c *digest.Call) bool { return c.File == f.File })
+}
+
+// MarshalJSON gives the form that the JSON of a report and of a diff share.
+func (f Finding) MarshalJSON() ([]byte, error) {
+	path := make([]string, len(f.Path))
+	for i, name := range f.Path {
+		path[i] = text.Valid(name)
+	}
+	return json.Marshal(struct {
+		ID        string   `json:"id"`
+		Title     string   `json:"title"`
+		File      string   `json:"file"`
+		Object    string   `json:"object"`
+		Path      []string `json:"path"`
+		Seconds   float64  `json:"seconds"`
+		WallShare float64  `json:"wall_share"`
+		Estimated bool     `json:"estimated"`
+		Text      string   `json:"text"`
+		Advice    string   `json:"advice"`
+	}{
+		f.ID, f.Title, text.Valid(f.File), text.Valid(f.Object), path, text.Seconds(f.Time), f.WallShare, f.Estimated,
+		text.Valid(f.Text), text.Valid(f.Advice),
+	})
 }

@@ -37,7 +37,13 @@ func find(t *testing.T, ranks int, program func(p *sample.Process)) []Finding {
 		if rank%4 == 0 {
 			parts = append(parts, sample.NewPart(fmt.Sprint("n", rank/4)))
 		}
-		program(parts[rank/4].Rank(rank))
+		p := parts[rank/4].Rank(rank)
+		program(p)
+		// The run is short, unless its calls need longer, so that they are a real share of it.
+		p.End = 100 * ms
+		for _, row := range p.Rows {
+			p.End += row.Time
+		}
 	}
 	d, err := digest.Of(sample.Profile(parts...))
 	if err != nil {
@@ -120,14 +126,14 @@ func TestOneFindingForEachCause(t *testing.T) {
 			for step := range 600 {
 				nested(p, independentWrite, fmt.Sprint("/", step), refused(kib, ms, 2))
 			}
-		}, []string{"collective-fallback: datatype conversion. The figures include 599 other objects"}},
+		}, []string{"collective-fallback: datatype conversion. These are totals over 600 objects"}},
 		"two reasons, ranked by seconds": {2, func(p *sample.Process) {
 			nested(p, independentWrite, "/a", refused(mib, ms, 2))
 			nested(p, independentWrite, "/b", refused(mib, 5*ms, 4))
 		}, []string{"collective-fallback: H5Pset_data_transform", "collective-fallback: datatype conversion"}},
 		"a file for each rank": {100, func(p *sample.Process) {
 			p.Call("write", fmt.Sprint("/f", p.Rank), "", inOrder(50, 80, ms))
-		}, []string{"small-transfers: 5,000 small writes of 80 B on average. The figures include 99 other files"}},
+		}, []string{"small-transfers: 5,000 small writes of 80 B on average. These are totals over 100 files"}},
 		"reopening, and not the metadata that it reads": {1, func(p *sample.Process) {
 			p.Call("nc_open", "/f", "", profile.Row{Calls: 20, Time: 90 * ms})
 			p.Call("nc_open > H5Dopen2", "/f", "/x", profile.Row{Calls: 20, Time: 80 * ms})
@@ -136,7 +142,7 @@ func TestOneFindingForEachCause(t *testing.T) {
 		"metadata under several calls": {2, func(p *sample.Process) {
 			nested(p, "H5Idec_ref=H5Fclose > MPI_File_write_at", "", inOrder(1063, 100, 9*ms))
 			nested(p, "H5Fcreate > MPI_File_write_at", "", inOrder(1, 96, 20*ms))
-		}, []string{"metadata-writes: H5Fclose (H5Idec_ref) made 2,126 independent writes of 100 B on average, and other calls made 2 more"}},
+		}, []string{"metadata-writes: H5Fclose made 2,126 independent writes of 100 B on average. The cost also covers the same fault in H5Fcreate"}},
 	})
 }
 
@@ -153,7 +159,7 @@ func TestVariants(t *testing.T) {
 		}, []string{"small-transfers: H5Dwrite was called 3,000 times"}},
 		"small among large": {1, func(p *sample.Process) {
 			p.Call("write", "/f", "", inOrder(9000, 8, 90*ms)).Call("write", "/f", "", inOrder(10, 64*mib, 300*ms))
-		}, []string{"small-transfers: 9,000 small transfers of at most 10.0 KiB, among 9,010"}},
+		}, []string{"small-transfers: 9,010 writes, of which 9,000 moved under 16.0 KiB"}},
 		"chunks that do not fit the cache": {1, func(p *sample.Process) {
 			reads := inOrder(256, mib, 80*ms)
 			reads.EndOffset = 16 * mib
@@ -184,6 +190,6 @@ func TestVariants(t *testing.T) {
 		}, []string{"straggler: The ranks on node n1"}},
 		"a failed write, however quick": {1, func(p *sample.Process) {
 			p.Call("write", "/f", "", inOrder(9, 64*mib, 900*ms)).Call("write", "/g", "", profile.Row{Errors: 1, Time: 1000})
-		}, []string{"failed-writes: 1 of 1 call failed"}},
+		}, []string{"failed-writes: 1 of 1 write call failed"}},
 	})
 }

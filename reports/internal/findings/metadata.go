@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"strings"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
@@ -13,6 +14,9 @@ const (
 	// manyMetadata is for MPI-IO, where one property cures the fault.
 	manyMetadata       = 200
 	manySerialMetadata = 1000
+	// A rank may write attributeCount attributes of one object, if they take under slowAttribute nanoseconds each.
+	attributeCount = 1000
+	slowAttribute  = 25e3
 )
 
 func metadataWrites(r *run) {
@@ -27,7 +31,8 @@ func metadataWrites(r *run) {
 	case e.lead.Path.Caller().Layer == profile.LayerNetCDF:
 		advice = "Define all variables and attributes before one enddef, turn filling off with NC_NOFILL, and sync less often."
 	case e.lead.Path.Layer == profile.LayerMPIIO:
-		advice = "Call H5Pset_coll_metadata_write(fapl, true) on the file access list, so that HDF5 writes its metadata in one collective call."
+		advice = "Call H5Pset_coll_metadata_write(fapl, true) on the file access list, so that HDF5 " +
+			"writes its metadata in one collective call."
 	case e.lead.Path.Caller().Op == profile.OpSync:
 		advice = "Call H5Fflush less often: each call rewrites the indexes and headers that changed."
 	}
@@ -44,20 +49,22 @@ func metadataReads(r *run) {
 	}
 	f := Finding{
 		ID: "metadata-reads", Title: "Metadata is read piecemeal", Text: pieces(e),
-		Advice: "Open fewer objects, or read the metadata in pages: h5repack -S PAGE, then H5Pset_page_buffer_size(fapl, ...). " +
-			"A file that fits in memory can be read at once with H5Pset_fapl_core.",
+		Advice: "Open fewer objects, or read the metadata in pages: h5repack -S PAGE, then " +
+			"H5Pset_page_buffer_size(fapl, ...). A file that fits in memory can be read at once with H5Pset_fapl_core.",
 	}
 	if ranks := e.lead.Spread.Ranks; ranks > 1 {
 		f.Title = "Every rank reads the metadata for itself"
 		f.Text += fmt.Sprintf(" Each of %s ranks reads the file's metadata.", text.Count(ranks))
-		f.Advice = "Call H5Pset_all_coll_metadata_ops(fapl, true) on an MPI-IO file access list, so that one rank reads and broadcasts. " +
-			"With HDF5 1.10, set it also on the access list that each open is given. All ranks must then open the same objects."
+		f.Advice = "Call H5Pset_all_coll_metadata_ops(fapl, true) on an MPI-IO file access list, so that one " +
+			"rank reads and broadcasts. With HDF5 1.10, set it also on the access list that each open is given. " +
+			"All ranks must then open the same objects."
 	}
 	r.explain(e, f)
 }
 
 func isPiecemeal(c *digest.Call, op string) bool {
-	return c.Path.Op == op && c.Path.IsStorage() && !c.Path.Collective && c.Path.IsMetadata() && meanSize(&c.Counters) < metadataSize
+	return c.Path.Op == op && c.Path.IsStorage() && !c.Path.Collective && c.Path.IsMetadata() &&
+		meanSize(&c.Counters) < metadataSize
 }
 
 func isMany(e *evidence) bool {
@@ -65,8 +72,37 @@ func isMany(e *evidence) bool {
 }
 
 func pieces(e *evidence) string {
-	if e.lead.Path.Layer == profile.LayerMPIIO {
-		return e.byCaller("independent ")
+	m, adjective := e.focus(byCalls), "small "
+	if m.lead.Path.Layer == profile.LayerMPIIO {
+		adjective = "independent "
 	}
-	return e.byCaller("small ")
+	return fmt.Sprintf("%s made %s.", m.caller(), m.transfers(adjective))
+}
+
+// manyAttributes finds objects whose attributes HDF5 searches one by one, as it does in its oldest file format.
+func manyAttributes(r *run) {
+	crowded := map[[2]string]bool{}
+	writes := r.gather(func(c *digest.Call) bool {
+		return c.Path.Family == "H5Awrite" && c.Path.OutermostIO() && perRank(c.Calls, c) >= attributeCount &&
+			c.SelfTime/c.Calls >= slowAttribute && 2*callsUpTo(c.Latencies[:], profile.LatencyBounds[:], slowAttribute) < c.Calls
+	})
+	for _, c := range writes.calls {
+		crowded[[2]string{c.File, c.Object}] = true
+	}
+	e := r.gather(func(c *digest.Call) bool {
+		return strings.HasPrefix(c.Path.Name, "H5A") && c.Path.OutermostIO() && crowded[[2]string{c.File, c.Object}]
+	})
+	if !r.matters(e) {
+		return
+	}
+	format := "H5Pset_libver_bounds(fapl, H5F_LIBVER_LATEST, H5F_LIBVER_LATEST)"
+	if e.lead = writes.lead; isPython(e.lead) {
+		format = `h5py.File(name, "w", libver="latest")`
+	}
+	r.explain(e, Finding{
+		ID: "many-attributes", Title: "An object has thousands of attributes",
+		Text: fmt.Sprintf("%s on this object took %s each, which is as if HDF5 searched the whole list every time.",
+			text.Plural(e.lead.Calls, e.lead.Path.Name+" call"), text.Duration(e.lead.Time/e.lead.Calls)),
+		Advice: "Create the file in HDF5's newer format, which indexes attributes: " + format + ". Or store the values in a dataset.",
+	})
 }

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"strings"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
@@ -26,22 +27,32 @@ func randomAccess(r *run) {
 		size, backward := meanSize(&c.Counters), ratio(c.Calls-c.Errors-c.Sequential, c.Calls)
 		return isSystemCall(c.Path) && c.Path.IsDataTransfer() && !c.Path.InCollective() && size < largeSize &&
 			perRank(c.Calls, c) >= fewPlaces && perRank(c.EndOffset, c) >= fewPlaces*max(size, 1) &&
-			backward >= backwardShare && (c.Object == "" || backward < inTurnShare)
+			backward >= backwardShare && (c.Object == "" || backward < inTurnShare) && r.isOwnOrder(c)
 	})
 	if e.Calls >= manyTransfers && r.matters(e) {
+		m := e.focus(byStake)
 		r.explain(e, Finding{
 			ID: "random-access", Title: "The file is accessed in random order",
-			Text: fmt.Sprintf("Of %s, %s went backwards in the file.", e.transfers(""), text.Percent(e.Calls-e.Errors-e.Sequential, e.Calls)),
-			Advice: fmt.Sprintf("Sort the %s calls by their place in the file and join neighbours, or move the whole range at once and pick in memory.",
-				e.caller()),
+			Text: fmt.Sprintf("Of %s, %s went backwards in the file.",
+				m.transfers(""), text.Percent(m.Calls-m.Errors-m.Sequential, m.Calls)),
+			Advice: fmt.Sprintf("Sort the %s calls by their place in the file and join neighbours, or move the whole "+
+				"range at once and pick in memory.", e.caller()),
 		})
 	}
 }
 
+// isOwnOrder is false where a library makes several transfers for one call, and so chooses their order itself.
+func (r *run) isOwnOrder(c *digest.Call) bool {
+	own := r.call(c.Path.Caller(), c)
+	return own != nil && own.Path.IsTransfer() && c.Calls <= own.Calls+own.Calls/4
+}
+
 var independentAdvice = byLayer{
-	profile.LayerHDF5:   "Pass a transfer list with H5Pset_dxpl_mpio(dxpl, H5FD_MPIO_COLLECTIVE), and select all of a rank's pieces in one call.",
+	profile.LayerHDF5: "Pass a transfer list with H5Pset_dxpl_mpio(dxpl, H5FD_MPIO_COLLECTIVE), " +
+		"and select all of a rank's pieces in one call.",
 	profile.LayerNetCDF: "Call nc_var_par_access(ncid, varid, NC_COLLECTIVE), or with PnetCDF use the _all calls.",
-	profile.LayerMPIIO:  "Describe each rank's pieces with MPI_File_set_view, and move them with one MPI_File_write_all or MPI_File_read_all.",
+	profile.LayerMPIIO: "Describe each rank's pieces with MPI_File_set_view, " +
+		"and move them with one MPI_File_write_all or MPI_File_read_all.",
 }
 
 func independentIO(r *run) {
@@ -49,19 +60,23 @@ func independentIO(r *run) {
 		return c.Path.Layer == profile.LayerMPIIO && c.Path.IsStorage() && c.Path.IsDataTransfer() && !c.Path.Collective &&
 			c.Spread.Ranks > 1 && r.sharers(c) > 1 && c.BytesKnown() && c.Bytes/r.pieces(c) < largeSize
 	})
-	var pieces int64
-	for _, c := range e.calls {
-		pieces += r.pieces(c)
+	pieces := func(e *evidence) (sum int64) {
+		for _, c := range e.calls {
+			sum += r.pieces(c)
+		}
+		return sum
 	}
-	if pieces < manyTransfers || !r.matters(e) {
+	if pieces(e) < manyTransfers || !r.matters(e) {
 		return
 	}
-	evidence := fmt.Sprintf("%s ranks made %s", text.Count(e.lead.Spread.Ranks), e.transfers("independent "))
-	if pieces >= splitFactor*e.Calls {
-		evidence += fmt.Sprintf(", which reached the file in %s", text.Plural(pieces, "piece"))
+	m := e.focus(byStake)
+	evidence := fmt.Sprintf("%s ranks made %s", text.Count(m.lead.Spread.Ranks), m.transfers("independent "))
+	if pieces(m) >= splitFactor*m.Calls {
+		evidence += fmt.Sprintf(", which reached the file in %s", text.Plural(pieces(m), "piece"))
 	}
 	r.explain(e, Finding{
-		ID: "independent-io", Title: "Ranks access a shared file independently", Text: evidence + ".", Advice: independentAdvice.at(e.lead.Path),
+		ID: "independent-io", Title: "Ranks access a shared file independently", Text: evidence + ".",
+		Advice: independentAdvice.at(e.lead.Path),
 	})
 }
 
@@ -80,8 +95,9 @@ func misalignedAccess(r *run) {
 		return 0
 	}
 	e := r.weigh(func(c *digest.Call) bool {
-		return isSystemWrite(c.Path) && !c.Path.IsMetadata() && !c.Path.InCollective() && block(c) > 0 && meanSize(&c.Counters) >= block(c) &&
-			ratio(c.Calls-c.Errors-c.Aligned, c.Calls) >= misalignedShare && 2*c.Consecutive < c.Calls && perRank(c.Calls, c) >= fewPlaces
+		return isSystemWrite(c.Path) && !c.Path.IsMetadata() && !c.Path.InCollective() && block(c) > 0 &&
+			meanSize(&c.Counters) >= block(c) && ratio(c.Calls-c.Errors-c.Aligned, c.Calls) >= misalignedShare &&
+			2*c.Consecutive < c.Calls && perRank(c.Calls, c) >= fewPlaces
 	}, func(c *digest.Call) int64 {
 		// Each write has a partial block at either end.
 		return min(scale(c.Time, 2*block(c), meanSize(&c.Counters)), c.Time)
@@ -89,15 +105,36 @@ func misalignedAccess(r *run) {
 	if e.Calls < manyTransfers || !r.matters(e) {
 		return
 	}
-	size := block(e.lead)
+	m := e.focus(byStake)
+	size := block(m.lead)
 	r.explain(e, Finding{
 		ID: "misaligned-access", Title: "Writes straddle the file system's blocks",
 		Text: fmt.Sprintf("Of %s, %s did not start on a block of %s.",
-			e.transfers(""), text.Percent(e.Calls-e.Errors-e.Aligned, e.Calls), text.Bytes(size)),
+			m.transfers(""), text.Percent(m.Calls-m.Errors-m.Aligned, m.Calls), text.Bytes(size)),
 		Advice: byLayer{
-			profile.LayerHDF5:   fmt.Sprintf("Call H5Pset_alignment(fapl, %d, %[1]d), and make each rank's part a multiple of that.", size),
-			profile.LayerNetCDF: fmt.Sprintf("Call nc_set_alignment(%d, %[1]d), or with PnetCDF set the hint nc_var_align_size=%[1]d.", size),
-			profile.LayerPOSIX:  fmt.Sprintf("Pad headers and records so that each write starts at a multiple of %d bytes.", size),
+			profile.LayerHDF5: fmt.Sprintf("Call H5Pset_alignment(fapl, %d, %[1]d), "+
+				"and make each rank's part a multiple of that.", size),
+			profile.LayerNetCDF: fmt.Sprintf("Make each rank's part a multiple of %d bytes, and align the variables: "+
+				"nc_set_alignment(%[1]d, %[1]d) in netCDF-4, or the alignments of nc__enddef or ncmpi__enddef.", size),
+			profile.LayerPOSIX: fmt.Sprintf("Pad headers and records so that each write starts at a multiple of %d bytes.", size),
 		}.at(e.lead.Path),
 	})
+}
+
+// stridedAccess finds strided calls on a classic netCDF file, which the library carries out value by value.
+func stridedAccess(r *run) {
+	const leastEach, ownShare = 10e6, 0.8
+	e := r.gather(func(c *digest.Call) bool {
+		name := c.Path.Name
+		return (strings.HasPrefix(name, "nc_get_vars") || strings.HasPrefix(name, "nc_get_varm")) && c.Path.OutermostIO() &&
+			r.isClassic(c) && c.Time/c.Calls >= leastEach && ratio(c.SelfTime, c.Time) >= ownShare
+	})
+	if r.matters(e) {
+		m := e.focus(byStake)
+		r.explain(e, Finding{
+			ID: "strided-access", Title: "A strided read goes value by value",
+			Text:   fmt.Sprintf("%s spent %s of the time in netCDF's own code.", m.called(), text.Percent(m.SelfTime, m.Time)),
+			Advice: "Read the whole range without a stride, and pick the values in memory.",
+		})
+	}
 }

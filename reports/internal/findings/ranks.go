@@ -1,7 +1,9 @@
 package findings
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
@@ -54,4 +56,67 @@ func (r *run) peers(rank *digest.Rank) (others []*digest.Rank) {
 		}
 	}
 	return others
+}
+
+const (
+	// A slow rank's own transfers take slowFactor times as long as the median
+	// rank's, and longer by leastExcess nanoseconds and by excessShare of its run.
+	slowFactor  = 3
+	leastExcess = 500e6
+	excessShare = 0.25
+	// A rank with unevenFactor times the median's bytes is overloaded, not slow.
+	unevenFactor = 2
+)
+
+// slowRanks finds a rank or node whose independent transfers take far longer than the others'.
+func slowRanks(r *run) {
+	if len(r.Ranks) < 2 {
+		return
+	}
+	slowest := slices.MaxFunc(r.Ranks, func(a, b *digest.Rank) int { return cmp.Compare(a.Independent, b.Independent) })
+	usual := r.median(slowest, independentTime)
+	var slow []*digest.Rank
+	var excess int64
+	for _, rank := range append(r.peers(slowest), slowest) {
+		over := rank.Independent - usual
+		if rank.Independent >= slowFactor*usual && over >= leastExcess && ratio(over, runTime(rank)) >= excessShare {
+			slow, excess = append(slow, rank), excess+over
+		}
+	}
+	e := r.weigh(
+		func(c *digest.Call) bool {
+			return c.Path.IsIndependent() && c.Spread.MaxRank.Host == slowest.Host && slices.Contains(slow, c.Spread.MaxRank)
+		},
+		func(c *digest.Call) int64 { return c.Spread.Max })
+	// Where another finding explains most of that time, it is the cause.
+	if len(slow) == 0 || e.stake < slowest.Independent/2 {
+		return
+	}
+	f := r.describeSlow(slowest, slow, usual)
+	f.Time = excess
+	r.report(e, f)
+}
+
+func (r *run) describeSlow(slowest *digest.Rank, slow []*digest.Rank, usual int64) Finding {
+	moved := func(rank *digest.Rank) int64 { return rank.Read + rank.Written }
+	usualBytes := r.median(slowest, moved)
+	f := Finding{
+		ID: "straggler", Title: "One rank's I/O takes far longer",
+		Text: fmt.Sprintf("Rank %s on %s moved %s in %s, and the median rank %s in %s.", r.RankName(slowest.RankID), slowest.Host,
+			text.Bytes(moved(slowest)), text.Duration(slowest.Independent), text.Bytes(usualBytes), text.Duration(usual)),
+		Advice: "Check that node's network and free memory, and the storage target that holds the file (on Lustre, lfs getstripe).",
+	}
+	if moved(slowest) >= unevenFactor*usualBytes {
+		f.Advice = "Divide the data evenly among the ranks, or use collective calls, which share out the work."
+	}
+	switch {
+	case len(slow) == 1:
+	case len(r.Hosts) > 1 && !slices.ContainsFunc(slow, func(rank *digest.Rank) bool { return rank.Host != slowest.Host }):
+		f.Title = "One node's I/O takes far longer"
+		f.Text += fmt.Sprintf(" All %s slow ranks are on that node.", text.Count(len(slow)))
+	default:
+		f.Title = "Some ranks' I/O takes far longer"
+		f.Text += fmt.Sprintf(" There are %s slow ranks.", text.Count(len(slow)))
+	}
+	return f
 }

@@ -14,59 +14,109 @@ const (
 	manySmall = 500
 	// A call is broken up if it makes splitFactor transfers or more.
 	splitFactor = 4
-	// The first smallSlots of profile.SizeBounds are below smallSize, and the
-	// first quickSlots of profile.LatencyBounds reach to 100 µs.
-	smallSlots = 3
-	quickSlots = 3
+	// A library call that takes at most quickCall nanoseconds cannot have been large.
+	quickCall = 100e3
+	// streamBuffer is the least that the C library buffers, so smaller writes were flushed or never buffered.
+	streamBuffer = 4 * kib
 )
-
-var smallAdvice = byLayer{
-	profile.LayerHDF5: "Buffer the values and pass 1 MiB or more to each H5Dwrite or H5Dread. Make chunks as large (H5Pset_chunk), " +
-		"and on a shared file use H5Pset_dxpl_mpio(dxpl, H5FD_MPIO_COLLECTIVE).",
-	profile.LayerNetCDF: "Put or get 1 MiB or more in each call, and make chunks as large (nc_def_var_chunking). " +
-		"With PnetCDF, post the pieces with ncmpi_iput_vara and finish them with one ncmpi_wait_all.",
-	profile.LayerMPIIO: "Move 1 MiB or more in each call: describe the pieces with MPI_File_set_view, and use one MPI_File_write_all or MPI_File_read_all.",
-	profile.LayerStdio: "Give the stream a buffer of 1 MiB or more with setvbuf, and do not fflush after each record.",
-	profile.LayerPOSIX: "Buffer the records and move 1 MiB or more in each call. For a C stream use setvbuf, and in Python open(..., buffering=1<<20).",
-}
-
-// piecesAdvice is for a large call that a library breaks up.
-var piecesAdvice = byLayer{
-	profile.LayerHDF5: "HDF5 moves each chunk, and each run of a selection, by itself. Make chunks 1 MiB or more (H5Pset_chunk), " +
-		"and select along the last dimension.",
-	profile.LayerNetCDF: "In netCDF-4, make chunks 1 MiB or more (nc_def_var_chunking). For a classic file, " +
-		"pass a buffer size of 1 MiB or more to nc__create or nc__open.",
-	profile.LayerMPIIO: "Lay the file out so that the view has longer runs, or let ROMIO join them with the hints romio_ds_read and romio_ds_write.",
-	profile.LayerPOSIX: smallAdvice[profile.LayerStdio],
-}
 
 func smallTransfers(r *run) {
 	isSmall := func(c *digest.Call) bool { return smallCalls(c) > 0 }
 	e := r.weigh(func(c *digest.Call) bool {
-		return isSmall(c) && r.around(c, isSmall) == nil && (isOwnTransfer(c.Path) || !r.isSharedPiece(c))
+		return isSmall(c) && r.around(c, isSmall) == nil && (isOwnTransfer(c.Path) || !r.isSharedPiece(c)) && !r.isWholeFile(c)
 	}, smallTime)
-	var small int64
-	for _, c := range e.calls {
-		small += smallCalls(c)
+	count := func(e *evidence) (small int64) {
+		for _, c := range e.calls {
+			small += smallCalls(c)
+		}
+		return small
 	}
-	if small < manySmall || !r.matters(e) {
+	if count(e) < manySmall || !r.matters(e) {
 		return
 	}
-	evidence := fmt.Sprintf("%s made %s small transfers of at most %s, among %s.",
-		e.caller(), text.Count(small), text.Bytes(profile.SizeBounds[smallSlots-1]), text.Count(e.Calls))
-	if small == e.Calls {
-		evidence = e.byCaller("small ")
+	m := e.focus(count)
+	evidence := fmt.Sprintf("%s made %s.", m.caller(), m.transfers("small "))
+	switch lead := m.lead; {
+	case lead.Path.IsLibrary() && 2*r.within(lead, (*digest.Path).IsStorage).Calls < lead.Calls:
+		evidence = fmt.Sprintf("%s was called %s times, mostly for pieces that went no further than the library's cache.",
+			lead.Path.Label(), text.Count(m.Calls))
+	case count(m) < m.Calls:
+		evidence = fmt.Sprintf("%s made %s, of which %s moved under %s.",
+			m.caller(), text.Plural(m.Calls, lead.Path.Op), text.Count(count(m)), text.Bytes(smallSize))
 	}
-	// The sizes of calls that ended in a library's cache are not known.
-	if lead := e.lead; lead.Path.IsLibrary() && 2*r.within(lead, (*digest.Path).IsStorage).Calls < lead.Calls {
-		evidence = fmt.Sprintf("%s was called %s times, mostly for pieces that went no further than the library's cache.", e.caller(), text.Count(e.Calls))
+	r.explain(e, Finding{ID: "small-transfers", Title: "Data moves in small pieces", Text: evidence, Advice: r.smallAdvice(m)})
+}
+
+// isWholeFile is true where a file's few transfers could not have been joined with any other.
+func (r *run) isWholeFile(c *digest.Call) bool {
+	file := r.files[c.File]
+	return file != nil && c.Object == "" && c.File != profile.Folded && perRank(c.Calls, c) < splitFactor
+}
+
+func (r *run) smallAdvice(m *evidence) string {
+	lead := m.lead
+	layer, size := lead.Path.Caller().Layer, meanSize(&lead.Counters)
+	own := r.around(lead, func(c *digest.Call) bool { return isOwnTransfer(c.Path) })
+	switch {
+	case own != nil && layer != profile.LayerStdio && meanSize(&own.Counters) >= smallSize && lead.Calls >= splitFactor*own.Calls:
+		return r.piecesAdvice(lead, own)
+	case lead.Object != "" && perRank(lead.Calls, lead) < splitFactor:
+		return "Each dataset is moved in one small piece. Store many of them together in one dataset."
+	case layer == profile.LayerHDF5 && r.sharers(lead) > 1:
+		return "Collect the values and pass 1 MiB or more to each " + m.caller() +
+			", with H5Pset_dxpl_mpio(dxpl, H5FD_MPIO_COLLECTIVE) if all ranks take part."
+	case strings.HasPrefix(m.caller(), "ncmpi_"):
+		return "Move 1 MiB or more in each call, or post the pieces with ncmpi_iput_vara or ncmpi_iget_vara and finish " +
+			"them with one ncmpi_wait_all."
+	case lead.Path.Caller().IsLibrary():
+		return "Collect the values in an array, and pass 1 MiB or more at once. If the dataset has chunks, pass whole ones."
+	case layer == profile.LayerMPIIO:
+		return "Move 1 MiB or more in each call: describe the pieces with MPI_File_set_view, and use one " +
+			"MPI_File_" + lead.Path.Op + "_all."
 	}
-	advice := smallAdvice
-	if own := r.around(e.lead, func(c *digest.Call) bool { return isOwnTransfer(c.Path) }); own != nil && meanSize(&own.Counters) >= smallSize &&
-		e.lead.Calls >= splitFactor*own.Calls {
-		advice = piecesAdvice
+	buffer := "setvbuf(stream, malloc(1 << 20), _IOFBF, 1 << 20) for a C stream"
+	if isPython(lead) {
+		buffer = "open(name, mode, buffering=1 << 20)"
 	}
-	r.explain(e, Finding{ID: "small-transfers", Title: "Data moves in small pieces", Text: evidence, Advice: advice.at(e.lead.Path)})
+	if lead.Path.Op == profile.OpWrite && size < streamBuffer {
+		return "Each record is written by itself. If the loop flushes (fflush in C, flush in Fortran or Python), take " +
+			"that out. Otherwise collect 1 MiB or more for each write: " + buffer + "."
+	}
+	return "Move 1 MiB or more in each call: " + buffer + "."
+}
+
+// piecesAdvice is for the pieces into which a library breaks up the program's own large calls.
+func (r *run) piecesAdvice(pieces, own *digest.Call) string {
+	switch {
+	case own.Path.Layer == profile.LayerMPIIO:
+		return "The view cuts each call into short runs. Lay the file out so that they are longer, or use collective calls."
+	case r.isClassic(own) && 2*pieces.Consecutive < pieces.Calls:
+		return "The values lie scattered over the file, as the variables with an unlimited dimension are stored " +
+			"interleaved. Give the dimension a fixed length, or convert the file with nccopy -u. A larger buffer would " +
+			"only move more."
+	case r.isClassic(own):
+		return "Pass a buffer size of 1 MiB or more to nc__create or nc__open."
+	}
+	return "HDF5 moves each run of neighbouring values by itself unless it can cache the chunk. For chunks that " +
+		"exceed the cache, enlarge it: " + cacheAdvice(own, min(meanSize(&own.Counters), 64*mib)) + ". For tiny chunks, " +
+		"choose larger ones. For a contiguous dataset, select whole rows."
+}
+
+// frequentFlushes finds streams that are flushed after every small record.
+func frequentFlushes(r *run) {
+	e := r.gather(func(c *digest.Call) bool {
+		writes := r.within(c, isSystemWrite)
+		return c.Path.Family == "fflush" && c.Path.OutermostIO() && writes.Calls >= manySmall && meanSize(&writes) < smallSize
+	})
+	if !r.matters(e) {
+		return
+	}
+	m := e.focus(byStake)
+	r.explain(e, Finding{
+		ID: "small-transfers", Title: "A stream is flushed after every record",
+		Text:   fmt.Sprintf("%s wrote %s each on average.", m.called(), text.Bytes(r.withinAll(m, isSystemWrite).Bytes/m.Calls)),
+		Advice: "Take fflush out of the loop. The stream is flushed when its buffer is full, and when it is closed.",
+	})
 }
 
 // isSharedPiece is true for part of a larger call that went through MPI-IO. Of a
@@ -87,17 +137,20 @@ func smallCalls(c *digest.Call) int64 {
 		size *= int64(c.Spread.Ranks)
 	}
 	switch {
-	case !p.IsDataTransfer() || !c.BytesKnown() || p.Layer == profile.LayerStdio || isPosted(p):
+	case !p.IsDataTransfer() || p.Layer == profile.LayerStdio || isPosted(p):
+		return 0
+	// The size of a library's write is unknown while it lies in the cache, and then its time tells.
+	case !c.BytesKnown() && c.Asked == 0 && !(p.IsLibrary() && p.Op == profile.OpWrite):
 		return 0
 	// A library call has the bytes that left its cache and filters. A slow one may have been large.
-	case p.IsLibrary() && (size >= smallSize || 2*sum(c.Latencies[:quickSlots]) < c.Calls):
+	case p.IsLibrary() && (size >= smallSize || 2*callsUpTo(c.Latencies[:], profile.LatencyBounds[:], quickCall) < c.Calls):
 		return 0
 	case size < smallSize:
 		return c.Calls
 	case p.Collective:
 		return 0
 	}
-	return sum(c.Sizes[:smallSlots])
+	return callsUpTo(c.Sizes[:], profile.SizeBounds[:], smallSize)
 }
 
 // isPosted is true for PnetCDF's nonblocking calls, which a wait later joins.
@@ -113,9 +166,12 @@ func smallTime(c *digest.Call) int64 {
 	return c.Time
 }
 
-func sum(counts []int64) (total int64) {
-	for _, count := range counts {
-		total += count
+// callsUpTo counts the calls in the slots of a histogram that end at or below a limit.
+func callsUpTo(slots, bounds []int64, limit int64) (calls int64) {
+	for i, bound := range bounds {
+		if bound <= limit {
+			calls += slots[i]
+		}
 	}
-	return total
+	return calls
 }

@@ -52,12 +52,12 @@ func lateRanks(r *run) {
 	default:
 		return
 	}
-	// Nearly every call has some waiting, so the other files are not worth counting.
-	all.calls = nil
 	r.report(all, Finding{
-		ID: "straggler", Title: "Ranks wait for a straggler",
-		Text:   fmt.Sprintf("%s came late to %s, and each other rank waited %s in all.", who, all.caller(), text.Duration(lag)),
-		Advice: "This time is not the file system's. Even out the work that comes before the call, or check that rank's node and core binding.",
+		ID: "straggler", Title: "Ranks wait for a straggler", Time: all.stake,
+		Text: fmt.Sprintf("%s came late to %s, and each other rank waited %s in all.",
+			who, all.caller(), text.Duration(lag)),
+		Advice: "This time is not the file system's. Even out the work that comes before the call, " +
+			"or check that rank's node and core binding.",
 	})
 }
 

@@ -34,7 +34,8 @@ func syncTime(r *run) {
 	if r.matters(e) {
 		r.report(e, Finding{
 			ID: "sync-time", Title: "Time goes to syncing", Text: timesCalled(e),
-			Advice: fmt.Sprintf("Call %s only where the data must survive a crash, such as once at the end of a checkpoint.", e.caller()),
+			Advice: fmt.Sprintf("Call %s only where the data must survive a crash, such as once at the end of a checkpoint.",
+				e.caller()),
 		})
 	}
 }
@@ -52,7 +53,8 @@ func truncateTime(r *run) {
 	}, r.busy)
 	if r.matters(e) {
 		r.report(e, Finding{
-			ID: "truncate-time", Title: "Time goes to resizing the file", Text: timesCalled(e), Advice: truncateAdvice.at(e.lead.Path),
+			ID: "truncate-time", Title: "Time goes to resizing the file", Text: timesCalled(e),
+			Advice: truncateAdvice.at(e.lead.Path),
 		})
 	}
 }
@@ -68,6 +70,6 @@ func (r *run) stalls(c *digest.Call) bool {
 }
 
 func timesCalled(e *evidence) string {
-	return fmt.Sprintf("%s took %s on average, and %s at most.",
-		text.Plural(e.Calls, e.lead.Path.Name+" call"), text.Duration(e.Time/e.Calls), text.Duration(e.Slowest))
+	m := e.focus(byStake)
+	return fmt.Sprintf("%s took %s on average, and %s at most.", m.called(), text.Duration(m.Time/m.Calls), text.Duration(m.Slowest))
 }

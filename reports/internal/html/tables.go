@@ -61,7 +61,7 @@ func tablesOf(d *digest.Digest) tables {
 			}),
 		Ranks: tableOf("ranks", []string{"Rank", "Host"}, []string{"I/O", "MPI", "Compute", "Wall", "Read", "Written"}, ranks, func(r *digest.Rank) row {
 			return row{[]string{d.RankName(r.RankID), r.Host}, marked(d.Estimated,
-				duration(r.IO), duration(r.MPI), duration(r.Compute), duration(r.Wall), size(r.Read, r.UnknownSizes), size(r.Written, r.UnknownSizes),
+				duration(r.IO), duration(r.MPI), duration(r.Compute), duration(r.Wall), size(r.Read, r.UnknownReads), size(r.Written, r.UnknownWrites),
 			)}
 		}),
 	}
@@ -69,12 +69,12 @@ func tablesOf(d *digest.Digest) tables {
 
 func usageFigures(u *digest.Usage) []figure {
 	bandwidth := figure{Text: "-"}
-	if bytes := u.Read + u.Written; bytes > 0 && u.Spread.Max > 0 {
-		bandwidth = figure{text.Rate(bytes, u.Spread.Max), int64(float64(bytes) / text.Seconds(u.Spread.Max))}
+	if rate, known := u.Bandwidth(); known {
+		bandwidth = figure{text.Rate(u.Read+u.Written, u.Busy), int64(rate)}
 	}
 	return marked(u.Estimated,
 		duration(u.Time), count(int64(u.Spread.Ranks)),
-		count(u.Reads), size(u.Read, min(u.Reads, u.UnknownSizes)), count(u.Writes), size(u.Written, min(u.Writes, u.UnknownSizes)), bandwidth,
+		count(u.Reads), size(u.Read, u.UnknownReads), count(u.Writes), size(u.Written, u.UnknownWrites), bandwidth,
 	)
 }
 

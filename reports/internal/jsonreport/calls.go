@@ -39,6 +39,7 @@ type call struct {
 	Seconds          float64 `json:"seconds"`
 	SelfSeconds      float64 `json:"self_seconds"`
 	Bytes            *int64  `json:"bytes"`
+	AskedBytes       *int64  `json:"asked_bytes"`
 	Errors           int64   `json:"errors"`
 	UnknownSizeCalls int64   `json:"unknown_size_calls"`
 	Estimated        bool    `json:"estimated"`
@@ -75,7 +76,8 @@ func callOf(process rows.Process, row *rows.Row) call {
 		who: whoIs(process.Job, process.Rank), where: where{row.Path, row.File.Name, row.Object},
 		Calls: row.Calls, Seconds: text.Seconds(row.Time), SelfSeconds: text.Seconds(row.SelfTime),
 		Bytes: orNull(row.BytesKnown(), row.Bytes), Errors: row.Errors, UnknownSizeCalls: row.UnknownSizes,
-		Estimated: row.Estimated, Untimed: row.Untimed,
+		AskedBytes: orNull(row.AskedKnown(row.Function), row.Asked),
+		Estimated:  row.Estimated, Untimed: row.Untimed,
 		PID: process.PID, Layer: row.Function.Layer, Family: row.Function.Family, Operation: row.Function.Op,
 		storage:        storage{row.File.Mount, row.File.FSType},
 		SlowestSeconds: text.Seconds(row.Slowest), FirstSeconds: text.Seconds(row.First), LastSeconds: text.Seconds(row.Last),
@@ -130,5 +132,8 @@ type inFlight struct {
 }
 
 func inFlightOf(open digest.InFlight) inFlight {
-	return inFlight{whoIs(open.Rank.Job, open.Rank.Rank), whereIs(open.Path, open.File, open.Object), open.PID, open.TID, text.Seconds(open.Age)}
+	return inFlight{
+		who: whoIs(open.Rank.Job, open.Rank.Rank), where: whereIs(open.Path, open.File, open.Object),
+		PID: open.PID, TID: open.TID, AgeSeconds: text.Seconds(open.Age),
+	}
 }

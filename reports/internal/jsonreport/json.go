@@ -4,6 +4,7 @@ package jsonreport
 
 import (
 	"io"
+	"slices"
 	"time"
 
 	"iotrace/aggregate/profile"
@@ -31,8 +32,11 @@ func Write(w io.Writer, p profile.Profile, d *digest.Digest) error {
 	s.field("size_bounds_bytes", profile.SizeBounds)
 	s.field("latency_bounds_seconds", each(profile.LatencyBounds[:], text.Seconds))
 	listOf(s, "jobs", d.Jobs, jobOf)
-	listOf(s, "ranks", d.Ranks, rankOf)
+	listOf(s, "ranks", d.Ranks, func(r *digest.Rank) rank { return rankOf(d, r) })
+	s.field("outside_ranks", outsideOf(&d.Outside))
 	listOf(s, "files", d.Files, fileOf)
+	single := func(g *digest.Group) bool { return len(g.Files) == 1 }
+	listOf(s, "file_groups", slices.DeleteFunc(slices.Clone(d.Groups()), single), groupOf)
 	listOf(s, "datasets", d.Datasets, datasetOf)
 	listOf(s, "collective_waits", d.Waits, waitOf)
 	listOf(s, "in_flight", d.InFlight, inFlightOf)
@@ -45,11 +49,10 @@ func Write(w io.Writer, p profile.Profile, d *digest.Digest) error {
 	})
 	s.list("processes", func() { s.eachProcess(p, func(process rows.Process) { s.element(processOf(process)) }) })
 	s.field("messages", messagesOf(&d.Messages))
-	s.list("findings", func() {
-		for _, finding := range findings.Find(d) {
-			s.element(finding)
-		}
-	})
+	found := findings.Find(d)
+	listOf(s, "findings", found, func(f findings.Finding) findings.Finding { return f })
+	unexplained := findings.Unexplained(d, found)
+	s.field("unexplained", orNull(unexplained != "", text.Valid(unexplained)))
 	return s.close()
 }
 

@@ -1,6 +1,8 @@
 package jsonreport
 
 import (
+	"math"
+
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
 	"iotrace/reports/internal/text"
@@ -20,40 +22,84 @@ func jobOf(j digest.Job) job {
 type rank struct {
 	who
 	Host              string   `json:"host"`
+	Engine            string   `json:"engine"`
 	WallSeconds       float64  `json:"wall_seconds"`
 	ComputeSeconds    float64  `json:"compute_seconds"`
 	MPISeconds        float64  `json:"mpi_seconds"`
 	IOSeconds         float64  `json:"io_seconds"`
 	ComputeCPUSeconds *float64 `json:"compute_cpu_seconds"`
-	OverheadSeconds   float64  `json:"overhead_seconds"`
+	OverheadSeconds   *float64 `json:"overhead_seconds"`
 	Signal            *int     `json:"signal"`
+	moved
 }
 
-func rankOf(r *digest.Rank) rank {
+func rankOf(d *digest.Digest, r *digest.Rank) rank {
 	return rank{
-		who: whoIs(r.Job, r.Rank), Host: text.Valid(r.Host),
-		WallSeconds: text.Seconds(r.Wall), ComputeSeconds: text.Seconds(r.Compute), MPISeconds: text.Seconds(r.MPI), IOSeconds: text.Seconds(r.IO),
+		who: whoIs(r.Job, r.Rank), Host: text.Valid(r.Host), Engine: text.Valid(r.Engine),
+		WallSeconds: text.Seconds(r.Wall), ComputeSeconds: text.Seconds(r.Compute),
+		MPISeconds: text.Seconds(r.MPI), IOSeconds: text.Seconds(r.IO),
 		ComputeCPUSeconds: orNull(r.ComputeCPU > 0, text.Seconds(r.ComputeCPU)),
-		OverheadSeconds:   text.Seconds(r.Overhead), Signal: orNull(r.Signal != 0, r.Signal),
+		OverheadSeconds:   orNull(d.OverheadKnown(), text.Seconds(r.Overhead)),
+		Signal:            orNull(r.Signal != 0, r.Signal), moved: movedOf(r.Traffic),
+	}
+}
+
+type moved struct {
+	ReadBytes        *int64 `json:"read_bytes"`
+	WrittenBytes     *int64 `json:"written_bytes"`
+	UnknownSizeCalls int64  `json:"unknown_size_calls"`
+}
+
+func movedOf(t digest.Traffic) moved {
+	return moved{orNull(t.ReadKnown(), t.Read), orNull(t.WrittenKnown(), t.Written), t.UnknownReads + t.UnknownWrites}
+}
+
+type outside struct {
+	Programs []string `json:"programs"`
+	Seconds  float64  `json:"seconds"`
+	moved
+}
+
+func outsideOf(o *digest.Outside) outside {
+	return outside{each(o.Programs, text.Valid), text.Seconds(o.Time), movedOf(o.Traffic)}
+}
+
+type figures struct {
+	Seconds float64 `json:"seconds"`
+	moved
+	BusySeconds     float64  `json:"busy_seconds"`
+	BusyUncertainty float64  `json:"busy_uncertainty_seconds"`
+	Bandwidth       *float64 `json:"bytes_per_second"`
+	Estimated       bool     `json:"estimated"`
+}
+
+func figuresOf(u *digest.Usage) figures {
+	bandwidth, known := u.Bandwidth()
+	return figures{
+		Seconds: text.Seconds(u.Time), moved: movedOf(u.Traffic), Estimated: u.Estimated,
+		BusySeconds: text.Seconds(u.Busy), BusyUncertainty: text.Seconds(u.BusyDoubt),
+		Bandwidth: orNull(known, math.Round(bandwidth)),
 	}
 }
 
 type usage struct {
 	Ranks              int     `json:"ranks"`
-	Seconds            float64 `json:"seconds"`
 	SlowestRankSeconds float64 `json:"slowest_rank_seconds"`
-	ReadBytes          *int64  `json:"read_bytes"`
-	WrittenBytes       *int64  `json:"written_bytes"`
-	UnknownSizeCalls   int64   `json:"unknown_size_calls"`
-	Estimated          bool    `json:"estimated"`
+	figures
 }
 
 func usageOf(u *digest.Usage) usage {
-	return usage{
-		Ranks: u.Spread.Ranks, Seconds: text.Seconds(u.Time), SlowestRankSeconds: text.Seconds(u.Spread.Max),
-		ReadBytes: orNull(u.ReadKnown(), u.Read), WrittenBytes: orNull(u.WrittenKnown(), u.Written),
-		UnknownSizeCalls: u.UnknownSizes, Estimated: u.Estimated,
-	}
+	return usage{u.Spread.Ranks, text.Seconds(u.Spread.Max), figuresOf(u)}
+}
+
+type group struct {
+	Pattern string `json:"pattern"`
+	Files   int    `json:"files"`
+	figures
+}
+
+func groupOf(g *digest.Group) group {
+	return group{text.Valid(g.Name), len(g.Files), figuresOf(&g.Usage)}
 }
 
 type file struct {
@@ -85,7 +131,10 @@ type wait struct {
 }
 
 func waitOf(w digest.Wait) wait {
-	return wait{whereIs(w.Call.Path, w.Call.File, w.Call.Object), text.Valid(w.Late.Job), w.Late.Rank, text.Seconds(w.Call.Time), text.Seconds(w.Time)}
+	return wait{
+		where: whereIs(w.Call.Path, w.Call.File, w.Call.Object), Job: text.Valid(w.Late.Job), LateRank: w.Late.Rank,
+		Seconds: text.Seconds(w.Call.Time), WaitingSeconds: text.Seconds(w.Time),
+	}
 }
 
 type overhead struct {
@@ -103,7 +152,8 @@ func overheadOf(d *digest.Digest) overhead {
 	o := overhead{Seconds: orNull(d.OverheadKnown(), text.Seconds(d.Total.Overhead)), Distorted: []distortion{}}
 	for _, path := range d.Paths {
 		if path.Distorted() {
-			o.Distorted = append(o.Distorted, distortion{each(path.Names(), text.Valid), text.Seconds(path.Time), text.Seconds(path.Overhead)})
+			names := each(path.Names(), text.Valid)
+			o.Distorted = append(o.Distorted, distortion{names, text.Seconds(path.Time), text.Seconds(path.InnerOverhead)})
 		}
 	}
 	return o

@@ -20,7 +20,7 @@ func Write(w io.Writer, d *digest.Digest) error {
 	p := page.New(w, d)
 	p.Section(totals(p))
 	p.Section(functions(p, "MPI function", false))
-	p.Section(functions(p, "Made by a library, inside", true))
+	p.Section(functions(p, "Calls that a library made", true))
 	p.Section(sizes(p))
 	addPairs(p)
 	p.Section(hosts(p))
@@ -77,19 +77,22 @@ func functions(p *page.Page, title string, ofLibraries bool) string {
 		return ""
 	}
 	table := text.Table{}
-	table.Add(title, "calls", "time", "bytes", "first", "last")
+	table.Add(title, "calls", "time", "bytes", "asked", "first", "last")
 	for _, name := range slices.SortedFunc(maps.Keys(sums), func(a, b string) int {
 		return cmp.Or(cmp.Compare(sums[b].Time, sums[a].Time), cmp.Compare(a, b))
 	}) {
 		sum := sums[name]
-		cells := []string{page.Calls(sum), text.Duration(sum.Time), "", "", ""}
+		cells := []string{page.Calls(sum), text.Duration(sum.Time), "", "", "", ""}
 		if sum.Bytes > 0 || sum.UnknownSizes > 0 {
 			cells[2] = page.Bytes(sum.Bytes, sum.UnknownSizes > 0)
+		}
+		if sum.Asked > sum.Bytes {
+			cells[3] = text.Bytes(sum.Asked)
 		}
 		if sum.Untimed && sum.Time == 0 {
 			cells[1] = "-"
 		} else if !ofLibraries {
-			cells[3], cells[4] = text.Duration(sum.First), text.Duration(sum.Last)
+			cells[4], cells[5] = text.Duration(sum.First), text.Duration(sum.Last)
 		}
 		table.Add(name, cells...)
 	}

@@ -36,7 +36,8 @@ func New(w io.Writer, d *digest.Digest) *Page {
 	if d.ExitStatus != nil {
 		facts = append(facts, fmt.Sprintf("exit status %d", *d.ExitStatus))
 	}
-	if killed := slices.DeleteFunc(slices.Clone(d.Ranks), func(rank *digest.Rank) bool { return rank.Signal == 0 }); len(killed) > 0 {
+	killed := slices.DeleteFunc(slices.Clone(d.Ranks), func(rank *digest.Rank) bool { return rank.Signal == 0 })
+	if len(killed) > 0 {
 		facts = append(facts, p.Who(killed)+" ended by a signal")
 	}
 	if !d.Complete {
@@ -59,7 +60,8 @@ func (p *Page) jobs() string {
 	if len(p.Jobs) > shown {
 		jobs = append(jobs, "and so on")
 	}
-	return Paragraph("Jobs are added up; --job N picks one. Ranks read JOB:RANK, where job %s.", strings.Join(jobs, ", "))
+	return Paragraph("The command ran several jobs, which are added up here: job %s. Rank 2:0 is rank 0 of job 2, "+
+		"and --job 2 shows that job alone.", strings.Join(jobs, ", "))
 }
 
 // Section adds lines, unless there are none.
@@ -166,36 +168,4 @@ func FitCall(name string, width int) string {
 		return name[:indent] + text.Tail(function, width-indent)
 	}
 	return text.Head(name, width)
-}
-
-// Mark puts ~ before an estimated figure.
-func Mark(estimated bool, figure string) string {
-	if estimated {
-		return "~" + figure
-	}
-	return figure
-}
-
-// Calls writes a path's count, marked if it is estimated.
-func Calls(counters *digest.Counters) string {
-	return Mark(counters.Estimated, text.Count(counters.Calls))
-}
-
-// Bytes writes a size that may be unknown, or a lower bound.
-func Bytes(bytes int64, someUnknown bool) string {
-	switch {
-	case !someUnknown:
-		return text.Bytes(bytes)
-	case bytes == 0:
-		return "unknown"
-	}
-	return "≥" + text.Bytes(bytes)
-}
-
-// Place is a file, and the object in it if there is one.
-func Place(file, object string) string {
-	if object == "" || file == "" {
-		return file + object
-	}
-	return file + ", object " + object
 }

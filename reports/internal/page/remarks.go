@@ -2,6 +2,7 @@ package page
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"iotrace/reports/internal/digest"
@@ -30,36 +31,65 @@ func (p *Page) Waiting() string {
 		return ""
 	}
 	ranks := int64(len(p.Ranks))
-	return fmt.Sprintf("Of %s per rank in collective I/O, at least %s was waiting for a late rank: most of all for rank %s, in %s.",
+	return fmt.Sprintf("The average rank spent %s in collective I/O, and for at least %s of that it waited for a "+
+		"late rank. The longest wait was for rank %s, in %s.",
 		text.Duration(inCalls/ranks), text.Duration(total/ranks), p.RankName(worst.Late.RankID), worst.Call.Path)
 }
 
-// Cost states what tracing is estimated to have added.
+// Cost names the engine, and states what it is estimated to have added.
 func (p *Page) Cost() string {
-	switch {
-	case len(p.Ranks) == 0:
+	// Above this share of the run, the cheaper engine is worth a word.
+	const noticeable = 0.02
+	if len(p.Ranks) == 0 {
 		return ""
-	case !p.OverheadKnown():
-		return "Tracing overhead: not estimated."
 	}
-	return fmt.Sprintf("Tracing overhead: about %s per rank (%s of wall time).",
-		text.Duration(p.Total.Overhead/int64(len(p.Ranks))), text.Percent(p.Total.Overhead, p.Total.Wall))
+	overhead := "Tracing overhead (" + strings.Join(p.Engines, " and ") + " engine): "
+	if !p.OverheadKnown() {
+		return overhead + "not estimated."
+	}
+	overhead += fmt.Sprintf("about %s per rank, %s of the wall time.",
+		text.Duration(p.Total.Overhead/int64(len(p.Ranks))), text.Percent(min(p.Total.Overhead, p.Total.Wall), p.Total.Wall))
+	if slices.Contains(p.Engines, digest.EngineBPF) && float64(p.Total.Overhead) > noticeable*float64(p.Total.Wall) {
+		overhead += " Trace with --engine inprocess to lower it."
+	}
+	return overhead
 }
 
-// Distortion names the paths whose time is in good part that of tracing. One with under 0.1% of the I/O time misleads nobody.
+// Distortion names the paths whose time is in good part that of tracing, if they have 0.1% of the I/O time.
 func (p *Page) Distortion() string {
 	const most = 3
 	var rows []string
 	for _, path := range p.Paths {
 		if path.Distorted() && path.Time*1000 >= p.Total.IO && path.Ancestor((*digest.Path).Distorted) == nil {
-			rows = append(rows, text.Percent(min(path.Overhead, path.Time), path.Time)+" of "+path.String())
+			rows = append(rows, text.Percent(min(path.InnerOverhead, path.Time), path.Time)+" of "+path.String())
 		}
 	}
 	if len(rows) == 0 {
 		return ""
 	}
 	if len(rows) > most {
-		rows = append(rows[:most], "and more")
+		rows = append(rows[:most], "and of others")
 	}
-	return "tracing the calls inside takes about " + strings.Join(rows, ", ") + "; fewer --layers give truer times"
+	return "tracing itself makes up about " + strings.Join(rows, ", ") + "; trace fewer --layers for truer times"
+}
+
+// OutsideIO says what launchers and scripts did to files other than their own code and settings, unless it is trivial.
+func (p *Page) OutsideIO() string {
+	const mostPrograms, leastBytes, leastTime = 3, 64 << 10, 10e6
+	var time int64
+	var moved digest.Traffic
+	for _, call := range p.Outside.Calls {
+		if !call.IsSoftware() {
+			t, m := call.OnFile(&call.Counters)
+			time += t
+			moved.Add(m)
+		}
+	}
+	if moved.Read+moved.Written < leastBytes && time < leastTime {
+		return ""
+	}
+	programs := p.Outside.Programs[:min(len(p.Outside.Programs), mostPrograms)]
+	return fmt.Sprintf("Programs that are no ranks (%s) spent %s in I/O, read %s and wrote %s. "+
+		"That counts for the files, and not for the calls and times of the ranks.",
+		strings.Join(programs, ", "), text.Duration(time), Read(moved), Written(moved))
 }

@@ -54,9 +54,6 @@ func (t *trace) writePart(part *profile.Part) error {
 
 func (w *partWriter) writeSlice(event *profile.Event, unfinished bool) {
 	process := &w.part.Processes[event.Process]
-	if process.Rank == profile.NoRank {
-		return
-	}
 	function := &w.part.Functions[w.part.Paths[event.Path].Function]
 	m := w.buffer[:0].number(eventName, w.intern(internedEventNames, function.Name))
 	m = m.number(eventCategory, w.intern(internedCategories, function.Layer))
@@ -65,6 +62,9 @@ func (w *partWriter) writeSlice(event *profile.Event, unfinished bool) {
 	moves := function.Op == profile.OpRead || function.Op == profile.OpWrite || function.Op == profile.OpSend
 	if event.Bytes > 0 || event.Bytes == 0 && moves {
 		m = w.annotate(m, "bytes", annotationInt, event.Bytes)
+	}
+	if event.Asked > 0 && event.Asked != event.Bytes {
+		m = w.annotate(m, "asked_bytes", annotationInt, event.Asked)
 	}
 	if event.Offset >= 0 && function.Layer != profile.LayerMPI {
 		m = w.annotate(m, "offset", annotationInt, event.Offset)
@@ -121,7 +121,9 @@ func (w *partWriter) pid(index int32) int64 {
 		process := &w.part.Processes[index]
 		w.pids[index] = w.uniqueID(int64(process.PID))
 		name := "rank " + w.digest.RankName(digest.RankID{Job: process.Job, Rank: process.Rank})
-		if process.Helper {
+		if process.Rank == profile.NoRank {
+			name = process.Program
+		} else if process.Helper {
 			name += " helper"
 		}
 		label := fmt.Sprintf("%s, pid %d on %s", process.Program, process.PID, w.part.Host)

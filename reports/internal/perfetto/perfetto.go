@@ -14,7 +14,7 @@ import (
 	"iotrace/reports/internal/text"
 )
 
-// Write writes each call of a rank as a slice of its thread, timed in Unix
+// Write writes each call as a slice of its thread, timed in Unix
 // nanoseconds on the run's common clock.
 func Write(w io.Writer, p profile.Profile) error {
 	d, err := export.DigestWithEvents(p)

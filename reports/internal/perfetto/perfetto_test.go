@@ -59,11 +59,12 @@ func TestSlicesOfTwoHostsShareAClock(t *testing.T) {
 
 	calls, notes := export(t, one, two)
 	type args = map[string]string
-	const otherPID = 1<<22 + 3
+	const otherPID = 1<<22 + 4
 	slice := func(track string, pid, tid uint64, path string, start, duration int64, a args) readback.Slice {
 		return readback.Slice{Track: track, PID: pid, TID: tid, Path: path, Start: one.Start + start, Duration: duration, Args: a}
 	}
 	want := []readback.Slice{
+		slice("app", 1001, 1001, "read", 0, 1, args{"file": "/launcher", "bytes": "0", "offset": "0"}),
 		slice("rank 0", 1000, 1000, "H5Dwrite", 10, 30, args{"file": `/a\n\xff`, "object": "/x", "failed": "1"}),
 		slice("rank 0", 1000, 1000, "H5Dwrite > pwrite64", 20, 5, args{"file": `/a\n\xff`, "object": "/x", "bytes": "64", "offset": "0"}),
 		slice("rank 0", 1000, 7, "read", 30, 99, args{"file": "/b", "bytes": "0"}),

@@ -12,7 +12,7 @@ import (
 	"iotrace/reports/internal/text"
 )
 
-// Write writes one sample for each row of a rank. pprof adds up the samples
+// Write writes one sample for each row. pprof adds up the samples
 // beneath a function itself, so every value leaves out the calls inside.
 func Write(w io.Writer, p profile.Profile) error {
 	d, err := digest.Of(p)
@@ -20,11 +20,8 @@ func Write(w io.Writer, p profile.Profile) error {
 		return err
 	}
 	b := newBuilder(d)
-	for part, err := range p.Parts() {
-		if err != nil {
-			return err
-		}
-		b.addPart(part)
+	if err := d.EachRow(p, b.addRow); err != nil {
+		return err
 	}
 	return b.Write(w)
 }
@@ -32,7 +29,7 @@ func Write(w io.Writer, p profile.Profile) error {
 type builder struct {
 	*pprof.Profile
 	digest    *digest.Digest
-	lowest    lowestLayers
+	stacks    map[*digest.Path][]*pprof.Location
 	locations map[string]*pprof.Location
 }
 
@@ -50,39 +47,38 @@ func newBuilder(d *digest.Digest) *builder {
 		Comments: []string{"Command: " + text.Safe(text.Command(d.Command))},
 	}
 	out.Comments = append(out.Comments, export.Caveats(d)...)
-	return &builder{Profile: out, digest: d, lowest: lowestLayersOf(d), locations: map[string]*pprof.Location{}}
+	return &builder{Profile: out, digest: d, stacks: map[*digest.Path][]*pprof.Location{}, locations: map[string]*pprof.Location{}}
 }
 
-func (b *builder) addPart(part *profile.Part) {
-	stacks := make([][]*pprof.Location, len(part.Paths))
-	for i, path := range part.Paths {
-		stacks[i] = []*pprof.Location{b.location(part.Functions[path.Function].Name)}
-		if path.Parent != profile.NoPath {
-			stacks[i] = append(stacks[i], stacks[path.Parent]...)
-		}
+func (b *builder) addRow(row *digest.Row) {
+	path := row.Call.Path
+	_, moved := row.Call.OnFile(&row.Counters)
+	var sent int64
+	isCall := func(outer *digest.Path) bool { return outer.Layer != profile.LayerRegion }
+	if path.Op == profile.OpSend && path.Ancestor(isCall) == nil {
+		sent = row.Bytes
 	}
-	for i := range part.Processes {
-		process := &part.Processes[i]
-		if process.Rank == profile.NoRank {
-			continue
-		}
-		for j := range process.Rows {
-			if row := &process.Rows[j]; row.Calls > 0 {
-				moved, sent := b.lowest.selfBytes(part, row)
-				b.Sample = append(b.Sample, &pprof.Sample{
-					Location: stacks[row.Path],
-					Value:    []int64{row.SelfTime, row.Calls, moved, sent},
-					Label:    b.labels(part, process, row),
-					// Without a unit, pprof would drop the label of rank 0.
-					NumLabel: map[string][]int64{"rank": {int64(process.Rank)}},
-					NumUnit:  map[string][]string{"rank": {"count"}},
-				})
-			}
-		}
+	sample := &pprof.Sample{
+		Location: b.stack(path), Label: b.labels(row),
+		Value: []int64{row.SelfTime, row.Calls, moved.Read + moved.Written, sent},
 	}
+	if row.Rank != nil {
+		// Without a unit, pprof would drop the label of rank 0.
+		sample.NumLabel = map[string][]int64{"rank": {int64(row.Rank.Rank)}}
+		sample.NumUnit = map[string][]string{"rank": {"count"}}
+	}
+	b.Sample = append(b.Sample, sample)
 }
 
-func (b *builder) labels(part *profile.Part, process *profile.Process, row *profile.Row) map[string][]string {
+func (b *builder) stack(path *digest.Path) []*pprof.Location {
+	if path != nil && b.stacks[path] == nil {
+		b.stacks[path] = append([]*pprof.Location{b.location(path.Name)}, b.stack(path.Parent)...)
+	}
+	return b.stacks[path]
+}
+
+func (b *builder) labels(row *digest.Row) map[string][]string {
+	part, process := row.Part, row.Process
 	labels := map[string][]string{}
 	add := func(key, value string) {
 		if value != "" {
@@ -92,7 +88,9 @@ func (b *builder) labels(part *profile.Part, process *profile.Process, row *prof
 	add("host", part.Host)
 	add("file", part.Files[row.File].Name)
 	add("object", part.Objects[row.Object])
-	if len(b.digest.Jobs) > 1 {
+	if row.Rank == nil {
+		add("program", process.Program)
+	} else if len(b.digest.Jobs) > 1 {
 		add("job", process.Job)
 	}
 	if row.Estimated {

@@ -31,6 +31,7 @@ type Row struct {
 }
 
 type tables struct {
+	part      *profile.Part
 	paths     [][]string
 	functions []profile.Function
 	files     []profile.File
@@ -69,7 +70,7 @@ func compare(a, b Process) int {
 }
 
 func resolve(part *profile.Part) *tables {
-	t := &tables{}
+	t := &tables{part: part}
 	for _, path := range part.Paths {
 		var outer []string
 		if path.Parent != profile.NoPath {
@@ -80,7 +81,8 @@ func resolve(part *profile.Part) *tables {
 		t.paths, t.functions = append(t.paths, append(outer, text.Valid(function.Name))), append(t.functions, function)
 	}
 	for _, file := range part.Files {
-		t.files = append(t.files, profile.File{Name: text.Valid(file.Name), Mount: text.Valid(file.Mount), FSType: text.Valid(file.FSType)})
+		file.Name, file.Mount, file.FSType = text.Valid(file.Name), text.Valid(file.Mount), text.Valid(file.FSType)
+		t.files = append(t.files, file)
 	}
 	for _, object := range part.Objects {
 		t.objects = append(t.objects, text.Valid(object))
@@ -103,7 +105,8 @@ func (p Process) Calls() iter.Seq[Row] {
 				cmp.Compare(t.files[a.File].Name, t.files[b.File].Name), cmp.Compare(t.objects[a.Object], t.objects[b.Object]))
 		})
 		for _, row := range sorted {
-			if !yield(Row{t.paths[row.Path], t.functions[row.Path], t.files[row.File], t.objects[row.Object], digest.CountersOf(row, p.Shift)}) {
+			counters := digest.CountersOf(t.part, row, p.Shift)
+			if !yield(Row{t.paths[row.Path], t.functions[row.Path], t.files[row.File], t.objects[row.Object], counters}) {
 				return
 			}
 		}

@@ -51,6 +51,10 @@ func (j *job) newStep(c *call, how translation, peer int32) step {
 		peer: int32(j.peers.Rank(c.process, c.Group, peer)), tag: max(c.Tag, none), partner: none, request: none,
 		group: j.peers.Number(c.process, c.Group), function: uint16(function), kind: how.kind, nonblocking: how.nonblocking,
 	}
+	// A send moves all that it was given, and the replayer takes a receive's size from its send.
+	if s.bytes < 0 && c.Asked > 0 {
+		s.bytes = c.Asked
+	}
 	c.rank.asleep[c.TID] = 0
 	if !s.isMessage() {
 		return s

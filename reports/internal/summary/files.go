@@ -1,7 +1,6 @@
 package summary
 
 import (
-	"slices"
 	"strings"
 
 	"iotrace/reports/internal/digest"
@@ -9,49 +8,66 @@ import (
 	"iotrace/reports/internal/text"
 )
 
-// files lists the files with most time, each with the datasets that have most.
+// files lists the files and groups of files with most time, each with the datasets that have most.
 func files(p *page.Page) string {
-	top := topFiles(p.Files)
+	top := topGroups(p.Groups())
 	if len(top) == 0 {
 		return ""
 	}
+	shown := map[string]*digest.Group{}
+	for _, group := range top {
+		for _, file := range group.Files {
+			shown[file.Name] = group
+		}
+	}
 	var datasets []*digest.Dataset
 	for _, dataset := range p.Datasets {
-		if dataset.Reads+dataset.Writes > 0 && slices.ContainsFunc(top, func(file *digest.File) bool { return file.Name == dataset.File }) {
+		group := shown[dataset.File]
+		if len(datasets) < mostDatasets && dataset.Reads+dataset.Writes > 0 && group != nil && len(group.Files) == 1 {
 			datasets = append(datasets, dataset)
 		}
 	}
-	title := "Files" + some(len(top), len(p.Files))
+	title := "Files" + some(len(shown), len(p.Files))
 	if len(datasets) > 0 {
-		title += ", datasets" + some(min(len(datasets), mostDatasets), len(p.Datasets))
+		title += ", datasets" + some(len(datasets), len(p.Datasets))
 	}
 	table := &text.Table{Fit: fitName}
-	table.Add(title, "read", "written", "max time", "bandwidth")
-	for _, file := range top {
-		table.Add(file.Name, usageCells(&file.Usage)...)
-		for _, dataset := range datasets[:min(len(datasets), mostDatasets)] {
-			if dataset.File == file.Name {
-				table.Add("  "+dataset.Name, usageCells(&dataset.Usage)...)
+	table.Add(title, "files", "read", "written", "busy", "bandwidth")
+	for _, group := range top {
+		if len(group.Files) > 1 {
+			table.Add(group.Name, usageCells(text.Count(len(group.Files)), &group.Usage)...)
+			continue
+		}
+		table.Add(group.Files[0].Name, usageCells("", &group.Usage)...)
+		for _, dataset := range datasets {
+			if shown[dataset.File] == group {
+				table.Add("  "+dataset.Name, usageCells("", &dataset.Usage)...)
 			}
 		}
 	}
-	return table.Render(p.Style)
+	return table.Render(p.Style) + page.Paragraph("(busy: the wall time during which any call on it was under way)")
 }
 
-// topFiles leaves out those with under 1% of the time and of the bytes, and the
-// program's own code and settings unless they have a tenth of the time.
-func topFiles(files []*digest.File) (top []*digest.File) {
+// topGroups leaves out those with under 1% of the time and of the bytes, and the program's own code and settings
+// unless they have a tenth of the time. The one with most bytes is always shown.
+func topGroups(groups []*digest.Group) (top []*digest.Group) {
 	var time, bytes int64
-	for _, file := range files {
-		time, bytes = time+file.Time, bytes+file.Read+file.Written
+	var largest *digest.Group
+	moved := func(group *digest.Group) int64 { return group.Read + group.Written }
+	for _, group := range groups {
+		if time += group.Time; group.Name != digest.Software {
+			if bytes += moved(group); largest == nil || moved(group) > moved(largest) {
+				largest = group
+			}
+		}
 	}
-	for _, file := range files {
+	for _, group := range groups {
 		switch {
-		case len(top) == mostFiles:
-			return top
-		case file.Calls[0].IsSoftware() && file.Time < time/10:
-		case len(top) == 0 || file.Time >= time/100 || file.Read+file.Written > bytes/100:
-			top = append(top, file)
+		case group == largest:
+			top = append(top, group)
+		case len(top) >= mostFiles, group.Name == digest.Software && group.Time < time/10:
+		case group.Time >= time/100 || moved(group) > bytes/100:
+			top = append(top, group)
 		}
 	}
 	return top
@@ -72,16 +88,13 @@ func fitName(name string, width int) string {
 	return text.Tail(name, width)
 }
 
-func usageCells(u *digest.Usage) []string {
-	bytes := func(transfers, bytes int64) string {
-		if transfers == 0 {
-			return ""
-		}
-		return page.Mark(u.Estimated, page.Bytes(bytes, u.UnknownSizes > 0))
+func usageCells(files string, u *digest.Usage) []string {
+	cells := []string{files, "", "", page.Mark(u.BusyEstimated(), text.Duration(u.Busy)), page.Bandwidth(u)}
+	if u.Reads+u.Read+u.UnknownReads > 0 {
+		cells[1] = page.Mark(u.Estimated, page.Read(u.Traffic))
 	}
-	bandwidth := ""
-	if u.UnknownSizes == 0 && u.Read+u.Written > 0 {
-		bandwidth = page.Mark(u.Estimated, text.Rate(u.Read+u.Written, u.Spread.Max))
+	if u.Writes+u.Written+u.UnknownWrites > 0 {
+		cells[2] = page.Mark(u.Estimated, page.Written(u.Traffic))
 	}
-	return []string{bytes(u.Reads, u.Read), bytes(u.Writes, u.Written), page.Mark(u.Estimated, text.Duration(u.Spread.Max)), bandwidth}
+	return cells
 }

@@ -2,11 +2,11 @@
 package summary
 
 import (
+	"fmt"
 	"io"
 	"slices"
 	"strings"
 
-	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
 	"iotrace/reports/internal/findings"
 	"iotrace/reports/internal/page"
@@ -17,6 +17,7 @@ import (
 const (
 	mostFiles    = 3
 	mostDatasets = 3
+	mostJobs     = 6
 	mostInFlight = 6
 	mostWarnings = 8
 )
@@ -30,7 +31,7 @@ func Write(w io.Writer, d *digest.Digest) error {
 	}
 	p.Section(tree(p, choose(d)))
 	p.Section(split(p), page.Paragraph("%s", p.Waiting()))
-	p.Section(files(p))
+	p.Section(files(p), page.Paragraph("%s", p.OutsideIO()))
 	if !hung {
 		p.Section(inFlight(p))
 	}
@@ -39,40 +40,10 @@ func Write(w io.Writer, d *digest.Digest) error {
 	return p.Flush()
 }
 
-func split(p *page.Page) string {
-	if len(p.Ranks) == 0 {
-		return ""
-	}
-	total, ranks := p.Total, int64(len(p.Ranks))
-	mean := func(time int64) string { return text.Duration(time / ranks) }
-	table := text.Table{}
-	if ranks == 1 {
-		table.Add("Time", "", "share")
-	} else {
-		table.Add("Time per rank", "mean", "share")
-	}
-	add := func(name string, time int64) {
-		table.Add(name, page.Mark(p.Estimated && time != total.Wall, mean(time)), text.Percent(time, total.Wall))
-	}
-	compute, mpi := "compute", "MPI"
-	if !p.Traced(profile.LayerMPI) && (total.MPI > 0 || len(p.Ranks) > len(p.Jobs)) {
-		compute, mpi = "compute and communication", "MPI_Init and MPI_Finalize"
-	}
-	if total.ComputeCPU > 0 {
-		compute += " (CPU time " + mean(total.ComputeCPU) + ")"
-	}
-	add("  I/O", total.IO)
-	if total.MPI > 0 {
-		add("  "+mpi, total.MPI)
-	}
-	add("  "+compute, total.Compute)
-	add("  wall", total.Wall)
-	return table.Render(p.Style)
-}
-
 // isHung is true where the calls that had not returned are the news.
 func isHung(d *digest.Digest) bool {
-	return len(d.Roots) == 0 || slices.ContainsFunc(d.InFlight, func(open digest.InFlight) bool { return open.Innermost && 2*open.Age > open.Rank.Wall })
+	long := func(open digest.InFlight) bool { return open.Innermost && 2*open.Age > open.Rank.Wall }
+	return len(d.Roots) == 0 || slices.ContainsFunc(d.InFlight, long)
 }
 
 func inFlight(p *page.Page) string {
@@ -88,4 +59,35 @@ func inFlight(p *page.Page) string {
 		lines = append(lines, text.Wrap("  ", stall))
 	}
 	return strings.Join(lines, "")
+}
+
+// mostFindings are given in full, and the others as one line each.
+const mostFindings = 3
+
+func addFindings(p *page.Page, found []findings.Finding) {
+	unexplained := findings.Unexplained(p.Digest, found)
+	if len(found) == 0 && unexplained == "" && len(p.Roots) > 0 && len(p.InFlight) == 0 {
+		p.Section(page.Paragraph("No findings."))
+	}
+	var brief []string
+	for i, f := range found {
+		number, cost := fmt.Sprintf("Finding %d: ", i+1), page.Mark(f.Estimated, text.Duration(f.Time))
+		if i >= mostFindings {
+			brief = append(brief, text.Wrap(number, fmt.Sprintf("%s (%s, %s)", f.Title, f.ID, cost)))
+			continue
+		}
+		lines := []string{
+			p.Style.Bold(strings.TrimSuffix(text.Wrap(number, f.Title+" ("+f.ID+")"), "\n")) + "\n",
+			text.Wrap("  Cost: ", fmt.Sprintf("%s of the wall time: %s in %s",
+				text.Percent(f.WallTime, p.Total.Wall), cost, f.Call.Path.Caller())),
+		}
+		if f.File+f.Object != "" {
+			lines = append(lines, text.Wrap("  File: ", page.Place(f.File, f.Object)))
+		}
+		p.Section(append(lines, text.Wrap("  Why:  ", f.Text), text.Wrap("  Fix:  ", f.Advice))...)
+	}
+	if len(brief) > 0 {
+		p.Section(append(brief, page.Paragraph("--format html and --format json give these in full."))...)
+	}
+	p.Section(page.Paragraph("%s", unexplained))
 }

@@ -15,9 +15,11 @@ import (
 const mostTreeRows = 18
 
 // contexts are the standard report's, which are shown however short they were.
-var contexts = []string{"H5Dwrite", "H5Dread", "H5Dclose", "H5Fclose", "H5Fcreate", "H5FD_truncate", "MPI_File_sync", "MPI_File_close"}
+var contexts = []string{
+	"H5Dwrite", "H5Dread", "H5Dclose", "H5Fclose", "H5Fcreate", "H5FD_truncate", "MPI_File_sync", "MPI_File_close",
+}
 
-// The claims of a path on a row of the tree, strongest first.
+// The reasons to show a path in the tree, strongest first.
 const (
 	heavy = iota
 	standard
@@ -83,7 +85,7 @@ func isContext(path *digest.Path) bool { return slices.Contains(contexts, path.F
 
 func tree(p *page.Page, shown map[*digest.Path]bool) string {
 	if len(p.Roots) == 0 {
-		return page.Paragraph("No traced call finished (layers: %s).", strings.Join(p.Layers, ", "))
+		return page.Paragraph("No rank finished a traced call (layers: %s).", strings.Join(p.Layers, ", "))
 	}
 	table := &text.Table{Fit: page.FitCall}
 	table.Add("Call", "calls", "coll", "total", "self", "min", "mean", "max", "rank", "bytes")
@@ -109,18 +111,32 @@ func tree(p *page.Page, shown map[*digest.Path]bool) string {
 	if len(folded) == 1 && rest.Calls > 0 {
 		add(folded[0], "")
 	} else if rest.Calls > 0 {
-		table.Add(fmt.Sprintf("(%d other functions)", len(folded)), page.Calls(&rest), "", compact(rest.Time), compact(rest.SelfTime))
+		name := fmt.Sprintf("(%d other functions)", len(folded))
+		table.Add(name, page.Calls(&rest), "", compact(rest.Time), compact(rest.SelfTime))
 	}
-	return table.Render(p.Style) + legend(p) + p.Legend()
+	return table.Render(p.Style) + legend(p, shown) + p.Legend()
 }
 
-func legend(p *page.Page) string {
+func legend(p *page.Page, shown map[*digest.Path]bool) string {
 	var notes []string
 	if slices.ContainsFunc(p.Roots, func(root *digest.Path) bool { return collectiveShare(root) != "" }) {
-		notes = append(notes, "coll: collective share of MPI-IO inside")
+		notes = append(notes, "coll: the share of the MPI-IO transfers inside that were collective")
 	}
-	if len(p.Ranks) > 1 {
-		notes = append(notes, "total, self: summed over ranks")
+	// Calls on several threads can add up to more than the time in I/O.
+	switch overlaps := p.CallTime() > p.Total.IO+p.Total.IO/20; {
+	case overlaps:
+		notes = append(notes, "total, self: added up over all threads and processes, which ran side by side")
+	case len(p.Ranks) > 1:
+		notes = append(notes, "total, self: added up over the ranks")
+	}
+	var closers []string
+	for _, path := range p.Paths {
+		if shown[path] && path.Label() != path.Name && !slices.Contains(closers, path.Name) {
+			closers = append(closers, path.Name)
+		}
+	}
+	if len(closers) > 0 {
+		notes = append(notes, "closes include those made through "+strings.Join(closers, " and "))
 	}
 	if len(notes) == 0 {
 		return ""

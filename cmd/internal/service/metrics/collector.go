@@ -19,7 +19,7 @@ type Report struct {
 
 // A Collector holds the latest report of each job.
 type Collector struct {
-	calls, errors, bytes, seconds, incomplete, running *prometheus.Desc
+	calls, errors, bytes, unknownSizes, fileBytes, seconds, incomplete, running *prometheus.Desc
 
 	mutex sync.Mutex
 	jobs  map[string]Report
@@ -36,14 +36,19 @@ type ending struct {
 func NewCollector() *Collector {
 	// Prometheus itself takes the label "job", for the scraped target.
 	labels := []string{"job_id", "layer", "operation", "mount"}
+	describe := func(name, help string, labels ...string) *prometheus.Desc {
+		return prometheus.NewDesc("iotrace_"+name, help, labels, nil)
+	}
 	return &Collector{
-		calls:      prometheus.NewDesc("iotrace_calls_total", "Calls that have returned.", labels, nil),
-		errors:     prometheus.NewDesc("iotrace_errors_total", "Calls that failed.", labels, nil),
-		bytes:      prometheus.NewDesc("iotrace_bytes_total", "Bytes that the calls moved.", labels, nil),
-		seconds:    prometheus.NewDesc("iotrace_call_seconds_total", "Wall time in the calls, the layers below included.", labels, nil),
-		incomplete: prometheus.NewDesc("iotrace_job_incomplete", "1 if calls of the job were missed or estimated.", labels[:1], nil),
-		running:    prometheus.NewDesc("iotrace_tracers", "Jobs and commands that are being traced.", nil, nil),
-		jobs:       map[string]Report{},
+		calls:        describe("calls_total", "Calls that have returned.", labels...),
+		errors:       describe("errors_total", "Calls that failed.", labels...),
+		bytes:        describe("bytes_total", "Bytes that the calls of one layer moved.", labels...),
+		unknownSizes: describe("unknown_size_calls_total", "Calls whose bytes are not known.", labels...),
+		fileBytes:    describe("file_bytes_total", "Bytes read and written, each counted once.", "job_id", "operation", "mount"),
+		seconds:      describe("call_seconds_total", "Wall time in the calls, the layers below included.", labels...),
+		incomplete:   describe("job_incomplete", "1 if calls of the job were missed or estimated.", "job_id"),
+		running:      describe("tracers", "Jobs and commands that are being traced."),
+		jobs:         map[string]Report{},
 	}
 }
 
@@ -74,7 +79,9 @@ func (c *Collector) expire() {
 
 // Describe implements prometheus.Collector.
 func (c *Collector) Describe(to chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{c.calls, c.errors, c.bytes, c.seconds, c.incomplete, c.running} {
+	for _, description := range []*prometheus.Desc{
+		c.calls, c.errors, c.bytes, c.unknownSizes, c.fileBytes, c.seconds, c.incomplete, c.running,
+	} {
 		to <- description
 	}
 }
@@ -91,11 +98,24 @@ func (c *Collector) Collect(to chan<- prometheus.Metric) {
 			incomplete = 1
 		}
 		to <- prometheus.MustNewConstMetric(c.incomplete, prometheus.GaugeValue, incomplete, job)
+		count := func(description *prometheus.Desc, value float64, labels ...string) {
+			to <- prometheus.MustNewConstMetric(description, prometheus.CounterValue, value, append([]string{job}, labels...)...)
+		}
 		for key, total := range report.Totals {
-			for description, value := range map[*prometheus.Desc]float64{
-				c.calls: float64(total.Calls), c.errors: float64(total.Errors), c.bytes: float64(total.Bytes), c.seconds: time.Duration(total.Time).Seconds(),
-			} {
-				to <- prometheus.MustNewConstMetric(description, prometheus.CounterValue, value, job, key.Layer, key.Operation, key.Mount)
+			if key.Layer == "" {
+				count(c.fileBytes, float64(total.Bytes), key.Operation, key.Mount)
+				continue
+			}
+			labels := []string{key.Layer, key.Operation, key.Mount}
+			count(c.calls, float64(total.Calls), labels...)
+			count(c.errors, float64(total.Errors), labels...)
+			count(c.seconds, time.Duration(total.Time).Seconds(), labels...)
+			// A layer that knows no size has no series of bytes, rather than one of 0.
+			if total.Bytes > 0 || total.UnknownSizes == 0 {
+				count(c.bytes, float64(total.Bytes), labels...)
+			}
+			if total.UnknownSizes > 0 {
+				count(c.unknownSizes, float64(total.UnknownSizes), labels...)
 			}
 		}
 	}

@@ -38,7 +38,8 @@ func TestLabelsAreBoundedAndTotalsExact(t *testing.T) {
 	for _, total := range first {
 		bytes += total.Bytes
 	}
-	if len(first) != maxMounts+1 || bytes != int64(10*len(mounts)) {
+	// Each mount has a series for the layer, and one for the files.
+	if len(first) != 2*(maxMounts+1) || bytes != int64(2*10*len(mounts)) {
 		t.Errorf("got %d series with %d bytes", len(first), bytes)
 	}
 	slices.Reverse(mounts)
@@ -55,7 +56,21 @@ func TestLabelsAreBoundedAndTotalsExact(t *testing.T) {
 		collector.End(fmt.Sprint(job))
 	}
 	families, err := registry.Gather()
-	if err != nil || families[0].GetName() != "iotrace_bytes_total" || len(families[0].GetMetric()) != maxEnded*len(first) {
+	if err != nil || families[0].GetName() != "iotrace_bytes_total" || len(families[0].GetMetric()) != maxEnded*len(first)/2 {
 		t.Errorf("the series of ended jobs are not bounded: %v", err)
+	}
+}
+
+func TestFileBytesCountEachByteOnce(t *testing.T) {
+	write := func(layer string) profile.Function { return profile.Function{Layer: layer, Op: profile.OpWrite} }
+	totals := new(Summer).Sum(&profile.Part{
+		Header:    profile.Header{Layers: []string{profile.LayerMPIIO, profile.LayerPOSIX}},
+		Functions: []profile.Function{write(profile.LayerMPIIO), write(profile.LayerPOSIX)},
+		Paths:     []profile.Path{{Parent: profile.NoPath}, {Parent: 0, Function: 1}},
+		Files:     []profile.File{{Name: "/f", Mount: "/"}},
+		Processes: []profile.Process{{Rows: []profile.Row{{Calls: 1, UnknownSizes: 1}, {Path: 1, Calls: 2, Bytes: 70}}}},
+	})
+	if totals[Key{"", "write", "/"}].Bytes != 70 || totals[Key{"mpiio", "write", "/"}].UnknownSizes != 1 {
+		t.Errorf("got %+v", totals)
 	}
 }

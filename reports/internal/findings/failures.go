@@ -1,0 +1,126 @@
+package findings
+
+import (
+	"fmt"
+	"strings"
+
+	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/text"
+)
+
+const (
+	// A rank may wait for a file's locks for longLockWait nanoseconds.
+	longLockWait = 250e6
+	// A rank may fail on one name repeatedFailures times, and on all manyFailures times.
+	repeatedFailures = 100
+	manyFailures     = 1000
+)
+
+// failedWrites has no threshold, since what is at stake is data.
+func failedWrites(r *run) {
+	lost := func(c *digest.Call) bool { return c.Path.Op == profile.OpWrite && (r.fails(c) || isCutShort(c)) }
+	e := r.weigh(func(c *digest.Call) bool { return lost(c) && r.around(c, lost) == nil }, func(c *digest.Call) int64 {
+		return max(failedTime(c), c.Time/c.Calls)
+	})
+	if e.lead == nil {
+		return
+	}
+	m := e.focus(byStake)
+	f := Finding{
+		ID: "failed-writes", Title: "Writes failed", Text: failures(m),
+		Advice: "Data may be missing. Check the file system's free space, your quota and the file's permissions, and " +
+			"make the program test what each write returns.",
+	}
+	if m.Errors == 0 {
+		f.Title = "Writes were cut short"
+		f.Text = fmt.Sprintf("%s wrote only %s of %s, and returned no error.", m.called(), text.Bytes(m.Bytes), text.Bytes(m.Asked))
+	}
+	r.report(e, f)
+}
+
+// isCopy is true for the system calls that copy between files. Programs ask them for more than there is, and fall
+// back on plain writes where they are refused.
+func isCopy(p *digest.Path) bool { return isSystemCall(p) && !strings.Contains(p.Name, "write") }
+
+func (r *run) fails(c *digest.Call) bool {
+	file := r.files[c.File]
+	return c.Errors > 0 && !(isCopy(c.Path) && c.Bytes == 0 && file != nil && file.Writes > c.Calls)
+}
+
+func isCutShort(c *digest.Call) bool {
+	// Linux writes at most 2 GiB at once, and callers go on with the rest.
+	huge := isSystemCall(c.Path) && c.Sizes[len(c.Sizes)-1] > 0
+	return c.Asked > c.Bytes && c.UnknownSizes == 0 && c.Errors == 0 && !c.Estimated &&
+		!c.Path.IsLibrary() && !isCopy(c.Path) && !huge
+}
+
+func failingCalls(r *run) {
+	failed := func(c *digest.Call) bool {
+		// Making a folder that exists is the usual way to make sure of it.
+		return c.Errors > 0 && c.Path.OutermostIO() && c.Path.Op != profile.OpWrite && !strings.HasPrefix(c.Path.Name, "mkdir")
+	}
+	e := r.weigh(failed, failedTime)
+	if e.Errors < manyFailures*int64(len(r.Ranks)) {
+		e = r.weigh(func(c *digest.Call) bool { return failed(c) && perRank(c.Errors, c) >= repeatedFailures }, failedTime)
+	}
+	if !r.matters(e) {
+		return
+	}
+	advice := "Correct the name, or try once and remember the answer."
+	if e.lead.Spread.Ranks > 1 {
+		advice += " If all ranks look for the same file, let one look and MPI_Bcast the result."
+	}
+	r.explain(e, Finding{ID: "failing-calls", Title: "Calls keep failing", Text: failures(e.focus(byStake)), Advice: advice})
+}
+
+func failedTime(c *digest.Call) int64 { return scale(c.Time, c.Errors, c.Calls) }
+
+func failures(m *evidence) string {
+	inside := ""
+	if m.lead.Path.Caller() != m.lead.Path {
+		inside = " inside " + m.caller()
+	}
+	return fmt.Sprintf("%s of %s%s failed.", text.Count(m.Errors), m.called(), inside)
+}
+
+func isLock(p *digest.Path) bool {
+	return isSystemCall(p) && (p.Name == "flock" || strings.HasPrefix(p.Name, "fcntl"))
+}
+
+// failedLocks finds a library that gave up because it could not lock a file. It has no threshold.
+func failedLocks(r *run) {
+	e := r.weigh(func(c *digest.Call) bool {
+		return isLock(c.Path) && c.Errors > 0 && c.Path.Caller() != c.Path && c.Path.Caller().Errors > 0
+	}, failedTime)
+	if e.lead == nil {
+		return
+	}
+	m := e.focus(byCalls)
+	advice := "Another process holds the lock, or the file system has no locks: close the file there first, or move it."
+	if m.lead.Path.Caller().IsLibrary() {
+		advice += " If nothing writes to the file meanwhile, set HDF5_USE_FILE_LOCKING=FALSE."
+	}
+	r.report(e, Finding{
+		ID: "lock-failure", Title: "A file could not be locked", Advice: advice,
+		Text: fmt.Sprintf("%s failed at the file's lock: %s", m.caller(), failures(m)),
+	})
+}
+
+func lockWaits(r *run) {
+	e := r.gather(func(c *digest.Call) bool { return isLock(c.Path) && perRank(c.Time, c) >= longLockWait })
+	if !r.matters(e) {
+		return
+	}
+	m := e.focus(byStake)
+	r.explain(e, Finding{
+		ID: "lock-wait", Title: "Time goes to waiting for a lock", Time: e.stake,
+		Text: fmt.Sprintf("%s took %s to lock the file, and the longest %s.", m.called(), text.Duration(m.Time), text.Duration(m.Slowest)),
+		Advice: byLayer{
+			profile.LayerMPIIO: "MPI-IO locks the bytes that it writes. Where no two processes write the same bytes and " +
+				"the file is not on NFS, turn that off: for Open MPI's ompio set OMPI_MCA_fs_ufs_lock_algorithm=1, " +
+				"and for ROMIO the hint romio_ds_write=disable.",
+			profile.LayerPOSIX: "Hold the lock only while the file is written, or give each process a file of its own.",
+		}.at(m.lead.Path),
+	})
+}

@@ -1,0 +1,97 @@
+package findings
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/text"
+)
+
+const (
+	// manyOpens is how often one rank opens one file.
+	manyOpens = 20
+	// A run may move less than smallFile bytes at each opening of manyFiles files, and of filesPerRank for each rank.
+	smallFile    = 128 * kib
+	manyFiles    = 500
+	filesPerRank = 20
+)
+
+func manySmallFiles(r *run) {
+	if len(r.Files) < manyFiles {
+		return
+	}
+	small := map[string]bool{}
+	var files []*digest.File
+	for _, file := range r.Files {
+		var opens int64
+		for _, c := range file.Calls {
+			if !c.Outside && !c.IsSoftware() && onWholeFile(c) && c.Path.Op != profile.OpClose {
+				opens += c.Calls - c.Errors
+			}
+		}
+		if file.Exact() && file.Read+file.Written < opens*smallFile {
+			small[file.Name], files = true, append(files, file)
+		}
+	}
+	e := r.gather(func(c *digest.Call) bool { return small[c.File] && c.Path.OutermostIO() })
+	if len(files) < max(manyFiles, filesPerRank*len(r.Ranks)) || !r.matters(e) {
+		return
+	}
+	var moved digest.Traffic
+	for _, file := range files {
+		moved.Add(file.Traffic)
+	}
+	evidence := fmt.Sprintf("The program opened %s files, and moved %s for each on average.",
+		text.Count(len(files)), text.Bytes((moved.Read+moved.Written)/int64(len(files))))
+	largest := slices.MaxFunc(digest.Groups(files), func(a, b *digest.Group) int { return len(a.Files) - len(b.Files) })
+	switch count := len(largest.Files); {
+	case count == len(files):
+		evidence += fmt.Sprintf(" They are %s.", largest.Name)
+	case count > 1:
+		evidence += fmt.Sprintf(" %s of them are %s.", text.Count(count), largest.Name)
+	}
+	r.explain(e, Finding{
+		ID: "many-small-files", Title: "The data is in many small files", Text: evidence,
+		Advice: "Put the records into one large file or a few, keep those open, and move many records in each call. " +
+			"Each file costs an open and a close, which a parallel file system serves slowly.",
+	})
+}
+
+func repeatedOpen(r *run) {
+	opens := r.gather(func(c *digest.Call) bool {
+		return onWholeFile(c) && c.Path.Op != profile.OpClose && perRank(c.Calls-c.Errors, c) >= manyOpens
+	})
+	reopened := map[string]bool{}
+	for _, c := range opens.calls {
+		reopened[c.File] = true
+	}
+	e := r.weigh(func(c *digest.Call) bool { return onWholeFile(c) && reopened[c.File] }, r.busy)
+	if !r.matters(e) {
+		return
+	}
+	e.lead = opens.lead
+	where := ""
+	if e.lead.Spread.Ranks > 1 {
+		where = " on each rank that used it"
+	}
+	if len(reopened) > 1 {
+		where += fmt.Sprintf(". The cost covers all %s files that were opened %d times or more", text.Count(len(reopened)), manyOpens)
+	}
+	r.explain(e, Finding{
+		ID: "repeated-open", Title: "A file is opened and closed again and again",
+		Text: fmt.Sprintf("%s opened the file %s times%s.",
+			e.caller(), text.Count(perRank(e.lead.Calls-e.lead.Errors, e.lead)), where),
+		Advice: fmt.Sprintf("Move %s and its close out of the loop, and keep the handle.", e.caller()),
+	})
+}
+
+// onWholeFile is true for the program's own opens and closes of a named file.
+func onWholeFile(c *digest.Call) bool {
+	p := c.Path
+	return (p.Op == profile.OpOpen || p.Op == profile.OpCreate || p.Op == profile.OpClose) && p.OutermostIO() &&
+		c.File != "" && c.File != profile.Folded && c.Object == "" &&
+		(p.Layer != profile.LayerHDF5 || strings.HasPrefix(p.Family, "H5F"))
+}
