@@ -25,6 +25,9 @@ type File struct {
 type Dataset struct {
 	File, Name string
 	Usage
+	// flushedElsewhere is true if it was written and no bytes were seen to move. They left the library's cache in a
+	// call on the whole file.
+	flushedElsewhere bool
 }
 
 // Usage is the I/O on a file or dataset, with nothing counted twice.
@@ -81,17 +84,10 @@ func (u *Usage) finish() {
 
 func (d *Dataset) finish() {
 	d.Usage.finish()
+	d.flushedElsewhere = !slices.ContainsFunc(d.Calls, func(call *Call) bool { return call.Path.isData && call.Written > 0 })
 	for _, call := range d.Calls {
 		_, moved := call.OnDataset(&call.Counters)
 		d.Traffic.Add(moved)
-	}
-	// What was written and never seen to move left the library's cache in a call on the whole file.
-	if d.Written == 0 && d.UnknownWrites == 0 {
-		for _, call := range d.Calls {
-			if call.Path.isData && call.Path.Op == profile.OpWrite {
-				d.UnknownWrites += call.Calls - call.Errors
-			}
-		}
 	}
 }
 
@@ -119,7 +115,9 @@ func (c *Call) OnDataset(rows *Counters) (time int64, moved Traffic) {
 	case profile.OpRead:
 		moved.Reads, moved.UnknownReads = rows.Calls, rows.UnknownSizes
 	case profile.OpWrite:
-		moved.Writes, moved.UnknownWrites = rows.Calls, rows.UnknownSizes
+		if moved.Writes, moved.UnknownWrites = rows.Calls, rows.UnknownSizes; c.dataset.flushedElsewhere {
+			moved.UnknownWrites = rows.Calls - rows.Errors
+		}
 	}
 	return time, moved
 }
