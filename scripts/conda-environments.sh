@@ -12,7 +12,7 @@ fi
 environment() {
     local prefix=$root/$1
     shift
-    [ -e "$prefix/lib/libhdf5.so" ] && return
+    [ -e "$prefix/bin/mpirun" ] && return
     echo "Installing $* in $prefix"
     micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
 }
@@ -21,3 +21,6 @@ environment openmpi5-hdf5-1.14 'openmpi=5' 'hdf5=1.14=mpi_openmpi*'
 environment openmpi5-hdf5-2 'openmpi=5' 'hdf5=2=mpi_openmpi*'
 environment mpich4-hdf5-1.14 'mpich=4.3' 'hdf5=1.14=mpi_mpich*'
 environment mpich5-hdf5-2 'mpich=5' 'hdf5=2=mpi_mpich*'
+environment mvapich4-hdf5-1.14 'mvapich=4' 'hdf5=1.14=mpi_mvapich*'
+# Intel's runs the programs that are built for MPICH.
+environment intel-mpi 'impi_rt=2021'

@@ -92,6 +92,8 @@ func TestThreeHosts(t *testing.T) {
 		"untraced nodes still run":         testUntracedNodes,
 		"a node's tracer is killed":        testKilledNodeTracer,
 		"a node lacks iotrace-mpi":         testMissingMerger,
+		"files of programs":                testFilesOfPrograms,
+		"unseen ranks are never silent":    testUnseenRanks,
 		"a rank is killed":                 testKilledRemoteRank,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, newSite(t, cluster)) })

@@ -142,3 +142,37 @@ func testKilledRemoteRank(t *testing.T, s site) {
 		s.Report(harness.ProfileName).Calls.Function("write").File(s.Path(fmt.Sprint("out-", rank))).Expect(t, 1, 5)
 	}
 }
+
+// testFilesOfPrograms compares the ranks' arguments with those that the launcher gives by itself.
+func testFilesOfPrograms(t *testing.T, s site) {
+	expectSameArguments(t, s, harness.Args(harness.OpenMPI.Launcher, "-H", "b:2", "--app"), "-H b -n 1 ./show a : b")
+	expectSameArguments(t, s, harness.Args("mpirun.mpich", "-hosts", "b", "-configfile"), "-n 1 ./show a")
+}
+
+func expectSameArguments(t *testing.T, s site, launcher []string, first string) {
+	t.Helper()
+	s.Write("show", []byte("#!/bin/sh\necho \"$(printf '[%s]' \"$@\")\"\n"))
+	options, _, _ := strings.Cut(first, "./")
+	s.Write("programs", []byte(first+"\n"+options+"./show 実験\u3000結果.h5 x\u00a0y\tz 'q r' \"s t\" $HOME http://u #v\n"))
+	alone, traced := s.login(launcher, "programs").Start().Succeed(), s.trace("--", launcher, "programs")
+	harness.Equal(t, "arguments", slices.Sorted(strings.Lines(traced.Stdout)), slices.Sorted(strings.Lines(alone.Stdout)))
+	harness.Contains(t, traced.Stdout, "[実験\u3000結果.h5]")
+	harness.Equal(t, "ranks", placement(traced.Report), "0b 1b")
+}
+
+func testUnseenRanks(t *testing.T, s site) {
+	spawner := harness.OpenMPI.Compile(t, "programs/spawn.c")
+	expectWarnings(t, s.trace("--", harness.OpenMPI.Launcher, "-H", "a,b", "-n", 1, spawner).Report, "MPI_Comm_spawn")
+	// On its own node, the launcher's tracer sees them.
+	local := s.trace("--", harness.OpenMPI.Launcher, "-n", 1, spawner)
+	local.ExpectComplete(t)
+	local.Calls.File(s.Path("spawned")).Function("write").Expect(t, 1, 5)
+
+	script := s.Write("job", []byte("#!/bin/sh -e\nmpirun.mpich -hosts a true\n/usr/bin/mpirun.mpich -hosts b true\n"))
+	expectWarnings(t, s.trace("--layers", "hdf5", "--", script).Report, "mpirun.mpich started processes out of")
+	expectWarnings(t, s.trace("--", "ssh", "a", "true").Report, "ssh started processes out of")
+	// This launcher has a daemon start the ranks, for all that iotrace can tell.
+	unknown := s.Write("siterun", []byte("#!/bin/sh\n"))
+	expectWarnings(t, s.trace("--", unknown, spawner).Report, "siterun iotrace -o DIR")
+	s.trace("--", "cp", spawner, "copy-of-it").ExpectComplete(t)
+}

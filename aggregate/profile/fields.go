@@ -112,6 +112,7 @@ func processFields(c *coder, p *Process) {
 	list(c, &p.Groups, groupFields)
 	intervalsFields(c, &p.Busy)
 	list(c, &p.Uses, useFields)
+	signed(c, &p.Parent)
 }
 
 func useFields(c *coder, u *Use) {

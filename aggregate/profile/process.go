@@ -45,6 +45,9 @@ type Process struct {
 	// file and dataset. Both cover finished calls only. Since revision 1.
 	Busy Intervals
 	Uses []Use
+
+	// Parent is the PID of the nearest ancestor in the part, or 0 if there is none or it is unknown.
+	Parent int
 }
 
 // A Span runs from one moment to another.

@@ -18,6 +18,8 @@ type Launch struct {
 	path string
 	apps []app
 	env  []string
+	// file, if set, is where the launcher reads the programs.
+	file *appFile
 	// Fault, if set, says why the ranks cannot be wrapped.
 	Fault error
 }
@@ -45,11 +47,26 @@ func Parse(command, env []string) *Launch {
 	if l.Fault == nil && l.Program() == "" {
 		return nil // It only prints its help or version.
 	}
-	if moving := l.options(l.syntax.movesProgram); len(moving) > 0 {
-		l.Fault = fmt.Errorf("%s would apply to iotrace, and not to the program", moving[0].words[0])
-	}
+	l.Fault = cmp.Or(l.obstacle(), l.Fault)
 	return l
 }
+
+// obstacle is a setting under which a wrapper would change the job, or be of no use.
+func (l *Launch) obstacle() error {
+	if moving := l.options(l.syntax.movesProgram); len(moving) > 0 {
+		return fmt.Errorf("%s would apply to iotrace, and not to the program", moving[0].words[0])
+	}
+	if name := l.syntax.movingVariable; name != "" && Getenv(l.env, name) != "" {
+		return fmt.Errorf("%s would apply to iotrace, and not to the program", name)
+	}
+	if detaching := l.options(l.syntax.detaches); len(detaching) > 0 {
+		return fmt.Errorf("%s returns before the ranks have ended", detaching[0].words[0])
+	}
+	return nil
+}
+
+// Name is the launcher's, as a user would type it.
+func (l *Launch) Name() string { return filepath.Base(l.head[len(l.head)-1]) }
 
 func (l *Launch) read(words []string) (fault error) {
 	for {

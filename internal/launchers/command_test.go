@@ -22,8 +22,7 @@ func site(t testing.TB) []string {
 		"there":     "localhost\nn2 slots=4",
 		"ranks":     "rank 0=localhost slot=0\nrank 1=n2 slot=0\n",
 		"apps":      "# two\r\n-n 1 ./app x\r\n\r\n-H n2 -n 2 ./other\r\n",
-		"quoted":    "-n 1 ./app 'x y'\n",
-		"programs":  "# two\n0 ./app %t\n 1-3  ./other \\\n  more words\n",
+		"quoted":    "-n 1 ./app 'x y' a\tb\u3000c #d : ./other\n",
 		"script.sh": "#!/bin/sh\n# srun ./app\nmpirun -n 4 \\\n  --hostfile there ./app\n",
 		"local.sh":  "#!/bin/sh\n# srun ./app\nrm -f out\nmpirun -n 4 ./app\n",
 	} {
@@ -40,6 +39,14 @@ func write(t testing.TB, name, text string, mode os.FileMode) {
 	if err := os.WriteFile(name, []byte(text), mode); err != nil {
 		t.Fatal(err)
 	}
+}
+
+var marker = Wrapper{Job: "j", Script: "a b"}
+
+// shown has a W for each wrapper.
+func shown(words []string) string {
+	return strings.NewReplacer(strings.Join(marker.Words(), " "), "W", strings.Join(marker.wordsWithoutSpaces(), " "), "W",
+		"'"+strings.Join(marker.Words(), "' '")+"'", "W").Replace(strings.Join(words, " "))
 }
 
 // wrapped has a W where the wrapper belongs.
@@ -68,8 +75,8 @@ func TestTheWrapperGoesBeforeEachProgram(t *testing.T) {
 	env := site(t)
 	for _, c := range wrapped {
 		l := Parse(strings.Fields(strings.ReplaceAll(c.line, " W ", " ")), env)
-		got, err := l.Wrap([]string{"W"}, "")
-		if strings.Join(got, " ") != c.line || l.Size() != c.size {
+		got, err := l.Wrap(marker, "")
+		if shown(got) != c.line || l.Size() != c.size {
 			t.Errorf("got %q of size %d (%v), want %q of size %d", got, l.Size(), err, c.line, c.size)
 		}
 	}
@@ -79,22 +86,64 @@ func TestRewrites(t *testing.T) {
 	env := site(t)
 	for line, want := range map[string]string{
 		"srun ./app":                           "srun --job-name=app W ./app",
-		"orterun -v --app apps":                "orterun -v -n 1 W ./app x : -H n2 -n 2 W ./other",
-		"orterun --app quoted":                 "cannot be moved",
+		"prterun -v --app apps":                "prterun -v -n 1 W ./app x : -H n2 -n 2 W ./other",
+		"prterun --app quoted":                 "prterun -n 1 W ./app 'x y' a\tb\u3000c #d : W ./other",
+		"env SLURM_BCAST=yes srun ./app":       "SLURM_BCAST would apply to iotrace",
+		"srun --async ./app":                   "--async returns before",
+		"srun -J x --whole app other":          "srun -J x --whole W app other",
 		"orterun --app absent":                 "no readable plain file",
 		"orterun --novel ./other ./app":        `whether "--novel" takes a value`,
 		"orterun --novel only-elsewhere input": `whether "--novel" takes a value`,
 		"srun --bcast=/tmp/x ./app":            "--bcast=/tmp/x would apply to iotrace",
 	} {
-		words, err := Parse(strings.Fields(line), env).Wrap([]string{"W"}, "")
-		if got := strings.Join(words, " "); got != want && (err == nil || !strings.Contains(err.Error(), want)) {
+		words, err := Parse(strings.Fields(line), env).Wrap(marker, "")
+		if got := shown(words); got != want && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s gave %q (%v), want %q", line, got, err, want)
 		}
 	}
-	words, _ := Parse(strings.Fields("srun -J x --multi-prog programs"), env).Wrap([]string{"W", "a b"}, ".")
-	text, _ := os.ReadFile(words[len(words)-1])
-	if diff := cmp.Diff("# two\n0 'W' 'a b' ./app %t\n1-3 'W' 'a b'  ./other \\\n  more words\n", string(text)); diff != "" {
-		t.Error(diff)
+}
+
+func TestAFileOfProgramsGainsOnlyWrappers(t *testing.T) {
+	env := site(t)
+	write(t, "orted", "", 0o700)
+	for launcher, want := range map[string]string{
+		"orterun -x A --app":        "# -n 1 ./app\n\n -n 1  W ./app a\tb\u3000c : ./other 'd\n// x\n-n 2 W ./other // : y",
+		"mpiexec.hydra -configfile": "-l\n-n 1 \\\n# c\n\tW ./app a\u00a0b : -env A \"x y\" W ./other # : z\nW ./app \"p : q\" :\n",
+		"srun -J x --multi-prog":    "# two\n0 W ./app %t\u3000\n 1-3 \tW ./other \\\n\n  more words\n4 W \\\n./app\n5\n",
+	} {
+		plain := strings.ReplaceAll(want, "W ", "")
+		for _, text := range []string{plain, "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n")} {
+			write(t, "programs", text, 0o600)
+			words, err := Parse(append(strings.Fields(launcher), "programs"), env).Wrap(marker, ".")
+			if err != nil {
+				t.Fatal(launcher, err)
+			}
+			copied, _ := os.ReadFile(words[len(words)-1])
+			if diff := cmp.Diff(launcher+" "+want, shown(append(words[:len(words)-1], string(copied)))); diff != "" {
+				t.Error(diff)
+			}
+		}
+	}
+	write(t, "programs", "0 ./app"+strings.Repeat(" x", 124), 0o600)
+	if _, err := Parse(strings.Fields("srun --multi-prog programs"), env).Wrap(marker, "."); err == nil {
+		t.Error("Slurm would have cut off the last arguments")
+	}
+}
+
+func TestWhatLeavesTheNode(t *testing.T) {
+	for programs, want := range map[string]string{
+		"sh mpirun app":       "",
+		"sh rsync ssh":        "",
+		"flux flux-shell app": "",
+		"sh flux python3":     "flux run iotrace",
+		"aprun":               "aprun iotrace",
+		"sbatch":              "iotrace -- mpirun",
+		"sh rsync mpirun ssh": "mpirun iotrace",
+		"ibrun ssh":           "LAUNCHER iotrace",
+	} {
+		if _, usage := LeftTheNode(strings.Fields(programs)); !strings.HasPrefix(usage, want) || want == "" && usage != "" {
+			t.Errorf("%s: got %q, want %q", programs, usage, want)
+		}
 	}
 }
 
@@ -122,6 +171,7 @@ func TestOnlyCommandsThatLeaveTheNodeSpread(t *testing.T) {
 		"orterun --rankfile ranks ./app":                  true,
 		"orterun --mca orte_default_hostfile there ./app": true,
 		"orterun --app apps":                              true,
+		"mpiexec.hydra -machines n2 ./app":                true,
 		"mpiexec.hydra -f there ./app":                    true,
 		"env HYDRA_HOST_FILE=there mpiexec.hydra ./app":   true,
 		"env SLURM_JOB_NODELIST=n[1-4] mpirun ./app":      true,
@@ -159,8 +209,8 @@ func FuzzParse(f *testing.F) {
 		}
 		l.Spreads()
 		l.Again([]string{"merge"})
-		const wrapper = "the wrapper"
-		words, err := l.Wrap([]string{wrapper}, "/absent")
+		wrapper := marker.Words()[2]
+		words, err := l.Wrap(marker, "/absent")
 		if err != nil || strings.Contains(line, "-app") || strings.Contains(line, "-configfile") ||
 			strings.Contains(line, "SLURM_JOB_NAME=") {
 			return
@@ -168,7 +218,10 @@ func FuzzParse(f *testing.F) {
 		if !slices.Contains(words, wrapper) || words[len(words)-1] == wrapper || l.Size() < 0 {
 			t.Fatalf("%q became %q", command, words)
 		}
-		if words = slices.DeleteFunc(words, func(word string) bool { return word == wrapper }); !slices.Equal(words, command) {
+		for at := slices.Index(words, wrapper); at >= 0; at = slices.Index(words, wrapper) {
+			words = slices.Delete(words, at-2, at+1)
+		}
+		if !slices.Equal(words, command) {
 			t.Fatalf("%q became %q", command, words)
 		}
 	})

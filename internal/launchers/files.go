@@ -1,15 +1,19 @@
 package launchers
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 )
 
 // readText refuses a pipe, whose content the job would then miss.
+// Unlike the launchers, it forgives the byte order mark and line ends of Windows.
 func readText(path string) (string, error) {
 	const limit = 16 << 20
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
@@ -21,75 +25,171 @@ func readText(path string) (string, error) {
 	}
 	defer file.Close()
 	text, err := io.ReadAll(io.LimitReader(file, limit))
-	return strings.TrimPrefix(string(text), "\ufeff"), err
+	return strings.ReplaceAll(strings.TrimPrefix(string(text), "\ufeff"), "\r\n", "\n"), err
 }
 
-// linesOf gives the words of each line that is more than a comment.
-func linesOf(text string) (lines [][]string) {
-	for line := range strings.Lines(text) {
-		line, _, _ = strings.Cut(line, "#")
-		if words := strings.Fields(line); len(words) > 0 {
-			lines = append(lines, words)
-		}
+// A fileSyntax says how a launcher reads a file of programs. None knows of any but ASCII white space.
+type fileSyntax struct {
+	// word matches one word of a line, and comment a word from which on the line may be a comment.
+	word, comment *regexp.Regexp
+	// joinsLines is true if the lines are one command line, in which a colon also starts a new program.
+	joinsLines bool
+	// continuation is a last word that makes the next line go on with the same program.
+	continuation string
+	// hasShortLines is true if a line cannot take the wrapper, and so the programs must move to the command line.
+	hasShortLines bool
+}
+
+var (
+	// orteFile follows parse_appfile in Open MPI 4's orted_submit.c.
+	orteFile = &fileSyntax{word: regexp.MustCompile(`[^ \n]+`), comment: regexp.MustCompile(`^\s*(#|//)`)}
+	// prteFile follows prte.c, of Open MPI 5. That has no comments, but would crash on a line that is only one.
+	prteFile = &fileSyntax{word: orteFile.word, joinsLines: true, hasShortLines: true}
+	// hydraFile follows process_config_token in get_parameters.c. Only newer releases continue lines, only older
+	// ones have comments after a word, and only Intel's has quotes.
+	hydraFile = &fileSyntax{
+		word: regexp.MustCompile(`"[^"\n]*"[^\s\v]*|[^\s\v]+`), comment: regexp.MustCompile(`^#`),
+		joinsLines: true, continuation: `\`,
 	}
-	return lines
+)
+
+// An appFile is a file of programs. iotrace only puts the wrapper into a copy of it, and leaves splitting the
+// arguments to the launcher.
+type appFile struct {
+	*fileSyntax
+	text string
+	// starts holds the offsets in text at which programs begin.
+	starts []int
+	// options are those of the command line, without the one that names the file.
+	options []option
+	flag    string
 }
 
-// readAppFile moves the programs of a file onto the command line, where the wrapper can be quoted.
-func (l *Launch) readAppFile() error {
+// split gives each program's words, with its options, and their offsets in the text.
+func (f *appFile) split() (apps [][]string, offsets [][]int) {
+	isOpen, lineStart := false, 0
+	for line := range strings.Lines(f.text) {
+		words := f.word.FindAllStringIndex(line, -1)
+		if trimmed := strings.TrimLeft(line, " \t\n"); trimmed == "" || trimmed[0] == '#' {
+			words = nil
+		}
+		for i, at := range words {
+			word := line[at[0]:at[1]]
+			if f.comment != nil && f.comment.MatchString(word) {
+				isOpen = false
+				break
+			}
+			isLast := i == len(words)-1
+			switch {
+			case isLast && word == f.continuation:
+				continue
+			case word == ":" && f.joinsLines:
+				isOpen = false
+				continue
+			case !isOpen:
+				apps, offsets = append(apps, nil), append(offsets, nil)
+			}
+			last := len(apps) - 1
+			apps[last], offsets[last] = append(apps[last], word), append(offsets[last], lineStart+at[0])
+			isOpen = !isLast
+		}
+		lineStart += len(line)
+	}
+	return apps, offsets
+}
+
+// readAppFile takes the programs from the file that the command line names, if it does.
+func (l *Launch) readAppFile() (fault error) {
 	named := l.options(l.syntax.appFile)
 	if len(named) == 0 {
 		return nil
 	}
-	text, err := readText(named[0].value())
-	if err != nil {
-		return err
-	}
-	// Open MPI reads // as a comment, and a command line's options for one program would change their meaning.
-	if len(l.apps) > 1 || l.Program() != "" || strings.ContainsAny(text, `"'\`) ||
-		l.syntax == openMPI && (strings.Contains(text, "//") || len(l.options("c n np H host hostfile machinefile wd wdir x")) > 0) {
-		return errors.New("the file of programs cannot be moved onto the command line")
-	}
-	var words []string
-	for _, o := range l.apps[0].options {
-		if !has(l.syntax.appFile, o.name) {
-			words = append(words, o.words...)
+	f := &appFile{fileSyntax: hydraFile, flag: strings.TrimSuffix(named[0].words[0], "="+named[0].value())}
+	if l.syntax == openMPI {
+		if f.fileSyntax = prteFile; isBeside(l.path, "orted") {
+			f.fileSyntax = orteFile
 		}
 	}
-	for _, line := range linesOf(text) {
-		if words = append(words, line...); line[len(line)-1] != ":" {
-			words = append(words, ":")
-		}
+	if f.text, fault = readText(named[0].value()); fault != nil {
+		return fault
 	}
-	if len(linesOf(text)) == 0 {
+	if len(l.apps) > 1 || len(named) > 1 || l.Program() != "" {
+		return errors.New("both a file and the command line name programs")
+	}
+	apps, offsets := f.split()
+	if len(apps) == 0 {
 		return errors.New("the file of programs is empty")
 	}
+	f.options = slices.DeleteFunc(l.apps[0].options, func(o option) bool { return has(l.syntax.appFile, o.name) })
 	l.apps = nil
-	return l.read(words[:len(words)-1])
+	for i, words := range apps {
+		a, err := l.readApp(words)
+		if l.apps, fault = append(l.apps, a), cmp.Or(fault, err); len(a.command) > 0 {
+			f.starts = append(f.starts, offsets[i][len(words)-len(a.command)])
+		}
+	}
+	l.apps[0].options = slices.Concat(f.options, l.apps[0].options)
+	if !f.hasShortLines {
+		l.file = f
+	}
+	return fault
 }
 
+// wrap returns the arguments that make the launcher read a copy of the file, with the wrapper before each program.
+func (f *appFile) wrap(wrapper Wrapper, folder string) (args []string, err error) {
+	words := wrapper.wordsWithoutSpaces()
+	if slices.ContainsFunc(words, regexp.MustCompile(`[\s\v#]|//`).MatchString) {
+		return nil, errors.New("the path of iotrace has a space or a #, which a file of programs cannot hold")
+	}
+	copied, err := saveWithInserts(f.text, f.starts, strings.Join(words, " ")+" ", folder)
+	return append(spelled(f.options), f.flag, copied), err
+}
+
+// multiProgramLine matches up to the program, as multi_prog_get_argv in Slurm's slurmstepd reads a line.
+var multiProgramLine = regexp.MustCompile(`^[ \t\v\f\r]*[^#\s\v][^\s\v]*[ \t\v\f\r]+`)
+
 // wrapMultiProgram copies the file of srun --multi-prog into a folder, with the wrapper on each line.
-func wrapMultiProgram(path string, wrapper []string, folder string) (copied string, err error) {
+func wrapMultiProgram(path string, wrapper Wrapper, extraArgs int, folder string) (copied string, err error) {
+	// Slurm cuts off a program's arguments at one limit, and refuses a line at the other.
+	const mostWords, longestLine = 127, 16<<10 - 2
 	text, err := readText(path)
 	if err != nil {
 		return "", err
 	}
-	if slices.ContainsFunc(wrapper, func(word string) bool { return strings.ContainsAny(word, "'\\%\n") }) {
+	words := wrapper.Words()
+	if slices.ContainsFunc(words, func(word string) bool { return strings.ContainsAny(word, "'\n") }) {
 		return "", errors.New("the path of iotrace cannot be quoted for --multi-prog")
 	}
-	var wrapped strings.Builder
-	isContinued := false
+	inserted := "'" + strings.Join(words, "' '") + "' "
+	var starts []int
+	isContinued, lineStart, count := false, 0, 0
 	for line := range strings.Lines(text) {
-		if words := strings.Fields(line); len(words) > 1 && words[0][0] != '#' && !isContinued {
-			line = words[0] + " '" + strings.Join(wrapper, "' '") + "'" + strings.TrimPrefix(strings.TrimLeft(line, " \t"), words[0])
+		if prefix := multiProgramLine.FindString(line); !isContinued && prefix != "" && line[len(prefix):] != "\n" {
+			starts, count = append(starts, lineStart+len(prefix)), len(words)+extraArgs-1
+		} else if !isContinued {
+			count = math.MinInt
 		}
-		wrapped.WriteString(line)
-		isContinued = strings.HasSuffix(line, "\\\n")
+		count += len(hydraFile.word.FindAllStringIndex(line, -1))
+		if count >= mostWords || count > 0 && len(line)+len(inserted) >= longestLine {
+			return "", errors.New("a line for --multi-prog has no room for iotrace within Slurm's limits")
+		}
+		// Slurm passes over an empty line, even after a backslash.
+		isContinued = strings.HasSuffix(line, "\\\n") || isContinued && line == "\n"
+		lineStart += len(line)
 	}
-	file, err := os.CreateTemp(folder, "multi-prog-")
+	return saveWithInserts(text, starts, inserted, folder)
+}
+
+func saveWithInserts(text string, offsets []int, inserted, folder string) (path string, err error) {
+	var pieces []string
+	done := 0
+	for _, offset := range append(offsets, len(text)) {
+		pieces, done = append(pieces, text[done:offset]), offset
+	}
+	file, err := os.CreateTemp(folder, "programs-")
 	if err != nil {
 		return "", err
 	}
-	_, err = file.WriteString(wrapped.String())
+	_, err = file.WriteString(strings.Join(pieces, inserted))
 	return file.Name(), errors.Join(err, file.Close())
 }

@@ -67,13 +67,20 @@ func listsOthers(list string) bool {
 
 func fileListsOthers(path string) bool {
 	text, err := readText(path)
-	return err != nil || slices.ContainsFunc(linesOf(text), func(words []string) bool {
-		if words[0] == "rank" && len(words) > 1 {
-			_, host, _ := strings.Cut(words[1], "=")
-			return isOther(host)
+	if err != nil {
+		return true
+	}
+	for line := range strings.Lines(text) {
+		line, _, _ = strings.Cut(line, "#")
+		words := strings.Fields(line)
+		if len(words) > 1 && words[0] == "rank" {
+			_, words[0], _ = strings.Cut(words[1], "=")
 		}
-		return isOther(words[0])
-	})
+		if len(words) > 0 && isOther(words[0]) {
+			return true
+		}
+	}
+	return false
 }
 
 // isOther takes a host with or without its number of slots.

@@ -1,6 +1,10 @@
 package launchers
 
-import "strings"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // The other programs that stand between a user's command and a job's ranks.
 const (
@@ -15,14 +19,16 @@ const (
 	wrappers = "sh bash dash zsh ksh csh tcsh env sudo su runuser time timeout nice nohup stdbuf setsid " +
 		"taskset numactl unshare ssh sshd strace iotrace exe"
 	// remoteShells are how launchers reach other nodes. A launcher may leave them running.
-	remoteShells = "ssh ssh-agent"
+	remoteShells = "ssh rsh mrsh pdsh clush blaunch qrsh pbsdsh pbs_tmrsh"
+	// copiers use a remote shell for something other than ranks.
+	copiers = "scp sftp rsync git"
 )
 
 // IsWrapper is true for the names of shells and other programs that only run a command.
 func IsWrapper(program string) bool { return has(wrappers, program) }
 
 // IsRemoteShell is true for the programs by which a launcher reaches other nodes, and which it may leave running.
-func IsRemoteShell(program string) bool { return has(remoteShells, program) }
+func IsRemoteShell(program string) bool { return has(remoteShells+" ssh-agent", program) }
 
 // ParentsThatNoticeStops lists the programs that stop themselves, or say something, when their child is stopped.
 func ParentsThatNoticeStops() []string {
@@ -39,15 +45,25 @@ func ParentsThatTolerateStops() []string {
 // Shells lists the programs that tolerate a stopped child unless they have job control.
 func Shells() []string { return strings.Fields(shells) }
 
-// LeftTheNode tells from the programs that ran on a node whether one of them started ranks that do not descend from it.
-func LeftTheNode(programs []string) bool {
-	var hasLauncher, hasRemoteShell bool
-	for _, program := range programs {
-		row := rowOf(program)
-		if row != nil && row.isRemote && row.syntax != nil && has(row.commands, program) {
-			return true
-		}
-		hasLauncher, hasRemoteShell = hasLauncher || row != nil, hasRemoteShell || program == "ssh"
+// LeftTheNode tells from the programs that ran on a node which one, if any, started processes that do not descend from
+// it. Usage is a command line with which they can be traced.
+func LeftTheNode(programs []string) (program, usage string) {
+	ran := func(list string) bool {
+		return slices.ContainsFunc(programs, func(program string) bool { return has(list, program) })
 	}
-	return hasLauncher && hasRemoteShell
+	for _, program := range programs {
+		if row := rowOf(program); row != nil && row.isRemote && has(row.commands, program) && !ran(row.daemons) {
+			return program, cmp.Or(row.usage, Usage(program))
+		}
+	}
+	shell := slices.IndexFunc(programs, func(program string) bool { return has(remoteShells, program) })
+	if launcher := slices.IndexFunc(programs, IsLauncher); shell >= 0 && launcher >= 0 {
+		return programs[launcher], Usage(programs[launcher])
+	} else if shell >= 0 && !ran(copiers) {
+		return programs[shell], Usage("LAUNCHER")
+	}
+	return "", ""
 }
+
+// Usage is the command line that traces the ranks of any launcher.
+func Usage(launcher string) string { return launcher + " iotrace -o DIR -- ./app" }

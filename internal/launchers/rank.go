@@ -11,9 +11,6 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// JobMark comes before the name that iotrace gives to a launch, on the command line of the wrapper around each rank.
-const JobMark = "iotrace-job="
-
 // openMPIJobKey is random, unlike Open MPI 4's short job number.
 const openMPIJobKey = "OMPI_MCA_orte_precondition_transports"
 
@@ -98,6 +95,10 @@ func hydraJob(o origin) string {
 	if proxy := o.starters[0]; proxy.option("--control-port") != "" {
 		return "hydra-" + proxy.option("--control-port") + "." + proxy.option("--pgid")
 	}
+	// Intel's proxies are not told on their command line.
+	if id := o.env["I_MPI_HYDRA_UUID"]; id != "" {
+		return "hydra-" + id
+	}
 	return o.starterName()
 }
 
@@ -177,7 +178,9 @@ func Ancestors(yield func(procfs.Proc, procfs.ProcStat) bool) {
 func (o origin) rank() (rank Rank, found bool) {
 	place, row := o.place()
 	if rank.Place = place; row != nil {
-		rank.LocalSize = count(o.first(row.localSize))
+		if rank.LocalSize = count(o.first(row.localSize)); o.first(row.nodes) == "1" {
+			rank.LocalSize = place.Size
+		}
 	}
 	if rank.LocalSize == 0 && isSlurmStep(place.Job) && o.env["SLURM_HET_SIZE"] == "" {
 		rank.LocalSize = tasksOnNode(o.env["SLURM_STEP_TASKS_PER_NODE"], count(o.env["SLURM_NODEID"]))

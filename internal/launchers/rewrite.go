@@ -3,14 +3,63 @@ package launchers
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
+// JobMark comes before the name that iotrace gives to a launch, on the command lines of the wrapper around each rank.
+const JobMark = "iotrace-job="
+
+// markCommand does nothing in a shell, and has no space.
+const markCommand = ":${IFS}"
+
+// A Wrapper is a shell script to put before each program, which it gets after its own Args.
+type Wrapper struct {
+	// Job names the launch. It and the Script have no single quote.
+	Job, Script string
+	Args        []string
+}
+
+// Words is the wrapper's command line. A tracer finds the job's name in its first bytes.
+func (w Wrapper) Words() []string {
+	return append([]string{"/bin/sh", "-c", markCommand + JobMark + w.Job + ";" + w.Script}, w.Args...)
+}
+
+// wordsWithoutSpaces is for a file in which nothing can be quoted. The shell puts the script together again.
+func (w Wrapper) wordsWithoutSpaces() []string {
+	w.Script = "eval${IFS}'" + strings.ReplaceAll(w.Script, " ", "'${IFS}'") + "'"
+	return w.Words()
+}
+
+// MarkedJob returns the job's name in the command line of a wrapper, or of the iotrace that it runs.
+func MarkedJob(args []string) string {
+	if len(args) < 3 {
+		return ""
+	}
+	job, isMarked := strings.CutPrefix(strings.TrimPrefix(args[2], markCommand), JobMark)
+	if !isMarked {
+		return ""
+	}
+	job, _, _ = strings.Cut(job, ";")
+	return job
+}
+
+func spelled(options []option) (words []string) {
+	for _, o := range options {
+		words = append(words, o.words...)
+	}
+	return words
+}
+
 // Wrap returns the command line with the wrapper before each program. It may put a file into folder.
-func (l *Launch) Wrap(wrapper []string, folder string) ([]string, error) {
+func (l *Launch) Wrap(wrapper Wrapper, folder string) ([]string, error) {
 	if l.Fault != nil {
 		return nil, l.Fault
 	}
 	line := slices.Clone(l.head)
+	if l.file != nil {
+		args, err := l.file.wrap(wrapper, folder)
+		return append(line, args...), err
+	}
 	if l.syntax == slurm && len(l.options("J job-name")) == 0 && Getenv(l.env, "SLURM_JOB_NAME") == "" {
 		// Slurm would name the job after the wrapper.
 		line = append(line, "--job-name="+filepath.Base(l.Program()))
@@ -19,19 +68,17 @@ func (l *Launch) Wrap(wrapper []string, folder string) ([]string, error) {
 		if i > 0 {
 			line = append(line, ":")
 		}
-		for _, o := range a.options {
-			line = append(line, o.words...)
-		}
+		line = append(line, spelled(a.options)...)
 		switch {
 		case len(a.command) == 0:
 		case l.syntax == slurm && slices.ContainsFunc(a.options, func(o option) bool { return o.name == "multi-prog" }):
-			copied, err := wrapMultiProgram(a.command[0], wrapper, folder)
+			copied, err := wrapMultiProgram(a.command[0], wrapper, len(a.command)-1, folder)
 			if err != nil {
 				return nil, err
 			}
 			line = slices.Concat(line, []string{copied}, a.command[1:])
 		default:
-			line = slices.Concat(line, wrapper, a.command)
+			line = slices.Concat(line, wrapper.Words(), a.command)
 		}
 	}
 	return line, nil

@@ -9,7 +9,10 @@ type syntax struct {
 	// count gives a number of ranks, hostList and hostFile their hosts, and appFile further programs.
 	count, hostList, hostFile, appFile string
 	// movesProgram lists the options that would copy or seek the wrapper in place of the program.
-	movesProgram string
+	// movingVariable does the same from the environment.
+	movesProgram, movingVariable string
+	// detaches lists the options with which the launcher does not wait for its ranks.
+	detaches string
 	// ownOutput lists the options that a second launch must not repeat.
 	ownOutput string
 }
@@ -42,15 +45,17 @@ var openMPI = &syntax{
 var hydra = &syntax{
 	switches: `genvnone genvall envnone envall enable-x disable-x verbose v print-all-exitcodes profile prepend-rank l
 		disable-auto-cleanup disable-hostname-propagation pmi-port skip-launch-node hybrid-hosts print-rank-map
-		rr nolocal ordered-output`,
+		rr nolocal ordered-output enable-auto-cleanup enable-hostname-propagation report-bindings debug aps mps prot
+		silent-abort prepend-timestamp`,
 	single: `genvlist envlist f hostfile machinefile machine hosts host hostlist wdir gwdir configfile n np launcher
 		launcher-exec bootstrap bootstrap-exec bootstrap-exec-args rmk topolib bind-to binding map-by membind demux
 		iface ppn perhost grr prepend-pattern outfile-pattern errfile-pattern outfile errfile nameserver order-nodes
-		localhost usize gpus-per-proc g rankmap memory-alloc-kinds s path gpath`,
+		localhost usize gpus-per-proc g rankmap memory-alloc-kinds s path gpath machines machinelist output-from
+		gpu-subdevs-per-proc hosts-group cpu-bind gtool gtoolfile`,
 	double:       "genv env",
 	count:        "n np",
-	hostList:     "hosts host hostlist",
-	hostFile:     "f hostfile machinefile machine",
+	hostList:     "hosts host hostlist machine machines machinelist hosts-group",
+	hostFile:     "f hostfile machinefile",
 	appFile:      "configfile",
 	movesProgram: "path gpath",
 	ownOutput:    "outfile-pattern errfile-pattern outfile errfile l prepend-rank prepend-pattern",
@@ -61,7 +66,8 @@ var slurm = &syntax{
 	switches: `E H I K k l O Q s u v X Z bcast compress contiguous disable-status exact exclusive hold immediate
 		kill-on-bad-exit label multi-prog nice no-allocate no-kill overcommit overlap oversubscribe preserve-env
 		propagate pty quiet quit-on-interrupt reboot resv-ports send-libs spread-job test-only unbuffered
-		use-min-nodes verbose x11 external-launcher stepmgr`,
+		use-min-nodes verbose x11 external-launcher stepmgr async consolidate-segments debugger-test
+		interactive oom-kill-step parsable spread-segments wait-for-children whole`,
 	single: `A B b C c D d e F G i J L M m N n o p q r S T t W w x accel-bind account acctg-freq bb bbf bcast-exclude
 		begin chdir cluster-constraint clusters comment constraint container container-id core-spec cores-per-socket
 		cpu-bind cpu_bind cpu-freq cpus-per-gpu cpus-per-task deadline delay-boot dependency distribution epilog error
@@ -71,10 +77,12 @@ var slurm = &syntax{
 		ntasks-per-gpu ntasks-per-node ntasks-per-socket tasks-per-node open-mode output partition power prefer
 		priority profile prolog qos relative reservation segment signal slurmd-debug sockets-per-node switches
 		task-epilog task-prolog thread-spec threads threads-per-core time time-min tmp tres-bind tres-per-task uid
-		wait wckey`,
-	count:        "n ntasks",
-	movesProgram: "bcast",
-	ownOutput:    "o output e error i input pty prolog epilog task-epilog multi-prog J job-name mail-type W wait l label",
+		wait wckey cluster context ignore-signals mem-update ntasks-per-tres pack-group resources runtime treewidth`,
+	count:          "n ntasks",
+	movesProgram:   "bcast",
+	movingVariable: "SLURM_BCAST",
+	detaches:       "async",
+	ownOutput:      "o output e error i input pty prolog epilog task-epilog multi-prog J job-name mail-type W wait l label",
 }
 
 // standardMPI has what the MPI standard and most launchers agree on.

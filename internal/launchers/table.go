@@ -19,14 +19,16 @@ type launcher struct {
 	syntax *syntax
 	// isRemote is true if the ranks never descend from the command, even on its own node.
 	isRemote bool
+	// usage is how to trace under a remote command, if that is not simply to put iotrace after it.
+	usage string
 	// waitsForOutput is true if the launcher runs until nobody holds a rank's stderr open.
 	waitsForOutput bool
 	// toleratesStops is true if the programs are known to carry on quietly when a child is stopped.
 	toleratesStops bool
 
-	// The variables that give a rank its number, the job's size and the number of ranks on its node. The first
-	// that is set counts.
-	rank, size, localSize string
+	// The variables that give a rank its number, the job's size, the number of ranks on its node and the number
+	// of nodes. The first that is set counts.
+	rank, size, localSize, nodes string
 	// job names the job, the same on every node, from jobVariables. It returns nothing if the rank is not this
 	// launcher's after all.
 	job          func(origin) string
@@ -42,40 +44,48 @@ var table = []launcher{
 	{ // Hydra, the launcher of MPICH, MVAPICH and Intel MPI
 		commands: "mpiexec.hydra mpirun.mpich mpiexec.mpich", daemons: "hydra_pmi_proxy hydra_bstrap_proxy",
 		companion: "mpiexec.hydra", syntax: hydra, waitsForOutput: true, toleratesStops: true,
-		rank: "PMI_RANK PMI_ID", size: "PMI_SIZE", localSize: "MPI_LOCALNRANKS", job: hydraJob,
+		rank: "PMI_RANK PMI_ID", size: "PMI_SIZE", localSize: "MPI_LOCALNRANKS",
+		job: hydraJob, jobVariables: "I_MPI_HYDRA_UUID",
 		hostFiles: "HYDRA_HOST_FILE I_MPI_HYDRA_HOST_FILE",
 	},
 	{ // Open MPI
-		commands: "mpirun.openmpi mpiexec.openmpi orterun prterun", daemons: "orted prte prted prun",
+		commands: "mpirun.openmpi mpiexec.openmpi orterun prterun", daemons: "orted prte prted",
 		companion: "ompi_info", syntax: openMPI, waitsForOutput: true, toleratesStops: true,
 		rank: "OMPI_COMM_WORLD_RANK", size: "OMPI_COMM_WORLD_SIZE", localSize: "OMPI_COMM_WORLD_LOCAL_SIZE",
 		job: openMPIJob, jobVariables: "PMIX_NAMESPACE " + openMPIJobKey,
 		hostLists: "OMPI_MCA_orte_default_dash_host",
 		hostFiles: "OMPI_MCA_orte_default_hostfile PRTE_MCA_prte_default_hostfile",
 	},
-	{ // HPE Cray's PALS
+	{ // HPE Cray's PALS, and the plugins with which Slurm and Flux stand in for it
 		daemons: "palsd", toleratesStops: true,
-		rank: "PALS_RANKID", size: "PMI_SIZE", localSize: "PALS_LOCAL_SIZE",
-		job: func(o origin) string { return "pals-" + o.env["PALS_APID"] }, jobVariables: "PALS_APID",
+		rank: "PALS_RANKID", size: "PMI_SIZE FLUX_JOB_SIZE", localSize: "PALS_LOCAL_SIZE PMI_LOCAL_SIZE",
+		nodes: "FLUX_JOB_NNODES",
+		job:   func(o origin) string { return "pals-" + o.env["PALS_APID"] }, jobVariables: "PALS_APID",
 	},
 	{ // Flux
 		commands: "flux", daemons: "flux-shell", isRemote: true, toleratesStops: true,
-		rank: "FLUX_TASK_RANK", size: "FLUX_JOB_SIZE",
+		usage: "flux run iotrace -o DIR -- ./app",
+		rank:  "FLUX_TASK_RANK", size: "FLUX_JOB_SIZE", nodes: "FLUX_JOB_NNODES",
 		job: func(o origin) string { return "flux-" + o.env["FLUX_JOB_ID"] }, jobVariables: "FLUX_JOB_ID",
 	},
 	{ // Any other launcher that speaks PMI or PMIx
 		commands: "mpirun mpiexec", syntax: standardMPI, waitsForOutput: true, toleratesStops: true,
-		rank: "PMIX_RANK PMI_RANK PMI_ID", size: "PMI_SIZE", job: pmiJob, jobVariables: "PMIX_NAMESPACE",
+		rank: "PMIX_RANK PMI_RANK PMI_ID", size: "PMI_SIZE", localSize: "PMI_LOCAL_SIZE",
+		job: pmiJob, jobVariables: "PMIX_NAMESPACE",
 	},
 	{ // Slurm
 		commands: "srun", daemons: "slurmstepd", syntax: slurm, isRemote: true, toleratesStops: true,
 		rank: "SLURM_PROCID", size: "SLURM_STEP_NUM_TASKS", job: slurmStep, jobVariables: "SLURM_JOB_ID SLURM_STEP_ID",
 		hostLists: "SLURM_JOB_NODELIST SLURM_NODELIST",
 	},
+	{commands: "prun", isRemote: true}, // Open MPI's persistent daemons
+	{commands: "sbatch qsub bsub", isRemote: true, usage: "iotrace -- mpirun ./app, inside the batch script"},
+	{commands: "mpirun_rsh", daemons: "mpispawn"},            // MVAPICH 2
 	{commands: "aprun", isRemote: true},                      // Cray's ALPS
 	{commands: "jsrun", isRemote: true},                      // IBM's Job Step Manager
 	{commands: "smpirun"},                                    // SimGrid
 	{hostFiles: "PBS_NODEFILE"},                              // PBS and Torque
+	{hostFiles: "LOADL_HOSTFILE"},                            // LoadLeveler
 	{hostFiles: "PE_HOSTFILE"},                               // Grid Engine
 	{hostFiles: "COBALT_NODEFILE"},                           // Cobalt
 	{hostLists: "LSB_HOSTS", hostFiles: "LSB_DJOB_HOSTFILE"}, // LSF
@@ -150,9 +160,15 @@ func identify(name, path string) *launcher {
 		}
 	}
 	for i, row := range slices.Backward(table) {
-		if _, err := os.Stat(filepath.Join(filepath.Dir(path), row.companion)); row.companion != "" && err == nil {
+		if row.companion != "" && isBeside(path, row.companion) {
 			return &table[i]
 		}
 	}
 	return rowOf(name)
+}
+
+func isBeside(path, program string) bool {
+	path, _ = filepath.EvalSymlinks(path)
+	_, err := os.Stat(filepath.Join(filepath.Dir(path), program))
+	return err == nil
 }

@@ -40,6 +40,7 @@ func Select(layers []string) ([]Function, error) {
 	for _, row := range allRows() {
 		switch {
 		case asked(row.Layer) && (row.OptIn == "" || asked(row.OptIn)):
+		case strings.HasPrefix(row.Name, "MPI_Comm_spawn"): // It tells of ranks that may go unseen.
 		case asked(row.Layer) && row.Effect != EffectNone, row.alwaysNeeded():
 			row.Flags |= FlagSilent
 		default:

@@ -12,6 +12,7 @@ import (
 	"iotrace/cmd/internal/job"
 	"iotrace/cmd/internal/session"
 	"iotrace/cmd/internal/terminal"
+	"iotrace/internal/launchers"
 )
 
 // lateParts is how long the nodes may take to save after their ranks were killed.
@@ -46,8 +47,8 @@ func (p *Plan) Gather(own *profile.Part, hasFailed bool, user *job.User) (g Gath
 	}
 	for _, r := range records {
 		if r.Fault != "" {
-			g.warn("Other nodes were not traced, as %s. Put iotrace after the launcher: mpirun iotrace -o DIR -- ./app.",
-				r.Fault)
+			g.warn("The ranks of %s on other nodes were not traced, because %s. To trace them, run %s.",
+				r.Launcher, r.Fault, launchers.Usage(r.Launcher))
 		} else if r.Merge != nil {
 			if err := p.mergeThroughMPI(r, user); err != nil {
 				g.warn("The merge through MPI failed (%v). The parts stay in %s on each node: see iotrace-mpi merge --help.",
@@ -55,9 +56,7 @@ func (p *Plan) Gather(own *profile.Part, hasFailed bool, user *job.User) (g Gath
 			}
 		}
 	}
-	if len(records) == 0 {
-		g.Warnings = UnfollowedLaunches(own)
-	}
+	g.Warnings = append(g.Warnings, unseenLaunches(own, records)...)
 	records = slices.DeleteFunc(records, func(r record) bool { return r.Fault != "" })
 
 	for deadline := time.Now().Add(lateParts); ; time.Sleep(100 * time.Millisecond) {

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/input"
 	"iotrace/internal/launchers"
 	"iotrace/symbols"
@@ -22,6 +21,9 @@ const recordSuffix = ".launch.json"
 type record struct {
 	Job  string
 	Size int
+	// Launcher is its name, and PID its process if a script ran it.
+	Launcher string
+	PID      int
 	// Fault says why the launch was left as it was.
 	Fault string
 	// Merge runs iotrace-mpi where the ranks ran, and Clean removes the parts there.
@@ -33,6 +35,7 @@ type record struct {
 func (p *Plan) Rewrite(l *launchers.Launch, command, env []string) []string {
 	name := regexp.MustCompile(`[^\w.+-]`).ReplaceAllString(filepath.Base(l.Program()), "_")
 	r := record{Job: fmt.Sprintf("%.24s-%s", strings.TrimLeft(name, ".-"), strings.ToLower(rand.Text()[:8])), Size: l.Size()}
+	r.Launcher, r.PID = l.Name(), os.Getpid()
 	self, err := os.Executable()
 	var wrapped []string
 	if err == nil {
@@ -55,14 +58,20 @@ func (p *Plan) Rewrite(l *launchers.Launch, command, env []string) []string {
 func (p *Plan) mergeCommand(job, program string, env []string) []string {
 	const script = `"$0" --version >/dev/null 2>&1 || { echo "` + input.StartFailureMark + `it does not run on $(uname -n)" >&2; exit 125; }; exec "$0" "$@"`
 	command := []string{"/bin/sh", "-c", script, p.Merger, "merge", "--every-rank", "--skip-damaged", "--remove", "-o", p.mergedPath(job)}
-	if path, err := filepath.Abs(launchers.Find(program, env)); err == nil {
-		libraries := symbols.Dependencies(path, env)
-		isMPI := regexp.MustCompile(`/libmpi(ch|_abi)?\.so[.\d]*$`).MatchString
-		if at := slices.IndexFunc(libraries, isMPI); at >= 0 {
-			command = append(command, "--libmpi", libraries[at])
-		}
+	if library := mpiLibraryOf(launchers.Find(program, env), env); library != "" {
+		command = append(command, "--libmpi", library)
 	}
 	return append(command, p.localFolder(job))
+}
+
+// mpiLibraryOf is empty for a program that starts without MPI.
+func mpiLibraryOf(program string, env []string) string {
+	program, _ = filepath.Abs(program) // Without a working folder there is no such program.
+	libraries := symbols.Dependencies(program, env)
+	if at := slices.IndexFunc(libraries, regexp.MustCompile(`/libmpi(ch|_abi|_cray|_gnu\w*|_intel|_ibm)?\.so[.\d]*$`).MatchString); at >= 0 {
+		return libraries[at]
+	}
+	return ""
 }
 
 func (p *Plan) records() (records []record) {
@@ -77,17 +86,4 @@ func (p *Plan) records() (records []record) {
 		}
 	}
 	return records
-}
-
-// UnfollowedLaunches warns if a launch that iotrace did not rewrite started ranks out of a part's sight.
-func UnfollowedLaunches(part *profile.Part) []profile.Warning {
-	var programs []string
-	for i := range part.Processes {
-		programs = append(programs, part.Processes[i].Program)
-	}
-	if !launchers.LeftTheNode(programs) {
-		return nil
-	}
-	return []profile.Warning{{Incomplete: true, Text: "A launcher started ranks out of this tracer's sight. " +
-		"Put iotrace on the launcher's own line: iotrace -- srun ./app, or srun iotrace -o DIR -- ./app."}}
 }

@@ -21,17 +21,14 @@ const undoVariable = "IOTRACE_UNDO"
 // wrapper returns the words to put before a program. They run `iotrace rank
 // iotrace-job=JOB SETTINGS PROGRAM...` on a node where a bare `iotrace rank`
 // succeeds, and elsewhere the program alone, unless tracing is required.
-//
-// The tracer finds the job's name in the first bytes of either command line.
-// The script has no character that srun --multi-prog would interpret.
-func wrapper(iotrace, job, settings string, isRequired bool) []string {
+func wrapper(iotrace, job, settings string, isRequired bool) launchers.Wrapper {
 	untraced := `shift; unset UNDO; command -v "$1" >/dev/null || exec ./"$@"; exec "$@"`
 	if isRequired {
 		untraced = `echo "iotrace: $0 does not run on $(uname -n); install it there, or drop --require-all" >&2; exit 125`
 	}
-	script := `: MARK; if UNDO=$(exec "$0" RANK 2>/dev/null); then export UNDO; exec "$0" RANK MARK "$@"; fi; ` + untraced
+	script := `if UNDO=$(exec "$0" RANK 2>/dev/null); then export UNDO; exec "$0" RANK MARK "$@"; fi; ` + untraced
 	script = strings.NewReplacer("UNDO", undoVariable, "RANK", RankCommand, "MARK", launchers.JobMark+job).Replace(script)
-	return []string{"/bin/sh", "-c", script, iotrace, settings}
+	return launchers.Wrapper{Job: job, Script: script, Args: []string{iotrace, settings}}
 }
 
 // An undo leads from the environment that a shell passes on back to the one that it got.

@@ -8,7 +8,7 @@ import (
 
 func TestTheWrapperRunsTheProgramWithoutIotrace(t *testing.T) {
 	for _, iotrace := range []string{"/absent", "/bin/false", "/dev/null"} {
-		words := append(wrapper(iotrace, "job", "settings", false), "printf", "[%s]", "a b", "", "$0")
+		words := append(wrapper(iotrace, "job", "settings", false).Words(), "printf", "[%s]", "a b", "", "$0")
 		if output, err := exec.Command(words[0], words[1:]...).CombinedOutput(); string(output) != "[a b][][$0]" || err != nil {
 			t.Errorf("with %s: %q, %v", iotrace, output, err)
 		}

@@ -169,11 +169,11 @@ func (l *leader) Record(wait func() node.State) (answer node.Answer) {
 		take = l.recorder.Finish
 	}
 	part := take()
+	outcome.Warnings = cluster.UnseenOfRanks(part)
 	isRunning := func(process profile.Process) bool { return process.End >= part.Duration }
 	if state.IsFinal && !state.HasAll && slices.ContainsFunc(part.Processes, isRunning) {
-		outcome.Warnings = []profile.Warning{
-			{Text: "Processes outlived their ranks; their later calls are missing.", Incomplete: true},
-		}
+		outcome.Warnings = append(outcome.Warnings,
+			profile.Warning{Text: "Processes outlived their ranks; their later calls are missing.", Incomplete: true})
 	}
 	if fault := l.session.Save(part, outcome); state.IsFinal && l.Plan == nil {
 		answer.Text = l.closingText(state, fault)

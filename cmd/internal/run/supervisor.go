@@ -115,7 +115,7 @@ func (s *supervisor) await(j *job.Job) (exit Exit) {
 	part := s.recorder.Finish()
 	var fault error
 	if s.plan == nil {
-		outcome.Warnings = cluster.UnfollowedLaunches(part)
+		j.User.Do(func() { outcome.Warnings = cluster.UnseenOfCommand(part, j.Args, j.Env) })
 		fault = s.printReport(os.Stderr, s.session, s.session.Save(part, outcome))
 	} else {
 		gathered := s.plan.Gather(part, exit.Status != 0, j.User)

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -116,9 +117,8 @@ func slurmJobOf(process procfs.Proc) slurmJob {
 	}
 	memberships, _ := process.Cgroups()
 	for _, member := range memberships {
-		_, below, found := strings.Cut(member.Path, "/job_")
-		id, below, _ := strings.Cut(below, "/")
-		if _, err := strconv.ParseUint(id, 10, 32); !found || err != nil {
+		id, below := jobOfCgroup(member.Path, titleOfStepDaemon)
+		if id == "" {
 			continue
 		}
 		if id != job.id {
@@ -129,4 +129,50 @@ func slurmJobOf(process procfs.Proc) slurmJob {
 		}
 	}
 	return job
+}
+
+// Slurm's cgroup v2 plugin names a job's folder job_ID or, since 26.05, by a unique id of its own.
+var (
+	jobFolder   = regexp.MustCompile(`/job_([0-9]+)(?:/|$)(.*)`)
+	sluidFolder = regexp.MustCompile(`^(.*/s[0-9A-Z]{13}/(step_[^/]+))(?:/|$)`)
+	daemonTitle = regexp.MustCompile(`^slurmstepd: \[([0-9]+)\.`)
+)
+
+// jobOfCgroup returns the job's id, if the cgroup is a job's, and the path below the job's folder.
+func jobOfCgroup(path string, titleOf func(step string) string) (id, below string) {
+	if match := jobFolder.FindStringSubmatch(path); match != nil {
+		return match[1], match[2]
+	}
+	if match := sluidFolder.FindStringSubmatch(path); match != nil {
+		if title := daemonTitle.FindStringSubmatch(titleOf(match[1])); title != nil {
+			return title[1], match[2]
+		}
+	}
+	return "", ""
+}
+
+// titleOfStepDaemon returns what ps shows for the slurmstepd of a step's cgroup, which names the job by its number.
+func titleOfStepDaemon(step string) string {
+	members, _ := os.ReadFile(filepath.Join("/sys/fs/cgroup", step, "slurm/cgroup.procs")) // The step may have ended.
+	pid, _, _ := strings.Cut(string(members), "\n")
+	title, _ := os.ReadFile("/proc/" + pid + "/cmdline")
+	return string(title)
+}
+
+// Owner says whose a process is, as in "alice, Slurm job 123", or "" if it has ended.
+func Owner(pid int) string {
+	process, err := procfs.NewProc(pid)
+	status, statusErr := process.NewStatus()
+	if err != nil || statusErr != nil {
+		return ""
+	}
+	uid := strconv.FormatUint(status.UIDs[0], 10)
+	owner := "uid " + uid
+	if account, err := user.LookupId(uid); err == nil {
+		owner = account.Username
+	}
+	if job := slurmJobOf(process).id; job != "" {
+		owner += ", Slurm job " + job
+	}
+	return owner
 }

@@ -71,15 +71,20 @@ func (l *Ledger) assemble(header profile.Header, counters *engine.Counters, ende
 	}
 	roles := ranks.Assign(images, header.Host)
 	for _, p := range l.born {
-		if role, ok := roles[&p.Image]; p.DoesIO || ok && !role.Helper {
+		if role, ok := roles[&p.Image]; p.DoesIO || ok && !role.Helper || p.traced && p.MayLeaveTheNode() {
 			l.list(p)
 		}
 	}
 
 	part := &profile.Part{Header: header, Functions: slices.Clone(l.functions), Paths: slices.Clone(l.paths)}
+	isListed := map[*ranks.Image]bool{}
+	for _, p := range l.listed {
+		isListed[&p.Image] = true
+	}
 	for _, p := range l.listed {
 		record := *cmp.Or(current[p], &p.record)
 		record.PID, record.Program, record.Rank = p.PID, p.Program, profile.NoRank
+		record.Parent = p.NearestAncestor(isListed)
 		if role, ok := roles[&p.Image]; ok {
 			record.Job, record.Rank, record.Helper = role.Job, role.Rank, role.Helper
 		}

@@ -39,11 +39,7 @@ func (image *Image) announced() Place {
 // markedJob is the name that iotrace gave to a launch, on the command line of the wrapper around each rank.
 func (image *Image) markedJob() string {
 	for ; image != nil && (!image.IsLauncher() || image.Forked); image = image.Parent {
-		if image.IsLauncher() || len(image.Args) < 3 {
-			continue
-		}
-		if job, ok := strings.CutPrefix(strings.TrimPrefix(image.Args[2], ": "), launchers.JobMark); ok {
-			job, _, _ = strings.Cut(job, ";")
+		if job := launchers.MarkedJob(image.Args); job != "" && !image.IsLauncher() {
 			return job
 		}
 	}
@@ -88,4 +84,19 @@ func Describe(pid int) *Image {
 		}
 	}
 	return image
+}
+
+// MayLeaveTheNode is true for a program whose presence tells whether ranks ran out of sight.
+func (image *Image) MayLeaveTheNode() bool {
+	return !image.Forked && (image.IsLauncher() || launchers.IsRemoteShell(image.Program))
+}
+
+// NearestAncestor returns the PID of the nearest other process among the given ones that this one descends from, or 0.
+func (image *Image) NearestAncestor(among map[*Image]bool) int {
+	for ancestor := image.Parent; ancestor != nil; ancestor = ancestor.Parent {
+		if among[ancestor] && ancestor.PID != image.PID {
+			return ancestor.PID
+		}
+	}
+	return 0
 }

@@ -5,17 +5,18 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ebitengine/purego"
+
+	"iotrace/internal/launchers"
 )
 
 const remedy = "load the launcher's MPI module, or name its library with --libmpi"
 
 var (
 	openMPINames  = []string{"libmpi.so.40", "libmpi.so.20"}
-	mpichNames    = []string{"libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12", "libmpi_gnu.so.12"}
+	mpichNames    = []string{"libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12", "libmpi_gnu.so.12", "libmpi.so.0"}
 	standardNames = []string{"libmpi_abi.so.1", "libmpi_abi.so.0", "libmpi_abi.so"}
 )
 
@@ -67,11 +68,6 @@ func besideLauncher(names []string) []string {
 
 // launchedWithOthers is true if the launcher says that it started several ranks.
 func launchedWithOthers() bool {
-	// The innermost launcher counts: mpirun may run inside a Slurm step.
-	for _, size := range []string{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MPI_LOCALNRANKS", "FLUX_JOB_SIZE", "SLURM_STEP_NUM_TASKS"} {
-		if n, err := strconv.Atoi(os.Getenv(size)); err == nil {
-			return n > 1
-		}
-	}
-	return false
+	self, _ := launchers.Self(os.Environ())
+	return max(self.Size, self.LocalSize) > 1
 }
