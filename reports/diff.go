@@ -7,6 +7,7 @@ import (
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/diff"
 	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/html"
 )
 
 // A Comparison is what changed between two runs.
@@ -25,15 +26,17 @@ func Compare(before, after profile.Profile) (Comparison, error) {
 	return Comparison{diff.Of(earlier, later)}, nil
 }
 
-// Write renders the comparison as "summary" or "json".
+// Write renders the comparison as "summary", "json" or "html".
 func (c Comparison) Write(w io.Writer, format string) error {
 	switch format {
 	case "summary":
 		return c.diff.WriteText(w)
 	case "json":
 		return c.diff.WriteJSON(w)
+	case "html":
+		return html.WriteDiff(w, c.diff)
 	}
-	return fmt.Errorf("unknown format %q for a diff: use summary or json", format)
+	return fmt.Errorf("unknown format %q for a diff: use summary, json or html", format)
 }
 
 // Exceeds reports whether the I/O time grew by more than a percentage.

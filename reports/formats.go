@@ -26,7 +26,7 @@ var formats = []Format{
 	{Name: "csv", About: "a line for each process, call path, file and object", write: streamed(csvreport.Write)},
 	{Name: "phases", About: "start-up, MPI_Init, regions, MPI_Finalize and exit", write: streamed(phases.Write)},
 	{Name: "messages", About: "MPI calls, message sizes and who sent to whom", write: digested(messages.Write)},
-	{Name: "html", About: "one page with charts, which works offline", write: digested(html.Write)},
+	{Name: "html", About: "one page with charts, which works offline", write: streamed(html.Write)},
 	{Name: "pprof", About: "call paths for go tool pprof", Binary: true, write: exported(pprof.Write)},
 	{Name: "perfetto", About: "a timeline for Perfetto; needs --events", Binary: true, write: exported(perfetto.Write)},
 	{

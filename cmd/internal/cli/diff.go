@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"strconv"
 	"strings"
@@ -26,10 +27,12 @@ func newDiffCommand() *cobra.Command {
 		Long: `Show which call paths and files grew and shrank, and which findings came and went.
 BEFORE and AFTER are each a profile, or a folder of one run's parts.`,
 		Example: `  iotrace diff slow.iotrace fixed.iotrace
+  iotrace diff slow.iotrace fixed.iotrace --format html -o change.html
   iotrace diff --fail-above 10% main.iotrace branch.iotrace`,
 	}
 	options := input.Flags(command)
-	format := command.Flags().String("format", "summary", "print `FORMAT`: summary or json")
+	format := command.Flags().String("format", "summary", "print `FORMAT`: summary, json or html")
+	output := command.Flags().StringP("output", "o", "", "write to `PATH` instead of stdout")
 	limit := math.Inf(1)
 	command.Flags().Func("fail-above", "exit with status 1 if the I/O time grew by more than `PERCENT`", func(value string) (err error) {
 		number := strings.TrimSuffix(value, "%")
@@ -53,7 +56,8 @@ BEFORE and AFTER are each a profile, or a folder of one run's parts.`,
 		if err != nil {
 			return err
 		}
-		if err := comparison.Write(command.OutOrStdout(), *format); err != nil {
+		write := func(w io.Writer) error { return comparison.Write(w, *format) }
+		if err := writeOutput(command, *output, write, runs[:]...); err != nil {
 			return err
 		}
 		if comparison.Exceeds(limit) {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"iotrace/aggregate"
+	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/input"
 	"iotrace/reports"
 )
@@ -87,12 +88,17 @@ func (r *reportFlags) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	switch {
-	case format.Folder:
+	if format.Folder {
 		return reports.Write(command.OutOrStdout(), p, r.format, reports.Options{Folder: r.output})
-	case r.output == "" || r.output == "-" || r.output == "/dev/stdout":
-		return reports.Write(command.OutOrStdout(), p, r.format, reports.Options{})
 	}
 	write := func(w io.Writer) error { return reports.Write(w, p, r.format, reports.Options{}) }
-	return aggregate.SaveReport(r.output, write, whole)
+	return writeOutput(command, r.output, write, whole)
+}
+
+// writeOutput writes a report about some profiles to where -o says.
+func writeOutput(command *cobra.Command, output string, write func(io.Writer) error, about ...profile.Profile) error {
+	if output == "" || output == "-" || output == "/dev/stdout" {
+		return write(command.OutOrStdout())
+	}
+	return aggregate.SaveReport(output, write, about...)
 }

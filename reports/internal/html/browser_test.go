@@ -2,8 +2,11 @@ package html
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -24,8 +27,10 @@ type browser struct {
 func newBrowser(t testing.TB) browser {
 	t.Helper()
 	testenv.RequireTools(t, "chromium")
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.WindowSize(1200, 900), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath("chromium"), chromedp.WindowSize(1200, 900), chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	ctx, expire := context.WithTimeout(context.Background(), 3*time.Minute)
 	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
 
@@ -56,13 +61,22 @@ func newBrowser(t testing.TB) browser {
 	return browser{t, ctx}
 }
 
+// in returns the same browser for a subtest.
+func (b browser) in(t testing.TB) browser { return browser{t, b.ctx} }
+
 func (b browser) open(page []byte) {
 	b.Helper()
-	name := filepath.Join(b.TempDir(), "report.html")
+	b.do(chromedp.Navigate("file://" + save(b, page)))
+	b.await(`!document.querySelector("[aria-busy]")`)
+}
+
+func save(t testing.TB, page []byte) string {
+	t.Helper()
+	name := filepath.Join(t.TempDir(), "report.html")
 	if err := os.WriteFile(name, page, 0o600); err != nil {
-		b.Fatal(err)
+		t.Fatal(err)
 	}
-	b.do(chromedp.Navigate("file://" + name))
+	return name
 }
 
 func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
@@ -74,21 +88,96 @@ func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 
 func evaluate[T any](b browser, expression string) T {
 	b.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](expression))
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
 	if err != nil {
 		b.Fatalf("%s: %v", expression, err)
 	}
 	return value
 }
 
-func (b browser) texts(selector string) []string {
+// await returns in the first frame in which a condition holds.
+func (b browser) await(condition string) {
 	b.Helper()
-	return evaluate[[]string](b, "[...document.querySelectorAll('"+selector+"')].map(e => e.textContent)")
+	evaluate[bool](b, `new Promise(done => {
+		const check = () => (`+condition+`) ? done(true) : requestAnimationFrame(check);
+		requestAnimationFrame(check);
+	})`)
 }
 
-// point scrolls to an element, and returns the place that is x and y pixels into it.
-func (b browser) point(id string, x, y float64) (float64, float64) {
+// choosing does something that changes the choice, and waits until the page has been redrawn for it.
+func (b browser) choosing(action func()) {
 	b.Helper()
-	corner := evaluate[[2]float64](b, "{const e = document.getElementById('"+id+"'); e.scrollIntoView(); const r = e.getBoundingClientRect(); [r.x, r.y]}")
-	return corner[0] + x, corner[1] + y
+	evaluate[bool](b, `addEventListener("hashchange", () => window.redrawn = true, {once: true}), window.redrawn = false`)
+	action()
+	b.await("window.redrawn")
+}
+
+// click uses the mouse on the first element with exactly this text.
+func (b browser) click(selector, text string) {
+	b.Helper()
+	middle := evaluate[[2]float64](b, fmt.Sprintf(`{
+		const target = [...document.querySelectorAll(%q)].find(e => e.textContent === %q);
+		target.scrollIntoView({block: "center"});
+		const box = target.getBoundingClientRect();
+		[box.x + box.width / 2, box.y + box.height / 2];
+	}`, selector, text))
+	b.do(chromedp.MouseClickXY(middle[0], middle[1]))
+}
+
+func (b browser) choose(selector, text string) {
+	b.Helper()
+	b.choosing(func() { b.click(selector, text) })
+}
+
+func (b browser) search(id, words string) {
+	b.Helper()
+	evaluate[bool](b, fmt.Sprintf(`byId(%q).value = %q, byId(%[1]q).dispatchEvent(new Event("input", {bubbles: true}))`,
+		id, words))
+}
+
+// press gives a chart the keyboard, and returns what the chart reads out after these keys.
+func (b browser) press(chart string, keys ...string) string {
+	b.Helper()
+	b.do(chromedp.Focus(chromedp.CSS("#"+chart+" .frame")), chromedp.KeyEvent(strings.Join(keys, "")))
+	return b.texts("#" + chart + " .readout")[0]
+}
+
+func (b browser) texts(selector string) []string {
+	b.Helper()
+	return evaluate[[]string](b, fmt.Sprintf("[...document.querySelectorAll(%q)].map(e => e.textContent)", selector))
+}
+
+// rows gives some columns of a table, joined by bars.
+func (b browser) rows(table string, titles ...string) []string {
+	b.Helper()
+	return evaluate[[]string](b, fmt.Sprintf(`{
+		const [head, ...rows] = byId(%q).querySelector("table").rows;
+		const columns = %q.split("|").map(title => [...head.cells].findIndex(cell => cell.textContent === title));
+		rows.map(row => columns.map(column => row.cells[column].textContent).join("|"));
+	}`, table, strings.Join(titles, "|")))
+}
+
+func (b browser) drawnCharts() []string {
+	b.Helper()
+	return evaluate[[]string](b, `[...document.querySelectorAll(".chart")].filter(chart => {
+		const canvas = chart.querySelector("canvas");
+		return canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean);
+	}).map(chart => chart.id)`)
+}
+
+func (b browser) expect(what string, got []string, want ...string) {
+	b.Helper()
+	if !slices.Equal(got, want) {
+		b.Errorf("%s:\n got %q\nwant %q", what, got, want)
+	}
+}
+
+func (b browser) expectText(selector string, phrases ...string) {
+	b.Helper()
+	text := strings.Join(strings.Fields(strings.Join(b.texts(selector), " ")), " ")
+	for _, phrase := range phrases {
+		if !strings.Contains(text, phrase) {
+			b.Errorf("%s does not say %q: %.2000s", selector, phrase, text)
+		}
+	}
 }

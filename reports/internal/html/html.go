@@ -1,70 +1,95 @@
-// Package html writes a report as one page that needs no other file and no network.
+// Package html writes a report or a comparison as one page that needs no other file and no network.
+//
+// The findings and warnings stand in the page as HTML. The rest is data, which the scripts in assets add up and
+// draw for whatever the reader chooses. assets/data.d.ts describes that data.
 package html
 
 import (
+	"compress/gzip"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
+	"errors"
 	"html/template"
 	"io"
 	"strings"
 	"time"
 
 	"iotrace/reports/internal/digest"
-	"iotrace/reports/internal/findings"
 	"iotrace/reports/internal/page"
 	"iotrace/reports/internal/text"
 )
 
 var (
-	//go:embed assets/page.html
-	layout embed.FS
+	//go:embed assets/*.html assets/*.js
+	assets embed.FS
 	//go:embed assets/page.css
 	style string
 	//go:embed third_party/echarts/echarts.min.js
 	chartLibrary string
-	//go:embed assets/charts.js
-	chartScript string
-	//go:embed assets/tables.js
-	tableScript string
 )
 
-// Names and commands are cut to maxName columns, and the page lists maxWarnings.
+// Names and sentences are cut to so many columns, and a list shows maxSentences.
 const (
-	maxName     = 300
-	maxWarnings = 50
+	maxName      = 300
+	maxSentence  = 4000
+	maxSentences = 50
 )
 
-type document struct {
-	*page.Page
-	Title, Started string
-	Findings       []findings.Finding
-	Charts         charts
-	Tables         tables
-
-	Style  template.CSS
-	Script template.JS
-	// ScriptHash lets the browser run Script and nothing else.
-	ScriptHash string
+var functions = template.FuncMap{
+	"name": name, "duration": text.Duration, "count": text.Count[int], "join": strings.Join, "mark": page.Mark,
+	"sentence":     func(raw string) string { return text.Head(raw, maxSentence) },
+	"maxSentences": func() int { return maxSentences },
+	"share":        func(fraction float64) string { return text.Percent(int64(fraction*1e12), 1e12) },
+	"started":      started,
 }
 
-// Write renders the page.
-func Write(w io.Writer, d *digest.Digest) error {
-	t, err := template.New("page.html").Funcs(template.FuncMap{
-		"safe": text.Safe, "name": name, "duration": text.Duration, "bytes": text.Bytes,
-		"percent": text.Percent, "count": text.Count[int], "join": strings.Join, "mark": page.Mark,
-		"maxWarnings": func() int { return maxWarnings },
-	}).ParseFS(layout, "assets/page.html")
+// A document is what one kind of page is made of.
+type document struct {
+	// layout and scripts name files in assets.
+	layout  string
+	scripts []string
+	// writeData writes the JSON that the scripts read.
+	writeData func(io.Writer) error
+
+	Title string
+	Body  any
+}
+
+func (d document) write(w io.Writer) error {
+	layout, err := template.New(d.layout).Funcs(functions).ParseFS(assets, "assets/layout.html", "assets/"+d.layout)
 	if err != nil {
 		return err
 	}
-	script := strings.Join([]string{chartLibrary, chartScript, tableScript}, ";\n")
+	script := chartLibrary
+	for _, file := range d.scripts {
+		source, err := assets.ReadFile("assets/" + file)
+		if err != nil {
+			return err
+		}
+		script += ";\n" + string(source)
+	}
+	var data strings.Builder
+	encoder := base64.NewEncoder(base64.StdEncoding, &data)
+	compressor := gzip.NewWriter(encoder)
+	if err := errors.Join(d.writeData(compressor), compressor.Close(), encoder.Close()); err != nil {
+		return err
+	}
+	// The hash lets the browser run this script and no other.
 	hash := sha256.Sum256([]byte(script))
-	return t.Execute(w, document{
-		Page: page.New(w, d), Title: text.Head(text.Command(d.Command), maxName), Started: time.Unix(0, d.Start).UTC().Format("2006-01-02 15:04 MST"),
-		Findings: findings.Find(d), Charts: chartsOf(d), Tables: tablesOf(d),
-		Style: template.CSS(style), Script: template.JS(script), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
-	})
+	return layout.Execute(w, struct {
+		document
+		Style      template.CSS
+		Script     template.JS
+		ScriptHash string
+		Data       template.HTML
+	}{d, template.CSS(style), template.JS(script), base64.StdEncoding.EncodeToString(hash[:]), template.HTML(data.String())})
 }
 
 func name(raw string) string { return text.Tail(raw, maxName) }
+
+func started(d *digest.Digest) string {
+	return time.Unix(0, d.Start).UTC().Format("2006-01-02 15:04 MST")
+}
+
+func command(d *digest.Digest) string { return text.Middle(text.Command(d.Command), maxName) }

@@ -3,176 +3,290 @@ package html
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
-	"iotrace/aggregate/profile"
-	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/diff"
 	"iotrace/reports/internal/sample"
+	"iotrace/reports/internal/text"
 )
 
-const (
-	hostile     = "</script><img src=x onerror=alert(1)>\"'{a|b}<!--\n\x1b[31m\xff"
-	hostileText = `</script><img src=x onerror=alert(1)>"'{a|b}<!--\n\x1b[31m\xff`
-)
+var allCharts = []string{"rank-chart", "bandwidth", "activity", "sizes", "latencies", "matrix"}
 
-// job has ranks that each write a file of their own in small pieces, and send to many others.
-func job(ranks int, name string) profile.Profile {
-	var parts []*sample.Part
-	for rank := range ranks {
-		if rank%50 == 0 {
-			part := sample.NewPart(fmt.Sprint(name, rank/50))
-			part.Command, part.Layers = []string{"app", name}, append(part.Layers, profile.LayerMPI)
-			part.Warnings = []profile.Warning{{Text: name + " is not probed", Incomplete: true}}
-			parts = append(parts, part)
-		}
-		p := parts[len(parts)-1].Rank(rank)
-		file, time := fmt.Sprint("/", name, rank), int64(1e9+rank*1e5)
-		p.Call("@"+strings.ReplaceAll(name, ">", ""), "", "", profile.Row{Time: 4e9, First: 1})
-		p.Call("H5Dwrite", file, name, profile.Row{Calls: 1000, Time: time, Bytes: int64(64e3 - rank)})
-		p.Call("H5Dwrite > pwrite64", file, name, profile.Row{Calls: 1000, Time: time / 2, Bytes: int64(64e3 - rank), Sequential: 1000})
-		p.BinWidth = 1 << 27
-		for bin := range 74 {
-			p.Bins = append(p.Bins, profile.Bin{Time: int64(1+(rank/200+bin)%7) << 22})
-		}
-		for step := range min(ranks, 64) {
-			p.Sends = append(p.Sends, profile.Sends{
-				Group: profile.WorldGroup, Peer: int32((rank + step*(ranks/64+1)) % ranks), Messages: 1, Bytes: int64(1000 + 100*step),
-			})
-		}
+// TestPage shares one browser, since starting it takes longer than most of these tests.
+func TestPage(t *testing.T) {
+	t.Parallel()
+	b := newBrowser(t)
+	for name, test := range map[string]func(browser){
+		"whole run": wholeRun, "choices": choices, "keyboard": keyboard, "folders": folders, "cut names": cutNames,
+		"names stay text": namesStayText, "killed job": killedJob, "no calls": noCalls, "10,000 ranks": tenThousandRanks,
+		"themes": themes, "narrow screen": narrowScreen, "numbers": numbers, "two runs": twoRuns,
+	} {
+		t.Run(name, func(t *testing.T) { test(b.in(t)) })
 	}
-	return sample.Profile(parts...)
 }
 
-func render(t testing.TB, p profile.Profile) []byte {
+func wholeRun(b browser) {
+	b.open(render(b, checkpoint(), defaultLimits))
+	b.expect("headings", b.texts("h2"), "Findings", "Where the time goes", "Calls", "Ranks", "I/O over time", "Files",
+		"Datasets", "Sizes and latencies", "Messages")
+	b.expect("charts", b.drawnCharts(), allCharts...)
+	b.expectText("#split", "writing 2.14 s", "reading 200 ms", "metadata and other calls 40.0 ms", "MPI-IO 400 ms")
+	b.expect("calls", b.rows("call-table", "Call", "Time", "Calls", "Rank min", "Rank mean", "Rank max", "Slowest rank"),
+		"H5Dwrite|2.00 s|16|400 ms|500 ms|800 ms|2",
+		"MPI_File_write_at_all|1.60 s|16|300 ms|400 ms|700 ms|2",
+		"pwrite64|1.20 s|16|200 ms|300 ms|600 ms|2",
+		"read|200 ms|16|50.0 ms|50.0 ms|50.0 ms|",
+		"write|140 ms|5,000|0 s|35.0 ms|140 ms|0",
+		"H5Fclose|40.0 ms|4|10.0 ms|10.0 ms|10.0 ms|")
+	b.click(`#call-table .toggle[aria-label="H5Fclose"]`, "")
+	b.expect("calls that read alike", b.rows("call-table", "Call", "Calls")[6:], "H5FD_truncate|4")
+	b.expectText("#slowest", "The slowest is rank 2, with 860 ms against a mean of 595 ms",
+		"most in H5Dwrite > MPI_File_write_at_all > pwrite64, where it took 300 ms longer")
+	b.expect("files", b.rows("file-table", "Name", "Time", "Files", "Written", "Read"),
+		"/run/|2.38 s|3|96.0 MiB|16.0 MiB", "out/|2.04 s|1|96.0 MiB|", "c.h5|2.04 s||96.0 MiB|",
+		"input|200 ms|||16.0 MiB", "log|140 ms||48.8 KiB|")
+	b.expect("messages", b.rows("pair-table", "Sender", "Receiver", "Bytes")[:2], "3|0|4.00 MiB", "2|3|3.00 MiB")
+}
+
+func choices(b browser) {
+	b.open(render(b, checkpoint(), defaultLimits))
+	calls := func() []string { return b.rows("call-table", "Call", "Time") }
+
+	b.choose("#slowest button", "rank 2")
+	b.expectText("#choice", "rank 2", "860 ms in 9 calls")
+	b.expect("a rank's datasets", b.rows("dataset-table", "Dataset", "Time", "Written"),
+		"/density|400 ms|8.00 MiB", "/velocity|400 ms|16.0 MiB")
+	b.expect("a rank's messages", b.rows("pair-table", "Sender", "Receiver"), "2|3", "1|2")
+	b.choose("#dataset-table button", "/velocity")
+	b.expect("a rank's calls on a dataset", calls(), "H5Dwrite|400 ms", "MPI_File_write_at_all|350 ms", "pwrite64|300 ms")
+	if focused := b.texts(":focus"); !slices.Equal(focused, []string{"/velocity"}) {
+		b.Errorf("the focus went to %.100q", focused)
+	}
+	b.choosing(func() { evaluate[bool](b, "history.back(), true") })
+	b.expect("choices after Back", b.texts(".chip"), "rank 2")
+	b.choose(".chip", "rank 2")
+
+	b.choose("#file-table button", "input")
+	b.expect("a file's calls", calls(), "read|200 ms")
+	b.expectText("#timeline-note", "from 2.00 s to 2.05 s")
+	b.expectText("#dataset-table", "Nothing matches")
+	b.choose("#file-table button", "out/")
+	b.expectText("#choice", "folder /run/out/", "2.04 s in 20 calls")
+	b.choose("#choice button", "Show all")
+
+	b.choose("#call-table button", "pwrite64")
+	b.expect("a call's ranks", b.rows("rank-table", "Rank", "Time in calls", "Bytes")[:2], "2|600 ms|24.0 MiB", "0|200 ms|24.0 MiB")
+	b.expect("zoomed boxes", b.texts(".box"), "H5Dwrite 2.00 s", "MPI_File_write_at_all 1.60 s", "pwrite64 1.20 s")
+	b.choose("#call-table button", "pwrite64")
+
+	b.choose("#findings button", "Show only these calls")
+	b.expect("a finding's calls", calls(), "write|140 ms")
+	b.expect("a finding's files", b.rows("file-table", "Name", "Writes"), "/run/|5,000", "log|5,000")
+	if got := b.press("sizes"); got != "≤ 100 B: system calls 5,000" {
+		b.Errorf("a finding's sizes: %s", got)
+	}
+}
+
+func keyboard(b browser) {
+	b.open(render(b, checkpoint(), defaultLimits))
+	right := func(steps int) string { return strings.Repeat(kb.ArrowRight, steps) }
+	b.expect("readouts",
+		[]string{
+			b.press("activity", kb.ArrowDown), b.press("activity", right(23)), b.press("bandwidth", right(2)),
+			b.press("matrix", kb.ArrowRight), b.press("rank-chart", right(2)),
+		},
+		"rank 1, 0 s to 100 ms: 25% writing, 25% metadata and other calls",
+		"rank 1, 2.30 s to 2.40 s: 12% reading",
+		"200 ms to 300 ms: wrote 8.94 MiB (89.4 MiB/s), read 0 B (0 B/s)",
+		"rank 0 to rank 1: 1.00 MiB in 2 messages",
+		"rank 2 on n1: 800 ms writing, 50.0 ms reading, 10.0 ms metadata and other calls")
+	b.choosing(func() { b.press("rank-chart", kb.Enter) })
+	b.expect("choice", b.texts(".chip"), "rank 2")
+}
+
+func folders(b browser) {
+	b.open(render(b, manyFiles(6000), defaultLimits))
+	rows := func() []string { return b.rows("file-table", "Name", "Time", "Files") }
+	tree := rows()
+	// The files take 6,000 × 6,001 / 2 µs, and the ten longest 59,955 µs.
+	b.expect("tree", slices.Concat(tree[:3], tree[12:]), "/|18.0 s|6,001", "scratch/run/tree/|18.0 s|6,000", "file.6000|6.00 ms|",
+		"5,990 more…|17.9 s|5,990", "etc/|2.00 ms|1")
+	b.click("#file-table button", "5,990 more…")
+	b.expectText("#file-table .rest", "5,890 more…")
+
+	b.click("#file-table thead button", "Time")
+	b.expect("shortest first", rows()[3:5], "file.1|1.00 µs|", "file.2|2.00 µs|")
+	b.search("file-search", "TREE le.17*7")
+	b.expect("search", rows()[:2], "/scratch/run/tree/file.177|177 µs|", "/scratch/run/tree/file.1707|1.71 ms|")
+	b.expectText("#file-count", "20 names")
+}
+
+func cutNames(b browser) {
+	most := defaultLimits
+	most.names = 7
+	b.open(render(b, manyFiles(1000), most))
+	b.expect("tree", b.rows("file-table", "Name", "Time", "Files", "Written"),
+		"/|504 ms|1,001|489 KiB", "scratch/run/tree/|502 ms|1,000|489 KiB", "(999 more files)|500 ms|999|488 KiB",
+		"file.1000|1.00 ms||0.98 KiB", "etc/|2.00 ms|1|")
+	b.expectText("#files .note", "The other 999 are added up")
+}
+
+func namesStayText(b browser) {
+	b.open(render(b, crowd(3, markup), defaultLimits))
+	file := "/" + markupText + "/" + markupText + "1"
+	b.expect("finding", b.texts(".finding dd")[:2], file, markupText)
+	b.expect("warning", b.texts(".warnings li"), markupText+" is not probed")
+	b.expectText("#boxes", strings.ReplaceAll(markupText, ">", ""))
+	b.search("file-search", "<script>1")
+	b.choose("#file-table button", file)
+	b.expect("choice", b.texts(".chip"), "file "+file)
+	if got := b.press("rank-chart"); !strings.Contains(got, markupText) {
+		b.Errorf("the host reads %q", got)
+	}
+	b.expect("injected elements", b.texts("img, main script"))
+}
+
+func killedJob(b browser) {
+	b.open(render(b, killed(), defaultLimits))
+	b.expectText("header", "A signal ended ranks 0-2", "137")
+	b.expectText(".stalls", "ranks 0,2", "9.95 s: MPI_File_write_all on /out", "rank 1: in no traced call")
+	b.expect("calls", b.rows("call-table", "Call", "Time"), "MPI_File_write_all|", "pwrite64|2.00 ms")
+	b.expect("readouts", []string{b.press("activity"), b.press("activity", kb.ArrowDown)},
+		"rank 0, 0 s to 100 ms: in a call that had not returned", "rank 1, 0 s to 100 ms: no I/O")
+}
+
+func noCalls(b browser) {
+	part := sample.NewPart("n1")
+	b.open(render(b, sample.Profile(part), defaultLimits))
+	b.expect("headings", b.texts("h2"), "Findings", "Calls")
+
+	part.Process("first", 0)
+	part.Process("second", 0)
+	b.open(render(b, sample.Profile(part), defaultLimits))
+	b.expect("charts", b.drawnCharts())
+	b.expectText("header", "added up", "--job")
+}
+
+func tenThousandRanks(b browser) {
+	page := render(b, crowd(10_000, strings.Repeat("<", 1000)), defaultLimits)
+	if len(page) >= 5e6 {
+		b.Errorf("the page has %d bytes", len(page))
+	}
+	b.open(page)
+	b.expect("charts", b.drawnCharts(), allCharts...)
+	b.expectText(".note", "the 10,000 ranks are in", "as many as 157 ranks")
+	b.expectText("#file-count", "10,001 files")
+	b.expect("spread", b.rows("call-table", "Call", "Rank min", "Rank max", "Slowest rank")[1:2], "H5Dwrite|1.00 s|3.00 s|3333")
+	b.choose("#slowest button", "rank 3333")
+	b.expectText("#choice", "3.01 s in 1,012 calls")
+	b.expectText("#file-count", "2 files")
+	b.expectText("#timeline-note", "ranks 3320–3359")
+}
+
+func themes(b browser) {
+	prefer := func(scheme string) {
+		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
+		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}); err != nil {
+			b.Fatal(err)
+		}
+	}
+	colours := func() []string {
+		return evaluate[[]string](b, `[getComputedStyle(document.documentElement).backgroundColor,
+			echarts.getInstanceByDom(document.querySelector("#sizes .plot")).getOption().xAxis[0].axisLabel.color]`)
+	}
+	prefer("dark")
+	defer prefer("light")
+	b.open(render(b, checkpoint(), defaultLimits))
+	b.expect("dark", colours(), "rgb(17, 22, 28)", "#a0acba")
+	b.click("#theme", "Light theme")
+	b.expect("light", colours(), "rgb(244, 246, 248)", "#566372")
+}
+
+func narrowScreen(b browser) {
+	b.do(chromedp.EmulateViewport(390, 800))
+	defer b.do(chromedp.EmulateReset())
+	for _, page := range [][]byte{render(b, crowd(300, "name"), defaultLimits), renderDiff(b)} {
+		b.open(page)
+		if width := evaluate[int](b, "document.documentElement.scrollWidth"); width > 390 {
+			b.Errorf("the page is %d px wide", width)
+		}
+		b.expect("labels that overlap or are cut", evaluate[[]string](b, `[...document.querySelectorAll(".plot")].flatMap(plot => {
+			const chart = echarts.getInstanceByDom(plot);
+			const labels = chart.getZr().storage.getDisplayList(true).filter(shape => shape.style.text).map(label => {
+				const box = label.getBoundingRect().clone();
+				box.applyTransform(label.getComputedTransform());
+				return {text: label.style.text, box};
+			});
+			return labels.length < 4 ? ["no labels"] : labels.filter(a =>
+				a.box.x < 0 || a.box.x + a.box.width > chart.getWidth() || labels.some(b => a !== b && a.box.intersect(b.box))
+			).map(label => label.text);
+		})`))
+	}
+}
+
+// numbers checks that the scripts word figures exactly as the other reports do.
+func numbers(b browser) {
+	b.open(render(b, checkpoint(), defaultLimits))
+	values := []int64{0, 1, 999, 1000, 1125, 1152, 1375, 9995, 10_250, 99_950, 100_500, 999_499, 999_500, 1 << 52}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 300 {
+		values = append(values, random.Int64N(1<<random.IntN(50)+1))
+	}
+	var calls, want []string
+	for _, n := range values {
+		calls = append(calls, fmt.Sprintf("format.duration(%d), format.bytes(%[1]d), format.count(%[1]d), format.percent(%d, 200)", n, n%201))
+		want = append(want, text.Duration(n), text.Bytes(n), text.Count(n), text.Percent(n%201, 200))
+	}
+	for i, got := range evaluate[[]string](b, "["+strings.Join(calls, ",")+"]") {
+		if got != want[i] {
+			b.Errorf("%d reads %q, want %q", values[i/4], got, want[i])
+		}
+	}
+}
+
+func renderDiff(t testing.TB) []byte {
 	t.Helper()
-	d, err := digest.Of(p)
-	if err != nil {
-		t.Fatal(err)
-	}
 	var page bytes.Buffer
-	if err := Write(&page, d); err != nil {
+	if err := WriteDiff(&page, diff.Of(digestOf(t, checkpoint()), digestOf(t, crowd(3, markup)))); err != nil {
 		t.Fatal(err)
-	}
-	if !utf8.Valid(page.Bytes()) {
-		t.Error("the page is not valid UTF-8")
 	}
 	return page.Bytes()
 }
 
-func expect(t *testing.T, what string, got []string, want ...string) {
-	t.Helper()
-	if !slices.Equal(got, want) {
-		t.Errorf("%s: got %q, want %q", what, got, want)
-	}
+func twoRuns(b browser) {
+	b.open(renderDiff(b))
+	b.expectText(".headline", "from 2.38 s to 5.04 s (+112%)")
+	b.expectText(".warnings", "number of ranks")
+	b.expectText("#facts", "Ranks43")
+	b.expect("charts", b.drawnCharts(), "bandwidth-0", "activity-0", "bandwidth-1", "activity-1")
+	b.search("paths-search", "h5dwrite")
+	b.expect("calls", b.rows("paths-table", "Name", "Change", "Time before", "Time after", "Calls after")[:2],
+		"H5Dwrite|+3.00 s (+150%)|2.00 s|5.00 s|3,000", "H5Dwrite > MPI_File_write_at_all|-1.60 s (gone)|1.60 s|0 s|0")
+	b.expectText("#files-table", "/shared.h5 was /run/out/c.h5", markupText)
+	b.expect("injected elements", b.texts("img, main script"))
 }
 
-func (b browser) drawnCharts() []string {
-	return evaluate[[]string](b, `[...document.querySelectorAll('.chart')].filter(chart => {
-		const canvas = chart.querySelector('canvas');
-		return canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean);
-	}).map(chart => chart.id)`)
-}
-
-func TestPage(t *testing.T) {
-	b := newBrowser(t)
-	allCharts := []string{"split", "paths", "heat", "sizes", "latencies", "matrix"}
-	b.open(render(t, job(3, hostile)))
-
-	t.Run("findings come first", func(t *testing.T) {
-		expect(t, "headings", b.texts("h2"), "Findings", "Where the time goes", "Call paths", "I/O over time",
-			"Transfer sizes", "Latencies", "Files", "Datasets", "Messages")
-		expect(t, "findings", b.texts(".finding code"), "small-transfers")
-		expect(t, "charts", b.drawnCharts(), allCharts...)
-	})
-
-	t.Run("names stay text", func(t *testing.T) {
-		expect(t, "finding", b.texts(".finding dd"), "/"+hostileText+"2", hostileText, "H5Dwrite > pwrite64")
-		expect(t, "warning", b.texts(".warnings li"), hostileText+" is not probed")
-		x, y := b.point("paths", 50, 15)
-		b.do(chromedp.MouseEvent("mouseMoved", x, y), chromedp.WaitVisible(chromedp.CSS(`#paths [style*="pre-wrap"]`)))
-		if tip := b.texts("#paths")[0]; !strings.HasPrefix(tip, strings.ReplaceAll(hostileText, ">", "")) {
-			t.Errorf("the tooltip is %q", tip)
-		}
-		expect(t, "injected elements", b.texts("img"))
-	})
-
-	t.Run("a cell tells its value", func(t *testing.T) {
-		x, y := b.point("matrix", 300, 50)
-		b.do(chromedp.MouseEvent("mouseMoved", x, y), chromedp.WaitVisible(chromedp.CSS(`#matrix [style*="pre-wrap"]`)))
-		expect(t, "tooltip", b.texts("#matrix"), "rank 0 to rank 1\n1,100 bytes")
-	})
-
-	t.Run("call paths zoom", func(t *testing.T) {
-		const view = `{const axis = echarts.getInstanceByDom(document.getElementById('paths')).getOption().xAxis[0]; axis.max - axis.min}`
-		b.do(chromedp.MouseClickXY(b.point("paths", 900, 45)))
-		if width := evaluate[float64](b, view); width != 1.50015e9 {
-			t.Errorf("zoomed to %g ns, want the time of pwrite64", width)
-		}
-		b.do(chromedp.Click(chromedp.CSS("#zoom-out")))
-		if width := evaluate[float64](b, view); width != 15.0003e9 {
-			t.Errorf("zoomed out to %g ns, want all", width)
-		}
-	})
-
-	t.Run("tables sort", func(t *testing.T) {
-		name := "/" + hostileText
-		expect(t, "by time", b.texts("#files td:first-child"), name+"2", name+"1", name+"0")
-		b.do(chromedp.Click(chromedp.CSS("#files th:nth-child(8)")))
-		expect(t, "by bytes", b.texts("#files td:first-child"), name+"0", name+"1", name+"2")
-		b.do(chromedp.Click(chromedp.CSS("#files th:first-child")), chromedp.Click(chromedp.CSS("#files th:first-child")))
-		expect(t, "by name, backwards", b.texts("#files td:first-child"), name+"2", name+"1", name+"0")
-	})
-
-	t.Run("no calls", func(t *testing.T) {
-		b.open(render(t, sample.Profile(sample.NewPart("n1"))))
-		expect(t, "charts", b.drawnCharts())
-		expect(t, "headings", b.texts("h2"), "Findings", "Call paths", "Messages")
-	})
-
-	t.Run("10,000 ranks", func(t *testing.T) {
-		page := render(t, job(10_000, strings.Repeat("<", 1000)))
-		if len(page) >= 5e6 {
-			t.Errorf("the page has %d bytes", len(page))
-		}
-		b.open(page)
-		expect(t, "charts", b.drawnCharts(), allCharts...)
-		notes := strings.Join(b.texts(".note"), "\n")
-		for _, limit := range []string{"mean of up to 160 ranks", "adds up 157 ranks", "The 250 with most time, of 10,000"} {
-			if !strings.Contains(notes, limit) {
-				t.Errorf("no note says %q:\n%s", limit, notes)
-			}
-		}
-	})
-}
-
-func TestMatrixKeepsEveryByte(t *testing.T) {
-	d, err := digest.Of(job(130, "f"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	var sent float64
-	for _, cell := range matrixOf(d).Cells {
-		sent += cell[2]
-	}
-	if want := 130 * (64*1000 + 100*63*64/2.0); sent != want {
-		t.Errorf("the matrix holds %g bytes, want %g", sent, want)
-	}
-}
-
-// BenchmarkOpen times a page of 10,000 ranks until its first frame is drawn.
+// BenchmarkOpen times a page until it is drawn.
 func BenchmarkOpen(b *testing.B) {
-	page, chromium := render(b, job(10_000, "scratch/run/part")), newBrowser(b)
-	chromium.do()
-	for b.Loop() {
-		chromium.open(page)
-		if _, err := chromedp.Run(chromium.ctx, chromedp.Evaluate[float64]("new Promise(requestAnimationFrame)", chromedp.EvalAwaitPromise)); err != nil {
-			b.Fatal(err)
-		}
+	for _, name := range []string{"10000ranks", "140000files"} {
+		b.Run(name, func(b *testing.B) {
+			p := crowd(10_000, "part")
+			if name == "140000files" {
+				p = manyFiles(140_000)
+			}
+			page, chromium := render(b, p, defaultLimits), newBrowser(b)
+			chromium.do()
+			for b.Loop() {
+				chromium.open(page)
+			}
+			b.ReportMetric(float64(len(page)), "bytes")
+		})
 	}
-	b.ReportMetric(float64(len(page)), "bytes")
 }

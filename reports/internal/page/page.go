@@ -44,11 +44,12 @@ func New(w io.Writer, d *digest.Digest) *Page {
 		facts = append(facts, "INCOMPLETE")
 	}
 	title := p.Style.Bold("iotrace: " + text.Middle(text.Command(d.Command), text.Columns-len("iotrace: ")))
-	p.Section(title+"\n", Paragraph("%s", strings.Join(facts, ", ")), p.jobs())
+	p.Section(title+"\n", Paragraph("%s", strings.Join(facts, ", ")), Paragraph("%s", p.AddedJobs()))
 	return p
 }
 
-func (p *Page) jobs() string {
+// AddedJobs says which jobs are added up, if there are several.
+func (p *Page) AddedJobs() string {
 	const shown = 4
 	if len(p.Jobs) < 2 {
 		return ""
@@ -60,7 +61,7 @@ func (p *Page) jobs() string {
 	if len(p.Jobs) > shown {
 		jobs = append(jobs, "and so on")
 	}
-	return Paragraph("The command ran several jobs, which are added up here: job %s. Rank 2:0 is rank 0 of job 2, "+
+	return fmt.Sprintf("The command ran several jobs, which are added up here: job %s. Rank 2:0 is rank 0 of job 2, "+
 		"and --job 2 shows that job alone.", strings.Join(jobs, ", "))
 }
 

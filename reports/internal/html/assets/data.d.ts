@@ -1,41 +1,143 @@
-// The JSON form of the Go type charts. A chart with nothing to show is absent.
+// The data that the Go package packs into a page. Times are nanoseconds, and moments count from the run's start.
 
 declare const echarts: typeof import("echarts");
 
-interface Charts {
-  split?: Bar[];
-  frames?: Frame[];
-  heat?: Grid;
-  sizes?: Histogram;
-  latencies?: Histogram;
-  matrix?: Grid;
+interface Report {
+  run: Run;
+  cells: PackedCell[];
 }
 
-interface Bar {
+interface Run {
+  groups: RankGroup[];
+  /** Both trees are in preorder, so a subtree is the entries from an index up to its `end`. */
+  paths: CallPath[];
+  places: Place[];
+  /** The titles of the findings that can be chosen. Bit i of a cell's `findings` stands for the ith. */
+  findings: string[];
+  timeline: Timeline;
+  messages: Messages;
+  sizeSlots: string[];
+  latencySlots: string[];
+  estimated: boolean;
+}
+
+/** The ranks with the indexes `first` to `first + count - 1`. */
+interface RankRange {
   name: string;
-  parts: { name: string; share: number; tip: string }[];
+  first: number;
+  count: number;
 }
 
-interface Frame {
-  label: string;
+/** One rank or, in a large job, neighbouring ranks with their times added up. */
+interface RankGroup extends RankRange {
+  host: string;
+  wall: number;
+  io: number;
+  mpi: number;
+  compute: number;
+  signal: number;
+}
+
+type Kind = "write" | "read" | "metadata";
+
+interface CallPath {
+  name: string;
   layer: string;
-  tip: string;
-  depth: number;
-  start: number;
+  parent: number;
   end: number;
+  /** Only for an I/O call that the program itself made. */
+  kind?: Kind;
+  /** True for an I/O call, and for the calls inside one. */
+  inIO: boolean;
+  untimed: boolean;
+  /** Over single ranks, which the cells do not give where ranks are grouped. */
+  spread?: Spread;
 }
 
-interface Grid {
-  columnTitle: string;
-  rowTitle: string;
-  columns: string[];
-  rows: string[];
-  cells: [column: number, row: number, value: number][];
-  most: number;
-  mostLabel: string;
+interface Spread {
+  min: number;
+  mean: number;
+  max: number;
+  /** The group of the rank that took longest. */
+  slowest: number;
 }
 
-interface Histogram {
-  slots: string[];
-  layers: { name: string; counts: number[] }[];
+interface Place {
+  name: string;
+  kind: "folder" | "file" | "dataset";
+  parent: number;
+  end: number;
+  /** For a place that stands for the names past the page's limit, how many files or datasets those are. */
+  cut?: number;
+  fsType?: string;
+  ranks?: number;
+  /** In bytes per second, and as text. */
+  rate?: number;
+  bandwidth?: string;
+}
+
+/** What a cell adds to the figures of its file or its dataset. */
+type Usage = [
+  time: number, reads: number, writes: number, read: number, written: number,
+  unknownReads: number, unknownWrites: number,
+];
+
+/** The calls of one group of ranks on one path and place. An index is -1 where there is none. */
+type PackedCell = [
+  group: number, path: number, place: number, findings: number,
+  calls: number, errors: number, time: number, self: number, longest: number, bytes: number, unknownSizes: number,
+  first: number, last: number, estimated: boolean,
+  onFile: Usage | null, onDataset: Usage | null, histograms: [sizes: number[], latencies: number[]] | null,
+];
+
+interface Timeline {
+  binWidth: number;
+  bins: number;
+  /** False for a profile that has only the total I/O time of each interval. */
+  hasKinds: boolean;
+  bands: Band[];
+}
+
+type Bin = [time: number, readTime: number, writeTime: number, read: number, written: number];
+
+interface Band extends RankRange {
+  bins: Bin[];
+  /** The time during which a call that never returned was under way. */
+  stalled?: [from: number, to: number];
+}
+
+interface Messages {
+  ranges: RankRange[];
+  pairs: Pair[];
+}
+
+/** `from` and `to` index the ranges. */
+interface Pair {
+  from: number;
+  to: number;
+  messages: number;
+  bytes: number;
+  unknownSizes: number;
+}
+
+interface Comparison {
+  paths: Change[];
+  files: Change[];
+  timelines: [before: Timeline, after: Timeline];
+}
+
+interface Change {
+  name: string;
+  nameBefore?: string;
+  percent: string;
+  before: Side;
+  after: Side;
+}
+
+interface Side {
+  time: number;
+  calls: number;
+  bytes: number;
+  someUnknown: boolean;
+  estimated: boolean;
 }

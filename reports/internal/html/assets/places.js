@@ -1,0 +1,194 @@
+// Folders, files and datasets.
+"use strict";
+
+/**
+ * @typedef {object} PlaceRow
+ * @property {number} index The place, or -1 in a row that adds up several.
+ * @property {Sum} sum With all that is beneath it.
+ * @property {Sum} own Without the files in a folder.
+ * @property {PlaceRow[]} children
+ */
+
+/** @type {Table<PlaceRow>} */
+const fileTable = new Table("file-table");
+/** @type {Table<PlaceRow>} */
+const datasetTable = new Table("dataset-table");
+
+/** @param {PlaceRow[]} rows @returns {PlaceRow} */
+function addPlaces(rows) {
+  const sum = Sum.of(rows);
+  return { index: -1, sum, own: sum, children: [] };
+}
+
+/**
+ * @param {View} view
+ * @param {Cell[]} cells
+ * @param {(cell: Cell) => [place: number, usage: Usage | null]} booking
+ * @returns {Map<number, Sum>} The sums of the places that the cells used.
+ */
+function sumsByPlace(view, cells, booking) {
+  const sums = new Map();
+  for (const cell of cells) {
+    const [place, usage] = booking(cell);
+    if (place < 0) continue;
+    if (!sums.has(place)) sums.set(place, new Sum());
+    view.add(sums.get(place), cell, usage);
+  }
+  return sums;
+}
+
+/** @param {View} view */
+function showFiles(view) {
+  const { places } = view.run;
+  const fileOf = (/** @type {number} */ place) => (places[place]?.kind === "dataset" ? places[place].parent : place);
+  const sums = sumsByPlace(view, view.select("place"), (cell) => [fileOf(cell.place), cell.onFile]);
+  for (const [place, sum] of sums) sum.files = places[place].kind === "file" ? (places[place].cut ?? 1) : 0;
+  const { roots, rows } = folderTree(places, sums);
+  const whole = sumOf(roots, (row) => placeTime(view, row.sum));
+
+  const search = searchIn("file-search");
+  if (search || /** @type {HTMLInputElement} */ (byId("file-list")).checked) {
+    // In a list a folder has only the calls on its own name, so that the rows add up.
+    const found = rows
+      .filter(({ index }) => sums.has(index) && (!search || search(view.placeNames[index])))
+      .map((row) => ({ ...row, sum: row.own, children: [] }));
+    const total = Sum.of(found);
+    const time = format.mark(total.estimated, format.duration(placeTime(view, total)));
+    byId("file-count").textContent = `${format.plural(found.length, "name")}, ${time}`;
+    fileTable.show({ rows: found, total: addPlaces, columns: fileColumns(view, whole, (i) => view.placeNames[i]) });
+    return;
+  }
+  byId("file-count").textContent = format.plural(Sum.of(roots).files, "file");
+  const chosen = view.chosen.place?.[0] ?? -1;
+  fileTable.show({
+    rows: roots,
+    total: addPlaces,
+    columns: fileColumns(view, whole, (index) => places[index].name),
+    tree: {
+      key: (row) => row.index,
+      children: (row) => row.children,
+      startsOpen: ({ index, sum }) =>
+        placeTime(view, sum) >= whole / 3 || (index < chosen && chosen < places[index].end),
+    },
+  });
+}
+
+/**
+ * @param {Place[]} places
+ * @param {Map<number, Sum>} sums
+ * @returns {{roots: PlaceRow[], rows: PlaceRow[]}} The places with a sum, and the folders that they are in.
+ */
+function folderTree(places, sums) {
+  /** @type {Map<number, PlaceRow[]>} */
+  const inside = new Map();
+  const rows = [];
+  for (let index = places.length - 1; index >= 0; index--) {
+    const children = inside.get(index)?.reverse() ?? [];
+    if (children.length === 0 && !sums.has(index)) continue;
+    const own = sums.get(index) ?? new Sum();
+    const row = { index, own, children, sum: children.length > 0 ? Sum.of(children).add(own) : own };
+    const { parent } = places[index];
+    if (!inside.has(parent)) inside.set(parent, []);
+    inside.get(parent)?.push(row);
+    rows.push(row);
+  }
+  return { roots: inside.get(-1)?.reverse() ?? [], rows: rows.reverse() };
+}
+
+/** @param {View} view */
+function showDatasets(view) {
+  const { places } = view.run;
+  const isDataset = (/** @type {number} */ place) => places[place]?.kind === "dataset";
+  const cells = view.chosen.place && isDataset(view.chosen.place[0]) ? view.select("place") : view.select();
+  const sums = sumsByPlace(view, cells, (cell) => [isDataset(cell.place) ? cell.place : -1, cell.onDataset]);
+  const file = (/** @type {{index: number}} */ { index }) => view.placeNames[places[index].parent];
+  const search = searchIn("dataset-search");
+  const rows = [...sums]
+    .map(([index, sum]) => ({ index, sum, own: sum, children: [] }))
+    .filter((row) => !search || search(`${places[row.index].name} ${file(row)}`));
+  const whole = sumOf([...sums.values()], (sum) => placeTime(view, sum));
+  byId("dataset-count").textContent = format.plural(sumOf(rows, ({ index }) => places[index].cut ?? 1), "dataset");
+  datasetTable.show({
+    rows,
+    total: addPlaces,
+    columns: [
+      nameColumn(view, "Dataset", (index) => places[index].name),
+      timeColumn(view, whole),
+      ...trafficColumns(view),
+      ...wholeRunColumns(view),
+      { title: "File", isText: true, value: file, show: file },
+    ],
+  });
+}
+
+/** @param {View} view @param {Sum} sum */
+function placeTime(view, sum) {
+  return view.chosen.call ? sum.time : sum.usedTime;
+}
+
+/**
+ * @param {View} view
+ * @param {string} title
+ * @param {(place: number) => string} name
+ * @returns {Column<PlaceRow>}
+ */
+function nameColumn(view, title, name) {
+  return {
+    title,
+    isText: true,
+    value: ({ index }) => name(index),
+    show: ({ index }) => view.chooser("table", "place", index, name(index)),
+  };
+}
+
+/** @param {View} view @param {number} whole @returns {Column<PlaceRow>} */
+function timeColumn(view, whole) {
+  return {
+    title: "Time",
+    value: ({ sum }) => placeTime(view, sum),
+    show: ({ sum }) => timeBar(placeTime(view, sum), sum.estimated, whole),
+  };
+}
+
+/**
+ * @param {View} view
+ * @param {number} whole
+ * @param {(place: number) => string} name
+ * @returns {Column<PlaceRow>[]}
+ */
+function fileColumns(view, whole, name) {
+  const fsType = (/** @type {PlaceRow} */ { index }) => view.run.places[index].fsType ?? "";
+  const files = (/** @type {PlaceRow} */ { sum, children }) =>
+    sum.files > 1 || children.length > 0 ? format.count(sum.files) : "";
+  return [
+    nameColumn(view, "Name", name),
+    timeColumn(view, whole),
+    { title: "Files", value: ({ sum }) => sum.files, show: files },
+    ...trafficColumns(view),
+    ...wholeRunColumns(view),
+    { title: "File system", isText: true, value: fsType, show: fsType },
+  ];
+}
+
+/**
+ * These figures cannot be added up from cells, so they exist only for all the calls on one file or dataset.
+ * @param {View} view
+ * @returns {Column<PlaceRow>[]}
+ */
+function wholeRunColumns(view) {
+  if (view.isNarrowed("place")) return [];
+  const place = (/** @type {PlaceRow} */ row) => (row.index < 0 ? undefined : view.run.places[row.index]);
+  return [
+    {
+      title: "Bandwidth",
+      help: "Bytes over the wall time in which any call on it was under way",
+      value: (row) => place(row)?.rate ?? 0,
+      show: (row) => place(row)?.bandwidth ?? "",
+    },
+    {
+      title: "Ranks",
+      value: (row) => place(row)?.ranks ?? 0,
+      show: (row) => (place(row)?.ranks ? format.count(place(row)?.ranks ?? 0) : ""),
+    },
+  ];
+}

@@ -1,0 +1,157 @@
+// The page of one run. report.html leaves out the sections that the run has nothing for.
+"use strict";
+
+/** @type {Record<string, string>} From the top of the I/O stack to its bottom. */
+const layerLabels = {
+  netcdf: "netCDF", hdf5: "HDF5", mpiio: "MPI-IO", mpi: "messages inside I/O calls", stdio: "stdio",
+  posix: "system calls",
+};
+
+/** @param {View} view */
+function showChoice(view) {
+  const { run, chosen } = view;
+  const labels = {
+    ranks: () => rankLabel(joinRanges(view.groups)),
+    place: (/** @type {number} */ index) => `${run.places[index].kind} ${view.placeNames[index]}`,
+    finding: (/** @type {number} */ index) => `finding: ${run.findings[index]}`,
+    call: (/** @type {number} */ index) => view.pathName(index),
+  };
+  const chips = /** @type {[Dimension, [number, number]][]} */ (Object.entries(chosen)).map(([dimension, range]) => {
+    const label = labels[dimension](range[0]);
+    const attributes = { class: "chip", title: label, "aria-label": `Drop the choice of ${label}` };
+    return button(`drop ${dimension}`, () => view.choose(dimension, ...range), attributes, element("span", {}, label));
+  });
+  byId("choice").classList.toggle("narrowed", chips.length > 0);
+  if (chips.length === 0) {
+    byId("choice").replaceChildren("Click a finding, call, rank, folder, file or dataset to narrow the page to it.");
+  } else {
+    const { estimated, time, calls } = view.total(view.select());
+    const figures = format.mark(estimated, `${format.duration(time)} in ${format.plural(calls, "call")}`);
+    const clear = button("drop all", () => (location.hash = "all"), { class: "link" }, "Show all");
+    byId("choice").replaceChildren("Only", ...chips, element("strong", {}, figures), clear);
+  }
+  for (const control of document.querySelectorAll("button[data-finding]")) {
+    control.setAttribute("aria-pressed", `${view.isChosen("finding", Number(control.getAttribute("data-finding")))}`);
+  }
+}
+
+/** @param {View} view */
+function showSplit(view) {
+  const cells = view.select().filter((cell) => cell.path >= 0);
+  const sum = view.total(cells);
+  /** @type {Record<string, number>} */
+  const byLayer = {};
+  for (const { path, self } of cells) {
+    const { inIO, layer } = view.run.paths[path];
+    if (inIO) byLayer[layer] = (byLayer[layer] ?? 0) + self;
+  }
+  const wall = (/** @type {"io" | "mpi" | "compute"} */ part) => sumOf(view.groups, (group) => group[part]);
+  /** @type {(title: string, estimated: boolean, parts: [colour: string, label: string, time: number][]) => Node[]} */
+  const bar = (title, estimated, allParts) => {
+    const parts = allParts.filter(([, , time]) => time > 0);
+    const whole = sumOf(parts, ([, , time]) => time);
+    if (whole === 0) return [];
+    const pieces = parts.map(([name, , time]) => element("i", { style: `flex:${time / whole};--key:var(--${name})` }));
+    const figure = (/** @type {number} */ time) =>
+      `${format.mark(estimated, format.duration(time))} (${format.percent(time, whole)})`;
+    const keys = legend(parts.map(([name, label, time]) => [name, `${label} ${figure(time)}`]));
+    const drawing = element("div", { class: "bar" }, ...pieces);
+    return [element("dt", {}, title), element("dd", {}, drawing, element("div", { class: "legend" }, ...keys))];
+  };
+  byId("split").replaceChildren(
+    ...(view.isNarrowed("ranks") ? [] : bar("Wall time", view.run.estimated, [
+      ["io", "I/O", wall("io")], ["message", "MPI", wall("mpi")], ["compute", "compute", wall("compute")],
+    ])),
+    ...bar("I/O by kind", sum.estimated, kinds.map((kind) => [kind, kindLabels[kind], sum[`${kind}Time`]])),
+    ...bar("I/O by layer", sum.estimated, Object.keys(layerLabels).map((l) => [l, layerLabels[l], byLayer[l] ?? 0])),
+  );
+}
+
+/**
+ * A profile has a timeline for each rank, and not for each file or call. So those choices only shade their time.
+ * @param {View} view
+ * @param {Chart} bandwidth
+ * @param {Chart} activity
+ */
+function showTimeline(view, bandwidth, activity) {
+  const { timeline } = view.run;
+  const chosen = joinRanges(view.groups);
+  const bands = timeline.bands.filter((band) => overlap(band, chosen));
+  const notes = [];
+  if (joinRanges(bands).count > chosen.count) notes.push(`These charts add up ${rankLabel(joinRanges(bands))}.`);
+  /** @type {[number, number] | null} */
+  let span = null;
+  const timed = view.isNarrowed("ranks") ? view.select().filter((cell) => cell.last > 0) : [];
+  if (timed.length > 0) {
+    span = [largest(timed, (cell) => -cell.first).first, largest(timed, (cell) => cell.last).last];
+    notes.push(`The chosen calls ran in the shaded time, from ${span.map(format.duration).join(" to ")}.`);
+  }
+  if (view.isNarrowed("ranks")) notes.push("The columns show all the I/O of these ranks, on any file.");
+  byId("timeline-note").textContent = notes.join(" ");
+  byId("timeline-legend").replaceChildren(...activityLegend([timeline]));
+  const bins = addBins(bands, timeline.bins);
+  drawBandwidth(bandwidth, timeline, bins, peakRate(timeline, bins), span);
+  drawActivity(activity, timeline, bands, span, (range) => view.chooseRanks(range));
+}
+
+/**
+ * @param {View} view
+ * @param {Chart} sizes
+ * @param {Chart} latencies
+ */
+function showHistograms(view, sizes, latencies) {
+  const cells = view.select().filter((cell) => cell.histograms && cell.path >= 0);
+  const layers = Object.keys(layerLabels)
+    .map((layer) => ({ layer, cells: cells.filter((cell) => view.run.paths[cell.path].layer === layer) }))
+    .filter(({ cells }) => cells.length > 0);
+  const keys = legend(layers.map(({ layer }) => [layer, layerLabels[layer]]));
+  byId("histogram-legend").replaceChildren(...(keys.length > 0 ? keys : ["These calls read and wrote nothing."]));
+  const estimated = cells.some((cell) => cell.estimated);
+  /** @type {(chart: Chart, which: 0 | 1, title: string, slots: string[]) => void} */
+  const draw = (chart, which, title, slots) => {
+    const counts = layers.map(({ cells }) => slots.map((_, i) => sumOf(cells, (c) => c.histograms?.[which][i] ?? 0)));
+    chart.show({
+      columns: slots.length,
+      option: {
+        xAxis: categoryAxis(title, slots),
+        yAxis: valueAxis((count) => count.toLocaleString("en", { notation: "compact" })),
+        series: layers.map(({ layer }, i) => ({
+          type: "bar", silent: true, color: colour(layer), barMinHeight: 2,
+          data: counts[i].map((count) => count || "-"),
+        })),
+      },
+      describe: (slot) => {
+        const count = (/** @type {number} */ i) => format.mark(estimated, format.count(counts[i][slot]));
+        return `${slots[slot]}: ${layers.map(({ layer }, i) => `${layerLabels[layer]} ${count(i)}`).join(", ")}`;
+      },
+    });
+  };
+  draw(sizes, 0, "size of a read or write", view.run.sizeSlots);
+  draw(latencies, 1, "time of a read or write", view.run.latencySlots);
+}
+
+async function startReport() {
+  const view = new View(/** @type {Report} */ (await unpackData()));
+  /** @type {Record<string, (view: View, ...charts: Chart[]) => void>} */
+  const sections = {
+    choice: showChoice, time: showSplit, calls: showCalls, ranks: showRanks, timeline: showTimeline,
+    files: showFiles, datasets: showDatasets, histograms: showHistograms, messages: showMessages,
+  };
+  const draws = Object.entries(sections).filter(([id]) => byId(id)).map(([id, show]) => {
+    const charts = [...byId(id).querySelectorAll(".chart")].map((chart) => new Chart(chart.id));
+    const draw = () => show(view, ...charts);
+    byId(id).addEventListener("input", draw);
+    return draw;
+  });
+  const drawAll = () => {
+    view.readAddress();
+    keepingPlace(() => draws.forEach((draw) => draw()));
+  };
+  for (const control of document.querySelectorAll("button[data-finding]")) {
+    control.addEventListener("click", () => view.choose("finding", Number(control.getAttribute("data-finding"))));
+  }
+  addEventListener("hashchange", drawAll);
+  followTheme(drawAll);
+}
+
+startReport();

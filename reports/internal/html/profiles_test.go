@@ -1,0 +1,135 @@
+package html
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/sample"
+)
+
+const (
+	markup     = "<img src=x onerror=alert(1)>\"'{a|b}<!--\n\x1b[31m\xff<script>"
+	markupText = `<img src=x onerror=alert(1)>"'{a|b}<!--\n\x1b[31m\xff<script>`
+	mib        = 1 << 20
+)
+
+// checkpoint has four ranks, of which rank 2 is slow in its system calls. In their first second they write two
+// datasets of a shared file, and in the third they read an input file. Rank 0 also writes a log in small pieces.
+func checkpoint() profile.Profile {
+	part := sample.NewPart("n1")
+	part.Layers = append(part.Layers, profile.LayerMPI)
+	for rank := range 4 {
+		p, kernel := part.Rank(rank), int64(100e6)
+		p.End = 5e9
+		if rank == 2 {
+			kernel = 300e6
+		}
+		for i, dataset := range []string{"/density", "/velocity"} {
+			row := profile.Row{Calls: 2, First: 1, Bytes: int64(i+1) * 8 * mib}
+			for depth, path := range []string{
+				"H5Dwrite", "H5Dwrite > MPI_File_write_at_all", "H5Dwrite > MPI_File_write_at_all > pwrite64",
+			} {
+				row.Time = kernel + int64(2-depth)*50e6
+				p.Call(path, "/run/out/c.h5", dataset, row)
+			}
+		}
+		p.Call("H5Fclose", "/run/out/c.h5", "", profile.Row{Time: 10e6, First: 1e9})
+		p.Call("H5Fclose > H5FD_truncate=unchanged", "/run/out/c.h5", "", profile.Row{Time: 4e6, First: 1e9})
+		p.Call("H5Fclose > H5FD_truncate > lseek", "/run/out/c.h5", "", profile.Row{Time: 1e6, First: 1e9})
+		p.Call("read", "/run/input", "", profile.Row{Calls: 4, Time: 50e6, First: 2e9, Bytes: 4 * mib})
+		p.BinWidth, p.Bins = 1<<30, []profile.Bin{
+			{Time: 1 << 29, WriteTime: 1 << 28, Written: 24 * mib}, {}, {Time: 1 << 27, ReadTime: 1 << 27, Read: 4 * mib},
+		}
+		p.Sends = []profile.Sends{{Group: profile.WorldGroup, Peer: int32((rank + 1) % 4), Messages: 2, Bytes: int64(rank+1) * mib}}
+	}
+	part.Rank(0).Call("write", "/run/log", "", profile.Row{Calls: 5000, Time: 140e6, First: 4e9, Bytes: 50_000, Sequential: 5000})
+	return sample.Profile(part)
+}
+
+// crowd has ranks that each write a file of their own in small pieces and a shared one, and send to many others.
+// The rank with a third of their number takes longest.
+func crowd(ranks int, name string) profile.Profile {
+	var parts []*sample.Part
+	for rank := range ranks {
+		if rank%50 == 0 {
+			part := sample.NewPart(fmt.Sprint(name, rank/50))
+			part.Command, part.Layers = []string{"app", name}, append(part.Layers, profile.LayerMPI)
+			part.Warnings = []profile.Warning{{Text: name + " is not probed", Incomplete: true}}
+			parts = append(parts, part)
+		}
+		p := parts[len(parts)-1].Rank(rank)
+		file, time := fmt.Sprint("/", name, "/", name, rank), int64(1e9+rank*1e4)
+		if rank == ranks/3 {
+			time = 3e9
+		}
+		p.Call("@"+strings.ReplaceAll(name, ">", ""), "", "", profile.Row{Time: 4e9, First: 1})
+		p.Call("H5Dwrite", file, name, profile.Row{Calls: 1000, Time: time, Bytes: int64(64e3 - rank)})
+		p.Call("H5Dwrite > pwrite64", file, name, profile.Row{Calls: 1000, Time: time / 4, Bytes: int64(64e3 - rank), Sequential: 1000})
+		for i := range 12 {
+			p.Call("H5Dread", "/shared.h5", fmt.Sprint("/step", i), profile.Row{Time: int64(1e6 + rank), Bytes: mib})
+		}
+		p.BinWidth = 1 << 27
+		for bin := range 74 {
+			time := int64(1+(rank/200+bin)%7) << 24
+			p.Bins = append(p.Bins, profile.Bin{Time: time, WriteTime: time / 2, Written: 800})
+		}
+		for step := range min(ranks, 64) {
+			peer := int32((rank + step*(ranks/64+1)) % ranks)
+			p.Sends = append(p.Sends, profile.Sends{Group: profile.WorldGroup, Peer: peer, Messages: 1, Bytes: int64(1000 + 100*step)})
+		}
+	}
+	return sample.Profile(parts...)
+}
+
+// manyFiles has one rank that makes a folder, and in it files of which the Nth takes N µs and has N bytes.
+func manyFiles(count int) profile.Profile {
+	part := sample.NewPart("n1")
+	p := part.Rank(0).Call("mkdir", "/scratch/run/tree", "", profile.Row{Time: 1e6})
+	p.Call("openat", "/etc/hosts", "", profile.Row{Time: 2e6})
+	write := part.Path("write")
+	for n := int64(1); n <= int64(count); n++ {
+		p.Rows = append(p.Rows, profile.Row{Path: write, File: int32(len(part.Files)), Time: n * 1000, Bytes: n})
+		part.Files = append(part.Files, profile.File{Name: fmt.Sprint("/scratch/run/tree/file.", n)})
+	}
+	return sample.Profile(part)
+}
+
+// killed has two ranks that were killed in a collective write, and one that never came to it.
+func killed() profile.Profile {
+	part := sample.NewPart("n1")
+	part.ExitStatus = new(137)
+	for rank := range 3 {
+		p := part.Rank(rank)
+		if p.Signal = 9; rank != 1 {
+			p.InFlight = []profile.OpenCall{{TID: p.PID, Path: part.Path("MPI_File_write_all"), File: part.File("/out"), Start: 50e6}}
+			p.Call("MPI_File_write_all > pwrite64", "/out", "", profile.Row{Time: 1e6, First: 60e6, Bytes: mib})
+		}
+	}
+	return sample.Profile(part)
+}
+
+func digestOf(t testing.TB, p profile.Profile) *digest.Digest {
+	t.Helper()
+	d, err := digest.Of(p)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return d
+}
+
+func render(t testing.TB, p profile.Profile, most limits) []byte {
+	t.Helper()
+	var page bytes.Buffer
+	if err := write(&page, p, digestOf(t, p), most); err != nil {
+		t.Fatal(err)
+	}
+	if !utf8.Valid(page.Bytes()) {
+		t.Error("the page is not valid UTF-8")
+	}
+	return page.Bytes()
+}

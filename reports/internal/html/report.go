@@ -1,0 +1,157 @@
+package html
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/findings"
+	"iotrace/reports/internal/page"
+	"iotrace/reports/internal/text"
+)
+
+// A report is what assets/report.html is filled with.
+type report struct {
+	*page.Page
+	Findings []findings.Finding
+	Run      run
+}
+
+// run is the scripts' data, apart from the cells.
+type run struct {
+	Groups       []rankGroup `json:"groups"`
+	Paths        []callPath  `json:"paths"`
+	Places       []place     `json:"places"`
+	Findings     []string    `json:"findings"`
+	Timeline     timeline    `json:"timeline"`
+	Messages     messages    `json:"messages"`
+	SizeSlots    []string    `json:"sizeSlots"`
+	LatencySlots []string    `json:"latencySlots"`
+	Estimated    bool        `json:"estimated"`
+
+	CutPaths, CutNames int `json:"-"`
+}
+
+// Write renders the page of p, whose digest is d.
+func Write(w io.Writer, p profile.Profile, d *digest.Digest) error {
+	return write(w, p, d, defaultLimits)
+}
+
+func write(w io.Writer, p profile.Profile, d *digest.Digest, most limits) error {
+	found := findings.Find(d)
+	choosable := found[:min(len(found), maxFindings)]
+	g := newGrid(d, choosable, most)
+	cells, err := g.fill(p)
+	if err != nil {
+		return err
+	}
+	r := report{page.New(w, d), found, runOf(g, choosable)}
+	return document{
+		layout: "report.html",
+		scripts: []string{
+			"common.js", "table.js", "chart.js", "timeline.js", "selection.js", "calls.js", "ranks.js", "places.js",
+			"messages.js", "report.js",
+		},
+		writeData: func(w io.Writer) error {
+			head, err := json.Marshal(r.Run)
+			if err != nil {
+				return err
+			}
+			if _, err := fmt.Fprintf(w, `{"run":%s,"cells":`, head); err != nil {
+				return err
+			}
+			if err := writeCells(w, cells); err != nil {
+				return err
+			}
+			_, err = io.WriteString(w, "}")
+			return err
+		},
+		Title: command(d), Body: r,
+	}.write(w)
+}
+
+func runOf(g *grid, found []findings.Finding) run {
+	if len(g.groups) < len(g.Ranks) {
+		g.calls.addSpreads(g.groupOf)
+	}
+	r := run{
+		Groups: []rankGroup{}, Paths: g.calls.paths, Places: g.names.places, Findings: []string{},
+		Timeline: timelineOf(g.Digest), Messages: messagesOf(g.Digest), Estimated: g.Estimated,
+		SizeSlots: slots(profile.SizeBounds[:], text.Bytes), LatencySlots: slots(profile.LatencyBounds[:], text.Duration),
+		CutPaths: len(g.Paths) - len(g.calls.index), CutNames: g.names.cut,
+	}
+	for _, group := range g.groups {
+		r.Groups = append(r.Groups, describeGroup(g.Digest, group))
+	}
+	for _, finding := range found {
+		r.Findings = append(r.Findings, finding.Title)
+	}
+	return r
+}
+
+// slots labels those of a histogram.
+func slots(bounds []int64, word func(int64) string) (labels []string) {
+	round := strings.NewReplacer(".00 ", " ", ".0 ", " ")
+	for _, bound := range bounds {
+		labels = append(labels, "≤ "+round.Replace(word(bound)))
+	}
+	return append(labels, "> "+round.Replace(word(bounds[len(bounds)-1])))
+}
+
+// A fact is left out if its Value is empty.
+type fact struct{ Name, Value string }
+
+func factsOf(d *digest.Digest) []fact {
+	status := ""
+	if d.ExitStatus != nil {
+		status = strconv.Itoa(*d.ExitStatus)
+	}
+	return []fact{
+		{"Run time", text.Duration(d.Duration)},
+		{"Ranks", text.Count(len(d.Ranks))},
+		{"Hosts", text.Count(len(d.Hosts))},
+		{"Time in I/O", page.Mark(d.Estimated, text.Percent(d.Total.IO, d.Total.Wall))},
+		{"Written", page.Mark(d.Estimated, page.Written(d.Total.Traffic))},
+		{"Read", page.Mark(d.Estimated, page.Read(d.Total.Traffic))},
+		{"Exit status", status},
+	}
+}
+
+// Facts head the page.
+func (r report) Facts() []fact { return factsOf(r.Digest) }
+
+// Remarks say what the figures are of.
+func (r report) Remarks() []string {
+	remarks := []string{r.AddedJobs(), r.OutsideIO()}
+	if killed := slices.DeleteFunc(slices.Clone(r.Ranks), func(rank *digest.Rank) bool { return rank.Signal == 0 }); len(killed) > 0 {
+		remarks = append(remarks, "A signal ended "+r.Who(killed)+".")
+	}
+	return slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" })
+}
+
+// Notes lists the warnings, those that make figures incomplete first.
+func (r report) Notes() []string {
+	var incomplete, others []string
+	for _, warning := range r.Warnings {
+		if warning.Incomplete {
+			incomplete = append(incomplete, warning.Text)
+		} else {
+			others = append(others, warning.Text)
+		}
+	}
+	if r.Estimated {
+		incomplete = append(incomplete, "~ marks figures that are estimated from samples.")
+	}
+	return append(incomplete, others...)
+}
+
+// HasTransfers is true if there are histograms to draw.
+func (r report) HasTransfers() bool { return slices.ContainsFunc(r.Paths, inHistograms) }
+
+// Unexplained says where the I/O time went that no finding accounts for, if that is much.
+func (r report) Unexplained() string { return findings.Unexplained(r.Digest, r.Findings) }
