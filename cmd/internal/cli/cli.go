@@ -22,6 +22,7 @@ func Tree() *cobra.Command {
 		newReportCommand(),
 		newMergeCommand(),
 		newDiffCommand(),
+		newJobsCommand(),
 		newProbesCommand(),
 		newAttachCommand(),
 		newTopCommand(),

@@ -25,9 +25,9 @@ var columns = []struct {
 	cell func(*line) string
 }{
 	{"rank", func(l *line) string { return when(l.Rank != profile.NoRank, strconv.Itoa(l.Rank)) }},
-	{"path", func(l *line) string { return name(strings.Join(l.Path, " > ")) }},
-	{"file", func(l *line) string { return name(l.File.Name) }},
-	{"object", func(l *line) string { return name(l.Object) }},
+	{"path", func(l *line) string { return Name(strings.Join(l.Path, " > ")) }},
+	{"file", func(l *line) string { return Name(l.File.Name) }},
+	{"object", func(l *line) string { return Name(l.Object) }},
 	{"calls", func(l *line) string { return number(l.Row.Calls) }},
 	{"seconds", func(l *line) string { return l.seconds(l.Time) }},
 	{"self_seconds", func(l *line) string { return l.seconds(l.SelfTime) }},
@@ -35,12 +35,12 @@ var columns = []struct {
 	{"errors", func(l *line) string { return number(l.Errors) }},
 	{"unknown_size_calls", func(l *line) string { return number(l.UnknownSizes) }},
 	{"slowest_seconds", func(l *line) string { return l.seconds(l.Slowest) }},
-	{"layer", func(l *line) string { return name(l.Function.Layer) }},
-	{"job", func(l *line) string { return name(l.Job) }},
-	{"host", func(l *line) string { return name(l.Host) }},
+	{"layer", func(l *line) string { return Name(l.Function.Layer) }},
+	{"job", func(l *line) string { return Name(l.Job) }},
+	{"host", func(l *line) string { return Name(l.Host) }},
 	{"pid", func(l *line) string { return strconv.Itoa(l.PID) }},
-	{"mount", func(l *line) string { return name(l.File.Mount) }},
-	{"fs_type", func(l *line) string { return name(l.File.FSType) }},
+	{"mount", func(l *line) string { return Name(l.File.Mount) }},
+	{"fs_type", func(l *line) string { return Name(l.File.FSType) }},
 	{"sequential_calls", func(l *line) string { return when(l.HasOffsets(), number(l.Sequential)) }},
 	{"consecutive_calls", func(l *line) string { return when(l.HasOffsets(), number(l.Consecutive)) }},
 	{"aligned_calls", func(l *line) string { return when(l.HasOffsets(), number(l.Aligned)) }},
@@ -83,8 +83,8 @@ func Write(w io.Writer, p profile.Profile, d *digest.Digest) error {
 	return out.Error()
 }
 
-// name keeps a terminal from acting on a name, and a spreadsheet from taking it for a formula.
-func name(s string) string {
+// Name keeps a terminal from acting on a name, and a spreadsheet from taking it for a formula.
+func Name(s string) string {
 	s = text.Safe(s)
 	if start := strings.TrimLeft(s, " "); start != "" && strings.IndexByte("=+-@", start[0]) >= 0 {
 		return "'" + s
