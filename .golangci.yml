@@ -57,7 +57,7 @@ linters:
         catalog:
           files: ["${base-path}/symbols/catalog/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, iotrace/symbols/catalog]
+          allow: [$gostd, iotrace/symbols/catalog, iotrace/aggregate/profile]
         symbols:
           files: ["${base-path}/symbols/**", "!$test"]
           list-mode: lax
@@ -66,7 +66,7 @@ linters:
         bpf:
           files: ["${base-path}/bpf/**", "!$test"]
           list-mode: lax
-          allow: [iotrace/bpf]
+          allow: [iotrace/bpf, iotrace/aggregate/profile]
           deny: [{pkg: iotrace, desc: bpf may import only cilium/ebpf}]
         loader:
           files: ["${base-path}/loader/**", "!$test"]

@@ -16,7 +16,16 @@ func TestSystemCallsMatchStrace(t *testing.T) {
 		w := harness.NewDataWorkspace(t)
 		trace := w.Trace("--", command)
 		trace.ExpectComplete(t)
-		harness.Equal(t, "system calls", w.Straced(trace.Calls), harness.NewDataWorkspace(t).Strace(command))
+		want := harness.NewDataWorkspace(t).Strace(command)
+		// The file "old" is renamed, and shows under its final name.
+		for key, old := range want {
+			if call, renamed := strings.CutSuffix(key, " old"); renamed {
+				sum := want[call+" new"]
+				want[call+" new"] = harness.Total{Calls: sum.Calls + old.Calls, Bytes: sum.Bytes + old.Bytes, Errors: sum.Errors + old.Errors}
+				delete(want, key)
+			}
+		}
+		harness.Equal(t, "system calls", w.Straced(trace.Calls), want)
 
 		writes := trace.Calls.Path("write")
 		for name, bytes := range map[string]int64{

@@ -39,6 +39,7 @@ const (
 	OpSeek     = "seek"
 	OpStat     = "stat"
 	OpDelete   = "delete"
+	OpLock     = "lock"
 	OpMap      = "map"
 	OpWait     = "wait"
 	OpOther    = "other"

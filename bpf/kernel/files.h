@@ -64,8 +64,7 @@ GLOBAL u64 name_path(struct thread *thread, u64 dentry, u64 vfsmount) {
     __builtin_memset(thread->context.walk_tops, 0, sizeof thread->context.walk_tops);
     int steps = 0;
     while (steps < MAX_COMPONENTS && walk_up(thread)) steps++;
-    if (steps < MAX_COMPONENTS && name->head.length <= MAX_NAME)
-        return publish_name(name, is_system_file(thread->context.walk_tops) ? NAME_SYSTEM : 0);
+    if (steps < MAX_COMPONENTS && name->head.length <= MAX_NAME) return publish_path(name, thread->context.walk_tops);
     lose(LOSS_NAMES);
     return NAME_FOLDED;
 }
@@ -138,6 +137,10 @@ INLINE s64 descriptor_position(s32 number, bool writes) {
     bool appends = writes && (BPF_CORE_READ(file, f_flags) & OPEN_FOR_APPENDING);
     return appends ? BPF_CORE_READ(file, f_inode, i_size) : BPF_CORE_READ(file, f_pos);
 }
+
+struct rename_slot rename_slots[RENAME_SLOTS];
+
+INLINE struct rename_slot *rename_slot(u32 index) { return &rename_slots[index % RENAME_SLOTS]; }
 
 INLINE u64 name_working_folder(struct thread *thread) {
     struct fs_struct *fs = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), fs);

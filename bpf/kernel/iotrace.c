@@ -24,6 +24,7 @@ struct {
     struct event event;
     struct site site;
     struct process_note process;
+    struct interval_note interval;
     struct mapping_note mapping;
     struct sample sample;
     enum limit limit;

@@ -62,6 +62,7 @@ const (
 	programsVarNamespaceLevel       = "namespace_level"
 	programsVarOnlyHeldUser         = "only_held_user"
 	programsVarRecordsEvents        = "records_events"
+	programsVarRenameSlots          = "rename_slots"
 	programsVarRowsAreFull          = "rows_are_full"
 	programsVarRowsMade             = "rows_made"
 	programsVarSentNames            = "sent_names"
@@ -176,6 +177,7 @@ type programsVariableSpecs struct {
 	NamespaceLevel       *ebpf.VariableSpec `ebpf:"namespace_level"`
 	OnlyHeldUser         *ebpf.VariableSpec `ebpf:"only_held_user"`
 	RecordsEvents        *ebpf.VariableSpec `ebpf:"records_events"`
+	RenameSlots          *ebpf.VariableSpec `ebpf:"rename_slots"`
 	RowsAreFull          *ebpf.VariableSpec `ebpf:"rows_are_full"`
 	RowsMade             *ebpf.VariableSpec `ebpf:"rows_made"`
 	SentNames            *ebpf.VariableSpec `ebpf:"sent_names"`
@@ -273,6 +275,7 @@ type programsVariables struct {
 	NamespaceLevel       *ebpf.Variable `ebpf:"namespace_level"`
 	OnlyHeldUser         *ebpf.Variable `ebpf:"only_held_user"`
 	RecordsEvents        *ebpf.Variable `ebpf:"records_events"`
+	RenameSlots          *ebpf.Variable `ebpf:"rename_slots"`
 	RowsAreFull          *ebpf.Variable `ebpf:"rows_are_full"`
 	RowsMade             *ebpf.Variable `ebpf:"rows_made"`
 	SentNames            *ebpf.Variable `ebpf:"sent_names"`

@@ -28,7 +28,7 @@ INLINE void keep_arguments(const struct thread *thread, struct frame *frame, con
     frame->other = arg(thread, args->other);
     frame->name = arg(thread, args->name);
     frame->out = arg(thread, args->out);
-    frame->list = arg(thread, args->list ?: args->buffer);
+    frame->list = arg(thread, args->status ?: args->list ?: args->buffer);
     frame->count = arg(thread, args->count);
     frame->key = arg(thread, args->key);
     frame->color = arg(thread, args->color);
@@ -46,15 +46,36 @@ INLINE void inherit_names(struct thread *thread, struct frame *frame, const stru
     const struct frame *parent = parent_frame(thread);
     if (function->flags & FLAG_REGION) return;
     if (!frame->file && !function->args.name) frame->file = parent->file;
-    if (!frame->object && function->handles != HANDLES_HDF5 && !is_netcdf(function->handles))
-        frame->object = parent->object;
+    bool has_own_objects = function->handles == HANDLES_HDF5 || is_netcdf(function->handles);
+    if (!frame->object && !has_own_objects && !is_other_file(frame, parent)) frame->object = parent->object;
+}
+
+/* Finds the object of the calls that take neither its name nor just one handle. */
+GLOBAL int describe_object(struct thread *thread) {
+    enum { DATASET_PATH = 24 };
+    if (!thread) return 0;
+    struct frame *frame = top_frame(thread);
+    const struct function *function = function_row(frame->function);
+    if ((function->flags & FLAG_SEVERAL) && frame->count > 1) frame->object = NAME_SEVERAL;
+    if (function->effect == EFFECT_OPEN_UNNAMED) name_by_address(thread);
+    if (function->effect == EFFECT_OPEN_ANONYMOUS) {
+        frame->object = derive_id(thread->account.process, now());
+        send_new_name(&thread->scratch.name, FORM_ALIAS, frame->object, NAME_NONE);
+    }
+    if (function->effect == EFFECT_FLUSH) {
+        /* Within a call on the dataset itself there is nothing to learn. */
+        if (!parent_frame(thread)->object) frame->object = name_hdf5_path(thread, frame->list + DATASET_PATH);
+        if (!frame->object) frame->file = NAME_IGNORED;
+    }
+    return 0;
 }
 
 /* Works out the file, object, bytes and peers of the call that is being entered. */
 INLINE void describe_call(struct thread *thread, struct frame *frame, const struct function *function) {
     if (function->size == SIZE_TYPED || function->effect == EFFECT_PERSISTENT)
-        frame->bytes = typed_bytes(thread, frame, function);
+        frame->bytes = frame->asked = typed_bytes(thread, frame, function);
     if (function->size == SIZE_UNKNOWN) frame->bytes = -1;
+    if (function->size == SIZE_ITEMS) frame->asked = frame->count * arg(thread, function->args.alt_count);
     if (traces_messages && function->handles == HANDLES_MPI)
         describe_communication(thread);
     else if (function->args.handle)
@@ -64,14 +85,8 @@ INLINE void describe_call(struct thread *thread, struct frame *frame, const stru
         frame->state |= FRAME_NAME_PENDING;
     else if (function->args.name)
         resolve_name(thread);
-    if (function->effect == EFFECT_OPEN_UNNAMED) {
-        frame->object = NAME_UNKNOWN;
-        if (!frame->file) frame->file = NAME_UNKNOWN, frame->state |= FRAME_UNKNOWN_HANDLE;
-    }
-    if (function->effect == EFFECT_OPEN_ANONYMOUS) {
-        frame->object = derive_id(thread->account.process, now());
-        send_alias(&thread->scratch.name, frame->object, NAME_NONE);
-    }
+    if (function->handles == HANDLES_HDF5 && (function->effect || (function->flags & FLAG_SEVERAL)))
+        describe_object(thread);
     inherit_names(thread, frame, function);
 }
 
@@ -118,6 +133,7 @@ GLOBAL int enter_call(struct thread *thread, u64 cookie, u64 sp, u64 ip) {
     struct site site;
     __builtin_memcpy(&site, &cookie, sizeof site);
     u64 number = site.function;
+    thread->copy = ip - site.address;
     const struct function *function = function_row(number);
     if (passes_over(thread, number, sp, false)) return false;
     if (function->flags & FLAG_ENTRY_ONLY) {
@@ -134,7 +150,7 @@ GLOBAL int enter_call(struct thread *thread, u64 cookie, u64 sp, u64 ip) {
 
     function = function_row(number);
     frame->library = site.library;
-    frame->bias = ip - site.address;
+    frame->bias = thread->copy;
     keep_arguments(thread, frame, function);
     describe_call(thread, frame, function);
     if (frame->file == NAME_IGNORED) {
@@ -148,6 +164,8 @@ GLOBAL int enter_call(struct thread *thread, u64 cookie, u64 sp, u64 ip) {
     start_frame(thread, frame);
     if (site.kind & SITE_COUNT) {
         if (function->size == SIZE_BELOW) frame->state |= FRAME_UNKNOWN_BELOW;
+        bool needs_return = function->flags & (FLAG_READS | FLAG_WRITES | FLAG_RECEIVES);
+        if (needs_return && (frame->bytes || function->size != SIZE_TYPED) && !is_simulated(frame)) frame->bytes = -1;
         pop_frame(thread, frame->start);
     }
     return site.kind & SITE_ENTRY;
@@ -180,8 +198,9 @@ INLINE void note_phase(const struct thread *thread, const struct frame *frame, u
 /* A handle made before tracing began keeps the file that its inner calls revealed. */
 GLOBAL int learn_handle(struct thread *thread) {
     if (!thread) return 0;
-    const struct frame *frame = top_frame(thread);
+    struct frame *frame = top_frame(thread);
     const struct function *function = function_row(frame->function);
+    if ((frame->state & FRAME_BY_NUMBER) && frame->object == NAME_UNKNOWN) name_by_number(thread, frame);
     /* netCDF reads the attributes of every dimension through a reference, which has no name. */
     bool is_attribute = function->handles == HANDLES_HDF5 && frame->handle >> ID_TYPE_SHIFT != ID_TYPE_DATASET;
     bool unnamed = frame->file == NAME_UNKNOWN || (frame->object == NAME_UNKNOWN && !is_attribute);
@@ -197,9 +216,17 @@ GLOBAL int leave_call(struct thread *thread, s64 result, u64 end) {
     if (!thread) return 0;
     struct frame *frame = top_frame(thread);
     const struct function *function = function_row(frame->function);
+    thread->copy = frame->bias;
     if (frame->state & FRAME_NAME_PENDING) resolve_name(thread);
     if (frame->state & FRAME_UNKNOWN_HANDLE) learn_handle(thread);
-    if (has_failed(function, result)) {
+    if (function->handles == HANDLES_MPI_FILE && function->size == SIZE_TYPED) {
+        if (has_failed(function, result)) frame->state |= FRAME_FAILED;
+        settle_file_transfer(thread, frame, function);
+        if (traces_messages && function->args.out) {
+            frame->request = read_word(frame->out, has_narrow_handles(frame));
+            watch_request(thread, false);
+        }
+    } else if (has_failed(function, result)) {
         frame->bytes = 0;
         /* A stream's end looks like a failure, and is none. */
         if (function->handles != HANDLES_STREAM || !(function->flags & FLAG_READS)) frame->state |= FRAME_FAILED;

@@ -12,19 +12,45 @@ INLINE struct handle_key handle_key(const struct thread *thread, u64 table, u64 
 }
 
 /* A forked child goes on using its parent's handles. */
+INLINE struct handle *find_inherited(const struct thread *thread, struct handle_key *key) {
+    struct handle *handle = map_lookup(&handles, key);
+    if (handle || !thread->parent_process) return handle;
+    struct handle_key parents = {thread->parent_process, key->table, key->value};
+    return map_lookup(&handles, &parents);
+}
+
+/* Two copies of a library in one process give out equal handles. The later one goes into a table of its copy. */
+INLINE bool is_of_other_copy(const struct thread *thread, const struct handle *handle) {
+    return handle && handle->copy && handle->copy != thread->copy;
+}
+
+INLINE u64 table_of_copy(const struct thread *thread, u64 table) { return thread->copy << 8 | table; }
+
+/* Returns the table that holds, or should hold, this copy's handle. */
+GLOBAL u64 choose_table(const struct thread *thread, u64 table, u64 value) {
+    if (!thread) return table;
+    struct handle_key key = handle_key(thread, table, value);
+    const struct handle *first = find_inherited(thread, &key);
+    if (first) return is_of_other_copy(thread, first) ? table_of_copy(thread, table) : table;
+    key.table = table_of_copy(thread, table);
+    return find_inherited(thread, &key) ? key.table : table;
+}
+
+/* A library that wraps another also uses the handles that the other has made. */
 INLINE struct handle *find_handle(const struct thread *thread, u64 table, u64 value) {
     struct handle_key key = handle_key(thread, table, value);
-    struct handle *handle = map_lookup(&handles, &key);
-    if (handle || !thread->parent_process) return handle;
-    key.process = thread->parent_process;
-    return map_lookup(&handles, &key);
+    struct handle *first = find_inherited(thread, &key);
+    if (first && !is_of_other_copy(thread, first)) return first;
+    key.table = table_of_copy(thread, table);
+    return find_inherited(thread, &key) ?: first;
 }
 
 GLOBAL int set_handle(const struct thread *thread, u64 table, u64 value, const struct handle *handle) {
     if (!thread || !handle) return 0;
-    struct handle_key key = handle_key(thread, table, value);
-    struct handle copy = *handle;
-    if (map_set(&handles, &key, &copy)) lose(LOSS_HANDLES);
+    struct handle_key key = handle_key(thread, choose_table(thread, table, value), value);
+    struct handle entry = *handle;
+    entry.copy = thread->copy;
+    if (map_set(&handles, &key, &entry)) lose(LOSS_HANDLES);
     add(*changes_of(thread), 1);
     return 0;
 }
@@ -34,6 +60,13 @@ INLINE bool is_netcdf(u64 table) { return table == HANDLES_NET_CDF || table == H
 /* File numbers are reused, so a variable's key holds its file's name. */
 INLINE u64 variable_key(u64 file, u32 group, u32 variable) {
     return derive_id(file, (u64)group << 32 | variable) | 1ULL << 63;
+}
+
+/* Names a variable whose name the program has not asked for. */
+INLINE void name_by_number(struct thread *thread, struct frame *frame) {
+    u64 group = frame->handle & NETCDF_GROUP_BITS;
+    frame->object = name_numbers(&thread->scratch.name, FORM_VARIABLE, frame->file, group, frame->other);
+    frame->state |= FRAME_BY_NUMBER;
 }
 
 /* Sets the top frame's file and object from its handle. Returns whether the handle alone has told them. */
@@ -56,13 +89,16 @@ GLOBAL int look_up_handle(struct thread *thread) {
         frame->file = parent->file, frame->object = parent->object;
     if (is_netcdf(table) && function->args.other && function->effect != EFFECT_VARIABLE) {
         handle = find_handle(thread, table, variable_key(frame->file, frame->handle, frame->other));
-        frame->object = handle ? handle->object : NAME_UNKNOWN;
+        if (handle)
+            frame->object = handle->object;
+        else
+            name_by_number(thread, frame);
     }
     return handle && !is_netcdf(table);
 }
 
 INLINE void resolve_handle(struct thread *thread, struct frame *frame, const struct function *function) {
-    u64 table = function->handles, changes = *changes_of(thread);
+    u64 table = function->handles, changes = *changes_of(thread) + (thread->copy << 16);
     struct memo *memo = &thread->memos[table % (HANDLES_DESCRIPTOR + 1)];
     if (memo->value == frame->handle && memo->changes == changes && memo->file)
         frame->file = memo->file, frame->object = memo->object;
@@ -95,6 +131,37 @@ GLOBAL int resolve_name(struct thread *thread) {
     return 0;
 }
 
+/* Reads an H5G_name_t, which begins with a pointer to a pointer to the object's full path. */
+INLINE u64 name_hdf5_path(struct thread *thread, u64 path) {
+    u64 text = read_word(read_word(read_word(path, false), false), false);
+    if ((u8)read_word(text, true) != '/') return NAME_NONE;
+    u64 name = name_string(&thread->scratch.name, text, FORM_OBJECT, NAME_NONE);
+    return name == NAME_UNREADABLE ? NAME_NONE : name;
+}
+
+/* Names the object that the top frame's call opens by its address, its token or a reference, or else leaves it unknown.
+ */
+GLOBAL int name_by_address(struct thread *thread) {
+    enum { REGION_REFERENCE = 1, REFERENCE_LOCATION = 32 };
+    if (!thread) return 0;
+    struct frame *frame = top_frame(thread);
+    const struct args *args = &function_row(frame->function)->args;
+    frame->object = NAME_UNKNOWN;
+    if (!args->handle && frame->file < NAME_FIRST) {
+        const struct handle *location =
+            find_handle(thread, HANDLES_HDF5, read_word(frame->list + REFERENCE_LOCATION, false));
+        frame->file = location ? location->file : NAME_UNKNOWN;
+        if (!location) frame->state |= FRAME_UNKNOWN_HANDLE;
+    }
+    if (!args->buffer && !args->count) return 0;
+    bool is_region = args->key && frame->key == REGION_REFERENCE;
+    u64 address = args->buffer ? read_word(frame->list, false) : frame->count;
+    u64 index = is_region ? read_word(frame->list + sizeof(u64), true) : 0;
+    frame->object =
+        name_numbers(&thread->scratch.name, is_region ? FORM_REGION : FORM_ADDRESS, frame->file, address, index);
+    return 0;
+}
+
 INLINE void open_handle(struct thread *thread, const struct frame *frame, const struct function *function, u64 result) {
     u64 table = function->handles;
     u64 value = function->args.out ? read_word(frame->out, is_netcdf(table)) : result;
@@ -103,13 +170,13 @@ INLINE void open_handle(struct thread *thread, const struct frame *frame, const 
     struct handle handle = {.file = frame->file, .object = has_object ? frame->object : NAME_NONE};
     /* H5Iget_file_id can return an identifier that is open already. */
     const struct handle *known = table == HANDLES_HDF5 ? find_handle(thread, table, value) : 0;
-    if (known) handle.extra_references = known->extra_references + 1;
+    if (known && !is_of_other_copy(thread, known)) handle.extra_references = known->extra_references + 1;
     set_handle(thread, table, value, &handle);
 }
 
 GLOBAL int close_handle(const struct thread *thread, u64 table, u64 value, s64 references_left) {
     if (!thread) return 0;
-    struct handle_key key = handle_key(thread, table, value);
+    struct handle_key key = handle_key(thread, choose_table(thread, table, value), value);
     struct handle *handle = map_lookup(&handles, &key);
     if (!handle) return 0;
     if (references_left < 0) references_left = handle->extra_references;
@@ -124,7 +191,7 @@ GLOBAL int close_handle(const struct thread *thread, u64 table, u64 value, s64 r
 INLINE void link_object(struct thread *thread, const struct frame *frame) {
     struct handle *linked = find_handle(thread, HANDLES_HDF5, frame->other);
     if (!linked || !linked->number) return;
-    send_alias(&thread->scratch.name, linked->object, frame->object);
+    send_new_name(&thread->scratch.name, FORM_ALIAS, linked->object, frame->object);
     linked->object = frame->object;
     linked->number = false;
     add(*changes_of(thread), 1);
@@ -139,8 +206,21 @@ GLOBAL int update_handles(struct thread *thread, u64 result) {
     switch (function->effect) {
     case EFFECT_OPEN:
     case EFFECT_OPEN_UNNAMED:
+        /* A reference into another file has revealed that file only now. */
+        if (function->effect == EFFECT_OPEN_UNNAMED && frame->object == NAME_UNKNOWN) name_by_address(thread);
         open_handle(thread, frame, function, result);
         break;
+    case EFFECT_FOUND: {
+        struct frame *opener = parent_frame(thread);
+        u64 path = read_word(frame->list + sizeof(u64), false);
+        if (opener->object == NAME_UNKNOWN) opener->object = name_hdf5_path(thread, path) ?: NAME_UNKNOWN;
+        break;
+    }
+    case EFFECT_VIEW: {
+        struct handle *file = find_handle(thread, HANDLES_MPI_FILE, frame->handle);
+        if (file) file->number = frame->key != frame->color;
+        break;
+    }
     case EFFECT_OPEN_ANONYMOUS:
         handle.number = true;
         set_handle(thread, HANDLES_HDF5, result, &handle);

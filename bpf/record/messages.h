@@ -2,7 +2,7 @@
 /* The program's own point-to-point messages, by destination and by size. */
 #pragma once
 
-#include "groups.h"
+#include "requests.h"
 
 enum { REQUEST_BATCH = 64, COUNT_BATCH = 64, COUNT_BATCHES = 256 };
 
@@ -54,18 +54,18 @@ GLOBAL int describe_communication(struct thread *thread) {
     if (args->peer) frame->peer = plain_peer(frame, arg(thread, args->peer));
     if (args->source) frame->source = plain_peer(frame, arg(thread, args->source));
     if (args->tag && (s32)arg(thread, args->tag) >= 0) frame->tag = arg(thread, args->tag);
-    if (args->status) frame->list = arg(thread, args->status);
-    if (frame->peer == PEER_NULL) frame->bytes = 0;
+    if (frame->peer == PEER_NULL) frame->bytes = frame->asked = 0;
+    if (function_row(frame->function)->flags & FLAG_COMPLETES) copy_requests(thread);
     const struct handle *group = args->handle ? find_group(thread, frame, frame->handle) : 0;
     if (group) frame->group = group->file;
-    if (function_row(frame->function)->size == SIZE_LISTED) frame->bytes = listed_bytes(thread);
+    if (function_row(frame->function)->size == SIZE_LISTED) frame->bytes = frame->asked = listed_bytes(thread);
     return 0;
 }
 
 GLOBAL u64 message_slot(u64 bytes) {
     if (message_slot_bytes) {
         u64 slot = bytes / message_slot_bytes;
-        return slot < LINEAR_MESSAGE_SLOTS ? slot : LINEAR_MESSAGE_SLOTS - 1;
+        return slot < LAST_LINEAR_SLOT ? slot : LAST_LINEAR_SLOT;
     }
     u64 bits = 0;
     for (u64 step = 32; step; step /= 2) {
@@ -77,7 +77,7 @@ GLOBAL u64 message_slot(u64 bytes) {
 }
 
 GLOBAL int count_message(struct thread *thread, u64 group, s64 peer, s64 bytes) {
-    if (!thread || peer < 0 || (parent_frame(thread)->state & (FRAME_IN_IO | FRAME_IN_MPI))) return 0;
+    if (!thread || peer < 0 || !is_programs_own(thread)) return 0;
     struct sends_key key = {thread->account.process, group, peer};
     struct sends *sent = map_entry(&sends, &key);
     if (!sent) {
@@ -130,19 +130,12 @@ GLOBAL int start_requests(struct thread *thread) {
     return 0;
 }
 
-/* A status says what really arrived. Its ignoring constants are unreadable addresses. */
-GLOBAL int read_status(struct frame *frame) {
-    s32 status[6];
-    if (!frame || frame->list < 4096 || frame->peer == PEER_NULL) return 0;
-    u32 abi = library_of(frame)->abi;
-    if (abi == ABI_MPICH && !read_user(status, 16, frame->list)) {
-        frame->bytes = (u32)status[0] | (u64)((u32)status[1] >> 1) << 32;
-        frame->peer = status[2], frame->tag = status[3];
-    } else if (abi == ABI_OPEN_MPI && !read_user(status, 24, frame->list)) {
-        frame->bytes = (u32)status[4] | (u64)status[5] << 32;
-        frame->peer = status[0], frame->tag = status[1];
-    }
-    return 0;
+/* A receive's arguments only give the room for the message. What arrived is in the status. */
+INLINE void settle_receive(struct frame *frame, const struct function *function) {
+    struct status status = read_status(frame, function->args.status ? frame->list : 0);
+    if (frame->peer == PEER_NULL) return;
+    if (status.bytes >= 0) frame->peer = status.source, frame->tag = status.tag;
+    if (frame->bytes) frame->bytes = status.bytes;
 }
 
 /* Does what the top frame's communication call, which has succeeded, did. */
@@ -151,7 +144,8 @@ GLOBAL int settle_communication(struct thread *thread) {
     struct frame *frame = top_frame(thread);
     const struct function *function = function_row(frame->function);
     if (function->flags & FLAG_MESSAGE) count_message(thread, frame->group, frame->peer, frame->bytes);
-    if (function->args.status) read_status(frame);
+    if (function->flags & FLAG_RECEIVES) settle_receive(frame, function);
+    if (function->flags & FLAG_COMPLETES) complete_requests(thread, frame->count, function->flags & FLAG_SEVERAL);
     if (function->effect >= EFFECT_DUPLICATE) return make_group(thread);
     if (function->effect == EFFECT_START) {
         frame->count = function->args.count ? (u32)frame->count : 1;
@@ -159,9 +153,10 @@ GLOBAL int settle_communication(struct thread *thread) {
     }
     if (function->effect == EFFECT_CLOSE) return close_handle(thread, HANDLES_MPI, frame->handle, 0);
     frame->request = function->args.out ? read_word(frame->out, has_narrow_handles(frame)) : frame->other;
+    if (function->args.out) watch_request(thread, (function->flags & FLAG_RECEIVES) && frame->bytes < 0);
     if (function->effect == EFFECT_PERSISTENT) {
         struct handle send = {.file = frame->group, .object = frame->bytes, .number = frame->peer};
-        frame->bytes = 0;
+        frame->bytes = frame->asked = 0;
         set_handle(thread, HANDLES_MPI, frame->request, &send);
     }
     return 0;

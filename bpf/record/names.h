@@ -2,7 +2,7 @@
 /* Names are hashed where they are seen, and the text is sent unless it was sent lately. */
 #pragma once
 
-#include "state.h"
+#include "engine.h"
 
 enum { HASH_BLOCK = 64, SENT_NAMES = 1 << 16 };
 
@@ -19,8 +19,28 @@ GLOBAL u64 hash_block(const struct name_note *name, u64 hash, u64 block) {
 INLINE bool send_name(struct name_note *name) {
     u64 length = name->head.length;
     pin(length);
-    name->head.kind = NOTE_NAME;
+    name->head.kind = NOTE_NAME, name->head.time = now();
     return length <= MAX_NAME && send_note(name, sizeof name->head + length, false);
+}
+
+/* The length of the first component of a kernel path, which is its leaf. */
+GLOBAL u64 leaf_length(const struct name_note *name) {
+    enum { LONGEST_LEAF = 255 };
+    u64 length = 0;
+    while (name && length < LONGEST_LEAF && name->text[length]) length++;
+    return length;
+}
+
+/* Hashes the end of a file's last component, which is the same however the file is named. */
+GLOBAL u64 hash_leaf(const struct name_note *name, u64 end) {
+    if (!name) return 0;
+    u64 tail = 0;
+    for (u64 i = 1; i <= sizeof tail && i <= end; i++) {
+        u8 letter = name->text[(end - i) % MAX_NAME];
+        if (letter == '/') break;
+        tail = tail << 8 | letter;
+    }
+    return mix(1, tail);
 }
 
 /* Returns the id of the name whose form, parent, length and text are filled in. */
@@ -30,10 +50,17 @@ GLOBAL u64 publish_name(struct name_note *name, u64 marks) {
     pin(length);
     if (length > MAX_NAME) return NAME_FOLDED;
     for (int i = 0; i < HASH_BLOCK; i++) ((volatile u8 *)name->text)[length + i] = 0;
-    u64 id = mix(mix(1, name->head.form), name->head.parent);
+    u32 form = name->head.form;
+    if (form <= FORM_LIBRARY_ARGUMENT) {
+        name->head.leaf = hash_leaf(name, form == FORM_KERNEL_PATH ? leaf_length(name) : length);
+        name->head.generation = rename_slot(name->head.leaf)->generation;
+    }
+    if (form == FORM_KERNEL_PATH) marks |= NAME_OPENED;
+    if (form == FORM_LIBRARY_ARGUMENT) marks |= NAME_LIBRARY, form = FORM_SYSCALL_ARGUMENT;
+    u64 id = mix(mix(1, (u64)name->head.generation << 32 | form), name->head.parent);
     for (u64 block = 0; block <= MAX_NAME / HASH_BLOCK && block * HASH_BLOCK < name->head.length; block++)
         id = hash_block(name, id, block);
-    name->head.id = id = (id & ~(u64)NAME_SYSTEM) | NAME_FIRST | marks;
+    name->head.id = id = (id & ~(u64)NAME_MARKS) | NAME_FIRST | marks;
     u64 *sent = &sent_names[(id >> 32) % SENT_NAMES];
     if (*sent == id) return id;
     /* Without rows for them, more names would only fill the loader's memory. */
@@ -55,7 +82,16 @@ GLOBAL u64 name_string(struct name_note *name, u64 address, u64 form, u64 parent
     return publish_name(name, 0);
 }
 
-INLINE void send_alias(struct name_note *name, u64 anonymous, u64 named) {
-    name->head = (struct name_head){.form = FORM_ALIAS, .id = anonymous, .parent = named};
+/* Names an object by the numbers that stand for it in its file, where the loader can look them up. */
+GLOBAL u64 name_numbers(struct name_note *name, u64 form, u64 file, u64 first, u64 second) {
+    if (!name || file < NAME_FIRST) return NAME_UNKNOWN;
+    name->head = (struct name_head){.form = form, .parent = file, .length = 2 * sizeof(u64)};
+    ((u64 *)name->text)[0] = first, ((u64 *)name->text)[1] = second;
+    return publish_name(name, 0);
+}
+
+/* Tells the loader that what was called `old` is now `new`. */
+INLINE void send_new_name(struct name_note *name, u32 form, u64 old, u64 new) {
+    name->head = (struct name_head){.form = form, .id = old, .parent = new};
     send_name(name);
 }

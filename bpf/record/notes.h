@@ -19,6 +19,7 @@ enum note_kind {
     NOTE_SAMPLE,
     NOTE_OVER_BUDGET,
     NOTE_MANY_ROWS,
+    NOTE_INTERVAL,
 };
 
 enum name_form {
@@ -31,6 +32,13 @@ enum name_form {
     FORM_OBJECT,
     /* A new name for an anonymous object, which is now `parent`. */
     FORM_ALIAS,
+    /* The file `id` has been renamed to `parent`. */
+    FORM_RENAME,
+    /* Two numbers that stand for an object of the file `parent`: an HDF5 object's address; the address of a
+     * heap and the index of a region in it; a netCDF group and variable. */
+    FORM_ADDRESS,
+    FORM_REGION,
+    FORM_VARIABLE,
 };
 
 struct name_head {
@@ -40,12 +48,22 @@ struct name_head {
     /* How many components of a kernel path lie below its mount point, plus 1. */
     u64 below_mount;
     u8 file_system[16];
+    u64 time;
+    /* A hash of the last component, and how often a file with that hash has been renamed. */
+    u32 leaf, generation;
 };
 
 struct name_note {
     struct name_head head;
     /* Room for one more component, and for padding to a whole block of the hash. */
     u8 text[MAX_NAME + 320];
+};
+
+struct interval_note {
+    u32 kind, unused;
+    struct row_key key;
+    struct interval interval;
+    u64 end;
 };
 
 struct process_note {

@@ -17,8 +17,9 @@ enum limit {
     MAX_VARIABLES = 20,
     MAX_PARENT_NAMES = 32,
     BIN_COUNT = 128,
-    SLOT_COUNT = 10,
-    LINEAR_MESSAGE_SLOTS = 10000,
+    MAX_REQUESTS = 128,
+    /* In nanoseconds. Shorter pauses between calls do not end an interval. */
+    SHORTEST_PAUSE = 1 << 14,
     SAMPLE_SLOTS = 32,
     RECENT_CALLS = 256,
 };
@@ -85,10 +86,23 @@ struct site {
     u32 address;
 };
 
-/* Names travel as hashes, which are never as small as these. */
-enum name_id { NAME_NONE, NAME_FOLDED, NAME_UNKNOWN, NAME_UNREADABLE, NAME_IGNORED, NAME_FIRST = 256 };
-/* The bit of a hash that marks the system's settings and tables. */
-enum { NAME_SYSTEM = 512 };
+/* Names travel as hashes, which all have the bit NAME_FIRST. */
+enum name_id {
+    NAME_NONE,
+    NAME_FOLDED,
+    NAME_UNKNOWN,
+    NAME_UNREADABLE,
+    NAME_IGNORED,
+    /* The object of a call on more than one dataset. */
+    NAME_SEVERAL,
+    NAME_FIRST = 1 << 8,
+    /* Bits of a hash: the file holds the system's settings; the name is the one that the kernel has for an
+     * open file; the name is a library's argument, and without this bit it is the same argument of a system call. */
+    NAME_SYSTEM = 1 << 9,
+    NAME_OPENED = 1 << 10,
+    NAME_LIBRARY = 1 << 11,
+    NAME_MARKS = NAME_SYSTEM | NAME_OPENED | NAME_LIBRARY,
+};
 
 enum peer_id { PEER_NONE = -1, PEER_NULL = -2 };
 enum group_id { GROUP_UNKNOWN, GROUP_WORLD, GROUP_SELF };
@@ -103,14 +117,24 @@ struct row_key {
     u64 process, path, file, object;
 };
 
+/* Calls were under way for `busy` nanoseconds since `start`. The first was made by the thread `tid`. */
+struct interval {
+    u64 start, busy, tid;
+};
+
+/* The ledger copies each counter to the field of profile.Row that has its name. */
 struct row {
     u64 calls, errors, time, self_time, slowest, first, last, start_sum;
-    u64 bytes, unknown_sizes;
-    /* The calls during which some probes rested. */
-    u64 rested;
+    u64 bytes, unknown_sizes, asked, written;
     u64 sequential, consecutive, aligned, end_offset;
     u64 collective_asked, collective_refused, refusal_causes;
     u64 sizes[SLOT_COUNT], latencies[SLOT_COUNT];
+    /* The latest interval, which ends at `last`. */
+    struct interval interval;
+    /* The calls during which some probes were switched off. */
+    u64 rested;
+    /* The transfers that met the end of the file or of the disk, and may have been made for another call. */
+    u64 cut_short;
 };
 
 struct sends_key {
@@ -133,7 +157,7 @@ struct handle_key {
 struct event {
     struct row_key key;
     u64 start, duration, self_time;
-    s64 bytes, offset;
+    s64 bytes, asked, written, offset;
     u64 group, request;
     s32 tid, peer, tag, source;
     u64 failed;

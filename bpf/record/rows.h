@@ -2,20 +2,25 @@
 /* The counters of finished calls, and their events. */
 #pragma once
 
-#include "state.h"
+#include "busy.h"
 
-/* The bounds are those of profile.SizeBounds and profile.LatencyBounds. */
-INLINE int size_slot(u64 bytes) {
-    if (bytes <= 100 << 10) return bytes <= 100 ? 0 : bytes <= 1 << 10 ? 1 : bytes <= 10 << 10 ? 2 : 3;
-    if (bytes <= 10 << 20) return bytes <= 1 << 20 ? 4 : bytes <= 4 << 20 ? 5 : 6;
-    return bytes <= 100 << 20 ? 7 : bytes <= 1 << 30 ? 8 : 9;
-}
+/* Finds the slot of a value among nine inclusive upper bounds, whose names end in their number. */
+#define SLOT_OF(value, bound)                                                                                          \
+    ((value) <= bound##3   ? (value) <= bound##0   ? 0                                                                 \
+                             : (value) <= bound##1 ? 1                                                                 \
+                             : (value) <= bound##2 ? 2                                                                 \
+                                                   : 3                                                                 \
+     : (value) <= bound##6 ? (value) <= bound##4   ? 4                                                                 \
+                             : (value) <= bound##5 ? 5                                                                 \
+                                                   : 6                                                                 \
+     : (value) <= bound##7 ? 7                                                                                         \
+     : (value) <= bound##8 ? 8                                                                                         \
+                           : 9)
+_Static_assert(SLOT_COUNT == 10, "SLOT_OF knows ten slots");
 
-INLINE int latency_slot(u64 time) {
-    if (time <= 1000000) return time <= 1000 ? 0 : time <= 10000 ? 1 : time <= 100000 ? 2 : 3;
-    if (time <= 1000000000) return time <= 10000000 ? 4 : time <= 100000000 ? 5 : 6;
-    return time <= 10000000000 ? 7 : time <= 100000000000 ? 8 : 9;
-}
+INLINE int size_slot(u64 bytes) { return SLOT_OF(bytes, SIZE_BOUND_); }
+
+INLINE int latency_slot(u64 time) { return SLOT_OF(time, LATENCY_BOUND_); }
 
 INLINE void count_in_slot(u64 *slots, u64 slot) {
     pin(slot);
@@ -32,16 +37,20 @@ GLOBAL int add_path(const struct thread *thread, u64 id) {
     return map_add(&paths, &id, &copy);
 }
 
+INLINE struct row *find_row(const struct row_key *key) {
+    struct row *row = map_lookup(&rows, key);
+    map_pointer more = row ? 0 : late_map(more_rows);
+    return more ? map_lookup(more, key) : row;
+}
+
 /* When the rows run out, names give way so that the totals stay exact. */
 INLINE struct row *new_row(struct thread *thread, const struct frame *frame, struct row_key *key) {
     enum { MANY_ROWS = 1 << 13 };
     map_pointer more = late_map(more_rows);
-    struct row *row = more ? map_lookup(more, key) : 0;
-    if (row) return row;
     if (!more && ++rows_made % MANY_ROWS == 0) send_note(&(u32){NOTE_MANY_ROWS}, sizeof(u32), true);
     thread->account.path.length = frame->path_length;
     if (!map_lookup(&paths, &key->path)) add_path(thread, key->path);
-    row = map_entry(&rows, key);
+    struct row *row = map_entry(&rows, key);
     if (!row && more) row = map_entry(more, key);
     if (row) return row;
     lose(LOSS_FOLDED_ROWS);
@@ -71,7 +80,7 @@ INLINE void count_transfer(struct row *row, const struct frame *frame) {
 /* Counts the top frame. */
 INLINE void count_call(struct thread *thread, const struct frame *frame, const struct function *function, u64 end) {
     struct row_key key = key_of(thread, frame);
-    struct row *row = map_lookup(&rows, &key);
+    struct row *row = find_row(&key);
     if (!row) row = new_row(thread, frame, &key);
     if (!row) {
         lose(LOSS_ROWS);
@@ -83,12 +92,16 @@ INLINE void count_call(struct thread *thread, const struct frame *frame, const s
     tally(row->self_time, time - frame->inner_time);
     count_in_slot(row->latencies, latency_slot(time));
     if (time > row->slowest) row->slowest = time;
+    mark_busy(thread, row, &key, frame->start, end);
     if (!row->first) row->first = frame->start;
     if (end > row->last) row->last = end;
     if (!(function->flags & FLAG_SYSCALL)) tally(row->start_sum, frame->start - epoch);
     if (frame->state & FRAME_RESTED) tally(row->rested, 1);
     if (frame->bytes < 0) tally(row->unknown_sizes, 1);
     if (frame->bytes > 0) tally(row->bytes, frame->bytes);
+    if (frame->bytes > 0 && frame->written) tally(row->written, frame->written);
+    if (frame->asked > 0) tally(row->asked, frame->asked);
+    if (frame->state & FRAME_CUT_SHORT) tally(row->cut_short, 1);
     if (frame->state & FRAME_FAILED)
         tally(row->errors, 1);
     else if (function->size == SIZE_TYPED || function->size == SIZE_LISTED ||
@@ -99,12 +112,15 @@ INLINE void count_call(struct thread *thread, const struct frame *frame, const s
 GLOBAL int send_event(struct thread *thread, u64 end) {
     if (!thread) return 0;
     const struct frame *frame = top_frame(thread);
-    struct event event = {
+    struct event *event = &thread->scratch.event;
+    *event = (struct event){
         .key = key_of(thread, frame),
         .start = frame->start,
         .duration = end - frame->start,
         .self_time = end - frame->start - frame->inner_time,
         .bytes = frame->bytes,
+        .asked = frame->asked || frame->bytes >= 0 ? frame->asked : -1,
+        .written = frame->bytes > 0 ? frame->written : 0,
         .offset = frame->offset,
         .group = frame->group,
         .request = frame->request,
@@ -114,6 +130,6 @@ GLOBAL int send_event(struct thread *thread, u64 end) {
         .source = frame->source,
         .failed = frame->state & FRAME_FAILED,
     };
-    if (ring_write(&events, &event, sizeof event, false)) lose(LOSS_EVENTS);
+    if (ring_write(&events, event, sizeof *event, false)) lose(LOSS_EVENTS);
     return 0;
 }

@@ -2,7 +2,7 @@
 /* Pushing and popping frames, and repairing the stack when returns go missing. */
 #pragma once
 
-#include "engine.h"
+#include "bytes.h"
 #include "rows.h"
 #include "timeline.h"
 
@@ -60,23 +60,6 @@ INLINE void start_frame(struct thread *thread, struct frame *frame) {
     frame->start = now();
 }
 
-/* Turns what the top frame's own arguments or its inner calls say into read, written and bytes. */
-INLINE void settle_bytes(struct frame *frame, const struct function *function) {
-    if (function->size == SIZE_BELOW) {
-        /* Beside MPI-IO, a system call is a profiler's or a log's. */
-        if (!(frame->state & FRAME_USES_MPI_IO) || (function->flags & FLAG_REGION))
-            frame->read += frame->plain_read, frame->written += frame->plain_written;
-        frame->bytes = frame->state & FRAME_UNKNOWN_BELOW ? -1 : (s64)(frame->read + frame->written);
-        return;
-    }
-    bool moves = function->flags & (FLAG_READS | FLAG_WRITES);
-    u64 bytes = frame->bytes > 0 ? frame->bytes : 0;
-    frame->read = function->flags & FLAG_READS ? bytes : 0;
-    frame->written = function->flags & FLAG_WRITES ? bytes : 0;
-    frame->state &= ~FRAME_UNKNOWN_BELOW;
-    if (moves && frame->bytes < 0) frame->state |= FRAME_UNKNOWN_BELOW;
-}
-
 /* Books the top frame's time as I/O or MPI, unless a call around it will. */
 INLINE void account_time(struct account *account, const struct frame *frame, const struct frame *parent, u64 end) {
     u64 time = end - frame->start;
@@ -88,7 +71,9 @@ INLINE void account_time(struct account *account, const struct frame *frame, con
     if (parent->state & FRAME_IN_IO) return;
     if (frame->state & FRAME_IN_IO) {
         if ((frame->state & (FRAME_SILENT | FRAME_BUSY)) == FRAME_SILENT) return;
-        struct bin call = {time, frame->read, frame->written};
+        u32 flags = function_row(frame->function)->flags;
+        struct bin call = {time, frame->read, frame->written, flags & FLAG_READS ? time : 0,
+                           flags & FLAG_WRITES ? time : 0};
         account->io_time += time;
         add_to_timeline(account, &call, end - epoch);
     } else if (is_outermost(frame, parent)) {
@@ -96,21 +81,23 @@ INLINE void account_time(struct account *account, const struct frame *frame, con
     }
 }
 
-INLINE void pass_bytes_up(const struct frame *frame, struct frame *parent, u8 table) {
-    enum { LAST_STANDARD_STREAM = 2 };
-    if (table == HANDLES_MPI_FILE) parent->state |= FRAME_USES_MPI_IO;
-    if (table != HANDLES_DESCRIPTOR && table != HANDLES_STREAM) {
-        parent->read += frame->read, parent->written += frame->written;
-        return;
-    }
-    /* A library's error messages and its look at the time zone are not its data. */
-    bool is_aside = frame->handle <= LAST_STANDARD_STREAM || (frame->file & NAME_SYSTEM);
-    if (!is_aside || (function_row(parent->function)->flags & FLAG_REGION))
-        parent->plain_read += frame->read, parent->plain_written += frame->written;
+/* A call learns from the calls inside what its arguments do not tell. */
+INLINE void pass_names_up(const struct frame *frame, struct frame *parent, const struct function *function) {
+    /* An open that was handed the same name has found the file itself, past any symbolic links. */
+    if (function->effect == EFFECT_OPEN && (frame->file & NAME_OPENED) && (frame->other | NAME_LIBRARY) == parent->file)
+        parent->other = parent->file, parent->file = frame->file;
+    /* netCDF-4 reads a variable through HDF5, which knows its name. */
+    if ((parent->state & FRAME_BY_NUMBER) && (function->flags & FLAG_DATA) && function->handles == HANDLES_HDF5 &&
+        frame->object >= NAME_FIRST)
+        parent->object = frame->object;
+    /* A handle made before tracing began takes its names from the calls inside. */
+    if (!(parent->state & FRAME_UNKNOWN_HANDLE)) return;
+    if (parent->file < NAME_FIRST && frame->file) parent->file = frame->file;
+    if (parent->object == NAME_UNKNOWN && frame->object) parent->object = frame->object;
 }
 
 INLINE void tell_parent(const struct frame *frame, struct frame *parent, const struct function *function, u64 end) {
-    pass_bytes_up(frame, parent, function->handles);
+    pass_bytes_up(frame, parent, function);
     parent->state |= frame->state & (FRAME_UNKNOWN_BELOW | FRAME_BUSY);
     if (parent->left_at) parent->left_at = end;
     if (frame->state & FRAME_SILENT) {
@@ -120,10 +107,7 @@ INLINE void tell_parent(const struct frame *frame, struct frame *parent, const s
     parent->inner_time += end - frame->start;
     parent->state |= FRAME_BUSY;
     if (function->flags & FLAG_TRUNCATES) parent->state |= FRAME_TRUNCATED;
-    /* A handle made before tracing began takes its names from the calls inside. */
-    if ((parent->state & FRAME_UNKNOWN_HANDLE) && parent->file < NAME_FIRST && frame->file) parent->file = frame->file;
-    if ((parent->state & FRAME_UNKNOWN_HANDLE) && parent->object == NAME_UNKNOWN && frame->object)
-        parent->object = frame->object;
+    pass_names_up(frame, parent, function);
 }
 
 /* Records the top frame as a call that ended at `end`, and pops it. */

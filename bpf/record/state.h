@@ -26,8 +26,21 @@ struct thread zeros;
 struct handle {
     u64 file, object;
     u32 extra_references, children;
-    /* A persistent send's destination, or a grid's number of dimensions. */
+    /* A persistent send's destination, a grid's number of dimensions, a receive's room, or whether an
+     * HDF5 object has no name yet or an MPI file has a strided view. */
     s64 number;
+    /* The load address of the library that made the handle, or 0 if that is not known. */
+    u64 copy;
+};
+
+/* The pending receives are kept with the handles. Their `file` is their call path. */
+enum { TABLE_RECEIVES = HANDLES_DESCRIPTOR + 1 };
+
+/* A name that is used again after a rename stands for another file, and so gets another id. */
+enum { RENAME_SLOTS = 1024 };
+struct rename_slot {
+    u32 generation, repeats;
+    u64 target;
 };
 
 enum { NOTES_BYTES = 8 << 20 };
@@ -77,6 +90,18 @@ INLINE struct frame *frame_at(struct thread *thread, u64 depth) { return &thread
 INLINE struct frame *top_frame(struct thread *thread) { return frame_at(thread, thread->account.depth); }
 
 INLINE struct frame *parent_frame(struct thread *thread) { return frame_at(thread, thread->account.depth - 1); }
+
+INLINE bool is_outermost_io(const struct frame *frame, const struct frame *parent) {
+    return frame->state & ~parent->state & FRAME_IN_IO;
+}
+
+/* Says whether a call is known to be on another file than the call around it, as for a virtual dataset. */
+INLINE bool is_other_file(const struct frame *frame, const struct frame *parent) {
+    return (frame->file & parent->file & NAME_OPENED) && frame->file != parent->file;
+}
+
+/* `share` is in 65536ths. */
+INLINE u64 scale(u64 amount, u64 share) { return (amount >> 16) * share + (((amount & 0xffff) * share) >> 16); }
 
 /* Processes that share a counter only make each other look again. Each counter has a cache line of its own. */
 u64 handle_changes[256][8];

@@ -10,6 +10,40 @@ enum { FIRST_RESTART_CODE = -516, LAST_RESTART_CODE = -512 };
 /* The catalog row of each system call number, or 0. */
 SETTING u16 syscall_functions[MAX_SYSCALLS];
 
+/* Some system calls do many things, of which only some concern a file system. */
+INLINE bool reaches_file_system(const struct function *function, u32 request) {
+    enum { GET_LOCK = 5, SET_LOCK_AND_WAIT = 7, GET_OPEN_LOCK = 36, SET_OPEN_LOCK_AND_WAIT = 38, SET_LEASE = 1024 };
+    enum { TERMINAL_REQUESTS = 'T', SYNCHRONOUS = 4 };
+    switch (function->effect) {
+    case EFFECT_LOCK:
+        return (request >= GET_LOCK && request <= SET_LOCK_AND_WAIT) ||
+               (request >= GET_OPEN_LOCK && request <= SET_OPEN_LOCK_AND_WAIT) || request == SET_LEASE;
+    case EFFECT_CONTROL:
+        return (u8)(request >> 8) != TERMINAL_REQUESTS;
+    case EFFECT_SYNC_MAPPING:
+        return request & SYNCHRONOUS;
+    }
+    return true;
+}
+
+/* Tells the loader of the top frame's rename, and gives the next file with the old name an id of its own.
+ * Each id costs rows, so that stops once the same rename has been repeated a few times, or at a bound. */
+GLOBAL int follow_rename(struct thread *thread) {
+    enum { EXCHANGE = 2, MOST_REPEATS = 16, MOST_GENERATIONS = 1 << 14 };
+    if (!thread) return 0;
+    const struct frame *frame = top_frame(thread);
+    s32 folder = function_row(frame->function)->args.other ? (s32)frame->other : CURRENT_FOLDER;
+    u64 target = name_argument(thread, frame->list, folder, FORM_SYSCALL_ARGUMENT);
+    if (frame->file < NAME_FIRST || target < NAME_FIRST || (frame->key & EXCHANGE)) return 0;
+    resolve_name(thread);
+    struct rename_slot *slot = rename_slot(thread->scratch.name.head.leaf);
+    slot->repeats = slot->target == target ? slot->repeats + 1 : 0;
+    slot->target = target;
+    send_new_name(&thread->scratch.name, FORM_RENAME, frame->file, target);
+    if (slot->repeats < MOST_REPEATS && slot->generation < MOST_GENERATIONS) slot->generation++;
+    return 0;
+}
+
 /* Finds the file of the system call that is being entered, and where in it a transfer starts. */
 INLINE void describe_syscall(struct thread *thread, struct frame *frame, const struct function *function,
                              bool is_runtime) {
@@ -22,6 +56,9 @@ INLINE void describe_syscall(struct thread *thread, struct frame *frame, const s
     if (frame->file == NAME_IGNORED && function->args.other) {
         frame->file = name_descriptor(thread, frame->other, is_runtime);
         frame->handle = frame->other, frame->offset = -1;
+        /* The next row of the catalog is the same call as a read. */
+        function = function_row(++frame->function);
+        extend_path(thread, frame, parent_frame(thread));
     }
     if (frame->file == NAME_IGNORED || frame->offset >= 0 || function->size != SIZE_RESULT) return;
     frame->offset = descriptor_position(frame->handle, function->flags & FLAG_WRITES);
@@ -44,7 +81,11 @@ GLOBAL int enter_syscall(struct thread *thread, u64 number, u64 sp, u64 ip) {
             return 0;
         }
     }
-    if (function->flags & FLAG_SILENT) return 0;
+    if (function->effect && !reaches_file_system(function, arg(thread, function->args.key))) return 0;
+    /* Without the POSIX layer, transfers are still watched to learn what the MPI-IO call around them moves. */
+    if ((function->flags & FLAG_SILENT) &&
+        (function->size != SIZE_RESULT || function_row(top_frame(thread)->function)->handles != HANDLES_MPI_FILE))
+        return 0;
     if (passes_over(thread, number, sp, true)) return 0;
     prepare_parent(thread, number, sp);
     bool in_loader = is_in_dynamic_loader(thread, ip);
@@ -59,7 +100,7 @@ GLOBAL int enter_syscall(struct thread *thread, u64 number, u64 sp, u64 ip) {
         return 0;
     }
     if (function->size == SIZE_UNKNOWN) frame->bytes = -1;
-    frame->object = parent_frame(thread)->object;
+    if (!is_other_file(frame, parent_frame(thread))) frame->object = parent_frame(thread)->object;
     frame->state |= FRAME_SYSCALL;
     thread->account.syscalls++;
     start_frame(thread, frame);
@@ -73,7 +114,9 @@ GLOBAL int leave_syscall(struct thread *thread, s64 result) {
     const struct function *function = function_row(frame->function);
     if (result >= 0 && function->effect == EFFECT_OPEN) {
         forget_descriptor(thread, result);
-        frame->file = name_descriptor(thread, result, false);
+        if ((frame->state & FRAME_NAME_PENDING) && thread->account.depth > 1) resolve_name(thread);
+        frame->other = frame->file, frame->file = name_descriptor(thread, result, false);
+        if (is_other_file(frame, parent_frame(thread))) frame->object = NAME_NONE;
     } else if (frame->state & FRAME_NAME_PENDING) {
         resolve_name(thread);
     }
@@ -88,6 +131,9 @@ GLOBAL int leave_syscall(struct thread *thread, s64 result) {
     } else if (function->size == SIZE_RESULT) {
         frame->bytes = result;
         classify_access(thread, frame, function->flags & FLAG_WRITES);
+    } else if (function->effect == EFFECT_RENAME) {
+        follow_rename(thread);
     }
+    if (function->size == SIZE_RESULT) settle_transfer(thread, frame, function);
     return pop_frame(thread, end);
 }

@@ -26,6 +26,8 @@ enum frame_state {
     FRAME_ALIGNED = 1 << 15,
     FRAME_USES_MPI_IO = 1 << 16,
     FRAME_RESTED = 1 << 17,
+    FRAME_CUT_SHORT = 1 << 18,
+    FRAME_BY_NUMBER = 1 << 19,
 };
 
 struct frame {
@@ -34,8 +36,10 @@ struct frame {
     /* When the function left by a tail jump, or the last traced call after that ended. */
     u64 left_at;
     u64 path, file, object;
-    /* Both are -1 if unknown. */
-    s64 bytes, offset;
+    /* Each is -1 if unknown. */
+    s64 bytes, asked, offset;
+    /* What the calls inside, or in the end the call itself, asked for in vain. */
+    s64 unmet;
     /* What the library calls directly inside moved, and what the system calls and stdio did. */
     u64 read, written, plain_read, plain_written;
     /* Arguments that are needed on return. */
@@ -48,7 +52,7 @@ struct frame {
 };
 
 struct bin {
-    u64 time, read, written;
+    u64 time, read, written, read_time, write_time;
 };
 
 /* The part of a thread that the loader reads. When the thread ends it is sent
@@ -83,9 +87,18 @@ struct thread {
     u64 args[16];
     /* By table. A descriptor's value is its open file, and its object the inode. */
     struct memo memos[HANDLES_DESCRIPTOR + 1];
+    /* The load address of the library whose call is being entered or left. */
+    u64 copy;
+    u64 next_interval_due;
+    /* The requests that the program is waiting for. */
+    u64 requests[MAX_REQUESTS];
     struct account account;
+    /* Working space, for which the 512 bytes of a BPF stack are too few. */
     union {
         struct name_note name;
         struct group_note group;
+        struct interval_note interval;
+        struct event event;
+        u64 words[MAX_NAME / sizeof(u64)];
     } scratch;
 };

@@ -8,13 +8,18 @@ enum { FIRST_BIN_SHIFT = 20, MAX_WIDENINGS = 36 };
 
 INLINE struct bin *bin_at(struct account *account, u64 index) { return &account->bins[index % BIN_COUNT]; }
 
+INLINE void add_to_bin(struct bin *bin, const struct bin *more) {
+    bin->time += more->time, bin->read += more->read, bin->written += more->written;
+    bin->read_time += more->read_time, bin->write_time += more->write_time;
+}
+
 /* Bin i takes bins 2i and 2i+1, which no earlier step has overwritten. */
 GLOBAL int merge_bins(struct account *account, u64 index) {
     if (!account) return 0;
     struct bin sum = {0};
     if (index < BIN_COUNT / 2) {
-        struct bin *even = bin_at(account, 2 * index), *odd = bin_at(account, 2 * index + 1);
-        sum = (struct bin){even->time + odd->time, even->read + odd->read, even->written + odd->written};
+        sum = *bin_at(account, 2 * index);
+        add_to_bin(&sum, bin_at(account, 2 * index + 1));
     }
     *bin_at(account, index) = sum;
     return 0;
@@ -27,8 +32,6 @@ GLOBAL int widen_bins(struct account *account) {
     return 0;
 }
 
-INLINE u64 scale(u64 amount, u64 share) { return (amount >> 16) * share + (((amount & 0xffff) * share) >> 16); }
-
 /* Moves the part of `rest`, which ends at `end`, that falls into its first bin.
  * Returns whether any is left. */
 GLOBAL int fill_bin(struct account *account, struct bin *rest, u64 end) {
@@ -38,10 +41,12 @@ GLOBAL int fill_bin(struct account *account, struct bin *rest, u64 end) {
     struct bin part = *rest, *bin = bin_at(account, index);
     if (room < rest->time) {
         u64 share = (room << 16) / rest->time;
-        part = (struct bin){room, scale(rest->read, share), scale(rest->written, share)};
+        part = (struct bin){room, scale(rest->read, share), scale(rest->written, share), rest->read_time ? room : 0,
+                            rest->write_time ? room : 0};
     }
-    bin->time += part.time, bin->read += part.read, bin->written += part.written;
+    add_to_bin(bin, &part);
     rest->time -= part.time, rest->read -= part.read, rest->written -= part.written;
+    rest->read_time -= part.read_time, rest->write_time -= part.write_time;
     return rest->time != 0;
 }
 
@@ -61,6 +66,5 @@ INLINE void add_to_timeline(struct account *account, struct bin *call, u64 end) 
         spread_over_bins(account, call, end);
         return;
     }
-    struct bin *bin = bin_at(account, index);
-    bin->time += call->time, bin->read += call->read, bin->written += call->written;
+    add_to_bin(bin_at(account, index), call);
 }

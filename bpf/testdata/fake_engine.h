@@ -8,6 +8,8 @@ INLINE u64 name_working_folder(struct thread *thread) { return NAME_NONE; }
 INLINE struct descriptor *find_descriptor(const struct thread *thread, s32 number) { return 0; }
 INLINE void forget_descriptor(const struct thread *thread, s32 number) {}
 INLINE s64 descriptor_position(s32 number, bool writes) { return -1; }
+static struct rename_slot rename_slots[RENAME_SLOTS];
+INLINE struct rename_slot *rename_slot(u32 index) { return &rename_slots[index % RENAME_SLOTS]; }
 INLINE bool is_in_dynamic_loader(const struct thread *thread, u64 ip) { return false; }
 INLINE void on_code_mapped(struct thread *thread, s32 descriptor) {}
 INLINE void on_collective_io_asked(const struct thread *thread) {}

@@ -7,13 +7,19 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"iotrace/aggregate/profile"
 )
 
 // DefaultLayers are traced unless others are asked for.
-func DefaultLayers() []string { return []string{"hdf5", "netcdf", "mpiio", "posix"} }
+func DefaultLayers() []string {
+	return []string{profile.LayerHDF5, profile.LayerNetCDF, profile.LayerMPIIO, profile.LayerPOSIX}
+}
 
 // Layers lists all that can be asked for. The last two add MPI's polling calls and light calls.
-func Layers() []string { return append(DefaultLayers(), "mpi", "stdio", pollLayer, lightLayer) }
+func Layers() []string {
+	return append(DefaultLayers(), profile.LayerMPI, profile.LayerStdio, pollLayer, lightLayer)
+}
 
 const (
 	pollLayer  = "mpi-poll"
@@ -34,19 +40,20 @@ func Select(layers []string) ([]Function, error) {
 	}
 	asked := func(layer string) bool {
 		return slices.Contains(layers, layer) ||
-			layer == "mpi" && (slices.Contains(layers, pollLayer) || slices.Contains(layers, lightLayer))
+			layer == profile.LayerMPI && (slices.Contains(layers, pollLayer) || slices.Contains(layers, lightLayer))
 	}
 	selected := make([]Function, 0, len(allRows()))
 	for _, row := range allRows() {
 		switch {
 		case asked(row.Layer) && (row.OptIn == "" || asked(row.OptIn)):
 		case strings.HasPrefix(row.Name, "MPI_Comm_spawn"): // It tells of ranks that may go unseen.
-		case asked(row.Layer) && row.Effect != EffectNone, row.alwaysNeeded():
+		case asked(row.Layer) && row.Effect != EffectNone, row.alwaysNeeded(),
+			asked(profile.LayerMPIIO) && row.isPlainTransfer():
 			row.Flags |= FlagSilent
 		default:
 			continue
 		}
-		row.Flags |= row.derivedFlags()
+		row.Flags |= opFlags[row.Op] | layerFlags[row.Layer]
 		selected = append(selected, row)
 	}
 	return selected, nil
@@ -54,7 +61,7 @@ func Select(layers []string) ([]Function, error) {
 
 // Region returns the row for one of the program's own functions.
 func Region(name string) Function {
-	return Function{Name: name, Family: name, Layer: "region", Op: "other", Flags: FlagRegion, Size: SizeBelow}
+	return Function{Name: name, Family: name, Layer: profile.LayerRegion, Op: "other", Flags: FlagRegion, Size: SizeBelow}
 }
 
 // Catch returns the row that ends the calls that a C++ exception has left.
@@ -67,10 +74,17 @@ func (f Function) alwaysNeeded() bool {
 	return slices.Contains([]Effect{EffectInit, EffectFinalize, EffectMap, EffectWaitChild, EffectGroupChild}, f.Effect)
 }
 
-func (f Function) derivedFlags() Flags {
-	flags := map[string]Flags{"read": FlagReads, "write": FlagWrites, "truncate": FlagTruncates}[f.Op]
-	return flags | map[string]Flags{"mpi": FlagCommunicates, "posix": FlagSyscall}[f.Layer]
+// isPlainTransfer is true for the system calls that tell what an MPI-IO call has moved.
+func (f Function) isPlainTransfer() bool {
+	return f.Layer == profile.LayerPOSIX && f.Size == SizeResult && f.Args.Other == 0
 }
+
+var (
+	opFlags = map[string]Flags{
+		profile.OpRead: FlagReads, profile.OpWrite: FlagWrites, profile.OpTruncate: FlagTruncates, profile.OpReceive: FlagReceives,
+	}
+	layerFlags = map[string]Flags{profile.LayerMPI: FlagCommunicates, profile.LayerPOSIX: FlagSyscall}
+)
 
 // A table collects the rows of one library, which share their base.
 type table struct {
@@ -99,7 +113,7 @@ func (t *table) each(names string, row Function) {
 // variant appends a copy of the row at the given distance from the end, in another family.
 func (t *table) variant(back int, family string) {
 	row := t.rows[len(t.rows)-back]
-	row.Family, row.Symbols = family, nil
+	row.Family, row.Symbols, row.Numbers = family, nil, nil
 	t.rows = append(t.rows, row)
 }
 

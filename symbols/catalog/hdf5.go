@@ -1,9 +1,13 @@
 package catalog
 
-import "strings"
+import (
+	"strings"
+
+	"iotrace/aggregate/profile"
+)
 
 func hdf5Rows() []Function {
-	t := &table{base: Function{Layer: "hdf5", Handles: HandlesHDF5, Result: ResultNegativeInt, Size: SizeBelow}}
+	t := &table{base: Function{Layer: profile.LayerHDF5, Handles: HandlesHDF5, Result: ResultNegativeInt, Size: SizeBelow}}
 	addHDF5Files(t)
 	addHDF5Datasets(t)
 	addHDF5Objects(t)
@@ -69,18 +73,19 @@ func addHDF5Datasets(t *table) {
 	addHDF5(t, "H5Dcreate1 H5Dcreate2 H5Dcreate_async", opener("create", onName))
 	addHDF5(t, "H5Dopen1 H5Dopen2 H5Dopen_async", opener("open", onName))
 	for name, op := range pairs("H5Dwrite", "write", "H5Dread", "read") {
-		addHDF5(t, name+" "+name+"_async", Function{Op: op, Args: onHandle})
-		// A _multi call is booked to the first of its datasets.
-		multi := Function{Family: name, Op: op, Flags: FlagHandlePointer, Args: Args{Handle: 2}}
+		addHDF5(t, name+" "+name+"_async", Function{Op: op, Flags: FlagData, Args: onHandle})
+		multi := Function{Family: name, Op: op, Flags: FlagData | FlagHandlePointer | FlagSeveral, Args: Args{Count: 1, Handle: 2}}
 		t.add(name+"_multi", multi)
 		multi.Args = multi.Args.shifted(0, 3)
 		t.add(name+"_multi_async", multi)
 	}
-	t.add("H5Dwrite_chunk", Function{Family: "H5Dwrite", Op: "write", Args: onHandle})
-	t.add("H5Dread_chunk H5Dread_chunk1 H5Dread_chunk2", Function{Family: "H5Dread", Op: "read", Args: onHandle})
-	addHDF5(t, "H5Dclose H5Dclose_async", closer())
-	addHDF5(t, "H5Dset_extent H5Dset_extent_async H5Dextend", Function{Args: onHandle})
-	t.each("H5Dflush H5Gflush H5Tflush", Function{Op: "sync", Args: onHandle})
+	t.add("H5Dwrite_chunk", Function{Family: "H5Dwrite", Op: "write", Flags: FlagData, Args: onHandle})
+	t.add("H5Dread_chunk H5Dread_chunk1 H5Dread_chunk2", Function{Family: "H5Dread", Op: "read", Flags: FlagData, Args: onHandle})
+	addHDF5(t, "H5Dclose H5Dclose_async", Function{Op: "close", Flags: FlagData, Effect: EffectClose, Args: onHandle})
+	t.add("H5D__flush_real", Function{Flags: FlagSilent, Effect: EffectFlush, Args: Args{Buffer: 1}})
+	addHDF5(t, "H5Dset_extent H5Dset_extent_async H5Dextend", Function{Flags: FlagData, Args: onHandle})
+	t.add("H5Dflush", Function{Op: "sync", Flags: FlagData, Args: onHandle})
+	t.each("H5Gflush H5Tflush", Function{Op: "sync", Args: onHandle})
 	t.each("H5Drefresh H5Grefresh H5Dget_num_chunks H5Dget_chunk_info H5Dget_chunk_info_by_coord "+
 		"H5Dget_chunk_storage_size H5Dchunk_iter", Function{Op: "stat", Args: onHandle})
 	t.add("H5Dget_storage_size", Function{Op: "stat", Flags: FlagOnlyIfBusy, Result: ResultNegativeLong, Args: onHandle})
@@ -105,12 +110,14 @@ func addHDF5Objects(t *table) {
 	}
 	t.add("H5Olink", Function{Op: "create", Effect: EffectLink, Args: Args{Other: 1, Handle: 2, Name: 3}})
 
-	unnamed := opener("open", onHandle)
-	unnamed.Effect = EffectOpenUnnamed
-	addHDF5(t, "H5Oopen_by_idx H5Oopen_by_idx_async H5Oopen_by_addr H5Oopen_by_token", unnamed)
-	addHDF5(t, "H5Rdereference1 H5Rdereference2", unnamed)
-	unnamed.Args = Args{}
-	t.add("H5Ropen_object", unnamed)
+	unnamed := func(args Args) Function { return opener("open", args).with(EffectOpenUnnamed, args) }
+	addHDF5(t, "H5Oopen_by_idx H5Oopen_by_idx_async", unnamed(onHandle))
+	t.add("H5G_loc_find_by_idx", Function{Flags: FlagSilent, Effect: EffectFound, Args: Args{Buffer: 6}})
+	// A token begins with the address.
+	t.add("H5Oopen_by_addr H5Oopen_by_token", unnamed(Args{Handle: 1, Count: 2}))
+	addHDF5(t, "H5Rdereference1", unnamed(Args{Handle: 1, Key: 2, Buffer: 3}))
+	addHDF5(t, "H5Rdereference2", unnamed(Args{Handle: 1, Key: 3, Buffer: 4}))
+	t.add("H5Ropen_object", unnamed(Args{Buffer: 1}))
 
 	addHDF5(t, "H5Oflush H5Oflush_async", Function{Op: "sync", Args: onHandle})
 	addHDF5(t, "H5Ocopy H5Ocopy_async", Function{Args: Args{Handle: 3, Name: 4}})
@@ -172,6 +179,7 @@ func addHDF5Identifiers(t *table) {
 		t.add(row.name, row.Function)
 		t.variant(1, "H5Fclose")
 		t.variant(2, "H5Dclose")
+		t.rows[len(t.rows)-1].Flags |= FlagData
 	}
 	t.add("H5Iinc_ref", Function{Flags: FlagSilent | FlagEntryOnly, Effect: EffectRetain, Args: onHandle})
 	fileID := opener("other", onHandle)

@@ -62,13 +62,25 @@ func expectations(row *Function) map[string]uint8 {
 	if row.Size == SizeListed {
 		count, plural = count+` \*`, "s"
 	}
+	out, buffer := handle, `void \* \w*buf`
+	key, color := `int (key|reorder)`, `int (color|split_type)`
+	switch {
+	case row.Flags&FlagNonblocking != 0:
+		out = "MPI_Request"
+	case row.Flags&FlagSeveral != 0 && row.Handles == HandlesHDF5:
+		count = "size_t"
+	case row.Effect == EffectView:
+		key, color = "MPI_Datatype etype", "MPI_Datatype filetype"
+	case row.Effect == EffectOpenUnnamed:
+		count, key, buffer = "(haddr_t|H5O_token_t)", `H5R_type_t \w+`, `(void|H5R_ref_t) \* ref\w*`
+	}
 	a := row.Args
 	return map[string]uint8{
-		"(?#handle)" + passed: a.Handle, "(?#other)" + passed: a.Other, `char \* \w+`: a.Name, handle + ` \* \w+`: a.Out,
-		`void \* \w*buf`: a.Buffer, count + ` \w*(count|n|ndims|mode)` + plural: a.Count, "(?#alternative)" + count + ` \w*count` + plural: a.AltCount,
+		"(?#handle)" + passed: a.Handle, "(?#other)" + passed: a.Other, `char \* \w+`: a.Name, out + ` \* \w+`: a.Out,
+		buffer: a.Buffer, count + ` \w*(count|n|ndims|mode|addr|token)` + plural: a.Count, "(?#alternative)" + count + ` \w*count` + plural: a.AltCount,
 		`MPI_Datatype \w+`: a.Type, `MPI_Datatype \w*type`: a.AltType, `MPI_Offset offset`: a.Offset,
-		`int (dest|source|root|target_rank)`: a.Peer, `int \w*tag`: a.Tag, `int source`: a.Source, `MPI_Status \* status`: a.Status,
-		`int (key|reorder)`: a.Key, `int (color|split_type)`: a.Color, `(int|MPI_Request) \* \w+`: a.List,
+		`int (dest|source|root|target_rank)`: a.Peer, `int \w*tag`: a.Tag, `int source`: a.Source, `MPI_Status \* \w*status(es)?`: a.Status,
+		key: a.Key, color: a.Color, `(int|MPI_Request) \* \w+`: a.List,
 	}
 }
 

@@ -1,9 +1,13 @@
 package catalog
 
-import "strings"
+import (
+	"strings"
+
+	"iotrace/aggregate/profile"
+)
 
 func newMPITable() *table {
-	return &table{base: Function{Layer: "mpi", Handles: HandlesMPI, Result: ResultNonzeroInt}}
+	return &table{base: Function{Layer: profile.LayerMPI, Handles: HandlesMPI, Result: ResultNonzeroInt}}
 }
 
 func mpiRows() []Function {
@@ -14,10 +18,8 @@ func mpiRows() []Function {
 	addCollectives(t)
 	addOneSided(t)
 
-	t.add("MPI_Wait", Function{Op: "wait", Flags: FlagHandlePointer, Effect: EffectRequest, Args: Args{Other: 1}})
-	t.each("MPI_Waitall MPI_Waitany MPI_Waitsome", Function{Op: "wait"})
-	t.each("MPI_Test MPI_Testall MPI_Testany MPI_Testsome MPI_Iprobe MPI_Improbe MPI_Request_get_status MPI_Win_test",
-		Function{Op: "poll", OptIn: pollLayer})
+	addCompletions(t)
+	t.each("MPI_Iprobe MPI_Improbe MPI_Request_get_status MPI_Win_test", Function{Op: "poll", OptIn: pollLayer})
 	t.each("MPI_Comm_rank MPI_Comm_size MPI_Comm_compare MPI_Comm_test_inter MPI_Comm_remote_size MPI_Comm_get_attr "+
 		"MPI_Comm_set_attr MPI_Comm_get_name MPI_Cart_coords MPI_Cart_rank MPI_Cart_shift MPI_Cart_get MPI_Dims_create "+
 		"MPI_Group_rank MPI_Group_size MPI_Group_compare MPI_Group_translate_ranks MPI_Group_free MPI_Op_create MPI_Op_free "+
@@ -26,6 +28,23 @@ func mpiRows() []Function {
 		"MPI_Type_create_struct MPI_Type_create_subarray MPI_Type_create_darray MPI_Type_create_resized MPI_Get_count "+
 		"MPI_Pack MPI_Unpack MPI_Pack_size MPI_Cancel", Function{Op: "query", OptIn: lightLayer})
 	return t.rows
+}
+
+func addCompletions(t *table) {
+	t.add("MPI_Wait", Function{
+		Op: "wait", Flags: FlagCompletes | FlagHandlePointer, Effect: EffectRequest, Args: Args{Other: 1, List: 1, Status: 2},
+	})
+	t.add("MPI_Test", Function{Op: "poll", OptIn: pollLayer, Flags: FlagCompletes, Args: Args{List: 1, Status: 3}})
+	for _, c := range []struct {
+		suffix                 string
+		flags                  Flags
+		waitStatus, testStatus uint8
+	}{{"all", FlagSeveral, 3, 4}, {"any", 0, 4, 5}, {"some", 0, 5, 5}} {
+		row := Function{Op: "wait", Flags: FlagCompletes | c.flags, Args: Args{Count: 1, List: 2, Status: c.waitStatus}}
+		t.add("MPI_Wait"+c.suffix, row)
+		row.Op, row.OptIn, row.Args.Status = "poll", pollLayer, c.testStatus
+		t.add("MPI_Test"+c.suffix, row)
+	}
 }
 
 func addPointToPoint(t *table) {

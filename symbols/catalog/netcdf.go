@@ -1,6 +1,10 @@
 package catalog
 
-import "strings"
+import (
+	"strings"
+
+	"iotrace/aggregate/profile"
+)
 
 var onVariable = Args{Handle: 1, Other: 2}
 
@@ -9,7 +13,7 @@ func netcdfRows() []Function {
 }
 
 func unidataRows() []Function {
-	t := &table{base: Function{Layer: "netcdf", Handles: HandlesNetCDF, Result: ResultNonzeroInt, Size: SizeBelow}}
+	t := &table{base: Function{Layer: profile.LayerNetCDF, Handles: HandlesNetCDF, Result: ResultNonzeroInt, Size: SizeBelow}}
 	for _, open := range []struct {
 		name, op string
 		out      uint8
@@ -34,14 +38,14 @@ func unidataRows() []Function {
 	const types = "text schar uchar ubyte short ushort int uint long longlong ulonglong float double string"
 	for verb, op := range pairs("put", "write", "get", "read") {
 		for _, shape := range []string{"var", "var1", "vara", "vars", "varm"} {
-			t.add(typed("nc_"+verb+"_"+shape, types, ""), Function{Op: op, Args: onVariable})
+			t.add(typed("nc_"+verb+"_"+shape, types, ""), Function{Op: op, Flags: FlagData, Args: onVariable})
 		}
 	}
 	return t.rows
 }
 
 func pnetcdfRows() []Function {
-	t := &table{base: Function{Layer: "netcdf", Handles: HandlesPnetCDF, Result: ResultNonzeroInt, Size: SizeBelow}}
+	t := &table{base: Function{Layer: profile.LayerNetCDF, Handles: HandlesPnetCDF, Result: ResultNonzeroInt, Size: SizeBelow}}
 	for _, op := range []string{"create", "open"} {
 		t.add("ncmpi_"+op, Function{Op: op, Flags: FlagFileName, Effect: EffectOpen, Args: Args{Name: 2, Out: 5}})
 	}
@@ -51,21 +55,27 @@ func pnetcdfRows() []Function {
 	t.each("ncmpi_close ncmpi_abort", closer())
 	t.add("ncmpi_wait", Function{Op: "wait", Args: onHandle})
 	t.add("ncmpi_wait_all", Function{Op: "wait", Flags: FlagCollective, Args: onHandle})
-	t.add("ncmpi_fill_var_rec", Function{Op: "write", Flags: FlagCollective, Args: onVariable})
+	t.add("ncmpi_fill_var_rec", Function{Op: "write", Flags: FlagData | FlagCollective, Args: onVariable})
 	addVariableNames(t, "ncmpi")
 
 	const types = "text schar uchar short ushort int uint long longlong ulonglong float double"
 	for verb, op := range pairs("put", "write", "get", "read", "iput", "write", "iget", "read", "bput", "write",
 		"mput", "write", "mget", "read") {
-		args := onVariable
-		if verb[0] == 'm' {
-			args = onHandle
+		row := Function{Op: op, Flags: FlagData, Args: onVariable}
+		switch verb[0] {
+		case 'm':
+			row.Flags, row.Args = 0, onHandle
+		case 'i', 'b':
+			// A later wait moves the bytes of many variables together.
+			row.Flags, row.Size = FlagData|FlagNonblocking, SizeUnknown
 		}
+		collective := row
+		collective.Flags |= FlagCollective
 		for _, shape := range []string{"var", "var1", "vara", "vars", "varm", "varn", "vard"} {
 			name := "ncmpi_" + verb + "_" + shape
-			t.add(typed(name, types, ""), Function{Op: op, Args: args})
-			if verb[0] != 'i' && verb[0] != 'b' {
-				t.add(typed(name, types, "_all"), Function{Op: op, Flags: FlagCollective, Args: args})
+			t.add(typed(name, types, ""), row)
+			if row.Flags&FlagNonblocking == 0 {
+				t.add(typed(name, types, "_all"), collective)
 			}
 		}
 	}

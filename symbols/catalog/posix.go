@@ -1,21 +1,30 @@
 package catalog
 
+import "iotrace/aggregate/profile"
+
 // absent is the number of a system call that an architecture lacks.
 const absent = -1
 
+// posixRows holds all system calls on files and folders. It leaves out those that administer mounts, quotas and swap.
 func posixRows() []Function {
-	t := &table{base: Function{Layer: "posix", Handles: HandlesDescriptor, Result: ResultNegativeLong}}
+	t := &table{base: Function{Layer: profile.LayerPOSIX, Handles: HandlesDescriptor, Result: ResultNegativeLong}}
 	named := func(op string, effect Effect, args Args) Function {
 		return Function{Op: op, Flags: FlagFileName, Effect: effect, Args: args}
 	}
 	onPath := Args{Name: 1}
 	transfer := func(op string, offset uint8) Function {
-		return Function{Op: op, Size: SizeResult, Args: Args{Handle: 1, Offset: offset}}
+		return Function{Op: op, Size: SizeResult, Args: Args{Handle: 1, Count: 3, Offset: offset}}
 	}
-	// A copy is booked as a write to its destination or, if that is no file, to its source.
+	vectored := func(op string, offset uint8) Function {
+		return transfer(op, 0).with(EffectNone, Args{Handle: 1, List: 2, Count: 3, Offset: offset})
+	}
+	// A copy counts as a write to its destination or, if that is no file, as a read of its source.
 	copies := func(args Args) Function {
 		return Function{Op: "write", Flags: FlagOffsetPointer, Size: SizeResult, Args: args}
 	}
+	byPath := func(op string) Function { return named(op, EffectNone, onPath) }
+	byFolder := func(op string) Function { return named(op, EffectNone, onName) }
+	byDescriptor := func(op string) Function { return Function{Op: op, Args: onHandle} }
 	watch := func(effect Effect, args Args) Function {
 		return Function{Flags: FlagSilent | FlagEntryOnly, Effect: effect, Args: args}
 	}
@@ -30,43 +39,96 @@ func posixRows() []Function {
 		{"openat2", 437, 437, named("open", EffectOpen, onName)},
 		{"close", 3, 57, closer()},
 		{"read", 0, 63, transfer("read", 0)},
-		{"readv", 19, 65, transfer("read", 0)},
+		{"readv", 19, 65, vectored("read", 0)},
 		{"pread64", 17, 67, transfer("read", 4)},
-		{"preadv", 295, 69, transfer("read", 4)},
-		{"preadv2", 327, 286, transfer("read", 4)},
+		{"preadv", 295, 69, vectored("read", 4)},
+		{"preadv2", 327, 286, vectored("read", 4)},
 		{"write", 1, 64, transfer("write", 0)},
-		{"writev", 20, 66, transfer("write", 0)},
+		{"writev", 20, 66, vectored("write", 0)},
 		{"pwrite64", 18, 68, transfer("write", 4)},
-		{"pwritev", 296, 70, transfer("write", 4)},
-		{"pwritev2", 328, 287, transfer("write", 4)},
+		{"pwritev", 296, 70, vectored("write", 4)},
+		{"pwritev2", 328, 287, vectored("write", 4)},
 		{"copy_file_range", 326, 285, copies(Args{Other: 1, Handle: 3, Offset: 4})},
 		{"splice", 275, 76, copies(Args{Other: 1, Handle: 3, Offset: 4})},
 		{"sendfile", 40, 71, copies(Args{Handle: 1, Other: 2})},
-		{"lseek", 8, 62, Function{Op: "seek", Args: onHandle}},
-		{"stat", 4, absent, named("stat", EffectNone, onPath)},
-		{"lstat", 6, absent, named("stat", EffectNone, onPath)},
-		{"fstat", 5, 80, Function{Op: "stat", Args: onHandle}},
-		{"newfstatat", 262, 79, named("stat", EffectNone, onName)},
-		{"statx", 332, 291, named("stat", EffectNone, onName)},
-		{"statfs", 137, 43, named("stat", EffectNone, onPath)},
-		{"getdents64", 217, 61, Function{Op: "stat", Args: onHandle}},
-		{"fsync", 74, 82, Function{Op: "sync", Args: onHandle}},
-		{"fdatasync", 75, 83, Function{Op: "sync", Args: onHandle}},
-		{"sync_file_range", 277, 84, Function{Op: "sync", Args: onHandle}},
-		{"syncfs", 306, 267, Function{Op: "sync", Args: onHandle}},
+		{"lseek", 8, 62, byDescriptor("seek")},
+		{"stat", 4, absent, byPath("stat")},
+		{"lstat", 6, absent, byPath("stat")},
+		{"fstat", 5, 80, byDescriptor("stat")},
+		{"newfstatat", 262, 79, byFolder("stat")},
+		{"statx", 332, 291, byFolder("stat")},
+		{"statfs", 137, 43, byPath("stat")},
+		{"getdents64", 217, 61, byDescriptor("stat")},
+		{"fsync", 74, 82, byDescriptor("sync")},
+		{"fdatasync", 75, 83, byDescriptor("sync")},
+		{"sync_file_range", 277, 84, byDescriptor("sync")},
+		{"syncfs", 306, 267, byDescriptor("sync")},
 		{"sync", 162, 81, Function{Op: "sync"}},
-		{"truncate", 76, 45, named("truncate", EffectNone, onPath)},
-		{"ftruncate", 77, 46, Function{Op: "truncate", Args: onHandle}},
-		{"fallocate", 285, 47, Function{Op: "truncate", Args: onHandle}},
-		{"flock", 73, 32, Function{Args: onHandle}},
-		{"rename", 82, absent, named("other", EffectNone, onPath)},
-		{"renameat", 264, 38, named("other", EffectNone, onName)},
-		{"renameat2", 316, 276, named("other", EffectNone, onName)},
-		{"unlink", 87, absent, named("delete", EffectNone, onPath)},
-		{"unlinkat", 263, 35, named("delete", EffectNone, onName)},
-		{"mkdir", 83, absent, named("other", EffectNone, onPath)},
-		{"mkdirat", 258, 34, named("other", EffectNone, onName)},
-		{"rmdir", 84, absent, named("delete", EffectNone, onPath)},
+		{"truncate", 76, 45, byPath("truncate")},
+		{"ftruncate", 77, 46, byDescriptor("truncate")},
+		{"fallocate", 285, 47, byDescriptor("truncate")},
+		{"msync", 26, 227, Function{Op: "sync", Effect: EffectSyncMapping, Args: Args{Key: 3}}},
+		{"flock", 73, 32, byDescriptor("lock")},
+		{"fcntl", 72, 25, Function{Op: "lock", Effect: EffectLock, Args: Args{Handle: 1, Key: 2}}},
+		{"ioctl", 16, 29, Function{Effect: EffectControl, Args: Args{Handle: 1, Key: 2}}},
+		{"rename", 82, absent, named("other", EffectRename, Args{Name: 1, List: 2})},
+		{"renameat", 264, 38, named("other", EffectRename, Args{Handle: 1, Name: 2, Other: 3, List: 4})},
+		{"renameat2", 316, 276, named("other", EffectRename, Args{Handle: 1, Name: 2, Other: 3, List: 4, Key: 5})},
+		{"link", 86, absent, named("other", EffectNone, Args{Name: 2})},
+		{"linkat", 265, 37, named("other", EffectNone, Args{Handle: 3, Name: 4})},
+		{"symlink", 88, absent, named("other", EffectNone, Args{Name: 2})},
+		{"symlinkat", 266, 36, named("other", EffectNone, Args{Handle: 2, Name: 3})},
+		{"open_by_handle_at", 304, 265, Function{Op: "open", Effect: EffectOpen}},
+		{"name_to_handle_at", 303, 264, byFolder("stat")},
+		{"fstatfs", 138, 44, byDescriptor("stat")},
+		{"getdents", 78, absent, byDescriptor("stat")},
+		{"access", 21, absent, byPath("stat")},
+		{"faccessat", 269, 48, byFolder("stat")},
+		{"faccessat2", 439, 439, byFolder("stat")},
+		{"readlink", 89, absent, byPath("stat")},
+		{"readlinkat", 267, 78, byFolder("stat")},
+		{"cachestat", 451, 451, byDescriptor("stat")},
+		{"getxattr", 191, 8, byPath("stat")},
+		{"lgetxattr", 192, 9, byPath("stat")},
+		{"fgetxattr", 193, 10, byDescriptor("stat")},
+		{"getxattrat", 464, 464, byFolder("stat")},
+		{"listxattr", 194, 11, byPath("stat")},
+		{"llistxattr", 195, 12, byPath("stat")},
+		{"flistxattr", 196, 13, byDescriptor("stat")},
+		{"listxattrat", 465, 465, byFolder("stat")},
+		{"file_getattr", 468, 468, byFolder("stat")},
+		{"file_setattr", 469, 469, byFolder("other")},
+		{"setxattr", 188, 5, byPath("other")},
+		{"lsetxattr", 189, 6, byPath("other")},
+		{"fsetxattr", 190, 7, byDescriptor("other")},
+		{"setxattrat", 463, 463, byFolder("other")},
+		{"removexattr", 197, 14, byPath("other")},
+		{"lremovexattr", 198, 15, byPath("other")},
+		{"fremovexattr", 199, 16, byDescriptor("other")},
+		{"removexattrat", 466, 466, byFolder("other")},
+		{"chmod", 90, absent, byPath("other")},
+		{"fchmod", 91, 52, byDescriptor("other")},
+		{"fchmodat", 268, 53, byFolder("other")},
+		{"fchmodat2", 452, 452, byFolder("other")},
+		{"chown", 92, absent, byPath("other")},
+		{"lchown", 94, absent, byPath("other")},
+		{"fchown", 93, 55, byDescriptor("other")},
+		{"fchownat", 260, 54, byFolder("other")},
+		{"utime", 132, absent, byPath("other")},
+		{"utimes", 235, absent, byPath("other")},
+		{"futimesat", 261, absent, byFolder("other")},
+		{"utimensat", 280, 88, byFolder("other")},
+		{"mknod", 133, absent, byPath("other")},
+		{"mknodat", 259, 33, byFolder("other")},
+		{"chdir", 80, 49, byPath("other")},
+		{"fchdir", 81, 50, byDescriptor("other")},
+		{"readahead", 187, 213, byDescriptor("other")},
+		{"fadvise64", 221, 223, byDescriptor("other")},
+		{"unlink", 87, absent, byPath("delete")},
+		{"unlinkat", 263, 35, byFolder("delete")},
+		{"mkdir", 83, absent, byPath("other")},
+		{"mkdirat", 258, 34, byFolder("other")},
+		{"rmdir", 84, absent, byPath("delete")},
 		{"mmap", 9, 222, Function{Op: "map", Effect: EffectMap, Size: SizeUnknown, Args: Args{Key: 3, Color: 4, Handle: 5}}},
 		{"io_uring_setup", 425, 425, watch(EffectUnmeasured, Args{})},
 		{"io_submit", 209, 2, watch(EffectUnmeasured, Args{})},
@@ -79,6 +141,10 @@ func posixRows() []Function {
 			call.row.Numbers["arm64"] = call.arm64
 		}
 		t.add(call.name, call.row)
+		if call.row.Flags&FlagOffsetPointer != 0 {
+			t.variant(1, call.name+" (from a file)")
+			t.rows[len(t.rows)-1].Op = "read"
+		}
 	}
 	return t.rows
 }

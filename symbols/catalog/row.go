@@ -79,9 +79,18 @@ const (
 	FlagRuntime
 	// FlagIterates calls give their callback a new identifier for their own object.
 	FlagIterates
+	// FlagData calls move the values of their dataset or variable, and not its metadata.
+	FlagData
+	// FlagSeveral calls take Count datasets, or fill in a status for each of Count requests.
+	FlagSeveral
+	// FlagNonblocking calls can return before their bytes have moved.
+	FlagNonblocking
+	// FlagCompletes calls complete some of the Count requests in List.
+	FlagCompletes
 	FlagReads
 	FlagWrites
 	FlagTruncates
+	FlagReceives
 	FlagCommunicates
 	FlagRegion
 	FlagSyscall
@@ -113,8 +122,14 @@ const (
 	EffectOpen
 	// EffectOpenAnonymous opens an object that a later EffectLink may name.
 	EffectOpenAnonymous
-	// EffectOpenUnnamed opens an object whose name the call does not show.
+	// EffectOpenUnnamed opens an HDF5 object by its address Count, by the reference Buffer of the kind Key,
+	// or by an index, which an EffectFound call inside turns into the H5G_loc_t in Buffer.
 	EffectOpenUnnamed
+	EffectFound
+	// EffectFlush writes the cache of the H5D_t in Buffer, and so tells whose bytes a flush of the file moves.
+	EffectFlush
+	// EffectView sets an MPI file's view, whose elementary and file types are Key and Color.
+	EffectView
 	// EffectLink gives the call's object name to the handle Other.
 	EffectLink
 	// EffectVariable names the netCDF variable Out or, without one, Other.
@@ -150,6 +165,12 @@ const (
 	EffectUnknownGroup
 
 	EffectMap
+	// EffectRename gives a file the name List, relative to the folder Other.
+	EffectRename
+	// These calls are traced only if Key asks for a lock, for more than a terminal's settings, or for waiting.
+	EffectLock
+	EffectControl
+	EffectSyncMapping
 	// EffectUnmeasured calls start I/O that no system call shows.
 	EffectUnmeasured
 	// EffectWaitChild and EffectGroupChild show a parent that would notice a stopped child.
@@ -181,9 +202,10 @@ const (
 	SizeTyped
 	// SizeListed is SizeTyped where Count points to one count for each rank.
 	SizeListed
+	// SizeResult calls ask for Count bytes or, with List, for those of Count struct iovec.
 	SizeResult
 	SizeIntResult
-	// SizeItems is the result times Count.
+	// SizeItems is the result times Count. AltCount items were asked for.
 	SizeItems
 	// SizeString is the length of the string Buffer.
 	SizeString

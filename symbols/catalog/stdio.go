@@ -1,7 +1,9 @@
 package catalog
 
+import "iotrace/aggregate/profile"
+
 func stdioRows() []Function {
-	t := &table{base: Function{Layer: "stdio", Handles: HandlesStream, Result: ResultNegativeInt}}
+	t := &table{base: Function{Layer: profile.LayerStdio, Handles: HandlesStream, Result: ResultNegativeInt}}
 	open := Function{Op: "open", Flags: FlagFileName, Result: ResultNull, Args: Args{Name: 1}}
 	t.add("fopen fopen64", open)
 	t.add("freopen freopen64", open)
@@ -9,12 +11,13 @@ func stdioRows() []Function {
 	t.add("fflush", Function{Op: "sync", Args: onHandle})
 	t.add("fseek fseeko fseeko64", Function{Op: "seek", Args: onHandle})
 
-	items := Function{Size: SizeItems, Result: ResultNegativeLong, Args: Args{Count: 2, Handle: 4}}
+	items := Function{Size: SizeItems, Result: ResultNegativeLong, Args: Args{Count: 2, AltCount: 3, Handle: 4}}
 	items.Op = "write"
 	t.add("fwrite fwrite_unlocked", items)
 	items.Op = "read"
 	t.add("fread fread_unlocked", items)
-	t.add("__fread_chk", Function{Family: "fread", Op: "read", Size: SizeItems, Result: ResultNegativeLong, Args: Args{Count: 3, Handle: 5}})
+	items.Family, items.Args = "fread", items.Args.shifted(1, 1)
+	t.add("__fread_chk", items)
 
 	t.add("fprintf vfprintf __fprintf_chk __vfprintf_chk", Function{Op: "write", Size: SizeIntResult, Args: onHandle})
 	t.add("fputs fputs_unlocked", Function{Op: "write", Size: SizeString, Args: Args{Buffer: 1, Handle: 2}})

@@ -9,6 +9,8 @@ import (
 	"go/types"
 	"regexp"
 	"strings"
+
+	"iotrace/aggregate/profile"
 )
 
 var wordStart = regexp.MustCompile(`([a-z])([A-Z])|([A-Z])([A-Z][a-z])`)
@@ -28,7 +30,7 @@ func catalogHeader(source string) ([]byte, error) {
 		return nil, err
 	}
 	var out bytes.Buffer
-	out.WriteString("/* Code generated from symbols/catalog/row.go. DO NOT EDIT. */\n#pragma once\n\nenum {\n")
+	out.WriteString("/* Code generated from symbols/catalog/row.go and aggregate/profile. DO NOT EDIT. */\n#pragma once\n\nenum {\n")
 	for _, name := range catalog.Scope().Names() {
 		if constant, ok := catalog.Scope().Lookup(name).(*types.Const); ok {
 			fmt.Fprintf(&out, "    %s = %s,\n", strings.ToUpper(snakeCase(name)), constant.Val())
@@ -42,6 +44,11 @@ func catalogHeader(source string) ([]byte, error) {
 	for field := range args.Fields() {
 		fmt.Fprintf(&out, "    unsigned char %s;\n", snakeCase(field.Name()))
 	}
-	out.WriteString("};\n")
+	out.WriteString("};\n\n")
+	fmt.Fprintf(&out, "enum { SLOT_COUNT = %d, LAST_LINEAR_SLOT = %d };\n", len(profile.Row{}.Sizes), profile.LastLinearSlot)
+	for slot := range profile.SizeBounds {
+		fmt.Fprintf(&out, "#define SIZE_BOUND_%d %dULL\n", slot, profile.SizeBounds[slot])
+		fmt.Fprintf(&out, "#define LATENCY_BOUND_%d %dULL\n", slot, profile.LatencyBounds[slot])
+	}
 	return out.Bytes(), nil
 }

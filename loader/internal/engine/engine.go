@@ -106,7 +106,9 @@ type Entry[K, V any] struct {
 
 // Counters is what a source held at one time. Several rows, sends or sizes may have one key, and then add up.
 type Counters struct {
-	Rows  []Entry[records.RowKey, records.Row]
+	// Rows reads them only now, in batches, each of which is valid until the next. It may be used more than once,
+	// and adds to Warnings what it could not read.
+	Rows  iter.Seq[[]Entry[records.RowKey, records.Row]]
 	Sends []Entry[records.SendsKey, records.Sends]
 	Sizes []Entry[records.SlotKey, uint64]
 	// Threads holds those that are alive. A thread that ends sends its account as a note.

@@ -2,19 +2,56 @@ package ledger
 
 import (
 	"math"
-	"slices"
+	"sort"
 
 	"iotrace/aggregate/profile"
 	"iotrace/loader/internal/records"
 	"iotrace/symbols/catalog"
 )
 
-type rowKey struct{ path, file, object int32 }
+// shedding follows the periods in which the shed functions were not watched.
+type shedding struct {
+	// turns holds the moments at which those began and ended, and rested their length until each.
+	turns, rested []uint64
+	// byTimeAlone is true once calls were estimated without the kernel's count of transfers.
+	byTimeAlone bool
+}
+
+func (r *shedding) setTurns(turns []uint64) {
+	for _, moment := range turns[len(r.turns):] {
+		r.turns, r.rested = append(r.turns, moment), append(r.rested, r.restedUntil(moment))
+	}
+}
+
+func (r *shedding) restedUntil(moment uint64) uint64 {
+	past := sort.Search(len(r.turns), func(i int) bool { return r.turns[i] > moment })
+	if past == 0 {
+		return 0
+	}
+	return r.rested[past-1] + uint64(past%2)*(moment-r.turns[past-1])
+}
+
+// shedFunctions names the shed functions that were called, and says what share of the time so far they rested.
+func (l *Ledger) shedFunctions(now uint64) (names []string, share float64) {
+	for _, number := range l.functionNumbers {
+		if function := &l.info.Functions[number]; l.info.Shedding.Functions[number] && function.Layer == profile.LayerPOSIX {
+			names = append(names, "system calls")
+		} else if l.info.Shedding.Functions[number] {
+			names = append(names, function.Name)
+		}
+	}
+	return names, float64(l.restedUntil(now)) / float64(max(now-l.info.Clock.Epoch, 1))
+}
+
+func (l *Ledger) isShed(path int32) bool {
+	return l.info.Shedding.Functions[l.functionNumbers[l.paths[path].Function]]
+}
 
 // An estimate is what a row missed.
 type estimate struct {
 	calls, errors, unknownSizes, bytes, time, selfTime float64
-	last                                               int64
+	span                                               profile.Span
+	tid                                                int32
 }
 
 // estimates are what one process missed.
@@ -55,13 +92,13 @@ func (l *Ledger) addSample(sent *records.Sample) {
 			continue
 		}
 		if p.missed.rows[key] == nil {
-			p.missed.rows[key] = &estimate{}
+			p.missed.rows[key] = &estimate{span: span, tid: sent.Tid}
 		}
 		row := p.missed.rows[key]
 		row.calls, row.errors = row.calls+counts*float64(slot.Calls), row.errors+counts*float64(slot.Errors)
 		row.bytes, row.unknownSizes = row.bytes+counts*float64(slot.Bytes), row.unknownSizes+counts*float64(slot.UnknownSizes)
 		row.time, row.selfTime = row.time+times*float64(slot.Time), row.selfTime+times*float64(slot.Time-slot.InnerTime)
-		row.last = span.End
+		row.span.End = span.End
 		l.addMissedTime(p.missed, int(sent.Tid), key.path, span, int64(times*float64(slot.Time)), int64(counts*float64(slot.Bytes)))
 	}
 }
@@ -82,30 +119,28 @@ func (l *Ledger) factors(sample *records.Sample, unseen, unseenTransfers uint64)
 
 // addMissedTime books the time of outermost calls to their thread and its timeline.
 func (l *Ledger) addMissedTime(missed *estimates, tid int, path int32, span profile.Span, time, bytes int64) {
-	for around := l.paths[path].Parent; around != profile.NoPath; around = l.paths[around].Parent {
-		if l.called(around).Flags&catalog.FlagRegion == 0 {
-			return
-		}
-	}
-	thread, flags := missed.threads[tid], l.called(path).Flags
+	facts, called, thread := l.pathFacts[path], l.called(path), missed.threads[tid]
 	switch {
-	case flags&catalog.FlagCommunicates != 0:
+	case facts.inIO || facts.inMPI:
+	case called.Flags&catalog.FlagCommunicates != 0:
 		thread.MPITime += time
-	case flags&catalog.FlagRegion == 0:
+	case facts.isIO:
 		thread.IOTime += time
-		bin := profile.Bin{Time: time}
-		if flags&catalog.FlagReads != 0 {
-			bin.Read = bytes
-		} else {
-			bin.Written = bytes
-		}
-		spread(&missed.timeline, span, bin)
+		spread(&missed.timeline, span, binOf(called.Op, time, bytes, writtenOf(called, bytes)))
 	}
 	missed.threads[tid] = thread
 }
 
+// writtenOf takes the bytes of a call that is no read to be written.
+func writtenOf(called *catalog.Function, bytes int64) int64 {
+	if called.Flags&(catalog.FlagReads|catalog.FlagCommunicates) != 0 {
+		return 0
+	}
+	return bytes
+}
+
 // addEstimates completes a record with what its process missed, and marks the rows that may lack calls.
-func (l *Ledger) addEstimates(p *process, record *profile.Process, rested map[int32]bool) {
+func (l *Ledger) addEstimates(p *process, record *draft) {
 	if len(l.turns) == 0 {
 		return
 	}
@@ -117,7 +152,7 @@ func (l *Ledger) addEstimates(p *process, record *profile.Process, rested map[in
 			thread.IOTime, thread.MPITime = thread.IOTime+missed.IOTime, thread.MPITime+missed.MPITime
 			thread.ComputeCPU = max(thread.ComputeCPU-missed.IOTime-missed.MPITime, 0)
 		}
-		mergeBins(record, p.missed.timeline.Bins, p.missed.timeline.BinWidth)
+		mergeBins(&record.Process, p.missed.timeline.Bins, p.missed.timeline.BinWidth)
 	}
 	if l.restedUntil(l.info.Clock.Epoch+uint64(record.End)) == l.restedUntil(l.info.Clock.Epoch+uint64(record.Start)) {
 		return
@@ -128,15 +163,12 @@ func (l *Ledger) addEstimates(p *process, record *profile.Process, rested map[in
 		for watched != profile.NoPath && l.isShed(watched) {
 			watched = l.paths[watched].Parent
 		}
-		row.Estimated = row.Estimated || watched != row.Path && (watched == profile.NoPath || rested[watched])
+		row.Estimated = row.Estimated || watched != row.Path && (watched == profile.NoPath || l.pathFacts[watched].wasUnwatched)
 	}
 }
 
-func (l *Ledger) addMissedRows(missed *estimates, record *profile.Process) {
-	seen, missedInside := map[rowKey]int{}, map[int32]int64{}
-	for i, row := range slices.Backward(record.Rows) {
-		seen[rowKey{row.Path, row.File, row.Object}] = i
-	}
+func (l *Ledger) addMissedRows(missed *estimates, record *draft) {
+	missedInside := map[int32]int64{}
 	var sendsSeen, sendsMissed int64
 	for _, row := range record.Rows {
 		if l.called(row.Path).Op == profile.OpSend {
@@ -144,11 +176,10 @@ func (l *Ledger) addMissedRows(missed *estimates, record *profile.Process) {
 		}
 	}
 	for key, more := range missed.rows {
-		at, found := seen[key]
-		if !found {
-			at = int(push(&record.Rows, profile.Row{Path: key.path, File: key.file, Object: key.object, First: record.Start}))
-		}
-		more.addTo(&record.Rows[at])
+		record.rowOf(key).Add(more.row(record.rowOf(key), l.called(key.path)))
+		record.rowOf(key).StartSum = 0
+		busy := profile.Interval{Start: more.span.Start, End: more.span.End, Busy: int64(more.time)}
+		record.busy = append(record.busy, busyInterval{key, more.tid, busy})
 		if parent := l.paths[key.path].Parent; parent != profile.NoPath && !l.isShed(parent) {
 			missedInside[parent] += int64(more.time)
 		}
@@ -170,17 +201,17 @@ func (l *Ledger) addMissedRows(missed *estimates, record *profile.Process) {
 	}
 }
 
-// addTo keeps the row's histograms and shares in proportion.
-func (e *estimate) addTo(row *profile.Row) {
-	growth := 1 + e.calls/float64(max(row.Calls, 1))
-	scale(growth, &row.Sequential, &row.Consecutive, &row.Aligned, &row.CollectiveAsked, &row.CollectiveRefused)
-	for slot := range records.SlotCount {
-		scale(growth, &row.Sizes[slot], &row.Latencies[slot])
-	}
+// row takes its histograms and shares from the calls that were seen.
+func (e *estimate) row(seen *profile.Row, called *catalog.Function) *profile.Row {
+	row := *seen
+	row.Scale(e.calls / float64(max(seen.Calls, 1)))
 	whole := func(amount float64) int64 { return int64(math.Round(amount)) }
-	row.Calls, row.Errors, row.UnknownSizes = row.Calls+whole(e.calls), row.Errors+whole(e.errors), row.UnknownSizes+whole(e.unknownSizes)
-	row.Bytes, row.Time, row.SelfTime = row.Bytes+whole(e.bytes), row.Time+whole(e.time), row.SelfTime+whole(e.selfTime)
-	row.Last, row.StartSum, row.Estimated = max(row.Last, e.last), 0, true
+	row.Calls, row.Errors, row.UnknownSizes = whole(e.calls), whole(e.errors), whole(e.unknownSizes)
+	row.Bytes, row.Time, row.SelfTime = whole(e.bytes), whole(e.time), whole(e.selfTime)
+	row.Asked, row.Written = row.Bytes, writtenOf(called, row.Bytes)
+	// These calls ran without their probes.
+	row.First, row.Last, row.Overhead, row.Estimated = e.span.Start, e.span.End, 0, true
+	return &row
 }
 
 func scale(factor float64, counts ...*int64) {

@@ -29,7 +29,10 @@ type Ledger struct {
 	header profile.Header
 	names  *names.Table
 	// untimed is true if library calls were only counted.
-	untimed bool
+	untimed   bool
+	callCosts map[uint16]int64
+	doubts    doubts
+	row       profile.Row
 
 	byKey map[uint64]*process
 	// born holds parents before their children. listed is the part's table, and only grows.
@@ -47,6 +50,8 @@ type process struct {
 	cpuBase         uint64
 	calls, syscalls int64
 	missed          *estimates
+	// intervals holds those that the rows have finished.
+	intervals map[threadRow]profile.Intervals
 	// settled is true once the process has ended and its counters are final.
 	settled bool
 }
@@ -56,8 +61,9 @@ func New(source engine.Source, options engine.Options) *Ledger {
 	host, _ := os.Hostname() // A host without a name is still traced.
 	l := &Ledger{
 		source: source, options: options, names: names.New(), byKey: map[uint64]*process{}, tables: newTables(),
+		doubts: doubts{calls: map[rowKey]bool{}, files: map[direction]bool{}},
 		header: profile.Header{
-			ID: rand.Text(), Host: host, UID: os.Getuid(), Layers: options.Layers, ClockUncertainty: -1,
+			Revision: profile.Revision, ID: rand.Text(), Host: host, UID: os.Getuid(), Layers: options.Layers, ClockUncertainty: -1,
 			MessageSlotBytes: options.MessageSlotBytes, HasEvents: options.OnEvent != nil,
 		},
 	}
@@ -115,6 +121,8 @@ func (l *Ledger) add(note []byte) {
 		p := l.process(account.Process)
 		l.addThread(p, &p.record, &account)
 		p.calls, p.syscalls = p.calls+int64(account.Calls), p.syscalls+int64(account.Syscalls)
+	case records.NoteInterval:
+		l.addInterval(records.Decode[records.IntervalNote](note))
 	case records.NoteSample:
 		l.addSample(new(records.Decode[records.Sample](note)))
 	case records.NoteGroup:

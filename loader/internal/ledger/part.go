@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -21,6 +20,7 @@ func (l *Ledger) Part(final bool) *profile.Part {
 	l.mutex.Unlock()
 
 	counters := l.source.Read()
+	drafts := l.readRows(counters)
 	if final {
 		ended = nil
 	} else if err := l.source.Forget(ended); err != nil {
@@ -31,7 +31,11 @@ func (l *Ledger) Part(final bool) *profile.Part {
 	// The names and processes of the counters were sent before those were read.
 	l.readNotes()
 	var part *profile.Part
-	l.options.AsUser(func() { part = l.assemble(l.nextHeader(final), counters, ended) })
+	l.options.AsUser(func() {
+		header := l.nextHeader(final)
+		l.completeDrafts(drafts, counters, ended, header)
+		part = l.assemble(header, drafts)
+	})
 	part.Warnings = l.warnings(part, counters, running)
 	attached, living := l.info.Attached, l.livingRanks(part)
 	l.mutex.Unlock()
@@ -59,10 +63,8 @@ func (l *Ledger) livingRanks(part *profile.Part) map[int32]bool {
 	return living
 }
 
-// assemble makes a part without warnings. The counters of the ended processes will not be given again.
-func (l *Ledger) assemble(header profile.Header, counters *engine.Counters, ended map[uint64]bool) *profile.Part {
-	l.untimed = counters.Untimed
-	current := l.currentRecords(counters, ended, header)
+// assemble makes a part without warnings.
+func (l *Ledger) assemble(header profile.Header, drafts drafts) *profile.Part {
 	var images []*ranks.Image
 	for _, p := range l.born {
 		if p.traced {
@@ -82,7 +84,10 @@ func (l *Ledger) assemble(header profile.Header, counters *engine.Counters, ende
 		isListed[&p.Image] = true
 	}
 	for _, p := range l.listed {
-		record := *cmp.Or(current[p], &p.record)
+		record := p.record
+		if d := drafts[p]; d != nil {
+			record = d.Process
+		}
 		record.PID, record.Program, record.Rank = p.PID, p.Program, profile.NoRank
 		record.Parent = p.NearestAncestor(isListed)
 		if role, ok := roles[&p.Image]; ok {
@@ -93,14 +98,30 @@ func (l *Ledger) assemble(header profile.Header, counters *engine.Counters, ende
 		}
 		part.Processes = append(part.Processes, record)
 	}
-	for _, file := range l.files {
-		part.Files = append(part.Files, l.names.Describe(file.name))
-	}
-	for _, id := range l.objects {
-		part.Objects = append(part.Objects, l.names.Object(id))
-	}
 	part.Jobs = jobsOf(roles)
+	part.Files, part.Objects = l.describeFiles(spansNodes(part)), make([]string, len(l.objects))
+	for i, id := range l.objects {
+		part.Objects[i] = l.names.Object(id)
+	}
+	l.markUnknownBytes(part)
 	return part
+}
+
+func spansNodes(part *profile.Part) bool {
+	return slices.ContainsFunc(part.Jobs, func(job profile.Job) bool { return job.Size > len(job.Ranks) })
+}
+
+// describeFiles gives the files their final names. Other nodes do not see a rename, so a file that is shared with
+// them keeps the name that they know.
+func (l *Ledger) describeFiles(spansNodes bool) []profile.File {
+	files := make([]profile.File, len(l.files))
+	for i := range l.files {
+		file := &l.files[i]
+		if files[i] = l.names.Describe(file.Name); !spansNodes || !file.isParallel {
+			files[i].Name = l.names.FinalName(file.FileUse)
+		}
+	}
+	return files
 }
 
 // dropCPUTimes leaves them unknown. They are read at calls, so after an attach they lack the time before a thread's
@@ -112,28 +133,49 @@ func dropCPUTimes(record *profile.Process) {
 	}
 }
 
-// currentRecords joins the counters to the records of all processes that are not settled.
-func (l *Ledger) currentRecords(counters *engine.Counters, ended map[uint64]bool, header profile.Header) map[*process]*profile.Process {
-	current := map[*process]*profile.Process{}
-	recordOf := func(p *process) *profile.Process {
-		if current[p] == nil {
-			record := p.record
-			record.Threads, record.InFlight = slices.Clone(record.Threads), slices.Clone(record.InFlight)
-			record.Groups = slices.Clone(record.Groups)
-			record.Overhead = p.calls*header.CallCost + p.syscalls*header.SyscallCost
-			if !p.ended {
-				record.End = max(header.Duration, record.Start)
-			}
-			current[p] = &record
-		}
-		return current[p]
+// drafts holds the records of the processes that are not settled.
+type drafts map[*process]*draft
+
+func (all drafts) of(p *process) *draft {
+	if all[p] == nil {
+		all[p] = &draft{}
 	}
-	rested := map[int32]bool{}
-	for i := range counters.Rows {
-		entry := &counters.Rows[i]
-		record, row := recordOf(l.process(entry.Key.Process)), l.row(entry.Key, &entry.Value)
-		record.Rows = append(record.Rows, row)
-		rested[row.Path] = rested[row.Path] || entry.Value.Rested > 0
+	return all[p]
+}
+
+// readRows takes the rows in batches, so that they are never held twice and the ledger stays free for notes.
+func (l *Ledger) readRows(counters *engine.Counters) drafts {
+	all := drafts{}
+	for batch := range counters.Rows {
+		l.mutex.Lock()
+		l.readNotes()
+		l.untimed, l.callCosts = counters.Untimed, counters.CallCosts
+		l.options.AsUser(func() {
+			for i := range batch {
+				p := l.process(batch[i].Key.Process)
+				l.addRow(p, all.of(p), batch[i].Key, &batch[i].Value)
+			}
+		})
+		l.mutex.Unlock()
+	}
+	return all
+}
+
+// completeDrafts adds the rest of the counters to the rows. Those of the ended processes will not be given again.
+func (l *Ledger) completeDrafts(all drafts, counters *engine.Counters, ended map[uint64]bool, header profile.Header) {
+	isStarted := map[*process]bool{}
+	recordOf := func(p *process) *profile.Process {
+		d := all.of(p)
+		if !isStarted[p] {
+			rows, overhead := d.Rows, d.Overhead
+			d.Process, isStarted[p] = p.record, true
+			d.Threads, d.InFlight, d.Groups = slices.Clone(d.Threads), slices.Clone(d.InFlight), slices.Clone(d.Groups)
+			d.Rows, d.Overhead = rows, overhead+p.calls*header.CallCost+p.syscalls*header.SyscallCost
+			if !p.ended {
+				d.End = max(header.Duration, d.Start)
+			}
+		}
+		return &d.Process
 	}
 	for _, entry := range counters.Sends {
 		record, sent := recordOf(l.process(entry.Key.Process)), entry.Value
@@ -161,17 +203,16 @@ func (l *Ledger) currentRecords(counters *engine.Counters, ended map[uint64]bool
 	}
 	for key, p := range l.byKey {
 		if p.settled {
+			delete(all, p)
 			continue
 		}
 		record := recordOf(p)
-		record.Rows = l.shownRows(record.Rows)
-		l.addEstimates(p, record, rested)
+		l.finishRows(p, all[p])
 		l.observe(p, record)
 		if ended[key] {
-			p.record, p.settled, p.missed = *record, true, nil
+			p.record, p.settled, p.missed, p.intervals = *record, true, nil, nil
 		}
 	}
-	return current
 }
 
 // observe notes what kind of calls a process makes, which decides whether it is a rank.

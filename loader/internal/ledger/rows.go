@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"iotrace/aggregate/profile"
@@ -9,74 +10,183 @@ import (
 	"iotrace/symbols/catalog"
 )
 
-// lacksBytes is true for a call whose bytes would have come from a layer that was not traced.
-func (l *Ledger) lacksBytes(called *catalog.Function, bytes int64) bool {
-	if called.Size != catalog.SizeBelow || bytes != 0 || slices.Contains(l.options.Layers, profile.LayerPOSIX) {
-		return false
-	}
-	return called.Flags&(catalog.FlagReads|catalog.FlagWrites) != 0 || !slices.Contains(l.options.Layers, profile.LayerMPIIO)
+type rowKey struct{ path, file, object int32 }
+
+func keyOf(row *profile.Row) rowKey { return rowKey{row.Path, row.File, row.Object} }
+
+// A draft is a process's record while the counters are added to it.
+type draft struct {
+	profile.Process
+	// rowAt indexes Rows.
+	rowAt map[rowKey]int32
+	busy  []busyInterval
+	// hidden holds the rows of the calls that are left out, and their threads.
+	hidden []hiddenRow
+	// helperMoved holds what threads other than the main one moved by offset outside any library.
+	helperMoved map[direction]moved
 }
 
-func (l *Ledger) row(key records.RowKey, counters *records.Row) profile.Row {
-	row := profile.Row{
-		Path: l.path(key.Path), File: l.file(key.File), Object: l.object(key.Object),
-		Calls: int64(counters.Calls), Errors: int64(counters.Errors),
-		Time: int64(counters.Time), SelfTime: int64(counters.SelfTime), Slowest: int64(counters.Slowest),
-		First: max(l.since(counters.First), 0), Last: max(l.since(counters.Last), 0), StartSum: int64(counters.StartSum),
-		Bytes: int64(counters.Bytes), UnknownSizes: int64(counters.UnknownSizes),
-		Sequential: int64(counters.Sequential), Consecutive: int64(counters.Consecutive), Aligned: int64(counters.Aligned),
-		EndOffset:       int64(counters.EndOffset),
-		CollectiveAsked: int64(counters.CollectiveAsked), CollectiveRefused: int64(counters.CollectiveRefused),
-		RefusalCauses: uint32(counters.RefusalCauses),
+type hiddenRow struct {
+	profile.Row
+	tid int
+}
+
+// twins pairs the fields of records.Row with those of profile.Row that have their names.
+var twins = func() (pairs [][2]int) {
+	for from := range reflect.TypeFor[records.Row]().Fields() {
+		if to, ok := reflect.TypeFor[profile.Row]().FieldByName(from.Name); ok {
+			pairs = append(pairs, [2]int{from.Index[0], to.Index[0]})
+		}
 	}
-	for slot := range records.SlotCount {
-		row.Sizes[slot], row.Latencies[slot] = int64(counters.Sizes[slot]), int64(counters.Latencies[slot])
+	return pairs
+}()
+
+func copyCounter(to, from reflect.Value) {
+	switch {
+	case to.CanInt():
+		to.SetInt(int64(from.Uint()))
+	case to.CanUint():
+		to.SetUint(from.Uint())
+	default:
+		for slot := range to.Len() {
+			copyCounter(to.Index(slot), from.Index(slot))
+		}
 	}
+}
+
+func (l *Ledger) rowKey(key records.RowKey) rowKey {
+	return rowKey{l.path(key.Path), l.file(key.File), l.object(key.Object)}
+}
+
+// readRow translates counters into l.row, which is reused as a job can have a million.
+func (l *Ledger) readRow(key rowKey, counters *records.Row) *profile.Row {
+	row := &l.row
+	*row = profile.Row{Path: key.path, File: key.file, Object: key.object}
+	to, from := reflect.ValueOf(row).Elem(), reflect.ValueOf(counters).Elem()
+	for _, pair := range twins {
+		copyCounter(to.Field(pair[1]), from.Field(pair[0]))
+	}
+	row.First, row.Last = max(l.since(counters.First), 0), max(l.since(counters.Last), 0)
 	called := l.called(row.Path)
 	if l.lacksBytes(called, row.Bytes) {
-		row.UnknownSizes = row.Calls - row.Errors
-		clear(row.Sizes[:])
+		forgetBytes(row)
 	}
 	if row.Untimed = l.untimed && called.Layer != profile.LayerPOSIX; row.Untimed {
 		clear(row.Latencies[:])
 	}
+	row.Overhead = row.Calls * l.callCost(row.Path)
 	return row
 }
 
-// shownRows drops the hidden rows, whose time goes back to the calls around them, and sorts the rest.
-func (l *Ledger) shownRows(rows []profile.Row) []profile.Row {
-	hiddenTime := map[int32]int64{}
-	rows = slices.DeleteFunc(rows, func(row profile.Row) bool {
-		hidden := l.hides(row.Path, row.File)
-		if hidden {
-			hiddenTime[l.paths[row.Path].Parent] += row.Time
-		}
-		return hidden || row.Calls == 0
-	})
-	slices.SortFunc(rows, func(a, b profile.Row) int { return cmp.Compare(a.First, b.First) })
-	for i := range rows {
-		row := &rows[i]
-		if returned := min(hiddenTime[row.Path], row.Time-row.SelfTime); returned > 0 {
-			row.SelfTime += returned
-			hiddenTime[row.Path] -= returned
+func (l *Ledger) callCost(path int32) int64 {
+	if l.called(path).Layer == profile.LayerPOSIX {
+		return l.info.SyscallCost
+	}
+	return cmp.Or(l.callCosts[l.functionNumbers[l.paths[path].Function]], l.info.CallCost)
+}
+
+// addRow adds one entry of the source's to a draft.
+func (l *Ledger) addRow(p *process, d *draft, raw records.RowKey, counters *records.Row) {
+	key, tid := l.rowKey(raw), int32(counters.Interval.Tid)
+	row, called := l.readRow(key, counters), l.called(key.path)
+	if called.Layer != profile.LayerPOSIX {
+		// The estimate of the whole process has charged these calls the usual cost.
+		d.Overhead += row.Overhead - row.Calls*l.info.CallCost
+	}
+	if l.hides(key.path, key.file) {
+		d.hidden = append(d.hidden, hiddenRow{*row, int(tid)})
+		return
+	}
+	d.rowOf(key).Add(row)
+	if last := l.interval(counters.Interval, counters.Last); row.Last > 0 && !p.isFinished(threadRow{raw, tid}, last) {
+		d.busy = append(d.busy, busyInterval{key, tid, last})
+	}
+	l.pathFacts[key.path].wasUnwatched = l.pathFacts[key.path].wasUnwatched || counters.Rested > 0
+	file := &l.files[key.file]
+	file.isParallel = file.isParallel || called.Layer == profile.LayerMPIIO
+	if (called.Op == profile.OpOpen || called.Op == profile.OpCreate) && key.object == 0 && row.Calls > row.Errors {
+		file.LastOpen = max(file.LastOpen, counters.Last)
+	}
+	l.noteCutShort(d, row, counters.CutShort > 0, int(tid) != p.PID)
+}
+
+func (d *draft) rowOf(key rowKey) *profile.Row {
+	if d.rowAt == nil {
+		d.rowAt = map[rowKey]int32{}
+	}
+	add := func() int32 { return push(&d.Rows, profile.Row{Path: key.path, File: key.file, Object: key.object}) }
+	at := intern(d.rowAt, key, add)
+	return &d.Rows[at]
+}
+
+// finishRows completes a draft that has all of its rows.
+func (l *Ledger) finishRows(p *process, d *draft) {
+	for raw, list := range p.intervals {
+		if key := l.rowKey(raw.RowKey); !l.hides(key.path, key.file) {
+			for _, interval := range list {
+				d.busy = append(d.busy, busyInterval{key, raw.tid, interval})
+			}
 		}
 	}
-	return rows
+	l.addEstimates(p, d)
+	d.Rows, d.rowAt = slices.DeleteFunc(d.Rows, func(row profile.Row) bool { return row.Calls == 0 }), nil
+	slices.SortFunc(d.Rows, func(a, b profile.Row) int { return cmp.Compare(a.First, b.First) })
+	l.removeHiddenTime(d)
+	l.settleNonblocking(d)
+	l.setBusy(d)
+	d.busy, d.hidden = nil, nil
+}
+
+// removeHiddenTime gives the time of the calls that are left out back to the calls around them, or to computing.
+func (l *Ledger) removeHiddenTime(d *draft) {
+	if len(d.hidden) == 0 {
+		return
+	}
+	d.Bins = slices.Clone(d.Bins)
+	inside := map[int32]int64{}
+	for i := range d.hidden {
+		row := &d.hidden[i]
+		inside[l.paths[row.Path].Parent] += row.Time
+		if l.pathFacts[row.Path].inIO {
+			continue
+		}
+		takeFromBins(&d.Process, profile.Span{Start: row.First, End: row.Last},
+			binOf(l.called(row.Path).Op, row.Time, row.Bytes, row.Written))
+		// Threads can share a row. The one that it names gives first.
+		first := max(slices.IndexFunc(d.Threads, func(thread profile.Thread) bool { return thread.TID == row.tid }), 0)
+		for n, left := 0, row.Time; n < len(d.Threads) && left > 0; n++ {
+			thread := &d.Threads[(first+n)%len(d.Threads)]
+			taken := min(left, thread.IOTime)
+			if thread.IOTime, left = thread.IOTime-taken, left-taken; l.pathFacts[row.Path].inMPI {
+				thread.MPITime += taken
+			}
+		}
+	}
+	for i := range d.Rows {
+		row := &d.Rows[i]
+		if returned := min(inside[row.Path], row.Time-row.SelfTime); returned > 0 {
+			row.SelfTime += returned
+			inside[row.Path] -= returned
+		}
+	}
 }
 
 // event translates an event, unless it is hidden.
 func (l *Ledger) event(raw *records.Event) (profile.Event, bool) {
+	key := l.rowKey(raw.Key)
 	event := profile.Event{
-		TID: raw.Tid, Path: l.path(raw.Key.Path), File: l.file(raw.Key.File), Object: l.object(raw.Key.Object),
+		TID: raw.Tid, Path: key.path, File: key.file, Object: key.object,
 		Start: l.since(raw.Start), Duration: int64(raw.Duration), SelfTime: int64(raw.SelfTime),
-		Bytes: raw.Bytes, Offset: max(raw.Offset, -1), Failed: raw.Failed != 0,
+		Bytes: raw.Bytes, Asked: raw.Asked, Written: raw.Written, Offset: max(raw.Offset, -1), Failed: raw.Failed != 0,
 		Group: raw.Group, Peer: raw.Peer, Tag: raw.Tag, Source: raw.Source, Request: raw.Request,
 	}
 	if l.hides(event.Path, event.File) {
 		return event, false
 	}
-	if l.lacksBytes(l.called(event.Path), event.Bytes) && !event.Failed {
-		event.Bytes = -1
+	if called := l.called(event.Path); l.lacksBytes(called, event.Bytes) && !event.Failed {
+		if event.Bytes, event.Written = -1, 0; called.Size == catalog.SizeBelow {
+			event.Asked = -1
+		}
 	}
 	event.Process = l.list(l.process(raw.Key.Process))
 	return event, true

@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"math"
+
 	"iotrace/aggregate/profile"
 	"iotrace/loader/internal/names"
 	"iotrace/loader/internal/records"
@@ -13,24 +15,42 @@ type tables struct {
 	functionNumbers []uint16
 	functionIndex   map[uint16]int32
 	paths           []profile.Path
+	pathFacts       []pathFacts
 	pathIndex       map[profile.Path]int32
 	pathByID        map[uint64]int32
 	files           []file
 	fileByID        map[uint64]int32
-	fileByName      map[string]int32
+	fileByName      map[fileKey]int32
 	objects         []uint64
 	objectByID      map[uint64]int32
 }
 
+// pathFacts are what the calls around a call say of it.
+type pathFacts struct {
+	// inIO, inMPI and inData are true if such a call encloses it.
+	isIO, inIO, inMPI, inData bool
+	hasInner                  bool
+	// wasUnwatched is true if some probes were off during one of its calls.
+	wasUnwatched bool
+}
+
+// A fileKey tells apart the files that had one name in turn.
+type fileKey struct {
+	name       string
+	generation uint32
+}
+
 type file struct {
-	name              string
-	runtime, mapsData bool
+	names.FileUse
+	// first is the first entry with this name.
+	first                         int32
+	runtime, mapsData, isParallel bool
 }
 
 func newTables() tables {
 	return tables{
 		functionIndex: map[uint16]int32{}, pathIndex: map[profile.Path]int32{}, pathByID: map[uint64]int32{},
-		files: []file{{}}, fileByID: map[uint64]int32{}, fileByName: map[string]int32{"": 0},
+		files: []file{{}}, fileByID: map[uint64]int32{}, fileByName: map[fileKey]int32{{}: 0},
 		objects: []uint64{records.NameNone}, objectByID: map[uint64]int32{records.NameNone: 0},
 	}
 }
@@ -72,9 +92,25 @@ func (l *Ledger) pathOf(functions []uint16) int32 {
 	at := int32(profile.NoPath)
 	for _, number := range functions {
 		step := profile.Path{Parent: at, Function: l.function(number)}
-		at = intern(l.pathIndex, step, func() int32 { return push(&l.paths, step) })
+		at = intern(l.pathIndex, step, func() int32 { return l.addPath(step, &l.info.Functions[number]) })
 	}
 	return at
+}
+
+func (l *Ledger) addPath(step profile.Path, called *catalog.Function) int32 {
+	facts := pathFacts{isIO: called.Flags&(catalog.FlagCommunicates|catalog.FlagRegion) == 0}
+	step.Data = called.Flags&catalog.FlagData != 0
+	if step.Parent != profile.NoPath {
+		outer, outerCall := &l.pathFacts[step.Parent], l.called(step.Parent)
+		outer.hasInner = true
+		facts.inIO, facts.inData = outer.inIO || outer.isIO, outer.inData || l.paths[step.Parent].Data
+		facts.inMPI = outer.inMPI || outerCall.Flags&catalog.FlagCommunicates != 0
+		// While HDF5 flushes a whole file, the transfers below are told whose cache they write.
+		step.Data = step.Data || isTransfer(called) && (outerCall.Family == "H5Fflush" || outerCall.Family == "H5Fclose")
+	}
+	step.Data = step.Data && !facts.inData
+	push(&l.pathFacts, facts)
+	return push(&l.paths, step)
 }
 
 func (l *Ledger) path(id uint64) int32 {
@@ -91,10 +127,18 @@ func (l *Ledger) path(id uint64) int32 {
 
 func (l *Ledger) file(id uint64) int32 {
 	return intern(l.fileByID, id, func() int32 {
-		name := l.names.File(id)
-		return intern(l.fileByName, name, func() int32 {
-			return push(&l.files, file{name: name, runtime: names.IsRuntimeFile(name), mapsData: !names.MapsNoData(name)})
-		})
+		use := l.names.Use(id)
+		at := intern(l.fileByName, fileKey{use.Name, use.Generation}, func() int32 { return l.addFile(use) })
+		l.files[at].First = min(l.files[at].First, use.First)
+		return at
+	})
+}
+
+func (l *Ledger) addFile(use names.FileUse) int32 {
+	const anyGeneration = math.MaxUint32
+	first := intern(l.fileByName, fileKey{use.Name, anyGeneration}, func() int32 { return int32(len(l.files)) })
+	return push(&l.files, file{
+		FileUse: use, first: first, runtime: names.IsRuntimeFile(use.Name), mapsData: !names.MapsNoData(use.Name),
 	})
 }
 

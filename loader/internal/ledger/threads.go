@@ -34,14 +34,3 @@ func (l *Ledger) addThread(p *process, record *profile.Process, account *records
 		}
 	}
 }
-
-func addBins(record *profile.Process, account *records.Account) {
-	if account.IoTime == 0 {
-		return
-	}
-	bins := make([]profile.Bin, len(account.Bins))
-	for i, bin := range account.Bins {
-		bins[i] = profile.Bin{Time: int64(bin.Time), Read: int64(bin.Read), Written: int64(bin.Written)}
-	}
-	mergeBins(record, bins, 1<<account.BinShift)
-}

@@ -48,6 +48,12 @@ func (l *Ledger) warnings(part *profile.Part, counters *engine.Counters, running
 	if l.names.Missing > 0 {
 		warn("Some names or call paths were lost, and stand as %s.", profile.Folded)
 	}
+	if files := l.filesInDoubt(); len(files) > 0 {
+		doubt := engine.Incomplete("A collective call met the end of the file or of the disk in %s. The file's bytes are "+
+			"exact, but each rank's share is unknown, or on other nodes the amount that it asked for.", engine.List(files))
+		doubt.Incomplete = spansNodes(part)
+		warnings = append(warnings, doubt)
+	}
 	var mapped, late []string
 	for i := range part.Processes {
 		process := &part.Processes[i]

@@ -45,6 +45,11 @@ func (t *Table) File(id uint64) string {
 	return filepath.Join(t.realFolder(folder), base)
 }
 
+// Use names a file, and says when that name was first used.
+func (t *Table) Use(id uint64) FileUse {
+	return FileUse{Name: t.File(id), Generation: t.entries[id].generation, First: t.entries[id].time}
+}
+
 func (t *Table) realFolder(folder string) string {
 	target, ok := t.folders[folder]
 	if !ok {

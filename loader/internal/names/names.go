@@ -2,6 +2,7 @@
 package names
 
 import (
+	"hash/maphash"
 	"path"
 	"slices"
 	"strings"
@@ -18,10 +19,15 @@ const (
 	anonymous = "(anonymous)"
 )
 
+var placeholders = map[uint64]string{records.NameFolded: profile.Folded, records.NameSeveral: "(several datasets)"}
+
 type entry struct {
 	form   uint32
 	parent uint64
 	text   string
+	// time is when the name was first used.
+	time       uint64
+	generation uint32
 }
 
 // A Table holds every name that one tracer has seen.
@@ -31,6 +37,9 @@ type Table struct {
 	stored  map[string]profile.File
 	folders map[string]string
 	mounts  []profile.File
+	// noted holds the renames that are not yet among those of their source's name.
+	noted   []records.NameHead
+	renames map[string][]rename
 	// FollowsLinks allows looking at the file system to resolve symbolic links.
 	FollowsLinks bool
 	// Missing counts the names whose text never arrived.
@@ -39,13 +48,33 @@ type Table struct {
 
 // New returns an empty table.
 func New() *Table {
-	return &Table{entries: map[uint64]entry{}, stored: map[string]profile.File{}, folders: map[string]string{}}
+	return &Table{
+		entries: map[uint64]entry{}, stored: map[string]profile.File{}, folders: map[string]string{},
+		renames: map[string][]rename{},
+	}
+}
+
+var seed = maphash.MakeSeed()
+
+// Note returns an id and a note for a name that an engine has found by itself. It is a
+// file's as the kernel would spell it, or an object's full path.
+func Note(form uint32, text string) (id uint64, note []byte) {
+	id = maphash.Comparable(seed, entry{form: form, text: text})&^records.NameMarks | records.NameFirst
+	head := records.NameHead{Kind: records.NoteName, Form: form, Id: id, Length: uint32(len(text))}
+	return id, append(records.Encode(&head), text...)
 }
 
 // Add takes a name note.
 func (t *Table) Add(note []byte) {
 	head := records.Decode[records.NameHead](note)
-	name := entry{form: head.Form, parent: head.Parent, text: string(note[unsafe.Sizeof(head):])}
+	if head.Form == records.FormRename {
+		t.noted = append(t.noted, head)
+		return
+	}
+	name := entry{head.Form, head.Parent, string(note[unsafe.Sizeof(head):]), head.Time, head.Generation}
+	if known, ok := t.entries[head.Id]; ok {
+		name.time = min(name.time, known.time)
+	}
 	if head.Form == records.FormKernelPath {
 		file := kernelFile(&head, name.text)
 		name.text, t.stored[file.Name] = file.Name, file
@@ -74,7 +103,7 @@ func (t *Table) KernelPath(id uint64) string { return t.entries[id].text }
 
 func (t *Table) lookup(id uint64) (name entry, placeholder string, ok bool) {
 	if id < records.NameFirst {
-		return entry{}, map[uint64]string{records.NameFolded: profile.Folded}[id], false
+		return entry{}, placeholders[id], false
 	}
 	if name, ok = t.entries[id]; !ok {
 		t.Missing++
@@ -98,6 +127,10 @@ func (t *Table) Object(id uint64) string {
 		}
 		if name.form == records.FormAlias && name.parent == records.NameNone {
 			top = anonymous
+			break
+		}
+		if name.form >= records.FormAddress {
+			top = unnamed
 			break
 		}
 		if name.form != records.FormAlias {

@@ -70,6 +70,13 @@ type RowKey struct {
 	Object  uint64
 }
 
+type Interval struct {
+	_     structs.HostLayout
+	Start uint64
+	Busy  uint64
+	Tid   uint64
+}
+
 type Row struct {
 	_                 structs.HostLayout
 	Calls             uint64
@@ -82,7 +89,8 @@ type Row struct {
 	StartSum          uint64
 	Bytes             uint64
 	UnknownSizes      uint64
-	Rested            uint64
+	Asked             uint64
+	Written           uint64
 	Sequential        uint64
 	Consecutive       uint64
 	Aligned           uint64
@@ -92,6 +100,18 @@ type Row struct {
 	RefusalCauses     uint64
 	Sizes             [10]uint64
 	Latencies         [10]uint64
+	Interval          Interval
+	Rested            uint64
+	CutShort          uint64
+}
+
+type IntervalNote struct {
+	_        structs.HostLayout
+	Kind     uint32
+	Unused   uint32
+	Key      RowKey
+	Interval Interval
+	End      uint64
 }
 
 type SendsKey struct {
@@ -132,6 +152,7 @@ type Handle struct {
 	ExtraReferences uint32
 	Children        uint32
 	Number          int64
+	Copy            uint64
 }
 
 type Descriptor struct {
@@ -151,6 +172,8 @@ type Event struct {
 	Duration uint64
 	SelfTime uint64
 	Bytes    int64
+	Asked    int64
+	Written  int64
 	Offset   int64
 	Group    uint64
 	Request  uint64
@@ -187,7 +210,9 @@ type Frame struct {
 	File          uint64
 	Object        uint64
 	Bytes         int64
+	Asked         int64
 	Offset        int64
+	Unmet         int64
 	Read          uint64
 	Written       uint64
 	PlainRead     uint64
@@ -216,10 +241,12 @@ type Frame struct {
 }
 
 type Bin struct {
-	_       structs.HostLayout
-	Time    uint64
-	Read    uint64
-	Written uint64
+	_         structs.HostLayout
+	Time      uint64
+	Read      uint64
+	Written   uint64
+	ReadTime  uint64
+	WriteTime uint64
 }
 
 type Account struct {
@@ -252,6 +279,9 @@ type NameHead struct {
 	BlockSize  uint32
 	BelowMount uint64
 	FileSystem [16]uint8
+	Time       uint64
+	Leaf       uint32
+	Generation uint32
 }
 
 type NameNote struct {
@@ -324,8 +354,11 @@ type Thread struct {
 		File    uint64
 		Object  uint64
 	}
-	Account Account
-	Scratch struct {
+	Copy            uint64
+	NextIntervalDue uint64
+	Requests        [128]uint64
+	Account         Account
+	Scratch         struct {
 		_    structs.HostLayout
 		Name NameNote
 	}
@@ -384,20 +417,20 @@ type Sample struct {
 }
 
 const (
-	MaxFunctions       = 8192
-	MaxLibraries       = 256
-	MaxSyscalls        = 512
-	MaxDepth           = 32
-	FirstRows          = 131072
-	MaxRows            = 1048576
-	MaxName            = 4096
-	MaxVariables       = 20
-	MaxParentNames     = 32
-	BinCount           = 128
-	SlotCount          = 10
-	LinearMessageSlots = 10000
-	SampleSlots        = 32
-	RecentCalls        = 256
+	MaxFunctions   = 8192
+	MaxLibraries   = 256
+	MaxSyscalls    = 512
+	MaxDepth       = 32
+	FirstRows      = 131072
+	MaxRows        = 1048576
+	MaxName        = 4096
+	MaxVariables   = 20
+	MaxParentNames = 32
+	BinCount       = 128
+	MaxRequests    = 128
+	ShortestPause  = 16384
+	SampleSlots    = 32
+	RecentCalls    = 256
 )
 
 const (
@@ -442,7 +475,12 @@ const (
 	NameUnknown    = 2
 	NameUnreadable = 3
 	NameIgnored    = 4
+	NameSeveral    = 5
 	NameFirst      = 256
+	NameSystem     = 512
+	NameOpened     = 1024
+	NameLibrary    = 2048
+	NameMarks      = 3584
 )
 
 const (
@@ -457,6 +495,10 @@ const (
 	FormLibraryArgument = 2
 	FormObject          = 3
 	FormAlias           = 4
+	FormRename          = 5
+	FormAddress         = 6
+	FormRegion          = 7
+	FormVariable        = 8
 )
 
 const (
@@ -474,6 +516,7 @@ const (
 	NoteSample     = 11
 	NoteOverBudget = 12
 	NoteManyRows   = 13
+	NoteInterval   = 14
 )
 
 const (
@@ -501,6 +544,8 @@ const (
 	FrameAligned         = 32768
 	FrameUsesMpiIo       = 65536
 	FrameRested          = 131072
+	FrameCutShort        = 262144
+	FrameByNumber        = 524288
 )
 
 const (

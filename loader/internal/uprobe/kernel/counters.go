@@ -41,6 +41,30 @@ func collect[K, V any](table *ebpf.Map, entries *[]engine.Entry[K, V]) error {
 	})
 }
 
+// inBatches yields the entries of those tables that are not nil.
+func inBatches[K, V any](tables []*ebpf.Map, yield func([]engine.Entry[K, V]) bool) (err error) {
+	const batchSize = 1024
+	var batch []engine.Entry[K, V]
+	wanted := true
+	for _, table := range tables {
+		if table == nil {
+			continue
+		}
+		err = errors.Join(err, each(table, func(key *K, value *V) {
+			if processOf(key) != ownKey {
+				batch = append(batch, engine.Entry[K, V]{Key: *key, Value: *value})
+			}
+			if len(batch) == batchSize {
+				wanted, batch = wanted && yield(batch), batch[:0]
+			}
+		}))
+	}
+	if wanted {
+		yield(batch)
+	}
+	return err
+}
+
 // processOf serves the maps whose keys begin with the process.
 func processOf[K any](key *K) uint64 { return *(*uint64)(unsafe.Pointer(key)) }
 
@@ -48,12 +72,15 @@ func processOf[K any](key *K) uint64 { return *(*uint64)(unsafe.Pointer(key)) }
 func (k *Kernel) Counters() (*engine.Counters, error) {
 	maps, counters := k.collection.Maps, &engine.Counters{}
 	err := k.collection.Variables["losses"].Get(&counters.Losses)
-	err = errors.Join(err, collect(maps["rows"], &counters.Rows), collect(maps["sends"], &counters.Sends), collect(maps["message_sizes"], &counters.Sizes))
-	if more := k.moreRows.Load(); more != nil {
-		err = errors.Join(err, collect(more, &counters.Rows))
-	}
-	if counters.Losses[records.LossFoldedRows] > 0 {
-		err = errors.Join(err, collect(maps["folded_rows"], &counters.Rows))
+	err = errors.Join(err, collect(maps["sends"], &counters.Sends), collect(maps["message_sizes"], &counters.Sizes))
+	counters.Rows = func(yield func([]engine.Entry[records.RowKey, records.Row]) bool) {
+		tables := []*ebpf.Map{maps["rows"], k.moreRows.Load(), nil}
+		if counters.Losses[records.LossFoldedRows] > 0 {
+			tables[2] = maps["folded_rows"]
+		}
+		if err := inBatches(tables, yield); err != nil {
+			counters.Warnings = append(counters.Warnings, engine.Incomplete("Some rows could not be read: %v.", err))
+		}
 	}
 	return counters, errors.Join(err, k.EachThread(func(account *records.Account) { counters.Threads = append(counters.Threads, *account) }))
 }

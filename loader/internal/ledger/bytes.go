@@ -1,0 +1,160 @@
+package ledger
+
+import (
+	"slices"
+
+	"iotrace/aggregate/profile"
+	"iotrace/symbols/catalog"
+)
+
+// This file finds the bytes that a call by itself cannot vouch for, because another thread, rank or call moved them.
+
+// A direction is the reads or the writes of one file.
+type direction struct {
+	file int32
+	op   string
+}
+
+type moved struct {
+	bytes    int64
+	cutShort bool
+}
+
+// doubts holds the collective transfers that some rank could not complete for the others.
+type doubts struct {
+	calls map[rowKey]bool
+	files map[direction]bool
+}
+
+func isTransfer(called *catalog.Function) bool {
+	return called.Flags&(catalog.FlagReads|catalog.FlagWrites) != 0
+}
+
+func (l *Ledger) directionOf(row *profile.Row) direction {
+	return direction{l.files[row.File].first, l.called(row.Path).Op}
+}
+
+// forgetBytes makes a row's bytes unknown, and keeps what it asked for.
+func forgetBytes(row *profile.Row) {
+	row.Bytes, row.Written, row.UnknownSizes = 0, 0, max(row.Calls-row.Errors, row.UnknownSizes)
+	clear(row.Sizes[:])
+}
+
+// lacksBytes is true for a call whose bytes would have come from a layer that was not traced.
+func (l *Ledger) lacksBytes(called *catalog.Function, bytes int64) bool {
+	switch {
+	case slices.Contains(l.options.Layers, profile.LayerPOSIX):
+		return false
+	case called.Flags&catalog.FlagNonblocking != 0:
+		return bytes != 0
+	default:
+		return called.Size == catalog.SizeBelow && bytes == 0 &&
+			(isTransfer(called) || !slices.Contains(l.options.Layers, profile.LayerMPIIO))
+	}
+}
+
+// noteCutShort keeps what a row says about the transfers of other rows.
+func (l *Ledger) noteCutShort(d *draft, row *profile.Row, cutShort, byHelper bool) {
+	called := l.called(row.Path)
+	switch {
+	case !isTransfer(called):
+	case called.Layer == profile.LayerMPIIO && cutShort:
+		for path := row.Path; path != profile.NoPath; path = l.paths[path].Parent {
+			l.doubts.calls[rowKey{path, l.files[row.File].first, row.Object}] = true
+		}
+	case called.Layer == profile.LayerPOSIX && byHelper && called.Args.Offset != 0 && !l.pathFacts[row.Path].inIO:
+		if d.helperMoved == nil {
+			d.helperMoved = map[direction]moved{}
+		}
+		sum := d.helperMoved[l.directionOf(row)]
+		d.helperMoved[l.directionOf(row)] = moved{sum.bytes + row.Bytes, sum.cutShort || cutShort}
+	}
+}
+
+// settleNonblocking corrects the MPI-IO calls whose helper threads met the end of the file or of the disk.
+func (l *Ledger) settleNonblocking(d *draft) {
+	affected := map[direction][]*profile.Row{}
+	for i := range d.Rows {
+		row := &d.Rows[i]
+		called, at := l.called(row.Path), l.directionOf(row)
+		switch {
+		case called.Layer != profile.LayerMPIIO || !d.helperMoved[at].cutShort:
+		case called.Flags&catalog.FlagCollective != 0:
+			l.doubts.files[at] = true
+		case called.Flags&catalog.FlagNonblocking != 0:
+			affected[at] = append(affected[at], row)
+		}
+	}
+	for at, rows := range affected {
+		bytes := d.helperMoved[at].bytes
+		if len(rows) > 1 || l.doubts.files[at] || bytes > rows[0].Bytes {
+			for _, row := range rows {
+				forgetBytes(row)
+			}
+			continue
+		}
+		row := rows[0]
+		row.Bytes, row.Written = bytes, min(row.Written, bytes)
+		// Only the sum is known, so each call stands in the slot of the mean.
+		slot, _ := slices.BinarySearch(profile.SizeBounds[:], bytes/row.Calls)
+		clear(row.Sizes[:])
+		row.Sizes[slot] = row.Calls - row.Errors
+	}
+}
+
+// isInDoubt is true for a row that holds requested bytes, of which a rank that transferred for it moved only some.
+func (l *Ledger) isInDoubt(row *profile.Row) bool {
+	called := l.called(row.Path)
+	return row.Bytes > 0 && (l.doubts.calls[rowKey{row.Path, l.files[row.File].first, row.Object}] ||
+		called.Flags&catalog.FlagCollective != 0 && l.doubts.files[l.directionOf(row)])
+}
+
+// markUnknownBytes makes unknown the bytes of the rows in doubt, and those of the datasets that seem to have
+// moved nothing: their values lay in a cache or in the file's metadata, and moved together with other things.
+func (l *Ledger) markUnknownBytes(part *profile.Part) {
+	type dataset struct{ file, object, op string }
+	datasetOf := func(row *profile.Row, op string) dataset {
+		return dataset{part.Files[row.File].Name, part.Objects[row.Object], op}
+	}
+	hasMoved := map[dataset]bool{}
+	for i := range part.Processes {
+		for r := range part.Processes[i].Rows {
+			if row := &part.Processes[i].Rows[r]; l.paths[row.Path].Data && row.Object != 0 {
+				if row.Written > 0 {
+					hasMoved[datasetOf(row, profile.OpWrite)] = true
+				}
+				if row.Bytes > row.Written {
+					hasMoved[datasetOf(row, profile.OpRead)] = true
+				}
+			}
+		}
+	}
+	for i := range part.Processes {
+		process, isCopy := &part.Processes[i], false
+		for r := range process.Rows {
+			row := &process.Rows[r]
+			called := l.called(row.Path)
+			isEmpty := part.Final && l.paths[row.Path].Data && row.Object != 0 && isTransfer(called) &&
+				row.Bytes == 0 && row.UnknownSizes == 0 && !hasMoved[datasetOf(row, called.Op)]
+			if !isEmpty && !l.isInDoubt(row) {
+				continue
+			}
+			// The rows of a settled process also belong to earlier parts.
+			if !isCopy && l.listed[i].settled {
+				process.Rows, isCopy = slices.Clone(process.Rows), true
+			}
+			forgetBytes(&process.Rows[r])
+		}
+	}
+}
+
+// filesInDoubt names the files whose collective transfers were cut short.
+func (l *Ledger) filesInDoubt() (names []string) {
+	for key := range l.doubts.calls {
+		names = append(names, l.files[key.file].Name)
+	}
+	for at := range l.doubts.files {
+		names = append(names, l.files[at.file].Name)
+	}
+	return names
+}
