@@ -33,7 +33,7 @@ const (
 )
 
 func abiMarkers() []string {
-	return slices.Concat(unwrappedMPI, translatorMarkers, []string{mpiInit, mpiFinalize}, mpich4Markers)
+	return slices.Concat(unwrappedMPI, translatorMarkers, []string{mpiInit, mpiFinalize, intelMarker}, mpich4Markers)
 }
 
 // isOtherMPI recognises an implementation whose internals are hidden or unknown.

@@ -10,6 +10,9 @@ import (
 // mpichSizeOffset follows the handle and reference count of an MPIR_Datatype.
 const mpichSizeOffset = 8
 
+// intelMarker belongs to Intel MPI, which has the functions of MPICH 4 and the pool of MPICH 3.
+const intelMarker = "I_MPI_Check_image_status"
+
 var mpich4Markers = []string{"PMPI_Type_size_c", "MPIR_Session_mem"}
 
 func (s *scan) describeDatatypePool() {
@@ -22,7 +25,7 @@ func (s *scan) describeDatatypePool() {
 	counters := uint64(1)
 	if kind%8 == 0 {
 		counters = 4
-	} else if s.mentions(mpich4Markers...) {
+	} else if s.mentions(mpich4Markers...) && !s.mentions(intelMarker) {
 		counters = 3
 	}
 	s.plan.DatatypePool, s.plan.DatatypeBlocks, s.plan.DatatypeSizeOffset = kind, kind-4*counters-8, mpichSizeOffset

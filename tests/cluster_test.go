@@ -65,6 +65,9 @@ func spreadOver(stack harness.Stack) onHosts {
 	if slices.Contains(stack.Launcher, "--allow-run-as-root") {
 		return onHosts{stack, harness.Args("-H", "a,b:2,c"), harness.Args("--hostfile", "hosts"), "a slots=1\nb slots=2\nc slots=1\n"}
 	}
+	if stack.Name == "intel-mpi" { // It takes a count for each host only from a machine file.
+		return onHosts{stack, harness.Args("-hosts", "a,b,b,c", "-ppn", 1), harness.Args("-machinefile", "hosts"), "a:1\nb:2\nc:1\n"}
+	}
 	return onHosts{stack, harness.Args("-hosts", "a:1,b:2,c:1"), harness.Args("-f", "hosts"), "a:1\nb:2\nc:1\n"}
 }
 
@@ -131,7 +134,7 @@ func testLauncher(t *testing.T, cluster *hosts.Cluster, mpi onHosts) {
 		expectWitnessed(t, mpi.Stack, s.Report("parts", parts[0]), "0a 1b 2b 3c")
 
 		s.Run(harness.Iotrace(t), "merge", "-o", "by-files", "parts")
-		s.login(mpi.Launcher, mpi.hostList[0], "a,b,c", "-n", 3, harness.IotraceMPI(t), "merge", "--remove", "-o", "by-mpi", local).Start().Succeed()
+		s.login(mpi.Launcher, mpi.hostList[0], "a,b,c", mpi.hostList[2:], "-n", 3, harness.IotraceMPI(t), "merge", "--remove", "-o", "by-mpi", local).Start().Succeed()
 		harness.Equal(t, "the merge through MPI", s.Read("by-mpi"), s.Read("by-files"))
 	})
 	t.Run("surroundings", func(t *testing.T) {

@@ -2,6 +2,7 @@ package launchers
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -105,11 +106,17 @@ func TestRewrites(t *testing.T) {
 
 func TestAFileOfProgramsGainsOnlyWrappers(t *testing.T) {
 	env := site(t)
-	write(t, "orted", "", 0o700)
+	for _, name := range []string{"./orted", "4.2.3/mpiexec.hydra", "5.0.1/mpiexec.hydra", "intel/mpiexec.hydra", "intel/impi_info"} {
+		_ = os.Mkdir(filepath.Dir(name), 0o700)
+		write(t, name, "\x00"+filepath.Dir(name)+"\x00", 0o700)
+	}
 	for launcher, want := range map[string]string{
-		"orterun -x A --app":        "# -n 1 ./app\n\n -n 1  W ./app a\tb\u3000c : ./other 'd\n// x\n-n 2 W ./other // : y",
-		"mpiexec.hydra -configfile": "-l\n-n 1 \\\n# c\n\tW ./app a\u00a0b : -env A \"x y\" W ./other # : z\nW ./app \"p : q\" :\n",
-		"srun -J x --multi-prog":    "# two\n0 W ./app %t\u3000\n 1-3 \tW ./other \\\n\n  more words\n4 W \\\n./app\n5\n",
+		"orterun -x A --app":              "# -n 1 ./app\n\n -n 1  W ./app a\tb\u3000c : ./other 'd\n// x\n-n 2 W ./other // : y",
+		"mpiexec.hydra -configfile":       "-l\n-n 1 \tW ./app a\u00a0b : W ./other \\ # : z\n# c\nW ./app :\n",
+		"4.2.3/mpiexec.hydra -configfile": "-n 1\nW ./app a#b :\n./other :\nW ./other\n",
+		"5.0.1/mpiexec.hydra -configfile": "-n 1 \\\n# c\nW ./app #a \\\n ./other\nW ./other # : W ./app",
+		"intel/mpiexec.hydra -configfile": "-env A \"x y\" W ./app \"p : q\"\nW ./other\n",
+		"srun -J x --multi-prog":          "# two\n0 W ./app %t\u3000\n 1-3 \tW ./other \\\n\n  more words\n4 W \\\n./app\n5\n",
 	} {
 		plain := strings.ReplaceAll(want, "W ", "")
 		for _, text := range []string{plain, "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n")} {

@@ -30,33 +30,50 @@ func readText(path string) (string, error) {
 
 // A fileSyntax says how a launcher reads a file of programs. None knows of any but ASCII white space.
 type fileSyntax struct {
-	// word matches one word of a line, and comment a word from which on the line may be a comment.
+	// word matches one word of a line, and comment where the rest of a line is ignored.
 	word, comment *regexp.Regexp
-	// joinsLines is true if the lines are one command line, in which a colon also starts a new program.
-	joinsLines bool
+	// hasColons is true if a colon starts a new program, and ignoresLines if nothing else does.
+	hasColons, ignoresLines bool
 	// continuation is a last word that makes the next line go on with the same program.
 	continuation string
 	// hasShortLines is true if a line cannot take the wrapper, and so the programs must move to the command line.
 	hasShortLines bool
 }
 
-var (
-	// orteFile follows parse_appfile in Open MPI 4's orted_submit.c.
-	orteFile = &fileSyntax{word: regexp.MustCompile(`[^ \n]+`), comment: regexp.MustCompile(`^\s*(#|//)`)}
-	// prteFile follows prte.c, of Open MPI 5. That has no comments, but would crash on a line that is only one.
-	prteFile = &fileSyntax{word: orteFile.word, joinsLines: true, hasShortLines: true}
-	// hydraFile follows process_config_token in get_parameters.c. Only newer releases continue lines, only older
-	// ones have comments after a word, and only Intel's has quotes.
-	hydraFile = &fileSyntax{
-		word: regexp.MustCompile(`"[^"\n]*"[^\s\v]*|[^\s\v]+`), comment: regexp.MustCompile(`^#`),
-		joinsLines: true, continuation: `\`,
-	}
+const (
+	spaceSeparated = `[^ \n]+`
+	whiteSeparated = `[^\s\v]+`
+	wholeLine      = `^\s*#`
 )
+
+// fileSyntax follows the source of each launcher, whose releases differ.
+func (l *Launch) fileSyntax() fileSyntax {
+	compile := regexp.MustCompile
+	if l.syntax == openMPI && isBeside(l.path, "orted") {
+		// Open MPI 4: parse_appfile in orted_submit.c.
+		return fileSyntax{word: compile(spaceSeparated), comment: compile(`#|//`)}
+	} else if l.syntax == openMPI {
+		// Open MPI 5: prte.c in PRRTE. It has no comments, and would crash on a line that is one.
+		return fileSyntax{word: compile(spaceSeparated), comment: compile(wholeLine), hasColons: true, hasShortLines: true}
+	}
+	// Hydra: process_config_token in get_parameters.c, and HYDU_parse_hostfile.
+	s := fileSyntax{word: compile(whiteSeparated), comment: compile(`#`), hasColons: true}
+	program, _ := os.ReadFile(l.path) // It has its release as a string. The launch fails without it.
+	switch {
+	case isBeside(l.path, "impi_info"):
+		s.word = compile(`"[^"\n]*"[^\s\v]*|` + whiteSeparated)
+	case compile(`\x00(4\.2\.\d|4\.3\.0)\w*\x00`).Match(program):
+		s.ignoresLines = true
+	case compile(`\x00(4\.3\.[1-9]|4\.[4-9]\.\d|[5-9]\.\d\.\d)\w*\x00`).Match(program):
+		s.comment, s.continuation = compile(wholeLine), `\`
+	}
+	return s
+}
 
 // An appFile is a file of programs. iotrace only puts the wrapper into a copy of it, and leaves splitting the
 // arguments to the launcher.
 type appFile struct {
-	*fileSyntax
+	fileSyntax
 	text string
 	// starts holds the offsets in text at which programs begin.
 	starts []int
@@ -69,21 +86,14 @@ type appFile struct {
 func (f *appFile) split() (apps [][]string, offsets [][]int) {
 	isOpen, lineStart := false, 0
 	for line := range strings.Lines(f.text) {
-		words := f.word.FindAllStringIndex(line, -1)
-		if trimmed := strings.TrimLeft(line, " \t\n"); trimmed == "" || trimmed[0] == '#' {
-			words = nil
-		}
+		words := f.word.FindAllStringIndex(strings.TrimRight(f.comment.Split(line, 2)[0], " \t\n"), -1)
 		for i, at := range words {
 			word := line[at[0]:at[1]]
-			if f.comment != nil && f.comment.MatchString(word) {
-				isOpen = false
-				break
-			}
 			isLast := i == len(words)-1
 			switch {
 			case isLast && word == f.continuation:
 				continue
-			case word == ":" && f.joinsLines:
+			case word == ":" && f.hasColons:
 				isOpen = false
 				continue
 			case !isOpen:
@@ -91,7 +101,7 @@ func (f *appFile) split() (apps [][]string, offsets [][]int) {
 			}
 			last := len(apps) - 1
 			apps[last], offsets[last] = append(apps[last], word), append(offsets[last], lineStart+at[0])
-			isOpen = !isLast
+			isOpen = !isLast || f.ignoresLines
 		}
 		lineStart += len(line)
 	}
@@ -104,12 +114,7 @@ func (l *Launch) readAppFile() (fault error) {
 	if len(named) == 0 {
 		return nil
 	}
-	f := &appFile{fileSyntax: hydraFile, flag: strings.TrimSuffix(named[0].words[0], "="+named[0].value())}
-	if l.syntax == openMPI {
-		if f.fileSyntax = prteFile; isBeside(l.path, "orted") {
-			f.fileSyntax = orteFile
-		}
-	}
+	f := &appFile{fileSyntax: l.fileSyntax(), flag: strings.TrimSuffix(named[0].words[0], "="+named[0].value())}
 	if f.text, fault = readText(named[0].value()); fault != nil {
 		return fault
 	}
@@ -169,7 +174,7 @@ func wrapMultiProgram(path string, wrapper Wrapper, extraArgs int, folder string
 		} else if !isContinued {
 			count = math.MinInt
 		}
-		count += len(hydraFile.word.FindAllStringIndex(line, -1))
+		count += len(strings.Fields(line)) // This may be too many, and is never too few.
 		if count >= mostWords || count > 0 && len(line)+len(inserted) >= longestLine {
 			return "", errors.New("a line for --multi-prog has no room for iotrace within Slurm's limits")
 		}

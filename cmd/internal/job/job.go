@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"unsafe"
 
@@ -73,9 +72,8 @@ type Job struct {
 	Program
 	User *User
 
-	process       *os.Process
-	signals       *relay
-	ignoreSignals func()
+	process *os.Process
+	signals *relay
 }
 
 // New finds the command and prepares to pass signals on. It starts a helper
@@ -87,9 +85,6 @@ func New(command []string, user *User) (*Job, error) {
 	if err != nil {
 		return nil, &StartError{command[0], err}
 	}
-	// Reading the symbols is slow, so it runs beside the rest of the start-up.
-	j.ignoreSignals = sync.OnceFunc(keepIgnoredSignals)
-	go j.ignoreSignals()
 	j.signals = newRelay()
 	return j, nil
 }
@@ -113,7 +108,7 @@ func find(name string, env []string) (string, error) {
 
 // Start starts the command with this process's descriptors, process group and terminal.
 func (j *Job) Start() error {
-	j.ignoreSignals()
+	keepIgnoredSignals()
 	j.signals.catch()
 	err := j.launch(func(path string, args, env []string) (err error) {
 		files := []*os.File{os.Stdin, os.Stdout, os.Stderr}

@@ -1,7 +1,9 @@
 package job
 
 import (
+	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"os"
 	"os/signal"
 	"slices"
@@ -65,24 +67,39 @@ func (r *relay) passTo(job *os.Process) {
 // anchor has a known symbol, from which the address of any other variable follows.
 var anchor = [2]uintptr{1}
 
-// inheritedHandlers returns the handlers that the Go runtime replaced at start-up.
-// No API shows them, so they are found by this program's own symbols, if it has any.
+// inheritedHandlers returns the handlers that the Go runtime replaced at start-up. No API shows them, so they are
+// found by this program's own symbols, if it has any. Every rank waits for this, so it decodes only those two.
 func inheritedHandlers() []uintptr {
 	program, err := elf.Open("/proc/self/exe")
 	if err != nil {
 		return nil
 	}
 	defer program.Close()
-	symbols, _ := program.Symbols()
-	find := func(name string) int {
-		return slices.IndexFunc(symbols, func(symbol elf.Symbol) bool { return symbol.Name == name })
-	}
-	known, table := find("iotrace/cmd/internal/job.anchor"), find("runtime.fwdSig")
-	if known < 0 || table < 0 {
+	section := program.Section(".symtab")
+	if section == nil {
 		return nil
 	}
-	start := unsafe.Add(unsafe.Pointer(&anchor), int64(symbols[table].Value-symbols[known].Value))
-	return unsafe.Slice((*uintptr)(start), uintptr(symbols[table].Size)/unsafe.Sizeof(anchor[0]))
+	read := func(section *elf.Section) []byte {
+		data := make([]byte, section.Size)
+		size, _ := section.ReadAt(data, 0) // What is cut off is not found.
+		return data[:size]
+	}
+	symbols, names := read(section), read(program.Sections[section.Link])
+	find := func(name string) (symbol elf.Sym64) {
+		offset := uint32(bytes.Index(names, []byte("\x00"+name+"\x00")) + 1)
+		for entry := range slices.Chunk(symbols, elf.Sym64Size) {
+			if offset != 0 && binary.NativeEndian.Uint32(entry) == offset {
+				_, _ = binary.Decode(entry, binary.NativeEndian, &symbol) // The sizes are equal.
+			}
+		}
+		return symbol
+	}
+	known, table := find("iotrace/cmd/internal/job.anchor"), find("runtime.fwdSig")
+	if known.Value == 0 || table.Value == 0 {
+		return nil
+	}
+	start := unsafe.Add(unsafe.Pointer(&anchor), int64(table.Value-known.Value))
+	return unsafe.Slice((*uintptr)(start), uintptr(table.Size)/unsafe.Sizeof(anchor[0]))
 }
 
 // keepIgnoredSignals ignores again what the caller had ignored, so that the job
