@@ -1,14 +1,58 @@
 package loader
 
 import (
+	"fmt"
+	"os"
+	"syscall"
+
+	"iotrace/aggregate/profile"
 	"iotrace/loader/internal/engine"
+	"iotrace/loader/internal/inprocess"
 	"iotrace/loader/internal/uprobe"
 	"iotrace/loader/internal/uprobe/attach"
 	"iotrace/loader/internal/uprobe/guardian"
+	"iotrace/symbols/catalog"
 )
 
+// The values of Options.Engine.
+const EngineBPF, EngineInProcess = "bpf", inprocess.Name
+
+// DefaultLayers are traced unless others are asked for. stdio is among them only where it is cheap.
+func DefaultLayers(engine string) []string {
+	if engine == EngineInProcess {
+		return append(catalog.DefaultLayers(), profile.LayerStdio)
+	}
+	return catalog.DefaultLayers()
+}
+
 func newEngine(options Options, tables *engine.Tables) (engine.Engine, error) {
-	return uprobe.New(options, tables)
+	switch options.Engine {
+	case "", EngineBPF:
+		return uprobe.New(options, tables)
+	case EngineInProcess:
+		return inprocess.New(options, tables)
+	}
+	return nil, fmt.Errorf("unknown engine %q: choose %s or %s", options.Engine, EngineBPF, EngineInProcess)
+}
+
+// Address is where Preload finds the in-process engine. It is empty for the BPF engine, which needs no such step.
+func (t *Tracer) Address() string {
+	if engine, ok := t.engine.(*inprocess.Engine); ok {
+		return engine.Address()
+	}
+	return ""
+}
+
+// Preload gets a program ready to be traced by the in-process engine at an address. The caller, whose children that
+// tracer follows, then starts the program with the new environment, lets it inherit the library's descriptor under its
+// own number, and closes that. The library is nil for a program that cannot load it, which the profile then says.
+func Preload(address, program string, env []string) (newEnv []string, library *os.File, err error) {
+	return inprocess.Preload(address, program, env)
+}
+
+// ReportKill tells the in-process engine at an address which signal killed a program that the caller has waited for.
+func ReportKill(address string, pid int, signal syscall.Signal) {
+	inprocess.ReportKill(address, pid, signal)
 }
 
 // The BPF engine starts two helpers as copies of the running program, with one of these names as their only argument.

@@ -13,7 +13,6 @@ import (
 	"iotrace/aggregate/profile"
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/ledger"
-	"iotrace/symbols/catalog"
 )
 
 // Options say what to trace and how. The zero value traces the default layers.
@@ -29,7 +28,7 @@ type Tracer struct {
 // New starts an engine. The tracer follows no process yet.
 func New(options Options) (*Tracer, error) {
 	if len(options.Layers) == 0 {
-		options.Layers = catalog.DefaultLayers()
+		options.Layers = DefaultLayers(options.Engine)
 	}
 	if options.AsUser == nil {
 		options.AsUser = func(work func()) { work() }

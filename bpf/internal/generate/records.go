@@ -29,11 +29,33 @@ func goRecords(object string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return declare(spec, "the BTF of the BPF programs", "records", strings.Fields(sharedStructs), strings.Fields(sharedEnums))
+}
+
+func goProtocol(object string) ([]byte, error) {
+	spec, err := btf.LoadSpec(object)
+	if err != nil {
+		return nil, err
+	}
+	var structs, enums []string
+	for declared, err := range spec.All() {
+		switch declared.(type) {
+		case nil:
+			return nil, err
+		case *btf.Struct:
+			structs = append(structs, declared.TypeName())
+		case *btf.Enum:
+			enums = append(enums, declared.TypeName())
+		}
+	}
+	return declare(spec, "protocol.h", "native", structs, enums)
+}
+
+func declare(spec *btf.Spec, source, pkg string, structs, enums []string) ([]byte, error) {
 	var out bytes.Buffer
-	out.WriteString("// Code generated from the BTF of the BPF programs. DO NOT EDIT.\n\n" +
-		"package records\n\nimport \"structs\"\n")
+	fmt.Fprintf(&out, "// Code generated from %s. DO NOT EDIT.\n\npackage %s\n\nimport \"structs\"\n", source, pkg)
 	formatter := btf.GoFormatter{Names: map[btf.Type]string{}, Identifier: camelCase}
-	for name := range strings.FieldsSeq(sharedStructs) {
+	for _, name := range structs {
 		var record *btf.Struct
 		if err := spec.TypeByName(name, &record); err != nil {
 			return nil, err
@@ -45,7 +67,7 @@ func goRecords(object string) ([]byte, error) {
 		formatter.Names[record] = camelCase(name)
 		fmt.Fprintf(&out, "\n%s\n", declaration)
 	}
-	for name := range strings.FieldsSeq(sharedEnums) {
+	for _, name := range enums {
 		var enum *btf.Enum
 		if err := spec.TypeByName(name, &enum); err != nil {
 			return nil, err

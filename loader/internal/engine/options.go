@@ -4,6 +4,8 @@ import "iotrace/aggregate/profile"
 
 // Options say what to trace and how. The zero value traces the default layers.
 type Options struct {
+	// Engine is "bpf", which is the default, or "inprocess".
+	Engine string
 	Layers []string
 	// Regions are names or globs of further functions to trace.
 	Regions []string

@@ -13,6 +13,8 @@ import (
 // UnknownSyscall is the number of a system call that is chosen at run time.
 const UnknownSyscall = -1
 
+const loadsSigreturn = "\x48\xc7\xc0\x0f\x00\x00\x00"
+
 func (r *Reader) syscallInstruction() []byte {
 	if r.x86 {
 		return []byte{0x0f, 0x05}
@@ -34,6 +36,10 @@ func (r *Reader) SyscallHooks(text elffile.Range, around func(uint64) elffile.Ra
 			break
 		}
 		at += found + 1
+		// glibc's unwind data for the return from a signal handler starts in the middle of the instruction before it.
+		if bytes.HasSuffix(code[:at-1], []byte(loadsSigreturn)) {
+			continue
+		}
 		function := around(text.Start + uint64(at-1))
 		own, targets, err := r.branchTargets(function)
 		if err != nil {

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+
+//go:build ignore
+
+/* The way from a stub into the C and back, as in amd64.S. Only x16 and x17 are free at a function's entry and return. */
+
+#define CALL_SITES 8192
+#define DW_CFA_expression 0x10
+#define DW_CFA_val_expression 0x16
+#define DW_OP_deref_size 0x94
+#define DW_OP_const1s 0x09
+#define DW_OP_dup 0x12
+#define DW_OP_and 0x1a
+#define DW_OP_plus 0x22
+#define DW_OP_plus_uconst 0x23
+#define DW_OP_shl 0x24
+#define DW_OP_shr 0x25
+#define DW_OP_lit(n) (0x30 + n)
+#define DW_OP_x30 0x8e
+#define DW_OP_sp 0x8f
+
+#define SYS_SIGRETURN 139
+#define SYS_CLONE 220
+#define SYS_CLONE3 435
+
+    .macro function name
+    .globl \name
+    .hidden \name
+    .type \name, @function
+    .p2align 4
+\name:
+    .cfi_startproc
+    .endm
+
+    .macro end name
+    .cfi_endproc
+    .size \name, . - \name
+    .endm
+
+#define FRAME 176
+
+/* Saves a `struct registers` at sp, with x16 at 128, x17 at 136 and x30 at 152. */
+    .macro save
+    sub sp, sp, FRAME
+    .cfi_adjust_cfa_offset FRAME
+    stp x0, x1, [sp]; stp x2, x3, [sp, 16]; stp x4, x5, [sp, 32]; stp x6, x7, [sp, 48]; stp x8, x9, [sp, 64]
+    stp x10, x11, [sp, 80]; stp x12, x13, [sp, 96]; stp x14, x15, [sp, 112]; stp x16, x17, [sp, 128]
+    stp x18, x30, [sp, 144]
+    .endm
+
+    .macro restore
+    ldp x0, x1, [sp]; ldp x2, x3, [sp, 16]; ldp x4, x5, [sp, 32]; ldp x6, x7, [sp, 48]; ldp x8, x9, [sp, 64]
+    ldp x10, x11, [sp, 80]; ldp x12, x13, [sp, 96]; ldp x14, x15, [sp, 112]; ldp x16, x17, [sp, 128]
+    ldp x18, x30, [sp, 144]
+    add sp, sp, FRAME
+    .cfi_adjust_cfa_offset -FRAME
+    .endm
+
+    .text
+
+/* A function's stub has left the address of its `struct stub` in x17. */
+function call_handler
+    save
+    .cfi_rel_offset x30, 152
+    mov x0, sp
+    add x1, sp, FRAME
+    mov x2, x17
+    mov x3, x30
+    bl on_call
+    str x0, [sp, 128]
+    restore
+    .cfi_restore x30
+    ldr x17, [x17, 16]
+    cbz x16, 1f
+    /* A slot's unwind rules find the slot by x30. */
+    mov x30, x16
+    .cfi_undefined x30
+    br x16
+    .cfi_restore x30
+1:  br x17
+end call_handler
+
+/* The top bits of x30 may hold a signature, which the rules shift out. */
+function call_sites
+    .cfi_def_cfa_offset 8
+    .cfi_escape DW_CFA_val_expression, 31, 2, DW_OP_sp, 0
+    .cfi_escape DW_CFA_expression, 30, 15, DW_OP_x30, 0, DW_OP_lit(16), DW_OP_shl, DW_OP_lit(16), DW_OP_shr, \
+        DW_OP_const1s, 0xf0, DW_OP_and, DW_OP_plus_uconst, 12, DW_OP_dup, DW_OP_deref_size, 4, DW_OP_plus
+    .set site, 0
+    .rept CALL_SITES
+    blr x17
+    b return_handler
+    brk 0
+    .long return_addresses + 8 * site - .
+    .set site, site + 1
+    .endr
+end call_sites
+
+function return_handler
+    save
+    .cfi_rel_offset x30, 152
+    mov x0, sp
+    add x1, sp, FRAME
+    mov x2, x30
+    bl on_return
+    str x0, [sp, 152]
+    restore
+    .cfi_restore x30
+    ret
+end return_handler
+
+/* A system call's stub has pushed x16 and x30. Returning to x30 makes it run its own `svc`, and 12 bytes further skips
+ * that. The stub has no unwind rules, so every call that can wait is made here, under rules that lead straight back
+ * into the C library. */
+function syscall_handler
+    .cfi_return_column x17
+    .cfi_def_cfa_offset 16
+    .cfi_offset x30, -8
+    .cfi_undefined x17
+    save
+    mrs x9, nzcv
+    ldr x10, [x30, 44]
+    stp x9, x10, [sp, 160]
+    .cfi_rel_offset x17, 168
+    mov x0, sp
+    add x1, sp, FRAME
+    bl on_syscall
+    tbnz w0, 0, 1f
+    ldr x8, [sp, 64]
+    cmp x8, SYS_CLONE
+    b.eq 2f
+    cmp x8, SYS_CLONE3
+    b.eq 2f
+    cmp x8, SYS_SIGRETURN
+    b.eq 2f
+    ldp x0, x1, [sp]; ldp x2, x3, [sp, 16]; ldp x4, x5, [sp, 32]
+    svc 0
+    str x0, [sp]
+1:  ldr x30, [sp, 152]
+    add x30, x30, 12
+    str x30, [sp, 152]
+2:  ldr x9, [sp, 160]
+    msr nzcv, x9
+    restore
+    .cfi_undefined x17
+    ret
+end syscall_handler
+
+function call_idle
+    adrp x17, idle_stub
+    add x17, x17, :lo12:idle_stub
+    b call_handler
+end call_idle
+
+function idle
+    ret
+end idle
+
+    .section .note.GNU-stack, "", @progbits

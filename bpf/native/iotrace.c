@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+
+// go:build ignore
+
+/* The library that records calls from inside a process: its start, and the hooks on functions. */
+#pragma GCC visibility push(hidden)
+
+#include "kernel_calls.h"
+#include "patch.h"
+
+/* Every function is watched all the time, and the dynamic loader's own system calls are not patched. */
+#define UNUSED __attribute__((unused))
+INLINE bool is_in_dynamic_loader(const struct thread *thread UNUSED, u64 ip UNUSED) { return false; }
+INLINE void on_code_mapped(struct thread *thread UNUSED, s32 descriptor UNUSED) {}
+INLINE void on_collective_io_asked(const struct thread *thread UNUSED) {}
+INLINE void on_child_watched(const struct thread *thread UNUSED, const struct function *function UNUSED) {}
+INLINE bool passes_over(struct thread *thread UNUSED, u64 function UNUSED, u64 sp UNUSED, bool is_syscall UNUSED) {
+    return false;
+}
+INLINE void on_frame_pushed(struct frame *frame UNUSED) {}
+INLINE bool missed_return(const struct frame *frame UNUSED) { return false; }
+INLINE bool missed_inner_calls(const struct frame *frame UNUSED) { return false; }
+INLINE void on_call_counted(struct thread *thread UNUSED, u64 end UNUSED) {}
+
+/* What a function's stub hands over. */
+struct stub {
+    u64 cookie, address, original;
+};
+
+/* The return address that each call site's slot stands for. It never changes once it is set, so a call can end on any
+ * thread, at any time or not at all, and unwinders read it too. */
+u64 return_addresses[CALL_SITES];
+
+/* Returns the slot for a return address, or 0 if none is left. */
+INLINE u64 call_site(u64 return_address) {
+    enum { MOST_PROBES = 64 };
+    u64 first = return_address * 0x9e3779b97f4a7c15 >> 32;
+    for (u64 i = first; i < first + MOST_PROBES; i++) {
+        u64 *entry = &return_addresses[i % CALL_SITES];
+        if (unlikely(!*entry)) swap_if(*entry, 0, return_address);
+        if (likely(*entry == return_address)) return (u64)call_sites + i % CALL_SITES * CALL_SITE_BYTES;
+    }
+    report_trouble(TROUBLE_CALL_SITES);
+    return 0;
+}
+
+/* Returns the slot from which to call the function, or 0 to jump to it. */
+u64 on_call(const struct registers *r, u64 sp, const struct stub *stub, u64 return_address) {
+    if (unlikely(stub->cookie == COOKIE_LOADER)) {
+        if (process.is_traced && (!tls.forking_thread || settle_fork()) && process.is_traced) patch_new_files();
+        return 0;
+    }
+    /* A function that a traced one ended with returns into that one's slot, which then ends both. */
+    bool is_tail_call = is_call_site(return_address);
+    u64 slot = is_tail_call ? 0 : call_site(return_address);
+    if (unlikely(!slot && !is_tail_call)) return 0;
+    if (unlikely(stub->cookie == COOKIE_CANCELLABLE)) return enter_cancellable(r, sp) ? slot : 0;
+    struct recorder *recorder = begin_recording(sp);
+    if (!recorder) return 0;
+    struct thread *thread = recorder->thread;
+    for (int i = 0; i < REGISTER_ARGS; i++) thread->args[i + 1] = r->args[i];
+    /* The catalog names only arguments that the function has. */
+    u64 last = function_row((u16)stub->cookie)->last_arg % 16;
+    for (u64 i = REGISTER_ARGS; i < last; i++)
+        thread->args[i + 1] = ((u64 *)(sp + RETURN_ADDRESS_SIZE))[i - REGISTER_ARGS];
+    enter_call(thread, stub->cookie, sp, stub->address);
+    bool wants_return = top_frame(thread)->sp == sp;
+    end_recording(recorder);
+    return wants_return ? slot : 0;
+}
+
+/* `sp` is as at the function's entry. Returns the address at which the caller goes on. */
+u64 on_return(struct registers *r, u64 sp, u64 in_slot) {
+    s64 result = *result_register(r);
+    if (unlikely(tls.current && tls.current->busy_at == sp && tls.current->syscall))
+        leave_cancellable(tls.current, result);
+    struct recorder *recorder = begin_recording(sp);
+    if (recorder) {
+        return_at(recorder->thread, 0, sp, result);
+        end_recording(recorder);
+    }
+    return return_addresses[(in_slot - (u64)call_sites) / CALL_SITE_BYTES];
+}
+
+/* call_idle is a function that does nothing, behind a stub like any other's. */
+struct stub idle_stub;
+void call_idle(void), idle(void);
+
+/* Takes the best of several batches, as a busy machine only ever adds. The counters belong to no process. */
+static void calibrate(u64 cookie) {
+    enum { BATCHES = 8, CALLS = 32 };
+    idle_stub = (struct stub){cookie, 0, (u64)idle};
+    struct recorder *recorder = tls.first = make_recorder();
+    if (!recorder) return;
+    recorder->thread->account.bin_shift = FIRST_BIN_SHIFT;
+    u64 best = -1;
+    for (int batch = 0; batch < BATCHES; batch++) {
+        u64 start = read_clock(CLOCK_MONOTONIC);
+        for (int i = 0; i < CALLS; i++) call_idle();
+        u64 cost = (read_clock(CLOCK_MONOTONIC) - start) / CALLS;
+        if (cost < best) best = cost;
+    }
+    process.segment->call_cost = best;
+    tls.first = tls.current = 0;
+}
+
+/* Where a program was started as `ld.so ./app`, the kernel knows only the loader, which then has no base. */
+static const char *program_name(const u64 *auxiliary, char **arguments) {
+    enum { AT_BASE = 7 };
+    while (auxiliary[0] && auxiliary[0] != AT_BASE) auxiliary += 2;
+    return auxiliary[0] && auxiliary[1] ? "/proc/self/exe" : arguments[0];
+}
+
+/* The kernel lays a list's strings end to end. */
+static u64 list_bytes(char **list) {
+    char **last = list;
+    while (last[0] && last[1]) last++;
+    return *last ? *last + text_length(*last) + 1 - *list : 0;
+}
+
+static bool introduce(char **arguments, char **environment, struct welcome *welcome) {
+    enum { PR_GET_NAME = 16 };
+    struct request request = {.kind = REQUEST_START, .cpu_time = read_clock(CLOCK_PROCESS_CPU)};
+    sys(SYS_PRCTL, PR_GET_NAME, request.program);
+    request.count = list_bytes(arguments), request.size = request.count;
+    for (char **entry = environment; *entry; entry++) request.size += text_length(*entry) + 1;
+    struct conversation talk = begin_conversation(request, -1);
+    tell(&talk, *arguments, request.count, -1);
+    /* The dynamic loader replaces some entries with copies, so only neighbours go together. */
+    for (char **entry = environment; *entry;) {
+        char *start = *entry, *end = start;
+        while (*entry == end) end += text_length(*entry++) + 1;
+        tell(&talk, start, end - start, -1);
+    }
+    return join(&talk, welcome);
+}
+
+IMPORTED char **__environ;
+
+/* glibc runs this before any other constructor, and passes main's arguments. musl passes nothing. */
+__attribute__((constructor)) static void start(int count UNUSED, char **arguments, char **environment) {
+    if (&_dl_debug_addr) {
+        environment = __environ;
+        for (arguments = environment - 1; (u64)arguments[-1] != (u64)(environment - 1 - arguments);) arguments--;
+    }
+    const u64 *auxiliary = clean_environment(environment);
+    origin = read_moment();
+    struct welcome welcome;
+    if (!auxiliary || !introduce(arguments, environment, &welcome)) return;
+    if (welcome.calibration_cookie) calibrate(welcome.calibration_cookie);
+    struct recorder *recorder = begin_recording((u64)__builtin_frame_address(0));
+    if (!recorder) return;
+    recorder->thread->account.cpu_base = cpu_time();
+    if (welcome.world_size)
+        set_handle(recorder->thread, HANDLES_NONE, GROUP_WORLD, &(struct handle){.number = welcome.world_size});
+    end_recording(recorder);
+    mapped.program = program_name(auxiliary, arguments);
+    patch_new_files();
+}

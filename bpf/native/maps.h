@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The recording logic's maps. A counter map's entries are blocks of the shared log, which each recorder makes and
+ * finds for itself, so that threads share no counter. The other maps are private tables of the whole process. */
+#pragma once
+
+#include "recorder.h"
+
+/* A node is never freed or unlinked, only used again, so a reader needs no lock. */
+struct node {
+    struct node *next;
+    u64 state, words[];
+};
+
+enum { NODE_FREE, NODE_CLAIMED, NODE_LIVE, BUCKET_BITS = 12 };
+
+struct table {
+    u64 nodes;
+    struct node *buckets[1 << BUCKET_BITS];
+};
+
+struct map {
+    u32 kind, key_words, value_size, most;
+    struct table *table;
+};
+
+typedef const struct map *map_pointer;
+
+#define COUNTER_MAP(name, key, value, entries)                                                                         \
+    static const struct map name = {BLOCK_##name, sizeof(key) / sizeof(u64), sizeof(value), 0, 0}
+#define HASH_MAP(name, key, value, entries)                                                                            \
+    static struct table name##_table;                                                                                  \
+    static const struct map name = {0, sizeof(key) / sizeof(u64), sizeof(value), entries, &name##_table}
+/* The log grows by itself. */
+#define LATE_COUNTER_MAP(name, key, value, entries) extern int name
+#define late_map(name) ((map_pointer)0)
+#define tally(counter, amount) ((counter) += (amount))
+
+/* A key's first word, the process, is passed over. So a forked child finds its parent's handles. */
+INLINE u64 first_word(u64 key_words) { return key_words > 1; }
+
+INLINE u64 hash_key(const u64 *key, u64 key_words) {
+    u64 hash = 0;
+    for (u64 i = first_word(key_words); i < key_words; i++) hash = (hash << 23 | hash >> 41) ^ key[i];
+    return hash * 0x9e3779b97f4a7c15;
+}
+
+INLINE bool is_same_key(const u64 *a, const u64 *b, u64 key_words) {
+    u64 difference = 0;
+    for (u64 i = first_word(key_words); i < key_words; i++) difference |= a[i] ^ b[i];
+    return !difference;
+}
+
+INLINE struct node **bucket_of(map_pointer map, const u64 *key) {
+    return &map->table->buckets[hash_key(key, map->key_words) >> (64 - BUCKET_BITS)];
+}
+
+INLINE struct node *find_node(map_pointer map, const u64 *key) {
+    struct node *node = acquire(*bucket_of(map, key));
+    while (node && (acquire(node->state) != NODE_LIVE || !is_same_key(node->words, key, map->key_words)))
+        node = node->next;
+    return node;
+}
+
+static int add_node(map_pointer map, const u64 *key, const void *value) {
+    struct node **bucket = bucket_of(map, key), *node = acquire(*bucket);
+    while (node && !(node->state == NODE_FREE && swap_if(node->state, NODE_FREE, NODE_CLAIMED))) node = node->next;
+    if (!node) {
+        if (map->table->nodes >= map->most) return -1;
+        node = allocate(sizeof *node + map->key_words * sizeof(u64) + ((map->value_size + 7) & ~7));
+        if (!node) return -1;
+        __sync_fetch_and_add(&map->table->nodes, 1);
+        node->state = NODE_CLAIMED;
+        do node->next = acquire(*bucket);
+        while (!swap_if(*bucket, node->next, node));
+    }
+    memcpy(node->words, key, map->key_words * sizeof(u64));
+    memcpy(node->words + map->key_words, value, map->value_size);
+    publish(node->state, NODE_LIVE);
+    return 0;
+}
+
+INLINE u64 *words_of(struct block *block) { return (u64 *)(block + 1); }
+
+/* A slot holds a block's address, and above that the number of words in its key, for when the index grows. */
+enum { KEY_WORDS_SHIFT = 56 };
+
+INLINE struct block *block_in(const struct index *index, u64 slot) {
+    return (struct block *)((u64)index->blocks[slot & index->mask] << 8 >> 8);
+}
+
+INLINE struct block *find_block(map_pointer map, const u64 *key) {
+    const struct index *index = tls.current->index;
+    for (u64 slot = hash_key(key, map->key_words) >> 32;; slot++) {
+        struct block *block = block_in(index, slot);
+        if (!block || (block->kind == map->kind && is_same_key(words_of(block), key, map->key_words))) return block;
+    }
+}
+
+static void index_block(struct index *index, struct block *block, u64 key_words) {
+    u64 slot = hash_key(words_of(block), key_words) >> 32;
+    while (block_in(index, slot)) slot++;
+    index->count++;
+    index->blocks[slot & index->mask] = (struct block *)((u64)block | key_words << KEY_WORDS_SHIFT);
+}
+
+INLINE u64 index_bytes(u64 slots) { return sizeof(struct index) + slots * sizeof(struct block *); }
+
+static bool grow_index(struct recorder *recorder) {
+    enum { FIRST_SLOTS = 256 };
+    struct index *old = recorder->index;
+    u64 old_slots = old ? old->mask + 1 : 0, slots = 2 * old_slots ?: FIRST_SLOTS;
+    struct index *index = map_memory(index_bytes(slots));
+    if (!index) return false;
+    index->mask = slots - 1;
+    for (u64 slot = 0; slot < old_slots; slot++)
+        if (old->blocks[slot]) index_block(index, block_in(old, slot), (u64)old->blocks[slot] >> KEY_WORDS_SHIFT);
+    publish(recorder->index, index);
+    if (old) sys(SYS_MUNMAP, old, index_bytes(old_slots));
+    return true;
+}
+
+static __attribute__((noinline)) int add_counters(map_pointer map, const u64 *key, const void *value) {
+    struct recorder *recorder = tls.current;
+    if (map->kind == BLOCK_rows && __sync_fetch_and_add(&shared.rows, 1) >= tracer.max_rows) return -1;
+    if (2 * recorder->index->count > recorder->index->mask && !grow_index(recorder)) return -1;
+    struct block *block = add_block(map->key_words * sizeof(u64) + ((map->value_size + 7) & ~7));
+    if (!block) return -1;
+    memcpy(words_of(block), key, map->key_words * sizeof(u64));
+    memcpy(words_of(block) + map->key_words, value, map->value_size);
+    publish(block->kind, map->kind);
+    index_block(recorder->index, block, map->key_words);
+    return 0;
+}
+
+INLINE void *map_lookup(map_pointer map, const void *key) {
+    if (map->table) {
+        struct node *node = find_node(map, key);
+        return node ? node->words + map->key_words : 0;
+    }
+    struct block *block = find_block(map, key);
+    return block ? words_of(block) + map->key_words : 0;
+}
+
+INLINE int map_add(map_pointer map, const void *key, const void *value) {
+    if (map_lookup(map, key)) return -1;
+    return map->table ? add_node(map, key, value) : add_counters(map, key, value);
+}
+
+INLINE int map_set(map_pointer map, const void *key, const void *value) {
+    void *known = map_lookup(map, key);
+    if (known) memcpy(known, value, map->value_size);
+    return known ? 0 : map_add(map, key, value);
+}
+
+/* Counters are never deleted. */
+INLINE int map_delete(map_pointer map, const void *key) {
+    struct node *node = find_node(map, key);
+    return node && swap_if(node->state, NODE_LIVE, NODE_FREE) ? 0 : -1;
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The recording logic's surroundings inside a traced process: a clock, the program's memory, and maps. */
+#pragma once
+
+#include "maps.h"
+
+#define GLOBAL static __attribute__((unused))
+#define pin(variable)
+
+struct thread_context {};
+
+/* The logic's array of losses becomes a pointer into the segment. */
+#define losses (*shared_losses)
+
+#define RING(name, bytes) static const struct ring name = {sizeof #name == sizeof "events"}
+#define ring_write(ring, data, size, wake) ((void)(wake), write_record(ring, data, size))
+#define ring_backlog(ring) 0
+
+INLINE u64 now(void) { return tls.current->now; }
+
+/* This is read once in a millisecond, so only long sums are exact. */
+INLINE u64 cpu_time(void) { return tls.current->clock.cpu_time; }
+
+static __attribute__((noinline)) bool probe_page(u64 page) {
+    if (!is_readable(page * PAGE)) return false;
+    tls.current->readable[page % READABLE_PAGES] = ~page;
+    return true;
+}
+
+/* The library that is called reads the same memory, so trusting a page for a moment adds no crash to the program. */
+INLINE bool can_read(u64 address) {
+    const struct recorder *recorder = tls.current;
+    u64 page = address / PAGE;
+    return likely(recorder->readable[page % READABLE_PAGES] == ~page && !recorder->distrusts_pages) || probe_page(page);
+}
+
+/* Like the kernel's helpers, these two fail on a bad address, and then give zeros. */
+INLINE int read_user(void *to, u64 size, u64 from) {
+    for (u64 at = from; size && at - from < size; at = (at | (PAGE - 1)) + 1) {
+        if (can_read(at)) continue;
+        __builtin_memset(to, 0, size);
+        return -1;
+    }
+    __builtin_memcpy(to, (void *)from, size);
+    return 0;
+}
+
+static long read_user_string(void *to, u64 size, u64 from) {
+    char *text = to;
+    for (u64 length = 0; (length && (from + length) % PAGE) || can_read(from + length); length++) {
+        text[length] = length + 1 < size ? ((char *)from)[length] : 0;
+        if (!text[length]) return length + 1;
+    }
+    text[0] = 0;
+    return -1;
+}
+
+COLD bool on_signal_stack(u64 sp) {
+    u64 stack[3] = {0};
+    sys(SYS_SIGALTSTACK, 0, stack);
+    return sp - stack[0] < stack[2];
+}
+
+/* A traced function returns into the slot of its call site, which knows the real return address. See amd64.S. */
+enum { CALL_SITES = 8192, CALL_SITE_BYTES = 16 };
+extern char call_sites[];
+
+INLINE bool is_call_site(u64 address) { return address - (u64)call_sites < CALL_SITES * CALL_SITE_BYTES; }
+
+/* The frame may have been on a coroutine's stack that is now freed, so only the page of this very stack is trusted. */
+INLINE bool is_return_address_gone(u64 sp, u64 return_address __attribute__((unused))) {
+    if (!RETURN_ADDRESS_SIZE) return false;
+    if (sp / PAGE != (u64)__builtin_frame_address(0) / PAGE && !is_readable(sp)) return true;
+    return !is_call_site(*(u64 *)sp);
+}

@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The memory that a process shares with the tracer, and that outlives the process. Nothing here takes a lock, as a
+ * signal handler or a cancellation can come at any instruction. */
+#pragma once
+
+#include "tracer.h"
+
+static struct {
+    u8 *views[VIEWS];
+    u64 events_bytes;
+    /* No block before this offset is free. */
+    u64 log_end;
+    u64 rows;
+} shared;
+
+INLINE u64 log_start(void) { return SEGMENT_HEADER_BYTES + NOTES_RING_BYTES + shared.events_bytes; }
+
+INLINE u64 view_bytes(int view) {
+    u64 size = log_start() - SEGMENT_HEADER_BYTES - NOTES_RING_BYTES + ((u64)FIRST_VIEW_BYTES << view);
+    return size < process.segment_bytes ? size : process.segment_bytes;
+}
+
+/* Takes over the descriptor. An earlier segment, the parent's, stays mapped for any hook that a fork interrupted. */
+static bool map_segment(s32 descriptor, u64 size, bool has_events) {
+    enum { MADV_DONTDUMP = 16 };
+    shared = (typeof(shared)){.events_bytes = has_events ? EVENTS_RING_BYTES : 0};
+    shared.log_end = log_start(), process.segment_bytes = size;
+    s64 address = sys(SYS_MMAP, 0, view_bytes(0), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor);
+    sys(SYS_CLOSE, descriptor);
+    if (is_error(address)) return false;
+    sys(SYS_MADVISE, address, view_bytes(0), MADV_DONTDUMP);
+    shared.views[0] = (u8 *)address, process.segment = (struct segment *)address;
+    return true;
+}
+
+/* Returns a view of the segment that reaches `end`, or null. Remapping 0 bytes maps a file again without its
+ * descriptor. Growing this way spares the address space of a job that runs under `ulimit -v`. */
+static u8 *view_reaching(u64 end) {
+    enum { MREMAP_MAYMOVE = 1 };
+    int view = 0;
+    while (view < VIEWS && end > view_bytes(view)) view++;
+    if (view == VIEWS) return 0;
+    if (!acquire(shared.views[view])) {
+        s64 address = sys(SYS_MREMAP, shared.views[0], 0, view_bytes(view), MREMAP_MAYMOVE);
+        if (!is_error(address) && !swap_if(shared.views[view], 0, (u8 *)address))
+            sys(SYS_MUNMAP, address, view_bytes(view));
+    }
+    return shared.views[view];
+}
+
+/* Adds a block of zeros to the log, or returns null. Claiming it by its size leaves no gap, whenever a thread dies. */
+static struct block *add_block(u32 size) {
+    for (u64 at = acquire(shared.log_end);;) {
+        u8 *view = view_reaching(at + sizeof(struct block) + size);
+        if (!view) return 0;
+        struct block *block = (struct block *)(view + at);
+        bool is_mine = swap_if(block->size, 0, size);
+        at += sizeof *block + (block->size & ~7);
+        if (!is_mine) continue;
+        publish(shared.log_end, at);
+        return block;
+    }
+}
+
+struct ring {
+    bool is_events;
+};
+
+/* A full ring makes the program wait while the tracer is reading, as it would otherwise lose names and events. */
+COLD bool await_room(const struct ring_position *position) {
+    struct patience patience = {0};
+    u64 tail = acquire(position->tail);
+    if (tracer.pulse == process.stalled_pulse) return false;
+    if (!notify(REQUEST_READ)) {
+        process.stalled_pulse = tracer.pulse;
+        return false;
+    }
+    /* Where a record before the others was never finished, no wait helps. */
+    static u64 stuck_tail = -1;
+    while (tail == acquire(position->tail))
+        if (tail == stuck_tail || !wait_for_tracer(&patience, -1, 0)) return stuck_tail = tail, false;
+    return true;
+}
+
+/* Returns 0, or -1 if the record was dropped. The tracer zeroes what it has read. */
+static int write_record(const struct ring *ring, const void *data, u64 size) {
+    struct ring_position *position = ring->is_events ? &process.segment->events : &process.segment->notes;
+    u8 *bytes = (u8 *)process.segment + SEGMENT_HEADER_BYTES + (ring->is_events ? NOTES_RING_BYTES : 0);
+    u64 room = ring->is_events ? EVENTS_RING_BYTES : NOTES_RING_BYTES, head;
+    u64 whole = sizeof(struct block) + ((size + 7) & ~7);
+    for (;;) {
+        u64 tail = acquire(position->tail);
+        head = acquire(position->head);
+        if (head - tail + whole <= room) {
+            if (swap_if(position->head, head, head + whole)) break;
+        } else if (!await_room(position)) {
+            return -1;
+        }
+    }
+    struct block *block = (struct block *)(bytes + (head & (room - 8)));
+    block->size = size;
+    u64 at = (head + sizeof *block) & (room - 1), before_end = size < room - at ? size : room - at;
+    memcpy(bytes + at, data, before_end);
+    memcpy(bytes, data + before_end, size - before_end);
+    publish(block->kind, BLOCK_RECORD);
+    /* The tracer reads events often enough by itself. */
+    if (!ring->is_events && (head ^ (head + whole)) >= NOTES_RING_BYTES / 4) notify(REQUEST_READ);
+    return 0;
+}

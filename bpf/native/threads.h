@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Which recorder a hook uses, and the beginning and end of threads and processes. */
+#pragma once
+
+#include "files.h"
+#include "handles.h"
+#include "timeline.h"
+
+/* All of the process's recorders. One whose thread has ended is used again, with its counters. */
+static struct recorder *recorders;
+
+static struct recorder *make_recorder(void) {
+    struct recorder *recorder = map_memory(sizeof *recorder);
+    struct block *block = recorder && grow_index(recorder) ? add_block(sizeof(struct thread)) : 0;
+    if (!block) {
+        report_trouble(TROUBLE_NO_MEMORY);
+        process.is_traced = false;
+        return 0;
+    }
+    publish(block->kind, BLOCK_THREAD);
+    recorder->thread = (struct thread *)(block + 1), recorder->is_taken = true;
+    do recorder->next = acquire(recorders);
+    while (!swap_if(recorders, recorder->next, recorder));
+    return recorder;
+}
+
+static struct recorder *take_recorder(struct recorder *outer) {
+    /* No thread's id reaches this bit. A handler's calls count as those of a thread of their own. */
+    enum { LEVEL_SHIFT = 24 };
+    struct recorder *recorder = acquire(recorders);
+    while (recorder && (recorder->is_taken || !swap_if(recorder->is_taken, false, true))) recorder = recorder->next;
+    if (!recorder && !(recorder = make_recorder())) return 0;
+    recorder->outer = outer, recorder->nested = 0, recorder->level = outer ? outer->level + 1 : 0;
+    recorder->busy_at = 0, recorder->clock = (struct clock){0};
+    struct account *account = &recorder->thread->account;
+    account->kind = NOTE_THREAD, account->bin_shift = FIRST_BIN_SHIFT;
+    account->tid = sys(SYS_GETTID) | recorder->level << LEVEL_SHIFT;
+    publish(account->process, process.key);
+    return recorder;
+}
+
+static void free_recorder(struct recorder *recorder) {
+    publish(recorder->thread->account.process, 0);
+    memset(recorder->thread, 0, __builtin_offsetof(struct thread, scratch));
+    publish(recorder->is_taken, false);
+}
+
+static struct rename_slot *rename_slots;
+
+INLINE struct rename_slot *rename_slot(u32 index) { return &rename_slots[index % RENAME_SLOTS]; }
+
+static void map_common_memory(s32 descriptor) {
+    _Static_assert(RENAME_SLOTS * sizeof(struct rename_slot) <= COMMON_BYTES, "the slots fit");
+    s64 address = sys(SYS_MMAP, 0, COMMON_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor);
+    sys(SYS_CLOSE, descriptor);
+    if (!is_error(address)) rename_slots = (void *)address;
+}
+
+/* Maps the segment that the tracer's welcome brings, and ends the conversation. */
+static bool join(struct conversation *talk, struct welcome *welcome) {
+    s32 descriptor = hear(talk, welcome, sizeof *welcome);
+    if (descriptor >= 0 && !rename_slots) map_common_memory(hear(talk, &(u8){0}, 1));
+    process.is_traced =
+        descriptor >= 0 && map_segment(descriptor, welcome->segment_bytes, records_events) && rename_slots;
+    recorders = tls.first = tls.current = 0;
+    if (process.is_traced) {
+        process.key = welcome->process, epoch = welcome->epoch, rows_are_full = false;
+        process.segment->account_offset = __builtin_offsetof(struct thread, account);
+        _Static_assert(LOSS_KINDS * sizeof(u64) <= sizeof((struct segment){0}.lost), "the losses fit");
+        shared_losses = (void *)process.segment->lost;
+    } else {
+        report_trouble(descriptor < 0 ? TROUBLE_NO_ANSWER : TROUBLE_NO_MEMORY);
+    }
+    end_conversation(talk);
+    return process.is_traced;
+}
+
+COLD void begin_child(void) {
+    tls.forking_thread = 0;
+    struct welcome welcome;
+    struct conversation talk = begin_conversation((struct request){.kind = REQUEST_FORK, .time = tls.fork_time}, -1);
+    join(&talk, &welcome);
+}
+
+/* Returns false in a child that still runs in its parent's memory, as after vfork or posix_spawn. */
+COLD bool settle_fork(void) {
+    if (sys(SYS_GETTID) == tls.forking_thread) return tls.forking_thread = 0, true;
+    if (tls.child_shares_memory) return false;
+    begin_child();
+    return true;
+}
+
+/* A recorder stays busy if a signal handler jumped out of its hook, or the thread was cancelled there. */
+static bool was_abandoned(const struct recorder *recorder, u64 sp) {
+    bool is_on_signal_stack = on_signal_stack(sp);
+    return is_on_signal_stack == on_signal_stack(recorder->busy_at) ? sp >= recorder->busy_at : !is_on_signal_stack;
+}
+
+static __attribute__((noinline)) struct recorder *find_recorder(u64 sp) {
+    enum { MOST_LEVELS = 16 };
+    if (!process.is_traced || (tls.forking_thread && !settle_fork()) || !process.is_traced) return 0;
+    struct recorder **place = &tls.first, *outer = 0;
+    while (*place && (*place)->busy_at && !was_abandoned(*place, sp)) outer = *place, place = &outer->nested;
+    if (outer && outer->level == MOST_LEVELS) return lose(LOSS_DEPTH), (struct recorder *)0;
+    if (!*place) *place = take_recorder(outer);
+    return *place;
+}
+
+/* Begins a hook's work for the call at `sp`. Returns null if nothing may be recorded. */
+INLINE struct recorder *begin_recording(u64 sp) {
+    struct recorder *recorder = tls.first;
+    if (unlikely(!recorder || recorder->busy_at || tls.forking_thread || !process.is_traced)) {
+        recorder = find_recorder(sp);
+        if (!recorder) return 0;
+        recorder->distrusts_pages = false, recorder->syscall = 0;
+    }
+    recorder->busy_at = sp;
+    signal_fence();
+    tls.current = recorder;
+    read_time(recorder);
+    return recorder;
+}
+
+INLINE void end_recording(struct recorder *recorder) {
+    signal_fence();
+    recorder->busy_at = 0;
+    signal_fence();
+    if (unlikely(recorder->outer)) tls.current = recorder->outer;
+}
+
+/* Sends the thread's totals, with the calls that it never left. */
+static void end_thread(void) {
+    struct recorder *recorder = tls.first;
+    tls.first = 0;
+    for (struct recorder *nested; recorder; recorder = nested) {
+        struct account *account = &recorder->thread->account;
+        u64 depth = account->depth % MAX_DEPTH;
+        if (!recorder->outer) account->cpu_seen = read_clock(CLOCK_THREAD_CPU);
+        if (depth || account->calls || account->syscalls)
+            send_note(account, __builtin_offsetof(struct account, frames) + (depth + 1) * sizeof(struct frame), false);
+        nested = recorder->nested;
+        free_recorder(recorder);
+    }
+}
+
+/* The tracer reads the threads' totals from the segment, once the process is gone. */
+static void end_process(void) {
+    if (tls.first) tls.first->thread->account.cpu_seen = read_clock(CLOCK_THREAD_CPU);
+    process.segment->cpu_time = read_clock(CLOCK_PROCESS_CPU);
+    publish(process.segment->exit_time, read_clock(CLOCK_MONOTONIC));
+}

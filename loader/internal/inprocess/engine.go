@@ -1,0 +1,184 @@
+// Package inprocess is the engine that needs no privilege. A library in each traced process patches the functions to
+// trace, and counts their calls in memory that it shares with the tracer. This package serves that library: it hands it
+// to each new program, plans its patches, and reads its counters.
+package inprocess
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"iotrace/aggregate/profile"
+	"iotrace/loader/internal/engine"
+	"iotrace/loader/internal/records"
+)
+
+// Name is what --engine takes.
+const Name = "inprocess"
+
+// An Engine implements engine.Engine.
+type Engine struct {
+	options  engine.Options
+	tables   *engine.Tables
+	library  *library
+	plans    *plans
+	listener *net.UnixListener
+	stopped  chan struct{}
+	stop     func()
+
+	// mutex guards the rest.
+	mutex sync.Mutex
+	clock engine.Clock
+	// followers maps the pids of the iotrace processes that start programs to their keys.
+	followers map[int]uint64
+	images    engine.Processes
+	living    map[uint64]*process
+	// ended holds the processes that are gone, until the ledger has their counters.
+	ended map[uint64]*process
+	// execs holds, by pid, the programs that were about to start and have not been heard of since.
+	execs    map[int]exec
+	notes    [][]byte
+	events   []records.Event
+	paths    map[uint64]records.CallPath
+	losses   [records.LossKinds]uint64
+	callCost int64
+	untimed  bool
+	// warnings maps a sentence with a gap to the names that fill it.
+	warnings map[string]map[string]bool
+}
+
+// New starts listening for processes.
+func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
+	if options.MaxOverhead > 0 {
+		return nil, errors.New("--max-overhead works only with the bpf engine; leave it out, as the in-process engine counts every call at about a tenth of the cost")
+	}
+	if options.Method != "" && options.Method != "auto" {
+		return nil, errors.New("--attach-method works only with the bpf engine, as the in-process engine sets no uprobes; leave it out")
+	}
+	// An abstract socket leaves nothing behind.
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: "@iotrace-" + rand.Text()})
+	if err != nil {
+		return nil, err
+	}
+	library, err := newLibrary(options, tables, listener.Addr().String())
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("prepare the in-process library: %w", err), listener.Close())
+	}
+	e := &Engine{
+		options: options, tables: tables, library: library, plans: newPlans(tables, library.syscalls), listener: listener,
+		stopped: make(chan struct{}), clock: engine.NewClock(),
+		followers: map[int]uint64{}, images: engine.Processes{}, living: map[uint64]*process{},
+		ended: map[uint64]*process{}, execs: map[int]exec{}, paths: map[uint64]records.CallPath{},
+		warnings: map[string]map[string]bool{},
+	}
+	e.stop = sync.OnceFunc(func() {
+		close(e.stopped)
+		_ = listener.Close() // Processes that run on find nobody there, and stop asking.
+	})
+	go e.accept()
+	go library.beat(250*time.Millisecond, e.stopped)
+	return e, nil
+}
+
+// Address is where Preload finds this engine.
+func (e *Engine) Address() string { return e.listener.Addr().String() }
+
+// Prepare implements engine.Engine. Without regions there is nothing to check, and files are read as they are loaded.
+func (e *Engine) Prepare(command, env []string) error {
+	if len(e.options.Regions) == 0 {
+		return nil
+	}
+	var paths []string
+	var certain bool
+	e.options.AsUser(func() { paths, certain = engine.Predict(command, env, true) })
+	for _, path := range paths {
+		file, err := e.open(path)
+		if certain = certain && err == nil; err == nil {
+			e.plans.of(file)()
+		}
+	}
+	if !certain {
+		return nil
+	}
+	return errors.Join(e.tables.UnmatchedRegions()...)
+}
+
+// FollowChildren implements engine.Engine. The process must then start its programs with Preload.
+func (e *Engine) FollowChildren(pid int) error {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	if len(e.followers) == 0 {
+		e.clock = engine.NewClock()
+	}
+	e.followers[pid] = newKey()
+	e.addNote(bytesOf(&records.ProcessNote{Kind: records.NoteFollow, Pid: int32(pid), Process: e.followers[pid], Time: engine.Now()}))
+	return nil
+}
+
+// Stop implements engine.Engine.
+func (e *Engine) Stop() {
+	e.stop()
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	e.collect(true)
+}
+
+// Close implements engine.Engine.
+func (e *Engine) Close() error {
+	e.stop()
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	for _, processes := range []map[uint64]*process{e.living, e.ended} {
+		for _, p := range processes {
+			p.free()
+		}
+		clear(processes)
+	}
+	return e.library.close()
+}
+
+// warn needs the mutex.
+func (e *Engine) warn(sentence, name string) { addWarning(e.warnings, sentence, name) }
+
+// addWarning joins the warnings that differ only in a name.
+func addWarning(warnings map[string]map[string]bool, sentence, name string) {
+	const most = 100
+	if sentence == "" {
+		return
+	}
+	if warnings[sentence] == nil && len(warnings) >= most {
+		sentence = "More warnings are left out, on %s."
+	}
+	if warnings[sentence] == nil {
+		warnings[sentence] = map[string]bool{}
+	}
+	warnings[sentence][cmp.Or(name, "a process")] = true
+}
+
+// warnOfFile takes one of a plan's warnings, which call the file "it".
+func (e *Engine) warnOfFile(file, warning string) {
+	e.warn("%s: "+strings.ReplaceAll(warning, "%", "%%")+".", file)
+}
+
+func wordWarnings(warnings map[string]map[string]bool) (worded []profile.Warning) {
+	for _, sentence := range slices.Sorted(maps.Keys(warnings)) {
+		worded = append(worded, engine.Incomplete(sentence, engine.List(slices.Collect(maps.Keys(warnings[sentence])))))
+	}
+	return worded
+}
+
+// open opens a file with the traced user's access, and never blocks on a pipe that has taken a file's name.
+func (e *Engine) open(path string) (file *os.File, err error) {
+	e.options.AsUser(func() { file, err = os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0) })
+	return file, err
+}

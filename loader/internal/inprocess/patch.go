@@ -1,0 +1,219 @@
+package inprocess
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math/bits"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"iotrace/bpf/native"
+	"iotrace/loader/internal/engine"
+	"iotrace/loader/internal/records"
+	"iotrace/symbols"
+	"iotrace/symbols/catalog"
+)
+
+// A plan says how to patch one file.
+type plan struct {
+	*symbols.Plan
+	name    string
+	library uint8
+}
+
+// plans reads each file once, however many processes load it.
+type plans struct {
+	tables   *engine.Tables
+	request  symbols.Request
+	scanning chan struct{}
+
+	mutex  sync.Mutex
+	byFile map[fileVersion]func() *plan
+}
+
+type fileVersion struct {
+	device, inode uint64
+	size          int64
+	changed       unix.Timespec
+}
+
+func newPlans(tables *engine.Tables, syscalls map[int]bool) *plans {
+	request := tables.Request()
+	request.Inline, request.Syscalls = true, syscalls
+	// Scans wait for the disk as well as for a processor.
+	return &plans{tables: tables, request: request, scanning: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), byFile: map[fileVersion]func() *plan{}}
+}
+
+// of takes over a file, starts to read it if it is new, and returns what waits for its plan.
+func (p *plans) of(file *os.File) func() *plan {
+	var stat unix.Stat_t
+	_ = unix.Fstat(int(file.Fd()), &stat) // The scan reports such a file.
+	version := fileVersion{stat.Dev, stat.Ino, stat.Size, stat.Ctim}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.byFile[version] != nil {
+		_ = file.Close() // It was not even read.
+		return p.byFile[version]
+	}
+	p.byFile[version] = sync.OnceValue(func() *plan {
+		defer file.Close()
+		p.scanning <- struct{}{}
+		defer func() { <-p.scanning }()
+		name, _ := os.Readlink(descriptorPath(file)) // Only warnings need it.
+		scanned, err := symbols.Scan(file, p.request)
+		if err != nil {
+			return unreadable(name, err)
+		}
+		return &plan{Plan: scanned, name: name, library: p.tables.AddPlan(scanned)}
+	})
+	go p.byFile[version]()
+	return p.byFile[version]
+}
+
+func unreadable(name string, cause any) *plan {
+	warning := fmt.Sprintf("it could not be read (%v), so any library calls in it are missing", cause)
+	return &plan{name: name, Plan: &symbols.Plan{Warnings: []string{warning}}}
+}
+
+// A loadedFile is a file as one process has it.
+type loadedFile struct {
+	plan        func() *plan
+	bias, stubs uint64
+}
+
+// patch plans the files that a process has just loaded, and sends it their pages.
+func (e *Engine) patch(c *conversation, request *native.Request) {
+	var files []*loadedFile
+	for range request.Count {
+		var loaded native.LoadedFile
+		file := c.hear(bytesOf(&loaded))
+		name := c.hearText(loaded.NameSize)
+		if file != nil {
+			files = append(files, &loadedFile{plan: e.plans.of(file), bias: loaded.Bias})
+		} else {
+			files = append(files, &loadedFile{plan: func() *plan { return unreadable(name, "it cannot be opened, or ulimit -n is too low") }})
+		}
+		if c.err != nil {
+			return
+		}
+	}
+	var spaces []byte
+	for _, file := range files {
+		var space native.StubSpace
+		if patches := file.plan().Patches; patches != nil {
+			space = native.StubSpace{Size: patches.StubBytes(), Start: file.bias + patches.Start, End: file.bias + patches.End}
+		}
+		spaces = append(spaces, bytesOf(&space)...)
+	}
+	p := e.noteFiles(request.Process, files)
+	if p == nil {
+		return
+	}
+	c.tell(spaces, nil)
+	files = slices.DeleteFunc(files, func(file *loadedFile) bool { return file.plan().Patches == nil })
+	for _, file := range files {
+		c.hear(bytesOf(&file.stubs))
+	}
+	for _, file := range files {
+		if fault := e.sendPatch(c, p, file, request.Bias); fault != "" {
+			e.mutex.Lock()
+			e.warn("The calls in %s are missing, as "+fault+"."+useBPF, file.plan().name)
+			e.mutex.Unlock()
+		}
+	}
+}
+
+// noteFiles passes on what the plans warn of, and returns the process.
+func (e *Engine) noteFiles(key uint64, files []*loadedFile) *process {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	p := e.living[key]
+	for _, file := range files {
+		for _, warning := range file.plan().Warnings {
+			e.warnOfFile(file.plan().name, warning)
+		}
+		if p != nil && file.plan().Coroutines {
+			p.onlyCounts, e.untimed = true, true
+			e.warn("Library calls are only counted, as %s runs ranks as coroutines. "+
+				"Their times, nesting, errors, files and messages are left out, and all ranks count as one.", file.plan().name)
+		}
+	}
+	return p
+}
+
+// sendPatch returns why the file was not patched, or "".
+func (e *Engine) sendPatch(c *conversation, p *process, file *loadedFile, libraryBias uint64) string {
+	if file.stubs == 0 {
+		return "no memory is free near its code"
+	}
+	plan, unwindable := file.plan(), e.library.symbols["syscall_stubs"]
+	e.mutex.Lock()
+	used, onlyCounts := p.unwindableUsed, p.onlyCounts
+	e.mutex.Unlock()
+	layout := symbols.Layout{
+		Bias: file.bias, Stubs: file.stubs,
+		Unwindable: libraryBias + unwindable.Value + used, UnwindableBytes: unwindable.Size - used,
+		OnCall: libraryBias + e.library.symbols["call_handler"].Value, OnSyscall: libraryBias + e.library.symbols["syscall_handler"].Value,
+		Cookies: e.cookies(plan, onlyCounts), LoaderCookie: native.CookieLoader, CancellableCookie: native.CookieCancellable,
+	}
+	runs, err := plan.Patches.Link(layout)
+	if err != nil {
+		c.tell(bytesOf(&native.Patch{}), nil)
+		return strings.ReplaceAll(err.Error(), "%", "%%")
+	}
+	head := slices.Clone(bytesOf(&e.tables.Libraries()[plan.library]))
+	patch := native.Patch{Runs: uint64(len(runs)), Library: uint64(plan.library)}
+	for _, run := range runs {
+		head = append(head, bytesOf(&native.Run{Address: run.Address, Size: uint64(len(run.New)), OldHash: hashPages(run.Old)})...)
+		patch.Size += uint64(len(run.New))
+		if run.Address == layout.Unwindable && run.Old == nil {
+			e.mutex.Lock()
+			p.unwindableUsed += uint64(len(run.New))
+			e.mutex.Unlock()
+		}
+	}
+	head = append(head, make([]byte, -len(head)&(os.Getpagesize()-1))...)
+	patch.CodeAt, patch.Size = uint64(len(head)), patch.Size+uint64(len(head))
+	c.tell(slices.Concat(bytesOf(&patch), head), nil)
+	for _, run := range runs {
+		c.tell(run.New, nil)
+	}
+	var fault unix.Errno
+	switch c.hear(bytesOf(&fault)); {
+	case c.err != nil, fault == 0:
+		return ""
+	case fault == unix.EBUSY:
+		return "a debugger, a uprobe or another tool had already changed its code"
+	}
+	return "the process may not change its own code (" + fault.Error() + ")"
+}
+
+func (e *Engine) cookies(plan *plan, onlyCounts bool) []uint64 {
+	cookies := make([]uint64, len(plan.Probes))
+	for i := range plan.Probes {
+		number := e.tables.Number(&plan.Probes[i])
+		site := records.Site{Function: uint16(number), Library: plan.library, Kind: records.SiteSafeEntry, Address: uint32(plan.Probes[i].Address)}
+		if onlyCounts || e.tables.Functions()[number].Flags&catalog.FlagEntryOnly != 0 {
+			site.Kind = records.SiteCount
+		}
+		cookies[i] = site.Cookie()
+	}
+	return cookies
+}
+
+// hashPages is hash_pages of the library, or 0 for no pages.
+func hashPages(pages []byte) (hash uint64) {
+	if len(pages) == 0 {
+		return 0
+	}
+	for word := range slices.Chunk(pages, int(unsafe.Sizeof(hash))) {
+		hash = bits.RotateLeft64(hash, 1) + binary.NativeEndian.Uint64(word)*0x9e3779b97f4a7c15
+	}
+	return hash | 1
+}
