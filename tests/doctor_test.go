@@ -27,7 +27,8 @@ func TestDoctorTriesEveryMethod(t *testing.T) {
 	expectDiagnosis(t, w.Try(doctorWithoutService(w, harness.Iotrace(t))), 0,
 		"ok BTF", "ok privilege", "counted 100 of 100 calls (the default)",
 		"ok attach perf counted 100 of 100 calls", "ok attach perf-nocookie counted 100 of 100 calls",
-		"no service", "systemctl enable", "libhdf5_openmpi.so", "(MPICH)", "Ready")
+		"no service", "systemctl enable", "libhdf5_openmpi.so", "(MPICH)",
+		"ok engine inprocess counted 100 of 100 calls", "takes bpf", "Ready")
 }
 
 var asNobody = harness.Args("setpriv", "--reuid", nobodyID, "--regid", nobodyID, "--clear-groups")
@@ -36,10 +37,12 @@ func TestDoctorGivesRemedies(t *testing.T) {
 	w := workspaceOfNobody(t)
 	testenv.RequireTools(t, "setpriv", "unshare")
 	doctor := doctorWithoutService(w, "./iotrace")
-	expectDiagnosis(t, w.Try(asNobody, doctor, "true"), 1, "FAIL privilege", "setcap", "FAIL service", "systemctl enable")
-	expectDiagnosis(t, w.Try("unshare", "--map-root-user", doctor, "true"), 1, "FAIL attach", "user namespace")
-	expectDiagnosis(t, w.Try("unshare", "--mount", "sh", "-c", `mount -t tmpfs tmpfs /sys/kernel/btf && exec "$@"`, "sh", doctor, "true"), 1,
-		"FAIL BTF", "CONFIG_DEBUG_INFO_BTF")
+	expectDiagnosis(t, w.Try(asNobody, doctor, "true"), 0,
+		"no privilege", "no service", "systemctl enable", "ok engine inprocess counted 100 of 100 calls", "takes inprocess", "Ready")
+	expectDiagnosis(t, w.Try("unshare", "--map-root-user", doctor, "true"), 0, "warn attach", "user namespace", "takes inprocess")
+	expectDiagnosis(t, w.Try("unshare", "--mount", "sh", "-c", `mount -t tmpfs tmpfs /sys/kernel/btf && exec "$@"`, "sh", doctor, "true"), 0,
+		"no BTF", "CONFIG_DEBUG_INFO_BTF", "takes inprocess")
+	expectDiagnosis(t, w.Try(asNobody, "env", "TMPDIR=/absent", doctor, "true"), 1, "FAIL engine inprocess", "set TMPDIR")
 }
 
 func TestDoctorTriesTheServiceAndReadsPrograms(t *testing.T) {

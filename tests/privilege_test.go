@@ -3,6 +3,7 @@ package tests
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -84,11 +85,20 @@ func TestAProcessOfAnotherUserIsNotHeld(t *testing.T) {
 	harness.Equal(t, "output", tracer.Start().Succeed().Stdout, "1970\n")
 }
 
-func TestWithoutPrivilegeTheJobDoesNotStart(t *testing.T) {
+func TestWithoutPrivilegeOnlyBPFIsRefused(t *testing.T) {
 	w := workspaceOfNobody(t)
-	p := w.Command("./iotrace", "--", "touch", "started")
-	p.SysProcAttr.Credential = &syscall.Credential{Uid: nobodyID, Gid: nobodyID}
-	expectRefusal(t, w, p.Start().Wait(), "CAP_BPF", "sudo")
+	try := func(args ...any) harness.Result {
+		return w.Try(asNobody, "env", "--unset=IOTRACE_ENGINE", "IOTRACE_SOCKET=absent", "./iotrace", harness.Args(args...))
+	}
+	expectRefusal(t, w, try("--engine", "bpf", "--", "touch", "started"), "CAP_BPF", "sudo")
+	expectRefusal(t, w, try("--attach-method", "multi", "--", "touch", "started"), "CAP_BPF")
+	expectRefusal(t, w, try("--engine", "inprocess", "--max-overhead", "2%", "--", "touch", "started"), "only the bpf engine")
+	expectRefusal(t, w, try("--engine", "ptrace", "--", "touch", "started"), "auto, bpf or inprocess")
+	for _, command := range []string{"attach --pid 1", "top", "serve"} {
+		expectRefusal(t, w, try(strings.Fields(command), "--engine", "inprocess"), "only the bpf engine")
+	}
+	harness.Contains(t, try("-o", harness.ProfileName, "--format", "json", "--", "sh", "-c", "printf 12345 >out").Stderr, `"inprocess"`)
+	w.Report(harness.ProfileName).Calls.File(w.Path("out")).Function("write").Expect(t, 1, 5)
 }
 
 func TestBadRequestsAreRefusedBeforeTheJobStarts(t *testing.T) {

@@ -17,7 +17,7 @@ func newDoctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor [PROGRAM...]",
 		Short: "Check that tracing works here, and say what to do if not",
-		Long: `Trace a small test program by each attach method and through the node service, and
+		Long: `Trace a small test program with each engine, and through the node service, and
 compare the counts. Then list the libraries that can be traced: those of each PROGRAM, or
 else those of this environment. No PROGRAM is run.
 

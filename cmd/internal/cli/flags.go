@@ -23,7 +23,9 @@ func addTraceFlags(command *cobra.Command) *run.Settings {
 	flags.StringVarP(&s.Output, "output", "o", "", "save the profile as `PATH`, or in that folder (default: a fresh *.iotrace name)")
 	flags.StringVar(&s.Format, "format", "summary", "print the format `F` at the end; see iotrace report --help")
 	flags.BoolVarP(&s.Quiet, "quiet", "q", false, "print nothing but errors")
-	flags.StringSliceVar(&s.Tracing.Layers, "layers", catalog.DefaultLayers(), "trace a `LIST` of "+strings.Join(catalog.Layers(), ","))
+	addEngineFlag(flags, &s.Tracing.Engine)
+	flags.StringSliceVar(&s.Tracing.Layers, "layers", nil, "trace a `LIST` of "+strings.Join(catalog.Layers(), ",")+
+		" (default "+strings.Join(catalog.DefaultLayers(), ",")+", and in process also stdio)")
 	flags.StringArrayVar(&s.Tracing.Regions, "region", nil, "make the functions that match `SYMBOL` a context (repeatable)")
 	flags.BoolVar(&s.Events, "events", false, "record every call, for timelines")
 	flags.Int64Var(&s.Tracing.MessageSlotBytes, "bytes-per-slot", 0, "count message sizes in linear slots of `N` bytes")
@@ -36,6 +38,11 @@ func addTraceFlags(command *cobra.Command) *run.Settings {
 	flags.StringVar(&s.Tracing.Method, "attach-method", "auto", "force the `METHOD` session, multi, perf or perf-nocookie")
 	addSocketFlag(flags, &s.Socket)
 	return s
+}
+
+func addEngineFlag(flags *pflag.FlagSet, engine *string) {
+	flags.StringVar(engine, "engine", "", "trace with `ENGINE`: bpf, inprocess, or auto for bpf where that is allowed "+
+		"(default: $"+run.EngineVariable+" or auto)")
 }
 
 func addSocketFlag(flags *pflag.FlagSet, path *string) {

@@ -56,6 +56,7 @@ or file it prints plain tables.`,
 	flags.BoolVar(&settings.Tracing.SafeReturns, "safe-returns", true, "never change a return address")
 	flags.StringVar(&settings.Tracing.Method, "attach-method", "auto", "force the `METHOD` session, multi, perf or perf-nocookie")
 	addSocketFlag(flags, &settings.Socket)
+	addEngineFlag(flags, &settings.Tracing.Engine)
 	command.RunE = func(*cobra.Command, []string) error {
 		return run.Top(settings, *selection, view, batch, flags.Changed("isolate"))
 	}

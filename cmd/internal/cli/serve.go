@@ -8,12 +8,14 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
+	"iotrace/cmd/internal/run"
 	"iotrace/cmd/internal/service"
 	"iotrace/cmd/internal/service/server"
 )
 
 func newServeCommand() *cobra.Command {
 	settings := server.Settings{Version: version, Jobs: server.JobSettings{MaxOverhead: 0.02}}
+	var engine string
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Let this node's users trace their own jobs without privilege",
@@ -27,6 +29,9 @@ prolog announces, and serve Prometheus metrics.`,
 			if settings.PerUser < 1 || settings.AllUsers < settings.PerUser {
 				return errors.New("--max-per-user must be at least 1, and at most --max-traces")
 			}
+			if err := run.RequireBPF(engine, "the service traces other users' processes"); err != nil {
+				return err
+			}
 			settings.Socket = service.Socket(settings.Socket)
 			ctx, stop := signal.NotifyContext(command.Context(), unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
 			defer stop()
@@ -38,6 +43,7 @@ prolog announces, and serve Prometheus metrics.`,
 	flags := command.Flags()
 	flags.SortFlags = false
 	addSocketFlag(flags, &settings.Socket)
+	addEngineFlag(flags, &engine)
 	flags.IntVar(&settings.PerUser, "max-per-user", 8, "let one user run `N` traces at once")
 	flags.IntVar(&settings.AllUsers, "max-traces", 64, "let all users run `N` traces at once, and profile as many jobs")
 	flags.Uint32Var(&settings.Policy.MaxRows, "max-rows", 0, "let one trace keep `N` rows (default 1048576)")

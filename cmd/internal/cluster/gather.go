@@ -47,7 +47,7 @@ func (p *Plan) Gather(own *profile.Part, hasFailed bool, user *job.User) (g Gath
 	}
 	for _, r := range records {
 		if r.Fault != "" {
-			g.warn("The ranks of %s on other nodes were not traced, because %s. To trace them, run %s.",
+			g.warn("Ranks of %s were not traced, because %s. To trace them, run %s.",
 				r.Launcher, r.Fault, launchers.Usage(r.Launcher))
 		} else if r.Merge != nil {
 			if err := p.mergeThroughMPI(r, user); err != nil {

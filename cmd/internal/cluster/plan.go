@@ -24,9 +24,9 @@ type Plan struct {
 	Folder, Spare string
 	// Merger, if set, is iotrace-mpi, and the parts then stay in the nodes' own Temporary folder.
 	Merger, Temporary string
-	// These are set if the user's iotrace traces its own descendants.
-	TracerHost, TracerAddress string
-	TracerPID                 int
+	// These are set if the user's iotrace follows all its descendants, with BPF.
+	TracerHost string
+	TracerPID  int
 }
 
 // NewPlan makes the folder for the nodes' parts beside the output.

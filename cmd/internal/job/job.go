@@ -13,6 +13,9 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"iotrace/cmd/internal/terminal"
+	"iotrace/loader"
 )
 
 // The statuses of a command that did not start, as in the shell.
@@ -32,6 +35,8 @@ func (e *StartError) Error() string {
 	return fmt.Sprintf("cannot run %q: %v; check its name, PATH and permissions", e.Command, e.Cause)
 }
 
+func (e *StartError) Unwrap() error { return e.Cause }
+
 // Status is 127 for a command that was not found, and else 126.
 func (e *StartError) Status() int {
 	if errors.Is(e.Cause, fs.ErrNotExist) || errors.Is(e.Cause, exec.ErrNotFound) {
@@ -46,25 +51,53 @@ type Program struct {
 	Args, Env []string
 	// Tracer is the address of an in-process tracer, or empty.
 	Tracer string
+	// MayRunUntraced lets the program start even if that tracer has gone.
+	MayRunUntraced bool
 }
 
 // launch is the one place where iotrace starts a user's program, as a child or in its own place.
 func (p *Program) launch(start func(path string, args, env []string) error) error {
-	err := start(p.Path, p.Args, p.Env)
+	traced := func(path string, args []string) error {
+		env, library, err := p.preload(path)
+		if err != nil {
+			return err
+		}
+		defer library.Close() // There may be none.
+		if err := start(path, args, env); err != nil {
+			return &StartError{p.Args[0], err}
+		}
+		return nil
+	}
+	err := traced(p.Path, p.Args)
 	if errors.Is(err, unix.ENOEXEC) {
 		// As execvp does for a script without an interpreter line.
-		err = start("/bin/sh", slices.Concat([]string{"sh", p.Path}, p.Args[1:]), p.Env)
+		err = traced("/bin/sh", slices.Concat([]string{"sh", p.Path}, p.Args[1:]))
 	}
-	if err != nil {
-		return &StartError{p.Args[0], err}
+	return err
+}
+
+func (p *Program) preload(path string) (env []string, library *os.File, err error) {
+	if p.Tracer == "" {
+		return p.Env, nil, nil
 	}
-	return nil
+	if env, library, err = loader.Preload(p.Tracer, path, p.Env); err != nil && p.MayRunUntraced {
+		fmt.Fprintf(os.Stderr, "iotrace: %s runs untraced: %v\n", terminal.Printable(path), err)
+		return p.Env, nil, nil
+	}
+	return env, library, err
 }
 
 // Exec replaces this process by the program, and returns only if that fails.
 func (p *Program) Exec() error {
 	keepIgnoredSignals()
 	return p.launch(syscall.Exec)
+}
+
+// Run runs the program to its end, with no input or output.
+func (p *Program) Run() error {
+	return p.launch(func(path string, args, env []string) error {
+		return (&exec.Cmd{Path: path, Args: args, Env: env}).Run()
+	})
 }
 
 // A Job is a command to run once.
@@ -128,6 +161,9 @@ func (j *Job) Wait() (int, error) {
 		return 0, fmt.Errorf("wait for the command: %w", err)
 	}
 	if status := state.Sys().(syscall.WaitStatus); status.Signaled() {
+		if j.Tracer != "" {
+			loader.ReportKill(j.Tracer, j.process.Pid, status.Signal())
+		}
 		return killedBase + int(status.Signal()), nil
 	}
 	return state.ExitCode(), nil

@@ -139,7 +139,7 @@ func (l *leader) Follow(pid int, hello node.Hello) (answer node.Answer) {
 		fault = l.tracer.FollowChildren(pid)
 	}
 	if fault == nil {
-		return answer
+		return node.Answer{Address: l.tracer.Address()}
 	}
 	answer.Fault, answer.IsRefusal = fault.Error(), errors.Is(fault, profile.ErrOccupied)
 	// Where iotrace stands before the launcher, its report says the same if there is a part.

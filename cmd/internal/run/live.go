@@ -26,6 +26,8 @@ import (
 // FewProcesses is the most that get probes of their own by default, as each such process slows the others' calls.
 const FewProcesses = 16
 
+const watchesRunning = "this command traces processes that are already running"
+
 // A Selection says which running processes to trace, and for how long.
 type Selection struct {
 	targets.Selector
@@ -58,7 +60,7 @@ func Attach(settings Settings, selection Selection, choseIsolation bool) error {
 	if !selection.isSet() {
 		return errors.New("nothing to attach to: give --pid, --cgroup, --job or --user")
 	}
-	if err := settings.checkRecording(); err != nil {
+	if err := cmp.Or(RequireBPF(settings.Tracing.Engine, watchesRunning), settings.checkRecording()); err != nil {
 		return err
 	}
 	finder, found, err := selection.find()
@@ -78,7 +80,7 @@ func Attach(settings Settings, selection Selection, choseIsolation bool) error {
 	if !choseIsolation {
 		options.Isolate = len(found) <= FewProcesses
 	}
-	t, err := settings.newTracer(options)
+	t, err := settings.newBPFTracer(options)
 	if err != nil {
 		return err
 	}
@@ -110,7 +112,7 @@ func commandOf(found []targets.Process) []string {
 // Top shows the I/O of running processes as it happens. With batch it prints plain tables, even to a terminal.
 func Top(settings Settings, selection Selection, view top.Settings, batch, choseIsolation bool) error {
 	view.Owner = targets.Owner
-	if err := view.Check(); err != nil {
+	if err := cmp.Or(RequireBPF(settings.Tracing.Engine, watchesRunning), view.Check()); err != nil {
 		return err
 	}
 	finder, found, err := selection.find()
@@ -123,7 +125,7 @@ func Top(settings Settings, selection Selection, view top.Settings, batch, chose
 	}
 	ctx, stop := untilInterrupted()
 	defer stop()
-	t, err := settings.newTracer(settings.Tracing)
+	t, err := settings.newBPFTracer(settings.Tracing)
 	if err != nil {
 		return err
 	}

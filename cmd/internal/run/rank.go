@@ -70,7 +70,7 @@ func (r *rank) join(program *job.Program) error {
 		return fmt.Errorf("rank %d cannot be traced, which --require-all forbids: %s", r.Rank.Rank, answer.Fault)
 	}
 	fmt.Fprint(os.Stderr, answer.Text)
-	program.Tracer = answer.Address
+	program.Tracer, program.MayRunUntraced = answer.Address, !r.RequireAll
 	return nil
 }
 

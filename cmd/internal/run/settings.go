@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -38,7 +39,7 @@ func (s *Settings) check() error {
 	case s.LocalOnly && (s.Merge == "mpi" || s.RequireAll):
 		return errors.New("--local-only rules out --merge mpi and --require-all; drop one")
 	}
-	return s.checkRecording()
+	return cmp.Or(s.settleEngine(), s.checkRecording())
 }
 
 func (s *Settings) checkRecording() error {

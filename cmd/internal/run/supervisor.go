@@ -13,6 +13,7 @@ import (
 	"iotrace/cmd/internal/session"
 	"iotrace/cmd/internal/terminal"
 	"iotrace/internal/launchers"
+	"iotrace/loader"
 	"iotrace/reports"
 )
 
@@ -44,14 +45,17 @@ func (s *supervisor) prepare(j *job.Job) (err error) {
 		return err
 	}
 	// A launcher alone needs no tracer, so a login node needs no privilege. Under sudo, the ranks on this node have
-	// no other tracer.
+	// no other way to BPF.
 	s.recorder = newIdle(s.Tracing.Layers)
-	if s.launch == nil || s.launch.Fault != nil || j.User != nil {
+	if s.launch == nil || s.launch.Fault != nil || j.User != nil && s.Tracing.Engine != loader.EngineInProcess {
 		if err := s.traceDescendants(j); err != nil {
 			s.recorder = newUntraced(s.Tracing.Layers, "The command's own processes", err)
-		} else {
+		} else if j.Tracer == "" {
+			// Only BPF follows the ranks through iotrace's wrapper. Otherwise this node gets a leader like any other.
 			s.plan.TracerHost, _ = os.Hostname()
-			s.plan.TracerPID, s.plan.TracerAddress = os.Getpid(), j.Tracer
+			s.plan.TracerPID = os.Getpid()
+		} else if s.launch != nil && s.launch.Fault == nil {
+			j.Tracer = ""
 		}
 	}
 	j.User.Do(func() {
@@ -79,7 +83,7 @@ func (s *supervisor) traceDescendants(j *job.Job) error {
 	if err != nil {
 		return errors.Join(err, t.Close())
 	}
-	s.recorder = t
+	s.recorder, j.Tracer = t, t.Address()
 	return nil
 }
 

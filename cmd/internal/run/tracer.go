@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/service"
 	"iotrace/loader"
+	"iotrace/symbols/catalog"
 )
 
 // A recorder gives one node's part.
@@ -26,11 +28,60 @@ type tracer interface {
 	Prepare(command, env []string) error
 	FollowChildren(pid int) error
 	Attach(pid int) error
+	Address() string
 	NeverPause()
 	Glance() *profile.Part
 }
 
+// EngineVariable gives the engine where the flag does not.
+const EngineVariable = "IOTRACE_ENGINE"
+
+const engineAuto = "auto"
+
+// RequireBPF refuses any other engine for a command that needs that one.
+func RequireBPF(engine, reason string) error {
+	switch engine {
+	case "", engineAuto, loader.EngineBPF:
+		return nil
+	case loader.EngineInProcess:
+		return fmt.Errorf("%s, which only the bpf engine can do; leave out --engine %s", reason, engine)
+	}
+	return fmt.Errorf("the engine %q is unknown; use auto, bpf or inprocess", engine)
+}
+
+// settleEngine reads the variable where the user typed the command, as other nodes may not get it.
+func (s *Settings) settleEngine() error {
+	options, need := &s.Tracing, ""
+	if options.MaxOverhead > 0 {
+		need = "--max-overhead switches probes off and on"
+	} else if options.Method != "" && options.Method != "auto" {
+		need = "--attach-method chooses how to set uprobes"
+	}
+	if need != "" {
+		defer func() { options.Engine = loader.EngineBPF }()
+		return RequireBPF(options.Engine, need)
+	}
+	if options.Engine = cmp.Or(options.Engine, os.Getenv(EngineVariable), engineAuto); options.Engine == loader.EngineInProcess {
+		return nil
+	}
+	return RequireBPF(options.Engine, "")
+}
+
+// newTracer resolves auto for this node: BPF by this process's own privilege, else through the service, and where
+// neither works the in-process engine.
 func (s *Settings) newTracer(options loader.Options) (tracer, error) {
+	choice := options.Engine
+	if choice != loader.EngineInProcess {
+		if t, err := s.newBPFTracer(options); err == nil || choice != engineAuto {
+			return t, err
+		}
+	}
+	options.Engine = loader.EngineInProcess
+	return loader.New(options)
+}
+
+func (s *Settings) newBPFTracer(options loader.Options) (tracer, error) {
+	options.Engine = loader.EngineBPF
 	unprivileged := loader.CheckPrivilege()
 	if unprivileged == nil {
 		return loader.New(options)
@@ -47,6 +98,9 @@ type idle struct{ profile.Header }
 
 func newIdle(layers []string) *idle {
 	host, _ := os.Hostname() // A host without a name still gives its part.
+	if len(layers) == 0 {
+		layers = catalog.DefaultLayers()
+	}
 	return &idle{profile.Header{ID: rand.Text(), Host: host, Layers: layers, Start: time.Now().UnixNano()}}
 }
 

@@ -139,6 +139,9 @@ func (t *Tracer) part(op protocol.Op) *profile.Part {
 	return &part
 }
 
+// Address is empty, as the service traces with BPF.
+func (*Tracer) Address() string { return "" }
+
 // Ended is closed when the service has gone away, and nothing more will be recorded.
 func (t *Tracer) Ended() <-chan struct{} { return t.ended }
 
