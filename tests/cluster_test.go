@@ -90,14 +90,15 @@ func TestThreeHosts(t *testing.T) {
 		testLauncher(t, cluster, spreadOver(stack))
 	})
 	for name, test := range map[string]func(*testing.T, site){
-		"a script's jobs stay apart":       testScriptOfJobs,
-		"nothing is shared with the login": testNothingShared,
-		"untraced nodes still run":         testUntracedNodes,
-		"a node's tracer is killed":        testKilledNodeTracer,
-		"a node lacks iotrace-mpi":         testMissingMerger,
-		"files of programs":                testFilesOfPrograms,
-		"unseen ranks are never silent":    testUnseenRanks,
-		"a rank is killed":                 testKilledRemoteRank,
+		"a script's jobs stay apart":        testScriptOfJobs,
+		"nothing is shared with the login":  testNothingShared,
+		"untraced nodes still run":          testUntracedNodes,
+		"a node's tracer is killed":         testKilledNodeTracer,
+		"a node lacks iotrace-mpi":          testMissingMerger,
+		"files of programs":                 testFilesOfPrograms,
+		"unseen ranks are never silent":     testUnseenRanks,
+		"an ordinary user needs no service": testOrdinaryUser,
+		"a rank is killed":                  testKilledRemoteRank,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, newSite(t, cluster)) })
 	}
@@ -146,5 +147,23 @@ func expectNoLocalParts(t *testing.T, s site) {
 	t.Helper()
 	for _, node := range hosts.Nodes {
 		harness.Equal(t, "parts left on "+node, s.Shell(node, "find /tmp -maxdepth 1 -name 'iotrace-checkpoint-*'"), "")
+	}
+}
+
+func testOrdinaryUser(t *testing.T, s site) {
+	stack, merger := harness.MPICH, harness.IotraceMPI(t)
+	app, launch := harness.Args(stack.Compile(t, "cases/checkpoint.c"), "c.h5", 2), harness.Args(stack.Launcher, "-hosts", "a:1,b:2,c:1", "-n", 4)
+	user := s.AdmitUser(t, s.Dir, app[0], merger)
+	for name, command := range map[string][]string{
+		"before": harness.Args(harness.Iotrace(t), "-o", "before", "--", launch, app),
+		"by-mpi": harness.Args(harness.Iotrace(t), "-o", "by-mpi", "--merge", "mpi", "--", launch, app),
+		"script": harness.Args(harness.Iotrace(t), "-o", "script", "--", "sh", "-c", `date >started; "$@"`, "sh", launch, app),
+		"after":  harness.Args(launch, harness.Iotrace(t), "-o", "after", "--", app),
+	} {
+		s.login(user, "env", "--unset=IOTRACE_ENGINE", command).Start().Succeed()
+		report := s.Report(name)
+		expectWitnessed(t, stack, report, "0a 1b 2b 3c")
+		harness.Equal(t, name+"'s engine", report.Ranks[3].Engine, "inprocess")
+		harness.Check(t, os.Remove(s.Path("c.h5")))
 	}
 }

@@ -77,15 +77,23 @@ func testUntracedNodes(t *testing.T, s site) {
 	s.Cover(t, "c", iotrace, s.Write("unprivileged", fmt.Appendf(nil,
 		"#!/bin/sh\nexec setpriv --bounding-set -bpf,-perfmon,-sys_admin '%s' \"$@\"", s.Path("copy"))))
 	launch := harness.Args("mpirun.mpich", "-hosts", "a:1,b:2,c:1", "-n", 4, "sh", "-c", writeOnce)
-	trace := s.trace("--", launch)
+	trace := s.trace("--engine", "bpf", "--", launch)
 	for rank := range 4 {
 		harness.Equal(t, "output", string(s.Read(fmt.Sprint("out-", rank))), "12345")
 	}
 	harness.Equal(t, "ranks", placement(trace.Report), "0a")
 	expectWarnings(t, trace.Report, "ranks 1-3 are missing", "on c were not traced", "CAP_BPF")
 
+	// Left to choose, each node takes the engine that it can.
+	var engines []string
+	for _, rank := range s.trace("--engine", "auto", "--", "mpirun.mpich", "-hosts", "a,c", "-n", 2, "sh", "-c", writeOnce).Ranks {
+		engines = append(engines, rank.Engine)
+	}
+	harness.Equal(t, "engines", engines, []string{"bpf", "inprocess"})
+	s.Report(harness.ProfileName).Calls.Function("write").Expect(t, 2, 2*5)
+
 	for host, cause := range map[string]string{"b": "does not run on b", "c": "CAP_BPF"} {
-		refused := s.tracer("--require-all", "--", "mpirun.mpich", "-hosts", host, "touch", "ran").Start().Wait()
+		refused := s.tracer("--engine", "bpf", "--require-all", "--", "mpirun.mpich", "-hosts", host, "touch", "ran").Start().Wait()
 		harness.Equal(t, "status", refused.Status, 125)
 		harness.Contains(t, refused.Stderr, cause)
 		if _, err := os.Stat(s.Path("ran")); err == nil {

@@ -124,7 +124,7 @@ func (s *supervisor) await(j *job.Job) (exit Exit) {
 	} else {
 		gathered := s.plan.Gather(part, exit.Status != 0, j.User)
 		outcome.Jobs, outcome.Warnings = gathered.Jobs, gathered.Warnings
-		fault = s.session.Save(gathered.WithoutRepeats(part), outcome)
+		fault = s.session.Save(gathered.OwnShare(part), outcome)
 		j.User.Do(func() { fault = errors.Join(fault, s.mergeAndPrint()) })
 		if s.keepsParts = fault != nil; s.keepsParts {
 			fmt.Fprintln(os.Stderr, "The nodes' parts are kept in", terminal.Printable(strings.Join(s.plan.Folders(), " and ")))

@@ -101,7 +101,9 @@ func newIdle(layers []string) *idle {
 	if len(layers) == 0 {
 		layers = catalog.DefaultLayers()
 	}
-	return &idle{profile.Header{ID: rand.Text(), Host: host, Layers: layers, Start: time.Now().UnixNano()}}
+	return &idle{profile.Header{
+		Revision: profile.Revision, ID: rand.Text(), Host: host, Layers: layers, Start: time.Now().UnixNano(),
+	}}
 }
 
 // newUntraced returns a recorder whose part says why some processes were not traced.

@@ -97,7 +97,8 @@ func (b *builder) addHeader(header *profile.Header) {
 	}
 	b.calibrated = b.calibrated || header.CallCost > 0 || header.SyscallCost > 0
 	// A part without ranks may be a launcher's, which traced nothing.
-	if engine := EngineOf(header); len(header.Jobs) > 0 && !slices.Contains(b.Engines, engine) {
+	hasRanks := slices.ContainsFunc(header.Jobs, func(job profile.Job) bool { return len(job.Ranks) > 0 })
+	if engine := EngineOf(header); hasRanks && !slices.Contains(b.Engines, engine) {
 		b.Engines = append(b.Engines, engine)
 	}
 	b.HasEvents = b.HasEvents || header.HasEvents

@@ -21,6 +21,7 @@ type Report struct {
 	Warnings      []string `json:"warnings"`
 	Ranks         []struct {
 		Rank           int     `json:"rank"`
+		Engine         string  `json:"engine"`
 		Host           string  `json:"host"`
 		WallSeconds    float64 `json:"wall_seconds"`
 		ComputeSeconds float64 `json:"compute_seconds"`

@@ -3,6 +3,7 @@
 package hosts
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -113,6 +114,29 @@ func (c *Cluster) Cover(t *testing.T, host, file, other string) {
 	t.Helper()
 	c.Shell(host, fmt.Sprintf("mount --bind '%s' '%s'", other, file))
 	t.Cleanup(func() { c.Shell(host, fmt.Sprintf("umount --lazy '%s'", file)) })
+}
+
+// AdmitUser lets an ordinary user log in to all hosts until the test ends, own a folder and reach some files. It
+// returns the words that run a command as that user.
+func (c *Cluster) AdmitUser(t *testing.T, folder string, files ...string) []string {
+	t.Helper()
+	const id = 61234
+	accounts, err := os.ReadFile("/etc/passwd")
+	harness.Check(t, errors.Join(err, os.Chown(folder, id, id)))
+	passwd := c.config.Write("passwd", fmt.Appendf(accounts, "user:*:%d:%[1]d::/tmp:/bin/sh\n", id))
+	// ssh minds an open key only if it is the user's own, and so takes this copy of root's.
+	key := c.config.Write("open_key", c.config.Read("key"))
+	settings := c.config.Write("open_config", bytes.Replace(c.config.Read("ssh_config"), []byte(c.config.Path("key")), []byte(key), 1))
+	for _, path := range append(files, folder, key, c.config.Path("key.pub"), c.config.Path("known_hosts"), c.config.Path("hosts")) {
+		for ; path != os.TempDir() && path != "/"; path = filepath.Dir(path) {
+			harness.Check(t, os.Chmod(path, 0o755))
+		}
+	}
+	for host := range c.holders {
+		c.Cover(t, host, "/etc/passwd", passwd)
+		c.Cover(t, host, "/etc/ssh/ssh_config", settings)
+	}
+	return harness.Args("setpriv", "--reuid", id, "--regid", id, "--clear-groups", "env", "HOME=/tmp")
 }
 
 // Processes lists those on a host whose command line starts with the given words.
