@@ -31,7 +31,8 @@ static struct recorder *take_recorder(struct recorder *outer) {
     while (recorder && (recorder->is_taken || !swap_if(recorder->is_taken, false, true))) recorder = recorder->next;
     if (!recorder && !(recorder = make_recorder())) return 0;
     recorder->outer = outer, recorder->nested = 0, recorder->level = outer ? outer->level + 1 : 0;
-    recorder->busy_at = 0, recorder->clock = (struct clock){0};
+    recorder->busy_at = recorder->syscall = recorder->distrusts_pages = 0;
+    recorder->clock = (struct clock){0};
     struct account *account = &recorder->thread->account;
     account->kind = NOTE_THREAD, account->bin_shift = FIRST_BIN_SHIFT;
     account->tid = sys(SYS_GETTID) | recorder->level << LEVEL_SHIFT;
@@ -96,6 +97,14 @@ static bool was_abandoned(const struct recorder *recorder, u64 sp) {
     return is_on_signal_stack == on_signal_stack(recorder->busy_at) ? sp >= recorder->busy_at : !is_on_signal_stack;
 }
 
+/* The hook may have been left in the middle of pushing a frame, or of counting a call. */
+static void recover(struct recorder *recorder) {
+    struct account *account = &recorder->thread->account;
+    if (!recorder->syscall) lose(LOSS_RETURNS);
+    if (account->depth && !top_frame(recorder->thread)->start) account->depth--;
+    recorder->distrusts_pages = false, recorder->syscall = 0;
+}
+
 static __attribute__((noinline)) struct recorder *find_recorder(u64 sp) {
     enum { MOST_LEVELS = 16 };
     if (!process.is_traced || (tls.forking_thread && !settle_fork()) || !process.is_traced) return 0;
@@ -103,6 +112,7 @@ static __attribute__((noinline)) struct recorder *find_recorder(u64 sp) {
     while (*place && (*place)->busy_at && !was_abandoned(*place, sp)) outer = *place, place = &outer->nested;
     if (outer && outer->level == MOST_LEVELS) return lose(LOSS_DEPTH), (struct recorder *)0;
     if (!*place) *place = take_recorder(outer);
+    if (*place && (*place)->busy_at) recover(*place);
     return *place;
 }
 
@@ -112,7 +122,6 @@ INLINE struct recorder *begin_recording(u64 sp) {
     if (unlikely(!recorder || recorder->busy_at || tls.forking_thread || !process.is_traced)) {
         recorder = find_recorder(sp);
         if (!recorder) return 0;
-        recorder->distrusts_pages = false, recorder->syscall = 0;
     }
     recorder->busy_at = sp;
     signal_fence();

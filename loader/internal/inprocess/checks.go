@@ -19,7 +19,8 @@ func isSoundPath(path *records.CallPath, functions int) bool {
 		!slices.ContainsFunc(path.Functions[:], func(number uint16) bool { return int(number) >= functions })
 }
 
-// isSoundRow compares the counters with each other once they stand still. A kill can leave one call half counted.
+// isSoundRow compares the counters with each other once they stand still. A kill, or a jump out of a signal
+// handler, can leave a call half counted.
 func (p *process) isSoundRow(row *records.Row) bool {
 	if !areCounts(row.Calls, row.Errors, row.Time, row.SelfTime, row.Slowest, row.Bytes) ||
 		!areCounts(row.Sizes[:]...) || !areCounts(row.Latencies[:]...) {
@@ -29,7 +30,8 @@ func (p *process) isSoundRow(row *records.Row) bool {
 	for _, calls := range row.Latencies {
 		timed += calls
 	}
-	return p.goneAt == 0 || row.Calls+1-timed <= 2 && row.Errors <= row.Calls+1
+	slack := 1 + p.segment.header.Lost[records.LossReturns]
+	return p.goneAt == 0 || row.Calls+slack-timed <= 2*slack && row.Errors <= row.Calls+slack
 }
 
 func isSoundAccount(account *records.Account, process uint64, functions int) bool {

@@ -105,8 +105,8 @@ func (e *Engine) judge(path string, facts uint64, preloaded string, peer *unix.U
 		stat.Mode&unix.S_ISGID != 0 && stat.Gid != peer.Gid || noCapabilities == nil && peer.Uid != 0 {
 		return refusal("a setuid or otherwise privileged program loads no library for its user")
 	}
-	if isIotrace(file) {
-		return verdict{} // It gives the library to the programs that it starts.
+	if depth > 0 && isIotrace(file) {
+		return verdict{} // It stands in for a launcher, and gives the library to the programs that it starts.
 	}
 	return judgeELF(file, facts, preloaded)
 }
