@@ -57,7 +57,7 @@ static void bad_arguments(void) {
     long result;
     char *arguments[] = {program, NULL};
     SHOW(stat(gone, &facts));
-    munmap(gone, 4096);
+    mprotect(gone, 4096, PROT_NONE);
     SHOW(stat(gone, &facts));
     SHOW(open(gone, O_RDONLY));
     SHOW(syscall(SYS_openat, AT_FDCWD, NULL, O_RDONLY));
