@@ -27,8 +27,7 @@ INLINE bool is_of_other_copy(const struct thread *thread, const struct handle *h
 INLINE u64 table_of_copy(const struct thread *thread, u64 table) { return thread->copy << 8 | table; }
 
 /* Returns the table that holds, or should hold, this copy's handle. */
-GLOBAL u64 choose_table(const struct thread *thread, u64 table, u64 value) {
-    if (!thread) return table;
+INLINE u64 choose_table(const struct thread *thread, u64 table, u64 value) {
     struct handle_key key = handle_key(thread, table, value);
     const struct handle *first = find_inherited(thread, &key);
     if (first) return is_of_other_copy(thread, first) ? table_of_copy(thread, table) : table;

@@ -61,7 +61,8 @@ INLINE void start_frame(struct thread *thread, struct frame *frame) {
 }
 
 /* Books the top frame's time as I/O or MPI, unless a call around it will. */
-INLINE void account_time(struct account *account, const struct frame *frame, const struct frame *parent, u64 end) {
+INLINE void account_time(struct thread *thread, const struct frame *frame, const struct frame *parent, u64 end) {
+    struct account *account = &thread->account;
     u64 time = end - frame->start;
     if (is_outermost(frame, parent)) {
         u64 cpu = cpu_time();
@@ -72,10 +73,11 @@ INLINE void account_time(struct account *account, const struct frame *frame, con
     if (frame->state & FRAME_IN_IO) {
         if ((frame->state & (FRAME_SILENT | FRAME_BUSY)) == FRAME_SILENT) return;
         u32 flags = function_row(frame->function)->flags;
-        struct bin call = {time, frame->read, frame->written, flags & FLAG_READS ? time : 0,
-                           flags & FLAG_WRITES ? time : 0};
+        struct bin *call = &thread->scratch.bin;
+        *call = (struct bin){time, frame->read, frame->written, flags & FLAG_READS ? time : 0,
+                             flags & FLAG_WRITES ? time : 0};
         account->io_time += time;
-        add_to_timeline(account, &call, end - epoch);
+        add_to_timeline(account, call, end - epoch);
     } else if (is_outermost(frame, parent)) {
         account->mpi_time += time - (account->io_time - frame->io_time_before);
     }
@@ -128,7 +130,7 @@ GLOBAL int pop_frame(struct thread *thread, u64 end) {
         on_call_counted(thread, end);
         if (records_events) send_event(thread, end);
     }
-    account_time(&thread->account, frame, parent, end);
+    account_time(thread, frame, parent, end);
     tell_parent(frame, parent, function, end);
     thread->account.depth--;
     return 0;

@@ -100,11 +100,23 @@ GLOBAL int enter_syscall(struct thread *thread, u64 number, u64 sp, u64 ip) {
         return 0;
     }
     if (function->size == SIZE_UNKNOWN) frame->bytes = -1;
-    if (!is_other_file(frame, parent_frame(thread))) frame->object = parent_frame(thread)->object;
+    bool is_by_path = function->args.name && !(frame->file & NAME_OPENED);
+    if (!is_by_path && !is_other_file(frame, parent_frame(thread))) frame->object = parent_frame(thread)->object;
     frame->state |= FRAME_SYSCALL;
     thread->account.syscalls++;
     start_frame(thread, frame);
     return 0;
+}
+
+/* Counts the bytes that a copy has read, without its time, under the catalog's second row after the copy's. */
+GLOBAL int count_source(struct thread *thread, u64 copy, s32 source, s64 bytes, u64 end) {
+    if (!thread) return 0;
+    u64 file = name_descriptor(thread, source, false);
+    struct frame *frame = file == NAME_IGNORED ? 0 : push_frame(thread, copy + 2, 0);
+    if (!frame) return 0;
+    start_frame(thread, frame);
+    frame->file = file, frame->handle = source, frame->bytes = bytes, frame->start = end;
+    return pop_frame(thread, end);
 }
 
 GLOBAL int leave_syscall(struct thread *thread, s64 result) {
@@ -116,7 +128,6 @@ GLOBAL int leave_syscall(struct thread *thread, s64 result) {
         forget_descriptor(thread, result);
         if ((frame->state & FRAME_NAME_PENDING) && thread->account.depth > 1) resolve_name(thread);
         frame->other = frame->file, frame->file = name_descriptor(thread, result, false);
-        if (is_other_file(frame, parent_frame(thread))) frame->object = NAME_NONE;
     } else if (frame->state & FRAME_NAME_PENDING) {
         resolve_name(thread);
     }
@@ -135,5 +146,8 @@ GLOBAL int leave_syscall(struct thread *thread, s64 result) {
         follow_rename(thread);
     }
     if (function->size == SIZE_RESULT) settle_transfer(thread, frame, function);
-    return pop_frame(thread, end);
+    pop_frame(thread, end);
+    if (result > 0 && (function->flags & FLAG_WRITES) && function->args.other)
+        count_source(thread, frame->function, frame->other, result, end);
+    return 0;
 }

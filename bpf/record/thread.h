@@ -99,6 +99,7 @@ struct thread {
         struct group_note group;
         struct interval_note interval;
         struct event event;
+        struct bin bin;
         u64 words[MAX_NAME / sizeof(u64)];
     } scratch;
 };

@@ -19,6 +19,7 @@ func posixRows() []Function {
 		return transfer(op, 0).with(EffectNone, Args{Handle: 1, List: 2, Count: 3, Offset: offset})
 	}
 	// A copy counts as a write to its destination or, if that is no file, as a read of its source.
+	// Two variants follow it: that read, and the source's side of a copy between files.
 	copies := func(args Args) Function {
 		return Function{Op: "write", Flags: FlagOffsetPointer, Size: SizeResult, Args: args}
 	}
@@ -144,6 +145,8 @@ func posixRows() []Function {
 		if call.row.Flags&FlagOffsetPointer != 0 {
 			t.variant(1, call.name+" (from a file)")
 			t.rows[len(t.rows)-1].Op = "read"
+			t.variant(1, call.name+" (source)")
+			t.rows[len(t.rows)-1].Name = call.name + " (source)"
 		}
 	}
 	return t.rows

@@ -59,7 +59,7 @@ type process struct {
 // New returns an empty ledger. The options are those that the source records by, with Layers and AsUser set.
 func New(source engine.Source, options engine.Options) *Ledger {
 	host, _ := os.Hostname() // A host without a name is still traced.
-	l := &Ledger{
+	return &Ledger{
 		source: source, options: options, names: names.New(), byKey: map[uint64]*process{}, tables: newTables(),
 		doubts: doubts{calls: map[rowKey]bool{}, files: map[direction]bool{}},
 		header: profile.Header{
@@ -67,8 +67,6 @@ func New(source engine.Source, options engine.Options) *Ledger {
 			MessageSlotBytes: options.MessageSlotBytes, HasEvents: options.OnEvent != nil,
 		},
 	}
-	l.names.FollowsLinks = true
-	return l
 }
 
 // Update takes the source's notes, and passes its events on.

@@ -100,6 +100,7 @@ func (l *Ledger) assemble(header profile.Header, drafts drafts) *profile.Part {
 	}
 	part.Jobs = jobsOf(roles)
 	part.Files, part.Objects = l.describeFiles(spansNodes(part)), make([]string, len(l.objects))
+	l.names.LookUp(header.Final, func(file uint64) string { return l.names.FinalName(l.names.Use(file)) })
 	for i, id := range l.objects {
 		part.Objects[i] = l.names.Object(id)
 	}

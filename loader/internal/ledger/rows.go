@@ -102,6 +102,10 @@ func (l *Ledger) addRow(p *process, d *draft, raw records.RowKey, counters *reco
 		d.busy = append(d.busy, busyInterval{key, tid, last})
 	}
 	l.pathFacts[key.path].wasUnwatched = l.pathFacts[key.path].wasUnwatched || counters.Rested > 0
+	// netCDF-4 looks at each dimension by reference, which is not worth reading the file for.
+	if key.object != 0 && !l.pathFacts[key.path].inNetCDF {
+		l.names.Want(raw.Object)
+	}
 	file := &l.files[key.file]
 	file.isParallel = file.isParallel || called.Layer == profile.LayerMPIIO
 	if (called.Op == profile.OpOpen || called.Op == profile.OpCreate) && key.object == 0 && row.Calls > row.Errors {

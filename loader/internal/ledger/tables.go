@@ -27,9 +27,10 @@ type tables struct {
 
 // pathFacts are what the calls around a call say of it.
 type pathFacts struct {
-	// inIO, inMPI and inData are true if such a call encloses it.
-	isIO, inIO, inMPI, inData bool
-	hasInner                  bool
+	// These are true if such a call encloses it.
+	inIO, inMPI, inNetCDF, inData bool
+	isIO                          bool
+	hasInner                      bool
 	// wasUnwatched is true if some probes were off during one of its calls.
 	wasUnwatched bool
 }
@@ -105,6 +106,7 @@ func (l *Ledger) addPath(step profile.Path, called *catalog.Function) int32 {
 		outer.hasInner = true
 		facts.inIO, facts.inData = outer.inIO || outer.isIO, outer.inData || l.paths[step.Parent].Data
 		facts.inMPI = outer.inMPI || outerCall.Flags&catalog.FlagCommunicates != 0
+		facts.inNetCDF = outer.inNetCDF || outerCall.Layer == profile.LayerNetCDF
 		// While HDF5 flushes a whole file, the transfers below are told whose cache they write.
 		step.Data = step.Data || isTransfer(called) && (outerCall.Family == "H5Fflush" || outerCall.Family == "H5Fclose")
 	}

@@ -54,6 +54,10 @@ func (l *Ledger) warnings(part *profile.Part, counters *engine.Counters, running
 		doubt.Incomplete = spansNodes(part)
 		warnings = append(warnings, doubt)
 	}
+	if files := l.filesWithNamelessData(part); len(files) > 0 {
+		warn("Some datasets in %s were used by reference or number, and their names could not be read from the file.",
+			engine.List(files))
+	}
 	var mapped, late []string
 	for i := range part.Processes {
 		process := &part.Processes[i]
@@ -82,6 +86,19 @@ func mappedFiles(part *profile.Part, process *profile.Process) (files []string) 
 		row := &process.Rows[i]
 		if part.Functions[part.Paths[row.Path].Function].Op == profile.OpMap && row.Calls > row.Errors {
 			files = append(files, part.Files[row.File].Name)
+		}
+	}
+	return files
+}
+
+func (l *Ledger) filesWithNamelessData(part *profile.Part) (files []string) {
+	for i := range part.Processes {
+		for r := range part.Processes[i].Rows {
+			row := &part.Processes[i].Rows[r]
+			if row.Calls > row.Errors && isTransfer(l.called(row.Path)) && l.paths[row.Path].Data &&
+				l.names.IsNameless(l.objects[row.Object]) {
+				files = append(files, part.Files[row.File].Name)
+			}
 		}
 	}
 	return files

@@ -32,7 +32,7 @@ func (t *Table) File(id uint64) string {
 		}
 		text = strings.TrimSuffix(folder, "/") + "/" + text
 	}
-	if _, known := t.stored[text]; known || !t.FollowsLinks {
+	if _, known := t.stored[text]; known {
 		return filepath.Clean(text)
 	}
 	// A system call such as unlink acts on a link itself, but a library opens its target.

@@ -38,10 +38,9 @@ type Table struct {
 	folders map[string]string
 	mounts  []profile.File
 	// noted holds the renames that are not yet among those of their source's name.
-	noted   []records.NameHead
-	renames map[string][]rename
-	// FollowsLinks allows looking at the file system to resolve symbolic links.
-	FollowsLinks bool
+	noted    []records.NameHead
+	renames  map[string][]rename
+	numbered map[uint64]*numbered
 	// Missing counts the names whose text never arrived.
 	Missing int
 }
@@ -50,7 +49,7 @@ type Table struct {
 func New() *Table {
 	return &Table{
 		entries: map[uint64]entry{}, stored: map[string]profile.File{}, folders: map[string]string{},
-		renames: map[string][]rename{},
+		renames: map[string][]rename{}, numbered: map[uint64]*numbered{},
 	}
 }
 
@@ -112,25 +111,12 @@ func (t *Table) lookup(id uint64) (name entry, placeholder string, ok bool) {
 	return name, "", true
 }
 
-// Object returns the full path of an HDF5 or netCDF object.
-func (t *Table) Object(id uint64) string {
+// climb follows an object's name up to where it starts, and returns the names on the way from there down.
+func (t *Table) climb(id uint64) (top uint64, below []string) {
 	const maxNesting = 256
-	var below []string
-	top := ""
 	for range maxNesting {
-		name, placeholder, ok := t.lookup(id)
-		if !ok {
-			if top = placeholder; id == records.NameUnknown {
-				top = unnamed
-			}
-			break
-		}
-		if name.form == records.FormAlias && name.parent == records.NameNone {
-			top = anonymous
-			break
-		}
-		if name.form >= records.FormAddress {
-			top = unnamed
+		name, ok := t.entries[id]
+		if !ok || name.isNumbered() || name.form == records.FormAlias && name.parent == records.NameNone {
 			break
 		}
 		if name.form != records.FormAlias {
@@ -138,9 +124,24 @@ func (t *Table) Object(id uint64) string {
 		}
 		id = name.parent
 	}
+	slices.Reverse(below)
+	return id, below
+}
+
+// Object returns the full path of an HDF5 or netCDF object.
+func (t *Table) Object(id uint64) string {
+	id, below := t.climb(id)
+	name, top, ok := t.lookup(id)
+	switch {
+	case t.numbered[id] != nil:
+		top = t.numbered[id].name
+	case id == records.NameUnknown || name.isNumbered():
+		top = unnamed
+	case ok:
+		top = anonymous
+	}
 	if len(below) == 0 {
 		return top
 	}
-	slices.Reverse(below)
 	return path.Clean(top + "/" + strings.Join(below, "/"))
 }

@@ -1,0 +1,91 @@
+package names
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+
+	"iotrace/loader/internal/objects"
+	"iotrace/loader/internal/records"
+)
+
+// A numbered object was used by its address or number, so that only its file knows its name.
+type numbered struct {
+	// name is a placeholder until the object is found.
+	name         string
+	found, tried bool
+}
+
+func (e *entry) isNumbered() bool { return e.form >= records.FormAddress }
+
+func (e *entry) numbers() (first, second uint64) {
+	return binary.NativeEndian.Uint64([]byte(e.text)), binary.NativeEndian.Uint64([]byte(e.text[8:]))
+}
+
+// Want asks LookUp for the name of an object, if it or a group above it is numbered.
+func (t *Table) Want(object uint64) {
+	top, _ := t.climb(object)
+	if name := t.entries[top]; name.isNumbered() && t.numbered[top] == nil {
+		first, second := name.numbers()
+		t.numbered[top] = &numbered{name: map[uint32]string{
+			records.FormAddress:  fmt.Sprintf("(object at %#x)", first),
+			records.FormRegion:   fmt.Sprintf("(region %d at %#x)", second, first),
+			records.FormVariable: fmt.Sprintf("(variable %d)", second),
+		}[name.form]}
+	}
+}
+
+// IsNameless is true for an object that LookUp has not found.
+func (t *Table) IsNameless(object uint64) bool {
+	top, _ := t.climb(object)
+	return t.numbered[top] != nil && !t.numbered[top].found
+}
+
+// LookUp reads the wanted names from their files. It tries each once, and in the end once more, when the
+// files have been closed. path says where the file with an id is now.
+func (t *Table) LookUp(final bool, path func(file uint64) string) {
+	byFile := map[string][]uint64{}
+	for id, object := range t.numbered {
+		if !object.found && (final || !object.tried) {
+			name := path(t.entries[id].parent)
+			object.tried, byFile[name] = true, append(byFile[name], id)
+		}
+	}
+	for name, ids := range byFile {
+		// The name could be a FIFO's by now, whose opening would wait.
+		if file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
+			t.lookUpIn(file, ids)
+			_ = file.Close() // It was only read.
+		}
+	}
+}
+
+func (t *Table) lookUpIn(file io.ReaderAt, ids []uint64) {
+	variables, hdf5 := objects.Variables(file), objects.OpenHDF5(file)
+	addresses, wanted := map[uint64]uint64{}, map[uint64]bool{}
+	for _, id := range ids {
+		name := t.entries[id]
+		switch first, second := name.numbers(); {
+		case name.form == records.FormVariable:
+			if second < uint64(len(variables)) {
+				t.numbered[id] = &numbered{name: variables[second], found: true}
+			}
+		case hdf5 != nil:
+			if name.form == records.FormRegion {
+				first = hdf5.Region(first, second)
+			}
+			addresses[id], wanted[first] = first, true
+		}
+	}
+	if len(wanted) == 0 {
+		return
+	}
+	paths := hdf5.Paths(wanted)
+	for id, address := range addresses {
+		if path, found := paths[address]; found {
+			t.numbered[id] = &numbered{name: path, found: true}
+		}
+	}
+}
