@@ -46,6 +46,10 @@ func checkShortTransfers(t *testing.T, stack harness.Stack) {
 	const asked = 1 << 20
 	w := harness.NewWorkspace(t)
 	command := stack.Launch(t, 2, stack.Compile(t, "programs/short_transfers.c"))
+	nonblocking := int64(2000)
+	if strings.HasPrefix(stack.Name, "openmpi") && stack.Name != harness.ROMIO.Name {
+		command, nonblocking = append(command, "ompio"), 2*asked
+	}
 	w.Trace("--layers", "mpiio,posix,mpi", "--", command).ExpectComplete(t)
 	part := w.Part()
 	got := amountsBy(part, func(function profile.Function, row *profile.Row) string {
@@ -59,7 +63,7 @@ func checkShortTransfers(t *testing.T, stack harness.Stack) {
 		return ""
 	})
 	want := map[string]amounts{
-		"read ignored": {2000, 2 * asked, 0}, "read status": {2000, 2 * asked, 0}, "read nonblocking": {2000, 2 * asked, 0},
+		"read ignored": {2000, 2 * asked, 0}, "read status": {2000, 2 * asked, 0}, "read nonblocking": {nonblocking, 2 * asked, 0},
 		"write sieved": {10000, 10000, 0}, "read sieved": {10000, 10000, 0}, "write full": {asked, 2 * asked, 0},
 		"read strided": {0, 1200, 2}, "read collective": {0, 2 * asked, 2},
 		"MPI_Recv": {8, 2 * asked / 4, 1}, "MPI_Irecv": {40, 6 * asked / 4, 1},
@@ -168,7 +172,7 @@ func TestRareSystemCallsAreTraced(t *testing.T) {
 func TestCallsThatAreLeftOutCountNowhere(t *testing.T) {
 	w := harness.NewWorkspace(t)
 	w.Write(".ncrc", []byte("settings\n"))
-	w.Trace("--", "env", "LC_ALL=C.UTF-8", "sh", "-c", "cat .ncrc /etc/nsswitch.conf >/dev/null; /bin/echo data >out")
+	w.Trace("--layers", "posix", "--", "env", "LC_ALL=C.UTF-8", "sh", "-c", "cat .ncrc /etc/nsswitch.conf >/dev/null; /bin/echo data >out")
 	part := w.Part()
 	var rows, threads, bins, busy profile.Bin
 	for _, process := range part.Processes {

@@ -42,6 +42,8 @@ func TestCondaReleases(t *testing.T) {
 			"datatypes":  checkDatatypeSizes,
 			"failures":   checkMishaps,
 			"names":      checkNames,
+			"short":      checkShortTransfers,
+			"indirect":   checkIndirectDatasets,
 			"messages":   checkMessages,
 			"times":      checkTimes,
 			"variants":   checkNewerVariants,
@@ -59,6 +61,6 @@ func TestCondaReleases(t *testing.T) {
 
 func checkNewerVariants(t *testing.T, stack harness.Stack) {
 	rows := traceVariants(t, stack)
-	rows.Path("H5Dwrite_multi").Expect(t, 1, 200000)
+	rows.Object("(several datasets)").Path("H5Dwrite_multi").Expect(t, 1, 200000)
 	rows.Object("/async").Path("H5Dwrite_async").Expect(t, 1, 100000)
 }

@@ -132,7 +132,7 @@ GLOBAL int resolve_name(struct thread *thread) {
 
 /* Reads an H5G_name_t, which begins with a pointer to a pointer to the object's full path. */
 INLINE u64 name_hdf5_path(struct thread *thread, u64 path) {
-    u64 text = read_word(read_word(read_word(path, false), false), false);
+    u64 text = read_word(read_word(path, false), false);
     if ((u8)read_word(text, true) != '/') return NAME_NONE;
     u64 name = name_string(&thread->scratch.name, text, FORM_OBJECT, NAME_NONE);
     return name == NAME_UNREADABLE ? NAME_NONE : name;

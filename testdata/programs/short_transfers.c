@@ -31,7 +31,7 @@ static MPI_File strided(MPI_File file) {
     return file;
 }
 
-static void read_past_the_end(void) {
+static void read_past_the_end(int nonblocking_size) {
     MPI_Status status;
     MPI_Request request;
     MPI_File file = open_file("ignored", MPI_COMM_SELF, FILE_SIZE);
@@ -42,7 +42,7 @@ static void read_past_the_end(void) {
     MPI_File_read(file, data, ASKED, MPI_BYTE, &status);
     MPI_File_close(&file);
 
-    file = open_file("nonblocking", MPI_COMM_SELF, FILE_SIZE);
+    file = open_file("nonblocking", MPI_COMM_SELF, nonblocking_size);
     MPI_File_iread_at(file, 0, data, ASKED, MPI_BYTE, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     MPI_File_close(&file);
@@ -99,7 +99,8 @@ static void receive_into_large_buffers(void) {
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    read_past_the_end();
+    /* Open MPI's own MPI-IO never finishes a nonblocking read past the end, so any argument makes that file long. */
+    read_past_the_end(argc > 1 ? ASKED : FILE_SIZE);
     sieve();
     write_without_room();
     receive_into_large_buffers();

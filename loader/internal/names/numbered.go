@@ -1,7 +1,6 @@
 package names
 
 import (
-	"encoding/binary"
 	"fmt"
 	"io"
 	"os"
@@ -21,7 +20,8 @@ type numbered struct {
 func (e *entry) isNumbered() bool { return e.form >= records.FormAddress }
 
 func (e *entry) numbers() (first, second uint64) {
-	return binary.NativeEndian.Uint64([]byte(e.text)), binary.NativeEndian.Uint64([]byte(e.text[8:]))
+	both := records.Decode[[2]uint64]([]byte(e.text))
+	return both[0], both[1]
 }
 
 // Want asks LookUp for the name of an object, if it or a group above it is numbered.
