@@ -1,10 +1,12 @@
 package tests
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"iotrace/internal/testenv"
 	"iotrace/tests/internal/harness"
 )
 
@@ -43,6 +45,12 @@ func TestEachFaultHasOneFindingAndItsCureNone(t *testing.T) {
 		{"read_modify_write", "read-modify-write", serial, "16 H5Dwrite calls read 120 MiB", "H5Pset_chunk"},
 		{"rereading", "amplification", serial, "32 H5Dread calls read 12", "H5Pset_chunk_cache"},
 		{"filling", "amplification", serial, "H5Dcreate2 wrote 128 MiB of fill values", "H5D_FILL_TIME_NEVER"},
+		{"many_small_files", "many-small-files", serial, "2,000 files, and moved 1.00 KiB", "one large file"},
+		{"many_attributes", "many-attributes", serial, "6,000 H5Awrite calls", "H5F_LIBVER_LATEST"},
+		{"flushing", "small-transfers", serial, "20,000 small writes of 16 B", "fflush"},
+		{"lock_wait", "lock-wait", serial, "2 flock calls", "only while the file is written"},
+		{"lock_failure", "lock-failure", serial, "H5Fopen failed at the file's lock", "HDF5_USE_FILE_LOCKING=FALSE"},
+		{"short_write", "failed-writes", parallel, "1 MPI_File_write_at call", "quota"},
 		{"amplification", "amplification", []harness.Stack{harness.ROMIO, harness.MPICH}, "asked for 8.00 MiB", "romio_ds_read=disable"},
 		{"truncate_time", "truncate-time", parallel, "160 MPI_File_set_size calls", "final size"},
 		{"independent_io", "independent-io", parallel, "512 independent writes of 64.0 KiB", "MPI_File_write_all"},
@@ -66,6 +74,42 @@ func TestEachFaultHasOneFindingAndItsCureNone(t *testing.T) {
 				}
 				expectFindings(t, harness.NewWorkspace(t).Trace("--", command, "out", "cured").Report)
 			})
+		})
+	}
+}
+
+func TestFlushingIsNamedWhereStdioIsTraced(t *testing.T) {
+	program := harness.Serial.Compile(t, "findings/flushing.c")
+	faulty := harness.NewWorkspace(t).Trace("--layers", "stdio,posix", "--", program, "out").Report
+	expectFindings(t, faulty, "small-transfers")
+	harness.Contains(t, faulty.Findings[0].Text, "20,000 fflush calls wrote 16 B each")
+}
+
+func TestOmpiosOwnSwitchStopsItsSieving(t *testing.T) {
+	const asked = 2 << 20
+	command := harness.OpenMPI.Launch(t, 1, harness.OpenMPI.Compile(t, "findings/ompio_sieving.c"), "out")
+	faulty := harness.NewWorkspace(t).Trace("--", command)
+	expectFindings(t, faulty.Report, "amplification")
+	harness.Contains(t, faulty.Findings[0].Advice, "OMPI_MCA_fbtl_posix_read_datasieving=0")
+	cured := harness.NewWorkspace(t).Trace("--", command, "cured")
+	cured.Calls.Path("MPI_File_read/pread*").Expect(t, harness.Any, asked)
+	if slices.Contains(findingIDs(cured.Report), "amplification") {
+		t.Errorf("the finding stayed: %+v", cured.Findings)
+	}
+}
+
+func TestPythonAdviceWorksAsPrinted(t *testing.T) {
+	for fault, id := range map[string]string{"rereading": "amplification", "tall_chunks": "small-transfers"} {
+		t.Run(fault, func(t *testing.T) {
+			command := harness.Args(debianPython, testenv.Path("testdata/findings/causes.py"), fault)
+			faulty := harness.NewWorkspace(t).Trace("--", command)
+			expectFindings(t, faulty.Report, id)
+			cured := harness.NewWorkspace(t).Trace("--", command, regexp.MustCompile(`h5py\.File\(.*?\)`).FindString(faulty.Findings[0].Advice))
+			expectFindings(t, cured.Report)
+			before, after := faulty.Calls.Path("H5Dread/pread64").Sum(), cured.Calls.Path("H5Dread/pread64").Sum()
+			if after.Calls == 0 || after.Calls > before.Calls/5 || after.Bytes > before.Bytes {
+				t.Errorf("the reads went from %+v to %+v", before, after)
+			}
 		})
 	}
 }
