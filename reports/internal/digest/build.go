@@ -234,8 +234,12 @@ func (b *builder) endRank(rank *Rank, shares []share) {
 	}
 	for _, u := range b.rankUses {
 		u.usage.Time, u.usage.current = u.usage.Time+u.time, 0
-		if u.usage.intervals.addEvenly(u.span, u.time); rank != nil {
-			u.usage.Spread.Add(rank, u.time)
+		if u.usage.intervals.addEvenly(u.span, u.time); rank == nil {
+			continue
+		}
+		// Rows do not tell how far the calls of several threads overlapped.
+		if u.usage.Spread.Add(rank, u.time); rank.overlaps && u.span != (profile.Span{}) {
+			u.usage.intervals.doubt += min(u.time, u.span.End-u.span.Start) / 2
 		}
 	}
 	b.rankPaths, b.rankUses = b.rankPaths[:0], b.rankUses[:0]
