@@ -128,6 +128,9 @@ func (d *Diff) Warnings() []string {
 	if !slices.Equal(slices.Sorted(slices.Values(d.Before.Layers)), slices.Sorted(slices.Values(d.After.Layers))) {
 		warnings = append(warnings, "the runs traced different layers: use the same --layers for both")
 	}
+	if !slices.Equal(d.Before.Engines, d.After.Engines) && len(d.Before.Engines) > 0 && len(d.After.Engines) > 0 {
+		warnings = append(warnings, "the runs were traced by different engines, whose cost differs: use one --engine for both")
+	}
 	for i, run := range []*digest.Digest{d.Before, d.After} {
 		which := []string{"earlier", "later"}[i]
 		if run.Estimated {
