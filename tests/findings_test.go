@@ -98,6 +98,27 @@ func TestOmpiosOwnSwitchStopsItsSieving(t *testing.T) {
 	}
 }
 
+func TestTheFaultsOfClassicNetCDF(t *testing.T) {
+	program := harness.OpenMPI.Compile(t, "findings/classic_netcdf.c", harness.NetCDF...)
+	for fault, want := range map[string][2]string{
+		"header":  {"header-growth", "nc__enddef(ncid, 65536, 4, 0, 4)"},
+		"strides": {"strided-access", "without a stride"},
+		"records": {"small-transfers", "fixed length"},
+	} {
+		t.Run(fault, func(t *testing.T) {
+			trace := func(cured ...string) harness.Report {
+				w := harness.NewWorkspace(t)
+				w.Run(program, "make", fault, cured)
+				return w.Trace("--", program, "use", fault, cured).Report
+			}
+			faulty := trace()
+			expectFindings(t, faulty, want[0])
+			harness.Contains(t, faulty.Findings[0].Advice, want[1])
+			expectFindings(t, trace("cured"))
+		})
+	}
+}
+
 func TestPythonAdviceWorksAsPrinted(t *testing.T) {
 	for fault, id := range map[string]string{"rereading": "amplification", "tall_chunks": "small-transfers"} {
 		t.Run(fault, func(t *testing.T) {

@@ -74,15 +74,20 @@ func (j *job) addPart(part *profile.Part) {
 			j.uid, j.pid = part.UID, process.PID
 		}
 		for k := range process.Rows {
-			row := &process.Rows[k]
-			if to := bookings[row.Path]; to.module != nil && row.Calls > row.Errors {
-				j.addRow(part, process.Rank, to, row, shift)
+			row := digest.CountersOf(part, &process.Rows[k], shift).Row
+			to := bookings[row.Path]
+			if to.module != nil && row.Calls > row.Errors {
+				j.addRow(part, process.Rank, to, &row)
+			}
+			// These calls write a dataset's cached chunks during a flush of the whole file.
+			if part.Paths[row.Path].Data && (to.module == posix || to.module == mpiio) && row.Object != 0 {
+				j.addRow(part, process.Rank, booking{module: h5d}, &row)
 			}
 		}
 	}
 }
 
-func (j *job) addRow(part *profile.Part, rank int, to booking, row *profile.Row, shift int64) {
+func (j *job) addRow(part *profile.Part, rank int, to booking, row *profile.Row) {
 	file := part.Files[row.File]
 	about := subject{file: file.Name}
 	if to.module == h5d {
@@ -106,7 +111,7 @@ func (j *job) addRow(part *profile.Part, rank int, to booking, row *profile.Row,
 	if u.byRank[rank] == nil {
 		u.byRank[rank] = &tally{}
 	}
-	u.byRank[rank].addRow(to, row, shift)
+	u.byRank[rank].addRow(to, row)
 }
 
 // sorted lists a module's usages by name.

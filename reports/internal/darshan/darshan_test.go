@@ -127,3 +127,9 @@ func TestRecordIDsAreDarshans(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestADatasetHasTheBytesThatItsCloseWrote(t *testing.T) {
+	part := sample.NewPart("n1")
+	part.Rank(0).Call("H5Dwrite", "/f", "/x", profile.Row{Bytes: 100}).Call("H5Dclose", "/f", "/x", profile.Row{Bytes: 900})
+	export(t, part).Want(t, "/f:/x", 0, "H5D_WRITES=1 H5D_BYTES_WRITTEN=1000 H5D_BYTES_READ=0")
+}

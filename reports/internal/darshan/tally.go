@@ -82,13 +82,20 @@ func (t *tally) add(other *tally) {
 	t.askedCollective = t.askedCollective || other.askedCollective
 }
 
-func (t *tally) addRow(to booking, row *profile.Row, shift int64) {
-	calls := span{row.Calls - row.Errors, row.First + shift, row.Last + shift}
+func (t *tally) addRow(to booking, row *profile.Row) {
+	calls := span{row.Calls - row.Errors, row.First, row.Last}
 	t.counts[to.counter] += calls.calls
 	t.askedCollective = t.askedCollective || row.CollectiveAsked > 0
 	moved := transfers{
 		span: calls, bytes: row.Bytes, time: row.Time, slowest: row.Slowest, sizes: row.Sizes,
 		sequential: row.Sequential, consecutive: row.Consecutive, aligned: row.Aligned, endOffset: row.EndOffset,
+	}
+	switch {
+	case to.module == mpiio && row.UnknownSizes > 0:
+		moved.bytes = max(row.Bytes, row.Asked)
+	case to.module == h5d && to.role != opening:
+		// A write may read chunks first, and a close writes those that were cached.
+		t.reads.bytes, t.writes.bytes, moved.bytes = t.reads.bytes+row.Bytes-row.Written, t.writes.bytes+row.Written, 0
 	}
 	switch to.role {
 	case reading:

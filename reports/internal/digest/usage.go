@@ -118,6 +118,9 @@ func (c *Call) OnDataset(rows *Counters) (time int64, moved Traffic) {
 		if moved.Writes, moved.UnknownWrites = rows.Calls, rows.UnknownSizes; c.dataset.flushedElsewhere {
 			moved.UnknownWrites = rows.Calls - rows.Errors
 		}
+	default:
+		// A flush or a close writes what the cache holds.
+		moved.UnknownWrites = rows.UnknownSizes
 	}
 	return time, moved
 }

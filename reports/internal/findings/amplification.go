@@ -43,13 +43,6 @@ func cacheAdvice(c *digest.Call, perCall int64) string {
 	return fmt.Sprintf("H5Pset_chunk_cache(dapl, 10007, %d << 20, 0.75)", size)
 }
 
-// isClassic is true for a netCDF call that was seen not to go through HDF5, and so has no chunks.
-func (r *run) isClassic(c *digest.Call) bool {
-	own := r.call(c.Path.Caller(), c)
-	return own != nil && own.Path.Layer == profile.LayerNetCDF && r.Traced(profile.LayerHDF5) &&
-		r.within(own, func(p *digest.Path) bool { return p.Layer == profile.LayerHDF5 }).Calls == 0
-}
-
 // noSieving names the switch of each MPI-IO library, since a profile does not tell which one ran.
 func noSieving(op string) string {
 	return fmt.Sprintf("for Open MPI's ompio set OMPI_MCA_fbtl_posix_%s_datasieving=0, and for ROMIO (MPICH, Intel MPI, "+

@@ -84,9 +84,8 @@ func failures(m *evidence) string {
 	return fmt.Sprintf("%s of %s%s failed.", text.Count(m.Errors), m.called(), inside)
 }
 
-func isLock(p *digest.Path) bool {
-	return isSystemCall(p) && (p.Name == "flock" || strings.HasPrefix(p.Name, "fcntl"))
-}
+// isLock also knows flock by its name, as old profiles have no operation for it.
+func isLock(p *digest.Path) bool { return p.Op == profile.OpLock || p.Name == "flock" }
 
 // failedLocks finds a library that gave up because it could not lock a file. It has no threshold.
 func failedLocks(r *run) {
@@ -103,7 +102,7 @@ func failedLocks(r *run) {
 	}
 	r.report(e, Finding{
 		ID: "lock-failure", Title: "A file could not be locked", Advice: advice,
-		Text: fmt.Sprintf("%s failed at the file's lock: %s", m.caller(), failures(m)),
+		Text: fmt.Sprintf("%s failed at the file's lock: %s of %s failed.", m.caller(), text.Count(m.Errors), m.called()),
 	})
 }
 

@@ -44,6 +44,7 @@ var rules = []func(*run){
 	repeatedOpen,
 	manyAttributes,
 	stridedAccess,
+	headerGrowth,
 	frequentFlushes,
 	syncTime,
 	truncateTime,

@@ -101,7 +101,7 @@ func manyAttributes(r *run) {
 	}
 	r.explain(e, Finding{
 		ID: "many-attributes", Title: "An object has thousands of attributes",
-		Text: fmt.Sprintf("%s on this object took %s each, which is as if HDF5 searched the whole list every time.",
+		Text: fmt.Sprintf("%s on this object took %s each. HDF5 probably searches all its attributes for each.",
 			text.Plural(e.lead.Calls, e.lead.Path.Name+" call"), text.Duration(e.lead.Time/e.lead.Calls)),
 		Advice: "Create the file in HDF5's newer format, which indexes attributes: " + format + ". Or store the values in a dataset.",
 	})

@@ -2,7 +2,6 @@ package findings
 
 import (
 	"fmt"
-	"strings"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
@@ -119,22 +118,4 @@ func misalignedAccess(r *run) {
 			profile.LayerPOSIX: fmt.Sprintf("Pad headers and records so that each write starts at a multiple of %d bytes.", size),
 		}.at(e.lead.Path),
 	})
-}
-
-// stridedAccess finds strided calls on a classic netCDF file, which the library carries out value by value.
-func stridedAccess(r *run) {
-	const leastEach, ownShare = 10e6, 0.8
-	e := r.gather(func(c *digest.Call) bool {
-		name := c.Path.Name
-		return (strings.HasPrefix(name, "nc_get_vars") || strings.HasPrefix(name, "nc_get_varm")) && c.Path.OutermostIO() &&
-			r.isClassic(c) && c.Time/c.Calls >= leastEach && ratio(c.SelfTime, c.Time) >= ownShare
-	})
-	if r.matters(e) {
-		m := e.focus(byStake)
-		r.explain(e, Finding{
-			ID: "strided-access", Title: "A strided read goes value by value",
-			Text:   fmt.Sprintf("%s spent %s of the time in netCDF's own code.", m.called(), text.Percent(m.SelfTime, m.Time)),
-			Advice: "Read the whole range without a stride, and pick the values in memory.",
-		})
-	}
 }

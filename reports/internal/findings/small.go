@@ -18,6 +18,8 @@ const (
 	quickCall = 100e3
 	// streamBuffer is the least that the C library buffers, so smaller writes were flushed or never buffered.
 	streamBuffer = 4 * kib
+	// The default buffers of stdio and netCDF are a fault only if they take bufferedShare of the run.
+	bufferedShare = 0.1
 )
 
 func smallTransfers(r *run) {
@@ -35,6 +37,9 @@ func smallTransfers(r *run) {
 		return
 	}
 	m := e.focus(count)
+	if isBuffered(&m.Counters) && ratio(r.cost(e), r.runTime) < bufferedShare {
+		return
+	}
 	evidence := fmt.Sprintf("%s made %s.", m.caller(), m.transfers("small "))
 	switch lead := m.lead; {
 	case lead.Path.IsLibrary() && 2*r.within(lead, (*digest.Path).IsStorage).Calls < lead.Calls:
@@ -45,6 +50,11 @@ func smallTransfers(r *run) {
 			m.caller(), text.Plural(m.Calls, lead.Path.Op), text.Count(count(m)), text.Bytes(smallSize))
 	}
 	r.explain(e, Finding{ID: "small-transfers", Title: "Data moves in small pieces", Text: evidence, Advice: r.smallAdvice(m)})
+}
+
+// isBuffered is true for system calls that go through a file in steps of a library's buffer. The last one is shorter.
+func isBuffered(c *digest.Counters) bool {
+	return meanSize(c) >= streamBuffer*9/10 && c.Consecutive >= c.Calls*9/10
 }
 
 // isWholeFile is true where a file's few transfers could not have been joined with any other.
@@ -74,11 +84,14 @@ func (r *run) smallAdvice(m *evidence) string {
 		return "Move 1 MiB or more in each call: describe the pieces with MPI_File_set_view, and use one " +
 			"MPI_File_" + lead.Path.Op + "_all."
 	}
+	if isSystemCall(lead.Path.Caller()) && lead.Path.Name != lead.Path.Op {
+		return "Collect neighbouring records, and move 1 MiB or more in each call."
+	}
 	buffer := "setvbuf(stream, malloc(1 << 20), _IOFBF, 1 << 20) for a C stream"
 	if isPython(lead) {
 		buffer = "open(name, mode, buffering=1 << 20)"
 	}
-	if lead.Path.Op == profile.OpWrite && size < streamBuffer {
+	if lead.Path.Op == profile.OpWrite && size < streamBuffer*9/10 {
 		return "Each record is written by itself. If the loop flushes (fflush in C, flush in Fortran or Python), take " +
 			"that out. Otherwise collect 1 MiB or more for each write: " + buffer + "."
 	}

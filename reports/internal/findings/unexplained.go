@@ -11,30 +11,30 @@ import (
 // Unexplained says where the time went if I/O takes over a fifth of the run and the findings account for less than
 // half of it. Otherwise it is empty.
 func Unexplained(d *digest.Digest, found []Finding) string {
-	const runShare = 0.2
-	var run, explained int64
-	blamed := map[place]bool{}
-	for _, rank := range d.Ranks {
-		run += runTime(rank)
+	if ratio(d.Total.IO, d.Total.Wall) <= 0.2 {
+		return ""
 	}
+	blamed := map[place]bool{}
 	for _, f := range found {
-		explained += f.WallTime
 		for _, c := range f.Calls {
 			blamed[operationOf(c)] = true
 		}
 	}
-	if ratio(d.Total.IO, run) <= runShare || 2*explained >= d.Total.IO {
-		return ""
-	}
-	e, software := &evidence{}, int64(0)
+	e := &evidence{}
+	var explained, software int64
 	for _, c := range d.Calls {
 		switch {
-		case !c.Path.OutermostIO() || blamed[operationOf(c)]:
+		case !c.Path.OutermostIO():
+		case blamed[operationOf(c)]:
+			explained += c.Time
 		case c.IsSoftware():
 			software += c.Time
 		default:
 			e.add(c, c.Time)
 		}
+	}
+	if explained >= e.Time+software {
+		return ""
 	}
 	opening := fmt.Sprintf("I/O takes %s of the wall time", text.Percent(d.Total.IO, d.Total.Wall))
 	switch {
@@ -67,17 +67,19 @@ func whereInside(d *digest.Digest, m *evidence) string {
 			kernel += path.Time
 		}
 	}
-	kernel = min(kernel, outer.Time)
+	sentence := fmt.Sprintf(" System calls took %s of that.", text.Percent(min(kernel, outer.Time), outer.Time))
 	if 2*kernel >= outer.Time {
-		return fmt.Sprintf(" Of that, %s was in system calls.", text.Percent(kernel, outer.Time))
+		return sentence
 	}
-	work := "compression, conversion or building selections"
-	if m.lead.Spread.Ranks > 1 {
-		work = "waiting for other ranks, or " + work
+	rest := "work in the library"
+	switch {
+	case outer.Layer == profile.LayerStdio:
+		rest = "formatting and copying in the C library"
+	case outer.IsLibrary() && outer.IsDataTransfer():
+		rest += ", such as compression, conversion or building selections"
 	}
-	if outer.Layer == profile.LayerStdio {
-		work = "formatting"
+	if m.lead.Spread.Ranks > 1 && outer.Layer != profile.LayerStdio {
+		rest = "waiting for other ranks, or " + rest
 	}
-	return fmt.Sprintf(" Only %s of that was in system calls. The rest is work in the library, such as %s.",
-		text.Percent(kernel, outer.Time), work)
+	return sentence + " The rest is " + rest + "."
 }

@@ -48,8 +48,8 @@ func files(p *page.Page) string {
 	return table.Render(p.Style) + page.Paragraph("(busy: the wall time during which any call on it was under way)")
 }
 
-// topGroups leaves out those with under 1% of the time and of the bytes, and the program's own code and settings
-// unless they have a tenth of the time. The one with most bytes is always shown.
+// topGroups leaves out those with under 1% of the time and of the bytes, and with under a tenth of the time if they
+// moved nothing or are the program's own code. The one with most bytes is always shown.
 func topGroups(groups []*digest.Group) (top []*digest.Group) {
 	var time, bytes int64
 	var largest *digest.Group
@@ -66,6 +66,7 @@ func topGroups(groups []*digest.Group) (top []*digest.Group) {
 		case group == largest:
 			top = append(top, group)
 		case len(top) >= mostFiles, group.Name == digest.Software && group.Time < time/10:
+		case moved(group) == 0 && group.Exact() && group.Time < time/10:
 		case group.Time >= time/100 || moved(group) > bytes/100:
 			top = append(top, group)
 		}

@@ -78,8 +78,7 @@ func addFindings(p *page.Page, found []findings.Finding) {
 		}
 		lines := []string{
 			p.Style.Bold(strings.TrimSuffix(text.Wrap(number, f.Title+" ("+f.ID+")"), "\n")) + "\n",
-			text.Wrap("  Cost: ", fmt.Sprintf("%s of the wall time: %s in %s",
-				text.Percent(f.WallTime, p.Total.Wall), cost, f.Call.Path.Caller())),
+			text.Wrap("  Cost: ", describeCost(p, &f)),
 		}
 		if f.File+f.Object != "" {
 			lines = append(lines, text.Wrap("  File: ", page.Place(f.File, f.Object)))
@@ -90,4 +89,18 @@ func addFindings(p *page.Page, found []findings.Finding) {
 		p.Section(append(brief, page.Paragraph("--format html and --format json give these in full."))...)
 	}
 	p.Section(page.Paragraph("%s", unexplained))
+}
+
+// describeCost is as in "30% of the wall time, in H5Dwrite (1.01 s over all ranks)".
+func describeCost(p *page.Page, f *findings.Finding) string {
+	where, time := f.Call.Path.Caller().String(), page.Mark(f.Estimated, text.Duration(f.Time))
+	if slices.ContainsFunc(f.Calls, func(c *digest.Call) bool { return c.Path.Caller() != f.Call.Path.Caller() }) {
+		where += " and other calls"
+	}
+	if len(p.Ranks) > 1 {
+		time += " over all ranks"
+	} else if f.Time > f.WallTime+f.WallTime/20 {
+		time += " over all threads and workers"
+	}
+	return fmt.Sprintf("%s of the wall time, in %s (%s)", text.Percent(f.WallTime, p.Total.Wall), where, time)
 }

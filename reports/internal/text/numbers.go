@@ -36,6 +36,9 @@ func Rate(bytes, nanoseconds int64) string {
 }
 
 func size(bytes float64) string {
+	if math.Abs(bytes) < 1023.5 {
+		return Count(int64(math.Round(bytes))) + " B"
+	}
 	return scaled(bytes, 1024, sizeUnits...)
 }
 
