@@ -122,9 +122,9 @@ func (t *Tracer) Snapshot() *profile.Part {
 	return t.ledger.Part(false)
 }
 
-// Glance is Snapshot for a view that runs for long: a process that has ended is
+// SnapshotAndForget is Snapshot for a view that runs for long: a process that has ended is
 // given in full at least once, and then forgotten. It does not go with OnEvent.
-func (t *Tracer) Glance() *profile.Part {
+func (t *Tracer) SnapshotAndForget() *profile.Part {
 	// A thread's last note can follow that of its process's end.
 	const lateNotes = time.Second
 	part := t.Snapshot()

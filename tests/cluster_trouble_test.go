@@ -182,5 +182,10 @@ func testUnseenRanks(t *testing.T, s site) {
 	// This launcher has a daemon start the ranks, for all that iotrace can tell.
 	unknown := s.Write("siterun", []byte("#!/bin/sh\n"))
 	expectWarnings(t, s.trace("--", unknown, spawner).Report, "siterun iotrace -o DIR")
+	flux := s.Write("flux", []byte("#!/bin/sh\n"))
+	known := s.trace("--", flux, "run", "true")
+	harness.Contains(t, known.Stderr, "not all ranks will be traced")
+	expectWarnings(t, known.Report, "flux run iotrace -o DIR")
+	harness.Equal(t, "status", s.tracer("--require-all", "--", flux, "run", "true").Start().Wait().Status, 125)
 	s.trace("--", "cp", spawner, "copy-of-it").ExpectComplete(t)
 }

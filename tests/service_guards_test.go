@@ -120,7 +120,7 @@ func TestServiceWorkersAreTheUserButOutOfReach(t *testing.T) {
 	}
 	job.finish()
 
-	confinedRoot := n.Command("setpriv", "--bounding-set", "-all", "env", "IOTRACE_SOCKET="+n.socket, n.iotrace, "--", "touch", "started")
+	confinedRoot := n.Command("setpriv", "--bounding-set", "-all", "env", "IOTRACE_SOCKET="+n.socket, n.iotrace, "--engine", "bpf", "--", "touch", "started")
 	expectRefusal(t, n.Workspace, confinedRoot.Start().Wait(), "does not trace for root")
 }
 

@@ -101,7 +101,7 @@ func (n *servedNode) await(what string, isSo func() bool) {
 func (u servedUser) command(command ...any) *harness.Process {
 	p := u.Command(command...)
 	p.SysProcAttr.Credential = &syscall.Credential{Uid: u.uid, Gid: u.uid, Groups: u.groups}
-	p.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + u.Dir, "TMPDIR=" + u.Dir, "IOTRACE_SOCKET=" + u.node.socket}
+	p.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + u.Dir, "TMPDIR=" + u.Dir, "IOTRACE_SOCKET=" + u.node.socket, "IOTRACE_ENGINE=bpf"}
 	return p
 }
 

@@ -3,6 +3,7 @@ package tests
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 
@@ -51,7 +52,8 @@ func expectCutShort(t *testing.T, n *servedNode, writes int64) {
 // The worker and its guardian are frozen first, so that the job's next program is sure to be held when all of the service dies.
 func TestServiceKilledWholeLeavesNobodyStopped(t *testing.T) {
 	n := newServedNode(t)
-	job := n.startSteps(n.alice.tracer("--snapshot-every", "50ms", "--", "sh", "-c", `"$0" data; "$1/echo" resumed`, n.stepper(), filepath.Dir(n.install("/bin/echo"))))
+	script := `sh -c 'kill -STOP $$' & "$0" data; "$1/echo" resumed; sleep 1.2; grep State /proc/$!/status; kill -KILL $!`
+	job := n.startSteps(n.alice.tracer("--snapshot-every", "50ms", "--", "sh", "-c", script, n.stepper(), filepath.Dir(n.install("/bin/echo"))))
 	job.step(3)
 	n.await("a snapshot has the calls", func() bool {
 		_, err := profile.Open(n.alice.Path(harness.ProfileName))
@@ -61,10 +63,14 @@ func TestServiceKilledWholeLeavesNobodyStopped(t *testing.T) {
 	harness.Check(t, syscall.Kill(guardian, syscall.SIGSTOP))
 	harness.Check(t, syscall.Kill(worker, syscall.SIGSTOP))
 	harness.Check(t, job.input.Close())
+	stoppedItself := func(process procfs.Proc) bool {
+		args, _ := process.CmdLine()
+		return slices.Contains(args, "kill -STOP $$")
+	}
 	n.await("the job is held", func() bool {
 		for _, pid := range append(n.alice.processes("sh"), n.alice.processes(n.Path("echo"))...) {
 			process, _ := procfs.NewProc(pid)
-			if stat, _ := process.Stat(); stat.State == "T" {
+			if stat, _ := process.Stat(); stat.State == "T" && !stoppedItself(process) {
 				return true
 			}
 		}
@@ -73,7 +79,7 @@ func TestServiceKilledWholeLeavesNobodyStopped(t *testing.T) {
 	for _, pid := range []int{guardian, n.service.Process.Pid, worker} {
 		harness.Check(t, syscall.Kill(pid, syscall.SIGKILL))
 	}
-	harness.Contains(t, job.Succeed().Stdout, "resumed")
+	harness.Contains(t, job.Succeed().Stdout, "resumed", "T (stopped)")
 	expectCutShort(t, n, 3)
 }
 

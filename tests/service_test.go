@@ -99,3 +99,11 @@ func TestServiceUnitIsValidAndHardened(t *testing.T) {
 	}
 	w.Run("systemd-analyze", "security", "--offline=true", "--threshold=35", unit)
 }
+
+func TestAutoTakesTheServiceWhileItAnswers(t *testing.T) {
+	n := newServedNode(t, "--max-rows", 5000)
+	for rows, engine := range map[int]string{5000: "bpf", 5001: "inprocess"} {
+		n.alice.tracer("--engine", "auto", "--max-rows", rows, "--", "touch", "out").Start().Succeed()
+		harness.Equal(t, "engine", n.alice.Report(harness.ProfileName).Ranks[0].Engine, engine)
+	}
+}

@@ -21,7 +21,7 @@ var version = "0.1.0"
 // ownFailure is the exit status of any failure, as for iotrace.
 const ownFailure = 125
 
-const finalizePatience = 20 * time.Second
+const finalizeTimeout = 20 * time.Second
 
 // errReported ends a rank after the cause has been printed.
 var errReported = errors.New("the merge failed")
@@ -93,6 +93,6 @@ func merge(reduction aggregate.Reduction, library string, run func(aggregate.Red
 		err, status = errReported, ownFailure
 	}
 	// MPICH 4.0 can hang in MPI_Finalize over TCP, and the work is done.
-	time.AfterFunc(finalizePatience, func() { os.Exit(status) })
+	time.AfterFunc(finalizeTimeout, func() { os.Exit(status) })
 	return errors.Join(err, world.Finalize())
 }

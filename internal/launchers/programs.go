@@ -2,6 +2,8 @@ package launchers
 
 import (
 	"cmp"
+	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -63,6 +65,19 @@ func LeftTheNode(programs []string) (program, usage string) {
 		return programs[shell], Usage("LAUNCHER")
 	}
 	return "", ""
+}
+
+// Unrewritable says why iotrace cannot reach the ranks of a command that is a launcher, or returns nil.
+func Unrewritable(command []string, launch *Launch) error {
+	if launch != nil && launch.Fault != nil && launch.Spreads() {
+		return fmt.Errorf("%w; run %s", launch.Fault, Usage(launch.Name()))
+	}
+	name := filepath.Base(command[0])
+	// `flux start` runs a whole instance of Flux beneath itself.
+	if row := rowOf(name); row != nil && row.isRemote && row.syntax == nil && !slices.Contains(command, "start") {
+		return fmt.Errorf("%s starts them out of iotrace's sight; run %s", name, cmp.Or(row.usage, Usage(name)))
+	}
+	return nil
 }
 
 // Usage is the command line that traces the ranks of any launcher.

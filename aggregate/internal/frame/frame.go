@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 )
 
 // A Kind says what a frame holds. Readers pass over kinds they do not know.
@@ -102,4 +103,41 @@ func (f Frame) head() []byte {
 // out the head's own checksum, with which every head has the same CRC.
 func chained(chain uint32, head []byte) uint32 {
 	return crc32.Update(chain, castagnoli, head[:headSize-4])
+}
+
+// A Writer adds frames to a file. A copy with another To continues that file.
+type Writer struct {
+	To io.Writer
+	// Length is that of the file so far.
+	Length int64
+	chain  uint32
+}
+
+// Begin writes the preamble of a file in which every byte counts.
+func (w *Writer) Begin() error { return w.write(Preamble(0)) }
+
+// Add writes a frame and returns its place.
+func (w *Writer) Add(f Frame) (Ref, error) {
+	head := f.head()
+	ref, err := parseHead(head, w.Length)
+	if err != nil {
+		return Ref{}, err
+	}
+	w.chain = chained(w.chain, head)
+	if err := w.write(head); err != nil {
+		return Ref{}, err
+	}
+	return ref, w.write(f.Payload)
+}
+
+// End writes the frame without which a file is truncated.
+func (w *Writer) End() error {
+	_, err := w.Add(Frame{Kind: End, Payload: order.AppendUint32(nil, w.chain)})
+	return err
+}
+
+func (w *Writer) write(data []byte) error {
+	n, err := w.To.Write(data)
+	w.Length += int64(n)
+	return err
 }

@@ -59,10 +59,10 @@ func (p *Plan) Gather(own *profile.Part, hasFailed bool, user *job.User) (g Gath
 	g.Warnings = append(g.Warnings, unseenLaunches(own, records)...)
 	records = slices.DeleteFunc(records, func(r record) bool { return r.Fault != "" })
 
-	for deadline := time.Now().Add(lateParts); ; time.Sleep(100 * time.Millisecond) {
+	for start := time.Now(); ; time.Sleep(time.Millisecond + time.Since(start)/4) {
 		user.Do(func() { g.found = p.takeInventory(own) })
 		mayGrow := g.found.hasSnapshots || hasFailed && slices.ContainsFunc(records, g.found.lacksRanks)
-		if !mayGrow || p.Merger != "" || time.Now().After(deadline) {
+		if !mayGrow || p.Merger != "" || time.Since(start) > lateParts {
 			break
 		}
 	}

@@ -19,10 +19,10 @@ type tracer interface {
 	Close() error
 }
 
-var counted = fmt.Sprintf("counted %d of %[1]d calls", specimenCalls)
+var counted = fmt.Sprintf("counted %d of %[1]d calls", testCalls)
 
-// tryBPF traces the specimen as it would a job, and returns the attach method. No one has seen the
-// specimen's file before, so its process must be held and probed, as at a late dlopen.
+// tryBPF traces the test program as it would a job, and returns the attach method. No one has seen the
+// program's file before, so its process must be held and probed, as at a late dlopen.
 func tryBPF(start func() (tracer, error)) (method string, started bool, err error) {
 	descriptor, err := unix.MemfdCreate("iotrace-doctor", unix.MFD_CLOEXEC)
 	if err != nil {
@@ -30,7 +30,7 @@ func tryBPF(start func() (tracer, error)) (method string, started bool, err erro
 	}
 	program := os.NewFile(uintptr(descriptor), "the test program")
 	defer program.Close()
-	if _, err := program.Write(specimen()); err != nil {
+	if _, err := program.Write(testProgram()); err != nil {
 		return "", false, err
 	}
 	output, err := os.CreateTemp("", "iotrace-doctor-")
@@ -54,7 +54,7 @@ func tryBPF(start func() (tracer, error)) (method string, started bool, err erro
 		return "", true, fmt.Errorf("run the test program: %w", err)
 	}
 	part := t.Finish()
-	return part.Method, true, checkCounts(part, specimenFunction)
+	return part.Method, true, checkCounts(part, testFunction)
 }
 
 // tryInProcess traces the system's shell, as that engine needs a program that is linked to a C library.
@@ -72,7 +72,7 @@ func tryInProcess() (err error) {
 	if err := t.FollowChildren(os.Getpid()); err != nil {
 		return err
 	}
-	script := fmt.Sprintf(`i=0; while [ $((i += 1)) -le %d ]; do echo %0*d; done >"$0/out"`, specimenCalls, specimenBytes-1, 0)
+	script := fmt.Sprintf(`i=0; while [ $((i += 1)) -le %d ]; do echo %0*d; done >"$0/out"`, testCalls, testBytes-1, 0)
 	shell := job.Program{Path: "/bin/sh", Args: []string{"sh", "-c", script, folder}, Env: []string{}, Tracer: t.Address()}
 	if err := shell.Run(); err != nil {
 		return err
@@ -95,10 +95,10 @@ func checkCounts(part *profile.Part, function string) error {
 			}
 		}
 	}
-	if calls == specimenCalls && written == specimenCalls*specimenBytes {
+	if calls == testCalls && written == testCalls*testBytes {
 		return nil
 	}
-	fault := fmt.Errorf("counted %d of %d calls, and %d of %d bytes inside them", calls, specimenCalls, written, specimenCalls*specimenBytes)
+	fault := fmt.Errorf("counted %d of %d calls, and %d of %d bytes inside them", calls, testCalls, written, testCalls*testBytes)
 	for _, warning := range part.Warnings {
 		fault = fmt.Errorf("%w\n%s", fault, warning.Text)
 	}

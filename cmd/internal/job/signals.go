@@ -70,25 +70,28 @@ var anchor = [2]uintptr{1}
 // inheritedHandlers returns the handlers that the Go runtime replaced at start-up. No API shows them, so they are
 // found by this program's own symbols, if it has any. Every rank waits for this, so it decodes only those two.
 func inheritedHandlers() []uintptr {
-	program, err := elf.Open("/proc/self/exe")
+	file, err := os.Open("/proc/self/exe")
 	if err != nil {
 		return nil
 	}
-	defer program.Close()
-	section := program.Section(".symtab")
-	if section == nil {
+	defer file.Close()
+	program, err := elf.NewFile(file)
+	if err != nil || program.Section(".symtab") == nil {
 		return nil
 	}
-	read := func(section *elf.Section) []byte {
-		data := make([]byte, section.Size)
-		size, _ := section.ReadAt(data, 0) // What is cut off is not found.
-		return data[:size]
+	symtab := program.Section(".symtab")
+	strtab := program.Sections[symtab.Link]
+	size := max(symtab.Offset+symtab.Size, strtab.Offset+strtab.Size)
+	mapped, err := unix.Mmap(int(file.Fd()), 0, int(size), unix.PROT_READ, unix.MAP_PRIVATE)
+	if err != nil {
+		return nil
 	}
-	symbols, names := read(section), read(program.Sections[section.Link])
+	defer unix.Munmap(mapped) //nolint:errcheck // It is a whole mapping.
+	symbols, names := mapped[symtab.Offset:][:symtab.Size], mapped[strtab.Offset:][:strtab.Size]
 	find := func(name string) (symbol elf.Sym64) {
-		offset := uint32(bytes.Index(names, []byte("\x00"+name+"\x00")) + 1)
+		offset := uint32(bytes.Index(names, []byte(name+"\x00")))
 		for entry := range slices.Chunk(symbols, elf.Sym64Size) {
-			if offset != 0 && binary.NativeEndian.Uint32(entry) == offset {
+			if binary.NativeEndian.Uint32(entry) == offset {
 				_, _ = binary.Decode(entry, binary.NativeEndian, &symbol) // The sizes are equal.
 			}
 		}

@@ -142,7 +142,7 @@ func Top(settings Settings, selection Selection, view top.Settings, batch, chose
 		followed <- a.follow(ctx, len(selection.PIDs) > 0 || selection.Job != "")
 	}()
 	view.Next = func() *profile.Part {
-		shown := *t.Glance()
+		shown := *t.SnapshotAndForget()
 		shown.Warnings = slices.Concat(shown.Warnings, a.refusals())
 		return &shown
 	}

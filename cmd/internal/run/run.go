@@ -9,6 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
+	"time"
 
 	"golang.org/x/term"
 
@@ -57,6 +59,9 @@ type watcher interface {
 
 // Command runs a command, and traces it and all that it starts.
 func Command(settings Settings, command []string) error {
+	// Starting up would otherwise take five collections of a tiny heap, which a short command feels.
+	usual := debug.SetGCPercent(800)
+	time.AfterFunc(100*time.Millisecond, func() { debug.SetGCPercent(usual) })
 	if err := settings.check(); err != nil {
 		return err
 	}

@@ -38,6 +38,12 @@ func (s *supervisor) prepare(j *job.Job) (err error) {
 	if s.session, err = s.newSession(s.Output, j.Args, j.User); err != nil {
 		return err
 	}
+	if obstacle := launchers.Unrewritable(j.Args, s.launch); obstacle != nil && s.RequireAll {
+		return fmt.Errorf("not all ranks can be traced, because %w", obstacle)
+	} else if obstacle != nil && !s.LocalOnly && !s.Quiet && s.Format == "summary" {
+		// The report says so too, but only when the job has run.
+		fmt.Fprintln(os.Stderr, "iotrace: not all ranks will be traced, because", obstacle)
+	}
 	if !s.spreads {
 		return s.traceDescendants(j)
 	}
@@ -89,9 +95,6 @@ func (s *supervisor) traceDescendants(j *job.Job) error {
 
 // makePlan moves the session into the folder of the nodes' parts, now that it has shown that the output can be written.
 func (s *supervisor) makePlan(j *job.Job) (err error) {
-	if s.launch != nil && s.launch.Fault != nil && s.RequireAll {
-		return fmt.Errorf("other nodes cannot be traced, as %w; put iotrace after the launcher", s.launch.Fault)
-	}
 	forNodes := s.Settings
 	forNodes.Output = ""
 	j.User.Do(func() {

@@ -30,7 +30,7 @@ type tracer interface {
 	Attach(pid int) error
 	Address() string
 	NeverPause()
-	Glance() *profile.Part
+	SnapshotAndForget() *profile.Part
 }
 
 // EngineVariable gives the engine where the flag does not.

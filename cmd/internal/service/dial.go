@@ -24,7 +24,7 @@ const (
 // ErrAbsent says that no service listens on a socket.
 var ErrAbsent = errors.New("no iotrace service listens")
 
-const greetingPatience, hangUpPatience = 10 * time.Second, 2 * time.Second
+const greetingTimeout, hangUpTimeout = 10 * time.Second, 2 * time.Second
 
 // Socket returns the path of the service's socket, given the value of a flag.
 func Socket(flag string) string { return cmp.Or(flag, os.Getenv(SocketVariable), DefaultSocket) }
@@ -36,7 +36,7 @@ func Check(socket string) error {
 		return err
 	}
 	// The service hangs up once this connection no longer counts against the user's limit.
-	_ = errors.Join(conn.CloseWrite(), conn.SetDeadline(time.Now().Add(hangUpPatience)))
+	_ = errors.Join(conn.CloseWrite(), conn.SetDeadline(time.Now().Add(hangUpTimeout)))
 	_, _ = io.Copy(io.Discard, conn)
 	return conn.Close()
 }
@@ -56,7 +56,7 @@ func dial(socket string) (*net.UnixConn, error) {
 
 func awaitGreeting(conn *net.UnixConn) error {
 	var greeting protocol.Greeting
-	_ = conn.SetDeadline(time.Now().Add(greetingPatience)) // It fails only on a closed socket.
+	_ = conn.SetDeadline(time.Now().Add(greetingTimeout)) // It fails only on a closed socket.
 	attached, err := protocol.Read(conn, &greeting)
 	_ = attached.Close() // It is nil from a real service.
 	switch {

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"net"
@@ -112,8 +113,8 @@ func (t *Tracer) callAbout(pid int, request protocol.Request) error {
 // Snapshot returns all that has been recorded so far, or that was when the service went away.
 func (t *Tracer) Snapshot() *profile.Part { return t.part(protocol.Snapshot) }
 
-// Glance is Snapshot for a view that runs for long.
-func (t *Tracer) Glance() *profile.Part { return t.part(protocol.Glance) }
+// SnapshotAndForget is Snapshot for a view that runs for long.
+func (t *Tracer) SnapshotAndForget() *profile.Part { return t.part(protocol.SnapshotAndForget) }
 
 // NeverPause keeps the tracer from stopping any process.
 func (t *Tracer) NeverPause() {
@@ -150,7 +151,82 @@ func (t *Tracer) Close() error {
 	t.mutex.Lock()
 	t.closing = true
 	t.mutex.Unlock()
-	_ = errors.Join(t.conn.CloseWrite(), t.conn.SetReadDeadline(time.Now().Add(hangUpPatience))) // The service may be gone.
+	_ = errors.Join(t.conn.CloseWrite(), t.conn.SetReadDeadline(time.Now().Add(hangUpTimeout))) // The service may be gone.
 	<-t.ended
 	return nil
+}
+
+// answerTimeout ends the wait for a worker that hangs, as on a dead file server.
+const answerTimeout = 2 * time.Minute
+
+const slotTimeout = 200 * time.Millisecond
+
+// ErrLost says that the service went away while it traced.
+var ErrLost = errors.New("the iotrace service stopped answering; try again, or ask an admin to see its log")
+
+func (t *Tracer) call(request protocol.Request, process *os.File) error {
+	t.calls.Lock()
+	defer t.calls.Unlock()
+	returned := make(chan struct{})
+	defer close(returned)
+	go t.hangUpUnless(returned)
+	// After a fault of the socket, the service's last words may still be on their way.
+	if err := protocol.Write(t.conn, request, process); err != nil && !errors.As(err, new(*net.OpError)) {
+		return err
+	}
+	reply, answered := <-t.answers
+	switch {
+	case !answered:
+		return ErrLost
+	case reply.Fault != nil:
+		return reply.Fault
+	}
+	return nil
+}
+
+// hangUpUnless counts in seconds, so that the time for which the job was suspended does not count.
+func (t *Tracer) hangUpUnless(returned <-chan struct{}) {
+	for range answerTimeout / time.Second {
+		select {
+		case <-returned:
+			return
+		case <-time.After(time.Second):
+		}
+	}
+	_ = t.conn.Close() // Its reader may have done so.
+}
+
+func (t *Tracer) receive() {
+	defer close(t.ended)
+	defer close(t.answers)
+	released, stopped := false, []int(nil)
+	for decoder := gob.NewDecoder(t.conn); ; {
+		reply := &protocol.Reply{}
+		if decoder.Decode(reply) != nil {
+			break
+		}
+		for _, event := range reply.Events {
+			t.options.OnEvent(event)
+		}
+		if reply.Part != nil {
+			t.mutex.Lock()
+			t.last = reply.Part
+			t.mutex.Unlock()
+			stopped = stoppedIn(reply.Part)
+		}
+		if reply.Done {
+			t.answers <- reply
+		}
+		// The service hangs up when the user's slot is free again, but perf uprobes take seconds to go.
+		if released = reply.Closing; released {
+			_ = t.conn.SetReadDeadline(time.Now().Add(slotTimeout)) // It fails only on a closed socket.
+		}
+	}
+	_ = t.conn.Close() // It may be closed already.
+	t.mutex.Lock()
+	roots, closing := slices.Clone(t.roots), t.closing
+	t.mutex.Unlock()
+	if !released && !closing {
+		Release(roots, stopped)
+	}
 }

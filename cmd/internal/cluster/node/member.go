@@ -34,7 +34,7 @@ type Member struct {
 // Join returns once the programs that this process runs from now on are traced.
 func (m *Member) Join(hello Hello) (answer Answer, err error) {
 	// A leader may be just leaving, or another rank just starting one.
-	for deadline := time.Now().Add(timeout); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); time.Now().Before(deadline); {
 		hasStarted := m.Leader.Process != nil
 		if m.connection, err = net.DialUnix("unix", nil, address(m.Key)); err == nil {
 			if answer, err = m.greet(hello, deadline); err == nil {
@@ -42,13 +42,16 @@ func (m *Member) Join(hello Hello) (answer Answer, err error) {
 			}
 			_ = m.connection.Close()
 		} else if errors.Is(err, unix.ECONNREFUSED) && !hasStarted {
-			if err = m.startLeader(); err != nil && !errors.Is(err, unix.EADDRINUSE) {
+			if err = m.startLeader(); err == nil {
+				continue // Its socket listens already.
+			} else if !errors.Is(err, unix.EADDRINUSE) {
 				break
 			}
 		}
 		if errors.Is(err, errOtherUser) || hasStarted && !errors.Is(err, unix.EAGAIN) {
 			break
 		}
+		time.Sleep(time.Millisecond)
 	}
 	m.connection = nil
 	return answer, fmt.Errorf("this node's tracer cannot be reached: %w", err)

@@ -29,8 +29,8 @@ func (c *Collector) Listen(address string) (net.Listener, error) {
 	registry, routes := prometheus.NewRegistry(), http.NewServeMux()
 	registry.MustRegister(c)
 	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 2}))
-	const patience, maxConnections = 10 * time.Second, 64
-	server := &http.Server{Handler: routes, ReadTimeout: patience, WriteTimeout: patience, MaxHeaderBytes: 16 << 10}
+	const timeout, maxConnections = 10 * time.Second, 64
+	server := &http.Server{Handler: routes, ReadTimeout: timeout, WriteTimeout: timeout, MaxHeaderBytes: 16 << 10}
 	// Local users can reach the port too, and must not use up the service's descriptors.
 	go server.Serve(netutil.LimitListener(listener, maxConnections)) //nolint:errcheck // It ends when the listener is closed.
 	return listener, nil

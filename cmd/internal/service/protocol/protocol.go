@@ -26,15 +26,15 @@ type Op string
 
 // Open comes first, and once. Follow and Attach carry a pidfd, which no reuse of a pid can confuse.
 const (
-	Open       Op = "open"
-	Prepare    Op = "prepare"
-	Follow     Op = "follow"
-	Attach     Op = "attach"
-	WatchJob   Op = "watch-job"
-	NeverPause Op = "never-pause"
-	Snapshot   Op = "snapshot"
-	Glance     Op = "glance"
-	Finish     Op = "finish"
+	Open              Op = "open"
+	Prepare           Op = "prepare"
+	Follow            Op = "follow"
+	Attach            Op = "attach"
+	WatchJob          Op = "watch-job"
+	NeverPause        Op = "never-pause"
+	Snapshot          Op = "snapshot"
+	SnapshotAndForget Op = "snapshot-and-forget"
+	Finish            Op = "finish"
 )
 
 // Options are all that a caller can choose about a trace; see loader.Options for their meaning. Any user can send any

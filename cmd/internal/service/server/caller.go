@@ -51,11 +51,11 @@ func peerGroups(socket uintptr) (groups []int, err error) {
 	return groups, nil
 }
 
-// speaks waits for a request and leaves it unread. A caller that only checks on the service costs no worker.
-func speaks(ctx context.Context, conn *net.UnixConn) bool {
-	const patience = 10 * time.Second
+// awaitRequest waits for a request and leaves it unread. A caller that only checks on the service costs no worker.
+func awaitRequest(ctx context.Context, conn *net.UnixConn) bool {
+	const timeout = 10 * time.Second
 	raw, err := conn.SyscallConn()
-	if err != nil || conn.SetReadDeadline(time.Now().Add(patience)) != nil {
+	if err != nil || conn.SetReadDeadline(time.Now().Add(timeout)) != nil {
 		return false
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })()

@@ -25,31 +25,31 @@ type JobSettings struct {
 
 // A prolog announces a job by a file that is named for it, and the epilog
 // removes that. Neither needs the service to be up, and a restart finds the file.
-var ticketName = regexp.MustCompile(`^[0-9]{1,20}$`)
+var jobFileName = regexp.MustCompile(`^[0-9]{1,20}$`)
 
-func (s *server) tickets() string { return filepath.Join(filepath.Dir(s.Socket), "jobs") }
+func (s *server) jobFolder() string { return filepath.Join(filepath.Dir(s.Socket), "jobs") }
 
 func (s *server) startJobs(ctx context.Context) error {
 	if s.Jobs.Profiles == "" {
 		// A prolog that finds no folder does not wait.
-		_ = os.Remove(s.tickets())
+		_ = os.Remove(s.jobFolder())
 		return nil
 	}
-	for _, folder := range []string{s.tickets(), s.Jobs.Profiles} {
-		if err := makeRootsFolder(folder); err != nil {
+	for _, folder := range []string{s.jobFolder(), s.Jobs.Profiles} {
+		if err := makeRootOnlyFolder(folder); err != nil {
 			return fmt.Errorf("profile jobs: %w", err)
 		}
 	}
 	s.running.Go(func() {
 		running := map[string]context.CancelCauseFunc{}
 		for tick := time.Tick(100 * time.Millisecond); ctx.Err() == nil; <-tick {
-			s.readTickets(ctx, running)
+			s.readJobFiles(ctx, running)
 		}
 	})
 	return nil
 }
 
-func makeRootsFolder(folder string) error {
+func makeRootOnlyFolder(folder string) error {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return fmt.Errorf("%w; choose a folder that root can write", err)
 	}
@@ -64,12 +64,12 @@ func makeRootsFolder(folder string) error {
 	return nil
 }
 
-func (s *server) readTickets(ctx context.Context, running map[string]context.CancelCauseFunc) {
-	entries, _ := os.ReadDir(s.tickets()) // Without the folder there are no jobs.
+func (s *server) readJobFiles(ctx context.Context, running map[string]context.CancelCauseFunc) {
+	entries, _ := os.ReadDir(s.jobFolder()) // Without the folder there are no jobs.
 	announced := map[string]bool{}
 	for _, entry := range entries {
 		id := entry.Name()
-		if announced[id] = ticketName.MatchString(id); !announced[id] || running[id] != nil {
+		if announced[id] = jobFileName.MatchString(id); !announced[id] || running[id] != nil {
 			continue
 		}
 		jobCtx, end := context.WithCancelCause(ctx)
@@ -88,8 +88,8 @@ func (s *server) readTickets(ctx context.Context, running map[string]context.Can
 	}
 }
 
-// parseTicket reads a user's id, the primary group and any other groups.
-func parseTicket(text string) (worker.User, error) {
+// parseJobFile reads a user's id, the primary group and any other groups.
+func parseJobFile(text string) (worker.User, error) {
 	var ids []int
 	for word := range strings.FieldsSeq(text) {
 		id, err := strconv.ParseUint(word, 10, 32)

@@ -18,7 +18,7 @@ import (
 
 var errJobEnded = errors.New("the job ended")
 
-// A job's state is kept beside its ticket, in a file for which the prolog waits.
+// A job's state is kept beside its file, in a file for which the prolog waits.
 const (
 	stateSuffix                 = ".state"
 	tracing, released, declined = "tracing", "released", "declined"
@@ -36,20 +36,20 @@ func (j *job) setState(state string) {
 // profileJob records a new part whenever a worker has been lost, as the job's user can kill it.
 func (s *server) profileJob(ctx, jobCtx context.Context, id string) (err error) {
 	const mostParts, pause = 10, 2 * time.Second
-	ticket := filepath.Join(s.tickets(), id)
-	j := &job{id: id, stateFile: ticket + stateSuffix}
+	jobFile := filepath.Join(s.jobFolder(), id)
+	j := &job{id: id, stateFile: jobFile + stateSuffix}
 	defer func() {
-		if _, gone := os.Stat(ticket); gone != nil {
+		if _, gone := os.Stat(jobFile); gone != nil {
 			_ = os.Remove(j.stateFile) // The epilog may have done so.
 		} else if err != nil {
 			j.setState(declined)
 		}
 	}()
-	text, err := os.ReadFile(ticket)
+	text, err := os.ReadFile(jobFile)
 	if err != nil {
 		return err
 	}
-	if j.user, err = parseTicket(string(text)); err != nil {
+	if j.user, err = parseJobFile(string(text)); err != nil {
 		return err
 	}
 	free, err := s.jobSlots.take(j.user.UID)

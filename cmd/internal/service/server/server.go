@@ -95,7 +95,7 @@ func (s *server) admit(ctx context.Context, conn *net.UnixConn) {
 		// The caller sees the end of the connection only once its slot is free.
 		defer conn.Close()
 		defer free()
-		if protocol.Write(conn, protocol.Greeting{Version: protocol.Version}, nil) != nil || !speaks(ctx, conn) {
+		if protocol.Write(conn, protocol.Greeting{Version: protocol.Version}, nil) != nil || !awaitRequest(ctx, conn) {
 			return
 		}
 		label := fmt.Sprint("trace-", s.traces.Add(1))

@@ -25,13 +25,13 @@ func TestAUsersContainerIDsShareOneLimit(t *testing.T) {
 	}
 }
 
-func TestTickets(t *testing.T) {
-	user, err := parseTicket("1000 100 100 27\r\n")
+func TestJobFiles(t *testing.T) {
+	user, err := parseJobFile("1000 100 100 27\r\n")
 	if want := (worker.User{UID: 1000, GID: 100, Groups: []int{100, 100, 27}}); err != nil || !reflect.DeepEqual(user, want) {
 		t.Errorf("got %+v, %v", user, err)
 	}
 	for _, text := range []string{"", "1000", "0 0", "1000 staff", "-1 100", "4294967296 100"} {
-		if user, err := parseTicket(text); err == nil {
+		if user, err := parseJobFile(text); err == nil {
 			t.Errorf("%q gave %+v", text, user)
 		}
 	}

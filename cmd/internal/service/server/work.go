@@ -16,8 +16,8 @@ import (
 	"iotrace/cmd/internal/service/worker"
 )
 
-// killPatience is longer than a worker tries to send its last reply. Its user may have stopped it.
-const killPatience = 7 * time.Second
+// killTimeout is longer than a worker tries to send its last reply. Its user may have stopped it.
+const killTimeout = 7 * time.Second
 
 // work runs a worker for a connection, until it and its helpers have ended.
 func (s *server) work(ctx context.Context, conn *net.UnixConn, user worker.User, label string) error {
@@ -36,7 +36,7 @@ func (s *server) work(ctx context.Context, conn *net.UnixConn, user worker.User,
 		return err
 	}
 	command := worker.Command(ctx, worker.Settings{User: user, Policy: s.Policy}, client, farEnd)
-	command.Cancel, command.WaitDelay = lifeline.CloseWrite, killPatience
+	command.Cancel, command.WaitDelay = lifeline.CloseWrite, killTimeout
 	if err := errors.Join(command.Start(), farEnd.Close()); err != nil {
 		return err
 	}

@@ -23,12 +23,12 @@ type strictTracer struct {
 	closed int
 }
 
-func (s *strictTracer) Prepare(_, _ []string) error  { return nil }
-func (s *strictTracer) FollowChildren(pid int) error { return s.Attach(pid) }
-func (s *strictTracer) NeverPause()                  {}
-func (s *strictTracer) Glance() *profile.Part        { return s.Snapshot() }
-func (s *strictTracer) Finish() *profile.Part        { return s.Snapshot() }
-func (s *strictTracer) Snapshot() *profile.Part      { return &profile.Part{} }
+func (s *strictTracer) Prepare(_, _ []string) error      { return nil }
+func (s *strictTracer) FollowChildren(pid int) error     { return s.Attach(pid) }
+func (s *strictTracer) NeverPause()                      {}
+func (s *strictTracer) SnapshotAndForget() *profile.Part { return s.Snapshot() }
+func (s *strictTracer) Finish() *profile.Part            { return s.Snapshot() }
+func (s *strictTracer) Snapshot() *profile.Part          { return &profile.Part{} }
 
 func (s *strictTracer) Attach(pid int) error {
 	if pid != os.Getpid() {
@@ -134,7 +134,7 @@ var refusals = map[string][]byte{
 	"up to 64 regions":    frames(`{"Op":"open","Options":{"Regions":[` + strings.Repeat(`"f",`, maxRegions) + `"g"]}}`),
 	"negative":            frames(`{"Op":"open","Options":{"MessageSlotBytes":-1}}`),
 	"no Slurm job":        frames(open, `{"Op":"watch-job","Job":"../1"}`),
-	"not go with events":  frames(`{"Op":"open","Options":{},"Events":true}`, `{"Op":"glance"}`),
+	"not go with events":  frames(`{"Op":"open","Options":{},"Events":true}`, `{"Op":"snapshot-and-forget"}`),
 }
 
 func TestBadRequestsAreRefusedByName(t *testing.T) {
@@ -158,7 +158,7 @@ func TestAttachedDescriptorsAreClosed(t *testing.T) {
 
 func FuzzRequests(f *testing.F) {
 	f.Add(frames(open, `{"Op":"prepare","Folder":"/tmp","Command":["ls"],"Env":["PATH=/bin"]}`, `{"Op":"follow"}`, `{"Op":"finish"}`), true)
-	f.Add(frames(open, `{"Op":"never-pause"}`, `{"Op":"attach"}`, `{"Op":"glance"}`, `{"Op":"snapshot"}`), true)
+	f.Add(frames(open, `{"Op":"never-pause"}`, `{"Op":"attach"}`, `{"Op":"snapshot-and-forget"}`, `{"Op":"snapshot"}`), true)
 	f.Add(frames(`{"Op":"open","Options":{"Isolate":false,"Regions":["*"]},"Events":true}`), false)
 	for _, stream := range refusals {
 		f.Add(stream[:min(len(stream), 1000)], false)

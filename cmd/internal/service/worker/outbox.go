@@ -15,20 +15,20 @@ const eventsPerReply, queuedReplies = 2048, 256
 // An outbox writes replies in order. Events never wait for the client, as the
 // tracer would then leave the job's processes held.
 type outbox struct {
-	queue chan letter
+	queue chan queuedReply
 
 	mutex   sync.Mutex
 	events  []profile.Event
 	dropped int
 }
 
-type letter struct {
+type queuedReply struct {
 	reply   *protocol.Reply
 	written chan struct{}
 }
 
 func newOutbox(client io.Writer) *outbox {
-	o := &outbox{queue: make(chan letter, queuedReplies)}
+	o := &outbox{queue: make(chan queuedReply, queuedReplies)}
 	go func() {
 		encoder := gob.NewEncoder(client)
 		for next := range o.queue {
@@ -42,7 +42,7 @@ func newOutbox(client io.Writer) *outbox {
 // send waits, so that parts do not pile up for a client that is stopped.
 func (o *outbox) send(reply *protocol.Reply) {
 	written := make(chan struct{})
-	o.queue <- letter{reply, written}
+	o.queue <- queuedReply{reply, written}
 	<-written
 }
 
@@ -66,7 +66,7 @@ func (o *outbox) flushEvents() int {
 
 func (o *outbox) queueEvents() {
 	select {
-	case o.queue <- letter{&protocol.Reply{Events: o.events}, make(chan struct{})}:
+	case o.queue <- queuedReply{&protocol.Reply{Events: o.events}, make(chan struct{})}:
 		o.events = make([]profile.Event, 0, eventsPerReply)
 	default:
 		o.dropped, o.events = o.dropped+len(o.events), o.events[:0]

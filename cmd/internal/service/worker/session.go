@@ -16,8 +16,8 @@ import (
 	"iotrace/loader"
 )
 
-// openPatience ends a connection that asks for nothing, and endPatience one that does not take its last reply.
-const openPatience, endPatience = 10 * time.Second, 5 * time.Second
+// openTimeout ends a connection that asks for nothing, and endTimeout one that does not take its last reply.
+const openTimeout, endTimeout = 10 * time.Second, 5 * time.Second
 
 type tracer interface {
 	Prepare(command, env []string) error
@@ -25,7 +25,7 @@ type tracer interface {
 	Attach(pid int) error
 	NeverPause()
 	Snapshot() *profile.Part
-	Glance() *profile.Part
+	SnapshotAndForget() *profile.Part
 	Finish() *profile.Part
 	Close() error
 }
@@ -73,12 +73,12 @@ func (s *session) serve(ctx context.Context) {
 	}()
 	select {
 	case <-ended:
-	case <-time.After(endPatience):
+	case <-time.After(endTimeout):
 	}
 }
 
 func (s *session) answerAll() {
-	_ = s.client.SetReadDeadline(time.Now().Add(openPatience)) // It fails only on a closed socket.
+	_ = s.client.SetReadDeadline(time.Now().Add(openTimeout)) // It fails only on a closed socket.
 	for {
 		var request protocol.Request
 		attached, err := protocol.Read(s.client, &request)

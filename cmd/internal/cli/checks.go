@@ -1,15 +1,18 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"iotrace/cmd/internal/doctor"
+	"iotrace/cmd/internal/probes"
 	"iotrace/cmd/internal/run"
 	"iotrace/cmd/internal/service"
 	"iotrace/cmd/internal/terminal"
+	"iotrace/symbols/catalog"
 )
 
 func newDoctorCommand() *cobra.Command {
@@ -49,5 +52,31 @@ The exit status is 0 if this user can trace, and 1 if any line says FAIL.`,
 		},
 	}
 	addSocketFlag(command.Flags(), &socket)
+	return command
+}
+
+func newProbesCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "probes PATH",
+		Short: "Show what would be probed in a program or library, and what cannot be",
+		Long: `Show what would be probed in a program or library and in the libraries that it needs.
+Nothing is run. Libraries that are loaded later, as by Python, are found only while tracing.`,
+		Example: "  iotrace probes ./app\n  iotrace probes --layers mpi --region 'write_*' ./app",
+		Args: func(_ *cobra.Command, paths []string) error {
+			if len(paths) != 1 {
+				return errors.New("probes needs one program or library; run iotrace probes PATH")
+			}
+			return nil
+		},
+	}
+	layers := command.Flags().StringSlice("layers", catalog.DefaultLayers(), "the layers to show, of "+strings.Join(catalog.Layers(), ","))
+	regions := command.Flags().StringArray("region", nil, "also show the functions that match `SYMBOL`, a name or glob (repeatable)")
+	command.RunE = func(command *cobra.Command, paths []string) error {
+		functions, err := catalog.Select(*layers)
+		if err != nil {
+			return err
+		}
+		return probes.Print(command.OutOrStdout(), paths[0], functions, *regions)
+	}
 	return command
 }

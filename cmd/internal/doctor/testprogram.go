@@ -6,38 +6,38 @@ import (
 	"runtime"
 )
 
-// The specimen is a program that calls one traced function, which writes to stdout.
+// The test program calls one traced function, which writes to stdout.
 // It is made here because iotrace itself will not do: Go does not survive a return probe.
 const (
-	specimenFunction = "H5Fflush"
-	specimenCalls    = 100
-	specimenBytes    = 8
+	testFunction = "H5Fflush"
+	testCalls    = 100
+	testBytes    = 8
 )
 
-func specimenCode() (machine elf.Machine, start, function []byte) {
+func testCode() (machine elf.Machine, start, function []byte) {
 	if runtime.GOARCH == "arm64" {
 		return elf.EM_AARCH64, encode([]uint32{
-				0xd2800013 | specimenCalls<<5, // mov x19, calls
-				0x94000006,                    // bl function
-				0xf1000673,                    // subs x19, x19, 1
-				0x54ffffc1,                    // b.ne to the bl
-				0xd2800000,                    // mov x0, 0
-				0xd2800bc8,                    // mov x8, exit_group
-				0xd4000001,                    // svc 0
+				0xd2800013 | testCalls<<5, // mov x19, calls
+				0x94000006,                // bl function
+				0xf1000673,                // subs x19, x19, 1
+				0x54ffffc1,                // b.ne to the bl
+				0xd2800000,                // mov x0, 0
+				0xd2800bc8,                // mov x8, exit_group
+				0xd4000001,                // svc 0
 			}), encode([]uint32{
-				0xa9bf7bfd,                    // stp x29, x30, [sp, -16]!
-				0xd2800020,                    // mov x0, 1
-				0x910003e1,                    // mov x1, sp
-				0xd2800002 | specimenBytes<<5, // mov x2, bytes
-				0xd2800808,                    // mov x8, write
-				0xd4000001,                    // svc 0
-				0xd2800000,                    // mov x0, 0
-				0xa8c17bfd,                    // ldp x29, x30, [sp], 16
-				0xd65f03c0,                    // ret
+				0xa9bf7bfd,                // stp x29, x30, [sp, -16]!
+				0xd2800020,                // mov x0, 1
+				0x910003e1,                // mov x1, sp
+				0xd2800002 | testBytes<<5, // mov x2, bytes
+				0xd2800808,                // mov x8, write
+				0xd4000001,                // svc 0
+				0xd2800000,                // mov x0, 0
+				0xa8c17bfd,                // ldp x29, x30, [sp], 16
+				0xd65f03c0,                // ret
 			})
 	}
 	return elf.EM_X86_64, []byte{
-			0xbb, specimenCalls, 0, 0, 0, // mov ebx, calls
+			0xbb, testCalls, 0, 0, 0, // mov ebx, calls
 			0xe8, 13, 0, 0, 0, // call function
 			0xff, 0xcb, // dec ebx
 			0x75, 0xf7, // jnz to the call
@@ -48,7 +48,7 @@ func specimenCode() (machine elf.Machine, start, function []byte) {
 			0x55,             // push rbp
 			0xbf, 1, 0, 0, 0, // mov edi, 1
 			0x48, 0x89, 0xe6, // mov rsi, rsp
-			0xba, specimenBytes, 0, 0, 0, // mov edx, bytes
+			0xba, testBytes, 0, 0, 0, // mov edx, bytes
 			0xb8, 1, 0, 0, 0, // mov eax, write
 			0x0f, 0x05, // syscall
 			0x31, 0xc0, // xor eax, eax
@@ -57,21 +57,21 @@ func specimenCode() (machine elf.Machine, start, function []byte) {
 		}
 }
 
-// specimen returns a static ELF file with one segment. The name of its entry point
+// testProgram returns a static ELF file with one segment. The name of its entry point
 // marks it as HDF5 itself, for the functions of a mere wrapper are not probed.
-func specimen() []byte {
+func testProgram() []byte {
 	const (
 		base  = 0x400000
-		names = "\x00.text\x00.symtab\x00.strtab\x00" + specimenFunction + "\x00H5_init_library\x00"
+		names = "\x00.text\x00.symtab\x00.strtab\x00" + testFunction + "\x00H5_init_library\x00"
 
 		textName, symbolsName, namesName, functionName = 1, 7, 15, 23
-		markerName                                     = functionName + uint32(len(specimenFunction)) + 1
+		markerName                                     = functionName + uint32(len(testFunction)) + 1
 		headerSize, segmentSize, sectionSize           = 64, 56, 64
 		sectionsAt                                     = headerSize + segmentSize
 		symbolsAt                                      = sectionsAt + 4*sectionSize
 		textAt                                         = symbolsAt + 3*elf.Sym64Size
 	)
-	machine, start, function := specimenCode()
+	machine, start, function := testCode()
 	functionAt := uint64(textAt + len(start))
 	end := functionAt + uint64(len(function))
 	return encode(
