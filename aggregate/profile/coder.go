@@ -21,10 +21,12 @@ type coder struct {
 	memory, allowance int64
 	// repaired counts the impossible values that were not encoded.
 	repaired int
+	// unpackedRows is how many more rows may be decoded in full. Later ones stay packed.
+	unpackedRows int
 }
 
 func newDecoder(data []byte, allowance int64) *coder {
-	return &coder{decoding: true, data: data, end: len(data), allowance: allowance}
+	return &coder{decoding: true, data: data, end: len(data), allowance: allowance, unpackedRows: math.MaxInt}
 }
 
 // fail stops the decoding: all that follows reads as zero.

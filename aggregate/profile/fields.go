@@ -86,6 +86,7 @@ func fileFields(c *coder, f *File) {
 	text(c, &f.Mount)
 	text(c, &f.FSType)
 	count(c, &f.BlockSize)
+	count(c, &f.FoldedFiles)
 }
 
 func processFields(c *coder, p *Process) {
@@ -103,10 +104,10 @@ func processFields(c *coder, p *Process) {
 	count(c, &p.Overhead)
 	list(c, &p.Threads, threadFields)
 	count(c, &p.CPUTime)
-	list(c, &p.Rows, rowFields)
+	rowsFields(c, p)
 	list(c, &p.InFlight, openCallFields)
 	count(c, &p.BinWidth)
-	list(c, &p.Bins, binFields)
+	binsFields(c, p)
 	list(c, &p.Sends, sendsFields)
 	list(c, &p.MessageSizes, slotFields)
 	list(c, &p.Groups, groupFields)

@@ -28,11 +28,15 @@ type Process struct {
 	// CPUTime is that of all threads.
 	CPUTime int64
 	Rows    []Row
+	// Packed holds further rows, which AllRows yields too. It is empty in the parts that Open and Read give.
+	Packed PackedRows
 	// InFlight lists the calls that had not returned at End, outermost first.
 	InFlight []OpenCall
 
-	// Bins[i] covers BinWidth nanoseconds from i*BinWidth. The width is a power of two.
+	// Bins[i] covers BinWidth nanoseconds from (FirstBin+i)*BinWidth. The width is a power of two.
+	// FirstBin spares a tracer the empty bins of a late process. It is 0 in a part that was read from a file.
 	BinWidth int64
+	FirstBin uint8
 	Bins     []Bin
 
 	// Sends, MessageSizes and Groups cover the program's own point-to-point

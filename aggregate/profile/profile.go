@@ -120,9 +120,11 @@ type File struct {
 	FSType string
 	// BlockSize is what Row.Aligned was measured against.
 	BlockSize int64
+	// FoldedFiles counts the files that stand under this name, which ends in Folded. It is 0 if they were not counted.
+	FoldedFiles int64
 }
 
-// Folded names the file or object that stands for all those past a limit.
+// Folded names the file or object that stands for all those past a limit, by itself or after their folder's name.
 const Folded = "(other)"
 
 // Of returns the profile that consists of the given parts.

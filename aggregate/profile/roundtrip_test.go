@@ -2,6 +2,7 @@ package profile
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"iter"
 	"reflect"
@@ -27,6 +28,7 @@ func fill(t testing.TB, value reflect.Value, serial *int64) {
 	case kind == reflect.Pointer:
 		value.Set(reflect.New(value.Type().Elem()))
 		fill(t, value.Elem(), serial)
+	case value.Type() == reflect.TypeFor[PackedRows]():
 	case kind == reflect.Slice:
 		value.Set(reflect.MakeSlice(value.Type(), 2, 2))
 		fallthrough
@@ -52,6 +54,7 @@ func fullPart(t testing.TB) *Part {
 	)
 	fill(t, reflect.ValueOf(&part).Elem(), &serial)
 	fill(t, reflect.ValueOf(&events).Elem(), &serial)
+	part.Processes[0].FirstBin, part.Processes[1].FirstBin = 0, 0
 	part.Files[0].Name, part.Objects[0] = "", ""
 	part.Paths[0].Parent, part.Paths[0].Function, part.Paths[1].Parent, part.Paths[1].Function = NoPath, 1, 0, 0
 	for i := range 2 {
@@ -180,5 +183,31 @@ func TestAddKnowsEveryCounter(t *testing.T) {
 	sum.Add(&row)
 	if diff := cmp.Diff(row, sum); diff != "" {
 		t.Errorf("Row.Add leaves out a field:\n%s", diff)
+	}
+}
+
+func TestPackingChangesNoByteOfTheFile(t *testing.T) {
+	plain, packed := fullPart(t), fullPart(t)
+	for i := range 2 * UnpackedRows {
+		row := Row{Path: 1, Calls: int64(i), Bytes: int64(i) << 20}
+		plain.Processes[1].Rows = append(plain.Processes[1].Rows, row)
+		packed.Processes[1].Packed.Add(&row)
+	}
+	plain.Processes[1].Bins, packed.Processes[1].FirstBin = append(make([]Bin, 9), plain.Processes[1].Bins...), 9
+	var want, got bytes.Buffer
+	if err := errors.Join(Write(&want, Of(plain)), Write(&got, Of(packed))); err != nil || !bytes.Equal(got.Bytes(), want.Bytes()) {
+		t.Fatalf("the files differ, or could not be written: %v", err)
+	}
+	set := Set{Packs: true}
+	if err := set.Add(bytes.NewReader(got.Bytes()), int64(got.Len()), "packed"); err != nil {
+		t.Fatal(err)
+	}
+	for part, err := range set.Parts() {
+		if err != nil || len(part.Processes[1].Packed) == 0 {
+			t.Fatalf("no rows stayed packed: %v", err)
+		}
+		if part.Processes[1].Unpack(); !slices.Equal(part.Processes[1].Rows, plain.Processes[1].Rows) {
+			t.Error("the rows have changed")
+		}
 	}
 }

@@ -15,6 +15,8 @@ import (
 type Set struct {
 	// Progress, if set, is called after each part of a pass over the set.
 	Progress func(done, total int)
+	// Packs leaves the rows of a large part packed, for a reader that uses Process.AllRows.
+	Packs bool
 
 	parts   []*storedPart
 	skipped []string
@@ -98,7 +100,7 @@ func (s *Set) Headers() []Header {
 // Parts implements Profile. It decodes a few parts ahead, in parallel.
 func (s *Set) Parts() iter.Seq2[*Part, error] {
 	return ahead(s, func(stored *storedPart) (*Part, error) {
-		part, err := stored.decode()
+		part, err := stored.decode(s.Packs)
 		if err == nil {
 			part.Header = s.headerOf(stored)
 		}

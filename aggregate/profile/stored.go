@@ -40,13 +40,19 @@ func decodeFrame(f frame.Frame, decode func(*coder)) error {
 	return c.err
 }
 
-func (s *storedPart) decode() (*Part, error) {
+func (s *storedPart) decode(packs bool) (*Part, error) {
 	part := &Part{Header: s.header}
 	for f, err := range s.source.frames(s.rest[:1]) {
 		if err != nil {
 			return nil, err
 		}
-		if err := decodeFrame(f, func(c *coder) { bodyFields(c, part) }); err != nil {
+		decodeBody := func(c *coder) {
+			if packs {
+				c.unpackedRows = UnpackedRows
+			}
+			bodyFields(c, part)
+		}
+		if err := decodeFrame(f, decodeBody); err != nil {
 			return nil, s.source.blame(err)
 		}
 	}
@@ -97,7 +103,7 @@ func (s *storedPart) decodeEvents(tables tableSizes) iter.Seq2[Event, error] {
 
 // check reads all of the part.
 func (s *storedPart) check() error {
-	part, err := s.decode()
+	part, err := s.decode(true)
 	if err != nil {
 		return err
 	}

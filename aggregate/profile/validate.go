@@ -67,9 +67,9 @@ func (p *Part) validate() error {
 }
 
 func (p *Process) validate(tables tableSizes) error {
-	for i := range p.Rows {
-		if row := &p.Rows[i]; !tables.holdCall(row.Path, row.File, row.Object) {
-			return fmt.Errorf("row %d points outside the tables", i)
+	for row := range p.AllRows() {
+		if !tables.holdCall(row.Path, row.File, row.Object) {
+			return errors.New("a row points outside the tables")
 		}
 	}
 	for _, call := range p.InFlight {

@@ -108,8 +108,11 @@ func wasOpened(part *profile.Part, path string) bool {
 	path, _ = filepath.Abs(path) // Without a working folder no name matches.
 	path, _ = filepath.EvalSymlinks(path)
 	return slices.ContainsFunc(part.Processes, func(p profile.Process) bool {
-		return slices.ContainsFunc(p.Rows, func(row profile.Row) bool {
-			return part.Files[row.File].Name == path && part.Functions[part.Paths[row.Path].Function].Op == profile.OpOpen
-		})
+		for row := range p.AllRows() {
+			if part.Files[row.File].Name == path && part.Functions[part.Paths[row.Path].Function].Op == profile.OpOpen {
+				return true
+			}
+		}
+		return false
 	})
 }

@@ -40,8 +40,7 @@ func (s *Summer) Sum(part *profile.Part) Totals {
 	totals, kinds := Totals{}, traffic.Kinds(part)
 	files := traffic.Files(part, kinds)
 	for i := range part.Processes {
-		for r := range part.Processes[i].Rows {
-			row := &part.Processes[i].Rows[r]
+		for row := range part.Processes[i].AllRows() {
 			path := part.Paths[row.Path]
 			function := part.Functions[path.Function]
 			mount, add := s.label(part.Files[row.File].Mount), func(a, b int64) int64 { return a + b }
