@@ -47,7 +47,6 @@ func TestEachFaultHasOneFindingAndItsCureNone(t *testing.T) {
 		{"filling", "amplification", serial, "H5Dcreate2 wrote 128 MiB of fill values", "H5D_FILL_TIME_NEVER"},
 		{"many_small_files", "many-small-files", serial, "2,000 files, and moved 1.00 KiB", "one large file"},
 		{"many_attributes", "many-attributes", serial, "6,000 H5Awrite calls", "H5F_LIBVER_LATEST"},
-		{"flushing", "small-transfers", serial, "20,000 small writes of 16 B", "fflush"},
 		{"lock_wait", "lock-wait", serial, "2 flock calls", "only while the file is written"},
 		{"lock_failure", "lock-failure", serial, "H5Fopen failed at the file's lock", "HDF5_USE_FILE_LOCKING=FALSE"},
 		{"short_write", "failed-writes", parallel, "1 MPI_File_write_at call", "quota"},
@@ -78,11 +77,14 @@ func TestEachFaultHasOneFindingAndItsCureNone(t *testing.T) {
 	}
 }
 
-func TestFlushingIsNamedWhereStdioIsTraced(t *testing.T) {
+func TestFlushingIsNamedWithAndWithoutStdio(t *testing.T) {
 	program := harness.Serial.Compile(t, "findings/flushing.c")
-	faulty := harness.NewWorkspace(t).Trace("--layers", "stdio,posix", "--", program, "out").Report
-	expectFindings(t, faulty, "small-transfers")
-	harness.Contains(t, faulty.Findings[0].Text, "20,000 fflush calls wrote 16 B each")
+	for layers, evidence := range map[string]string{"stdio,posix": "20,000 fflush calls wrote 16 B", "posix": "20,000 small writes of 16 B"} {
+		faulty := harness.NewWorkspace(t).Trace("--layers", layers, "--", program, "out").Report
+		expectFindings(t, faulty, "small-transfers")
+		harness.Contains(t, faulty.Findings[0].Text+faulty.Findings[0].Advice, evidence, "fflush")
+		expectFindings(t, harness.NewWorkspace(t).Trace("--layers", layers, "--", program, "out", "cured").Report)
+	}
 }
 
 func TestOmpiosOwnSwitchStopsItsSieving(t *testing.T) {

@@ -131,7 +131,7 @@ function fixed(value, digits) {
  */
 function scaled(value, step, units) {
   let unit = 0;
-  for (; Math.abs(value) >= 999.5 && unit < units.length - 1; unit++) value /= step;
+  for (; Math.abs(value) >= (unit === 0 ? step : 1000) - 0.5 && unit < units.length - 1; unit++) value /= step;
   const size = Math.abs(value);
   return `${unit === 0 || size >= 99.95 ? format.count(value) : fixed(value, size >= 9.995 ? 1 : 2)} ${units[unit]}`;
 }
