@@ -3,6 +3,7 @@ package tests
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"iotrace/tests/internal/harness"
@@ -11,7 +12,7 @@ import (
 
 func TestSlurm(t *testing.T) {
 	cluster := hosts.New(t)
-	cluster.StartSlurm()
+	hasCgroups := cluster.StartSlurm()
 	stack := harness.OpenMPI
 	app := harness.Args(stack.Compile(t, "cases/checkpoint.c"), "c.h5", 2)
 	srun := harness.Args("srun", "--mpi=pmix", "-N3", "--ntasks", 4)
@@ -58,6 +59,21 @@ func TestSlurm(t *testing.T) {
 		harness.Equal(t, "status", result.Status, 139)
 		harness.Contains(t, result.Stderr, "task 0: Segmentation fault")
 		s.Report(harness.ProfileName).Calls.File(s.Path("out-0")).Function("write").Expect(t, 1, 5)
+	})
+	t.Run("attach finds a job's tasks", func(t *testing.T) {
+		s, task := newSite(t, cluster), harness.Args("sh", "-c", "echo started; until [ -e go ]; do sleep 0.05; done; printf 12345 >out")
+		if hasCgroups { // Then it needs no variable.
+			task = harness.Args("env", "-i", task)
+		}
+		job := s.login("srun", "-w", "b", task).Start()
+		job.AwaitOutput("started")
+		id := strings.TrimSpace(s.Shell(hosts.Login, "squeue --noheader --states running --format %A"))
+		tracer := s.Command(s.On("b", s.Dir), harness.Iotrace(t), "attach", "--job", id+".0", "-o", harness.ProfileName).Start()
+		tracer.AwaitOutput("attached")
+		s.Write("go", nil)
+		job.Succeed()
+		tracer.Succeed()
+		s.Report(harness.ProfileName).Calls.File(s.Path("out")).Function("write").Expect(t, 1, 5)
 	})
 	t.Run("surroundings", func(t *testing.T) {
 		expectSameSurroundings(t, newSite(t, cluster), harness.Args("srun", "-n1", "-w", "b"))

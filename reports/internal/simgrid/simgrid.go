@@ -50,6 +50,9 @@ func Write(w io.Writer, p profile.Profile, folder string) error {
 	}
 	defer j.release()
 	j.match()
+	if err := j.checkFolder(folder); err != nil {
+		return err
+	}
 	notes, err := j.save(folder)
 	if err != nil {
 		return fmt.Errorf("%w: give -o a folder that can be written", err)
@@ -58,13 +61,33 @@ func Write(w io.Writer, p profile.Profile, folder string) error {
 	return err
 }
 
+const rankName, notesStart = "rank-%d.txt", "To replay, run this in"
+
+// checkFolder lets an export replace only the files of an earlier export.
+func (j *job) checkFolder(folder string) error {
+	if notes, _ := os.ReadFile(filepath.Join(folder, notesName)); strings.HasPrefix(string(notes), notesStart) {
+		return nil
+	}
+	names := []string{platformName, notesName, indexName}
+	for _, r := range j.ranks {
+		names = append(names, fmt.Sprintf(rankName, r.number))
+	}
+	for _, name := range names {
+		path := filepath.Join(folder, name)
+		if _, err := os.Lstat(path); err == nil {
+			return fmt.Errorf("the export would overwrite %q: give -o a new folder", path)
+		}
+	}
+	return nil
+}
+
 func (j *job) save(folder string) (notes string, err error) {
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return "", err
 	}
 	var index strings.Builder
 	for _, r := range j.ranks {
-		r.path = filepath.Join(folder, fmt.Sprintf("rank-%d.txt", r.number))
+		r.path = filepath.Join(folder, fmt.Sprintf(rankName, r.number))
 		index.WriteString(r.path + "\n")
 		if err := os.WriteFile(r.path, nil, 0o666); err != nil {
 			return "", err
@@ -76,7 +99,7 @@ func (j *job) save(folder string) (notes string, err error) {
 			return "", r.err
 		}
 	}
-	notes = text.Wrap("", "To replay, run this in "+folder+":") +
+	notes = text.Wrap("", notesStart+" "+folder+":") +
 		fmt.Sprintf("  smpirun -np %d -platform %s -replay %s\n", len(j.ranks), platformName, indexName) + j.notes()
 	for _, file := range [][2]string{{platformName, fmt.Sprintf(platform, len(j.ranks)-1)}, {notesName, notes}, {indexName, index.String()}} {
 		if err := os.WriteFile(filepath.Join(folder, file[0]), []byte(file[1]), 0o666); err != nil {

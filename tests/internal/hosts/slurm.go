@@ -2,6 +2,9 @@ package hosts
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
+	"slices"
 	"time"
 
 	"iotrace/internal/testenv"
@@ -18,7 +21,7 @@ SlurmdSpoolDir=/run/slurmd
 SlurmctldLogFile=/run/slurmctld.log
 SlurmdLogFile=/run/slurmd.log
 MailProg=/bin/true
-ProctrackType=proctrack/linuxproc
+ProctrackType=proctrack/%s
 SelectType=select/cons_tres
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
 SlurmdParameters=config_overrides
@@ -28,11 +31,16 @@ PartitionName=all Nodes=ALL Default=YES
 `
 
 // StartSlurm starts munged and slurmctld on the login host, and slurmd on the nodes.
-func (c *Cluster) StartSlurm() {
+// Slurm tracks processes by cgroup where this machine allows that.
+func (c *Cluster) StartSlurm() (hasCgroups bool) {
 	c.t.Helper()
 	testenv.RequireTools(c.t, "/usr/sbin/munged", "/usr/sbin/slurmctld", "/usr/sbin/slurmd", "srun", "sinfo")
 	socket := c.config.Path("munge")
-	c.config.Write("slurm.conf", fmt.Appendf(nil, slurmConfiguration, socket))
+	tracking := "linuxproc"
+	if hasCgroups = c.giveFreezers(); hasCgroups {
+		tracking = "cgroup"
+	}
+	c.config.Write("slurm.conf", fmt.Appendf(nil, slurmConfiguration, socket, tracking))
 	c.Shell(Login, `umask 077; head -c 128 /dev/urandom >/run/munge.key
 		/usr/sbin/munged --force --key-file /run/munge.key --log-file /run/munge.log --pid-file /run/munge.pid \
 			--seed-file /run/munge.seed --socket `+socket+`
@@ -45,4 +53,30 @@ func (c *Cluster) StartSlurm() {
 			c.t.Fatalf("Slurm's nodes did not come up:\n%s", c.Shell(Nodes[0], "cat /run/slurmd.log"))
 		}
 	}
+	return hasCgroups
+}
+
+// giveFreezers shows each node a part of the version 1 freezer as the whole. Version 2 would need systemd on each.
+func (c *Cluster) giveFreezers() bool {
+	const freezer = "/sys/fs/cgroup/freezer"
+	if _, err := os.Stat(freezer + "/tasks"); err != nil {
+		return false
+	}
+	c.config.Write("cgroup.conf", []byte("CgroupPlugin=cgroup/v1\n"))
+	for _, node := range Nodes {
+		own, err := os.MkdirTemp(freezer, "iotrace-test-")
+		harness.Check(c.t, err)
+		c.Shell(node, fmt.Sprintf("mount --bind %s %s", own, freezer))
+		c.t.Cleanup(func() {
+			// A cgroup can go only once its processes have.
+			for start := time.Now(); time.Since(start) < harness.Timeout; time.Sleep(10 * time.Millisecond) {
+				Kill(slices.DeleteFunc(processesIn(namespaceOf(c.holders[node])), func(pid int) bool { return pid == c.holders[node] }))
+				if exec.Command("find", own, "-depth", "-type", "d", "-delete").Run() == nil {
+					return
+				}
+			}
+			c.t.Errorf("the cgroup %s could not be removed", own)
+		})
+	}
+	return true
 }
