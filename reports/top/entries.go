@@ -74,8 +74,7 @@ func entriesOf(part *profile.Part, process *profile.Process, calls []call, owner
 		}
 		return byPlace[where]
 	}
-	for i := range process.Rows {
-		row := &process.Rows[i]
+	for row := range process.AllRows() {
 		at(row.Path, row.File).total.add(amounts{traffic.AmountOf(row), row.Errors, row.Time})
 	}
 	innermost := map[int]place{}

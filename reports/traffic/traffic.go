@@ -210,8 +210,7 @@ func Files(part *profile.Part, kinds []Kind) []*File {
 		files[i] = byName[file.Name]
 	}
 	for i := range part.Processes {
-		for j := range part.Processes[i].Rows {
-			row := &part.Processes[i].Rows[j]
+		for row := range part.Processes[i].AllRows() {
 			files[row.File].See(kinds[row.Path], AmountOf(row))
 		}
 	}

@@ -73,8 +73,8 @@ func (j *job) addPart(part *profile.Part) {
 		if j.pid == 0 || process.Rank == 0 && !process.Helper {
 			j.uid, j.pid = part.UID, process.PID
 		}
-		for k := range process.Rows {
-			row := digest.CountersOf(part, &process.Rows[k], shift).Row
+		for stored := range process.AllRows() {
+			row := digest.CountersOf(part, stored, shift).Row
 			to := bookings[row.Path]
 			if to.module != nil && row.Calls > row.Errors {
 				j.addRow(part, process.Rank, to, &row)
@@ -95,7 +95,7 @@ func (j *job) addRow(part *profile.Part, rank int, to booking, row *profile.Row)
 	}
 	unnamed := about.file == "" || to.module == h5d && about.dataset == ""
 	if (to.role == reading || to.role == writing) && (unnamed || row.UnknownSizes > 0) ||
-		about.file == profile.Folded || about.dataset == profile.Folded {
+		digest.IsFolded(about.file) || digest.IsFolded(about.dataset) {
 		j.partial[to.module] = true
 	}
 	if unnamed {

@@ -68,7 +68,7 @@ func newBuilder(headers []profile.Header) *builder {
 		outsideTime: map[string]int64{},
 	}
 	b.listed = b.readHeaders(headers)
-	b.names = newNames(b.Layers)
+	b.names = newNames(b.Layers, len(b.listed))
 	b.Timeline = newTimeline(slices.SortedFunc(maps.Keys(b.listed), RankID.Compare), b.Duration)
 	return b
 }
@@ -125,9 +125,7 @@ func (b *builder) addRank(id RankID, processes []*profile.Process, t *tables) {
 // addRows takes in a process's calls. The rank is nil for a process that is none.
 func (b *builder) addRows(rank *Rank, process *profile.Process, t *tables) {
 	recorded := hasIntervals(t.part, process)
-	b.shares = slices.Grow(b.shares, len(process.Rows))
-	for i := range process.Rows {
-		row := &process.Rows[i]
+	for row := range process.AllRows() {
 		if row.Calls == 0 {
 			continue
 		}
@@ -161,7 +159,7 @@ func (b *builder) addUses(process *profile.Process, t *tables) {
 		file := t.files[use.File]
 		if use.Object == 0 {
 			file.intervals.Add(use.Busy.Shifted(t.shift))
-		} else if dataset := b.names.datasets[[2]int32{file.id, t.objects[use.Object].id}]; dataset != nil {
+		} else if dataset := b.names.datasetOf(file, t.objects[use.Object]); dataset != nil {
 			dataset.intervals.Add(use.Busy.Shifted(t.shift))
 		}
 	}
@@ -277,11 +275,14 @@ func (b *builder) addToRank(rank *Rank, s *share) {
 		rank.Traffic.Add(call.file.rule.Share(path.kind, s.amount))
 		return
 	}
-	key := transfers{call.file, path.kind}
-	i, seen := b.rankUnsettled[key]
-	if !seen {
-		i, b.unsettled = len(b.unsettled), append(b.unsettled, unsettled{transfers: key, rank: rank})
-		b.rankUnsettled[key] = i
+	// A path's calls are mostly on the same file as its last ones, which spares the map.
+	key, i := transfers{call.file, path.kind}, path.unsettled
+	if i >= len(b.unsettled) || b.unsettled[i].rank != rank || b.unsettled[i].transfers != key {
+		var seen bool
+		if i, seen = b.rankUnsettled[key]; !seen {
+			i, b.unsettled = len(b.unsettled), append(b.unsettled, unsettled{transfers: key, rank: rank})
+		}
+		b.rankUnsettled[key], path.unsettled = i, i
 	}
 	b.unsettled[i].amount.Add(s.amount)
 }

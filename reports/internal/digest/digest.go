@@ -117,8 +117,8 @@ func (d *Digest) EachRow(p profile.Profile, visit func(*Row)) error {
 		for i := range part.Processes {
 			process := &part.Processes[i]
 			rank := d.Rank(RankID{process.Job, process.Rank})
-			for j := range process.Rows {
-				if r := &process.Rows[j]; r.Calls > 0 {
+			for r := range process.AllRows() {
+				if r.Calls > 0 {
 					row = Row{CountersOf(part, r, t.shift), d.names.call(t, r, rank == nil), process, part, rank}
 					visit(&row)
 				}

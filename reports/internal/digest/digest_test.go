@@ -180,13 +180,24 @@ func TestMessageSlots(t *testing.T) {
 func TestNamesFoldPastTheLimit(t *testing.T) {
 	a, b := sample.NewPart("a"), sample.NewPart("b")
 	a.Rank(0).Call("write", "/old", "", row{Time: 9, Bytes: 1})
-	b.Rank(1).Call("write", "/old", "", row{Time: 9, Bytes: 2}).Call("write", "/new1", "", row{Bytes: 4}).Call("write", "/new2", "", row{Bytes: 8})
+	b.Rank(1).Call("write", "/old", "", row{Time: 9, Bytes: 2}).
+		Call("write", "/d/new1", "", row{Bytes: 4}).Call("write", "/d/new2", "", row{Bytes: 8}).Call("write", "/d/slow", "", row{Time: 5})
 	builder := newBuilder(sample.Profile(a, b).Headers())
-	builder.names.maxCalls = 1
+	builder.names.limit = 2
 	builder.addPart(a.Build())
 	builder.addPart(b.Build())
 	d := builder.finish()
-	equal(t, "files", []any{len(d.Files), d.Files[0].Written, d.Files[1].Name, d.Files[1].Written}, []any{2, int64(3), profile.Folded, int64(12)})
+	got := map[string][2]int64{}
+	for _, file := range d.Files {
+		got[file.Name] = [2]int64{file.Count(), file.Written}
+	}
+	equal(t, "files and bytes", got, map[string][2]int64{"/old": {1, 3}, "/d/slow": {1, 0}, "/d/(other)": {2, 12}})
+	err := d.EachRow(sample.Profile(a, b), func(r *Row) {
+		if !slices.Contains(d.Calls, r.Call) {
+			t.Errorf("a second pass finds the new call %+v", r.Call)
+		}
+	})
+	equal(t, "a second pass", err, nil)
 	equal(t, "said so", slices.ContainsFunc(d.Warnings, func(w profile.Warning) bool { return strings.Contains(w.Text, profile.Folded) }), true)
 }
 

@@ -15,6 +15,7 @@ func (b *builder) finish() *Digest {
 	for _, rank := range slices.SortedFunc(maps.Keys(b.pending), func(x, y *Rank) int { return x.Compare(y.RankID) }) {
 		b.endRank(rank, b.pending[rank])
 	}
+	b.names.sealed, b.names.counted = true, nil
 	b.finishCalls()
 	b.finishRanks()
 	b.Timeline.keepBandsOf(b.Ranks)
@@ -150,9 +151,9 @@ func (b *builder) warnOfRows() {
 	if len(untimed) > 0 {
 		b.incomplete("calls of %s were counted but not timed", some(slices.Sorted(maps.Keys(untimed))))
 	}
-	if b.names.folded {
-		b.warn(profile.Warning{Text: "there are over " + text.Count(maxCalls) + " combinations of call path, file and " +
-			"dataset, so the tables show further names as " + profile.Folded + ": the totals are exact, and --file or " +
-			"--format csv shows any name"})
+	if b.names.full {
+		b.warn(profile.Warning{Text: "there are over " + text.Count(b.names.limit) + " combinations of call path, file " +
+			"and dataset, so the tables add up the further names of a folder or file as " + profile.Folded +
+			"; the totals are exact, and --file or --format csv shows any name"})
 	}
 }

@@ -22,6 +22,8 @@ type Group struct {
 	Name string
 	// Files has the longest time first.
 	Files []*File
+	// Count is their number, with all that a folded name stands for.
+	Count int64
 	Usage
 }
 
@@ -138,6 +140,7 @@ func groupOf(name string, files []*File) *Group {
 		busy, _ := file.intervals.Result()
 		all.Add(busy)
 		g.Traffic.Add(file.Traffic)
+		g.Count += file.Count()
 		g.Time, g.Busy, g.BusyDoubt = g.Time+file.Time, max(g.Busy, file.Busy), g.BusyDoubt+file.BusyDoubt
 		g.Estimated = g.Estimated || file.Estimated
 	}

@@ -5,10 +5,6 @@ import (
 	"iotrace/reports/traffic"
 )
 
-// maxCalls bounds memory. Once there are so many Calls, the new file and object
-// names of later parts count as profile.Folded.
-const maxCalls = 400_000
-
 type pathKey struct {
 	parent   *Path
 	function profile.Function
@@ -28,8 +24,7 @@ type names struct {
 	objects  map[string]int32
 	datasets map[[2]int32]*Dataset
 	calls    map[callKey]*Call
-	maxCalls int
-	folded   bool
+	folding
 }
 
 // tables is one part's tables, resolved.
@@ -39,6 +34,10 @@ type tables struct {
 	files   []*File
 	objects []object
 	shift   int64
+	// kept is nil if all names fit, and otherwise holds the pairs of file and object that do.
+	kept map[[2]int32]bool
+	// uncounted marks the files that stand for several, and have not been counted yet.
+	uncounted []bool
 }
 
 type object struct {
@@ -46,11 +45,11 @@ type object struct {
 	name string
 }
 
-func newNames(layers []string) *names {
+func newNames(layers []string, ranks int) *names {
 	return &names{
 		rootKind: traffic.Root(layers),
 		paths:    map[pathKey]*Path{}, files: map[string]*File{}, objects: map[string]int32{},
-		datasets: map[[2]int32]*Dataset{}, calls: map[callKey]*Call{}, maxCalls: maxCalls,
+		datasets: map[[2]int32]*Dataset{}, calls: map[callKey]*Call{}, folding: newFolding(ranks),
 	}
 }
 
@@ -67,10 +66,21 @@ func (n *names) resolve(part *profile.Part, shift int64) *tables {
 		p := n.path(parent, part.Functions[path.Function])
 		t.paths[i], p.isData = p, p.isData || path.Data || part.Revision == 0 && p.looksLikeData()
 	}
+	t.kept, t.uncounted = n.choose(part), make([]bool, len(part.Files))
+	keptFiles, keptObjects := make([]bool, len(part.Files)), make([]bool, len(part.Objects))
+	for pair := range t.kept {
+		keptFiles[pair[0]], keptObjects[pair[1]] = true, true
+	}
 	for i, file := range part.Files {
-		t.files[i] = n.file(file)
+		if t.kept != nil && !keptFiles[i] && file.Name != "" && n.files[file.Name] == nil {
+			file.Name = n.foldedName(file.Name)
+		}
+		t.files[i], t.uncounted[i] = n.file(file), IsFolded(file.Name)
 	}
 	for i, name := range part.Objects {
+		if _, known := n.objects[name]; t.kept != nil && !keptObjects[i] && name != "" && !known {
+			name = profile.Folded
+		}
 		t.objects[i] = n.object(name)
 	}
 	return t
@@ -92,22 +102,15 @@ func (n *names) path(parent *Path, function profile.Function) *Path {
 	return path
 }
 
-func (n *names) mustFold(name string) bool {
-	fold := len(n.calls) >= n.maxCalls && name != "" && name != profile.Folded
-	n.folded = n.folded || fold
-	return fold
-}
-
 func (n *names) file(described profile.File) *File {
 	file := n.files[described.Name]
 	switch {
-	case file == nil && n.mustFold(described.Name):
-		return n.file(profile.File{Name: profile.Folded})
 	case file == nil:
+		described.FoldedFiles = 0
 		file = &File{File: described, id: int32(len(n.files)), software: isSoftware(described.Name)}
 		n.files[file.Name] = file
 	case file.Mount == "":
-		file.File = described
+		file.Mount, file.FSType, file.BlockSize = described.Mount, described.FSType, described.BlockSize
 	}
 	return file
 }
@@ -115,17 +118,30 @@ func (n *names) file(described profile.File) *File {
 func (n *names) object(name string) object {
 	id, seen := n.objects[name]
 	if !seen {
-		if n.mustFold(name) {
-			return n.object(profile.Folded)
-		}
 		id = int32(len(n.objects))
 		n.objects[name] = id
 	}
 	return object{id, name}
 }
 
+// datasetOf finds a dataset under its own name or the folded one, or returns nil.
+func (n *names) datasetOf(file *File, object object) *Dataset {
+	if dataset := n.datasets[[2]int32{file.id, object.id}]; dataset != nil || !n.full {
+		return dataset
+	}
+	return n.datasets[[2]int32{file.id, n.object(profile.Folded).id}]
+}
+
 func (n *names) call(t *tables, row *profile.Row, outside bool) *Call {
 	path, file, object := t.paths[row.Path], t.files[row.File], t.objects[row.Object]
+	if t.uncounted[row.File] {
+		t.uncounted[row.File] = false
+		n.countFolded(file, t.part, row.File)
+	}
+	if t.kept != nil && object.name != "" && !t.kept[[2]int32{row.File, row.Object}] &&
+		n.datasets[[2]int32{file.id, object.id}] == nil {
+		object = n.object(profile.Folded)
+	}
 	key := callKey{path.id, file.id, object.id, outside}
 	if call := n.calls[key]; call != nil {
 		return call

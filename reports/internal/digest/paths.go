@@ -30,9 +30,10 @@ type Path struct {
 	independent   bool
 	// isData is true if the bytes count for the dataset, as in profile.Path.
 	isData bool
-	// rankTime and rankSeen are those of the rank that is being added.
-	rankTime int64
-	rankSeen bool
+	// These belong to the rank that is being added. unsettled indexes the builder's list.
+	unsettled int
+	rankTime  int64
+	rankSeen  bool
 }
 
 // A Call is the sum over ranks of the rows with one path, file and object.
@@ -52,6 +53,14 @@ type Call struct {
 	file     *File
 	dataset  *Dataset
 	arrivals *arrivals
+}
+
+// Files is the number of files that the call stands for, which is 1 unless names were folded.
+func (c *Call) Files() int64 {
+	if IsFolded(c.File) {
+		return cmp.Or(c.file.FoldedFiles, c.Calls)
+	}
+	return 1
 }
 
 // Names lists the functions from the outermost to this one.

@@ -53,7 +53,7 @@ func (t *Timeline) add(id RankID, process *profile.Process, shift int64) {
 		if bin == (profile.Bin{}) {
 			continue
 		}
-		start := int64(i)*process.BinWidth + shift
+		start := int64(int(process.FirstBin)+i)*process.BinWidth + shift
 		t.spread(t.Bins, bin, start, start+process.BinWidth)
 		if band < len(t.Bands) {
 			t.spread(t.Bands[band].Bins, bin, start, start+process.BinWidth)

@@ -1,10 +1,6 @@
 package digest
 
-import (
-	"slices"
-
-	"iotrace/aggregate/profile"
-)
+import "iotrace/aggregate/profile"
 
 // A Union finds when any of many calls was under way. Its zero value is empty.
 type Union struct {
@@ -59,5 +55,13 @@ func (u *Union) Result() (united profile.Intervals, doubt int64) {
 
 // hasIntervals is false for an old part, and where most calls ran unseen between samples.
 func hasIntervals(part *profile.Part, process *profile.Process) bool {
-	return part.Revision > 0 && !slices.ContainsFunc(process.Rows, func(row profile.Row) bool { return row.Estimated })
+	if part.Revision == 0 {
+		return false
+	}
+	for row := range process.AllRows() {
+		if row.Estimated {
+			return false
+		}
+	}
+	return true
 }

@@ -104,7 +104,17 @@ func matches(pattern, name string) bool {
 func keepCalls(part *profile.Part, messages bool, keep func(path, file int32) bool) {
 	for i := range part.Processes {
 		process := &part.Processes[i]
-		process.Rows = where(process.Rows, func(row profile.Row) bool { return keep(row.Path, row.File) })
+		var kept profile.Process
+		for row := range process.AllRows() {
+			switch {
+			case !keep(row.Path, row.File):
+			case len(kept.Rows) < profile.UnpackedRows:
+				kept.Rows = append(kept.Rows, *row)
+			default:
+				kept.Packed.Add(row)
+			}
+		}
+		process.Rows, process.Packed = kept.Rows, kept.Packed
 		process.InFlight = where(process.InFlight, func(open profile.OpenCall) bool { return keep(open.Path, open.File) })
 		if !messages {
 			process.Sends, process.MessageSizes = nil, nil

@@ -51,8 +51,7 @@ func newRebuilder(part *profile.Part, process *profile.Process) *rebuilder {
 		sends: map[peer]*profile.Sends{}, slots: map[int64]int64{}, ends: map[stream]int64{},
 		uses: map[[2]int32]*digest.Union{},
 	}
-	for i := range process.Rows {
-		row := &process.Rows[i]
+	for row := range process.AllRows() {
 		counters := digest.CountersOf(part, row, 0)
 		whole := entry(r.whole, place{row.Path, row.File, row.Object})
 		whole.Add(&counters)
@@ -178,6 +177,7 @@ func (r *rebuilder) send(event *profile.Event) {
 }
 
 func (r *rebuilder) replace(process *profile.Process) {
+	process.Packed = nil
 	process.Rows = values(r.rows, func(a, b place) int { return slices.Compare(a[:], b[:]) })
 	process.Threads = values(r.threads, cmp.Compare)
 	process.Sends = values(r.sends, func(a, b peer) int { return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.rank, b.rank)) })

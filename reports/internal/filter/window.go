@@ -54,11 +54,14 @@ func windowCaveats(p profile.Profile) ([]profile.Warning, error) {
 		if err != nil {
 			return nil, err
 		}
-		starts := func(row profile.Row) bool {
-			return strings.HasPrefix(part.Functions[part.Paths[row.Path].Function].Family, "MPI_Start") && (row.Bytes > 0 || row.UnknownSizes > 0)
-		}
-		if slices.ContainsFunc(part.Processes, func(process profile.Process) bool { return slices.ContainsFunc(process.Rows, starts) }) {
-			return []profile.Warning{{Incomplete: true, Text: "In a time window, the message tables lack the sends of MPI_Start and MPI_Startall."}}, nil
+		for i := range part.Processes {
+			for row := range part.Processes[i].AllRows() {
+				family := part.Functions[part.Paths[row.Path].Function].Family
+				if strings.HasPrefix(family, "MPI_Start") && (row.Bytes > 0 || row.UnknownSizes > 0) {
+					const lack = "in a time window, the message tables lack the sends of MPI_Start and MPI_Startall"
+					return []profile.Warning{{Incomplete: true, Text: lack}}, nil
+				}
+			}
 		}
 	}
 	return nil, nil
@@ -113,7 +116,7 @@ func (w window) cutProcess(process *profile.Process) {
 	process.CPUTime = 0
 	process.Bins = slices.Clone(process.Bins)
 	for i := range process.Bins {
-		if start := int64(i) * process.BinWidth; start >= w.to || start+process.BinWidth <= w.from {
+		if start := int64(int(process.FirstBin)+i) * process.BinWidth; start >= w.to || start+process.BinWidth <= w.from {
 			process.Bins[i] = profile.Bin{}
 		}
 	}

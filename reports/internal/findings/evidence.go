@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
 	"iotrace/reports/internal/text"
 )
@@ -154,15 +155,21 @@ func (r *run) explain(e *evidence, f Finding) {
 
 // extent says how many files or datasets the figures cover, if the lead's is not the only one.
 func (e *evidence) extent() string {
-	files, objects := map[string]bool{}, map[string]bool{}
+	seen, objects := map[string]bool{}, map[string]bool{}
+	var files int64
 	for _, c := range e.calls {
-		if files[c.File] = true; c.Object != "" {
+		if !seen[c.File] {
+			seen[c.File], files = true, files+c.Files()
+		}
+		if c.Object != "" {
 			objects[c.Object] = true
 		}
 	}
 	switch {
-	case len(files) > 1:
-		return fmt.Sprintf(" These are totals over %s files, of which the one named took longest.", text.Count(len(files)))
+	case digest.IsFolded(e.lead.File) || objects[profile.Folded]:
+		return " These are totals over more names than the report lists."
+	case files > 1:
+		return fmt.Sprintf(" These are totals over %s files, of which the one named took longest.", text.Count(files))
 	case len(objects) > 1 && e.lead.Object != "":
 		return fmt.Sprintf(" These are totals over %s objects, of which the one named took longest.", text.Count(len(objects)))
 	}
@@ -210,8 +217,10 @@ func meanSize(c *digest.Counters) int64 {
 	return c.Bytes / max(c.Calls-c.UnknownSizes, 1)
 }
 
-// perRank divides a count among the ranks that made a call.
-func perRank(count int64, c *digest.Call) int64 { return count / int64(max(c.Spread.Ranks, 1)) }
+// perRank divides a count among the ranks that made a call, or among the files that a folded name stands for.
+func perRank(count int64, c *digest.Call) int64 {
+	return count / max(int64(c.Spread.Ranks), c.Files(), 1)
+}
 
 func ratio(part, whole int64) float64 {
 	if whole == 0 {

@@ -20,11 +20,9 @@ const (
 )
 
 func manySmallFiles(r *run) {
-	if len(r.Files) < manyFiles {
-		return
-	}
 	small := map[string]bool{}
 	var files []*digest.File
+	var count int64
 	for _, file := range r.Files {
 		var opens int64
 		for _, c := range file.Calls {
@@ -34,10 +32,11 @@ func manySmallFiles(r *run) {
 		}
 		if file.Exact() && file.Read+file.Written < opens*smallFile {
 			small[file.Name], files = true, append(files, file)
+			count += file.Count()
 		}
 	}
 	e := r.gather(func(c *digest.Call) bool { return small[c.File] && c.Path.OutermostIO() })
-	if len(files) < max(manyFiles, filesPerRank*len(r.Ranks)) || !r.matters(e) {
+	if count < int64(max(manyFiles, filesPerRank*len(r.Ranks))) || !r.matters(e) {
 		return
 	}
 	var moved digest.Traffic
@@ -45,13 +44,13 @@ func manySmallFiles(r *run) {
 		moved.Add(file.Traffic)
 	}
 	evidence := fmt.Sprintf("The program opened %s files, and moved %s for each on average.",
-		text.Count(len(files)), text.Bytes((moved.Read+moved.Written)/int64(len(files))))
-	largest := slices.MaxFunc(digest.Groups(files), func(a, b *digest.Group) int { return len(a.Files) - len(b.Files) })
-	switch count := len(largest.Files); {
-	case count == len(files):
+		text.Count(count), text.Bytes((moved.Read+moved.Written)/count))
+	largest := slices.MaxFunc(digest.Groups(files), func(a, b *digest.Group) int { return int(a.Count - b.Count) })
+	switch {
+	case largest.Count == count:
 		evidence += fmt.Sprintf(" They are %s.", largest.Name)
-	case count > 1:
-		evidence += fmt.Sprintf(" %s of them are %s.", text.Count(count), largest.Name)
+	case largest.Count > 1:
+		evidence += fmt.Sprintf(" %s of them are %s.", text.Count(largest.Count), largest.Name)
 	}
 	r.explain(e, Finding{
 		ID: "many-small-files", Title: "The data is in many small files", Text: evidence,
@@ -92,6 +91,6 @@ func repeatedOpen(r *run) {
 func onWholeFile(c *digest.Call) bool {
 	p := c.Path
 	return (p.Op == profile.OpOpen || p.Op == profile.OpCreate || p.Op == profile.OpClose) && p.OutermostIO() &&
-		c.File != "" && c.File != profile.Folded && c.Object == "" &&
+		c.File != "" && c.Object == "" &&
 		(p.Layer != profile.LayerHDF5 || strings.HasPrefix(p.Family, "H5F"))
 }

@@ -83,7 +83,8 @@ func pieces(e *evidence) string {
 func manyAttributes(r *run) {
 	crowded := map[[2]string]bool{}
 	writes := r.gather(func(c *digest.Call) bool {
-		return c.Path.Family == "H5Awrite" && c.Path.OutermostIO() && perRank(c.Calls, c) >= attributeCount &&
+		return c.Path.Family == "H5Awrite" && c.Path.OutermostIO() && !digest.IsFolded(c.Object) &&
+			perRank(c.Calls, c) >= attributeCount &&
 			c.SelfTime/c.Calls >= slowAttribute && 2*callsUpTo(c.Latencies[:], profile.LatencyBounds[:], slowAttribute) < c.Calls
 	})
 	for _, c := range writes.calls {

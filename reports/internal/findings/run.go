@@ -151,7 +151,7 @@ func (r *run) within(c *digest.Call, matches func(*digest.Path) bool) (sum diges
 
 // sharers is the number of ranks that used a call's file.
 func (r *run) sharers(c *digest.Call) int {
-	if file := r.files[c.File]; file != nil && c.File != profile.Folded {
+	if file := r.files[c.File]; file != nil && !digest.IsFolded(c.File) {
 		return file.Spread.Ranks
 	}
 	return 1

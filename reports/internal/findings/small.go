@@ -60,7 +60,7 @@ func isBuffered(c *digest.Counters) bool {
 // isWholeFile is true where a file's few transfers could not have been joined with any other.
 func (r *run) isWholeFile(c *digest.Call) bool {
 	file := r.files[c.File]
-	return file != nil && c.Object == "" && c.File != profile.Folded && perRank(c.Calls, c) < splitFactor
+	return file != nil && c.Object == "" && perRank(c.Calls, c) < splitFactor
 }
 
 func (r *run) smallAdvice(m *evidence) string {

@@ -113,7 +113,8 @@ func processOf(p rows.Process) process {
 	bins := []bin{}
 	for i, b := range p.Bins {
 		if b != (profile.Bin{}) {
-			bins = append(bins, bin{text.Seconds(int64(i)*p.BinWidth + p.Shift), text.Seconds(b.Time), b.Read, b.Written})
+			start := int64(int(p.FirstBin)+i)*p.BinWidth + p.Shift
+			bins = append(bins, bin{text.Seconds(start), text.Seconds(b.Time), b.Read, b.Written})
 		}
 	}
 	return process{

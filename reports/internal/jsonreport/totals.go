@@ -94,22 +94,23 @@ func usageOf(u *digest.Usage) usage {
 
 type group struct {
 	Pattern string `json:"pattern"`
-	Files   int    `json:"files"`
+	Files   int64  `json:"files"`
 	figures
 }
 
 func groupOf(g *digest.Group) group {
-	return group{text.Valid(g.Name), len(g.Files), figuresOf(&g.Usage)}
+	return group{text.Valid(g.Name), g.Count, figuresOf(&g.Usage)}
 }
 
 type file struct {
-	File string `json:"file"`
+	File        string `json:"file"`
+	FoldedFiles int64  `json:"folded_files,omitzero"`
 	storage
 	usage
 }
 
 func fileOf(f *digest.File) file {
-	return file{text.Valid(f.Name), storage{text.Valid(f.Mount), text.Valid(f.FSType)}, usageOf(&f.Usage)}
+	return file{text.Valid(f.Name), f.FoldedFiles, storage{text.Valid(f.Mount), text.Valid(f.FSType)}, usageOf(&f.Usage)}
 }
 
 type dataset struct {

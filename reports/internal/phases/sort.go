@@ -58,17 +58,22 @@ func (b byPhase) sort(part *profile.Part) *profile.Part {
 		if rank == nil {
 			continue
 		}
-		sorted := profile.Process{Job: process.Job, Rank: process.Rank, Rows: make([]profile.Row, 0, 2*len(process.Rows))}
-		for _, row := range process.Rows {
-			row.Path, row.File, row.Object = s.move(row.Path, phaseOf(&row, rank, shift)), 0, 0
-			parent := s.to.Paths[row.Path].Parent
-			if s.function(row.Path).Layer == layer {
+		sorted, index := profile.Process{Job: process.Job, Rank: process.Rank}, map[int32]int{}
+		add := func(path int32, row *profile.Row) {
+			if _, seen := index[path]; !seen {
+				index[path], sorted.Rows = len(sorted.Rows), append(sorted.Rows, profile.Row{Path: path})
+			}
+			sorted.Rows[index[path]].Add(row)
+		}
+		for row := range process.AllRows() {
+			path := s.move(row.Path, phaseOf(row, rank, shift))
+			if s.function(path).Layer == layer {
 				continue
 			}
-			sorted.Rows = append(sorted.Rows, row)
+			add(path, row)
+			parent := s.to.Paths[path].Parent
 			if parent != profile.NoPath && slices.Contains([]string{layer, profile.LayerRegion}, s.function(parent).Layer) {
-				row.Path = s.add(parent, subtotal)
-				sorted.Rows = append(sorted.Rows, row)
+				add(s.add(parent, subtotal), row)
 			}
 		}
 		s.to.Processes = append(s.to.Processes, sorted)

@@ -31,6 +31,14 @@ type builder struct {
 	digest    *digest.Digest
 	stacks    map[*digest.Path][]*pprof.Location
 	locations map[string]*pprof.Location
+	// samples holds those of the current process, so that the rows of folded names share one.
+	process *profile.Process
+	samples map[sampleKey]*pprof.Sample
+}
+
+type sampleKey struct {
+	call                             *digest.Call
+	estimated, untimed, unknownSizes bool
 }
 
 func newBuilder(d *digest.Digest) *builder {
@@ -58,10 +66,19 @@ func (b *builder) addRow(row *digest.Row) {
 	if path.Op == profile.OpSend && path.Ancestor(isCall) == nil {
 		sent = row.Bytes
 	}
-	sample := &pprof.Sample{
-		Location: b.stack(path), Label: b.labels(row),
-		Value: []int64{row.SelfTime, row.Calls, moved.Read + moved.Written, sent},
+	values := []int64{row.SelfTime, row.Calls, moved.Read + moved.Written, sent}
+	if row.Process != b.process {
+		b.process, b.samples = row.Process, map[sampleKey]*pprof.Sample{}
 	}
+	key := sampleKey{row.Call, row.Estimated, row.Untimed, row.UnknownSizes > 0}
+	if sample := b.samples[key]; sample != nil {
+		for i, value := range values {
+			sample.Value[i] += value
+		}
+		return
+	}
+	sample := &pprof.Sample{Location: b.stack(path), Label: b.labels(row), Value: values}
+	b.samples[key] = sample
 	if row.Rank != nil {
 		// Without a unit, pprof would drop the label of rank 0.
 		sample.NumLabel = map[string][]int64{"rank": {int64(row.Rank.Rank)}}
@@ -86,8 +103,8 @@ func (b *builder) labels(row *digest.Row) map[string][]string {
 		}
 	}
 	add("host", part.Host)
-	add("file", part.Files[row.File].Name)
-	add("object", part.Objects[row.Object])
+	add("file", row.Call.File)
+	add("object", row.Call.Object)
 	if row.Rank == nil {
 		add("program", process.Program)
 	} else if len(b.digest.Jobs) > 1 {

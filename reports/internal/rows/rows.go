@@ -90,26 +90,30 @@ func resolve(part *profile.Part) *tables {
 	return t
 }
 
-// Calls yields the rows that have calls, by path, file and object.
+// Calls yields the rows that have calls, by path, file and object. The packed rows of a very large process follow
+// as they are stored, since sorting them would take seven times their memory.
 func (p Process) Calls() iter.Seq[Row] {
 	return func(yield func(Row) bool) {
 		t := p.tables
-		var sorted []*profile.Row
+		sorted := make([]*profile.Row, len(p.Rows))
 		for i := range p.Rows {
-			if p.Rows[i].Calls > 0 {
-				sorted = append(sorted, &p.Rows[i])
-			}
+			sorted[i] = &p.Rows[i]
 		}
 		slices.SortStableFunc(sorted, func(a, b *profile.Row) int {
 			return cmp.Or(slices.Compare(t.paths[a.Path], t.paths[b.Path]),
 				cmp.Compare(t.files[a.File].Name, t.files[b.File].Name), cmp.Compare(t.objects[a.Object], t.objects[b.Object]))
 		})
-		for _, row := range sorted {
+		visit := func(row *profile.Row) bool {
 			counters := digest.CountersOf(t.part, row, p.Shift)
-			if !yield(Row{t.paths[row.Path], t.functions[row.Path], t.files[row.File], t.objects[row.Object], counters}) {
+			return row.Calls == 0 ||
+				yield(Row{t.paths[row.Path], t.functions[row.Path], t.files[row.File], t.objects[row.Object], counters})
+		}
+		for _, row := range sorted {
+			if !visit(row) {
 				return
 			}
 		}
+		(&profile.Process{Packed: p.Packed}).AllRows()(visit)
 	}
 }
 

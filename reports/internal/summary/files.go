@@ -15,7 +15,12 @@ func files(p *page.Page) string {
 		return ""
 	}
 	shown := map[string]*digest.Group{}
+	var count, all int64
+	for _, group := range p.Groups() {
+		all += group.Count
+	}
 	for _, group := range top {
+		count += group.Count
 		for _, file := range group.Files {
 			shown[file.Name] = group
 		}
@@ -23,19 +28,19 @@ func files(p *page.Page) string {
 	var datasets []*digest.Dataset
 	for _, dataset := range p.Datasets {
 		group := shown[dataset.File]
-		if len(datasets) < mostDatasets && dataset.Reads+dataset.Writes > 0 && group != nil && len(group.Files) == 1 {
+		if len(datasets) < mostDatasets && dataset.Reads+dataset.Writes > 0 && group != nil && group.Count == 1 {
 			datasets = append(datasets, dataset)
 		}
 	}
-	title := "Files" + some(len(shown), len(p.Files))
+	title := "Files" + some(count, all)
 	if len(datasets) > 0 {
 		title += ", datasets" + some(len(datasets), len(p.Datasets))
 	}
 	table := &text.Table{Fit: fitName}
 	table.Add(title, "files", "read", "written", "busy", "bandwidth")
 	for _, group := range top {
-		if len(group.Files) > 1 {
-			table.Add(group.Name, usageCells(text.Count(len(group.Files)), &group.Usage)...)
+		if group.Count > 1 {
+			table.Add(group.Name, usageCells(text.Count(group.Count), &group.Usage)...)
 			continue
 		}
 		table.Add(group.Files[0].Name, usageCells("", &group.Usage)...)
@@ -74,7 +79,7 @@ func topGroups(groups []*digest.Group) (top []*digest.Group) {
 	return top
 }
 
-func some(shown, all int) string {
+func some[N int | int64](shown, all N) string {
 	if shown == all {
 		return ""
 	}
