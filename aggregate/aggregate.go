@@ -21,6 +21,8 @@ type Options struct {
 	Skipped func(fault error)
 	// Progress, if set, is a terminal on which long work is shown.
 	Progress io.Writer
+	// Packs leaves the rows of large parts packed, for a reader that uses Process.AllRows.
+	Packs bool
 }
 
 // Open returns the profile of the given files, and of the *.iotrace files in the
@@ -85,7 +87,7 @@ func open(paths []string, options Options) (*profile.Set, error) {
 }
 
 func gather(files []string, options Options) (*profile.Set, error) {
-	set := new(profile.Set)
+	set := &profile.Set{Packs: options.Packs}
 	progress := newProgress(options.Progress)
 	defer progress.clear()
 	var faults []error

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"iotrace/aggregate"
 	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/input"
 	"iotrace/cmd/internal/run"
@@ -48,7 +47,7 @@ BEFORE and AFTER are each a profile, or a folder of one run's parts.`,
 		}
 		options.Skipped = func(fault error) { command.PrintErrln("iotrace: skipped", fault) }
 		for i, path := range paths {
-			if runs[i], err = aggregate.Open([]string{path}, *options); err != nil {
+			if runs[i], err = openForReport([]string{path}, *options); err != nil {
 				return err
 			}
 		}

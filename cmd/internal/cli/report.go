@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
@@ -80,7 +81,7 @@ func (r *reportFlags) run(command *cobra.Command, paths []string) error {
 		return errors.New("report needs a profile: run iotrace report PROFILE")
 	}
 	r.input.Skipped = func(fault error) { command.PrintErrln("iotrace: skipped", fault) }
-	whole, err := aggregate.Open(paths, *r.input)
+	whole, err := openForReport(paths, *r.input)
 	if err != nil {
 		return err
 	}
@@ -93,6 +94,13 @@ func (r *reportFlags) run(command *cobra.Command, paths []string) error {
 	}
 	write := func(w io.Writer) error { return reports.Write(w, p, r.format, reports.Options{}) }
 	return writeOutput(command, r.output, write, whole)
+}
+
+// openForReport trades some speed for memory, since a report may be made on a node that a job has filled.
+func openForReport(paths []string, options aggregate.Options) (profile.Profile, error) {
+	debug.SetGCPercent(30)
+	options.Packs = true
+	return aggregate.Open(paths, options)
 }
 
 // writeOutput writes a report about some profiles to where -o says.

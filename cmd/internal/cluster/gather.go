@@ -168,7 +168,7 @@ func (p *Plan) Merge(output *session.Session, ownPart string) (open func() (prof
 	if _, err := os.Stat(ownPart); err == nil {
 		inputs = append(inputs, ownPart) // It may have been rescued to another folder.
 	}
-	options := aggregate.Options{Progress: terminal.Progress()}
+	options := aggregate.Options{Progress: terminal.Progress(), Packs: true}
 	if fault = output.Merge(inputs, options); fault != nil {
 		var damage error
 		options.SkipDamaged = true
