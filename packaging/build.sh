@@ -23,7 +23,7 @@ gzip -9n "$stage"/share/man/man1/*
 install -Dm644 -t "$stage/lib/systemd/system" packaging/iotrace.service
 install -Dm755 -t "$stage/share/iotrace/slurm" packaging/slurm/*
 find . -maxdepth 1 -name '*.md' -exec install -Dm644 -t "$docs" {} +
-install -Dm644 -t "$docs/docs" docs/*.md
+find docs -type f -exec install -Dm644 {} "$docs/{}" \;
 install -Dm644 LICENSE "$docs/copyright"
 install -Dm644 -t "$docs/licenses" LICENSES/*
 

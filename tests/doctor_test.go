@@ -52,7 +52,7 @@ func TestDoctorTriesTheServiceAndReadsPrograms(t *testing.T) {
 	}
 	program := n.install(harness.MPICH.Compile(t, checkpointSource))
 	stripped := n.install(harness.Serial.Compile(t, "programs/variants.c", harness.Args(harness.StaticHDF5("serial"), "-s")...))
-	expectDiagnosis(t, diagnose(program, stripped, "true"), 0,
+	expectDiagnosis(t, diagnose(program, stripped, "true", n.iotrace), 0, "is statically linked",
 		"no privilege", "ok service "+n.socket+" counted 100 of 100 calls",
 		"libhdf5_mpich.so", "(MPICH)", "warn library "+stripped, "true starts without HDF5")
 

@@ -61,6 +61,7 @@ stderr and the profile to a file. The exit status is the command's.`,
 	flags.StringVar(&settings.Merge, "merge", "files", "gather the nodes' parts through `HOW`: files in a shared folder, or mpi")
 	flags.BoolVar(&settings.RequireAll, "require-all", false, "fail the job on a node that cannot be traced")
 	flags.BoolVar(&settings.LocalOnly, "local-only", false, "trace only this command's own descendants, and change no launch")
+	flags.Lookup("engine").Hidden = false
 	flags.SetInterspersed(false)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if len(args) == 0 {

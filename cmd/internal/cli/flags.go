@@ -40,9 +40,11 @@ func addTraceFlags(command *cobra.Command) *run.Settings {
 	return s
 }
 
+// addEngineFlag hides the flag, as only the command that starts a job has a choice.
 func addEngineFlag(flags *pflag.FlagSet, engine *string) {
 	flags.StringVar(engine, "engine", "", "trace with `ENGINE`: bpf, inprocess, or auto for bpf where that is allowed "+
 		"(default: $"+run.EngineVariable+" or auto)")
+	flags.Lookup("engine").Hidden = true
 }
 
 func addSocketFlag(flags *pflag.FlagSet, path *string) {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"iotrace/cmd/internal/job"
 	"iotrace/internal/launchers"
 )
@@ -22,7 +24,12 @@ func (p *Plan) MakeShims(env []string) (folder string, shimmed []string, err err
 	if err != nil {
 		return "", env, err
 	}
-	if folder, err = os.MkdirTemp("", "iotrace-launchers-"); err != nil {
+	var disk unix.Statfs_t
+	parent := os.TempDir()
+	if unix.Statfs(parent, &disk) == nil && disk.Flags&unix.ST_NOEXEC != 0 {
+		parent = p.Folder
+	}
+	if folder, err = os.MkdirTemp(parent, "iotrace-launchers-"); err != nil {
 		return "", env, err
 	}
 	// The kernel takes no long or quoted name of an interpreter.

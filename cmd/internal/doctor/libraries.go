@@ -56,6 +56,11 @@ func Program(name string, report func(Result)) {
 		return
 	}
 	defer program.Close()
+	hasLoader := slices.ContainsFunc(program.Progs, func(segment *elf.Prog) bool { return segment.Type == elf.PT_INTERP })
+	if sonames, _ := program.DynString(elf.DT_SONAME); !hasLoader && program.Entry != 0 && len(sonames) == 0 {
+		report(Result{Warned, "program", path + " is statically linked, so only the bpf engine can trace it",
+			"Use sudo or the node service, or link it dynamically."})
+	}
 	libraries := symbols.Dependencies(path, os.Environ())
 	needed, _ := program.ImportedLibraries() // The scan reports a damaged file.
 	missing := slices.DeleteFunc(needed, func(name string) bool {

@@ -3,6 +3,8 @@ package simgrid_test
 import (
 	"io"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -237,5 +239,20 @@ func BenchmarkFiveMillionMessageCalls(b *testing.B) {
 		if err := simgrid.Write(io.Discard, profile.Of(part), b.TempDir()); err != nil {
 			b.Fatal(err)
 		}
+	}
+}
+
+func TestOnlyAnEarlierExportIsReplaced(t *testing.T) {
+	folder, p := t.TempDir(), sample.Profile(job([]call{message("MPI_Send", 0, 1, 8, 0)}))
+	for range 2 {
+		if err := simgrid.Write(io.Discard, p, filepath.Join(folder, "again")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	own := filepath.Join(folder, "platform.xml")
+	_ = os.WriteFile(own, []byte("mine"), 0o600)
+	err := simgrid.Write(io.Discard, p, folder)
+	if kept, _ := os.ReadFile(own); err == nil || string(kept) != "mine" {
+		t.Errorf("got %v, and the file holds %q", err, kept)
 	}
 }
