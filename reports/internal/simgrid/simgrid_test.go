@@ -249,7 +249,7 @@ func TestOnlyAnEarlierExportIsReplaced(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	own := filepath.Join(folder, "platform.xml")
+	own := filepath.Join(folder, "notes.txt")
 	_ = os.WriteFile(own, []byte("mine"), 0o600)
 	err := simgrid.Write(io.Discard, p, folder)
 	if kept, _ := os.ReadFile(own); err == nil || string(kept) != "mine" {
