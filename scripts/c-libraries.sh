@@ -6,7 +6,7 @@ dir=${1:?usage: c-libraries.sh DIR}
 
 for version in 2.17 2.28 2.34 2.39; do
     [ -e "$dir/glibc-$version/root" ] && continue
-    micromamba create --quiet --yes --prefix "$dir/glibc-$version" --override-channels --channel conda-forge "sysroot_linux-64=$version"
+    micromamba create --quiet --yes --prefix "$dir/glibc-$version" --override-channels --channel conda-forge "sysroot_linux-64=$version" libgcc
     ln -s x86_64-conda-linux-gnu/sysroot "$dir/glibc-$version/root"
 done
 for release in trixie sid; do

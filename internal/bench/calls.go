@@ -17,9 +17,10 @@ func (l *lab) measureSmallWrites() error {
 		return err
 	}
 	base := results[bare.name].step
-	if own, empty := results["iotrace"].step, results["floor"].step; own != nil && empty != nil {
+	if own, empty := results["bpf"].step, results["floor"].step; own != nil && empty != nil {
 		l.atMost(1.15, "Added time per call, in floors", own.minus(base).over(empty.minus(base)))
 	}
+	l.againstDarshan(0.6, "In process, added time per call against Darshan's", results, true)
 	if own, other := results["two-layers"].whole, results["bpftrace"].whole; own != nil && other != nil {
 		l.atMost(1, "Whole job of 4 KiB writes on two layers, against bpftrace", own.over(other))
 	}
@@ -37,7 +38,7 @@ func (l *lab) measureTraps() error {
 	var runs [2]float64
 	for i := range runs {
 		w.steps = (i + 1) * smallWrites.steps
-		tracer, err := l.hold(traced("iotrace", w.layers), w.job(l)...)
+		tracer, err := l.hold(traced("bpf", w.layers), w.job(l)...)
 		if err != nil {
 			return err
 		}
@@ -59,13 +60,13 @@ func (l *lab) measureCrowd() error {
 			return v.wrap(slices.Concat([]string{"./crowd", fmt.Sprint(processes - 1)}, job))
 		}}
 	}
-	own := smallWrites.exact(l, "iotrace", defaultLayers)
+	own := smallWrites.exact(l, "bpf", defaultLayers)
 	variants := []variant{among(1, bare), among(1, own), among(128, own), among(128, bare)}
 	results, err := l.compare(pick(l.quick, 2, 5), smallWrites.job(l), variants...)
 	if err != nil {
 		return err
 	}
-	alone, crowded := results["iotrace1"].step.minus(results["bare1"].step), results["iotrace128"].step.minus(results["bare128"].step)
+	alone, crowded := results["bpf1"].step.minus(results["bare1"].step), results["bpf128"].step.minus(results["bare128"].step)
 	fmt.Printf("Added ns per H5Dwrite: %v with 1 process, %v with 128\n", alone, crowded)
 	l.atMost(10, "Cost per call with 128 processes, % above 1", crowded.percentAbove(alone))
 	return nil
@@ -73,7 +74,7 @@ func (l *lab) measureCrowd() error {
 
 // measureBystander times a process that the tracer did not start.
 func (l *lab) measureBystander() error {
-	variants := []variant{bare, floor(defaultLayers), traced("iotrace", defaultLayers)}
+	variants := []variant{bare, floor(defaultLayers), traced("bpf", defaultLayers)}
 	times := make([]series, len(variants))
 	err := interleave(cmp.Or(l.rounds, pick(l.quick, 3, 7)), len(variants), func(trial int) error {
 		tracer, err := l.hold(variants[trial], "true")

@@ -15,14 +15,15 @@ func (l *lab) measureStartAndStop() error {
 	if err := l.compile(testenv.Path("testdata", "bench", "crowd.c"), "everything", "-lnetcdf_mpi", "-lpnetcdf"); err != nil {
 		return err
 	}
-	variants := []variant{bare, traced("default", defaultLayers), traced("all", strings.Join(catalog.Layers(), ","))}
-	results, err := l.compare(pick(l.quick, 3, 7), []string{"./everything"}, variants...)
+	variants := []variant{bare, traced("default", defaultLayers), traced("all", strings.Join(catalog.Layers(), ",")), inProcess(defaultLayers)}
+	results, err := l.compare(pick(l.quick, 3, 21), []string{"./everything"}, variants...)
 	if err != nil {
 		return err
 	}
 	base := results[bare.name].whole
 	fmt.Println("Added seconds with the default layers:", results["default"].whole.minus(base))
 	l.atMost(0.3, "Seconds to start and stop, all layers", results["all"].whole.minus(base))
+	l.atMost(0.05, "In process, seconds to start and stop", results[inProcessName].whole.minus(base))
 	return nil
 }
 
@@ -31,13 +32,13 @@ func (w workload) measureLong(l *lab) error {
 	if err != nil {
 		return err
 	}
-	variants := []variant{bare, w.exact(l, "iotrace", w.layers)}
+	variants := []variant{bare, w.exact(l, "bpf", w.layers)}
 	results, err := l.compare(pick(l.quick, 1, 2), w.job(l), variants...)
 	if err != nil {
 		return err
 	}
 	what := pick(w.bytes > 0, "Whole job of 16 MiB writes, % above bare", "Whole computing job, % above bare")
-	defer l.atMost(2, what, results["iotrace"].whole.percentAbove(results[bare.name].whole))
+	defer l.atMost(2, what, results["bpf"].whole.percentAbove(results[bare.name].whole))
 	return printTable(variants, results)
 }
 

@@ -24,6 +24,8 @@ type lab struct {
 	soakTime      time.Duration
 	only          []string
 	darshan, dir  string
+	// pace reads the nanoseconds of a step from a job's output.
+	pace func(output string) float64
 
 	verdicts []string
 	missed   bool

@@ -1,4 +1,4 @@
-// Bench measures what tracing costs, and judges it against the targets in docs/overhead.md.
+// Bench measures what tracing costs, and judges it against the targets in docs/internals/benchmarks.md.
 package main
 
 import (
@@ -20,12 +20,15 @@ type measurement struct {
 const soakName = "soak"
 
 var measurements = []measurement{
-	{"small-writes", "4 KiB writes, against the floor and bpftrace", (*lab).measureSmallWrites},
+	{"small-writes", "4 KiB writes, against the floor, bpftrace and Darshan", (*lab).measureSmallWrites},
 	{"1m-writes", "1 MiB writes", mediumWrites.measure},
 	{"16m-writes", "16 MiB writes", largeWrites.measure},
-	{"metadata", "groups and attributes", metadata.measure},
-	{"ping-pong", "8-byte messages, with the mpi layer", pingPong.measure},
+	{"metadata", "groups and attributes", (*lab).measureMetadata},
+	{"ping-pong", "8-byte messages, with the mpi layer", (*lab).measurePingPong},
 	{"compute", "an application that mostly computes", compute.measure},
+	{"peers", "IOR with 4 KiB transfers, and mdtest, in process and under Darshan", (*lab).measurePeers},
+	{"scaling", "a call's cost in process with 16 threads and 128 ranks", (*lab).measureScaling},
+	{"rank-memory", "the memory that the in-process engine adds to a rank", (*lab).measureRankMemory},
 	{"traps", "traps per small H5Dwrite", (*lab).measureTraps},
 	{"start-stop", "start and stop with the full catalog", (*lab).measureStartAndStop},
 	{"crowd", "a call's cost with 128 traced processes against 1", (*lab).measureCrowd},
@@ -42,12 +45,12 @@ var measurements = []measurement{
 
 func main() {
 	log.SetFlags(0)
-	l := &lab{darshan: os.Getenv("DARSHAN_LIB")}
+	l := &lab{darshan: os.Getenv("DARSHAN_LIB"), pace: firstNumber}
 	flag.BoolVar(&l.quick, "quick", false, "make short runs, which show a trend but do not test the targets as stated")
 	flag.IntVar(&l.rounds, "rounds", 0, "run each variant `N` times (default: each measurement's own number)")
 	flag.IntVar(&l.ranks, "ranks", 1, "run the writing and computing workloads on `N` ranks")
 	flag.DurationVar(&l.soakTime, "soak", 10*time.Minute, "the length of the soak")
-	flag.Func("variants", "compare only this `list` in the workloads' tables, as in bare,floor,iotrace", func(list string) error {
+	flag.Func("variants", "compare only this `list` in the workloads' tables, as in bare,bpf,inprocess", func(list string) error {
 		l.only = strings.Split(list, ",")
 		return nil
 	})

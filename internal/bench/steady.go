@@ -14,10 +14,10 @@ type steadyRun struct {
 	report  report
 }
 
-func (l *lab) runSteadily(ranks int, length, pause time.Duration) (run steadyRun, err error) {
+func (l *lab) runSteadily(v variant, ranks int, length, pause time.Duration) (run steadyRun, err error) {
 	const samples = 40
 	seconds := max(1, int(length.Seconds()))
-	tracer, err := l.start(traced("iotrace", defaultLayers).wrap(launch(ranks, "steady", seconds+1, int(pause.Microseconds())))...)
+	tracer, err := l.start(v.wrap(launch(ranks, "steady", seconds+1, int(pause.Microseconds())))...)
 	if err != nil {
 		return run, err
 	}
@@ -58,7 +58,7 @@ func (l *lab) judgeTotals(what string, run steadyRun) {
 }
 
 func (l *lab) measureMemory() error {
-	run, err := l.runSteadily(128, pick(l.quick, 4*time.Second, 32*time.Second), 20*time.Millisecond)
+	run, err := l.runSteadily(traced("bpf", defaultLayers), 128, pick(l.quick, 4*time.Second, 32*time.Second), 20*time.Millisecond)
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (l *lab) measureMemory() error {
 
 // measureCPU spans two of the periodic snapshots.
 func (l *lab) measureCPU() error {
-	run, err := l.runSteadily(2, pick(l.quick, 4*time.Second, 20*time.Second), 0)
+	run, err := l.runSteadily(traced("bpf", defaultLayers), 2, pick(l.quick, 4*time.Second, 20*time.Second), 0)
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (l *lab) measureCPU() error {
 }
 
 func (l *lab) soak() error {
-	run, err := l.runSteadily(2, l.soakTime, 0)
+	run, err := l.runSteadily(traced("bpf", defaultLayers), 2, l.soakTime, 0)
 	if err != nil {
 		return err
 	}

@@ -18,13 +18,19 @@ type footprint struct {
 	at                 time.Time
 	cpu                time.Duration
 	userMB, inKernelMB float64
+	// jobMB is that of the traced processes.
+	jobMB float64
 }
 
 func footprintOf(tracer int) (footprint, error) {
 	used := footprint{at: time.Now()}
-	own, jobThreads, err := family(tracer)
+	own, job, jobThreads, err := family(tracer)
 	if err != nil {
 		return used, err
+	}
+	for _, process := range job {
+		memory, _ := process.ProcSMapsRollup() // One that has ended has none.
+		used.jobMB += float64(memory.Pss) / 1e6
 	}
 	for _, process := range own {
 		memory, err := process.ProcSMapsRollup()
@@ -54,10 +60,10 @@ func footprintOf(tracer int) (footprint, error) {
 }
 
 // family tells the tracer and the helpers that run its binary from the job's processes.
-func family(tracer int) (own []procfs.Proc, jobThreads int, err error) {
+func family(tracer int) (own, job []procfs.Proc, jobThreads int, err error) {
 	binary, err := os.Stat(fmt.Sprintf("/proc/%d/exe", tracer))
 	if err != nil {
-		return nil, 0, err
+		return nil, nil, 0, err
 	}
 	all, err := procfs.AllProcs()
 	children, stats := map[int][]procfs.Proc{}, map[int]procfs.ProcStat{}
@@ -73,10 +79,10 @@ func family(tracer int) (own []procfs.Proc, jobThreads int, err error) {
 		if program, err := os.Stat(fmt.Sprintf("/proc/%d/exe", queue[0].PID)); err == nil && os.SameFile(program, binary) {
 			own = append(own, queue[0])
 		} else {
-			jobThreads += stats[queue[0].PID].NumThreads
+			job, jobThreads = append(job, queue[0]), jobThreads+stats[queue[0].PID].NumThreads
 		}
 	}
-	return own, jobThreads, err
+	return own, job, jobThreads, err
 }
 
 // descriptors returns the numbers that the kernel shows for each BPF map and program of a process.

@@ -35,7 +35,7 @@ func floor(layers string) variant { return prefixed("floor", floorPath, layers) 
 
 // traced prints its summary, as that is part of the cost.
 func traced(name, layers string, flags ...string) variant {
-	return prefixed(name, slices.Concat([]string{iotracePath, "--layers", layers, "-o", profileName}, flags, []string{"--"})...)
+	return prefixed(name, slices.Concat([]string{iotracePath, "--engine", "bpf", "--layers", layers, "-o", profileName}, flags, []string{"--"})...)
 }
 
 func (v variant) checking(check func(output string) error) variant {
@@ -74,7 +74,7 @@ func (l *lab) compare(rounds int, job []string, variants ...variant) (map[string
 		if err == nil && v.check != nil {
 			err = v.check(output)
 		}
-		results[v.name] = timings{append(results[v.name].step, firstNumber(output)), append(results[v.name].whole, whole)}
+		results[v.name] = timings{append(results[v.name].step, l.pace(output)), append(results[v.name].whole, whole)}
 		return errors.Join(err, l.tidy())
 	})
 }

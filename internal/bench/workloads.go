@@ -28,15 +28,19 @@ var (
 	mediumWrites = workload{program: "small_writes", steps: 1500, bytes: 1 << 20, layers: defaultLayers, functions: writing}
 	largeWrites  = workload{program: "small_writes", steps: 80, bytes: 16 << 20, layers: defaultLayers, functions: writing}
 	compute      = workload{program: "compute", steps: 25, layers: defaultLayers, functions: writing}
-	pingPong     = workload{program: "ping_pong", steps: 20_000, ranks: 2, layers: defaultLayers + ",mpi", functions: []string{"MPI_Send", "MPI_Recv"}}
+	pingPong     = workload{program: "ping_pong", steps: 200_000, ranks: 2, layers: defaultLayers + ",mpi", functions: []string{"MPI_Send", "MPI_Recv"}}
 	metadata     = workload{
 		program: "metadata", steps: 2000, layers: defaultLayers,
 		functions: []string{"H5Awrite", "H5Acreate2", "H5Aclose", "H5Gcreate2", "H5Gclose", "H5Fclose", "MPI_File_write_at"},
 	}
 )
 
+func launcher(ranks int) []string {
+	return []string{"mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", strconv.Itoa(ranks)}
+}
+
 func launch(ranks int, program string, args ...int) []string {
-	job := []string{"mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", strconv.Itoa(ranks), "./" + program, dataName}
+	job := append(launcher(ranks), "./"+program, dataName)
 	for _, arg := range args {
 		job = append(job, strconv.Itoa(arg))
 	}
@@ -74,7 +78,8 @@ func (w workload) measure(l *lab) error {
 // table compares all the tools.
 func (w workload) table(l *lab, rounds int, more ...variant) (map[string]timings, error) {
 	variants := slices.Concat([]variant{
-		bare, floor(w.layers), w.exact(l, "iotrace", w.layers), w.exact(l, "events", w.layers, "--events"),
+		bare, floor(w.layers), w.exact(l, "bpf", w.layers), w.exact(l, "events", w.layers, "--events"),
+		w.exactInProcess(l),
 	}, more, []variant{l.underBpftrace(w.functions)})
 	if l.darshan != "" {
 		variants = append(variants, l.underDarshan())

@@ -40,7 +40,8 @@ func (r *Reader) SyscallHooks(text elffile.Range, around func(uint64) elffile.Ra
 		if bytes.HasSuffix(code[:at-1], []byte(loadsSigreturn)) {
 			continue
 		}
-		function := around(text.Start + uint64(at-1))
+		first := text.Start + uint64(at-1)
+		function := around(first)
 		own, targets, err := r.branchTargets(function)
 		if err != nil {
 			continue // The bytes were data.
@@ -48,7 +49,7 @@ func (r *Reader) SyscallHooks(text elffile.Range, around func(uint64) elffile.Ra
 		at = max(at, int(function.End-text.Start))
 		previous := UnknownSyscall
 		for index, i := range own.instructions {
-			if !bytes.Equal(own.bytes(i), r.syscallInstruction()) || cancellable.Contains(i.address) {
+			if i.address < first || !bytes.Equal(own.bytes(i), r.syscallInstruction()) || cancellable.Contains(i.address) {
 				continue
 			}
 			number := r.syscallNumber(own, index, targets)

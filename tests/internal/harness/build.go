@@ -25,6 +25,9 @@ func Main(m *testing.M) int {
 		panic(err)
 	}
 	defer os.RemoveAll(buildDir)
+	if err := prepareEngine(); err != nil {
+		panic(err)
+	}
 	return m.Run()
 }
 
@@ -60,6 +63,9 @@ func (s Stack) Compile(t testing.TB, source string, flags ...string) string {
 	testenv.RequireTools(t, compiler[0])
 	return buildOnce(t, fmt.Sprint(compiler, s.HDF5, source, flags), func() (string, error) {
 		dir, err := os.MkdirTemp(buildDir, "") //nolint:usetesting // The program outlives this test.
+		if err == nil {
+			err = os.Chmod(dir, 0o755)
+		}
 		if err != nil {
 			return "", err
 		}

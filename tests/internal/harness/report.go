@@ -65,12 +65,16 @@ type Trace struct {
 }
 
 // Tracer prepares `iotrace -o ProfileName ARGS`, where the arguments are flags, "--" and a command.
+// The in-process engine runs without privilege.
 func (w Workspace) Tracer(args ...any) *Process {
 	w.t.Helper()
-	testenv.RequireRoot(w.t)
 	p := w.Command(Iotrace(w.t), "-o", ProfileName, Args(args...))
 	// Under `sudo go test` the job would run as a user who cannot write the workspace.
 	p.Env = slices.DeleteFunc(p.Env, func(variable string) bool { return strings.HasPrefix(variable, "SUDO_") })
+	if *Engine == InProcess {
+		return w.AsOrdinaryUser(p)
+	}
+	testenv.RequireRoot(w.t)
 	return p
 }
 
