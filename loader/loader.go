@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"iotrace/aggregate/profile"
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/ledger"
@@ -32,6 +34,9 @@ func New(options Options) (*Tracer, error) {
 	}
 	if options.AsUser == nil {
 		options.AsUser = func(work func()) { work() }
+	}
+	if err := checkDescriptors(); err != nil {
+		return nil, err
 	}
 	tables, err := engine.NewTables(options.Layers, options.Regions)
 	if err != nil {
@@ -149,3 +154,13 @@ func (t *Tracer) Finish() *profile.Part {
 
 // Close detaches from all processes, and leaves them running.
 func (t *Tracer) Close() error { return t.close() }
+
+// checkDescriptors comes first, as loading without descriptors fails with errors that blame the kernel.
+func checkDescriptors() error {
+	const fewest = 100
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err == nil && limit.Max < fewest {
+		return fmt.Errorf("tracing needs %d open files, and the hard limit is %d; raise ulimit -n", fewest, limit.Max)
+	}
+	return nil
+}

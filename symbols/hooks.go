@@ -3,6 +3,7 @@ package symbols
 import (
 	"cmp"
 	"debug/elf"
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -14,10 +15,6 @@ import (
 // addHook is add for an engine inside the process.
 func (s *scan) addHook(probe Probe, function elffile.Range, isGo bool) {
 	name := cmp.Or(probe.Region, probe.Symbol)
-	if isGo {
-		s.warn("%q is Go code, whose stacks move, so only the bpf engine can trace it", name)
-		return
-	}
 	if s.plan.LoaderIsLibc && probe.Function >= 0 && familyOf(probe.Symbol) == stdio {
 		if !slices.Contains(s.plan.Warnings, muslWarning) {
 			s.warn(muslWarning)
@@ -25,17 +22,18 @@ func (s *scan) addHook(probe Probe, function elffile.Range, isGo bool) {
 		return
 	}
 	hook, err := s.code.EntryHook(function)
-	if err == nil {
+	if isGo {
+		err = errors.New("it is Go code, whose stacks move")
+	} else if err == nil {
 		err = s.patches().add(s.file, patch{Hook: hook, probe: len(s.plan.Probes)})
 	}
 	if err != nil {
 		s.warn("%q cannot be patched (%v), so its calls are not counted; use the bpf engine", name, err)
-		return
-	}
-	if probe.Function < 0 && s.code.Loops(function, hook.Start) {
+	} else if probe.Address = hook.Start; probe.Function < 0 && s.code.Loops(function, hook.Start) {
 		s.warn("%q loops back to its first instruction, so each turn counts as a call; choose its caller as the region", name)
 	}
-	probe.Address, s.starts[function.Start] = hook.Start, len(s.plan.Probes)
+	// It is listed even without a patch, as its pattern did match.
+	s.starts[function.Start] = len(s.plan.Probes)
 	s.plan.Probes = append(s.plan.Probes, probe)
 }
 

@@ -104,11 +104,11 @@ static void calibrate(u64 cookie) {
     tls.first = tls.current = 0;
 }
 
-/* Where a program was started as `ld.so ./app`, the kernel knows only the loader, which then has no base. */
-static const char *program_name(const u64 *auxiliary, char **arguments) {
+/* The kernel gives the dynamic loader a base, unless the loader is itself the program. */
+static bool has_loader_base(const u64 *auxiliary) {
     enum { AT_BASE = 7 };
     while (auxiliary[0] && auxiliary[0] != AT_BASE) auxiliary += 2;
-    return auxiliary[0] && auxiliary[1] ? "/proc/self/exe" : arguments[0];
+    return auxiliary[0] && auxiliary[1];
 }
 
 /* The kernel lays a list's strings end to end. */
@@ -154,6 +154,6 @@ __attribute__((constructor)) static void start(int count UNUSED, char **argument
     if (welcome.world_size)
         set_handle(recorder->thread, HANDLES_NONE, GROUP_WORLD, &(struct handle){.number = welcome.world_size});
     end_recording(recorder);
-    mapped.program = program_name(auxiliary, arguments);
+    if (!has_loader_base(auxiliary)) mapped.loaded_program = arguments[0];
     patch_new_files();
 }

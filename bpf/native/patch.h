@@ -37,7 +37,8 @@ struct mapped_file {
 static struct {
     struct mapped_file *files;
     u64 count, room;
-    const char *program;
+    /* Set if the program was started as `ld.so ./app`, when the kernel knows only the loader. */
+    const char *loaded_program;
 } mapped;
 
 static struct mapped_file *find_mapped(const struct link_map *map, u64 likely_at) {
@@ -57,16 +58,20 @@ static struct mapped_file *find_mapped(const struct link_map *map, u64 likely_at
     return &mapped.files[mapped.count++];
 }
 
-/* The vDSO is no file. */
-static bool is_patchable(const struct link_map *map, bool is_program) {
-    const char *name = map->name;
-    while (*name && *name != '/') name++;
-    return map->dynamic != _DYNAMIC && (*name || is_program);
+INLINE struct link_maps *link_maps(void) { return &_dl_debug_addr ? _dl_debug_addr : &_r_debug; }
+
+/* Returns null for the vDSO, which is no file, and for this library. */
+static const char *file_name(const struct link_map *map) {
+    const char *kernels_program = "/proc/self/exe", *slash = map->name;
+    if (map == link_maps()->first) return mapped.loaded_program ?: kernels_program;
+    if (mapped.loaded_program && map->bias == link_maps()->loader_base) return kernels_program;
+    while (*slash && *slash != '/') slash++;
+    return *slash && map->dynamic != _DYNAMIC ? map->name : 0;
 }
 
 /* Brings the list of files up to date, and returns how many at its end are new. */
 static u64 list_files(void) {
-    struct link_maps *all = &_dl_debug_addr ? _dl_debug_addr : &_r_debug;
+    struct link_maps *all = link_maps();
     u64 position = 0, kept = 0, added = 0;
     for (struct link_maps *maps = all; maps; maps = maps->version >= 2 ? maps->next : 0) {
         for (struct link_map *map = maps->first; map; map = map->next) {
@@ -74,8 +79,7 @@ static u64 list_files(void) {
             if (map->dynamic == _DYNAMIC) map->name = (const char *)tracer.library_name;
             /* Each further namespace lists the dynamic loader again. */
             bool is_repeated = maps != all && map->bias == all->loader_base;
-            struct mapped_file *file =
-                !is_repeated && is_patchable(map, map == all->first) ? find_mapped(map, position++) : 0;
+            struct mapped_file *file = !is_repeated && file_name(map) ? find_mapped(map, position++) : 0;
             if (file) file->is_listed = true;
         }
     }
@@ -92,7 +96,7 @@ static u64 list_files(void) {
 }
 
 static void offer_file(struct conversation *talk, const struct mapped_file *file) {
-    const char *name = file == mapped.files ? mapped.program : file->map->name;
+    const char *name = file_name(file->map);
     s32 descriptor = sys(SYS_OPENAT, AT_FDCWD, name, O_CLOEXEC);
     struct loaded_file loaded = {file->map->bias, descriptor < 0 ? text_length(name) : 0};
     tell(talk, &loaded, sizeof loaded, descriptor < 0 ? -1 : descriptor);
@@ -123,17 +127,25 @@ static u64 hash_pages(const u64 *words, u64 size) {
     return hash | 1;
 }
 
-/* Returns 0 or an errno. Code that differs from its file holds someone else's breakpoints or jumps, and is left alone.
- */
-static s64 apply_patch(const struct patch *patch, u8 *content) {
-    enum { MOVE_TO_PLACE = 3 };
-    const struct run *runs = (struct run *)(content + sizeof(struct library));
-    for (u64 i = 0; i < patch->runs; i++) {
+/* Code that differs from its file holds someone else's breakpoints or jumps. The tracer is shown it, and decides. */
+static bool may_replace(struct conversation *talk, const struct run *runs, u64 count) {
+    for (u64 i = 0; i < count && !talk->failed; i++) {
         const struct run *run = &runs[i];
         if (!run->old_hash) continue;
-        bool is_there = is_readable(run->address) && is_readable(run->address + run->size - 1);
-        if (!is_there || hash_pages((u64 *)run->address, run->size) != run->old_hash) return EBUSY;
+        if (!is_readable(run->address) || !is_readable(run->address + run->size - 1)) return false;
+        if (hash_pages((u64 *)run->address, run->size) == run->old_hash) continue;
+        bool is_allowed = false;
+        tell(talk, &(struct outcome){.changed_run = i + 1}, sizeof(struct outcome), -1);
+        tell(talk, (void *)run->address, run->size, -1);
+        hear(talk, &is_allowed, sizeof is_allowed);
+        if (!is_allowed) return false;
     }
+    return !talk->failed;
+}
+
+/* Returns 0 or an errno. */
+static s64 apply_patch(const struct patch *patch, const struct run *runs, u8 *content) {
+    enum { MOVE_TO_PLACE = 3 };
     libraries[patch->library % MAX_LIBRARIES] = *(struct library *)content;
     u8 *code = content + patch->code_at;
     s64 result = sys(SYS_MPROTECT, code, patch->size - patch->code_at, PROT_READ | PROT_EXEC);
@@ -154,9 +166,11 @@ static void receive_patch(struct conversation *talk) {
         return report_trouble(TROUBLE_NO_MEMORY);
     }
     hear(talk, content, patch.size);
-    s64 fault = talk->failed ? EBUSY : apply_patch(&patch, content);
-    sys(SYS_MUNMAP, content, fault == EBUSY ? patch.size : patch.code_at);
-    tell(talk, &fault, sizeof fault, -1);
+    const struct run *runs = (struct run *)(content + sizeof(struct library));
+    bool applies = may_replace(talk, runs, patch.runs);
+    struct outcome outcome = {.error = applies ? apply_patch(&patch, runs, content) : EBUSY};
+    sys(SYS_MUNMAP, content, applies ? patch.code_at : patch.size);
+    tell(talk, &outcome, sizeof outcome, -1);
 }
 
 COLD void patch_new_files(void) {

@@ -86,6 +86,12 @@ type Run struct {
 	OldHash uint64
 }
 
+type Outcome struct {
+	_          structs.HostLayout
+	Error      uint64
+	ChangedRun uint64
+}
+
 type Tracer struct {
 	_              structs.HostLayout
 	Token          uint64

@@ -70,7 +70,7 @@ enum request_kind {
     REQUEST_EXEC_FAILED,
     REQUEST_KILLED,
     /* `count` files follow, as a `struct loaded_file` each. The tracer answers each with a `struct stub_space`, and
-     * is told where the stubs go. Then it sends a `struct patch` for each file that has stubs, and gets an errno. */
+     * is told where the stubs go. Then it sends a `struct patch` for each file that has stubs, and gets its outcome. */
     REQUEST_PATCH,
     /* A ring is filling up. */
     REQUEST_READ,
@@ -125,6 +125,12 @@ struct patch {
 /* Pages to replace, and the hash of those that must be there before, or 0. */
 struct run {
     u64 address, size, old_hash;
+};
+
+/* An errno, or 0. Or else the process has found other code in a run, counted from 1. That code then follows, and is
+ * answered with a byte that says whether to replace it all the same. */
+struct outcome {
+    u64 error, changed_run;
 };
 
 /* The cookies of the hooks that are no traced function. */

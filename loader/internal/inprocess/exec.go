@@ -63,12 +63,16 @@ func (e *Engine) answerExec(c *conversation, request *native.Request, peer *unix
 	// A debugger reads the name too, and would take "self" for itself. The second slash keeps the name apart from one
 	// that the program may later give to dlopen.
 	folder := "/proc/self/fd//"
-	if status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)); len(status) > 0 && int(request.Pid) == pid &&
-		!bytes.Contains(status, []byte("\nTracerPid:\t0\n")) {
+	if int(request.Pid) == pid && isDebugged(pid) {
 		folder = fmt.Sprintf("/proc/%d/fd//", pid)
 	}
 	entry := "LD_PRELOAD=" + strings.TrimSpace(verdict.first+" "+preloaded+" "+folder)
 	c.tell(slices.Concat(bytesOf(&native.Preload{Size: uint64(len(entry))}), []byte(entry)), e.library.readOnly)
+}
+
+func isDebugged(pid int) bool {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	return err == nil && !bytes.Contains(status, []byte("\nTracerPid:\t0\n"))
 }
 
 // judge follows a script to its interpreter, as the kernel does.

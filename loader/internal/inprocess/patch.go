@@ -1,6 +1,7 @@
 package inprocess
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math/bits"
@@ -184,14 +185,38 @@ func (e *Engine) sendPatch(c *conversation, p *process, file *loadedFile, librar
 	for _, run := range runs {
 		c.tell(run.New, nil)
 	}
-	var fault unix.Errno
-	switch c.hear(bytesOf(&fault)); {
-	case c.err != nil, fault == 0:
-		return ""
-	case fault == unix.EBUSY:
-		return "a debugger, a uprobe or another tool had already changed its code"
+	return hearOutcome(c, runs, p.pid)
+}
+
+func hearOutcome(c *conversation, runs []symbols.Run, pid int) string {
+	for {
+		var outcome native.Outcome
+		c.hear(bytesOf(&outcome))
+		switch fault := unix.Errno(outcome.Error); {
+		case c.err != nil, fault == 0 && outcome.ChangedRun-1 >= uint64(len(runs)):
+			return ""
+		case fault == unix.EBUSY:
+			return "a debugger or another tool had already changed its code"
+		case fault != 0:
+			return "the process may not change its own code (" + fault.Error() + ")"
+		}
+		old := runs[outcome.ChangedRun-1].Old
+		found := make([]byte, len(old))
+		c.hear(found)
+		c.tell(bytesOf(new(differsByBreakpoints(old, found) && !isDebugged(pid))), nil)
 	}
-	return "the process may not change its own code (" + fault.Error() + ")"
+}
+
+// differsByBreakpoints finds the traces of uprobes, unless a debugger is there. They are set in every process that maps
+// the file, and this one runs as well without them.
+func differsByBreakpoints(old, found []byte) bool {
+	breakpoint := map[string][]byte{"amd64": {0xcc}, "arm64": {0xa0, 0x00, 0x20, 0xd4}}[runtime.GOARCH]
+	for at := 0; at < len(old); at += len(breakpoint) {
+		if !bytes.HasPrefix(found[at:], old[at:][:len(breakpoint)]) && !bytes.HasPrefix(found[at:], breakpoint) {
+			return false
+		}
+	}
+	return true
 }
 
 func (e *Engine) cookies(plan *plan, onlyCounts bool) []uint64 {

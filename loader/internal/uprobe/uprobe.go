@@ -2,7 +2,6 @@
 package uprobe
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -55,7 +54,7 @@ type Engine struct {
 
 // New loads the programs. The engine follows no process yet.
 func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
-	if err := cmp.Or(CheckPrivilege(), checkDescriptors()); err != nil {
+	if err := CheckPrivilege(); err != nil {
 		return nil, err
 	}
 	method, err := attach.Choose(options.Method, options.Isolate || slices.Contains(options.Layers, profile.LayerStdio))
