@@ -37,8 +37,14 @@ func (h *headFilter) add(name string) {
 	*h.slot(head) = true
 }
 
+var (
+	goMarkers = []string{"runtime.main", "crosscall2"}
+	// muslMarkers are stages of musl's loader, which is part of its C library.
+	muslMarkers = []string{"__dls2b", "__dls3"}
+)
+
 var markerNames, markerFilter = func() (map[string]bool, headFilter) {
-	all := slices.Concat(abiMarkers(), hazardMarkers(), truncateMarkers)
+	all := slices.Concat(abiMarkers(), goMarkers, muslMarkers, truncateMarkers)
 	for _, family := range families {
 		all = append(all, family.markers...)
 	}

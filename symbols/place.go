@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"slices"
 
+	"iotrace/symbols/internal/code"
 	"iotrace/symbols/internal/elffile"
 )
 
@@ -28,42 +29,41 @@ func (s *scan) add(probe Probe, function elffile.Range, isGo bool) {
 		s.addHook(probe, function, isGo)
 		return
 	}
-	place := s.code.Entry
+	find := s.code.Entries
 	if isGo {
-		place = s.code.GoEntry
+		find = s.code.GoEntries
 	}
-	name := cmp.Or(probe.Region, probe.Symbol)
-	entry, ok := place(function)
-	if !ok {
+	name, entries := cmp.Or(probe.Region, probe.Symbol), find(function)
+	if len(entries) == 0 {
 		s.warn("%q starts with an instruction that the kernel cannot probe, so its calls are not counted", name)
 		return
 	}
-	if probe.Function < 0 && s.code.Loops(function, entry.Address) {
+	if probe.Function < 0 && !isGo && s.code.Loops(function, function.Start) {
 		s.warn("%q loops back to its first instruction, so each turn counts as a call; choose its caller as the region", name)
 	}
-	if s.places[entry.Address] {
+	if slices.ContainsFunc(entries, func(entry code.Entry) bool { return s.places[entry.Address] }) {
 		return // It falls through into another probed function.
 	}
-	probe.Address, probe.Offset, probe.Emulated = entry.Address, start+entry.Address-function.Start, entry.Emulated
-	if s.request.FindExits || probe.NoReturnProbe {
-		exits, err := s.code.Exits(function)
-		if err != nil {
-			s.warn("the returns of %q cannot be found, so its calls have no times: %v", name, err)
-		}
-		probe.Exits, probe.TailJumps = s.codeOffsets(exits.Returns), s.codeOffsets(exits.TailJumps)
+	var places []Place
+	for _, entry := range entries {
+		s.places[entry.Address] = true
+		places = append(places, Place{start + entry.Address - function.Start, entry.Address, entry.Depth, entry.Emulated})
 	}
-	s.starts[function.Start], s.places[entry.Address] = len(s.plan.Probes), true
-	s.plan.Probes = append(s.plan.Probes, probe)
-}
-
-func (s *scan) codeOffsets(addresses []uint64) []uint64 {
-	var offsets []uint64
-	for _, address := range addresses {
+	probe.Place, probe.Alternatives = places[0], places[1:]
+	exits, err := s.code.Exits(function, entries[len(entries)-1].Address)
+	probe.Undecodable = err != nil
+	for _, exit := range exits.Returns {
+		if offset, ok := s.file.CodeOffset(exit.Address); ok {
+			probe.Exits = append(probe.Exits, Exit{offset, exit})
+		}
+	}
+	for _, address := range exits.TailJumps {
 		if offset, ok := s.file.CodeOffset(address); ok {
-			offsets = append(offsets, offset)
+			probe.TailJumps = append(probe.TailJumps, offset)
 		}
 	}
-	return offsets
+	s.starts[function.Start] = len(s.plan.Probes)
+	s.plan.Probes = append(s.plan.Probes, probe)
 }
 
 func (s *scan) isCalledFromOutside(function, caller elffile.Range) bool {

@@ -1,14 +1,14 @@
 // Package symbols turns an ELF file into a plan of probes.
 package symbols
 
+import "iotrace/symbols/internal/code"
+
 // A Request says what to look for.
 type Request struct {
 	// Symbols maps ELF symbol names to the caller's function numbers.
 	Symbols map[string]int
 	// Regions are names or globs of further functions, mangled or not.
 	Regions []string
-	// FindExits asks for the Exits and TailJumps of every probe.
-	FindExits bool
 	// Inline asks for Patches, for an engine inside the process, and not for places for uprobes.
 	// Syscalls then holds the numbers of the system calls that the C library must report.
 	Inline   bool
@@ -48,9 +48,8 @@ type Plan struct {
 	World, Self  uint64
 	ThroughSlots bool
 
-	// Hazard says why a process that holds this file may not survive a return
-	// probe on a library call, or is empty.
-	Hazard string
+	// IsStatic is true for a program that runs without a dynamic loader.
+	IsStatic bool
 	// Coroutines is true if the file runs MPI ranks as coroutines.
 	Coroutines bool
 	// LoaderIsLibc is true if the program's dynamic loader is also its C library.
@@ -70,16 +69,32 @@ type Probe struct {
 	Region   string
 	Patterns []string
 
-	// Offset is in the file, and Address is the same place as a virtual address.
-	// The stack pointer and arguments there are as at the function's entry.
-	Offset, Address uint64
-	// Emulated is true if the kernel need not single-step that instruction.
-	Emulated bool
+	// Place is for the entry probe. Any of the Alternatives does as well.
+	Place
+	Alternatives []Place
 
-	// NoReturnProbe marks a region that exceptions or a moving stack may cross.
-	// Such a probe always has its Exits and TailJumps.
-	NoReturnProbe bool
-	// Exits are the file offsets of the return instructions that end the
-	// function, and TailJumps those of jumps that leave it for unknown code.
-	Exits, TailJumps []uint64
+	// Exits end the function, and TailJumps are the file offsets of jumps that leave it for unknown code.
+	// There are neither if it is Undecodable.
+	Exits       []Exit
+	TailJumps   []uint64
+	Undecodable bool
 }
+
+// A Place is an instruction that runs once in each call, with the arguments as the caller left them.
+type Place struct {
+	// Offset is in the file, and Address is the same place as a virtual address.
+	Offset, Address uint64
+	// Depth is how far the stack pointer is below that at the function's first instruction.
+	Depth int32
+	// Emulated is true if the kernel need not single-step the instruction.
+	Emulated bool
+}
+
+// An Exit is an instruction after which a function does nothing but return.
+type Exit struct {
+	Offset uint64
+	code.Exit
+}
+
+// CanProbe says whether a uprobe is safe on the instruction that some machine code starts with.
+func CanProbe(machineCode []byte) bool { return code.CanProbe(machineCode, hostMachine) }

@@ -47,12 +47,10 @@ func (s *scan) addRegions() {
 	}
 	matches := s.matchRegions(patterns)
 	s.suggestRegions(patterns, matches)
-	endangered, isGo := len(matches) > 0 && s.endangersRegions(), s.mentions(goMarkers...)
+	isGo := s.mentions(goMarkers...)
 	for _, m := range s.withoutDoubles(matches) {
-		s.add(Probe{
-			Symbol: m.name.Symbol, Function: -1, Region: m.name.Readable, Patterns: m.patterns,
-			NoReturnProbe: endangered || strings.HasPrefix(m.name.Symbol, "_Z"),
-		}, m.extent, isGo && strings.Contains(m.name.Origin, "."))
+		probe := Probe{Symbol: m.name.Symbol, Function: -1, Region: m.name.Readable, Patterns: m.patterns}
+		s.add(probe, m.extent, isGo && strings.Contains(m.name.Origin, "."))
 	}
 }
 

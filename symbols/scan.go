@@ -19,8 +19,8 @@ import (
 var hostMachine = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[runtime.GOARCH]
 
 // Scan plans the probes for one program or library. Any other file gets an
-// empty plan, and only a damaged or unreadable one an error. The plan's Hazard
-// and Warnings call the file "it", for the caller knows its name.
+// empty plan, and only a damaged or unreadable one an error. The plan's
+// Warnings call the file "it", for the caller knows its name.
 // Scan leaves the file's position alone and may be called concurrently.
 func Scan(file *os.File, request Request) (*Plan, error) {
 	info, err := file.Stat()
@@ -70,7 +70,7 @@ func scanELF(reader io.ReaderAt, size int64, machine elf.Machine, request Reques
 		plan: &Plan{}, implemented: map[*family]bool{}, starts: map[uint64]int{}, places: map[uint64]bool{},
 	}
 	s.describeMPI()
-	s.plan.Hazard = s.hazard()
+	s.plan.IsStatic = file.IsStatic()
 	s.plan.LoaderIsLibc = s.defines(muslMarkers...) || strings.Contains(file.Interpreter(), "ld-musl")
 	s.addRuntimeHooks()
 	s.addFunctions()

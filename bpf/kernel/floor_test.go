@@ -38,7 +38,6 @@ func TestNewerHelpersHaveAFallback(t *testing.T) {
 				t.Errorf("%s calls the kernel function %s", program.Name, instruction.Reference())
 			case !instruction.IsBuiltinCall() || helper <= newest:
 			case helper == asm.FnGetAttachCookie: // The perf-nocookie method makes it dead code.
-			case program.Name == "probe_session": // Only kernels with sessions load it.
 			default:
 				t.Errorf("%s calls %v", program.Name, helper)
 			}

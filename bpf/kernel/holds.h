@@ -13,14 +13,27 @@ struct file_identity {
     u64 device, inode, size, modified;
 };
 
-enum mapping_source { MAPPING_EXEC = -1, MAPPING_FORK = -2, MAPPING_COLLECTIVE = -3 };
+/* Why the loader must look at a process, where that is not the mapping of a descriptor. */
+enum mapping_source {
+    MAPPING_EXEC = -1,
+    MAPPING_FORK = -2,
+    MAPPING_COLLECTIVE = -3,
+    MAPPING_RETURN_SITE = -4,
+    MAPPING_OVERWRITTEN = -5,
+    /* No process waits for these three. */
+    MAPPING_DEBUGGER = -6,
+    MAPPING_LATE_FORK = -7,
+    MAPPING_MAIN_THREAD_ENDED = -8,
+};
 
-/* A process is about to run code from a file that the loader has not seen. */
+/* Asks the loader to set or remove probes, most often as a process is about to run code from a file. */
 struct mapping_note {
     u32 kind;
     s32 pid;
-    u64 process, name;
+    u64 process, time, name;
     struct file_identity file;
+    /* For a return site: the address, and the function that returns there. */
+    u64 address, function;
     /* A descriptor, or a mapping_source. */
     s32 descriptor;
     u32 held;
@@ -34,6 +47,8 @@ SETTING u64 wary_parents[MAX_PARENT_NAMES], shells[MAX_PARENT_NAMES], calm_paren
 SETTING s64 only_held_user;
 
 HASH_MAP(seen_files, struct file_identity, u8, 1 << 14);
+/* The processes that have probes of their own, by pid. */
+HASH_MAP(linked, s32, u8, 1 << 15);
 /* How many files each stopped process waits for. A guardian continues them should the tracer fail. Key 0 permits
  * holding. */
 HASH_MAP(held, s32, u8, 1 << 14);
@@ -45,20 +60,37 @@ INLINE u64 modified_nanoseconds(struct inode *inode) {
     return BPF_CORE_READ((struct inode___before_6_7 *)inode, i_mtime.tv_nsec);
 }
 
+INLINE struct file_identity identity_of(struct inode *inode) {
+    return (struct file_identity){BPF_CORE_READ(inode, i_sb, s_dev), BPF_CORE_READ(inode, i_ino),
+                                  BPF_CORE_READ(inode, i_size), modified_nanoseconds(inode)};
+}
+
+INLINE u64 program_name(struct task_struct *task) {
+    u64 name = 0;
+    bpf_probe_read_kernel_str(&name, sizeof name, BPF_CORE_READ(task, mm, exe_file, f_path.dentry, d_name.name));
+    return name;
+}
+
+/* A stop makes epoll_wait and a few other calls fail with EINTR in the other threads. Python then calls again. */
+INLINE bool would_interrupt(struct task_struct *task, const struct member *self) {
+    const u64 python = 0x6e6f68747970, six_bytes = 0xffffffffffff;
+    bool others_wait = (self->flags & MEMBER_WAITS) || (self->waiter && self->waiter != (u32)BPF_CORE_READ(task, pid));
+    return others_wait && BPF_CORE_READ(task, signal, live.counter) > 1 && (program_name(task) & six_bytes) != python;
+}
+
 /* Stopping and continuing must not show: not to the process, and not to its parent. */
 GLOBAL int can_hold_unnoticed(void) {
     struct task_struct *task = (void *)bpf_get_current_task(), *parent = BPF_CORE_READ(task, parent);
     u64 handler = (u64)BPF_CORE_READ(task, sighand, action[SIGNAL_CONTINUE - 1].sa.sa_handler);
     const struct member *self = find_member(BPF_CORE_READ(task, tgid));
-    if (handler > IGNORING_HANDLER || (self && (self->flags & MEMBER_WATCHED))) return false;
+    if (handler > IGNORING_HANDLER || !self || (self->flags & MEMBER_WATCHED) || would_interrupt(task, self)) return false;
     /* A blocked SIGCONT waits for sigwait or a signalfd, as in srun. */
     if (BPF_CORE_READ(task, blocked.sig[0]) >> (SIGNAL_CONTINUE - 1) & 1) return false;
     if (only_held_user >= 0 && only_held_user != (u32)bpf_get_current_uid_gid()) return false;
     const struct member *member = find_member(BPF_CORE_READ(parent, tgid));
     if (!member || (member->flags & MEMBER_DORMANT)) return true;
     if (member->flags & MEMBER_WARY) return false;
-    u64 name = 0;
-    bpf_probe_read_kernel_str(&name, sizeof name, BPF_CORE_READ(parent, mm, exe_file, f_path.dentry, d_name.name));
+    u64 name = program_name(parent);
     bool has_job_control = member->flags & MEMBER_GROUPS;
     for (int i = 0; i < MAX_PARENT_NAMES; i++) {
         if (name == wary_parents[i]) return false;
@@ -154,6 +186,7 @@ GLOBAL int hold_for(const struct mapping_note *request) {
     *note = *request;
     struct task_struct *task = (void *)bpf_get_current_task();
     note->kind = NOTE_MAPPING;
+    note->time = now();
     note->pid = visible_process_id(task);
     note->held = stop_process(task, note->pid);
     bpf_ringbuf_submit(note, RING_FORCE_WAKEUP);
@@ -165,14 +198,18 @@ GLOBAL int hold_if_unseen(struct thread *thread, u64 file_address, s32 descripto
     if (!thread || !file) return 0;
     struct inode *inode = BPF_CORE_READ(file, f_inode);
     struct mapping_note note = {.process = thread->account.process, .descriptor = descriptor};
-    note.file.device = BPF_CORE_READ(inode, i_sb, s_dev);
-    note.file.inode = BPF_CORE_READ(inode, i_ino);
-    note.file.size = BPF_CORE_READ(inode, i_size);
-    note.file.modified = modified_nanoseconds(inode);
-    /* A new program's libraries must not be mapped while the system calls rest. */
-    bool must_wake = budget_share && is_resting() && descriptor == MAPPING_EXEC;
-    if ((map_lookup(&seen_files, &note.file) && !must_wake) || !is_stored((u64)inode)) return 0;
-    note.name = name_file(thread, file);
+    note.file = identity_of(inode);
+    /* A new program's libraries must not be mapped while the system calls are unwatched, and it may not bear the probes
+     * that the process has. */
+    bool must_ask = false;
+    if (descriptor == MAPPING_EXEC) {
+        s32 pid = visible_process_id((void *)bpf_get_current_task());
+        must_ask = (budget_share && is_resting()) || map_lookup(&linked, &pid);
+    }
+    if ((map_lookup(&seen_files, &note.file) && !must_ask) || !is_stored((u64)inode)) return 0;
+    /* The engine remembers only the latest names, so this one is sent even if it has been before. */
+    if (name_file(thread, file) != NAME_FOLDED || rows_are_full) send_name(&thread->scratch.name);
+    note.name = thread->scratch.name.head.id;
     return hold_for(&note);
 }
 

@@ -3,9 +3,9 @@
 // go:build ignore
 
 /* The programs. Each one finds the thread and hands over to the recording logic. */
-#include "processes.h"
-#include "registers.h"
+#include "probes.h"
 #include "syscalls.h"
+#include "watches.h"
 
 char licence[] SEC("license") = "Dual BSD/GPL";
 
@@ -38,6 +38,8 @@ struct {
     enum mapping_source mapping_source;
     enum frame_state frame_state;
     enum member_flag member_flag;
+    enum probe_limit probe_limit;
+    enum watch watch;
 } shared_types;
 
 INLINE u64 cookie_of(struct registers *r) {
@@ -47,51 +49,9 @@ INLINE u64 cookie_of(struct registers *r) {
     return cookie ? *cookie : 0;
 }
 
-INLINE struct site site_of(u64 cookie) {
-    struct site site;
-    __builtin_memcpy(&site, &cookie, sizeof site);
-    return site;
-}
-
-/* Returns whether the function's return is wanted. */
-INLINE bool on_instruction(struct registers *r) {
-    struct thread *thread = traced_thread();
-    if (!thread) return false;
-    u64 cookie = cookie_of(r);
-    struct site site = site_of(cookie);
-    bool wants_return = false;
-    if (site.function) {
-        load_call_args(thread, r, site.function);
-        wants_return = enter_call(thread, cookie, r->sp, r->ip);
-    }
-    if (site.kind & SITE_EXIT) return_at(thread, 0, r->sp, result_of(r));
-    if (site.kind & SITE_TAIL_JUMP) jump_away(thread, r->sp);
-    return wants_return;
-}
-
-INLINE void on_return(struct registers *r) {
-    struct thread *thread = known_thread();
-    if (thread) return_at(thread, site_of(cookie_of(r)).function, r->sp - RETURN_ADDRESS_SIZE, result_of(r));
-}
-
 SEC("uprobe")
-int probe_entry(struct registers *r) {
-    on_instruction(r);
-    return 0;
-}
-
-SEC("uretprobe")
-int probe_return(struct registers *r) {
-    on_return(r);
-    return 0;
-}
-
-/* Returning 1 from an entry declines the return probe, so a bystander never gets one.
- * The instruction pointer tells entry from return, as the kfunc for that has changed its signature. */
-SEC("uprobe.multi")
-int probe_session(struct registers *r) {
-    if (bpf_get_func_ip(r) == r->ip) return !on_instruction(r);
-    on_return(r);
+int probe_hit(struct registers *r) {
+    if (may_be_member(bpf_get_current_pid_tgid())) on_instruction(r, cookie_of(r));
     return 0;
 }
 
@@ -100,7 +60,8 @@ int syscall_enter(struct tracepoint_args *context) {
     u64 number = context->args[1], sp, ip;
     pin(number);
     if (number >= MAX_SYSCALLS) return 0;
-    u64 function = syscall_functions[number];
+    u64 function = syscall_functions[number], watch = syscall_watches[number];
+    if (watch) watch_syscall(watch, context->args[0]);
     struct thread *thread = function ? traced_thread() : 0;
     if (!thread) return 0;
     if (load_syscall(thread->args, &sp, &ip, (void *)context->args[0])) return enter_syscall(thread, function, sp, ip);
@@ -112,11 +73,8 @@ SEC("raw_tracepoint/sys_exit")
 int syscall_exit(struct tracepoint_args *context) {
     struct thread *thread = known_thread();
     if (!thread) return 0;
-    if (top_frame(thread)->state & FRAME_SYSCALL) return leave_syscall(thread, context->args[1]);
-    if (!thread->context.hold_pending) return 0;
-    thread->context.hold_pending = false;
-    struct mapping_note note = {.process = thread->account.process, .descriptor = MAPPING_FORK};
-    return hold_for(&note);
+    if (thread->context.pending) finish_pending(thread, context->args[1]);
+    return top_frame(thread)->state & FRAME_SYSCALL ? leave_syscall(thread, context->args[1]) : 0;
 }
 
 /* These two need a kernel that can signal another task, and the loader does without them elsewhere. */
@@ -156,5 +114,13 @@ int process_exit(struct tracepoint_args *context) {
 /* Never attached: the loader runs it once for each process that it adopts. */
 SEC("raw_tracepoint")
 int adopt_process(struct tracepoint_args *context) {
-    return adopt(context->args[0], context->args[1], context->args[2]);
+    struct task_struct *task = task_of(context->args[0]);
+    return task && adopt(task, context->args[1], context->args[2]);
+}
+
+/* Never attached: the loader runs it when it has given a forked child its probes. */
+SEC("raw_tracepoint")
+int fork_is_probed(struct tracepoint_args *context) {
+    struct task_struct *task = task_of(context->args[0]);
+    return task && settle_fork((u64)task);
 }

@@ -5,7 +5,7 @@
 
 #include "integers.h"
 
-enum { MAP_TYPE_HASH = 1, MAP_TYPE_PROG_ARRAY = 3, MAP_TYPE_PERCPU_ARRAY = 6, MAP_TYPE_LRU_HASH = 9 };
+enum { MAP_TYPE_HASH = 1, MAP_TYPE_ARRAY = 2, MAP_TYPE_PROG_ARRAY = 3, MAP_TYPE_PERCPU_ARRAY = 6, MAP_TYPE_LRU_HASH = 9 };
 enum { MAP_TYPE_ARRAY_OF_MAPS = 12, MAP_TYPE_RINGBUF = 27, MAP_NO_PREALLOC = 1, MAP_ANY = 0, MAP_NOEXIST = 1 };
 enum { RING_AVAIL_DATA = 0, RING_NO_WAKEUP = 1, RING_FORCE_WAKEUP = 2 };
 
@@ -168,6 +168,7 @@ struct task_struct {
     struct signal_struct *signal;
     struct sighand_struct *sighand;
     sigset_t blocked;
+    struct uprobe_task *utask;
     struct pid *thread_pid;
     struct hlist_node pid_links[4];
     unsigned long sas_ss_sp, sas_ss_size;

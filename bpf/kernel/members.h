@@ -15,14 +15,19 @@ enum member_flag {
     MEMBER_WATCHED = 1 << 3,
     /* Puts its children in process groups, as a shell with job control does. */
     MEMBER_GROUPS = 1 << 4,
+    /* Several of its threads make calls that a stop would interrupt. */
+    MEMBER_WAITS = 1 << 5,
+    /* Has its parent's breakpoints, and no probes of its own yet. */
+    MEMBER_FORKED = 1 << 6,
 };
 
 enum { HELD_BELOW = 8 };
 
 struct member {
     u64 process, forked_from, loader_base, cpu_base;
-    /* Older verifiers refuse padding on the stack, as it is never written. */
-    u32 flags, unused;
+    u32 flags;
+    /* The last thread that made a call that a stop would interrupt. */
+    u32 waiter;
     /* The descendants that were held last, by the low bits of their pid. */
     u32 held_below[HELD_BELOW];
 };
@@ -30,6 +35,14 @@ struct member {
 enum { FILTER_SIZE = 1 << 14 };
 
 HASH_MAP(threads, u32, struct thread, 1 << 15);
+/* A thread's state is large, and the kernel may not wait for memory here. When it finds none, these are used. */
+struct {
+    __uint(type, MAP_TYPE_HASH);
+    __uint(max_entries, 128);
+    __type(key, u32);
+    __type(value, struct thread);
+} spare_threads SEC(".maps");
+bool uses_spare_threads;
 HASH_MAP(members, u32, struct member, 1 << 15);
 /* Members by the low bits of their pid. One load dismisses nearly every other process. */
 u32 member_filter[FILTER_SIZE];
@@ -39,6 +52,11 @@ u32 namespace_level;
 INLINE bool may_be_member(u64 pid_tgid) { return member_filter[(pid_tgid >> 32) % FILTER_SIZE]; }
 
 INLINE struct member *find_member(u32 tgid) { return map_lookup(&members, &tgid); }
+
+INLINE struct thread *find_thread(u32 tid) {
+    struct thread *thread = map_lookup(&threads, &tid);
+    return thread || !uses_spare_threads ? thread : map_lookup(&spare_threads, &tid);
+}
 
 INLINE bool add_member(u32 tgid, const struct member *member) {
     if (map_add(&members, &tgid, member)) return false;
@@ -67,6 +85,7 @@ GLOBAL int add_thread(u64 task_address) {
     const struct member *member = find_member(tgid);
     if (!member || (member->flags & MEMBER_DORMANT)) return false;
     struct thread *thread = map_entry(&threads, &tid);
+    if (!thread) uses_spare_threads = true, thread = map_entry(&spare_threads, &tid);
     if (!thread) {
         lose(LOSS_THREADS);
         return false;
@@ -86,23 +105,21 @@ GLOBAL int add_thread(u64 task_address) {
 /* Returns the current thread's state, if it has any. */
 INLINE struct thread *known_thread(void) {
     u64 pid_tgid = bpf_get_current_pid_tgid();
-    u32 tid = pid_tgid;
-    return may_be_member(pid_tgid) ? map_lookup(&threads, &tid) : 0;
+    return may_be_member(pid_tgid) ? find_thread(pid_tgid) : 0;
 }
 
 /* Returns the current thread's state, or null if it is not traced. */
 INLINE struct thread *traced_thread(void) {
     u64 pid_tgid = bpf_get_current_pid_tgid();
     if (!may_be_member(pid_tgid)) return 0;
-    u32 tid = pid_tgid;
-    struct thread *thread = map_lookup(&threads, &tid);
+    struct thread *thread = find_thread(pid_tgid);
     if (thread || !add_thread(bpf_get_current_task())) return thread;
-    return map_lookup(&threads, &tid);
+    return find_thread(pid_tgid);
 }
 
 /* Sends a thread's totals, with the calls that it never left, and forgets it. */
 GLOBAL int retire_thread(u32 tid) {
-    struct thread *thread = map_lookup(&threads, &tid);
+    struct thread *thread = find_thread(tid);
     if (!thread) return 0;
     struct account *account = &thread->account;
     u64 depth = account->depth;
@@ -111,6 +128,6 @@ GLOBAL int retire_thread(u32 tid) {
     if (budget_share) retire_sample(thread);
     if (depth < MAX_DEPTH && (depth || account->calls || account->io_time))
         send_note(account, __builtin_offsetof(struct account, frames) + (depth + 1) * sizeof(struct frame), false);
-    map_delete(&threads, &tid);
+    if (map_delete(&threads, &tid)) map_delete(&spare_threads, &tid);
     return 0;
 }

@@ -54,18 +54,36 @@ typedef void *map_pointer;
 #define map_lookup bpf_map_lookup_elem
 #define map_delete bpf_map_delete_elem
 #define map_set(map, key, value) bpf_map_update_elem(map, key, value, MAP_ANY)
-#define map_add(map, key, value) bpf_map_update_elem(map, key, value, MAP_NOEXIST)
 #define ring_write(ring, data, size, wake)                                                                             \
     bpf_ringbuf_output(ring, data, size, (wake) ? RING_FORCE_WAKEUP : RING_NO_WAKEUP)
 #define ring_backlog(ring) bpf_ringbuf_query(ring, RING_AVAIL_DATA)
+
+/* Each processor keeps few free entries, and refills them in an interrupt that a failed attempt raises. */
+INLINE long map_add(map_pointer map, const void *key, const void *value) {
+    enum { OUT_OF_MEMORY = -12, ATTEMPTS = 16 };
+    int fault = OUT_OF_MEMORY;
+#pragma nounroll
+    for (int i = 0; i < ATTEMPTS && fault == OUT_OF_MEMORY; i++) fault = bpf_map_update_elem(map, key, value, MAP_NOEXIST);
+    return fault;
+}
 
 /* Threads share the values of a counter map, so the sums are atomic. */
 #define COUNTER_MAP HASH_MAP
 #define tally(counter, amount) __sync_fetch_and_add(&(counter), amount)
 
+enum { REGISTERS = 16 };
+enum { PENDING_NONE, PENDING_FORK, PENDING_OPEN };
+
 /* What this engine keeps for each thread. */
 struct thread_context {
-    u64 loader_base, hold_pending;
+    u64 loader_base;
+    /* What is left to do when the current system call ends. */
+    u32 pending;
+    /* Whether the MPI library started the thread. */
+    u32 is_runtime;
+    /* The last probed instruction, and the number of the file whose probe ran first there. */
+    u64 last_ip, last_file;
+    u64 registers[REGISTERS];
     u64 walk_dentry, walk_mount;
     /* The starts of the last three components that the walk has passed, topmost first. */
     u64 walk_tops[3];
@@ -95,7 +113,7 @@ INLINE bool on_signal_stack(u64 sp) {
     return sp - task->sas_ss_sp < task->sas_ss_size;
 }
 
-/* What a return probe puts in place of the return address, or 0 if that cannot be checked. */
+/* What another tracer's return probe puts in place of the return address, or 0 if that cannot be checked. */
 INLINE u64 return_trampoline(void) {
     if (!RETURN_ADDRESS_SIZE || !bpf_core_field_exists(struct xol_area, vaddr)) return 0;
     return current_task()->mm->uprobes_state.xol_area->vaddr;

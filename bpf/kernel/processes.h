@@ -15,8 +15,6 @@ struct variable {
 SETTING struct variable variables[MAX_VARIABLES];
 /* Stop following a process that gains privilege. */
 SETTING bool ends_at_privileged_exec;
-/* Set once some probes are bound to single processes, which a child does not inherit. */
-bool holds_forks;
 
 struct {
     __uint(type, MAP_TYPE_PERCPU_ARRAY);
@@ -63,18 +61,44 @@ INLINE u64 known_as(const struct member *member) {
     return member->flags == MEMBER_DORMANT ? member->forked_from : member->process;
 }
 
+/* The threads that MPI's start-up makes, and those that they make, are the library's own. */
+INLINE void follow_thread(struct task_struct *child) {
+    struct thread *creator = known_thread();
+    if (!creator || !(creator->context.is_runtime || (top_frame(creator)->state & FRAME_IN_RUNTIME))) return;
+    struct thread *thread = add_thread((u64)child) ? find_thread(BPF_CORE_READ(child, pid)) : 0;
+    if (thread) thread->context.is_runtime = true;
+}
+
 INLINE void follow_fork(struct task_struct *parent, struct task_struct *child) {
     u32 tgid = BPF_CORE_READ(parent, tgid), child_id = BPF_CORE_READ(child, tgid);
-    const struct member *from = tgid != child_id ? find_member(tgid) : 0;
+    if (tgid == child_id) return follow_thread(child);
+    const struct member *from = find_member(tgid);
     if (!from) return;
     struct member member = {
         .forked_from = known_as(from), .loader_base = from->loader_base, .flags = from->flags & MEMBER_DORMANT};
     struct process_note note = process_note(NOTE_FORK, child);
     note.parent = from->process;
+    /* Probes that are bound to a process are not inherited. A child of vfork only runs a new program. */
+    s32 parent_pid = visible_process_id(parent);
+    bool needs_probes = map_lookup(&linked, &parent_pid) && BPF_CORE_READ(child, mm) != BPF_CORE_READ(parent, mm);
+    if (needs_probes) member.flags |= MEMBER_FORKED;
     if (!enrol(child, &member, &note)) lose(LOSS_PROCESSES);
-    if (!holds_forks || BPF_CORE_READ(child, mm) == BPF_CORE_READ(parent, mm) || !add_thread((u64)child)) return;
-    struct thread *thread = map_lookup(&threads, &child_id);
-    if (thread) thread->context.hold_pending = true;
+    struct thread *thread = needs_probes && add_thread((u64)child) ? find_thread(child_id) : 0;
+    if (!thread) return;
+    thread->context.pending = PENDING_FORK;
+    map_entry(&linked, &note.pid);
+}
+
+/* Says whether a forked child has missed calls, once it has its probes or leaves its program. Until then it traps at
+ * its parent's breakpoints, and the kernel makes a thread's `utask` at the first trap. */
+GLOBAL int settle_fork(u64 task_address) {
+    struct task_struct *task = (void *)task_address;
+    struct member *member = find_member(BPF_CORE_READ(task, tgid));
+    if (!member || !(member->flags & MEMBER_FORKED)) return 0;
+    member->flags &= ~MEMBER_FORKED;
+    if (!BPF_CORE_READ(task, utask) && BPF_CORE_READ(task, signal, live.counter) <= 1) return 0;
+    struct mapping_note note = {.kind = NOTE_MAPPING, .process = member->process, .descriptor = MAPPING_LATE_FORK};
+    return send_note(&note, sizeof note, false);
 }
 
 /* Copies the environment entry at `slot` if it is a wanted one. Returns whether more follow. */
@@ -129,6 +153,7 @@ INLINE void follow_exec(struct task_struct *task, u32 old_tid, struct linux_binp
         note->head.kind = NOTE_EXIT, note->head.process = member->process;
         send_note(&note->head, sizeof note->head, false);
         remove_member(tgid);
+        map_delete(&linked, &note->head.pid);
         lose(LOSS_PRIVILEGED_EXEC);
         return;
     }
@@ -150,7 +175,16 @@ INLINE void follow_exit(struct task_struct *task) {
     u32 tgid = BPF_CORE_READ(task, tgid);
     const struct member *member = find_member(tgid);
     retire_thread(BPF_CORE_READ(task, pid));
-    if (!member || BPF_CORE_READ(task, signal, live.counter)) return;
+    if (!member) return;
+    s32 pid = visible_process_id(task);
+    if (BPF_CORE_READ(task, signal, live.counter)) {
+        /* The kernel finds a link's process through its main thread. */
+        struct mapping_note note = {.kind = NOTE_MAPPING, .pid = pid, .descriptor = MAPPING_MAIN_THREAD_ENDED};
+        if ((u32)BPF_CORE_READ(task, pid) == tgid && !is_ending(task) && map_lookup(&linked, &pid))
+            send_note(&note, sizeof note, false);
+        return;
+    }
+    map_delete(&linked, &pid);
     struct process_note note = process_note(NOTE_EXIT, task);
     note.process = member->process;
     note.exit_code = BPF_CORE_READ(task, exit_code);
@@ -166,16 +200,18 @@ INLINE bool is_off_limits(struct task_struct *task) {
            BPF_CORE_READ(ids, suid.val) != user || auxiliary_value((u64)task, AUXV_SECURE);
 }
 
-/* Enrols the process whose /proc folder the caller has open, which no pid reuse can confuse. */
-INLINE bool adopt(s32 folder, u32 flags, u64 key) {
-    struct task_struct *self = (void *)bpf_get_current_task();
-    namespace_level = BPF_CORE_READ(self, thread_pid, level);
+/* Finds the process whose /proc folder the caller has open, which no pid reuse can confuse. */
+INLINE struct task_struct *task_of(s32 folder) {
     struct file *file = file_of(folder);
     void *inode = BPF_CORE_READ(file, f_inode);
     struct proc_inode *entry = inode - bpf_core_field_offset(struct proc_inode, vfs_inode);
     void *link = BPF_CORE_READ(entry, pid, tasks[0].first);
-    if (!link) return false;
-    struct task_struct *task = link - bpf_core_field_offset(struct task_struct, pid_links);
+    return link ? link - bpf_core_field_offset(struct task_struct, pid_links) : 0;
+}
+
+INLINE bool adopt(struct task_struct *task, u32 flags, u64 key) {
+    struct task_struct *self = (void *)bpf_get_current_task();
+    namespace_level = BPF_CORE_READ(self, thread_pid, level);
     struct member member = {
         .process = key, .loader_base = auxiliary_value((u64)task, AUXV_BASE), .flags = flags | MEMBER_ADOPTED};
     struct process_note note = process_note(flags & MEMBER_DORMANT ? NOTE_FOLLOW : NOTE_ADOPT, task);

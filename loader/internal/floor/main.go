@@ -67,11 +67,6 @@ func attachProbes(layers, command []string) (links attach.Links, err error) {
 		return nil, err
 	}
 	for path, sites := range byFile {
-		for i := range sites {
-			if sites[i].Cookie = 1; sites[i].WantsReturn {
-				sites[i].Cookie = 0
-			}
-		}
 		file, err := os.Open(path)
 		if err != nil {
 			return links, err
@@ -90,13 +85,8 @@ func emptyAttacher() (*attach.Attacher, error) {
 	if err != nil {
 		return nil, err
 	}
-	instructions := nothing
-	if method == attach.Session {
-		// Returning 1 declines the return probe, and the cookie says where the tracer does so.
-		instructions = asm.Instructions{asm.FnGetAttachCookie.Call(), asm.And.Imm(asm.R0, 1), asm.Return()}
-	}
 	program, err := ebpf.NewProgram(&ebpf.ProgramSpec{
-		Type: ebpf.Kprobe, AttachType: method.ProgramType(), KernelVersion: attach.AnyKernelVersion, License: "GPL", Instructions: instructions,
+		Type: ebpf.Kprobe, AttachType: method.ProgramType(), KernelVersion: attach.AnyKernelVersion, License: "GPL", Instructions: nothing,
 	})
-	return &attach.Attacher{Method: method, Entry: program, Return: program}, err
+	return &attach.Attacher{Method: method, Program: program}, err
 }

@@ -59,6 +59,9 @@ func holdingFlags(process *running.Process) (flags uint64) {
 	if process.WatchesChildren() {
 		flags |= records.MemberWary
 	}
+	if process.WouldBeInterrupted() {
+		flags |= records.MemberWaits
+	}
 	if process.IsWatched() {
 		flags |= records.MemberWatched
 	}

@@ -1,7 +1,7 @@
 package uprobe
 
 import (
-	"errors"
+	"cmp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -9,7 +9,6 @@ import (
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/records"
 	"iotrace/loader/internal/uprobe/calibrate"
-	"iotrace/loader/internal/uprobe/kernel"
 	"iotrace/loader/internal/uprobe/prober"
 	"iotrace/symbols/catalog"
 )
@@ -19,33 +18,53 @@ const (
 	aim = 0.7
 	// allowance keeps short jobs exact.
 	allowance = 20 * time.Millisecond
-	// Each watch between two rests spends sampleCost. Setting and removing the probes is taken to cost the job toll.
-	sampleCost, toll = 2 * time.Millisecond, 1500 * time.Microsecond
-	longestRest      = 2 * time.Second
+	// A thread spends sampleCost between two periods of shedding. Setting and removing the probes costs it switchCost.
+	sampleCost, switchCost = 2 * time.Millisecond, 1500 * time.Microsecond
+	longestShedding        = 2 * time.Second
 )
 
-// A governor keeps the overhead within Options.MaxOverhead by letting the hottest probes rest.
+// governedKernel and governedProber are what a governor acts on.
+type (
+	governedKernel interface {
+		Set(variable string, value any)
+		IgnoreSyscalls()
+		WatchSyscalls() error
+	}
+	governedProber interface{ Shed(groups map[string]bool) }
+)
+
+// A governor keeps the overhead within Options.MaxOverhead by shedding the most frequent probes for a while.
 type governor struct {
-	kernel   *kernel.Kernel
-	prober   *prober.Prober
+	kernel   governedKernel
+	prober   governedProber
 	share    float64
 	alarms   chan records.Sample
 	shedding atomic.Pointer[engine.Shedding]
 
-	// turning guards the rest.
-	turning sync.Mutex
-	budget  records.Budget
-	groups  map[string]bool
-	fault   error
+	// mutex guards the rest.
+	mutex  sync.Mutex
+	budget records.Budget
+	groups map[string]bool
+	fault  error
 }
 
-func newGovernor(k *kernel.Kernel, p *prober.Prober, share float64, costs calibrate.Costs) *governor {
+func newGovernor(k governedKernel, p governedProber, share float64, costs calibrate.Costs) *governor {
 	g := &governor{
 		kernel: k, prober: p, share: share, alarms: make(chan records.Sample, 1), groups: map[string]bool{},
 		budget: records.Budget{CallCost: uint64(costs.Call), SyscallCost: uint64(costs.Syscall), Credit: int64(allowance)},
 	}
 	g.shedding.Store(&engine.Shedding{})
+	k.Set("budget", g.budget)
 	return g
+}
+
+func (g *governor) setCallCost(cost int64) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if g.budget.CallCost != uint64(cost) {
+		g.budget.CallCost = uint64(cost)
+		g.kernel.Set("budget", g.budget)
+	}
 }
 
 // alarm never blocks. Where several threads raise one at once, the first stands for all.
@@ -65,18 +84,18 @@ func (g *governor) run(info func() engine.Info, done <-chan struct{}) {
 			select {
 			case <-done:
 				return
-			case <-time.After(g.rest(&sample, info())):
+			case <-time.After(g.shed(&sample, info())):
 				g.resume()
 			}
 		}
 	}
 }
 
-// rest sheds what is hot, and returns the time until the thread can afford another sample.
-func (g *governor) rest(sample *records.Sample, info engine.Info) time.Duration {
+// shed detaches what is hot, and returns the time until the thread can afford another sample.
+func (g *governor) shed(sample *records.Sample, info engine.Info) time.Duration {
 	const whileNothingIsHot = 10 * time.Millisecond
-	g.turning.Lock()
-	defer g.turning.Unlock()
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
 	functions, epoch := info.Functions, info.Clock.Epoch
 	g.findHot(sample, functions)
 	if len(g.groups) == 0 {
@@ -90,15 +109,16 @@ func (g *governor) rest(sample *records.Sample, info engine.Info) time.Duration 
 			shed[number], numbers[uint16(number)] = 1, true
 		}
 	}
-	g.budget.Credit -= int64(toll)
+	g.budget.Credit -= int64(switchCost)
 	// The programs pass the calls over before the probes go, so that no call is seen in part.
-	g.turn(numbers, g.kernel.SetShed(&shed))
-	g.prober.Rest(g.groups)
+	g.kernel.Set("shed", &shed)
+	g.turn(numbers)
+	g.prober.Shed(g.groups)
 	if g.groups[prober.Syscalls] {
 		g.kernel.IgnoreSyscalls()
 	}
 	owed := float64(int64(sample.Spent) + int64(sampleCost) - g.budget.Credit)
-	return min(time.Duration(owed/g.share)-time.Duration(engine.Now()-epoch), longestRest)
+	return min(time.Duration(owed/g.share)-time.Duration(engine.Now()-epoch), longestShedding)
 }
 
 // findHot adds the groups that alone take a fifth of the budget.
@@ -125,32 +145,32 @@ func (g *governor) findHot(sample *records.Sample, functions []catalog.Function)
 	}
 }
 
-// resume ends a rest, if there is one, and listens for alarms again.
+// resume attaches what was shed, and listens for alarms again.
 func (g *governor) resume() {
-	g.turning.Lock()
-	defer g.turning.Unlock()
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
 	select {
 	case <-g.alarms:
 	default:
 	}
 	if g.budget.Turns%2 == 0 {
-		_ = g.kernel.SetBudget(g.budget) // The variable is mapped into this process.
+		g.kernel.Set("budget", g.budget)
 		return
 	}
-	g.prober.Rest(nil)
-	g.turn(g.shedding.Load().Functions, g.kernel.WatchSyscalls())
+	g.prober.Shed(nil)
+	g.fault = cmp.Or(g.kernel.WatchSyscalls(), g.fault)
+	g.turn(g.shedding.Load().Functions)
 }
 
-func (g *governor) turn(shed map[uint16]bool, fault error) {
+// turn begins or ends a period of shedding.
+func (g *governor) turn(shed map[uint16]bool) {
 	g.shedding.Store(&engine.Shedding{Turns: append(g.shedding.Load().Turns, engine.Now()), Functions: shed})
 	g.budget.Turns++
-	if fault = errors.Join(fault, g.kernel.SetBudget(g.budget)); fault != nil {
-		g.fault = fault
-	}
+	g.kernel.Set("budget", g.budget)
 }
 
 func (g *governor) lastFault() error {
-	g.turning.Lock()
-	defer g.turning.Unlock()
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
 	return g.fault
 }

@@ -5,9 +5,11 @@ import (
 	"iter"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"iotrace/loader/internal/engine"
+	"iotrace/loader/internal/names"
 	"iotrace/loader/internal/records"
 	"iotrace/loader/internal/uprobe/prober"
 )
@@ -57,9 +59,7 @@ func (e *Engine) takeNote(note []byte) {
 		e.workers.Go(e.kernel.AddRows)
 		return
 	case records.NoteName:
-		if records.Decode[records.NameHead](note).Form == records.FormKernelPath {
-			e.paths.Add(note)
-		}
+		e.rememberName(note)
 	case records.NoteAdopt:
 		e.probing.add(e.prober.WatchRefusals)
 	case records.NoteFollow:
@@ -76,27 +76,51 @@ func (e *Engine) takeNote(note []byte) {
 	e.notes = append(e.notes, slices.Clone(note))
 }
 
-// probeMapping has a file probed, and then releases the process that waits for it.
-func (e *Engine) probeMapping(note records.MappingNote) {
-	var user prober.User
-	if image := e.processes[note.Process]; image != nil && image.Parent != nil {
-		user = prober.User{Parent: int32(image.Parent.PID), IsLauncher: image.IsLauncher()}
+// rememberName keeps a file's name for the request to probe it, which follows at once.
+func (e *Engine) rememberName(note []byte) {
+	const generation = 1024
+	if head := records.Decode[records.NameHead](note); head.Form == records.FormKernelPath {
+		if e.paths[0] == nil || len(e.paths[0]) >= generation {
+			e.paths = [2]map[uint64][]byte{{}, e.paths[0]}
+		}
+		e.paths[0][head.Id] = slices.Clone(note)
 	}
-	name := e.paths.KernelPath(note.Name)
+}
+
+// probeMapping has the prober serve a process, and then releases that.
+func (e *Engine) probeMapping(note records.MappingNote) {
+	var cause prober.Cause
+	if image := e.processes[note.Process]; image != nil && image.Parent != nil {
+		cause = prober.Cause{Name: image.Program, Parent: int32(image.Parent.PID), IsLauncher: image.IsLauncher()}
+	}
+	for _, generation := range e.paths {
+		if name := generation[note.Name]; name != nil {
+			table := names.New()
+			table.Add(name)
+			cause.Name = table.KernelPath(note.Name)
+		}
+	}
 	e.probing.add(func() {
 		defer e.guardian.Release(note.Pid, note.Held != 0)
 		// A new program loads its libraries at once, and only the system calls' programs see that.
 		if note.Descriptor == records.MappingExec && e.governor != nil {
 			e.governor.resume()
 		}
-		e.prober.Mapped(note, name, user)
+		if e.prober.Serve(note, cause); e.governor != nil {
+			e.governor.setCallCost(e.callCost(prober.Traps{Entries: 1}, e.prober.OtherUsers()))
+		}
 	})
+}
+
+// callCost adds the steps, and the links of the other processes that the kernel passes over at the entry and the exit.
+func (e *Engine) callCost(traps prober.Traps, others int) int64 {
+	return e.costs.Call + int64(traps.Steps)*e.costs.Step + int64(others+others/traps.Entries)*e.costs.Link
 }
 
 // Info implements engine.Source.
 func (e *Engine) Info() engine.Info {
 	info := engine.Info{
-		Engine: "bpf", Method: string(e.kernel.Attacher.Method), CallCost: e.costs.Call, SyscallCost: e.costs.Syscall,
+		Engine: "bpf", Method: string(e.kernel.Method), CallCost: e.costs.Call, SyscallCost: e.costs.Syscall,
 		Functions: e.tables.Functions(), Attached: e.adopter.Load() != nil,
 	}
 	if e.governor != nil {
@@ -139,7 +163,11 @@ func (e *Engine) Read() *engine.Counters {
 		counters.Warnings, counters.Late = adopter.Warnings(), adopter.Late()
 	}
 	probed := e.prober.Status()
-	counters.Untimed = probed.Untimed
+	counters.Untimed, counters.CallCosts = probed.Untimed, map[uint16]int64{}
+	others := e.prober.OtherUsers()
+	for number, traps := range probed.Traps {
+		counters.CallCosts[number] = e.callCost(traps, others)
+	}
 	counters.Warnings = slices.Concat(counters.Warnings, probed.Warnings, e.tables.Warnings())
 	if e.governor != nil {
 		err = errors.Join(err, e.governor.lastFault())
@@ -151,12 +179,6 @@ func (e *Engine) Read() *engine.Counters {
 		counters.Warnings = append(counters.Warnings,
 			engine.Incomplete("The kernel skipped the tracer %d times, so calls may be missing.", skipped))
 	}
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	if e.freezeFault != nil {
-		counters.Warnings = append(counters.Warnings,
-			engine.Incomplete("The counters were read while they changed: %v.", e.freezeFault))
-	}
 	return counters
 }
 
@@ -165,3 +187,27 @@ func (e *Engine) Path(id uint64) (records.CallPath, bool) { return e.kernel.Find
 
 // Forget implements engine.Source.
 func (e *Engine) Forget(processes map[uint64]bool) error { return e.kernel.Forget(processes) }
+
+// A queue runs tasks in order. Adding one never blocks, as the reader of the notes must not wait.
+type queue struct {
+	mutex sync.Mutex
+	// last is closed when the last task is done.
+	last chan struct{}
+}
+
+func (q *queue) add(task func()) (done chan struct{}) {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	previous, done := q.last, make(chan struct{})
+	q.last = done
+	go func() {
+		defer close(done)
+		if previous != nil {
+			<-previous
+		}
+		task()
+	}()
+	return done
+}
+
+func (q *queue) wait() { <-q.add(func() {}) }

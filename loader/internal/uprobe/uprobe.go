@@ -14,7 +14,6 @@ import (
 	"iotrace/aggregate/profile"
 	"iotrace/loader/internal/adopt"
 	"iotrace/loader/internal/engine"
-	"iotrace/loader/internal/names"
 	"iotrace/loader/internal/records"
 	"iotrace/loader/internal/uprobe/attach"
 	"iotrace/loader/internal/uprobe/calibrate"
@@ -37,16 +36,16 @@ type Engine struct {
 	// probing runs the work that held processes wait for, so that the notes are read while a file is scanned.
 	probing queue
 
-	// mutex guards the ring of notes, and the fields up to the blank line.
+	// mutex guards the ring of notes, and the fields from here to following.
 	mutex     sync.Mutex
 	clock     engine.Clock
 	notes     [][]byte
 	processes engine.Processes
 	// followed holds the keys of the processes whose children alone are traced.
-	followed    map[uint64]bool
-	paths       *names.Table
-	following   bool
-	freezeFault error
+	followed map[uint64]bool
+	// paths holds the latest notes that name a file, in two generations.
+	paths     [2]map[uint64][]byte
+	following bool
 
 	stopReading func() error
 	workers     sync.WaitGroup
@@ -66,7 +65,7 @@ func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
 		return nil, err
 	}
 	defer bench.Close()
-	e := &Engine{options: options, tables: tables, processes: engine.Processes{}, paths: names.New()}
+	e := &Engine{options: options, tables: tables, processes: engine.Processes{}}
 	e.followed = map[uint64]bool{}
 	e.kernel, err = kernel.Load(kernel.Settings{
 		Method: method, Tables: tables, BudgetShare: aim * options.MaxOverhead, MaxRows: options.MaxRows,
@@ -84,7 +83,7 @@ func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
 	}
 	e.prober = prober.New(prober.Settings{
 		Kernel: e.kernel, Guardian: e.guardian, Tables: tables, AsUser: options.AsUser,
-		SafeReturns: options.SafeReturns, Isolate: options.Isolate, Sheds: options.MaxOverhead > 0,
+		Isolate: options.Isolate, Sheds: options.MaxOverhead > 0, SlowToDetach: method.IsSlowToDetach(),
 	})
 	e.restartClock()
 	if err := errors.Join(e.calibrate(bench), e.startReading()); err != nil {
@@ -95,13 +94,8 @@ func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
 
 // calibrate fails only if the overhead must be bounded. Otherwise the report says that it is unknown.
 func (e *Engine) calibrate(bench *calibrate.Bench) error {
-	site := records.Site{Function: engine.CalibrationFunction, Kind: records.SiteEntry}
-	pid := 0
-	if e.options.Isolate {
-		pid = os.Getpid()
-	}
 	whileTraced := func(work func()) error { return e.kernel.WhileTraced(work, e.takeNote) }
-	costs, links, err := bench.Measure(e.kernel.Attacher, pid, site.Cookie(), whileTraced)
+	costs, links, err := bench.Measure(e.kernel, e.guardian.PID(), whileTraced)
 	e.guardian.Discard(links)
 	if e.costs = costs; e.options.MaxOverhead == 0 {
 		return nil
@@ -110,13 +104,13 @@ func (e *Engine) calibrate(bench *calibrate.Bench) error {
 		return fmt.Errorf("measure the cost of a probe: %w; leave out --max-overhead", err)
 	}
 	e.governor = newGovernor(e.kernel, e.prober, aim*e.options.MaxOverhead, costs)
-	return e.kernel.SetBudget(e.governor.budget)
+	return nil
 }
 
 // restartClock needs the mutex once the notes are being read.
 func (e *Engine) restartClock() {
 	e.clock = engine.NewClock()
-	_ = e.kernel.SetEpoch(e.clock.Epoch) // The variable is mapped into this process.
+	e.kernel.Set("epoch", e.clock.Epoch)
 }
 
 // Prepare probes the files that a command can be seen to need, so that its processes need not wait.
@@ -155,10 +149,7 @@ func (e *Engine) Stop() {
 	}
 	e.guardian.Forbid()
 	e.probing.wait()
-	fault := e.kernel.Freeze()
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	e.freezeFault = fault
+	e.kernel.Freeze()
 }
 
 // Close implements engine.Engine.
@@ -173,9 +164,8 @@ func (e *Engine) Close() error {
 	e.probing.wait()
 	links, leases := e.prober.Stop()
 	links = slices.Concat(tracepoints, links)
-	e.prober.AwaitDetached()
 	// Closing a link waits for the kernel. That is worth the user's time only if it is brief, and the job runs on.
-	if e.adopter.Load() != nil && !e.kernel.Attacher.Method.IsSlowToDetach() {
+	if e.adopter.Load() != nil && !e.kernel.Method.IsSlowToDetach() {
 		faults = append(faults, links.Close(), leases.Close())
 		links, leases = nil, nil
 	}

@@ -2,7 +2,9 @@ package code
 
 import (
 	"bytes"
+	"debug/elf"
 	"slices"
+	"sync"
 
 	"golang.org/x/arch/x86/x86asm"
 
@@ -14,40 +16,49 @@ const prologueSize = 64
 
 var endbr64 = []byte{0xf3, 0x0f, 0x1e, 0xfa}
 
-// An Entry is the place for a function's entry probe.
+// An Entry is a place for a function's entry probe.
 type Entry struct {
 	Address  uint64
 	Emulated bool
+	// Depth is how far the stack pointer has gone down since the function's first instruction.
+	Depth int32
 }
 
-// Entry prefers an instruction that the kernel emulates, which costs a third of
-// a single step. It must run once per call, with the stack and the arguments
-// as the caller left them. Entry fails if the kernel accepts no such place.
-func (r *Reader) Entry(function elffile.Range) (Entry, bool) {
-	var stepped Entry
-	found := false
+// Entries returns places of which any one will do, or none if the kernel accepts no place. Each runs once per call,
+// with the arguments as the caller left them. They are instructions that the kernel emulates, which costs a third of
+// a single step, unless there is none.
+func (r *Reader) Entries(function elffile.Range) (entries []Entry) {
+	var stepped []Entry
+	var depth int32
+	end := sync.OnceValues(func() (uint64, bool) { return r.prologueEnd(function) })
 	code, _ := r.image.Read(function.Start, prologueSize)
 	for address := function.Start; address == function.Start || r.x86 && function.Contains(address); {
 		next, ok := r.decode(code, address)
 		if !ok {
 			break
 		}
-		if !next.refused && (next.emulated || !found) {
-			if address != function.Start && !r.isReachedOnlyFromEntry(function, next) {
+		if address != function.Start {
+			// The targets of a switch are unknown, and may be a loop's first test.
+			if end, hasSwitch := end(); address >= end || hasSwitch && next.flow != onward {
 				break
 			}
-			if next.emulated {
-				return Entry{address, true}, true
-			}
-			stepped, found = Entry{Address: address}, true
+		}
+		if next.emulated && !next.refused {
+			entries = append(entries, Entry{address, true, depth})
+		} else if !next.refused && stepped == nil {
+			stepped = []Entry{{address, false, depth}}
 		}
 		// Probes cannot read vector arguments, but pass them only out of need.
-		if (found || !next.vectorOnly) && !keepsEntryState(code[:next.length]) {
+		pushed, keeps := keepsArguments(code[:next.length], depth)
+		if !r.x86 || !keeps && (len(entries)+len(stepped) > 0 || !next.vectorOnly) {
 			break
 		}
-		code, address = code[next.length:], address+uint64(next.length)
+		code, address, depth = code[next.length:], next.end(), depth+pushed
 	}
-	return stepped, found
+	if len(entries) == 0 {
+		return stepped
+	}
+	return entries
 }
 
 // Loops reports whether a function jumps back to an address, so that a probe
@@ -57,45 +68,78 @@ func (r *Reader) Loops(function elffile.Range, address uint64) bool {
 	return err == nil && slices.ContainsFunc(f.instructions, func(i instruction) bool { return i.isDirectJump() && i.target == address })
 }
 
-func (r *Reader) isReachedOnlyFromEntry(function elffile.Range, place instruction) bool {
+// prologueEnd is the first address after the start that the function can reach in another way than from there.
+func (r *Reader) prologueEnd(function elffile.Range) (end uint64, hasSwitch bool) {
 	whole := r.walk(function)
 	if whole.err != nil {
-		return false
+		return function.Start, false
 	}
+	end = function.End
 	for _, f := range whole.fragments {
 		for _, i := range f.instructions {
-			// The targets of a switch are unknown, and may be a loop's first test.
-			if function.Start < i.target && i.target <= place.address || i.flow == indirectJump && place.flow != onward {
-				return false
+			if i.target > function.Start {
+				end = min(end, i.target)
 			}
 		}
 	}
-	// An exit probe on the same instruction could run before the entry probe.
-	return !slices.Contains(whole.TailJumps, place.address)
+	return end, whole.hasSwitch
 }
 
-// keepsEntryState reports whether an instruction changes at most the flags and
-// a register that holds neither an argument nor the stack pointer.
-func keepsEntryState(code []byte) bool {
+// keepsArguments is true if an amd64 instruction changes no more than the flags, a register that holds no argument,
+// and the function's own part of the stack. It also says by how many bytes that part grows.
+func keepsArguments(code []byte, depth int32) (pushed int32, keeps bool) {
 	if bytes.Equal(code, endbr64) {
-		return true
+		return 0, true
 	}
-	decoded, err := x86asm.Decode(code, 64)
-	if err != nil || decoded.Len != len(code) {
-		return false
+	i, err := x86asm.Decode(code, 64)
+	if err != nil || i.Len != len(code) {
+		return 0, false
 	}
-	switch decoded.Op {
+	target, narrow := registerOf(i.Args[0])
+	constant, isConstant := i.Args[1].(x86asm.Imm)
+	switch i.Op {
 	case x86asm.NOP, x86asm.CMP, x86asm.TEST:
-		return true
-	case x86asm.MOV, x86asm.MOVZX, x86asm.MOVSX, x86asm.MOVSXD, x86asm.MOVD, x86asm.MOVQ, x86asm.LEA,
-		x86asm.XOR, x86asm.AND, x86asm.OR, x86asm.ADD, x86asm.SUB, x86asm.SHL, x86asm.SHR, x86asm.SAR:
-		register, ok := decoded.Args[0].(x86asm.Reg)
-		return ok && isScratch(register)
+		return 0, true
+	case x86asm.PUSH:
+		return 8, target != NoRegister
+	case x86asm.SUB:
+		if target == StackPointer {
+			return int32(constant), isConstant && !narrow
+		}
+	case x86asm.MOV:
+		if base, distance := addressOf(i.Args[0]); base == StackPointer {
+			return 0, distance < depth
+		}
+	case x86asm.MOVZX, x86asm.MOVSX, x86asm.MOVSXD, x86asm.MOVD, x86asm.MOVQ, x86asm.LEA,
+		x86asm.XOR, x86asm.AND, x86asm.OR, x86asm.ADD, x86asm.SHL, x86asm.SHR, x86asm.SAR:
+	default:
+		return 0, false
 	}
-	return false
+	const rcx, rdx, rsi, rdi, r8, r9 = 1, 2, 6, 7, 8, 9
+	return 0, !slices.Contains([]Register{rdi, rsi, rdx, rcx, r8, r9, StackPointer, NoRegister}, target)
 }
 
-func isScratch(r x86asm.Reg) bool {
-	return r == x86asm.RAX || r == x86asm.EAX ||
-		x86asm.R10 <= r && r <= x86asm.R11 || x86asm.R10L <= r && r <= x86asm.R11L
+// GoEntries is Entries for a Go function. That starts again from the top after its
+// stack has grown, so the place that runs once is past the check of the stack.
+func (r *Reader) GoEntries(function elffile.Range) []Entry {
+	const maxCheckLength = 8
+	f, err := r.sweep(function)
+	if err != nil || !r.x86 || !r.Loops(function, function.Start) {
+		return r.Entries(function)
+	}
+	for index, i := range f.instructions[:min(len(f.instructions), maxCheckLength)] {
+		if index > 0 && f.instructions[index-1].flow == conditionalJump && i.emulated && i.flow == onward {
+			return []Entry{{Address: i.address, Emulated: true}}
+		}
+		if pushed, keeps := keepsArguments(f.bytes(i), 0); i.flow != conditionalJump && (!keeps || pushed != 0) {
+			break
+		}
+	}
+	return r.Entries(function)
+}
+
+// CanProbe is false for code that starts with an instruction that the kernel refuses, or that is not known.
+func CanProbe(code []byte, machine elf.Machine) bool {
+	i, ok := NewReader(nil, machine).decode(code, 0)
+	return ok && !i.refused
 }

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
+	"strings"
 
 	"golang.org/x/arch/x86/x86asm"
+
+	"iotrace/symbols/internal/elffile"
 )
 
 // stubJump recognises a PLT stub, and returns the address of its jump.
@@ -23,6 +26,40 @@ func (r *Reader) stubJump(address uint64) (uint64, bool) {
 		}
 	}
 	return 0, false
+}
+
+// callee names the function that an amd64 stub leads to. It is empty for any other code.
+func (r *Reader) callee(stub uint64) elffile.Import {
+	address, isStub := r.stubJump(stub)
+	code, _ := r.image.Read(address, maxAMD64Length)
+	if i, ok := r.decode(code, address); ok && isStub && r.x86 {
+		return r.image.Import(i.end() + uint64(int32(le.Uint32(code[i.relativeAt:]))))
+	}
+	return elffile.Import{}
+}
+
+// reportsFailure is true for the stubs of Open MPI's error handling, which ends a call that has failed.
+func (r *Reader) reportsFailure(stub uint64) bool {
+	name := r.callee(stub).Name
+	return name == "ompi_errhandler_invoke" || strings.HasPrefix(name, "ompi_mpi_errors_")
+}
+
+// calledName names the function that an instruction calls through a stub or straight through the GOT.
+func (r *Reader) calledName(i instruction) (name string) {
+	if i.flow == call {
+		name = r.callee(i.target).Name
+	} else if i.relativeAt == 2 && i.length == 6 {
+		if code, _ := r.image.Read(i.address, 6); bytes.HasPrefix(code, []byte{0xff, 0x15}) && len(code) == 6 {
+			name = r.image.Import(i.end() + uint64(int32(le.Uint32(code[2:])))).Name
+		}
+	}
+	return name
+}
+
+const stackCheckFailure = "__stack_chk_fail"
+
+func (r *Reader) neverReturns(i instruction) bool {
+	return slices.Contains([]string{stackCheckFailure, "__assert_fail", "abort", "exit"}, r.calledName(i))
 }
 
 // isSwitch tells a jump through a switch's table from a tail call through a pointer.

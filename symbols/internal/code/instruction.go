@@ -22,6 +22,8 @@ type Image interface {
 	Read(address, size uint64) ([]byte, error)
 	// Extent finds the function, or split-off part of one, around an address.
 	Extent(address uint64) (elffile.Range, bool)
+	// Import describes the symbol whose address the dynamic loader puts into a slot.
+	Import(slot uint64) elffile.Import
 }
 
 // flow is where control goes after an instruction.
@@ -110,10 +112,14 @@ func (r *Reader) sweep(extent elffile.Range) (*fragment, error) {
 	return f, nil
 }
 
-func (f *fragment) hasBoundary(address uint64) bool {
-	_, found := slices.BinarySearchFunc(f.instructions, address, func(i instruction, address uint64) int {
+func (f *fragment) indexOf(address uint64) (int, bool) {
+	return slices.BinarySearchFunc(f.instructions, address, func(i instruction, address uint64) int {
 		return cmp.Compare(i.address, address)
 	})
+}
+
+func (f *fragment) hasBoundary(address uint64) bool {
+	_, found := f.indexOf(address)
 	return found
 }
 

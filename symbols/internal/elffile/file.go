@@ -47,6 +47,7 @@ type File struct {
 	tables       []table
 	buffers      []*[]byte
 	frameIndex   *frameIndex
+	slots        map[uint64]Import
 	functions    []Range
 }
 

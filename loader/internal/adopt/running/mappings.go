@@ -1,6 +1,7 @@
 package running
 
 import (
+	"debug/elf"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -66,6 +67,36 @@ func (p *Process) OpenMapped(mapping Mapping) (handle *os.File, stat *syscall.St
 		err = failed.Err
 	}
 	return handle, stat, err
+}
+
+// Program names the file that the process runs.
+func (p *Process) Program() string { return p.link("exe") }
+
+// OpenProgram opens the file that the process runs.
+func (p *Process) OpenProgram() (handle *os.File, stat *syscall.Stat_t, err error) {
+	p.asUser(func() { handle, stat, err = openRegular(p.path("exe"), func(uint64) bool { return true }) })
+	return handle, stat, err
+}
+
+// IsBeingLoaded is true if the dynamic loader has not finished with a file, so that none of its code has run.
+// The loader's last step is to make the file's relocated data read-only.
+func (p *Process) IsBeingLoaded(handle *os.File) bool {
+	file, err := elf.NewFile(handle)
+	info, statErr := handle.Stat()
+	if err != nil || statErr != nil {
+		return false
+	}
+	page := uint64(os.Getpagesize())
+	at := slices.IndexFunc(file.Progs, func(segment *elf.Prog) bool {
+		return segment.Type == elf.PT_GNU_RELRO && segment.Vaddr/page < (segment.Vaddr+segment.Memsz)/page
+	})
+	// A static program's own start-up code may never take that step.
+	if libraries, _ := file.ImportedLibraries(); at < 0 || len(libraries) == 0 {
+		return false
+	}
+	return slices.ContainsFunc(p.Mappings(), func(m Mapping) bool {
+		return m.Writable && m.Inode == info.Sys().(*syscall.Stat_t).Ino && m.Offset == file.Progs[at].Off/page*page
+	})
 }
 
 // openRegular looks before it opens, as opening a device can act on it.

@@ -2,14 +2,20 @@
 package running
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
 
 // A Process is read through its open /proc folder, which no later owner of the pid can answer for.
@@ -89,4 +95,60 @@ func (p *Process) numbered(folder string) (numbers []int) {
 		}
 	}
 	return numbers
+}
+
+// Descriptor names an open file, or the working folder for AT_FDCWD. Pipes and sockets have no name.
+func (p *Process) Descriptor(number int) string {
+	link := fmt.Sprint("fd/", number)
+	if number == unix.AT_FDCWD {
+		link = "cwd"
+	}
+	if name := p.link(link); filepath.IsAbs(name) {
+		return name
+	}
+	return ""
+}
+
+// OpenFiles lists the names of the open files.
+func (p *Process) OpenFiles() (names []string) {
+	for _, number := range p.numbered("fd") {
+		if name := p.Descriptor(number); name != "" {
+			names = append(names, name)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// Read copies memory, and returns how much of it there was.
+func (p *Process) Read(address uint64, into []byte) int {
+	if p.memory == nil {
+		p.memory, _ = os.Open(p.path("mem")) // Reading a nil file fails too.
+	}
+	if address == 0 || address > math.MaxInt64 {
+		return 0
+	}
+	count, _ := p.memory.ReadAt(into, int64(address))
+	return count
+}
+
+// Word returns the word at an address, or 0.
+func (p *Process) Word(address uint64) uint64 { return p.Words(address, 1)[0] }
+
+// Words returns count words, with zeros for those that cannot be read.
+func (p *Process) Words(address uint64, count int) []uint64 {
+	raw, words := make([]byte, 8*count), make([]uint64, count)
+	p.Read(address, raw)
+	for i := range words {
+		words[i] = binary.NativeEndian.Uint64(raw[8*i:])
+	}
+	return words
+}
+
+// String returns the C string at an address, or "".
+func (p *Process) String(address uint64) string {
+	var raw [4096]byte
+	if text, _, ended := bytes.Cut(raw[:p.Read(address, raw[:])], []byte{0}); ended {
+		return string(text)
+	}
+	return ""
 }

@@ -1,7 +1,9 @@
 package running
 
 import (
+	"cmp"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,4 +55,37 @@ func (p *Process) IsWatched() bool {
 	}
 	defer parent.Close()
 	return parent.WatchesChildren()
+}
+
+// InterruptedWaits lists the system calls that fail with EINTR if their process is stopped and continued.
+func InterruptedWaits() []int {
+	return []int{unix.SYS_RT_SIGTIMEDWAIT, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_IO_GETEVENTS, unix.SYS_IO_URING_ENTER}
+}
+
+// EpollWaits lists those that do so unless their fourth argument is 0.
+func EpollWaits() []int {
+	const epollWaitOnAMD64 = 232
+	if runtime.GOARCH == "amd64" {
+		return []int{unix.SYS_EPOLL_PWAIT, unix.SYS_EPOLL_PWAIT2, epollWaitOnAMD64}
+	}
+	return []int{unix.SYS_EPOLL_PWAIT, unix.SYS_EPOLL_PWAIT2}
+}
+
+// WouldBeInterrupted is true if a thread is in one of these calls now.
+func (p *Process) WouldBeInterrupted() bool {
+	waits := append(InterruptedWaits(), EpollWaits()...)
+	return slices.ContainsFunc(p.Threads(), func(tid int) bool {
+		wait, isWaiting := p.Waiting(tid)
+		return isWaiting && slices.Contains(waits, wait.Syscall)
+	})
+}
+
+// Debugger names the program that controls the process through ptrace, or is empty.
+func (p *Process) Debugger() string {
+	tracer := p.statusField("TracerPid")
+	if tracer == "" || tracer == "0" {
+		return ""
+	}
+	name, _ := os.ReadFile("/proc/" + tracer + "/comm") // It may be hidden from this user.
+	return cmp.Or(strings.TrimSpace(string(name)), "a debugger")
 }

@@ -18,24 +18,25 @@ type Method string
 
 // The methods, best first.
 const (
-	Session       Method = "session"
 	Multi         Method = "multi"
 	Perf          Method = "perf"
 	PerfWithStubs Method = "perf-nocookie"
-	sessionType          = ebpf.AttachType(57)
-	multiType            = ebpf.AttachTraceUprobeMulti
 )
 
 // AnyKernelVersion spares cilium/ebpf a read of /proc/self/mem, which file capabilities forbid.
 const AnyKernelVersion = 1
 
 // Methods lists the methods, best first.
-func Methods() []Method { return []Method{Session, Multi, Perf, PerfWithStubs} }
+func Methods() []Method { return []Method{Multi, Perf, PerfWithStubs} }
 
 // Choose returns the best method that works, or checks the one that is forced.
 func Choose(forced string, singleProcesses bool) (Method, error) {
 	if forced != "" && forced != "auto" {
 		method := Method(forced)
+		// A session is a multi link that also probes returns, which is never done.
+		if method == "session" {
+			method = Multi
+		}
 		if !slices.Contains(Methods(), method) {
 			return "", fmt.Errorf("unknown attach method %q: choose from auto, %s", forced, strings.Trim(fmt.Sprint(Methods()), "[]"))
 		}
@@ -55,31 +56,30 @@ func Choose(forced string, singleProcesses bool) (Method, error) {
 
 // Check tries the method on the running kernel.
 func (m Method) Check(singleProcesses bool) error {
-	if m == Session || m == Multi {
-		return checkMultiLink(m.ProgramType(), singleProcesses)
+	if m == Multi {
+		return checkMultiLink(singleProcesses)
 	}
 	return checkPerf(m == Perf)
 }
 
 // ProgramType is the attach type with which the probe programs must be loaded.
 func (m Method) ProgramType() ebpf.AttachType {
-	return map[Method]ebpf.AttachType{Session: sessionType, Multi: multiType}[m]
+	if m == Multi {
+		return ebpf.AttachTraceUprobeMulti
+	}
+	return ebpf.AttachNone
 }
 
 // IsSlowToDetach is true where each probe waits for the kernel by itself.
-func (m Method) IsSlowToDetach() bool { return m == Perf || m == PerfWithStubs }
+func (m Method) IsSlowToDetach() bool { return m != Multi }
 
 // A Site is an instruction to probe.
-type Site struct {
-	Offset, Cookie uint64
-	WantsReturn    bool
-}
+type Site struct{ Offset, Cookie uint64 }
 
 // An Attacher attaches one tracer's programs.
 type Attacher struct {
-	Method Method
-	// A session has only an Entry program, which serves returns too.
-	Entry, Return *ebpf.Program
+	Method  Method
+	Program *ebpf.Program
 	// StubCookies is where stubs leave their cookie, by thread.
 	StubCookies *ebpf.Map
 
@@ -93,18 +93,10 @@ type Links []int
 func (a *Attacher) Attach(file *os.File, pid int, sites []Site) (links Links, err error) {
 	path := fmt.Sprintf("/proc/self/fd/%d", file.Fd())
 	attach := a.attachPerf
-	if a.Method == Session || a.Method == Multi {
+	if a.Method == Multi {
 		attach = a.attachMulti
 	}
-	// Returns come first, so that no entry is seen without its return.
-	returning := slices.DeleteFunc(slices.Clone(sites), func(site Site) bool { return !site.WantsReturn })
-	if a.Method != Session && len(returning) > 0 {
-		err = attach(&links, path, pid, returning, true)
-	}
-	if err == nil {
-		err = attach(&links, path, pid, sites, false)
-	}
-	if err != nil {
+	if err := attach(&links, path, pid, sites); err != nil {
 		return nil, errors.Join(err, links.Close())
 	}
 	return links, nil
@@ -128,4 +120,15 @@ func (l Links) Close() error {
 	}
 	group.Wait()
 	return errors.Join(failures...)
+}
+
+// CheckReserve refuses to keep one of the last descriptors, which ending a trace and saving its profile need.
+// The kernel gives out the lowest free number, so the number tells how many are taken.
+func CheckReserve(descriptor int) error {
+	const reserved = 24
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err == nil && uint64(descriptor+reserved) >= limit.Cur {
+		return fmt.Errorf("iotrace may open only %d files; raise ulimit -n", limit.Cur)
+	}
+	return nil
 }

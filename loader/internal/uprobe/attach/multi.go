@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// multiRequest is BPF_LINK_CREATE's argument. cilium/ebpf cannot attach a session.
+// multiRequest is BPF_LINK_CREATE's argument. Unlike cilium/ebpf's links, the result is a plain descriptor.
 type multiRequest struct {
 	program, _, attachType, _ uint32
 	path                      *byte
@@ -41,11 +41,8 @@ func createMultiLink(request multiRequest, path string, sites []Site) (link int,
 	return createLink(&request)
 }
 
-func (a *Attacher) attachMulti(links *Links, path string, pid int, sites []Site, returns bool) error {
-	request := multiRequest{program: uint32(a.Entry.FD()), attachType: uint32(a.Method.ProgramType()), pid: uint32(pid)}
-	if returns {
-		request.program, request.flags = uint32(a.Return.FD()), unix.BPF_F_UPROBE_MULTI_RETURN
-	}
+func (a *Attacher) attachMulti(links *Links, path string, pid int, sites []Site) error {
+	request := multiRequest{program: uint32(a.Program.FD()), attachType: uint32(Multi.ProgramType()), pid: uint32(pid)}
 	link, err := createMultiLink(request, path, sites)
 	if err != nil {
 		return fmt.Errorf("create uprobe link: %w", err)
@@ -55,7 +52,8 @@ func (a *Attacher) attachMulti(links *Links, path string, pid int, sites []Site,
 }
 
 // checkMultiLink asks for a link to a folder, which only a kernel that knows the link type calls a bad file.
-func checkMultiLink(attachType ebpf.AttachType, singleProcesses bool) error {
+func checkMultiLink(singleProcesses bool) error {
+	attachType := Multi.ProgramType()
 	program, err := ebpf.NewProgram(&ebpf.ProgramSpec{
 		Type: ebpf.Kprobe, AttachType: attachType, KernelVersion: AnyKernelVersion,
 		Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, 0), asm.Return()},

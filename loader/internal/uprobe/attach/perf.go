@@ -24,7 +24,7 @@ var uprobeEventType = sync.OnceValues(func() (uint64, error) {
 })
 
 // openUprobe is done by hand so that the links are plain descriptors, which another process can take over.
-func openUprobe(path string, offset uint64, pid int, returns bool) (int, error) {
+func openUprobe(path string, offset uint64, pid int) (int, error) {
 	eventType, err := uprobeEventType()
 	if err != nil {
 		return 0, err
@@ -36,9 +36,8 @@ func openUprobe(path string, offset uint64, pid int, returns bool) (int, error) 
 	var pinner runtime.Pinner
 	pinner.Pin(name)
 	defer pinner.Unpin()
-	event := unix.PerfEventAttr{Type: uint32(eventType), Size: unix.PERF_ATTR_SIZE_VER1, Ext1: uint64(uintptr(unsafe.Pointer(name))), Ext2: offset}
-	if returns {
-		event.Config = 1
+	event := unix.PerfEventAttr{
+		Type: uint32(eventType), Size: unix.PERF_ATTR_SIZE_VER1, Ext1: uint64(uintptr(unsafe.Pointer(name))), Ext2: offset,
 	}
 	cpu := -1
 	if pid == 0 {
@@ -48,7 +47,7 @@ func openUprobe(path string, offset uint64, pid int, returns bool) (int, error) 
 }
 
 func checkPerf(withCookies bool) error {
-	_, err := openUprobe("/", 0, 0, false)
+	_, err := openUprobe("/", 0, 0)
 	if errors.Is(err, os.ErrPermission) {
 		return errors.New("perf uprobes need CAP_SYS_ADMIN; run iotrace under sudo")
 	} else if !errors.Is(err, unix.EINVAL) {
@@ -67,17 +66,17 @@ func checkPerf(withCookies bool) error {
 	return nil
 }
 
-func (a *Attacher) attachPerf(links *Links, path string, pid int, sites []Site, returns bool) error {
+func (a *Attacher) attachPerf(links *Links, path string, pid int, sites []Site) error {
 	bind := a.bindWithCookie
 	if a.Method == PerfWithStubs {
 		bind = a.bindStub
 	}
 	for _, site := range sites {
-		event, err := openUprobe(path, site.Offset, pid, returns)
+		event, err := openUprobe(path, site.Offset, pid)
 		if err != nil {
 			return fmt.Errorf("open perf uprobe: %w", err)
 		}
-		link, err := bind(event, site.Cookie, returns)
+		link, err := bind(event, site.Cookie)
 		if link != event {
 			_ = unix.Close(event) // The link holds the event.
 		}
@@ -92,13 +91,9 @@ func (a *Attacher) attachPerf(links *Links, path string, pid int, sites []Site, 
 	return nil
 }
 
-func (a *Attacher) bindWithCookie(event int, cookie uint64, returns bool) (int, error) {
-	program := a.Entry
-	if returns {
-		program = a.Return
-	}
+func (a *Attacher) bindWithCookie(event int, cookie uint64) (int, error) {
 	return createLink(&struct {
 		program, target, attachType, _ uint32
 		cookie                         uint64
-	}{program: uint32(program.FD()), target: uint32(event), attachType: unix.BPF_PERF_EVENT, cookie: cookie})
+	}{program: uint32(a.Program.FD()), target: uint32(event), attachType: unix.BPF_PERF_EVENT, cookie: cookie})
 }

@@ -6,30 +6,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	entryJump = iota
-	returnJump
-)
-
 // bindStub serves kernels without cookies. The probe gets a program of its own
 // that leaves the cookie in a map and jumps to the shared program.
-func (a *Attacher) bindStub(event int, cookie uint64, returns bool) (int, error) {
+func (a *Attacher) bindStub(event int, cookie uint64) (int, error) {
 	if a.jumps == nil {
 		jumps, err := ebpf.NewMap(&ebpf.MapSpec{
-			Type: ebpf.ProgramArray, KeySize: 4, ValueSize: 4, MaxEntries: 2,
-			Contents: []ebpf.MapKV{{Key: uint32(entryJump), Value: a.Entry}, {Key: uint32(returnJump), Value: a.Return}},
+			Type: ebpf.ProgramArray, KeySize: 4, ValueSize: 4, MaxEntries: 1,
+			Contents: []ebpf.MapKV{{Key: uint32(0), Value: a.Program}},
 		})
 		if err != nil {
 			return 0, err
 		}
 		a.jumps = jumps
 	}
-	jump := int32(entryJump)
-	if returns {
-		jump = returnJump
-	}
 	const key, value = -4, -16
-	stub, err := ebpf.NewProgram(&ebpf.ProgramSpec{Name: "iotrace_stub", Type: ebpf.Kprobe, KernelVersion: AnyKernelVersion, License: "Dual BSD/GPL", Instructions: asm.Instructions{
+	instructions := asm.Instructions{
 		asm.Mov.Reg(asm.R6, asm.R1),
 		asm.FnGetCurrentPidTgid.Call(),
 		asm.StoreMem(asm.RFP, key, asm.R0, asm.Word),
@@ -42,11 +33,14 @@ func (a *Attacher) bindStub(event int, cookie uint64, returns bool) (int, error)
 		asm.FnMapUpdateElem.Call(),
 		asm.Mov.Reg(asm.R1, asm.R6),
 		asm.LoadMapPtr(asm.R2, a.jumps.FD()),
-		asm.Mov.Imm(asm.R3, jump),
+		asm.Mov.Imm(asm.R3, 0),
 		asm.FnTailCall.Call(),
 		asm.Mov.Imm(asm.R0, 0),
 		asm.Return(),
-	}})
+	}
+	stub, err := ebpf.NewProgram(&ebpf.ProgramSpec{
+		Name: "iotrace_stub", Type: ebpf.Kprobe, KernelVersion: AnyKernelVersion, License: "Dual BSD/GPL", Instructions: instructions,
+	})
 	if err != nil {
 		return 0, err
 	}

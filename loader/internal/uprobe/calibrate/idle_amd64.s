@@ -1,8 +1,9 @@
 #include "textflag.h"
 
 TEXT ·idle(SB), NOSPLIT|NOFRAME, $0-0
-	PUSHQ BP
-	POPQ  BP
+	BYTE $0x90 // nop
+	BYTE $0xf8 // clc
+	BYTE $0x90 // nop
 	RET
 
 TEXT ·idleAddress(SB), NOSPLIT, $0-8

@@ -1,6 +1,6 @@
 // Package guardian makes sure that no process stays stopped if the tracer is
 // killed, stopped or stuck while it holds one. The guardian is a copy of the
-// running program that watches the tracer's pulse and its end of a socket.
+// running program that watches the tracer's progress and its end of a socket.
 package guardian
 
 import (
@@ -31,7 +31,7 @@ type Guardian struct {
 
 	// mutex guards the rest.
 	mutex     sync.Mutex
-	pulse     uint8
+	releases  uint8
 	forbidden bool
 	anchored  map[int]bool
 }
@@ -58,16 +58,11 @@ func Start(held *ebpf.Map) (*Guardian, error) {
 		return nil, errors.Join(fmt.Errorf("start the guardian: %w", err), g.lifeline.Close())
 	}
 	g.anchor(unix.Getpgrp())
-	g.beat(ebpf.UpdateAny)
+	g.permitHolds()
 	go func() {
 		_ = g.process.Wait() // However it ended, nothing may be held without it.
 		g.Forbid()
 		close(g.ended)
-	}()
-	go func() {
-		for g.beat(ebpf.UpdateExist) {
-			time.Sleep(tick)
-		}
 	}()
 	return g, nil
 }
@@ -79,15 +74,17 @@ func helper(role string, group int) *exec.Cmd {
 	}
 }
 
-// beat shows that the tracer runs. Only finished work brings back a permit that the guardian took.
-func (g *Guardian) beat(how ebpf.MapUpdateFlags) (goOn bool) {
+// permitHolds shows that the tracer makes progress, and brings back a permit that the guardian took.
+func (g *Guardian) permitHolds() {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	if g.pulse++; !g.forbidden {
-		_ = g.held.Update(permit, g.pulse, how) // Without a permit, late probes are reported.
+	if g.releases++; !g.forbidden {
+		_ = g.held.Put(permit, g.releases) // Without a permit, late probes are reported.
 	}
-	return !g.forbidden
 }
+
+// PID is that of the guardian process.
+func (g *Guardian) PID() int { return g.process.Process.Pid }
 
 func (g *Guardian) send(message, rights []byte) error {
 	return unix.Sendmsg(int(g.lifeline.Fd()), message, rights, nil, unix.MSG_NOSIGNAL|unix.MSG_DONTWAIT)
@@ -122,8 +119,8 @@ func (g *Guardian) Holds(pid int32) bool { return g.held.count(pid) == 1 && isSt
 
 // Release ends a process's wait for one file, if it was stopped for that.
 func (g *Guardian) Release(pid int32, stopped bool) {
-	g.beat(ebpf.UpdateAny)
-	if group, err := unix.Getpgid(int(pid)); err == nil {
+	g.permitHolds()
+	if group, err := unix.Getpgid(int(pid)); err == nil && pid != 0 {
 		g.anchor(group)
 	}
 	if !stopped {

@@ -48,7 +48,7 @@ func Run() {
 		return
 	}
 	held := holds{table}
-	go watch(held)
+	go watch(held, os.Getppid())
 	var kept []attach.Links
 	defer func() { closeInTurn(kept) }()
 	message, rights := make([]byte, 5), make([]byte, unix.CmsgSpace(4*descriptorsPerMessage))
@@ -65,7 +65,7 @@ func Run() {
 			}
 			return
 		case message[0] == anchorGroup:
-			defer dropAnchor(int(binary.NativeEndian.Uint32(message[1:])))()
+			defer startAnchor(int(binary.NativeEndian.Uint32(message[1:])))()
 			_ = unix.Send(lifelineDescriptor, []byte{0}, unix.MSG_NOSIGNAL|unix.MSG_DONTWAIT) // A dead tracer shows in the next read.
 		case message[0] == keep:
 			kept = append(kept, descriptorsIn(rights[:rightsSize]))
@@ -74,6 +74,22 @@ func Run() {
 			kept = nil
 		case message[0] == done:
 			return
+		}
+	}
+}
+
+// watch frees the job from a tracer that is stopped, or that runs and releases nothing.
+// A tracer that only waits for a processor, as beside many busy ranks, is given time.
+func watch(held holds, tracer int) {
+	// Counting ticks, and not time, forgives a suspension of the whole job.
+	const tick, mostTicksStopped, mostTicksStuck = 500 * time.Millisecond, 4, 60
+	var releases uint8
+	for idle := 0; ; time.Sleep(tick) {
+		if idle++; held.count(permit) != releases || len(held.keys()) == 0 {
+			releases, idle = held.count(permit), 0
+		}
+		if idle >= mostTicksStuck || idle >= mostTicksStopped && readStatus(tracer).stopped {
+			held.endAll()
 		}
 	}
 }
@@ -106,21 +122,21 @@ func closeInherited() {
 	}
 }
 
-// dropAnchor puts a child into one of the job's process groups. Without it, the
+// startAnchor puts a child into one of the job's process groups. Without it, the
 // tracer's death would orphan that group, and the kernel sends SIGHUP to a newly
 // orphaned group that has a stopped member.
-func dropAnchor(group int) (weigh func()) {
+func startAnchor(group int) (stop func()) {
 	// A session's first group is an orphan anyway, and must stay one to be immune to Ctrl-Z.
 	if session, _ := unix.Getsid(0); group == session {
 		return func() {}
 	}
 	anchor := helper(AnchorRole, group)
-	chain, err := anchor.StdinPipe()
+	input, err := anchor.StdinPipe()
 	if err != nil || anchor.Start() != nil {
 		return func() {}
 	}
 	return func() {
-		_ = chain.Close()
+		_ = input.Close()
 		_ = anchor.Process.Kill() // It may be stopped along with the job.
 		_ = anchor.Wait()
 	}

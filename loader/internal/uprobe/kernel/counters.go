@@ -87,7 +87,8 @@ func (k *Kernel) Counters() (*engine.Counters, error) {
 
 // EachThread visits the threads that are alive.
 func (k *Kernel) EachThread(visit func(*records.Account)) error {
-	return each(k.collection.Maps["threads"], func(_ *uint32, thread *records.Thread) { visit(&thread.Account) })
+	account := func(_ *uint32, thread *records.Thread) { visit(&thread.Account) }
+	return errors.Join(each(k.collection.Maps["threads"], account), each(k.collection.Maps["spare_threads"], account))
 }
 
 // FindPath looks up a call path.

@@ -21,17 +21,19 @@ import (
 
 // A Kernel is one tracer's state in the kernel.
 type Kernel struct {
-	Attacher      *attach.Attacher
+	*attach.Attacher
 	Notes, Events *Ring
 
 	collection   *ebpf.Collection
 	moreRowsSpec *ebpf.MapSpec
 	moreRows     atomic.Pointer[ebpf.Map]
 
-	// mutex guards the tracepoints.
+	// mutex guards the rest.
 	mutex       sync.Mutex
 	tracepoints map[string]link.Link
 	detaching   sync.WaitGroup
+	// probes holds the place of each in the programs' table.
+	probes map[records.Probe]uint32
 }
 
 // Load loads the programs and attaches the tracepoints. They ignore every process until one is adopted.
@@ -49,7 +51,9 @@ func Load(settings Settings, guard func(held *ebpf.Map) error) (_ *Kernel, err e
 	preallocateIfNeeded(spec, &settings, types.Kernel)
 	programs := neededPrograms(spec.Programs, settings.Method)
 	spec.Programs = nil
-	k := &Kernel{tracepoints: map[string]link.Link{}, moreRowsSpec: spec.Maps["more_rows"].InnerMap.Copy()}
+	k := &Kernel{
+		tracepoints: map[string]link.Link{}, probes: map[records.Probe]uint32{}, moreRowsSpec: spec.Maps["more_rows"].InnerMap.Copy(),
+	}
 	// This one only shows the kernel what the real one will be like.
 	spec.Maps["more_rows"].InnerMap.MaxEntries = 1
 	if k.collection, err = ebpf.NewCollection(spec); err != nil {
@@ -75,23 +79,16 @@ func Load(settings Settings, guard func(held *ebpf.Map) error) (_ *Kernel, err e
 	if k.Events, err = newRing(k.collection.Maps["events"]); err != nil {
 		return nil, err
 	}
-	loaded := k.collection.Programs
 	k.Attacher = &attach.Attacher{
-		Method: settings.Method, Entry: loaded["probe_entry"], Return: loaded["probe_return"], StubCookies: k.collection.Maps["stub_cookies"],
-	}
-	if settings.Method == attach.Session {
-		k.Attacher.Entry = loaded["probe_session"]
+		Method: settings.Method, Program: k.collection.Programs["probe_hit"], StubCookies: k.collection.Maps["stub_cookies"],
 	}
 	k.attachOptional(programs)
 	return k, k.WatchSyscalls()
 }
 
 func neededPrograms(all map[string]*ebpf.ProgramSpec, method attach.Method) (needed []*ebpf.ProgramSpec) {
-	for name, program := range all {
+	for _, program := range all {
 		if program.Type == ebpf.Kprobe {
-			if (name == "probe_session") != (method == attach.Session) {
-				continue
-			}
 			program.AttachType, program.KernelVersion = method.ProgramType(), attach.AnyKernelVersion
 		}
 		needed = append(needed, program)
@@ -135,50 +132,6 @@ func (k *Kernel) loadPrograms(specs []*ebpf.ProgramSpec, types *btf.Cache) error
 
 // isOptional is true for the programs that only make holds harder to notice.
 func isOptional(spec *ebpf.ProgramSpec) bool { return spec.Type == ebpf.Tracing }
-
-// Adopt makes a member of the process whose /proc folder is open. With key 0 the programs choose its key.
-func (k *Kernel) Adopt(folder *os.File, flags, key uint64) error {
-	adopted, err := k.collection.Programs["adopt_process"].Run(&ebpf.RunOptions{Context: [3]uint64{uint64(folder.Fd()), flags, key}})
-	if err == nil && adopted == 0 {
-		return os.ErrProcessDone
-	}
-	return err
-}
-
-// AddRows makes room for a job with many rows. Should that fail, the programs fold names and say so.
-func (k *Kernel) AddRows() {
-	k.mutex.Lock()
-	defer k.mutex.Unlock()
-	if k.moreRows.Load() != nil {
-		return
-	}
-	if more, err := ebpf.NewMap(k.moreRowsSpec); err == nil {
-		k.moreRows.Store(more)
-		_ = k.collection.Maps["more_rows"].Put(uint32(0), more)
-	}
-}
-
-// MarkSeen lets processes map a file without being held.
-func (k *Kernel) MarkSeen(file records.FileIdentity) {
-	_ = k.collection.Maps["seen_files"].Put(file, uint8(0)) // With a full map, processes are only held more often.
-}
-
-// SetLibraries says how to read the handles of each MPI library.
-func (k *Kernel) SetLibraries(libraries *[records.MaxLibraries]records.Library) error {
-	return k.collection.Variables["libraries"].Set(libraries)
-}
-
-// HoldForks makes each new process wait for probes of its own.
-func (k *Kernel) HoldForks() error { return k.collection.Variables["holds_forks"].Set(true) }
-
-// WatchRefusals lets processes ask for collective I/O without being held.
-func (k *Kernel) WatchRefusals() error { return k.collection.Variables["watches_refusals"].Set(true) }
-
-// SetEpoch says from when the timelines count.
-func (k *Kernel) SetEpoch(epoch uint64) error { return k.collection.Variables["epoch"].Set(epoch) }
-
-// KeepLoaderCalls keeps the system calls of a dynamic loader that is also the C library.
-func (k *Kernel) KeepLoaderCalls() error { return k.collection.Variables["loader_span"].Set(uint64(0)) }
 
 // Close detaches the tracepoints and frees the rest.
 func (k *Kernel) Close() error {

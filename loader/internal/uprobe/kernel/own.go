@@ -24,9 +24,10 @@ func (k *Kernel) WhileTraced(work func(), takeName func(note []byte)) error {
 		return err
 	}
 	work()
-	filter := k.collection.Variables["member_filter"]
-	err = errors.Join(filter.Set(make([]byte, filter.Size())), empty(k.collection.Maps["members"]), empty(k.collection.Maps["threads"]),
-		empty(k.collection.Maps["samples"]))
+	k.dismissAll()
+	for _, name := range []string{"members", "threads", "spare_threads", "samples"} {
+		err = errors.Join(err, empty(k.collection.Maps[name]))
+	}
 	k.Events.Read(k.Events.Backlog(), func([]byte) {})
 	k.Notes.Read(k.Notes.Backlog(), func(note []byte) {
 		// A name is not sent again.
@@ -34,7 +35,8 @@ func (k *Kernel) WhileTraced(work func(), takeName func(note []byte)) error {
 			takeName(note)
 		}
 	})
-	return errors.Join(err, k.collection.Variables["losses"].Set([records.LossKinds]uint64{}))
+	k.Set("losses", [records.LossKinds]uint64{})
+	return err
 }
 
 func empty(table *ebpf.Map) error {

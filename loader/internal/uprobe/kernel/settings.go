@@ -7,9 +7,11 @@ import (
 	"slices"
 
 	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/btf"
 	"golang.org/x/sys/unix"
 
 	"iotrace/internal/launchers"
+	"iotrace/loader/internal/adopt/running"
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/records"
 	"iotrace/loader/internal/uprobe/attach"
@@ -50,8 +52,8 @@ func (s *Settings) apply(spec *ebpf.CollectionSpec) error {
 		"functions": s.Tables.Rows(), "syscall_functions": s.Tables.Syscalls(), "variables": engine.RankVariables(),
 		"wary_parents": nameStarts(launchers.ParentsThatNoticeStops()), "shells": nameStarts(launchers.Shells()),
 		"calm_parents":   nameStarts(launchers.ParentsThatTolerateStops()),
-		"only_held_user": onlyHeldUser(),
-		"budget_share":   uint64(math.Ceil(s.BudgetShare * (1 << 16))), "message_slot_bytes": s.MessageSlotBytes, "loader_span": uint64(loaderSpan),
+		"only_held_user": onlyHeldUser(), "syscall_watches": syscallWatches(),
+		"budget_share": uint64(math.Ceil(s.BudgetShare * (1 << 16))), "message_slot_bytes": s.MessageSlotBytes, "loader_span": uint64(loaderSpan),
 		"records_events": s.RecordsEvents, "traces_messages": tracesMessages, "keeps_all_files": s.KeepsAllFiles,
 		"ends_at_privileged_exec": s.EndsAtPrivilegedExec, "has_cookies": s.Method != attach.PerfWithStubs,
 	} {
@@ -75,6 +77,23 @@ func nameStarts(names []string) (starts [records.MaxParentNames][8]byte) {
 	return starts
 }
 
+func syscallWatches() (watches [records.MaxSyscalls]uint8) {
+	byWatch := map[uint8][]int{
+		records.WatchOpen:         {unix.SYS_OPENAT},
+		records.WatchEnd:          {unix.SYS_EXECVE, unix.SYS_EXECVEAT, unix.SYS_EXIT_GROUP},
+		records.WatchPtrace:       {unix.SYS_PTRACE},
+		records.WatchWait:         running.InterruptedWaits(),
+		records.WatchEpoll:        running.EpollWaits(),
+		records.WatchSocketOption: {unix.SYS_SETSOCKOPT},
+	}
+	for watch, numbers := range byWatch {
+		for _, number := range numbers {
+			watches[number] = watch
+		}
+	}
+	return watches
+}
+
 func onlyHeldUser() int64 {
 	if HasCapability(unix.CAP_KILL) {
 		return -1
@@ -87,4 +106,31 @@ func HasCapability(capability int) bool {
 	var sets [2]unix.CapUserData
 	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
 	return err == nil && sets[capability/32].Effective&(1<<(capability%32)) != 0
+}
+
+// preallocateIfNeeded serves kernels that lack BPF's own allocator, which came in Linux 6.1. They log a
+// warning when a tracing program allocates, and that halts a node with panic_on_warn. The method without
+// cookies does the same on any kernel, so that it stands for all that the oldest need.
+func preallocateIfNeeded(spec *ebpf.CollectionSpec, settings *Settings, kernelTypes func() (*btf.Spec, error)) {
+	if settings.Method == attach.Multi {
+		return // Such a kernel has it, so the maps need not wait for its types.
+	}
+	if types, err := kernelTypes(); err == nil && settings.Method != attach.PerfWithStubs {
+		if _, err := types.AnyTypesByName("bpf_mem_alloc"); err == nil {
+			return
+		}
+	}
+	const mostBytes = 32 << 20
+	for name, table := range spec.Maps {
+		if table.InnerMap != nil {
+			table = table.InnerMap
+		}
+		if table.Type != ebpf.Hash {
+			continue
+		}
+		table.Flags &^= unix.BPF_F_NO_PREALLOC
+		if name != "rows" && name != "more_rows" || settings.MaxRows == 0 {
+			table.MaxEntries = min(table.MaxEntries, mostBytes/(table.KeySize+table.ValueSize))
+		}
+	}
 }

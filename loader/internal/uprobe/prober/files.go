@@ -2,41 +2,42 @@ package prober
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"slices"
+	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"iotrace/aggregate/profile"
+	"iotrace/loader/internal/adopt/running"
 	"iotrace/loader/internal/records"
 	"iotrace/loader/internal/uprobe/attach"
 	"iotrace/symbols"
 	"iotrace/symbols/catalog"
 )
 
-// everyone is the pid of the links that serve all processes.
-const everyone = 0
-
 type inode struct{ device, number uint64 }
 
 // A version tells a file from its own earlier contents.
 type version struct{ size, modified int64 }
 
-// A file is a program or library that has been scanned.
+func versionOf(stat *syscall.Stat_t) version { return version{stat.Size, stat.Mtim.Nano()} }
+
+// A file is a program or library that has been read.
 type file struct {
-	name    string
-	version version
-	plan    *symbols.Plan
-	// handle stays open only if the plan has probes.
-	handle  *os.File
-	library uint8
-	// sites holds the instructions to probe by group, and users the processes for which they are set.
-	sites map[string][]attach.Site
-	users map[int32]bool
-	links map[groupKey]attach.Links
-	// probedLate is true if the file was probed only when a process ran it.
-	probedLate bool
+	name     string
+	number   uint32
+	identity records.FileIdentity
+	version  version
+	plan     *symbols.Plan
+	library  uint8
+	// handle is open only if the file is to be probed.
+	handle *os.File
+	// users counts the processes that have probes in it.
+	users int
 }
 
 func (f *file) close() {
@@ -50,11 +51,11 @@ func (f *file) close() {
 func (p *Prober) open(path string) (handle *os.File, stat *syscall.Stat_t, err error) {
 	p.AsUser(func() { handle, err = os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0) })
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, errors.Unwrap(err)
 	}
 	info, err := handle.Stat()
 	if err == nil && !info.Mode().IsRegular() {
-		err = errors.New("it is no regular file")
+		err = running.ErrNotAFile
 	}
 	if err != nil {
 		return nil, nil, errors.Join(err, handle.Close())
@@ -69,32 +70,40 @@ func kernelIdentity(stat *syscall.Stat_t) records.FileIdentity {
 	return records.FileIdentity{Device: device, Inode: stat.Ino, Size: uint64(stat.Size), Modified: uint64(stat.Mtim.Nsec)}
 }
 
-// learn scans a file unless it is known, and takes over the handle.
-func (p *Prober) learn(handle *os.File, stat *syscall.Stat_t, name string) *file {
-	return p.learnBy(func() *symbols.Plan { return planFor(handle, p.request()) }, handle, stat, name)
-}
-
-func (p *Prober) learnBy(plan func() *symbols.Plan, handle *os.File, stat *syscall.Stat_t, name string) *file {
+// read takes over the handle. It scans the file unless that is known or the plan is given.
+func (p *Prober) read(handle *os.File, stat *syscall.Stat_t, name string, plan *symbols.Plan) *file {
 	key := inode{stat.Dev, stat.Ino}
-	f := &file{name: name, version: version{stat.Size, stat.Mtim.Nano()}, handle: handle, users: map[int32]bool{}, links: map[groupKey]attach.Links{}}
-	if known := p.files[key]; known != nil {
-		if known.version == f.version {
-			f.close()
-			return known
-		}
+	if known := p.files[key]; known != nil && known.version == versionOf(stat) {
+		_ = handle.Close() // It was not even read.
+		return known
+	} else if known != nil {
 		p.drop(key)
 	}
+	if plan == nil {
+		plan = planFor(handle, p.Tables.Request())
+	}
+	p.filesRead++
+	f := &file{name: name, number: p.filesRead, identity: kernelIdentity(stat), version: versionOf(stat), plan: plan}
 	p.files[key] = f
-	p.setPlan(f, plan())
-	if len(f.plan.Probes) == 0 {
-		f.close()
-	} else if err := attach.CheckReserve(int(handle.Fd())); err != nil {
-		f.plan.Warnings = append(f.plan.Warnings, "it could not be probed ("+err.Error()+"), so its calls are missing")
-		f.close()
-	} else {
-		p.guard(f)
+	if f.library = p.Tables.AddPlan(plan); f.library != 0 {
+		p.Kernel.Set("libraries", p.Tables.Libraries())
+	}
+	if len(plan.Probes) == 0 {
+		_ = handle.Close() // It was only read.
+	} else if err := p.keepOpen(f, handle); err != nil {
+		plan.Warnings = append(plan.Warnings, "it could not be probed ("+err.Error()+"), so its calls are missing")
 	}
 	return f
+}
+
+// keepOpen takes over the handle of a file that is about to be probed.
+func (p *Prober) keepOpen(f *file, handle *os.File) error {
+	if err := attach.CheckReserve(int(handle.Fd())); err != nil {
+		return errors.Join(err, handle.Close())
+	}
+	f.handle = handle
+	p.watchForWrites(f)
+	return nil
 }
 
 func planFor(handle *os.File, request symbols.Request) *symbols.Plan {
@@ -105,38 +114,121 @@ func planFor(handle *os.File, request symbols.Request) *symbols.Plan {
 	return plan
 }
 
-func (p *Prober) setPlan(f *file, plan *symbols.Plan) {
-	f.plan, f.sites = plan, nil
-	if f.library = p.Tables.AddPlan(plan); f.library != 0 {
-		_ = p.Kernel.SetLibraries(p.Tables.Libraries()) // The variable is mapped into this process.
+// readAhead scans files side by side, and returns those that could be opened.
+func (p *Prober) readAhead(paths []string) (files []*file) {
+	// The chunks bound the descriptors and the memory.
+	const atOnce = 8
+	for chunk := range slices.Chunk(paths, atOnce) {
+		var handles [atOnce]*os.File
+		var stats [atOnce]*syscall.Stat_t
+		var plans [atOnce]*symbols.Plan
+		var scans sync.WaitGroup
+		for i, path := range chunk {
+			handles[i], stats[i], _ = p.open(path) // The kernel reports a file that is run after all.
+			if handles[i] != nil && p.files[inode{stats[i].Dev, stats[i].Ino}] == nil {
+				scans.Go(func() { plans[i] = planFor(handles[i], p.Tables.Request()) })
+			}
+		}
+		scans.Wait()
+		for i, path := range chunk {
+			if handles[i] != nil {
+				files = append(files, p.read(handles[i], stats[i], path, plans[i]))
+			}
+		}
 	}
+	return files
+}
+
+// probeMapped probes the file that a process is about to run.
+func (p *Prober) probeMapped(note records.MappingNote, cause Cause) {
+	if p.isOtherEngine(cause.Name) {
+		return
+	}
+	handle, stat, err := p.openMapped(note, cause.Name)
+	if err != nil {
+		p.Kernel.MarkSeen(note.File)
+		p.warnUnread(cause.Name, err)
+		return
+	}
+	f := p.read(handle, stat, cause.Name, nil)
+	if user := p.processes[note.Pid]; user != nil && note.Descriptor == records.MappingExec && f.plan.IsStatic {
+		// Links outlast an exec. This program needs none of them, and if it is valgrind it would die of them.
+		_ = p.remove(user, nil).Close() // Closing a link cannot fail.
+	}
+	// Another process may have had the file probed since this one began to run it.
+	if since := p.use(f, note.Pid); since > note.Time && !cause.IsLauncher && !p.hasWaited(note) && !p.isLoading(f, note.Pid) {
+		p.warn("The first calls in %s may be missing, %s.", f.name, notPaused)
+	}
+	if !p.isPerProcess(f) {
+		p.Kernel.MarkSeen(note.File)
+	}
+}
+
+// openMapped goes through the process, whose view of the file system may be its own.
+func (p *Prober) openMapped(note records.MappingNote, name string) (handle *os.File, stat *syscall.Stat_t, err error) {
+	process := fmt.Sprint("/proc/", note.Pid)
+	direct := fmt.Sprint(process, "/fd/", note.Descriptor)
+	if note.Descriptor == records.MappingExec {
+		direct = process + "/exe"
+	}
+	for _, path := range []string{direct, process + "/root" + name, name} {
+		if handle, stat, err = p.open(path); err != nil {
+			continue
+		}
+		// A process that was not held may have closed the descriptor, or ended.
+		found := kernelIdentity(stat)
+		if found.Size == note.File.Size && found.Modified == note.File.Modified || path == direct && p.hasWaited(note) {
+			return handle, stat, nil
+		}
+		_ = handle.Close() // It was not even read.
+		err = errors.New("it was replaced")
+	}
+	return nil, nil, err
+}
+
+// isLoading is true if a process cannot have run a file yet, as the dynamic loader is not done with it or the program.
+func (p *Prober) isLoading(f *file, pid int32) bool {
+	process, err := running.OpenPID(int(pid), p.AsUser)
+	if err != nil {
+		return false
+	}
+	defer process.Close()
+	if program, _, err := process.OpenProgram(); err == nil {
+		defer program.Close()
+		if process.IsBeingLoaded(program) {
+			return true
+		}
+	}
+	return process.IsBeingLoaded(f.handle)
+}
+
+func (p *Prober) warnUnread(name string, err error) {
+	p.warn("%s could not be read (%v), so any library calls in it are missing.", name, err)
+}
+
+// isOtherEngine is true for the in-process engine's own code. That replaces the pages that it patches by anonymous
+// ones, in which no uprobe lands.
+func (p *Prober) isOtherEngine(name string) bool {
+	if !strings.HasPrefix(name, "/memfd:iotrace") {
+		return false
+	}
+	p.warn("Some processes are traced by the in-process engine of another iotrace, which hides their library calls " +
+		"from this one. Read that run's profile, or start the job with --engine bpf.")
+	return true
+}
+
+func (p *Prober) holdsLayer(f *file, layer string) bool {
+	return slices.ContainsFunc(f.plan.Probes, func(probe symbols.Probe) bool { return p.functionOf(&probe).Layer == layer })
+}
+
+// holdsCalls is false for the C++ runtime, whose one probe only ends the calls that an exception has left.
+func (p *Prober) holdsCalls(f *file) bool {
+	return slices.ContainsFunc(f.plan.Probes, func(probe symbols.Probe) bool {
+		return p.functionOf(&probe).Effect != catalog.EffectUnwound
+	})
 }
 
 // isPerProcess is true where probes must not be set in other processes. Every program on a node uses stdio.
 func (p *Prober) isPerProcess(f *file) bool {
-	isStdio := func(probe symbols.Probe) bool {
-		return probe.Function >= 0 && p.Functions[probe.Function].Layer == profile.LayerStdio
-	}
-	return len(f.plan.Probes) > 0 && (p.Isolate || slices.ContainsFunc(f.plan.Probes, isStdio))
-}
-
-// attach probes a file for a process, and reports whether calls in it went unseen until now.
-func (p *Prober) attach(f *file, pid int32) bool {
-	if !p.isPerProcess(f) {
-		pid = everyone
-	}
-	if f.users[pid] || f.handle == nil {
-		return false
-	}
-	f.users[pid] = true
-	if f.sites == nil {
-		f.sites = p.sites(f)
-	}
-	p.reconcile(f, pid)
-	if pid != everyone {
-		_ = p.Kernel.HoldForks() // The variable is mapped into this process.
-	}
-	return slices.ContainsFunc(f.plan.Probes, func(probe symbols.Probe) bool {
-		return probe.Function < 0 || p.Functions[probe.Function].Effect != catalog.EffectUnwound
-	})
+	return len(f.plan.Probes) > 0 && (p.Isolate || p.holdsLayer(f, profile.LayerStdio))
 }

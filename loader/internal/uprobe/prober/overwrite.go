@@ -14,14 +14,14 @@ import (
 	"iotrace/loader/internal/uprobe/attach"
 )
 
-// The kernel keeps a probe by inode and offset. If the file is overwritten in
-// place, it puts the old instructions into the new code of every process, and
-// removing the probe then does not undo that. So the probes must go first.
+// The kernel keeps a probe by inode and offset. If the file is overwritten in place, it puts the old instructions
+// into the new code, and removing the probe then does not undo that. So the probes must go before the file is loaded.
 //
-// A lease makes a writer wait for that, but only a file's owner and root can
-// take one. Otherwise inotify tells just afterwards. Neither sees a write from
-// another host, which shows only in the file's size and time.
-const remoteWritePeriod = 2 * time.Second
+// A traced process is held for that when its dynamic loader opens the file. Other processes can meet the old probes
+// only if those are node-wide, or are still being removed when another tracer sets the same ones. There a lease makes
+// the writer wait. Only a file's owner and root can take one, so otherwise inotify tells just after the write.
+// A write from another host shows only in the file's size and time.
+const checkPeriod = 2 * time.Second
 
 // A writeWatch wakes the prober when a probed file may be changing.
 type writeWatch struct {
@@ -32,15 +32,15 @@ type writeWatch struct {
 	stopped  chan struct{}
 }
 
-// guard watches a file that is about to be probed.
-func (p *Prober) guard(f *file) {
+func (p *Prober) watchForWrites(f *file) {
+	p.Kernel.MarkProbed(f.identity)
 	w := &p.writes
 	if w.wake == nil {
 		w.wake, w.leased, w.stopped = make(chan os.Signal, 1), map[*file]bool{}, make(chan struct{})
 		signal.Notify(w.wake, unix.SIGIO)
-		go p.watchWrites(w.wake, w.stopped)
+		go p.checkRegularly(w.wake, w.stopped)
 	}
-	if _, err := unix.FcntlInt(f.handle.Fd(), unix.F_SETLEASE, unix.F_RDLCK); err == nil {
+	if (!p.Isolate || p.SlowToDetach) && takeLease(f) {
 		w.leased[f] = true
 	} else if w.inotify != nil || w.startInotify() {
 		// Without a watch, the periodic check remains.
@@ -48,6 +48,11 @@ func (p *Prober) guard(f *file) {
 			_, _ = unix.InotifyAddWatch(w.instance, fmt.Sprint("/proc/self/fd/", f.handle.Fd()), unix.IN_MODIFY)
 		})
 	}
+}
+
+func takeLease(f *file) bool {
+	_, err := unix.FcntlInt(f.handle.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
+	return err == nil
 }
 
 func (w *writeWatch) startInotify() bool {
@@ -70,8 +75,9 @@ func (w *writeWatch) startInotify() bool {
 	return true
 }
 
-func (p *Prober) watchWrites(wake <-chan os.Signal, stopped <-chan struct{}) {
-	for tick := time.Tick(remoteWritePeriod); ; {
+// checkRegularly also notices when a debugger has left.
+func (p *Prober) checkRegularly(wake <-chan os.Signal, stopped <-chan struct{}) {
+	for tick := time.Tick(checkPeriod); ; {
 		select {
 		case <-stopped:
 			return
@@ -79,12 +85,21 @@ func (p *Prober) watchWrites(wake <-chan os.Signal, stopped <-chan struct{}) {
 		case <-tick:
 		}
 		p.mutex.Lock()
-		for key, f := range p.files {
-			if f.handle != nil && p.isBeingWritten(f) {
-				p.drop(key)
+		p.dropOverwritten()
+		for _, user := range p.processes {
+			if user.debugged {
+				p.followDebugger(user)
 			}
 		}
 		p.mutex.Unlock()
+	}
+}
+
+func (p *Prober) dropOverwritten() {
+	for key, f := range p.files {
+		if f.handle != nil && p.isBeingWritten(f) {
+			p.drop(key)
+		}
 	}
 }
 
@@ -93,7 +108,7 @@ func (p *Prober) isBeingWritten(f *file) bool {
 		return true
 	}
 	info, err := f.handle.Stat()
-	return err == nil && f.version != version{info.Size(), info.Sys().(*syscall.Stat_t).Mtim.Nano()}
+	return err == nil && f.version != versionOf(info.Sys().(*syscall.Stat_t))
 }
 
 // drop removes a file's probes, and lets a writer go on. The next process that runs the file has it scanned anew.
@@ -101,12 +116,18 @@ func (p *Prober) drop(key inode) {
 	f := p.files[key]
 	delete(p.files, key)
 	delete(p.writes.leased, f)
-	p.Kernel.ForgetSeen(key.number)
-	links := f.takeLinks()
-	_ = links.Close() // Closing a link cannot fail.
-	if len(links) > 0 && p.isRunning(key) {
-		p.warn(true, "%s was opened for writing while the job ran it, so its probes were removed and later calls may be missing.", f.name)
+	if f.handle != nil {
+		links := p.closer.takeAll()
+		for _, user := range p.processes {
+			links = append(links, p.remove(user, f)...)
+		}
+		_ = links.Close() // Closing a link cannot fail.
+		if len(links) > 0 && p.isRunning(key) {
+			p.warn("%s was written to while the job ran it, so its probes were removed and later calls may be missing.", f.name)
+		}
 	}
+	// Until now, a process that opens the file has had to wait.
+	p.Kernel.ForgetFile(key.number)
 	f.close()
 }
 

@@ -2,115 +2,267 @@
 package prober
 
 import (
-	"fmt"
+	"errors"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"iotrace/aggregate/profile"
+	"iotrace/loader/internal/adopt/running"
 	"iotrace/loader/internal/engine"
+	"iotrace/loader/internal/records"
 	"iotrace/loader/internal/uprobe/attach"
-	"iotrace/loader/internal/uprobe/guardian"
-	"iotrace/loader/internal/uprobe/kernel"
 	"iotrace/symbols"
 	"iotrace/symbols/catalog"
 )
 
+// A Kernel sets probes, and is told what the BPF programs must know of them. Package kernel explains the methods.
+type Kernel interface {
+	Attach(file *os.File, pid int, sites []attach.Site) (attach.Links, error)
+	ProbeNumber(records.Probe) (uint32, error)
+	Set(variable string, value any)
+	MarkSeen(records.FileIdentity)
+	MarkProbed(records.FileIdentity)
+	ForgetFile(inode uint64)
+	MarkLinked(pid int32)
+	ForkIsProbed(pid int32)
+	EachThread(visit func(*records.Account)) error
+}
+
+// A Guardian knows whether a process that was stopped for a file has stayed stopped.
+type Guardian interface{ Holds(pid int32) bool }
+
 // Settings say what to probe.
 type Settings struct {
-	Kernel               *kernel.Kernel
-	Guardian             *guardian.Guardian
-	Tables               *engine.Tables
-	SafeReturns, Isolate bool
-	// Sheds gives each family of functions links of its own, so that it can rest.
+	Kernel   Kernel
+	Guardian Guardian
+	Tables   *engine.Tables
+	// Isolate binds every probe to one traced process.
+	Isolate bool
+	// Sheds gives each family of functions links of its own, so that it can be shed.
 	Sheds bool
+	// SlowToDetach is true if the kernel removes probes one after another.
+	SlowToDetach bool
 	// AsUser runs its argument with the traced user's access to files.
 	AsUser func(func())
 }
 
-// A mode says how the ends of library calls are seen. Each is safer than the one before.
-type mode int
-
-const (
-	returnProbes mode = iota
-	exitProbes
-	countsOnly
-)
-
 // A Prober is safe for concurrent use.
 type Prober struct {
 	Settings
-	// Functions holds all but the regions.
-	Functions []catalog.Function
+	// functions holds all but the regions.
+	functions []catalog.Function
+	closer    closer
 
 	// mutex guards the rest.
 	mutex     sync.Mutex
-	mode      mode
 	files     map[inode]*file
+	filesRead uint32
+	processes map[int32]*process
 	warnings  map[profile.Warning]bool
-	detaching sync.WaitGroup
-	spent     spentLinks
-
-	resting         map[string]bool
-	watchesRefusals bool
-	writes          writeWatch
+	writes    writeWatch
+	// shed holds the groups that are detached for now.
+	shed map[string]bool
+	// refusalsSince is when the probes for refused collective I/O were set, or 0.
+	refusalsSince uint64
+	countsOnly    bool
+	// traps describes each function's probes, and mostUsers is the most processes that had one file probed at once.
+	traps     map[uint16]Traps
+	mostUsers int
 }
 
-// New starts a prober.
+// New returns a prober that has read no file yet.
 func New(settings Settings) *Prober {
-	p := &Prober{
-		Settings: settings, Functions: settings.Tables.Functions(), files: map[inode]*file{}, warnings: map[profile.Warning]bool{},
+	return &Prober{
+		Settings: settings, functions: settings.Tables.Functions(), closer: closer{slow: settings.SlowToDetach},
+		files: map[inode]*file{}, processes: map[int32]*process{}, warnings: map[profile.Warning]bool{},
+		traps: map[uint16]Traps{},
 	}
-	if settings.SafeReturns {
-		p.mode = exitProbes
-	}
-	return p
 }
 
-// Status says what the probes cannot see.
+// Traps say what a call costs beyond two probes that the kernel emulates.
+type Traps struct {
+	// Steps counts the probes that are single-stepped.
+	Steps int
+	// Entries counts the instructions over which the processes' entry probes are spread.
+	Entries int
+}
+
+// Status says what the probes cannot see, and what they cost.
 type Status struct {
 	Warnings []profile.Warning
 	// Untimed is true if library calls are only counted.
 	Untimed bool
+	Traps   map[uint16]Traps
 }
 
 // Status describes the files that have been used so far.
 func (p *Prober) Status() Status {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	warnings := slices.SortedFunc(maps.Keys(p.warnings), func(a, b profile.Warning) int { return strings.Compare(a.Text, b.Text) })
-	return Status{Warnings: warnings, Untimed: p.mode == countsOnly}
+	byText := func(a, b profile.Warning) int { return strings.Compare(a.Text, b.Text) }
+	return Status{slices.SortedFunc(maps.Keys(p.warnings), byText), p.countsOnly, maps.Clone(p.traps)}
 }
 
-func (p *Prober) warn(incomplete bool, format string, args ...any) {
+// OtherUsers counts the other processes whose probes the kernel has to pass over at each trap, at the most.
+func (p *Prober) OtherUsers() int {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return max(p.mostUsers-1, 0)
+}
+
+// warn marks the profile as incomplete.
+func (p *Prober) warn(format string, args ...any) {
 	const most = 100
 	if len(p.warnings) >= most {
-		format, args, incomplete = "More warnings on probed files are left out.", nil, true
+		format, args = "More warnings on probed files are left out.", nil
 	}
-	p.warnings[profile.Warning{Text: fmt.Sprintf(format, args...), Incomplete: incomplete}] = true
+	p.warnings[engine.Incomplete(format, args...)] = true
 }
 
-func (p *Prober) request() symbols.Request {
-	request := p.Tables.Request()
-	request.FindExits = p.mode == exitProbes
-	return request
+// Prepare reads the programs that a command names, and their libraries. Where
+// those are all that it can run, a region that none of them holds is an error.
+func (p *Prober) Prepare(command, env []string) error {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	var paths []string
+	var certain bool
+	p.AsUser(func() { paths, certain = engine.Predict(command, env, len(p.Tables.Request().Regions) > 0) })
+	files := p.readAhead(paths)
+	if unmatched := p.Tables.UnmatchedRegions(); certain && len(files) == len(paths) && len(unmatched) > 0 {
+		return errors.Join(unmatched...)
+	}
+	// Only isolation can spare a debugger in the job.
+	p.Isolate = p.Isolate || slices.ContainsFunc(paths, func(path string) bool {
+		return strings.HasPrefix(filepath.Base(path), "valgrind") || strings.HasSuffix(path, "gdb")
+	})
+	for _, f := range files {
+		if p.isPerProcess(f) {
+			continue
+		}
+		p.add(p.process(everyone), f)
+		// What else a file has to say matters only if it is run, which the kernel then reports.
+		if len(f.plan.Warnings) == 0 && !f.plan.LoaderIsLibc && !f.plan.Coroutines {
+			p.Kernel.MarkSeen(f.identity)
+		}
+	}
+	return nil
 }
 
-func (p *Prober) hasRegions() bool { return len(p.Tables.Request().Regions) > 0 }
+// A Cause is what the engine knows about a request from the kernel.
+type Cause struct {
+	// Name is the file that is mapped, or else the process's program.
+	Name   string
+	Parent int32
+	// IsLauncher is true for a program whose calls count for no rank.
+	IsLauncher bool
+}
+
+const notPaused = "because the process could not be paused; on a node of your own, --isolate=false avoids most pauses"
+
+// Serve does what a process waits for, or would wait for if it could be held.
+func (p *Prober) Serve(note records.MappingNote, cause Cause) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	switch note.Descriptor {
+	case records.MappingFork:
+		p.inherit(note.Pid, cause.Parent)
+	case records.MappingLateFork:
+		if !cause.IsLauncher {
+			p.warn("The first library calls of a forked child of %s may be missing, %s.", cause.Name, notPaused)
+		}
+	case records.MappingCollective:
+		if p.watchRefusals(); !p.hasWaited(note) && p.refusalsSince > note.Time {
+			p.warn("HDF5's first refusals of collective I/O may be missing, because the process could not be paused.")
+		}
+	case records.MappingReturnSite:
+		p.probeReturnSite(note)
+	case records.MappingOverwritten:
+		p.dropOverwritten()
+	case records.MappingDebugger:
+		// The note comes before the debugger has attached, and long before it sets a breakpoint.
+		for _, delay := range []time.Duration{5 * time.Millisecond, 100 * time.Millisecond} {
+			time.AfterFunc(delay, func() { p.checkDebugger(note.Pid) })
+		}
+	case records.MappingMainThreadEnded:
+		p.warn("The main thread of process %d ended before its other threads, so their later library calls may be missing; "+
+			"use --engine inprocess.", note.Pid)
+	default:
+		p.probeMapped(note, cause)
+	}
+}
+
+func (p *Prober) hasWaited(note records.MappingNote) bool {
+	return note.Held != 0 && p.Guardian.Holds(note.Pid)
+}
+
+// Libraries says whether a process has MPI loaded, and whether it has that, HDF5 or netCDF.
+type Libraries struct{ MPI, Any bool }
+
+// Adopt probes the code that a running process has mapped, and says what is among it.
+func (p *Prober) Adopt(process *running.Process, code []running.Mapping) (found Libraries) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for _, mapping := range code {
+		if p.isOtherEngine(mapping.Name) {
+			continue
+		}
+		handle, stat, err := process.OpenMapped(mapping)
+		if err != nil {
+			if process.StillMaps(mapping) && !errors.Is(err, running.ErrNotAFile) {
+				p.warnUnread(mapping.Name, err)
+			}
+			continue
+		}
+		f := p.read(handle, stat, mapping.Name, nil)
+		found.MPI = found.MPI || f.plan.ABI != symbols.UnknownABI
+		found.Any = found.Any || found.MPI || p.holdsLayer(f, profile.LayerHDF5) || p.holdsLayer(f, profile.LayerNetCDF)
+		if p.use(f, int32(process.PID)); !p.isPerProcess(f) {
+			p.Kernel.MarkSeen(f.identity)
+		}
+	}
+	return found
+}
 
 // Stop ends the prober's work, and hands over the links for the caller to close, and after them the leases.
 func (p *Prober) Stop() (links, leases attach.Links) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	links, leases = p.spent.takeAll(), p.writes.stop()
+	links, leases = p.closer.takeAll(), p.writes.stop()
+	for _, user := range p.processes {
+		links = append(links, p.remove(user, nil)...)
+	}
 	for _, f := range p.files {
-		links = append(links, f.takeLinks()...)
 		f.close()
 	}
 	clear(p.files)
+	clear(p.processes)
 	return links, leases
 }
 
-// AwaitDetached waits for the links that are being closed.
-func (p *Prober) AwaitDetached() { p.detaching.Wait() }
+// Preview lists, by file, the sites that a command's processes would start with. It needs no kernel.
+func Preview(tables *engine.Tables, command, env []string) (map[string][]attach.Site, error) {
+	p := New(Settings{Tables: tables})
+	paths, _ := engine.Predict(command, env, false)
+	byFile := map[string][]attach.Site{}
+	for _, path := range paths {
+		handle, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		f := &file{plan: planFor(handle, tables.Request())}
+		if err := handle.Close(); err != nil {
+			return nil, err
+		}
+		for _, site := range p.sites(f, 0) {
+			if site.group != refusals {
+				byFile[path] = append(byFile[path], attach.Site{Offset: site.offset})
+			}
+		}
+	}
+	return byFile, nil
+}

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What happens at a probed instruction. There are no return probes: they replace the return address, which
+ * exceptions, cancellation and coroutines do not survive. A call ends at a probe on one of its function's exits. */
+#pragma once
+
+#include "calls.h"
+#include "holds.h"
+#include "registers.h"
+
+enum probe_limit { MAX_PROBES = 1 << 16, ALWAYS = 16 };
+
+/* A probe's cookie holds its place in this table, and above that the number of its file. */
+struct probe {
+    struct site site;
+    /* How far the stack pointer is below that at the function's first instruction, for an entry or a tail jump. */
+    s32 entry_depth;
+    /* The rest describes an exit, as package symbols does. */
+    s32 depth, addend;
+    u8 condition, frame, result;
+    bool in_memory, narrow;
+    u8 unused[7];
+};
+
+struct {
+    __uint(type, MAP_TYPE_ARRAY);
+    __uint(max_entries, MAX_PROBES);
+    __type(key, u32);
+    __type(value, struct probe);
+} probes SEC(".maps");
+
+/* The return addresses at which a probe has been asked for, by process. */
+struct {
+    __uint(type, MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 1 << 14);
+    __type(key, struct handle_key);
+    __type(value, u8);
+} return_sites SEC(".maps");
+
+/* Set where ranks are coroutines, whose calls do not nest. */
+bool counts_only;
+
+/* Evaluates an amd64 condition code. Its lowest bit negates it. */
+INLINE bool is_met(u8 condition, u64 flags) {
+    u32 carry = flags & 1, parity = flags >> 2 & 1, zero = flags >> 6 & 1, sign = flags >> 7 & 1;
+    u32 overflow = flags >> 11 & 1, less = sign ^ overflow;
+    u32 met = overflow | carry << 1 | zero << 2 | (carry | zero) << 3 | sign << 4 | parity << 5 | less << 6 |
+              (less | zero) << 7;
+    return condition == ALWAYS || ((met >> (condition >> 1)) ^ condition) & 1;
+}
+
+GLOBAL int leave_at(struct thread *thread, const struct probe *exit) {
+    if (!thread || !exit) return 0;
+    const u64 *registers = thread->context.registers;
+    u64 result = (exit->result < REGISTERS ? registers[exit->result % REGISTERS] : 0) + exit->addend;
+    if (exit->in_memory) result = read_word(result, exit->narrow);
+    if (exit->narrow) result = (u32)result;
+    return_at(thread, 0, registers[exit->frame % REGISTERS] + exit->depth, result);
+    return 0;
+}
+
+/* A function that jumps to unknown code can be seen to end only where it returns to, so that place gets a probe. */
+GLOBAL int leave_by_jump(struct thread *thread, u64 sp, u64 link_register) {
+    if (!thread) return 0;
+    jump_away(thread, sp);
+    const struct frame *frame = top_frame(thread);
+    u64 address = RETURN_ADDRESS_SIZE ? frame->return_address : link_register;
+    struct handle_key key = {.process = thread->account.process, .value = address};
+    if (frame->sp != sp || map_lookup(&return_sites, &key) || map_add(&return_sites, &key, &(u8){0})) return 0;
+    struct mapping_note note = {
+        .process = key.process, .descriptor = MAPPING_RETURN_SITE, .address = address, .function = frame->function};
+    return hold_for(&note);
+}
+
+/* Two mounts of an overlay show one file under two names. Each name then has probes, and both run at every trap. */
+INLINE bool is_repeat(struct thread *thread, u64 ip, u32 file) {
+    if (thread->context.last_ip == ip) return thread->context.last_file != file;
+    thread->context.last_ip = ip, thread->context.last_file = file;
+    return false;
+}
+
+INLINE void on_instruction(struct registers *r, u64 cookie) {
+    u32 index = cookie;
+    const struct probe *probe = map_lookup(&probes, &index);
+    struct thread *thread = traced_thread();
+    if (!probe || !thread || is_repeat(thread, r->ip, cookie >> 32)) return;
+    u64 sp = r->sp + probe->entry_depth;
+    struct site site = probe->site;
+    if (counts_only) site.kind = SITE_COUNT;
+    if (site.function) {
+        u64 packed;
+        __builtin_memcpy(&packed, &site, sizeof packed);
+        load_call_args(thread, r, sp, site.function);
+        enter_call(thread, packed, sp, r->ip);
+    }
+    if ((site.kind & SITE_EXIT) && is_met(probe->condition, flags_of(r))) {
+        load_registers(thread->context.registers, r);
+        leave_at(thread, probe);
+    }
+    if (site.kind & SITE_TAIL_JUMP) leave_by_jump(thread, sp, link_register_of(r));
+}
