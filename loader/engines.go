@@ -86,12 +86,10 @@ func CheckMethod(name string) error { return attach.Method(name).Check(false) }
 type MethodTraits struct {
 	// NeedsSysAdmin is true if CAP_BPF and CAP_PERFMON are not enough.
 	NeedsSysAdmin bool
-	// SparesBystanders is true if even a node-wide probe changes no return address in an untraced process.
-	SparesBystanders bool
 }
 
 // IsolatedMethod describes the method that a tracer with Options.Isolate and this Options.Method would use.
 func IsolatedMethod(forced string) (MethodTraits, error) {
 	method, err := attach.Choose(forced, true)
-	return MethodTraits{NeedsSysAdmin: method == attach.Perf || method == attach.PerfWithStubs, SparesBystanders: method == attach.Session}, err
+	return MethodTraits{NeedsSysAdmin: method != attach.Multi}, err
 }

@@ -25,13 +25,12 @@ func TestCondaReleases(t *testing.T) {
 	} {
 		t.Run(path, func(t *testing.T) {
 			path, request := filepath.Join(*condaRoot, path), everything(t)
-			request.FindExits = true
 			plan, example := mustScan(t, path, request), "PMPI_File_write_at"
 			if abi == UnknownABI {
 				example = "H5FD_truncate"
 			}
-			if plan.ABI != abi || plan.Hazard != "" || len(plan.Warnings) > 0 || !slices.Contains(probed(plan), example) {
-				t.Errorf("ABI %v, hazard %q, warnings %q, %d probes", plan.ABI, plan.Hazard, plan.Warnings, len(plan.Probes))
+			if plan.ABI != abi || len(plan.Warnings) > 0 || !slices.Contains(probed(plan), example) {
+				t.Errorf("ABI %v, warnings %q, %d probes", plan.ABI, plan.Warnings, len(plan.Probes))
 			}
 			if folder := filepath.Dir(path); abi == MPICH {
 				checkDatatypePool(t, "gcc", path, "-I"+folder+"/../include", path, "-Wl,-rpath,"+folder)

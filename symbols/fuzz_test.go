@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -29,7 +30,7 @@ func FuzzScan(f *testing.F) {
 		f.Add(append(append(bytes.Clone(data[:60]), 0, 0), data[62:]...)) // No sections.
 	}
 	f.Add([]byte(elf.ELFMAG))
-	request := Request{Symbols: map[string]int{"H5Dwrite": 0, "PMPI_Init": 1}, Regions: []string{"*write", "wrote"}, FindExits: true}
+	request := Request{Symbols: map[string]int{"H5Dwrite": 0, "PMPI_Init": 1}, Regions: []string{"*write", "wrote"}}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, machine := range []elf.Machine{elf.EM_X86_64, elf.EM_AARCH64} {
 			plan, err := scanELF(bytes.NewReader(data), int64(len(data)), machine, request)
@@ -42,7 +43,7 @@ func FuzzScan(f *testing.F) {
 					t.Errorf("two probes are at %#x", probe.Offset)
 				}
 				seen[probe.Offset] = true
-				for _, offset := range append(append(probe.Exits, probe.TailJumps...), probe.Offset) {
+				for _, offset := range slices.Concat(exitOffsets(probe), probe.TailJumps, []uint64{probe.Offset}) {
 					if offset >= uint64(len(data)) {
 						t.Errorf("%#x is outside the file", offset)
 					}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
 func TestLibrariesAgreeWithNm(t *testing.T) {
@@ -30,7 +31,6 @@ func TestLibrariesAgreeWithNm(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			path, request := library(t, c.name), everything(t)
-			request.FindExits = true
 			plan, table := mustScan(t, path, request), addresses(t, "-D", path)
 			lowest := map[uint64]int{}
 			for name, number := range request.Symbols {
@@ -51,8 +51,8 @@ func TestLibrariesAgreeWithNm(t *testing.T) {
 			if !slices.Contains(probed(plan), c.example) || plan.ABI != c.abi || len(plan.Warnings) > 0 {
 				t.Errorf("want %s and ABI %v; got ABI %v and warnings %q", c.example, c.abi, plan.ABI, plan.Warnings)
 			}
-			if simulated := c.abi == SimGrid; plan.Coroutines != simulated || (plan.Hazard != "") != simulated {
-				t.Errorf("coroutines %v, hazard %q", plan.Coroutines, plan.Hazard)
+			if plan.Coroutines != (c.abi == SimGrid) {
+				t.Errorf("coroutines is %v", plan.Coroutines)
 			}
 		})
 	}
@@ -62,7 +62,6 @@ func TestPlacesAgreeWithObjdump(t *testing.T) {
 	requireAMD64(t)
 	for _, name := range []string{"libmpi.so.40", "libnetcdf_mpi.so"} {
 		path, request := library(t, name), everything(t)
-		request.FindExits = true
 		listing := map[uint64]string{}
 		for line := range strings.Lines(run(t, "objdump", "-d", "--no-show-raw-insn", path)) {
 			if address, text, ok := strings.Cut(strings.TrimSpace(line), ":\t"); ok {
@@ -78,11 +77,16 @@ func TestPlacesAgreeWithObjdump(t *testing.T) {
 			if len(probe.Exits)+len(probe.TailJumps) == 0 {
 				t.Errorf("%s has no exit", probe.Symbol)
 			}
-			for mnemonic, offsets := range map[string][]uint64{"ret": probe.Exits, "jmp": probe.TailJumps} {
-				for _, offset := range offsets {
-					if text := listing[offset+probe.Address-probe.Offset]; !strings.Contains(text, mnemonic) {
-						t.Errorf("%s: want %s at %#x, got %q", probe.Symbol, mnemonic, offset, text)
-					}
+			for _, exit := range probe.Exits {
+				// The entries of Open MPI's error handlers need not be emulated, as they are rarely reached.
+				text := listing[exit.Address]
+				if text == "" || exit.Addend != -1 && emulated.MatchString(text) != exit.Emulated {
+					t.Errorf("%s: the exit %+v is at %q", probe.Symbol, exit, text)
+				}
+			}
+			for _, offset := range probe.TailJumps {
+				if text := listing[offset+probe.Address-probe.Offset]; !strings.Contains(text, "jmp") {
+					t.Errorf("%s: want a jump at %#x, got %q", probe.Symbol, offset, text)
 				}
 			}
 		}
@@ -98,7 +102,7 @@ func TestBindingsAndOrdinaryToolsAreQuiet(t *testing.T) {
 		paths = append(paths, library(t, name))
 	}
 	for _, path := range paths {
-		if diff := cmp.Diff(&Plan{}, mustScan(t, path, everything(t))); diff != "" {
+		if diff := cmp.Diff(&Plan{}, mustScan(t, path, everything(t)), cmpopts.IgnoreFields(Plan{}, "IsStatic")); diff != "" {
 			t.Errorf("%s: %s", path, diff)
 		}
 	}
@@ -106,7 +110,6 @@ func TestBindingsAndOrdinaryToolsAreQuiet(t *testing.T) {
 
 func TestSectionHeadersAreNotNeeded(t *testing.T) {
 	request := everything(t)
-	request.FindExits = true
 	for _, name := range []string{"libmpi.so.40", "libc.so.6"} {
 		path := library(t, name)
 		data := read(t, path)

@@ -112,37 +112,6 @@ func TestForeignFilesWarnOnlyOfTracedFunctions(t *testing.T) {
 	}
 }
 
-func TestHazards(t *testing.T) {
-	const (
-		hdf5    = ".cc\n#include <H5Cpp.h>\n"
-		context = ".cc\n#include <hdf5.h>\n#include <ucontext.h>\nucontext_t a, b;\n"
-		mpi     = ".cc\n#include <mpi.h>\n"
-	)
-	for _, c := range []struct{ name, compiler, source, want string }{
-		{"callback", "g++", hdf5 + "herr_t f(hid_t, void *) { throw 1; } int main() { H5Eset_auto2(0, f, 0); }", "H5Eset_auto"},
-		{"callback that cannot throw", "g++", hdf5 + "int main() { H5Eset_auto2(0, 0, 0); }", ""},
-		{"C++ interface", "g++", hdf5 + `int main() { H5::Exception::dontPrint(); H5::H5File f("f", 0); throw 1; }`, ""},
-		{"coroutine", "g++", context + "int main() { swapcontext(&a, &b); H5Fclose(0); }", "swapcontext"},
-		{"coroutine alone", "g++", context + "int main() { swapcontext(&a, &b); }", ""},
-		{"bindings", "mpicxx.openmpi", mpi + "int main() { MPI_Init(0, 0); throw 1; }", ""},
-		{"MPICH bindings", "mpicxx.mpich", mpi + "int main() { MPI::Init(); MPI::COMM_WORLD.Barrier(); throw 1; }", ""},
-		{"error handler", "mpicxx.openmpi", mpi + "void f(MPI_Comm *, int *, ...) { throw 1; } int main() { MPI_Comm_create_errhandler(f, 0); }", "create_errhandler"},
-		{"throwing bindings", "mpicxx.openmpi", mpi + "int main() { MPI::COMM_WORLD.Set_errhandler(MPI::ERRORS_THROW_EXCEPTIONS); }", "ERRORS_THROW"},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			t.Parallel()
-			var flags []string
-			if c.compiler == "g++" {
-				flags = []string{"-I/usr/include/hdf5/serial", "-lhdf5_serial_cpp", "-lhdf5_serial"}
-			}
-			hazard := mustScan(t, compile(t, c.compiler, c.source, flags...), Request{}).Hazard
-			if !strings.Contains(hazard, c.want) || (hazard == "") != (c.want == "") {
-				t.Errorf("hazard is %q, want %q", hazard, c.want)
-			}
-		})
-	}
-}
-
 func TestSymbolVersions(t *testing.T) {
 	script := write(t, t.TempDir()+"/versions", []byte("OLD { global: apart; chained; }; NEW { global: apart; chained; chosen; local: *; } OLD;"))
 	path := compile(t, "gcc", `.c

@@ -6,14 +6,13 @@ import (
 	"testing"
 )
 
-func checkRegions(t *testing.T, path string, noReturnProbe bool, cases map[string]string) {
+func checkRegions(t *testing.T, path string, cases map[string]string) {
 	t.Helper()
 	for pattern, want := range cases {
 		var names []string
 		for _, probe := range mustScan(t, path, Request{Regions: []string{pattern}}).Probes {
 			names = append(names, probe.Region)
-			if probe.Function != -1 || !slices.Equal(probe.Patterns, []string{pattern}) ||
-				probe.NoReturnProbe != noReturnProbe || (len(probe.Exits) > 0) != noReturnProbe {
+			if probe.Function != -1 || !slices.Equal(probe.Patterns, []string{pattern}) || probe.Undecodable {
 				t.Errorf("%s: %+v", pattern, probe)
 			}
 		}
@@ -38,7 +37,7 @@ func TestCRegions(t *testing.T) {
 	path := compile(t, "gcc", `.c
 void write_checkpoint(void) {} static void write_log(void) {} void step1(void) {} void step2(void) {}
 int main(void) { write_log(); }`)
-	checkRegions(t, path, false, map[string]string{
+	checkRegions(t, path, map[string]string{
 		"write_checkpoint": "write_checkpoint", "write_*": "write_checkpoint write_log", "step?": "step1 step2",
 		"step[!1]": "step2", "step[1-2]": "step1 step2", "main": "main",
 		"WRITE_LOG": "", "_start": "", "write": "", "[": "", "": "", "__libc_start_main": "",
@@ -69,7 +68,7 @@ void put(char *) {} void put(char **) {} void put(Writer &, int) {}
 }
 namespace { void hidden() {} }
 int main() { io::Writer w; hidden(); io::save(1); io::save(1.0); }`)
-	checkRegions(t, path, true, map[string]string{
+	checkRegions(t, path, map[string]string{
 		"io::Writer::flush": "io::Writer::flush", "Writer::flush(bool)": "io::Writer::flush", "_ZN2io6Writer5flushEb": "io::Writer::flush",
 		"flush": "io::Base::flush io::Writer::flush", "*Writer*": "io::Writer::flush io::Writer::operator[] io::Writer::size",
 		"size()": "io::Writer::size", "Writer::size() const": "io::Writer::size", "Writer::operator[]": "io::Writer::operator[]",
@@ -99,7 +98,7 @@ contains
 end program
 `, "-J"+t.TempDir())
 	const restart = "output::write_restart"
-	checkRegions(t, path, false, map[string]string{
+	checkRegions(t, path, map[string]string{
 		"Write_Restart": restart, "OUTPUT::write_restart": restart, "__output_MOD_write_restart": restart, "output::*": restart,
 		"WRITE_*": restart, "solve": "solve", "SOLVE": "solve", "solve_": "solve", "Refine": "grid::refine", "inner": "inner",
 	})
@@ -138,5 +137,5 @@ func TestRegionYieldsToCatalog(t *testing.T) {
 }
 
 func TestFunctionsThatReturnTwiceAreNoRegions(t *testing.T) {
-	checkRegions(t, library(t, "libc.so.6"), true, map[string]string{"*setjmp": "", "vfork": "", "swapcontext": "", "mkstemp": "mkstemp"})
+	checkRegions(t, library(t, "libc.so.6"), map[string]string{"*setjmp": "", "vfork": "", "swapcontext": "", "mkstemp": "mkstemp"})
 }

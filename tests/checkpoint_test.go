@@ -18,7 +18,7 @@ const checkpointSource = "cases/checkpoint.c"
 
 func TestCheckpointMatchesTheWitness(t *testing.T) {
 	harness.Each(t, bothMPIs, func(t *testing.T, stack harness.Stack) {
-		checkCheckpoint(t, stack, "session", "multi", "perf")
+		checkCheckpoint(t, stack, "multi", "perf")
 	})
 	t.Run(harness.ROMIO.Name, func(t *testing.T) { checkCheckpoint(t, harness.ROMIO, "multi") })
 }

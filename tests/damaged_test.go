@@ -32,7 +32,7 @@ func TestLibrariesWithDamagedSectionsStillRun(t *testing.T) {
 			w.Write(fmt.Sprintf("plugin%d.so", i), library)
 		}
 	}
-	for _, flags := range [][]string{nil, {"--safe-returns", "--region", "fill*"}} {
+	for _, flags := range [][]string{nil, {"--region", "fill*"}} {
 		trace := w.Trace(flags, "--", job)
 		harness.Equal(t, "output", trace.Stdout, want)
 		if calls := trace.Calls.Function("H5Fflush").Sum().Calls; calls == 0 || calls > count {

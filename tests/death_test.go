@@ -39,9 +39,6 @@ func TestADyingJobLeavesItsCalls(t *testing.T) {
 			}
 			harness.Equal(t, "the call in flight", calls[0], callInFlight{0, []string{"MPI_File_write_at_all"}, w.Path("out.dat"), calls[0].Age})
 			harness.Contains(t, result.Stderr, "had not returned", "out.dat")
-			if report.Warns("--safe-returns") {
-				t.Errorf("return probes are blamed: %q", report.Warnings)
-			}
 		})
 	}
 }

@@ -5,21 +5,27 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"iotrace/internal/testenv"
 	"iotrace/tests/internal/harness"
 )
 
-// expectAllOrAWarning allows calls to be missing only from a report that says so.
-func expectAllOrAWarning(t *testing.T, report harness.Report, function string, want int64) {
+// expectPluginCalls checks the report of a pluginJob that could not always be held. Each library is called once, and
+// that call may be missing only if a warning names the library.
+func expectPluginCalls(t *testing.T, report harness.Report, count int) {
 	t.Helper()
-	if got := report.Calls.Function(function).Sum().Calls; got > want || got < want && report.Complete {
-		t.Errorf("%d of %d calls of %s are counted, and complete is %v", got, want, function, report.Complete)
+	named := len(regexp.MustCompile(`/plugin\d+\.so`).FindAllString(strings.Join(report.Warnings, " "), -1))
+	if report.Warns("More warnings") {
+		named = count
+	}
+	got := int(report.Calls.Function("H5Fflush").Sum().Calls)
+	if got > count || got < count-named || report.Complete != (named == 0) {
+		t.Errorf("%d of %d calls are counted, complete is %v, and the warnings are %q", got, count, report.Complete, report.Warnings)
 	}
 }
 
@@ -49,7 +55,7 @@ func TestAParentNeverSeesAHold(t *testing.T) {
 			if strings.Contains(trace.Stderr, "parent.c") {
 				t.Errorf("the parent saw its child stop: %s", trace.Stderr)
 			}
-			expectAllOrAWarning(t, trace.Report, "H5Fflush", 20)
+			expectPluginCalls(t, trace.Report, 20)
 		})
 	}
 }
@@ -74,6 +80,55 @@ assert child.poll() == 0`,
 	}
 }
 
+func TestAHoldInterruptsNoOtherThread(t *testing.T) {
+	w := harness.NewWorkspace(t)
+	job, _ := pluginJob(t, w, 1)
+	w.Trace("--", harness.Serial.Compile(t, "safety/waiter.c", "-pthread"), job[1])
+}
+
+// A parent with a handler for SIGCHLD, as in PyTorch, keeps its children from being held.
+func TestAForkedChildThatIsNotHeldIsCountedOrReported(t *testing.T) {
+	const job = `import ctypes, os, signal, sys
+flush = ctypes.CDLL("./plugin0.so").H5Fflush
+signal.signal(signal.SIGCHLD, lambda *_: None)
+print("pid %d." % os.getpid(), file=sys.stderr, flush=True)
+sys.stdin.read(1)
+if os.fork() == 0:
+    sys.stdin.read()
+    flush(1)
+    os._exit(0)
+os.wait()
+print("done", flush=True)`
+	for _, isInTime := range []bool{true, false} {
+		w := harness.NewWorkspace(t)
+		pluginJob(t, w, 1)
+		tracer := w.Tracer(onBPF, "--", debianPython, "-c", job)
+		input := inputOf(t, tracer)
+		awaitPID(t, tracer.Start())
+		held := mapOf(t, tracer.Process.Pid, "held")
+		releases := func() (count uint8) {
+			harness.Check(t, held.Lookup(int32(0), &count))
+			return count
+		}
+		before := releases()
+		if !isInTime {
+			harness.Check(t, tracer.Process.Signal(syscall.SIGSTOP))
+			eventually(t, "the tracer to stop", func() bool { return stateOf(tracer.Process.Pid) == 'T' })
+		}
+		fmt.Fprint(input, "f")
+		if isInTime {
+			eventually(t, "the child's probes", func() bool { return releases() != before })
+		}
+		harness.Check(t, input.Close())
+		tracer.AwaitOutput("done")
+		_ = tracer.Process.Signal(syscall.SIGCONT) // It may have ended.
+		tracer.Succeed()
+		report := w.Report(harness.ProfileName)
+		report.Calls.Function("H5Fflush").Expect(t, map[bool]int64{true: 1}[isInTime], harness.Any)
+		harness.Equal(t, "the report warns", report.Warns("forked child"), !isInTime)
+	}
+}
+
 func TestAStoppedTracerDoesNotStopTheJob(t *testing.T) {
 	w := harness.NewWorkspace(t)
 	job, want := pluginJob(t, w, 60)
@@ -87,7 +142,7 @@ func TestAStoppedTracerDoesNotStopTheJob(t *testing.T) {
 	tracer.AwaitOutput(want)
 	harness.Check(t, tracer.Process.Signal(syscall.SIGCONT))
 	tracer.Succeed()
-	expectAllOrAWarning(t, w.Report(harness.ProfileName), "H5Fflush", 60)
+	expectPluginCalls(t, w.Report(harness.ProfileName), 60)
 }
 
 // The tracer is stopped meanwhile, so that the signal surely falls into a hold.
@@ -103,18 +158,23 @@ func TestOthersSignalsInAHoldKeepTheirEffect(t *testing.T) {
 			harness.Check(t, tracer.Process.Signal(syscall.SIGSTOP))
 			eventually(t, "the tracer to stop", func() bool { return stateOf(tracer.Process.Pid) == 'T' })
 			fmt.Fprint(input, "w")
-			awaitHold(pid)
+			harness.Equal(t, "the job is held", awaitHold(pid), true)
+			held := mapOf(t, tracer.Process.Pid, "held")
 			harness.Check(t, syscall.Kill(pid, signal))
-			time.Sleep(50 * time.Millisecond)
 			harness.Check(t, tracer.Process.Signal(syscall.SIGCONT))
 			if signal != syscall.SIGCONT {
-				time.Sleep(500 * time.Millisecond)
-				eventually(t, "the job to be stopped", func() bool { return stateOf(pid) == 'T' })
+				eventually(t, "the job to be stopped, and not held", func() bool {
+					isFree := func(key int) bool { return held.Lookup(int32(key), new(uint8)) != nil }
+					return isFree(pid) && isFree(-pid) && stateOf(pid) == 'T'
+				})
 				harness.Check(t, syscall.Kill(pid, syscall.SIGCONT))
 			}
 			harness.Check(t, input.Close())
 			harness.Equal(t, "output", tracer.Succeed().Stdout, want)
-			expectAllOrAWarning(t, w.Report(harness.ProfileName), "H5Fflush", 2)
+			report := w.Report(harness.ProfileName)
+			if expectPluginCalls(t, report, 2); signal != syscall.SIGCONT {
+				report.ExpectComplete(t)
+			}
 		})
 	}
 }
@@ -172,7 +232,7 @@ func TestAnInteractiveShellSeesNoHold(t *testing.T) {
 	if strings.Contains(c.shown(), "Stopped") {
 		t.Errorf("the shell saw a stop:\n%s", c.shown())
 	}
-	expectAllOrAWarning(t, w.Report(harness.ProfileName), "H5Fflush", 5)
+	expectPluginCalls(t, w.Report(harness.ProfileName), 5)
 }
 
 func TestCtrlZAndFgWorkOnATracedJob(t *testing.T) {
@@ -183,8 +243,6 @@ func TestCtrlZAndFgWorkOnATracedJob(t *testing.T) {
 	c := startOnConsole(t, shell)
 	c.typeUntil(strings.Join(harness.Args(harness.Iotrace(t), "-o", harness.ProfileName, "--", job), " ")+"\n", "pid ")
 	c.typeUntil("\x1a", "Stopped")
-	// Longer than the guardian bears a silent tracer.
-	time.Sleep(2500 * time.Millisecond)
 	c.typeUntil("fg\n", "plugins")
 	c.typeUntil("\n", "Profile")
 	c.typeUntil("exit\n", "exit")

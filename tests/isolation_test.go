@@ -75,7 +75,7 @@ func TestThreadsKeepTheirOwnContexts(t *testing.T) {
 }
 
 func TestTheStackSurvivesLongjmpAndFork(t *testing.T) {
-	for _, method := range []string{"session", "multi"} {
+	for _, method := range []string{"multi", "perf"} {
 		t.Run(method, func(t *testing.T) {
 			w := harness.NewWorkspace(t)
 			trace := w.Trace("--attach-method", method, "--", harness.Serial.Compile(t, "programs/jumps.c"))

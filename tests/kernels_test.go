@@ -65,7 +65,7 @@ func checkKernel(t *testing.T, series, method string) {
 			asNobody, "/run/iotrace-copy", "-o", harness.ProfileName, "--events", "--", harness.OpenMPI.Launch(t, 2, "/run/checkpoint", "c.h5"))
 		g.Step("attach", traced(method, 1), "sh", "-ec", attachFirst, "sh", harness.Iotrace(t), late)
 		g.Step("doctor", func(t *testing.T, _ harness.Workspace, output string) {
-			expectDiagnosis(t, harness.Result{Stdout: output}, 0, "no attach session", "ok attach "+method+" counted 100 of 100 calls (the default)",
+			expectDiagnosis(t, harness.Result{Stdout: output}, 0, "ok attach "+method+" counted 100 of 100 calls (the default)",
 				"ok attach perf-nocookie")
 		}, harness.Iotrace(t), "doctor", "true")
 		if method == "perf" {

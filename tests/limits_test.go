@@ -79,7 +79,7 @@ func TestFewDescriptorsNeverHarmTheJob(t *testing.T) {
 			}
 			harness.Equal(t, "status", result.Status, 0)
 			harness.Equal(t, "output", result.Stdout, want)
-			expectAllOrAWarning(t, w.Report(harness.ProfileName), "H5Fflush", 60)
+			expectPluginCalls(t, w.Report(harness.ProfileName), 60)
 		})
 	}
 }

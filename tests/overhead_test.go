@@ -10,10 +10,10 @@ import (
 func TestABoundEstimatesOnlyTheFrequentCalls(t *testing.T) {
 	const ranks, calls, size = 2, 500_000, 64
 	stack := harness.OpenMPI
-	for _, method := range []string{"session", "multi"} {
-		t.Run(method, func(t *testing.T) {
+	for _, isolation := range []string{"--isolate", "--isolate=false"} {
+		t.Run(isolation, func(t *testing.T) {
 			w := harness.NewWorkspace(t)
-			trace := w.Trace("--max-overhead", "2%", "--attach-method", method, "--",
+			trace := w.Trace("--max-overhead", "2%", isolation, "--",
 				stack.Launch(t, ranks, stack.Compile(t, "cases/small_writes.c"), "s.h5", calls, size))
 			rows := trace.Calls.File(w.Path("s.h5"))
 			for _, path := range []string{"H5Dwrite", "H5Dwrite/MPI_File_write_at", "H5Dwrite/MPI_File_write_at/pwrite64"} {

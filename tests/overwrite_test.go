@@ -1,10 +1,9 @@
 package tests
 
 import (
-	"os"
 	"runtime"
+	"syscall"
 	"testing"
-	"time"
 
 	"iotrace/tests/internal/harness"
 )
@@ -22,7 +21,7 @@ func overwritable(t *testing.T, w harness.Workspace) (loader, want string) {
 }
 
 func TestTheJobMayOverwriteItsLibrary(t *testing.T) {
-	for _, method := range []string{"session", "multi", "perf"} {
+	for _, method := range []string{"multi", "perf"} {
 		t.Run(method, func(t *testing.T) {
 			w := harness.NewWorkspace(t)
 			loader, want := overwritable(t, w)
@@ -36,28 +35,20 @@ func TestTheJobMayOverwriteItsLibrary(t *testing.T) {
 }
 
 func TestOthersMayOverwriteAProbedLibrary(t *testing.T) {
-	for _, guard := range []string{"lease", "inotify", "after the run"} {
-		t.Run(guard, func(t *testing.T) {
+	for name, flags := range map[string][]string{
+		"isolated": nil, "node-wide": {"--isolate=false"}, "after the run": {"--attach-method", "perf", "--isolate=false"},
+	} {
+		t.Run(name, func(t *testing.T) {
 			w := harness.NewWorkspace(t)
 			loader, want := overwritable(t, w)
-			if guard == "inotify" {
-				// A file that is open for writing gets no lease.
-				writer, err := os.OpenFile(w.Path("old.so"), os.O_WRONLY, 0)
-				harness.Check(t, err)
-				defer writer.Close()
-			}
-			method := map[bool]string{true: "perf", false: "auto"}[guard == "after the run"]
-			tracer := w.Tracer("--attach-method", method, "--layers", "hdf5", "--", "sh", "-c", `$0 ./old.so </dev/null; cat`, loader)
+			tracer := w.Tracer(onBPF, flags, "--layers", "hdf5", "--", "sh", "-c", `$0 ./old.so </dev/null; cat`, loader)
 			input := inputOf(t, tracer)
 			tracer.Start().AwaitOutput("sum")
-			if guard == "after the run" {
+			if name == "after the run" {
 				harness.Check(t, input.Close())
 				tracer.Succeed()
 			}
 			w.Write("old.so", w.Read("new.so"))
-			if guard == "inotify" {
-				time.Sleep(500 * time.Millisecond)
-			}
 			harness.Equal(t, "output", w.Run(loader, "./old.so").Stdout, want)
 			_ = input.Close()
 			tracer.Succeed()
@@ -65,14 +56,40 @@ func TestOthersMayOverwriteAProbedLibrary(t *testing.T) {
 	}
 }
 
+// The tracer is stopped, so that nothing but the hold can keep the old probes out of the new code.
+func TestAProcessMayReloadALibraryThatItOverwrote(t *testing.T) {
+	const job = `import ctypes, _ctypes, os, shutil, sys
+_ctypes.dlclose(ctypes.CDLL("./old.so")._handle)
+print("pid %d." % os.getpid(), file=sys.stderr, flush=True)
+sys.stdin.read()
+shutil.copyfile("new.so", "old.so")
+library = ctypes.CDLL("./old.so")
+print("sum %d." % ctypes.c_uint(library.H5Fflush(1) + library.filler()).value)`
+	w := harness.NewWorkspace(t)
+	_, want := overwritable(t, w)
+	tracer := w.Tracer(onBPF, "--", debianPython, "-c", job)
+	input := inputOf(t, tracer)
+	pid := awaitPID(t, tracer.Start())
+	harness.Check(t, tracer.Process.Signal(syscall.SIGSTOP))
+	eventually(t, "the tracer to stop", func() bool { return stateOf(tracer.Process.Pid) == 'T' })
+	harness.Check(t, input.Close())
+	harness.Equal(t, "the job is held", awaitHold(pid), true)
+	harness.Check(t, tracer.Process.Signal(syscall.SIGCONT))
+	harness.Equal(t, "output", tracer.Succeed().Stdout, want)
+	report := w.Report(harness.ProfileName)
+	report.ExpectComplete(t)
+	report.Calls.Function("H5Fflush").Expect(t, 1, harness.Any)
+}
+
 func TestProbesThatGoFromARunningProgramAreReported(t *testing.T) {
 	w := harness.NewWorkspace(t)
 	loader, _ := overwritable(t, w)
-	tracer := w.Tracer("--", "env", "LD_PRELOAD=./old.so", loader, "./old.so")
+	tracer := w.Tracer(onBPF, "--isolate=false", "--", "env", "LD_PRELOAD=./old.so", loader, "./old.so")
 	input := inputOf(t, tracer)
 	awaitPID(t, tracer.Start())
 	w.Run("sh", "-c", ": >>old.so")
 	harness.Check(t, input.Close())
 	tracer.Succeed()
-	expectAllOrAWarning(t, w.Report(harness.ProfileName), "H5Fflush", 1)
+	report := w.Report(harness.ProfileName)
+	harness.Equal(t, "the report says so", report.Warns("old.so was written to") && !report.Complete, true)
 }

@@ -1,7 +1,7 @@
 package tests
 
 import (
-	"path/filepath"
+	"strings"
 	"testing"
 
 	"iotrace/internal/testenv"
@@ -48,40 +48,40 @@ func TestGoProgramsSurvive(t *testing.T) {
 	trace = w.Trace("--region", "main.save", "--", "./cgo")
 	harness.Equal(t, "output", trace.Stdout, "finished\n")
 	trace.Calls.Function("H5Fflush").Expect(t, 40, harness.Any)
-	expectAllOrAWarning(t, trace.Report, "main.save", 40)
+	// A call whose stack moves is not seen to end. It stays in flight until its thread makes another.
+	calls := int(trace.Calls.Function("main.save").Sum().Calls)
+	for _, process := range w.Part().Processes {
+		calls += len(process.InFlight)
+	}
+	harness.Equal(t, "calls of main.save", calls, 40)
 }
 
-func TestSafeReturnsCountTheSame(t *testing.T) {
-	harness.Each(t, bothMPIs, func(t *testing.T, stack harness.Stack) {
-		t.Parallel()
-		w := harness.NewWorkspace(t)
-		job := stack.Launch(t, 2, stack.Compile(t, checkpointSource))
-		usual, safe := w.Trace("--", job, "usual.h5"), w.Trace("--safe-returns", "--", job, "safe.h5")
-		harness.Equal(t, "calls", safe.Calls.Witnessed(), usual.Calls.Witnessed())
-		safe.ExpectComplete(t)
-	})
+func TestAnyWayOutOfACallWorks(t *testing.T) {
+	const script = `for way in throw handler cancel backtrace seccomp; do "$0" $way; done`
+	w := harness.NewWorkspace(t)
+	trace := w.Trace("--", "sh", "-ec", script, harness.Serial.Compile(t, "safety/leaves.cpp", "-pthread"))
+	harness.Equal(t, "output", trace.Stdout, strings.Repeat("ok\n", 5))
+	// The two threads that ended inside the call are listed as such.
+	if opens := trace.Calls.Path("H5Fopen").Sum(); opens.Calls < 3 || opens.Errors != opens.Calls {
+		t.Errorf("the calls of H5Fopen are %+v", opens)
+	}
 }
 
-// With a session, the kernel sets no return probe in a process that is not traced. Elsewhere a flag must see to that.
-func TestABystanderMayThrow(t *testing.T) {
-	for name, flags := range map[string][]string{
-		"session": {"--attach-method", "session"},
-		"safe":    {"--attach-method", "multi", "--safe-returns"},
-		"isolate": {"--attach-method", "multi", "--isolate"},
-	} {
-		t.Run(name, func(t *testing.T) {
+func TestEveryFormOfExitGivesTheResult(t *testing.T) {
+	for _, flags := range []string{"-O0", "-O2", "-Os -fstack-protector-all", "-O2 -fno-omit-frame-pointer -fno-plt"} {
+		t.Run(flags, func(t *testing.T) {
+			t.Parallel()
 			w := harness.NewWorkspace(t)
-			// A copy of HDF5 keeps these probes away from all other processes.
-			bystander := harness.Serial.Compile(t, "safety/hidden_throw.cpp")
-			library := linkedLibrary(t, bystander, "libhdf5")
-			copied := w.Write(filepath.Base(library), w.Read(library))
-			private := harness.Args("env", "LD_PRELOAD="+copied)
-			tracer := w.Tracer(flags, "--layers", "hdf5", "--", private, harness.Serial.Compile(t, "safety/plugins.c"))
-			input := inputOf(t, tracer)
-			awaitPID(t, tracer.Start())
-			harness.Equal(t, "output", w.Run(private, bystander).Stdout, "caught\n")
-			harness.Check(t, input.Close())
-			tracer.Succeed()
+			trace := w.Trace("--region", "nap", "--", harness.Serial.Compile(t, "safety/exits.c", strings.Fields(flags)...))
+			trace.ExpectComplete(t)
+			harness.Equal(t, "functions", len(w.Ledger()), 5)
+			for _, line := range w.Ledger() {
+				sum := trace.Calls.Path(line[0]).Sum()
+				harness.Equal(t, "calls and errors of "+line[0], []int64{sum.Calls, sum.Errors}, []int64{100, harness.Number[int64](t, line[1])})
+			}
+			if nap := trace.Calls.Path("nap").Sum(); nap.Calls != 1 || nap.Seconds < 0.02 {
+				t.Errorf("the region that sleeps for 20 ms shows as %+v", nap)
+			}
 		})
 	}
 }

@@ -170,13 +170,14 @@ func TestWithoutItsGuardianTheTracerHoldsNothing(t *testing.T) {
 	guardian := harness.Number[int](t, w.Run("pgrep", "--parent", tracer.Process.Pid, "--full", "^hold-guardian").Stdout)
 	harness.Check(t, syscall.Kill(guardian, syscall.SIGKILL))
 	eventually(t, "the guardian to be reaped", func() bool { return syscall.Kill(guardian, 0) != nil })
-	time.Sleep(100 * time.Millisecond)
+	held := mapOf(t, tracer.Process.Pid, "held")
+	eventually(t, "holding to be forbidden", func() bool { return held.Lookup(int32(0), new(uint8)) != nil })
 	harness.Check(t, tracer.Process.Signal(syscall.SIGSTOP))
 	harness.Check(t, input.Close())
 	tracer.AwaitOutput(want)
 	harness.Check(t, tracer.Process.Signal(syscall.SIGCONT))
 	tracer.Succeed()
-	expectAllOrAWarning(t, w.Report(harness.ProfileName), "H5Fflush", 5)
+	expectPluginCalls(t, w.Report(harness.ProfileName), 5)
 }
 
 func TestAnMPIJobOutlivesItsTracer(t *testing.T) {
@@ -186,7 +187,7 @@ func TestAnMPIJobOutlivesItsTracer(t *testing.T) {
 		tracer := w.Tracer("--", "sh", "-c", `"$@"; echo status $?`, "sh", stack.Launch(t, 2, stack.Compile(t, "programs/late.c")))
 		tracer.WaitDelay = time.Minute
 		tracer.Start()
-		// Rank 0 then waits for a second, with a return probe pending.
+		// Rank 0 then waits for a second, inside a traced call.
 		eventually(t, "the job's file", func() bool { _, err := os.Stat(w.Path("late.dat")); return err == nil })
 		time.Sleep(200 * time.Millisecond)
 		harness.Check(t, tracer.Process.Kill())
@@ -221,7 +222,7 @@ func TestAHoldThatIsEndedAsItBeginsStopsNobody(t *testing.T) {
 	if ended == 0 {
 		t.Error("no hold was met")
 	}
-	expectAllOrAWarning(t, w.Report(harness.ProfileName), "H5Fflush", 200)
+	expectPluginCalls(t, w.Report(harness.ProfileName), 200)
 }
 
 func mapOf(t *testing.T, pid int, name string) *ebpf.Map {

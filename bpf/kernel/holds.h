@@ -169,7 +169,8 @@ INLINE void continue_below(struct member *ancestor, bool only_children) {
         if (is_meant) {
             /* The entry goes first, as the process may at once make a new one. */
             map_delete(&held, &pid);
-            if (bpf_send_signal_task(task, SIGNAL_CONTINUE, WHOLE_PROCESS, 0) == SENDER_IS_BUSY) map_entry(&held, &pid);
+            if (bpf_send_signal_task(task, SIGNAL_CONTINUE, WHOLE_PROCESS, 0) == SENDER_IS_BUSY)
+                bpf_map_update_elem(&held, &pid, &zeros, MAP_NOEXIST);
         }
         bpf_task_release(task);
     }
@@ -191,6 +192,10 @@ GLOBAL int hold_for(const struct mapping_note *request) {
     note->held = stop_process(task, note->pid);
     bpf_ringbuf_submit(note, RING_FORCE_WAKEUP);
     return 0;
+}
+
+GLOBAL int hold_because(u64 process, s32 source) {
+    return hold_for(&(struct mapping_note){.process = process, .descriptor = source});
 }
 
 GLOBAL int hold_if_unseen(struct thread *thread, u64 file_address, s32 descriptor) {
@@ -221,8 +226,7 @@ INLINE void on_code_mapped(struct thread *thread, s32 descriptor) {
 bool watches_refusals;
 
 INLINE void on_collective_io_asked(const struct thread *thread) {
-    struct mapping_note note = {.process = thread->account.process, .descriptor = MAPPING_COLLECTIVE};
-    if (!watches_refusals) hold_for(&note);
+    if (!watches_refusals) hold_because(thread->account.process, MAPPING_COLLECTIVE);
 }
 
 INLINE void on_child_watched(const struct thread *thread, const struct function *function) {

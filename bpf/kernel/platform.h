@@ -71,7 +71,7 @@ INLINE long map_add(map_pointer map, const void *key, const void *value) {
 #define COUNTER_MAP HASH_MAP
 #define tally(counter, amount) __sync_fetch_and_add(&(counter), amount)
 
-enum { REGISTERS = 16 };
+enum { REGISTERS = 16, LINK_REGISTER = 15 };
 enum { PENDING_NONE, PENDING_FORK, PENDING_OPEN };
 
 /* What this engine keeps for each thread. */

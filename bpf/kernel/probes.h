@@ -48,22 +48,19 @@ INLINE bool is_met(u8 condition, u64 flags) {
     return condition == ALWAYS || ((met >> (condition >> 1)) ^ condition) & 1;
 }
 
-GLOBAL int leave_at(struct thread *thread, const struct probe *exit) {
-    if (!thread || !exit) return 0;
+INLINE void leave_at(struct thread *thread, const struct probe *exit) {
     const u64 *registers = thread->context.registers;
     u64 result = (exit->result < REGISTERS ? registers[exit->result % REGISTERS] : 0) + exit->addend;
     if (exit->in_memory) result = read_word(result, exit->narrow);
     if (exit->narrow) result = (u32)result;
     return_at(thread, 0, registers[exit->frame % REGISTERS] + exit->depth, result);
-    return 0;
 }
 
 /* A function that jumps to unknown code can be seen to end only where it returns to, so that place gets a probe. */
-GLOBAL int leave_by_jump(struct thread *thread, u64 sp, u64 link_register) {
+GLOBAL int ask_for_return_site(struct thread *thread, u64 sp) {
     if (!thread) return 0;
-    jump_away(thread, sp);
     const struct frame *frame = top_frame(thread);
-    u64 address = RETURN_ADDRESS_SIZE ? frame->return_address : link_register;
+    u64 address = RETURN_ADDRESS_SIZE ? frame->return_address : thread->context.registers[LINK_REGISTER];
     struct handle_key key = {.process = thread->account.process, .value = address};
     if (frame->sp != sp || map_lookup(&return_sites, &key) || map_add(&return_sites, &key, &(u8){0})) return 0;
     struct mapping_note note = {
@@ -92,9 +89,10 @@ INLINE void on_instruction(struct registers *r, u64 cookie) {
         load_call_args(thread, r, sp, site.function);
         enter_call(thread, packed, sp, r->ip);
     }
-    if ((site.kind & SITE_EXIT) && is_met(probe->condition, flags_of(r))) {
-        load_registers(thread->context.registers, r);
-        leave_at(thread, probe);
+    if (site.kind & (SITE_EXIT | SITE_TAIL_JUMP)) load_registers(thread->context.registers, r);
+    if ((site.kind & SITE_EXIT) && is_met(probe->condition, flags_of(r))) leave_at(thread, probe);
+    if (site.kind & SITE_TAIL_JUMP) {
+        jump_away(thread, sp);
+        ask_for_return_site(thread, sp);
     }
-    if (site.kind & SITE_TAIL_JUMP) leave_by_jump(thread, sp, link_register_of(r));
 }

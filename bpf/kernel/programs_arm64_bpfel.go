@@ -22,23 +22,27 @@ const (
 	programsMapFoldedRows           = "folded_rows"
 	programsMapHandles              = "handles"
 	programsMapHeld                 = "held"
+	programsMapLinked               = "linked"
 	programsMapMembers              = "members"
 	programsMapMessageSizes         = "message_sizes"
 	programsMapMoreRows             = "more_rows"
 	programsMapNotes                = "notes"
 	programsMapPaths                = "paths"
+	programsMapProbedFiles          = "probed_files"
+	programsMapProbes               = "probes"
+	programsMapReturnSites          = "return_sites"
 	programsMapRows                 = "rows"
 	programsMapSamples              = "samples"
 	programsMapSeenFiles            = "seen_files"
 	programsMapSends                = "sends"
+	programsMapSpareThreads         = "spare_threads"
 	programsMapStubCookies          = "stub_cookies"
 	programsMapThreads              = "threads"
 	programsProgAdoptProcess        = "adopt_process"
+	programsProgForkIsProbed        = "fork_is_probed"
 	programsProgParentExits         = "parent_exits"
 	programsProgParentWaits         = "parent_waits"
-	programsProgProbeEntry          = "probe_entry"
-	programsProgProbeReturn         = "probe_return"
-	programsProgProbeSession        = "probe_session"
+	programsProgProbeHit            = "probe_hit"
 	programsProgProcessExec         = "process_exec"
 	programsProgProcessExit         = "process_exit"
 	programsProgProcessFork         = "process_fork"
@@ -47,12 +51,12 @@ const (
 	programsVarBudget               = "budget"
 	programsVarBudgetShare          = "budget_share"
 	programsVarCalmParents          = "calm_parents"
+	programsVarCountsOnly           = "counts_only"
 	programsVarEndsAtPrivilegedExec = "ends_at_privileged_exec"
 	programsVarEpoch                = "epoch"
 	programsVarFunctions            = "functions"
 	programsVarHandleChanges        = "handle_changes"
 	programsVarHasCookies           = "has_cookies"
-	programsVarHoldsForks           = "holds_forks"
 	programsVarKeepsAllFiles        = "keeps_all_files"
 	programsVarLibraries            = "libraries"
 	programsVarLoaderSpan           = "loader_span"
@@ -70,7 +74,9 @@ const (
 	programsVarShed                 = "shed"
 	programsVarShells               = "shells"
 	programsVarSyscallFunctions     = "syscall_functions"
+	programsVarSyscallWatches       = "syscall_watches"
 	programsVarTracesMessages       = "traces_messages"
+	programsVarUsesSpareThreads     = "uses_spare_threads"
 	programsVarVariables            = "variables"
 	programsVarWaryParents          = "wary_parents"
 	programsVarWatchesRefusals      = "watches_refusals"
@@ -120,11 +126,10 @@ type programsSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type programsProgramSpecs struct {
 	AdoptProcess *ebpf.ProgramSpec `ebpf:"adopt_process"`
+	ForkIsProbed *ebpf.ProgramSpec `ebpf:"fork_is_probed"`
 	ParentExits  *ebpf.ProgramSpec `ebpf:"parent_exits"`
 	ParentWaits  *ebpf.ProgramSpec `ebpf:"parent_waits"`
-	ProbeEntry   *ebpf.ProgramSpec `ebpf:"probe_entry"`
-	ProbeReturn  *ebpf.ProgramSpec `ebpf:"probe_return"`
-	ProbeSession *ebpf.ProgramSpec `ebpf:"probe_session"`
+	ProbeHit     *ebpf.ProgramSpec `ebpf:"probe_hit"`
 	ProcessExec  *ebpf.ProgramSpec `ebpf:"process_exec"`
 	ProcessExit  *ebpf.ProgramSpec `ebpf:"process_exit"`
 	ProcessFork  *ebpf.ProgramSpec `ebpf:"process_fork"`
@@ -142,15 +147,20 @@ type programsMapSpecs struct {
 	FoldedRows   *ebpf.MapSpec `ebpf:"folded_rows"`
 	Handles      *ebpf.MapSpec `ebpf:"handles"`
 	Held         *ebpf.MapSpec `ebpf:"held"`
+	Linked       *ebpf.MapSpec `ebpf:"linked"`
 	Members      *ebpf.MapSpec `ebpf:"members"`
 	MessageSizes *ebpf.MapSpec `ebpf:"message_sizes"`
 	MoreRows     *ebpf.MapSpec `ebpf:"more_rows"`
 	Notes        *ebpf.MapSpec `ebpf:"notes"`
 	Paths        *ebpf.MapSpec `ebpf:"paths"`
+	ProbedFiles  *ebpf.MapSpec `ebpf:"probed_files"`
+	Probes       *ebpf.MapSpec `ebpf:"probes"`
+	ReturnSites  *ebpf.MapSpec `ebpf:"return_sites"`
 	Rows         *ebpf.MapSpec `ebpf:"rows"`
 	Samples      *ebpf.MapSpec `ebpf:"samples"`
 	SeenFiles    *ebpf.MapSpec `ebpf:"seen_files"`
 	Sends        *ebpf.MapSpec `ebpf:"sends"`
+	SpareThreads *ebpf.MapSpec `ebpf:"spare_threads"`
 	StubCookies  *ebpf.MapSpec `ebpf:"stub_cookies"`
 	Threads      *ebpf.MapSpec `ebpf:"threads"`
 }
@@ -162,12 +172,12 @@ type programsVariableSpecs struct {
 	Budget               *ebpf.VariableSpec `ebpf:"budget"`
 	BudgetShare          *ebpf.VariableSpec `ebpf:"budget_share"`
 	CalmParents          *ebpf.VariableSpec `ebpf:"calm_parents"`
+	CountsOnly           *ebpf.VariableSpec `ebpf:"counts_only"`
 	EndsAtPrivilegedExec *ebpf.VariableSpec `ebpf:"ends_at_privileged_exec"`
 	Epoch                *ebpf.VariableSpec `ebpf:"epoch"`
 	Functions            *ebpf.VariableSpec `ebpf:"functions"`
 	HandleChanges        *ebpf.VariableSpec `ebpf:"handle_changes"`
 	HasCookies           *ebpf.VariableSpec `ebpf:"has_cookies"`
-	HoldsForks           *ebpf.VariableSpec `ebpf:"holds_forks"`
 	KeepsAllFiles        *ebpf.VariableSpec `ebpf:"keeps_all_files"`
 	Libraries            *ebpf.VariableSpec `ebpf:"libraries"`
 	LoaderSpan           *ebpf.VariableSpec `ebpf:"loader_span"`
@@ -185,7 +195,9 @@ type programsVariableSpecs struct {
 	Shed                 *ebpf.VariableSpec `ebpf:"shed"`
 	Shells               *ebpf.VariableSpec `ebpf:"shells"`
 	SyscallFunctions     *ebpf.VariableSpec `ebpf:"syscall_functions"`
+	SyscallWatches       *ebpf.VariableSpec `ebpf:"syscall_watches"`
 	TracesMessages       *ebpf.VariableSpec `ebpf:"traces_messages"`
+	UsesSpareThreads     *ebpf.VariableSpec `ebpf:"uses_spare_threads"`
 	Variables            *ebpf.VariableSpec `ebpf:"variables"`
 	WaryParents          *ebpf.VariableSpec `ebpf:"wary_parents"`
 	WatchesRefusals      *ebpf.VariableSpec `ebpf:"watches_refusals"`
@@ -218,15 +230,20 @@ type programsMaps struct {
 	FoldedRows   *ebpf.Map `ebpf:"folded_rows"`
 	Handles      *ebpf.Map `ebpf:"handles"`
 	Held         *ebpf.Map `ebpf:"held"`
+	Linked       *ebpf.Map `ebpf:"linked"`
 	Members      *ebpf.Map `ebpf:"members"`
 	MessageSizes *ebpf.Map `ebpf:"message_sizes"`
 	MoreRows     *ebpf.Map `ebpf:"more_rows"`
 	Notes        *ebpf.Map `ebpf:"notes"`
 	Paths        *ebpf.Map `ebpf:"paths"`
+	ProbedFiles  *ebpf.Map `ebpf:"probed_files"`
+	Probes       *ebpf.Map `ebpf:"probes"`
+	ReturnSites  *ebpf.Map `ebpf:"return_sites"`
 	Rows         *ebpf.Map `ebpf:"rows"`
 	Samples      *ebpf.Map `ebpf:"samples"`
 	SeenFiles    *ebpf.Map `ebpf:"seen_files"`
 	Sends        *ebpf.Map `ebpf:"sends"`
+	SpareThreads *ebpf.Map `ebpf:"spare_threads"`
 	StubCookies  *ebpf.Map `ebpf:"stub_cookies"`
 	Threads      *ebpf.Map `ebpf:"threads"`
 }
@@ -239,15 +256,20 @@ func (m *programsMaps) Close() error {
 		m.FoldedRows,
 		m.Handles,
 		m.Held,
+		m.Linked,
 		m.Members,
 		m.MessageSizes,
 		m.MoreRows,
 		m.Notes,
 		m.Paths,
+		m.ProbedFiles,
+		m.Probes,
+		m.ReturnSites,
 		m.Rows,
 		m.Samples,
 		m.SeenFiles,
 		m.Sends,
+		m.SpareThreads,
 		m.StubCookies,
 		m.Threads,
 	)
@@ -260,12 +282,12 @@ type programsVariables struct {
 	Budget               *ebpf.Variable `ebpf:"budget"`
 	BudgetShare          *ebpf.Variable `ebpf:"budget_share"`
 	CalmParents          *ebpf.Variable `ebpf:"calm_parents"`
+	CountsOnly           *ebpf.Variable `ebpf:"counts_only"`
 	EndsAtPrivilegedExec *ebpf.Variable `ebpf:"ends_at_privileged_exec"`
 	Epoch                *ebpf.Variable `ebpf:"epoch"`
 	Functions            *ebpf.Variable `ebpf:"functions"`
 	HandleChanges        *ebpf.Variable `ebpf:"handle_changes"`
 	HasCookies           *ebpf.Variable `ebpf:"has_cookies"`
-	HoldsForks           *ebpf.Variable `ebpf:"holds_forks"`
 	KeepsAllFiles        *ebpf.Variable `ebpf:"keeps_all_files"`
 	Libraries            *ebpf.Variable `ebpf:"libraries"`
 	LoaderSpan           *ebpf.Variable `ebpf:"loader_span"`
@@ -283,7 +305,9 @@ type programsVariables struct {
 	Shed                 *ebpf.Variable `ebpf:"shed"`
 	Shells               *ebpf.Variable `ebpf:"shells"`
 	SyscallFunctions     *ebpf.Variable `ebpf:"syscall_functions"`
+	SyscallWatches       *ebpf.Variable `ebpf:"syscall_watches"`
 	TracesMessages       *ebpf.Variable `ebpf:"traces_messages"`
+	UsesSpareThreads     *ebpf.Variable `ebpf:"uses_spare_threads"`
 	Variables            *ebpf.Variable `ebpf:"variables"`
 	WaryParents          *ebpf.Variable `ebpf:"wary_parents"`
 	WatchesRefusals      *ebpf.Variable `ebpf:"watches_refusals"`
@@ -295,11 +319,10 @@ type programsVariables struct {
 // It can be passed to loadProgramsObjects or ebpf.CollectionSpec.LoadAndAssign.
 type programsPrograms struct {
 	AdoptProcess *ebpf.Program `ebpf:"adopt_process"`
+	ForkIsProbed *ebpf.Program `ebpf:"fork_is_probed"`
 	ParentExits  *ebpf.Program `ebpf:"parent_exits"`
 	ParentWaits  *ebpf.Program `ebpf:"parent_waits"`
-	ProbeEntry   *ebpf.Program `ebpf:"probe_entry"`
-	ProbeReturn  *ebpf.Program `ebpf:"probe_return"`
-	ProbeSession *ebpf.Program `ebpf:"probe_session"`
+	ProbeHit     *ebpf.Program `ebpf:"probe_hit"`
 	ProcessExec  *ebpf.Program `ebpf:"process_exec"`
 	ProcessExit  *ebpf.Program `ebpf:"process_exit"`
 	ProcessFork  *ebpf.Program `ebpf:"process_fork"`
@@ -310,11 +333,10 @@ type programsPrograms struct {
 func (p *programsPrograms) Close() error {
 	return _ProgramsClose(
 		p.AdoptProcess,
+		p.ForkIsProbed,
 		p.ParentExits,
 		p.ParentWaits,
-		p.ProbeEntry,
-		p.ProbeReturn,
-		p.ProbeSession,
+		p.ProbeHit,
 		p.ProcessExec,
 		p.ProcessExit,
 		p.ProcessFork,

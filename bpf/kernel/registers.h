@@ -18,7 +18,6 @@ INLINE void load_registers(u64 *to, const volatile struct registers *r) {
 }
 
 #define flags_of(r) (r)->flags
-#define link_register_of(r) 0
 
 /* Returns false for a 32-bit program, whose system calls have other numbers. */
 INLINE bool load_syscall(u64 *args, u64 *sp, u64 *ip, const struct registers *from) {
@@ -40,10 +39,11 @@ INLINE void load_register_args(u64 *args, const volatile struct registers *r) {
 }
 
 /* An exit is a plain return here, and names the result and the stack pointer by their numbers on amd64. */
-INLINE void load_registers(u64 *to, const volatile struct registers *r) { to[0] = r->x[0], to[4] = r->sp; }
+INLINE void load_registers(u64 *to, const volatile struct registers *r) {
+    to[0] = r->x[0], to[4] = r->sp, to[LINK_REGISTER] = r->x[30];
+}
 
 #define flags_of(r) 0
-#define link_register_of(r) (r)->x[30]
 
 INLINE bool load_syscall(u64 *args, u64 *sp, u64 *ip, const struct registers *from) {
     enum { NARROW_MODE = 0x10 };

@@ -69,7 +69,6 @@ GLOBAL int finish_pending(struct thread *thread, s64 result) {
     if (!thread) return 0;
     bool is_fork = thread->context.pending == PENDING_FORK;
     thread->context.pending = PENDING_NONE;
-    struct mapping_note note = {
-        .process = thread->account.process, .descriptor = is_fork ? MAPPING_FORK : MAPPING_OVERWRITTEN};
-    return is_fork || is_overwritten(result) ? hold_for(&note) : 0;
+    if (!is_fork && !is_overwritten(result)) return 0;
+    return hold_because(thread->account.process, is_fork ? MAPPING_FORK : MAPPING_OVERWRITTEN);
 }

@@ -1,4 +1,4 @@
-# Each function f_NAME labels its probe at_NAME, its returns ret_NAME_N and its
+# Each function f_NAME labels its probe at_NAME, its exits ret_NAME_N and its
 # tail jumps tail_NAME_N.
 	.macro function name
 	.type f_\name, @function
@@ -35,8 +35,8 @@ ret_argument_1: ret
 end argument
 
 function stack
-at_stack: sub $8, %rsp
-	push %rbx
+	sub $8, %rsp
+at_stack: push %rbx
 	add $16, %rsp
 ret_stack_1: ret
 end stack
@@ -69,8 +69,40 @@ function coldloop.cold
 ret_coldloop_2: ret
 end coldloop.cold
 
+function saved
+at_saved: push %rbx
+	sub $16, %rsp
+	call *%rsi
+	mov %eax, %ebx
+	test %eax, %eax
+ret_saved_1: jne 6f
+5:	add $16, %rsp
+	mov %ebx, %eax
+	pop %rbx
+	ret
+6:	call *%rsi
+	mov $-1, %eax
+ret_saved_2: jmp 7f
+7:	add $16, %rsp
+	pop %rbx
+	ret
+end saved
+
+function framed
+at_framed: push %rbp
+	mov %rsp, %rbp
+	call *%rsi
+	test %eax, %eax
+ret_framed_1: jne 8f
+9:	jmp 9b
+8:	mov -8(%rbp), %rax
+	leave
+	ret
+end framed
+
 function imported
-at_imported: endbr64
+	endbr64
+at_imported:
 tail_imported_1: jmp abort@PLT
 end imported
 

@@ -30,12 +30,10 @@ func addTraceFlags(command *cobra.Command) *run.Settings {
 	flags.BoolVar(&s.Events, "events", false, "record every call, for timelines")
 	flags.Int64Var(&s.Tracing.MessageSlotBytes, "bytes-per-slot", 0, "count message sizes in linear slots of `N` bytes")
 	flags.BoolVar(&s.Tracing.AllFiles, "all-files", false, "keep sockets, pipes, /proc and the runtime's own files")
-	flags.BoolVar(&s.Tracing.Isolate, "isolate", false, "set no breakpoint in any other process")
 	flags.Var((*share)(&s.Tracing.MaxOverhead), "max-overhead", "bound the slowdown to `PERCENT` by estimating the most frequent calls")
-	flags.BoolVar(&s.Tracing.SafeReturns, "safe-returns", false, "never change a return address; slower, and safe for every program")
 	flags.DurationVar(&s.SnapshotEvery, "snapshot-every", 10*time.Second, "save the profile so far every `T`, or with 0 never")
 	flags.Uint32Var(&s.Tracing.MaxRows, "max-rows", 0, "fold names into one row past `N` rows on a node (default 1048576)")
-	flags.StringVar(&s.Tracing.Method, "attach-method", "auto", "force the `METHOD` session, multi, perf or perf-nocookie")
+	addProbeFlags(flags, s)
 	addSocketFlag(flags, &s.Socket)
 	return s
 }
@@ -45,6 +43,13 @@ func addEngineFlag(flags *pflag.FlagSet, engine *string) {
 	flags.StringVar(engine, "engine", "", "trace with `ENGINE`: bpf, inprocess, or auto for bpf where that is allowed "+
 		"(default: $"+run.EngineVariable+" or auto)")
 	flags.Lookup("engine").Hidden = true
+}
+
+func addProbeFlags(flags *pflag.FlagSet, s *run.Settings) {
+	flags.BoolVar(&s.Tracing.Isolate, "isolate", true, "set no probe in any other process; =false is cheaper, for a node that the job owns")
+	flags.StringVar(&s.Tracing.Method, "attach-method", "auto", "force the `METHOD` multi, perf or perf-nocookie")
+	flags.Bool("safe-returns", true, "has no effect, as no return address is ever changed")
+	flags.Lookup("safe-returns").Hidden = true
 }
 
 func addSocketFlag(flags *pflag.FlagSet, path *string) {

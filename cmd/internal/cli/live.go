@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
@@ -23,9 +22,8 @@ the profile to a file. Several selectors narrow each other.`,
   iotrace attach --job 4711 --layers hdf5,mpiio,posix,mpi -o stuck.iotrace`,
 	}
 	selection, settings := addSelectorFlags(command), addTraceFlags(command)
-	command.Flags().Lookup("isolate").Usage += fmt.Sprintf(" (default: for up to %d processes)", run.FewProcesses)
 	command.RunE = func(*cobra.Command, []string) error {
-		return run.Attach(*settings, *selection, command.Flags().Changed("isolate"))
+		return run.Attach(*settings, *selection)
 	}
 	return command
 }
@@ -52,13 +50,11 @@ or file it prints plain tables.`,
 	flags.StringVar(&view.Sort, "sort", "time", "sort by the `COLUMN` time, read, write, calls, errors, total, waiting or name")
 	flags.IntVar(&view.Rows, "rows", 10, "print up to `N` rows of each plain table, or with 0 all")
 	flags.StringSliceVar(&settings.Tracing.Layers, "layers", catalog.DefaultLayers(), "trace a `LIST` of "+strings.Join(catalog.Layers(), ","))
-	flags.BoolVar(&settings.Tracing.Isolate, "isolate", false, "set no breakpoint in any other process (default: with a few processes of --pid)")
-	flags.BoolVar(&settings.Tracing.SafeReturns, "safe-returns", true, "never change a return address")
-	flags.StringVar(&settings.Tracing.Method, "attach-method", "auto", "force the `METHOD` session, multi, perf or perf-nocookie")
+	addProbeFlags(flags, &settings)
 	addSocketFlag(flags, &settings.Socket)
 	addEngineFlag(flags, &settings.Tracing.Engine)
 	command.RunE = func(*cobra.Command, []string) error {
-		return run.Top(settings, *selection, view, batch, flags.Changed("isolate"))
+		return run.Top(settings, *selection, view, batch)
 	}
 	return command
 }

@@ -50,7 +50,7 @@ prolog announces, and serve Prometheus metrics.`,
 	flags.StringVar(&settings.Metrics, "metrics", "", "serve Prometheus metrics on `[HOST:]PORT`, on loopback unless HOST is given")
 	flags.StringVar(&settings.Jobs.Profiles, "job-profiles", "", "profile the jobs that a Slurm prolog announces, into `FOLDER`")
 	flags.Var((*share)(&settings.Jobs.MaxOverhead), "max-overhead", "bound those jobs' slowdown to `PERCENT` by estimating the most frequent calls")
-	flags.BoolVar(&settings.Policy.SharesProbes, "share-probes", false, "probe libraries node-wide, which is cheaper, on a node that runs one job at a time")
+	flags.BoolVar(&settings.Policy.SharesProbes, "share-probes", false, "allow --isolate=false, which is cheaper, on a node that runs one job at a time")
 	flags.StringVar(&settings.Policy.Method, "attach-method", "", "force the `METHOD` session, multi, perf or perf-nocookie on all traces")
 	return command
 }

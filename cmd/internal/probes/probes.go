@@ -87,16 +87,13 @@ func scanPath(path string, request symbols.Request) (*symbols.Plan, error) {
 
 func (l *listing) printPlan(path string, plan *symbols.Plan) error {
 	l.matches.Add(plan)
-	if len(plan.Probes) == 0 && len(plan.Warnings) == 0 && plan.Hazard == "" {
+	if len(plan.Probes) == 0 && len(plan.Warnings) == 0 {
 		return nil
 	}
 	table := tabwriter.NewWriter(l.out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, terminal.Printable(path))
 	if plan.ABI != symbols.UnknownABI {
 		fmt.Fprintln(table, "  MPI ABI:", plan.ABI)
-	}
-	if plan.Hazard != "" {
-		fmt.Fprintln(table, "  hazard: no return probes, because", plan.Hazard)
 	}
 	for _, warning := range plan.Warnings {
 		fmt.Fprintln(table, "  warning:", terminal.Printable(warning))
@@ -125,9 +122,6 @@ func (l *listing) printProbe(table io.Writer, probe symbols.Probe) {
 	}
 	if function.Flags&catalog.FlagSilent != 0 {
 		note += " [not reported]"
-	}
-	if probe.NoReturnProbe {
-		note += fmt.Sprintf(" [exits probed: %d]", len(probe.Exits)+len(probe.TailJumps))
 	}
 	fmt.Fprintf(table, "  %s\t%#x\t%s\t%s\n", cmp.Or(function.Layer, "-"), probe.Offset, instruction, terminal.Printable(function.Name+note))
 }

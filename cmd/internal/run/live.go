@@ -23,9 +23,6 @@ import (
 	"iotrace/reports/top"
 )
 
-// FewProcesses is the most that get probes of their own by default, as each such process slows the others' calls.
-const FewProcesses = 16
-
 const watchesRunning = "this command traces processes that are already running"
 
 // A Selection says which running processes to trace, and for how long.
@@ -56,7 +53,7 @@ func (s *Selection) find() (*targets.Finder, []targets.Process, error) {
 }
 
 // Attach records running processes, and reports on them.
-func Attach(settings Settings, selection Selection, choseIsolation bool) error {
+func Attach(settings Settings, selection Selection) error {
 	if !selection.isSet() {
 		return errors.New("nothing to attach to: give --pid, --cgroup, --job or --user")
 	}
@@ -77,9 +74,6 @@ func Attach(settings Settings, selection Selection, choseIsolation bool) error {
 	options := settings.optionsFor(recording)
 	// The processes may be anyone's, so their libraries are not read as the one who ran sudo.
 	options.AsUser = nil
-	if !choseIsolation {
-		options.Isolate = len(found) <= FewProcesses
-	}
 	t, err := settings.newBPFTracer(options)
 	if err != nil {
 		return err
@@ -110,18 +104,14 @@ func commandOf(found []targets.Process) []string {
 }
 
 // Top shows the I/O of running processes as it happens. With batch it prints plain tables, even to a terminal.
-func Top(settings Settings, selection Selection, view top.Settings, batch, choseIsolation bool) error {
+func Top(settings Settings, selection Selection, view top.Settings, batch bool) error {
 	view.Owner = targets.Owner
 	if err := cmp.Or(RequireBPF(settings.Tracing.Engine, watchesRunning), view.Check()); err != nil {
 		return err
 	}
-	finder, found, err := selection.find()
+	finder, _, err := selection.find()
 	if err != nil {
 		return err
-	}
-	// Nothing is ever paused here, so probes of its own would come late for each new process.
-	if !choseIsolation {
-		settings.Tracing.Isolate = len(selection.PIDs) > 0 && len(found) <= FewProcesses
 	}
 	ctx, stop := untilInterrupted()
 	defer stop()

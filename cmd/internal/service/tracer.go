@@ -53,7 +53,7 @@ func Open(conn *net.UnixConn, options loader.Options) (*Tracer, error) {
 	go t.receive()
 	request := protocol.Request{Op: protocol.Open, Events: options.OnEvent != nil, Options: &protocol.Options{
 		Layers: options.Layers, Regions: options.Regions, Method: options.Method,
-		SafeReturns: options.SafeReturns, Isolate: options.Isolate, AllFiles: options.AllFiles,
+		Isolate: options.Isolate, AllFiles: options.AllFiles,
 		MessageSlotBytes: options.MessageSlotBytes, MaxRows: options.MaxRows, MaxOverhead: options.MaxOverhead,
 	}}
 	if err := t.call(request, nil); err != nil {

@@ -9,10 +9,8 @@ type Options struct {
 	Layers []string
 	// Regions are names or globs of further functions to trace.
 	Regions []string
-	// Method forces one of session, multi, perf and perf-nocookie.
+	// Method forces one of multi, perf and perf-nocookie.
 	Method string
-	// SafeReturns probes return instructions and never changes a return address.
-	SafeReturns bool
 	// Isolate sets no breakpoint in a process that is not traced.
 	Isolate bool
 	// AllFiles keeps the system calls on sockets, pipes and the runtime's own files.

@@ -328,8 +328,11 @@ type MappingNote struct {
 	Kind       uint32
 	Pid        int32
 	Process    uint64
+	Time       uint64
 	Name       uint64
 	File       FileIdentity
+	Address    uint64
+	Function   uint64
 	Descriptor int32
 	Held       uint32
 }
@@ -338,12 +341,16 @@ type Thread struct {
 	_             structs.HostLayout
 	ParentProcess uint64
 	Context       struct {
-		_           structs.HostLayout
-		LoaderBase  uint64
-		HoldPending uint64
-		WalkDentry  uint64
-		WalkMount   uint64
-		WalkTops    [3]uint64
+		_          structs.HostLayout
+		LoaderBase uint64
+		Pending    uint32
+		IsRuntime  uint32
+		LastIp     uint64
+		LastFile   uint64
+		Registers  [16]uint64
+		WalkDentry uint64
+		WalkMount  uint64
+		WalkTops   [3]uint64
 	}
 	ProvedCalls [32]uint64
 	Args        [16]uint64
@@ -414,6 +421,20 @@ type Sample struct {
 	LapBefore uint64
 	Recent    [256]uint16
 	Slots     [64]SampledCalls
+}
+
+type Probe struct {
+	_          structs.HostLayout
+	Site       Site
+	EntryDepth int32
+	Depth      int32
+	Addend     int32
+	Condition  uint8
+	Frame      uint8
+	Result     uint8
+	InMemory   bool
+	Narrow     bool
+	Unused     [7]uint8
 }
 
 const (
@@ -520,9 +541,14 @@ const (
 )
 
 const (
-	MappingExec       = -1
-	MappingFork       = -2
-	MappingCollective = -3
+	MappingExec            = -1
+	MappingFork            = -2
+	MappingCollective      = -3
+	MappingReturnSite      = -4
+	MappingOverwritten     = -5
+	MappingDebugger        = -6
+	MappingLateFork        = -7
+	MappingMainThreadEnded = -8
 )
 
 const (
@@ -554,4 +580,21 @@ const (
 	MemberAdopted = 4
 	MemberWatched = 8
 	MemberGroups  = 16
+	MemberWaits   = 32
+	MemberForked  = 64
+)
+
+const (
+	MaxProbes = 65536
+	Always    = 16
+)
+
+const (
+	WatchNone         = 0
+	WatchOpen         = 1
+	WatchEnd          = 2
+	WatchPtrace       = 3
+	WatchWait         = 4
+	WatchEpoll        = 5
+	WatchSocketOption = 6
 )

@@ -40,12 +40,12 @@ const (
 // Options are all that a caller can choose about a trace; see loader.Options for their meaning. Any user can send any
 // value, so the worker's policy must bound each new field.
 type Options struct {
-	Layers, Regions                []string
-	Method                         string
-	SafeReturns, Isolate, AllFiles bool
-	MessageSlotBytes               int64
-	MaxRows                        uint32
-	MaxOverhead                    float64
+	Layers, Regions   []string
+	Method            string
+	Isolate, AllFiles bool
+	MessageSlotBytes  int64
+	MaxRows           uint32
+	MaxOverhead       float64
 }
 
 // A Request has only the fields that its Op needs.

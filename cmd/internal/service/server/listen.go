@@ -22,9 +22,6 @@ func (s *server) choosePrivilege() (err error) {
 		return err
 	}
 	method, err := loader.IsolatedMethod(s.Policy.Method)
-	if s.Policy.SharesProbes && err == nil && !method.SparesBystanders {
-		return errors.New("--share-probes needs uprobe sessions (Linux 6.13), or it could crash other users' programs; leave it out")
-	}
 	s.Policy.NeedsSysAdmin = method.NeedsSysAdmin
 	return err
 }

@@ -22,7 +22,7 @@ type Policy struct {
 	// Method, unless it is empty, replaces the caller's choice.
 	Method        string
 	NeedsSysAdmin bool
-	// SharesProbes lets library probes that are harmless to bystanders be set node-wide.
+	// SharesProbes lets a client have its library probes set node-wide.
 	SharesProbes bool
 	// MaxRows is 0 for the loader's default.
 	MaxRows        uint32
@@ -36,7 +36,7 @@ func (p Policy) confine(asked *protocol.Options) (options loader.Options, err er
 	}
 	options = loader.Options{
 		Layers: asked.Layers, Regions: asked.Regions, Method: asked.Method,
-		SafeReturns: asked.SafeReturns, Isolate: asked.Isolate, AllFiles: asked.AllFiles,
+		Isolate: asked.Isolate, AllFiles: asked.AllFiles,
 		MessageSlotBytes: asked.MessageSlotBytes, MaxRows: asked.MaxRows, MaxOverhead: asked.MaxOverhead,
 	}
 	switch limit := cmp.Or(p.MaxRows, defaultMaxRows); {

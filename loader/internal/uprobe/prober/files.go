@@ -177,7 +177,11 @@ func (p *Prober) openMapped(note records.MappingNote, name string) (handle *os.F
 		}
 		// A process that was not held may have closed the descriptor, or ended.
 		found := kernelIdentity(stat)
-		if found.Size == note.File.Size && found.Modified == note.File.Modified || path == direct && p.hasWaited(note) {
+		isSame := found.Size == note.File.Size && found.Modified == note.File.Modified
+		if path == direct {
+			isSame = isSame && found.Inode == note.File.Inode || p.hasWaited(note)
+		}
+		if isSame {
 			return handle, stat, nil
 		}
 		_ = handle.Close() // It was not even read.
