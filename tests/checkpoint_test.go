@@ -30,7 +30,8 @@ func checkCheckpoint(t *testing.T, stack harness.Stack, attachMethods ...string)
 		t.Run(method, func(t *testing.T) {
 			w := harness.NewWorkspace(t)
 			command := stack.Launch(t, 4, program, "c.h5")
-			trace := w.Trace("--attach-method", method, "--", command)
+			// Isolated perf uprobes would take minutes to remove. The older kernels' test has them.
+			trace := w.Trace("--attach-method", method, fmt.Sprint("--isolate=", method != "perf"), "--", command)
 			trace.ExpectComplete(t)
 			harness.Equal(t, "calls", trace.Calls.Witnessed(), witnessed)
 			harness.Equal(t, "command", trace.Command, command)

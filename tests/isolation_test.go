@@ -75,10 +75,10 @@ func TestThreadsKeepTheirOwnContexts(t *testing.T) {
 }
 
 func TestTheStackSurvivesLongjmpAndFork(t *testing.T) {
-	for _, method := range []string{"multi", "perf"} {
-		t.Run(method, func(t *testing.T) {
+	for _, isolation := range []string{"--isolate", "--isolate=false"} {
+		t.Run(isolation, func(t *testing.T) {
 			w := harness.NewWorkspace(t)
-			trace := w.Trace("--attach-method", method, "--", harness.Serial.Compile(t, "programs/jumps.c"))
+			trace := w.Trace(isolation, "--", harness.Serial.Compile(t, "programs/jumps.c"))
 			rows := trace.Calls.Rank(0)
 			rows.File(w.Path("child.dat")).Path("pwrite64").Expect(t, 1, 5)
 			rows.File(w.Path("after.dat")).Path("pwrite64").Expect(t, 1, 5)

@@ -36,6 +36,7 @@ struct mapping_note {
     u64 address, function;
     /* A descriptor, or a mapping_source. */
     s32 descriptor;
+    /* 1 if a new hold began for this note, more if it joined one, and 0 if the process runs on. */
     u32 held;
 };
 
@@ -128,8 +129,9 @@ INLINE void remember_below(struct task_struct *ancestor, u32 tgid) {
     if (member) member->held_below[tgid % HELD_BELOW] = tgid;
 }
 
-/* The signal goes to the thread, which tells it from a SIGSTOP that someone else sends meanwhile. */
-INLINE bool stop_process(struct task_struct *task, s32 pid) {
+/* The signal goes to the thread, which tells it from a SIGSTOP that someone else sends meanwhile.
+ * Returns how many requests the process now waits for, or 0 if it was not stopped. */
+INLINE u32 stop_process(struct task_struct *task, s32 pid) {
     s32 permit = 0;
     struct task_struct *above = (void *)group_parent();
     remember_below(above, BPF_CORE_READ(task, tgid));
@@ -145,8 +147,7 @@ INLINE bool stop_process(struct task_struct *task, s32 pid) {
     /* Whoever took the entry meanwhile may have sent SIGCONT before the stop. */
     if (!map_lookup(&held, &pid) && !bpf_send_signal_thread(SIGNAL_CONTINUE)) return false;
     files = map_entry(&held, &pid);
-    if (files) ++*files;
-    return true;
+    return files ? ++*files : 1;
 }
 
 enum { SENDER_IS_BUSY = -16 };

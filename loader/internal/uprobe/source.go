@@ -66,6 +66,7 @@ func (e *Engine) takeNote(note []byte) {
 		e.followed[head.Process] = true
 	case records.NoteExit:
 		delete(e.followed, head.Process)
+		delete(e.holdsBegan, head.Pid)
 		e.probing.add(func() { e.prober.Exited(head.Pid) })
 	case records.NoteExec:
 		if size := e.processes.WorldSize(head.Process); size > 0 {
@@ -100,8 +101,11 @@ func (e *Engine) probeMapping(note records.MappingNote) {
 			cause.Name = table.KernelPath(note.Name)
 		}
 	}
+	if note.Held == 1 {
+		e.holdsBegan[note.Pid] = note.Time
+	}
 	e.probing.add(func() {
-		defer e.guardian.Release(note.Pid, note.Held != 0)
+		defer func() { e.guardian.Release(note.Pid, e.isLatestHold(note)) }()
 		// A new program loads its libraries at once, and only the system calls' programs see that.
 		if note.Descriptor == records.MappingExec && e.governor != nil {
 			e.governor.resume()
@@ -110,6 +114,19 @@ func (e *Engine) probeMapping(note records.MappingNote) {
 			e.governor.setCallCost(e.callCost(prober.Traps{Entries: 1}, e.prober.OtherUsers()))
 		}
 	})
+}
+
+// HasWaited implements prober.Holds.
+func (e *Engine) HasWaited(note records.MappingNote) bool {
+	return note.Held != 0 && e.guardian.Holds(note.Pid) && e.isLatestHold(note)
+}
+
+// isLatestHold is false if the process was continued early, and has since been stopped for something else.
+func (e *Engine) isLatestHold(note records.MappingNote) bool {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	e.readNotes()
+	return note.Held != 0 && e.holdsBegan[note.Pid] <= note.Time
 }
 
 // callCost adds the steps, and the links of the other processes that the kernel passes over at the entry and the exit.

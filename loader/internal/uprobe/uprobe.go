@@ -41,6 +41,8 @@ type Engine struct {
 	clock     engine.Clock
 	notes     [][]byte
 	processes engine.Processes
+	// holdsBegan says when each process was last stopped.
+	holdsBegan map[int32]uint64
 	// followed holds the keys of the processes whose children alone are traced.
 	followed map[uint64]bool
 	// paths holds the latest notes that name a file, in two generations.
@@ -66,7 +68,7 @@ func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
 	}
 	defer bench.Close()
 	e := &Engine{options: options, tables: tables, processes: engine.Processes{}}
-	e.followed = map[uint64]bool{}
+	e.followed, e.holdsBegan = map[uint64]bool{}, map[int32]uint64{}
 	e.kernel, err = kernel.Load(kernel.Settings{
 		Method: method, Tables: tables, BudgetShare: aim * options.MaxOverhead, MaxRows: options.MaxRows,
 		MessageSlotBytes: uint64(options.MessageSlotBytes), RecordsEvents: options.OnEvent != nil,
@@ -81,8 +83,11 @@ func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	if method.IsSlowToDetach() {
+		e.guardian.CloseSlowly()
+	}
 	e.prober = prober.New(prober.Settings{
-		Kernel: e.kernel, Guardian: e.guardian, Tables: tables, AsUser: options.AsUser,
+		Kernel: e.kernel, Holds: e, Tables: tables, AsUser: options.AsUser,
 		Isolate: options.Isolate, Sheds: options.MaxOverhead > 0, SlowToDetach: method.IsSlowToDetach(),
 	})
 	e.restartClock()

@@ -147,6 +147,9 @@ func (g *Guardian) ReleaseAll() {
 	g.held.endAll()
 }
 
+// CloseSlowly is for links that the kernel closes one after another, under a lock that new probes need too.
+func (g *Guardian) CloseSlowly() { _ = g.send([]byte{closeSlowly}, nil) } // A dead guardian closes nothing.
+
 // Discard has the guardian close links now, so that a short job's end need not wait for them.
 func (g *Guardian) Discard(links attach.Links) {
 	if len(links) > 0 {

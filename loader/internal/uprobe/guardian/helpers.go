@@ -22,8 +22,8 @@ const (
 	lifelineDescriptor, heldDescriptor = 3, 4
 
 	// The first bytes of the tracer's messages.
-	anchorGroup, keep, closeKept, done = 'a', 'k', 'c', 'd'
-	descriptorsPerMessage              = 250
+	anchorGroup, keep, closeKept, closeSlowly, done = 'a', 'k', 'c', 's', 'd'
+	descriptorsPerMessage                           = 250
 )
 
 func ignoreSignals() {
@@ -49,8 +49,10 @@ func Run() {
 	}
 	held := holds{table}
 	go watch(held, os.Getppid())
+	// Each thread that waits for the kernel adds to the node's load average.
+	atOnce := 32
 	var kept []attach.Links
-	defer func() { closeInTurn(kept) }()
+	defer func() { closeInTurn(kept, atOnce) }()
 	message, rights := make([]byte, 5), make([]byte, unix.CmsgSpace(4*descriptorsPerMessage))
 	for {
 		size, rightsSize, _, _, err := unix.Recvmsg(lifelineDescriptor, message, rights, unix.MSG_CMSG_CLOEXEC)
@@ -70,8 +72,10 @@ func Run() {
 		case message[0] == keep:
 			kept = append(kept, descriptorsIn(rights[:rightsSize]))
 		case message[0] == closeKept:
-			go closeInTurn(kept)
+			go closeInTurn(kept, atOnce)
 			kept = nil
+		case message[0] == closeSlowly:
+			atOnce = 2
 		case message[0] == done:
 			return
 		}
@@ -94,9 +98,7 @@ func watch(held holds, tracer int) {
 	}
 }
 
-// closeInTurn takes few at once, as each thread that waits for the kernel adds to the node's load average.
-func closeInTurn(batches []attach.Links) {
-	const atOnce = 32
+func closeInTurn(batches []attach.Links, atOnce int) {
 	for _, batch := range batches {
 		for some := range slices.Chunk(batch, atOnce) {
 			_ = some.Close() // Closing a link cannot fail.

@@ -51,7 +51,7 @@ func (c *closer) next() (batch attach.Links) {
 	defer c.mutex.Unlock()
 	size := min(len(c.waiting), 64)
 	if c.slow {
-		size = min(size, 4)
+		size = min(size, 2)
 	}
 	if batch, c.waiting = c.waiting[:size], c.waiting[size:]; size == 0 {
 		c.timer = nil

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -156,7 +155,7 @@ func (p *Prober) probeMapped(note records.MappingNote, cause Cause) {
 		_ = p.remove(user, nil).Close() // Closing a link cannot fail.
 	}
 	// Another process may have had the file probed since this one began to run it.
-	if since := p.use(f, note.Pid); since > note.Time && !cause.IsLauncher && !p.hasWaited(note) && !p.isLoading(f, note.Pid) {
+	if since := p.use(f, note.Pid); since > note.Time && !cause.IsLauncher && !p.Holds.HasWaited(note) && !p.isLoading(f, note.Pid) {
 		p.warn("The first calls in %s may be missing, %s.", f.name, notPaused)
 	}
 	if !p.isPerProcess(f) {
@@ -179,7 +178,7 @@ func (p *Prober) openMapped(note records.MappingNote, name string) (handle *os.F
 		found := kernelIdentity(stat)
 		isSame := found.Size == note.File.Size && found.Modified == note.File.Modified
 		if path == direct {
-			isSame = isSame && found.Inode == note.File.Inode || p.hasWaited(note)
+			isSame = isSame && found.Inode == note.File.Inode || p.Holds.HasWaited(note)
 		}
 		if isSame {
 			return handle, stat, nil
@@ -213,7 +212,7 @@ func (p *Prober) warnUnread(name string, err error) {
 // isOtherEngine is true for the in-process engine's own code. That replaces the pages that it patches by anonymous
 // ones, in which no uprobe lands.
 func (p *Prober) isOtherEngine(name string) bool {
-	if !strings.HasPrefix(name, "/memfd:iotrace") {
+	if name != "/memfd:iotrace" {
 		return false
 	}
 	p.warn("Some processes are traced by the in-process engine of another iotrace, which hides their library calls " +

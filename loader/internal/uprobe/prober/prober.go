@@ -33,14 +33,16 @@ type Kernel interface {
 	EachThread(visit func(*records.Account)) error
 }
 
-// A Guardian knows whether a process that was stopped for a file has stayed stopped.
-type Guardian interface{ Holds(pid int32) bool }
+// Holds says whether the process that sent a note has been stopped ever since.
+type Holds interface {
+	HasWaited(records.MappingNote) bool
+}
 
 // Settings say what to probe.
 type Settings struct {
-	Kernel   Kernel
-	Guardian Guardian
-	Tables   *engine.Tables
+	Kernel Kernel
+	Holds  Holds
+	Tables *engine.Tables
 	// Isolate binds every probe to one traced process.
 	Isolate bool
 	// Sheds gives each family of functions links of its own, so that it can be shed.
@@ -176,7 +178,7 @@ func (p *Prober) Serve(note records.MappingNote, cause Cause) {
 			p.warn("The first library calls of a forked child of %s may be missing, %s.", cause.Name, notPaused)
 		}
 	case records.MappingCollective:
-		if p.watchRefusals(); !p.hasWaited(note) && p.refusalsSince > note.Time {
+		if p.watchRefusals(); !p.Holds.HasWaited(note) && p.refusalsSince > note.Time {
 			p.warn("HDF5's first refusals of collective I/O may be missing, because the process could not be paused.")
 		}
 	case records.MappingReturnSite:
@@ -194,10 +196,6 @@ func (p *Prober) Serve(note records.MappingNote, cause Cause) {
 	default:
 		p.probeMapped(note, cause)
 	}
-}
-
-func (p *Prober) hasWaited(note records.MappingNote) bool {
-	return note.Held != 0 && p.Guardian.Holds(note.Pid)
 }
 
 // Libraries says whether a process has MPI loaded, and whether it has that, HDF5 or netCDF.
