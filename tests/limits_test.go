@@ -72,7 +72,8 @@ func TestFewDescriptorsNeverHarmTheJob(t *testing.T) {
 			t.Parallel()
 			w := harness.NewWorkspace(t)
 			job, want := pluginJob(t, w, 60)
-			result := w.Try("env", "--unset=SUDO_UID", "prlimit", fmt.Sprint("--nofile=", limit), harness.Iotrace(t), "-o", harness.ProfileName, "--", job)
+			result := w.Try("env", "--unset=SUDO_UID", "prlimit", fmt.Sprint("--nofile=", limit), harness.Iotrace(t),
+				onBPF, "-o", harness.ProfileName, "--", job)
 			if result.Status == 125 && !strings.Contains(result.Stderr, "pid ") {
 				harness.Contains(t, result.Stderr, "ulimit -n")
 				return
