@@ -43,6 +43,11 @@ func collect(p profile.Profile) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The log needs none of the digest's tables, which can go before its own are built.
+	d = &digest.Digest{
+		Command: d.Command, Layers: d.Layers, Start: d.Start, Duration: d.Duration, Complete: d.Complete,
+		Warnings: d.Warnings, Jobs: d.Jobs, Outside: digest.Outside{Traffic: d.Outside.Traffic},
+	}
 	j := &job{
 		Digest: d, ranks: 1, usages: map[*module]map[subject]*usage{},
 		files: map[string]profile.File{}, partial: map[*module]bool{},

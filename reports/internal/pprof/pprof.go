@@ -31,15 +31,25 @@ type builder struct {
 	digest    *digest.Digest
 	stacks    map[*digest.Path][]*pprof.Location
 	locations map[string]*pprof.Location
-	// samples holds those of the current process, so that the rows of folded names share one.
+	// These belong to the current process. The rows of folded names share a sample, and samples share their labels.
 	process *profile.Process
 	samples map[sampleKey]*pprof.Sample
+	shared  map[labelKey]map[string][]string
+	rank    map[string][]int64
+}
+
+type labelKey struct {
+	file, object                     string
+	estimated, untimed, unknownSizes bool
 }
 
 type sampleKey struct {
-	call                             *digest.Call
-	estimated, untimed, unknownSizes bool
+	path *digest.Path
+	labelKey
 }
+
+// Without a unit, pprof would drop the label of rank 0.
+var rankUnit = map[string][]string{"rank": {"count"}}
 
 func newBuilder(d *digest.Digest) *builder {
 	out := &pprof.Profile{
@@ -68,21 +78,23 @@ func (b *builder) addRow(row *digest.Row) {
 	}
 	values := []int64{row.SelfTime, row.Calls, moved.Read + moved.Written, sent}
 	if row.Process != b.process {
-		b.process, b.samples = row.Process, map[sampleKey]*pprof.Sample{}
+		b.process, b.samples, b.shared = row.Process, map[sampleKey]*pprof.Sample{}, map[labelKey]map[string][]string{}
+		b.rank = map[string][]int64{"rank": {int64(row.Process.Rank)}}
 	}
-	key := sampleKey{row.Call, row.Estimated, row.Untimed, row.UnknownSizes > 0}
+	key := sampleKey{path, labelKey{row.Call.File, row.Call.Object, row.Estimated, row.Untimed, row.UnknownSizes > 0}}
 	if sample := b.samples[key]; sample != nil {
 		for i, value := range values {
 			sample.Value[i] += value
 		}
 		return
 	}
-	sample := &pprof.Sample{Location: b.stack(path), Label: b.labels(row), Value: values}
+	if b.shared[key.labelKey] == nil {
+		b.shared[key.labelKey] = b.labels(row)
+	}
+	sample := &pprof.Sample{Location: b.stack(path), Label: b.shared[key.labelKey], Value: values}
 	b.samples[key] = sample
 	if row.Rank != nil {
-		// Without a unit, pprof would drop the label of rank 0.
-		sample.NumLabel = map[string][]int64{"rank": {int64(row.Rank.Rank)}}
-		sample.NumUnit = map[string][]string{"rank": {"count"}}
+		sample.NumLabel, sample.NumUnit = b.rank, rankUnit
 	}
 	b.Sample = append(b.Sample, sample)
 }
