@@ -62,7 +62,8 @@ func BenchmarkSyntheticFilePerRank(b *testing.B) {
 // BenchmarkSyntheticFiles has one rank open, write and close 100,000 files.
 func BenchmarkSyntheticFiles(b *testing.B) {
 	part := sample.NewPart("n")
-	part.Rank(0).Call("openat", "", "", row{Time: 9 * us}).Call("write", "", "", row{Time: 7 * us, Bytes: 100}).Call("close", "", "", row{Time: us})
+	part.Rank(0).Call("openat", "", "", row{Time: 9 * us}).Call("write", "", "",
+		row{Time: 7 * us, Bytes: 100}).Call("close", "", "", row{Time: us})
 	built := part.Build()
 	process := &built.Processes[0]
 	calls := process.Rows

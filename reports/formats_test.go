@@ -49,7 +49,8 @@ func withoutFindings(report string) string {
 func TestGolden(t *testing.T) {
 	for name, run := range runs {
 		for _, format := range textual {
-			got, path := withoutFindings(render(t, sample.Profile(run()...), format)), filepath.Join("testdata", name+"."+format+".golden")
+			got, path := withoutFindings(render(t, sample.Profile(run()...), format)),
+				filepath.Join("testdata", name+"."+format+".golden")
 			if *update {
 				if err := os.WriteFile(path, []byte(got), 0o666); err != nil {
 					t.Fatal(err)
@@ -67,7 +68,8 @@ func TestNamesStayTextAndFitATerminal(t *testing.T) {
 	for name, run := range runs {
 		for _, format := range slices.Concat(terminal, []string{"csv"}) {
 			for line := range strings.SplitSeq(render(t, sample.Profile(run()...), format), "\n") {
-				if !utf8.ValidString(line) || strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+				if !utf8.ValidString(line) ||
+					strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsGraphic(r) }) {
 					t.Errorf("%s %s: a terminal would act on %q", name, format, line)
 				}
 				if format != "csv" && text.Width(line) > text.Columns {
@@ -142,7 +144,8 @@ func TestFindingsCloseTheSummary(t *testing.T) {
 func TestOrderOfPartsDoesNotMatter(t *testing.T) {
 	parts := checkpoint()
 	for _, format := range terminal {
-		if diff := cmp.Diff(render(t, sample.Profile(parts...), format), render(t, sample.Profile(parts[1], parts[0]), format)); diff != "" {
+		if diff := cmp.Diff(render(t, sample.Profile(parts...), format),
+			render(t, sample.Profile(parts[1], parts[0]), format)); diff != "" {
 			t.Errorf("%s: %s", format, diff)
 		}
 	}
@@ -204,7 +207,8 @@ func TestErrors(t *testing.T) {
 		}
 	}
 	for format, want := range map[string]string{"xml": "use one of summary, standard", "simgrid": "-o FOLDER"} {
-		if err := reports.Write(io.Discard, p, format, reports.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		if err := reports.Write(io.Discard, p, format, reports.Options{}); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", format, err, want)
 		}
 	}

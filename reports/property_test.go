@@ -59,7 +59,8 @@ var steps = []step{
 		p.Call("H5Dwrite", file, "/cached", transfers(calls, 0)).Call("H5Dread", file, "/cached", transfers(calls, 0))
 	},
 	func(p *sample.Process, _ int64, file string, calls, _ int64) {
-		p.Call("fsync", file, "", row{Calls: calls, Time: calls * ms}).Call("fdatasync", file, "", row{Calls: 20, Time: 9 * ms})
+		p.Call("fsync", file, "", row{Calls: calls, Time: calls * ms}).Call("fdatasync", file, "",
+			row{Calls: 20, Time: 9 * ms})
 	},
 	func(p *sample.Process, _ int64, file string, calls, _ int64) {
 		failing := row{Calls: calls, Errors: calls, Time: calls * 9 * us}
@@ -168,7 +169,8 @@ func TestTablesAgreeWithEachOther(t *testing.T) {
 		var outermost float64
 		for _, call := range d.Calls {
 			if call.Layer == profile.LayerPOSIX {
-				inKernel.add(map[string]moved{"read": {Read: call.Bytes}, "write": {Written: call.Bytes}}[call.Operation])
+				inKernel.add(map[string]moved{"read": {Read: call.Bytes},
+					"write": {Written: call.Bytes}}[call.Operation])
 			}
 			if len(call.Path) == 1 {
 				outermost += call.Seconds
@@ -187,10 +189,12 @@ func TestTablesAgreeWithEachOther(t *testing.T) {
 		}
 		inFiles, seconds := d.inFiles()
 		if inFiles != inKernel || !inRanks.near(inKernel) || math.Abs(seconds-outermost) > 1e-9 {
-			t.Errorf("system calls %+v, files %+v, ranks %+v; %g s in calls, %g s in files", inKernel, inFiles, inRanks, outermost, seconds)
+			t.Errorf("system calls %+v, files %+v, ranks %+v; %g s in calls, %g s in files",
+				inKernel, inFiles, inRanks, outermost, seconds)
 		}
 		for _, file := range d.Files {
-			if alone := tablesOf(t, p, reports.Selection{Files: []string{file.File}}); alone.Files[0] != file || file.Busy > file.Seconds {
+			if alone := tablesOf(t, p, reports.Selection{Files: []string{file.File}}); alone.Files[0] != file ||
+				file.Busy > file.Seconds {
 				t.Errorf("%+v among all, and %+v alone", file, alone.Files[0])
 			}
 		}
@@ -279,7 +283,8 @@ func TestASelectionCreatesNoFinding(t *testing.T) {
 		}
 		for _, s := range []reports.Selection{
 			{Ranks: "0"}, {Ranks: strconv.Itoa(ranks - 1)}, {Files: []string{whole.Files[len(whole.Files)-1].File}},
-			{Layers: []string{"posix"}}, {Layers: []string{"hdf5", "mpiio"}}, {Ranks: "0", Layers: []string{"mpiio", "posix"}},
+			{Layers: []string{"posix"}}, {Layers: []string{"hdf5", "mpiio"}},
+			{Ranks: "0", Layers: []string{"mpiio", "posix"}},
 		} {
 			for _, f := range tablesOf(t, p, s).Findings {
 				if !found[f.Title] {

@@ -41,7 +41,8 @@ func TestSelectCalls(t *testing.T) {
 	} {
 		d := decode(t, selected(t, p, c.selection))
 		if len(d.Calls) != c.rows || len(d.Ranks) != c.ranks || !d.Complete {
-			t.Errorf("%+v: got %d rows of %d ranks, complete %t; want %d of %d", c.selection, len(d.Calls), len(d.Ranks), d.Complete, c.rows, c.ranks)
+			t.Errorf("%+v: got %d rows of %d ranks, complete %t; want %d of %d",
+				c.selection, len(d.Calls), len(d.Ranks), d.Complete, c.rows, c.ranks)
 		}
 	}
 	if render(t, p, "json") != before {
@@ -73,9 +74,15 @@ func ticking() profile.Profile {
 		p := part.Rank(rank)
 		for second := range int64(8) {
 			start := second * 1000 * ms
-			p.Event("H5Dwrite > pwrite64", "/f", "/x", profile.Event{Start: start, Duration: 400 * ms, SelfTime: 400 * ms, Bytes: 4096, Offset: second * 4096})
-			p.Event("H5Dwrite", "/f", "/x", profile.Event{Start: start, Duration: 500 * ms, SelfTime: 100 * ms, Bytes: 4096, Offset: -1})
-			p.Event("MPI_Send", "", "", profile.Event{Start: start + 600*ms, Bytes: 8, Group: profile.WorldGroup, Peer: int32(1 - rank)})
+			p.Event("H5Dwrite > pwrite64", "/f", "/x", profile.Event{
+				Start: start, Duration: 400 * ms, SelfTime: 400 * ms, Bytes: 4096, Offset: second * 4096,
+			})
+			p.Event("H5Dwrite", "/f", "/x", profile.Event{
+				Start: start, Duration: 500 * ms, SelfTime: 100 * ms, Bytes: 4096, Offset: -1,
+			})
+			p.Event("MPI_Send", "", "", profile.Event{
+				Start: start + 600*ms, Bytes: 8, Group: profile.WorldGroup, Peer: int32(1 - rank),
+			})
 		}
 	}
 	return sample.Profile(early, late)
@@ -100,7 +107,8 @@ func TestWindow(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	if report := render(t, p, "json"); strings.Count(report, `"sequential_calls":3,"consecutive_calls":3,"aligned_calls":3`) != 2 {
+	if report := render(t, p, "json"); strings.Count(report,
+		`"sequential_calls":3,"consecutive_calls":3,"aligned_calls":3`) != 2 {
 		t.Errorf("the access pattern was not rebuilt:\n%s", report)
 	}
 }
@@ -135,7 +143,8 @@ func TestSelectionErrors(t *testing.T) {
 		"was not traced":    {Layers: []string{"stdio"}},
 		"with --events":     {From: time.Second},
 	} {
-		if _, err := reports.Select(sample.Profile(checkpoint()...), selection); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := reports.Select(sample.Profile(checkpoint()...), selection); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v, want %q", selection, err, want)
 		}
 	}

@@ -57,7 +57,8 @@ func TestAStoredProfileOpensWhole(t *testing.T) {
 		t.Errorf("%d H5Dwrite of %d bytes, and %d events for %d calls", writes, bytes, len(events), calls)
 	}
 	for _, format := range reports.Formats() {
-		if err := reports.Write(io.Discard, profile.Of(part), format.Name, reports.Options{Folder: t.TempDir()}); err != nil {
+		if err := reports.Write(io.Discard, profile.Of(part), format.Name,
+			reports.Options{Folder: t.TempDir()}); err != nil {
 			t.Error(err)
 		}
 	}
@@ -83,7 +84,7 @@ func numbersIn(value reflect.Value, name string, found map[string][]reflect.Valu
 	}
 }
 
-// A checksum does not help against a writer that was wrong, so every format must bear any number that the reader accepts.
+// A checksum does not help against a faulty writer, so every format must bear any number that the reader accepts.
 func TestWildNumbersNeverCrashOrSwellAReport(t *testing.T) {
 	const mostAllocated = 256 << 20
 	part, events := storedPart(t)
@@ -93,9 +94,11 @@ func TestWildNumbersNeverCrashOrSwellAReport(t *testing.T) {
 		process := &part.Processes[i]
 		process.Groups = []profile.Group{
 			{ID: 7, Parent: profile.WorldGroup, Kind: profile.GroupGrid, Numbers: []int32{2, 2}},
-			{ID: 8, Parent: 7, Kind: []string{profile.GroupSubgrid, profile.GroupInclude, profile.GroupExclude}[i%3], Numbers: []int32{1, 0}},
+			{ID: 8, Parent: 7, Kind: []string{profile.GroupSubgrid, profile.GroupInclude, profile.GroupExclude}[i%3],
+				Numbers: []int32{1, 0}},
 		}
-		process.Sends = []profile.Sends{{Group: profile.WorldGroup, Messages: 1, Bytes: 8}, {Group: 7, Messages: 1}, {Group: 8, Messages: 1}}
+		process.Sends = []profile.Sends{{Group: profile.WorldGroup, Messages: 1, Bytes: 8}, {Group: 7, Messages: 1},
+			{Group: 8, Messages: 1}}
 		process.MessageSizes, process.InFlight = []profile.Slot{{Index: 4, Count: 3}}, []profile.OpenCall{{}}
 	}
 	part.Events = func(yield func(profile.Event, error) bool) {

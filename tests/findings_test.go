@@ -50,7 +50,8 @@ func TestEachFaultHasOneFindingAndItsCureNone(t *testing.T) {
 		{"lock_wait", "lock-wait", serial, "2 flock calls", "only while the file is written"},
 		{"lock_failure", "lock-failure", serial, "H5Fopen failed at the file's lock", "HDF5_USE_FILE_LOCKING=FALSE"},
 		{"short_write", "failed-writes", parallel, "1 MPI_File_write_at call", "quota"},
-		{"amplification", "amplification", []harness.Stack{harness.ROMIO, harness.MPICH}, "asked for 8.00 MiB", "romio_ds_read=disable"},
+		{"amplification", "amplification", []harness.Stack{harness.ROMIO, harness.MPICH}, "asked for 8.00 MiB",
+			"romio_ds_read=disable"},
 		{"truncate_time", "truncate-time", parallel, "160 MPI_File_set_size calls", "final size"},
 		{"independent_io", "independent-io", parallel, "512 independent writes of 64.0 KiB", "MPI_File_write_all"},
 		{"single_rank_io", "single-rank-io", parallel, "Rank 0, one of 2", "MPI_File_write_at_all"},
@@ -67,7 +68,8 @@ func TestEachFaultHasOneFindingAndItsCureNone(t *testing.T) {
 				w := harness.NewWorkspace(t)
 				faulty := w.Trace("--", command, "out").Report
 				expectFindings(t, faulty, workload.id)
-				if f := faulty.Findings[0]; !strings.Contains(f.Text, workload.evidence) || !strings.Contains(f.Advice, workload.advice) ||
+				if f := faulty.Findings[0]; !strings.Contains(f.Text, workload.evidence) ||
+					!strings.Contains(f.Advice, workload.advice) ||
 					!strings.HasPrefix(f.File, w.Path("out")) || f.Seconds <= 0 {
 					t.Errorf("want %q and %q, got %+v", workload.evidence, workload.advice, f)
 				}
@@ -79,7 +81,8 @@ func TestEachFaultHasOneFindingAndItsCureNone(t *testing.T) {
 
 func TestFlushingIsNamedWithAndWithoutStdio(t *testing.T) {
 	program := harness.Serial.Compile(t, "findings/flushing.c")
-	for layers, evidence := range map[string]string{"stdio,posix": "20,000 fflush calls wrote 16 B", "posix": "20,000 small writes of 16 B"} {
+	for layers, evidence := range map[string]string{"stdio,posix": "20,000 fflush calls wrote 16 B",
+		"posix": "20,000 small writes of 16 B"} {
 		faulty := harness.NewWorkspace(t).Trace("--layers", layers, "--", program, "out").Report
 		expectFindings(t, faulty, "small-transfers")
 		harness.Contains(t, faulty.Findings[0].Text+faulty.Findings[0].Advice, evidence, "fflush")
@@ -127,7 +130,8 @@ func TestPythonAdviceWorksAsPrinted(t *testing.T) {
 			command := harness.Args(debianPython, testenv.Path("testdata/findings/causes.py"), fault)
 			faulty := harness.NewWorkspace(t).Trace("--", command)
 			expectFindings(t, faulty.Report, id)
-			cured := harness.NewWorkspace(t).Trace("--", command, regexp.MustCompile(`h5py\.File\(.*?\)`).FindString(faulty.Findings[0].Advice))
+			cured := harness.NewWorkspace(t).Trace("--",
+				command, regexp.MustCompile(`h5py\.File\(.*?\)`).FindString(faulty.Findings[0].Advice))
 			expectFindings(t, cured.Report)
 			before, after := faulty.Calls.Path("H5Dread/pread64").Sum(), cured.Calls.Path("H5Dread/pread64").Sum()
 			if after.Calls == 0 || after.Calls > before.Calls/5 || after.Bytes > before.Bytes {
@@ -147,7 +151,8 @@ func TestFallbackIsNamedWithItsReason(t *testing.T) {
 			t.Errorf("not ranked by seconds: %+v", faulty.Findings)
 		}
 		for _, f := range faulty.Findings {
-			right := strings.Contains(f.Text, "H5Fclose made 2,126 independent writes") && strings.Contains(f.Advice, "H5Pset_coll_metadata_write")
+			right := strings.Contains(f.Text, "H5Fclose made 2,126 independent writes") &&
+				strings.Contains(f.Advice, "H5Pset_coll_metadata_write")
 			if f.ID == "collective-fallback" {
 				right = f.Object == "/converted" && strings.Contains(f.Text, "datatype conversion")
 			}

@@ -56,7 +56,8 @@ func TestAPoolIsOneRankWhoseTimeIsWallTime(t *testing.T) {
 			trace.ExpectComplete(t)
 			first, last := math.Inf(1), 0.0
 			for _, line := range w.Ledger() {
-				first, last = min(first, harness.Number[float64](t, line[0])), max(last, harness.Number[float64](t, line[1]))
+				first, last = min(first, harness.Number[float64](t, line[0])),
+					max(last, harness.Number[float64](t, line[1]))
 			}
 			sums := totalsOf(t, w)
 			if len(sums.Ranks) != 1 || sums.Ranks[0].Signal != nil || strings.Contains(trace.Stderr, "signal") {
@@ -65,7 +66,8 @@ func TestAPoolIsOneRankWhoseTimeIsWallTime(t *testing.T) {
 			locked := sums.file(t, w.Path("locked"))
 			harness.Near(t, "the file's busy time", locked.Busy, last-first)
 			others := trace.Calls.Where(func(r harness.Row) bool { return len(r.Path) == 1 && r.File != locked.File })
-			if io := sums.Ranks[0].IO; locked.Seconds < 1.4 || io < 0.99*locked.Busy || io > 1.01*locked.Busy+others.Sum().Seconds {
+			if io := sums.Ranks[0].IO; locked.Seconds < 1.4 || io < 0.99*locked.Busy ||
+				io > 1.01*locked.Busy+others.Sum().Seconds {
 				t.Errorf("the rank has %.3f s of I/O, beside %+v", io, locked)
 			}
 		})
@@ -82,14 +84,16 @@ func TestAScriptsTimeAndBytesAreAllThere(t *testing.T) {
 		harness.Serial.Compile(t, "findings/repeated_open.c"))
 	trace.ExpectComplete(t)
 	sums := totalsOf(t, w)
-	if len(sums.Ranks) != 1 || sums.Ranks[0].Wall < 0.6 || sums.Ranks[0].IO > sums.Ranks[0].Wall-0.6 || sums.Ranks[0].Engine == "" {
+	if len(sums.Ranks) != 1 || sums.Ranks[0].Wall < 0.6 || sums.Ranks[0].IO > sums.Ranks[0].Wall-0.6 ||
+		sums.Ranks[0].Engine == "" {
 		t.Errorf("want one rank that slept for 0.6 s, got %+v", sums.Ranks)
 	}
 	for name, want := range map[string]int64{"staged": size, "parts": size, "copy3": size, "log": 5} {
 		harness.Equal(t, "bytes written to "+name, sums.file(t, w.Path(name)).Written, want)
 	}
 	// The four programs took turns, so the file was busy for as long as their calls took.
-	harness.Near(t, "bandwidth", sums.file(t, w.Path("parts")).Bandwidth, size/trace.Calls.File(w.Path("parts")).Sum().Seconds)
+	harness.Near(t, "bandwidth",
+		sums.file(t, w.Path("parts")).Bandwidth, size/trace.Calls.File(w.Path("parts")).Sum().Seconds)
 	harness.Equal(t, "the shell's rows in ranks", len(trace.Calls.File(w.Path("log")).Ranked()), 0)
 }
 

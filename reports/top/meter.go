@@ -102,6 +102,7 @@ func (s *sample) countBytes() {
 	for _, e := range s.entries {
 		file := files[e.names[byFile]]
 		file.recent.CountAs(&file.total)
-		e.moved, e.lately = file.total.Share(e.call.kind, e.total.Amount), file.recent.Share(e.call.kind, e.recent.Amount)
+		e.moved, e.lately = file.total.Share(e.call.kind, e.total.Amount),
+			file.recent.Share(e.call.kind, e.recent.Amount)
 	}
 }

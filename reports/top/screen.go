@@ -14,7 +14,8 @@ import (
 func Show(ctx context.Context, s Settings) error {
 	ctx, end := context.WithCancel(ctx)
 	// Left to itself, the library would run tmux to ask about colours, of which none are used.
-	program := tea.NewProgram(newScreen(s), tea.WithColorProfile(colorprofile.ASCII), tea.WithoutSignalHandler(), tea.WithFPS(20))
+	program := tea.NewProgram(newScreen(s), tea.WithColorProfile(colorprofile.ASCII), tea.WithoutSignalHandler(),
+		tea.WithFPS(20))
 	watched := make(chan struct{})
 	go func() {
 		defer close(watched)
@@ -48,7 +49,9 @@ type screen struct {
 }
 
 func newScreen(s Settings) *screen {
-	return &screen{current: &sample{}, sortBy: s.Sort, focus: table(max(slices.Index(tableNames[:], s.By), 0)), zoomed: s.By != ""}
+	return &screen{
+		current: &sample{}, sortBy: s.Sort, focus: table(max(slices.Index(tableNames[:], s.By), 0)), zoomed: s.By != "",
+	}
 }
 
 func (s *screen) Init() tea.Cmd { return nil }
@@ -81,7 +84,8 @@ func (s *screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 
 func (s *screen) press(key string) {
 	if step, moves := map[string]int{
-		"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -s.height / 2, "pgdown": s.height / 2, "home": -len(s.rows[s.focus]), "end": len(s.rows[s.focus]),
+		"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -s.height / 2, "pgdown": s.height / 2,
+		"home": -len(s.rows[s.focus]), "end": len(s.rows[s.focus]),
 	}[key]; moves && len(s.rows[s.focus]) > 0 {
 		s.selected = s.rows[s.focus][min(max(s.cursor()+step, 0), len(s.rows[s.focus])-1)].name
 	}
@@ -118,7 +122,8 @@ func (s *screen) drillDown() {
 	if len(s.rows[s.focus]) == 0 {
 		return
 	}
-	if r := s.rows[s.focus][s.cursor()]; !slices.ContainsFunc(s.filters, func(f filter) bool { return f.table == s.focus }) {
+	if r := s.rows[s.focus][s.cursor()]; !slices.ContainsFunc(s.filters,
+		func(f filter) bool { return f.table == s.focus }) {
 		s.filters = append(s.filters, filter{s.focus, r.name, cmp.Or(r.label, r.name)})
 	}
 	s.focus, s.selected = (s.focus+1)%tableCount, ""

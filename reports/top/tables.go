@@ -54,22 +54,29 @@ type column struct {
 
 var columns = []column{
 	{
-		name: "time", heading: "TIME", width: 6, value: func(r *row) int64 { return r.recent.time / int64(len(r.ranks)) },
+		name: "time", heading: "TIME", width: 6, value: func(r *row) int64 {
+			return r.recent.time / int64(len(r.ranks))
+		},
 		write: func(time, length int64) string { return text.Percent(min(time, length), length) },
 	},
 	{
-		name: "read", heading: "READ/s", width: 9, value: func(r *row) int64 { return r.lately.Read }, write: bytesPerSecond,
+		name: "read", heading: "READ/s",
+		width: 9, value: func(r *row) int64 { return r.lately.Read }, write: bytesPerSecond,
 		someUnknown: func(r *row) bool { return r.lately.UnknownReads > 0 },
 	},
 	{
 		name: "write", heading: "WRITE/s", width: 9, value: func(r *row) int64 { return r.lately.Written },
 		write: bytesPerSecond, someUnknown: func(r *row) bool { return r.lately.UnknownWrites > 0 },
 	},
-	{name: "calls", heading: "CALLS/s", width: 9, value: func(r *row) int64 { return r.recent.Calls }, write: countPerSecond},
-	{name: "errors", heading: "ERR/s", width: 7, value: func(r *row) int64 { return r.recent.errors }, write: countPerSecond},
+	{name: "calls", heading: "CALLS/s",
+		width: 9, value: func(r *row) int64 { return r.recent.Calls }, write: countPerSecond},
+	{name: "errors", heading: "ERR/s",
+		width: 7, value: func(r *row) int64 { return r.recent.errors }, write: countPerSecond},
 	{
 		name: "total", heading: "TOTAL", width: 9, value: (*row).totalBytes,
-		write: func(bytes, _ int64) string { return text.Bytes(bytes) }, someUnknown: func(r *row) bool { return !r.moved.Exact() },
+		write: func(bytes, _ int64) string {
+			return text.Bytes(bytes)
+		}, someUnknown: func(r *row) bool { return !r.moved.Exact() },
 	},
 	{
 		name: "waiting", heading: "WAITING", width: 9, value: func(r *row) int64 { return r.waiting },
@@ -149,5 +156,6 @@ func (s *sample) rows(t table, filters []filter, sortBy string) (rows []row) {
 }
 
 func (s *sample) title() string {
-	return fmt.Sprintf("iotrace top: %s, %s, last %s", text.Safe(s.host), s.end.Format(time.TimeOnly), text.Duration(s.length))
+	return fmt.Sprintf("iotrace top: %s, %s, last %s",
+		text.Safe(s.host), s.end.Format(time.TimeOnly), text.Duration(s.length))
 }

@@ -20,15 +20,19 @@ func partAt(seconds int64, file string) *profile.Part {
 	inner := row
 	inner.Path, inner.Time = 1, row.Time/5
 	return &profile.Part{
-		Header: profile.Header{Host: "n1", Duration: seconds * second, Layers: []string{profile.LayerHDF5, profile.LayerPOSIX}},
+		Header: profile.Header{
+			Host: "n1", Duration: seconds * second, Layers: []string{profile.LayerHDF5, profile.LayerPOSIX},
+		},
 		Functions: []profile.Function{
-			{Name: "H5Dwrite", Layer: profile.LayerHDF5, Op: profile.OpWrite}, {Name: "pwrite64", Layer: profile.LayerPOSIX, Op: profile.OpWrite},
+			{Name: "H5Dwrite", Layer: profile.LayerHDF5, Op: profile.OpWrite},
+			{Name: "pwrite64", Layer: profile.LayerPOSIX, Op: profile.OpWrite},
 		},
 		Paths: []profile.Path{{Parent: profile.NoPath}, {Parent: 0, Function: 1}},
 		Files: []profile.File{{}, {Name: file}},
 		Processes: []profile.Process{
 			{PID: 10, Program: "app", Job: "j", End: seconds * second, Rows: []profile.Row{row, inner}},
-			{PID: 11, Program: "app", Job: "j", Rank: 1, End: seconds * second, InFlight: []profile.OpenCall{{File: 1}}},
+			{PID: 11, Program: "app", Job: "j",
+				Rank: 1, End: seconds * second, InFlight: []profile.OpenCall{{File: 1}}},
 		},
 	}
 }
@@ -61,17 +65,20 @@ func TestRatesCoverOneIntervalAndCountEachByteOnce(t *testing.T) {
 }
 
 func TestTheScreenFitsAnySizeAndKeepsNamesText(t *testing.T) {
-	for _, size := range []tea.WindowSizeMsg{{Width: 80, Height: 24}, {Width: 200, Height: 7}, {Width: 30, Height: 9}, {Width: 1, Height: 1}, {}} {
+	for _, size := range []tea.WindowSizeMsg{{Width: 80, Height: 24}, {Width: 200, Height: 7}, {Width: 30, Height: 9},
+		{Width: 1, Height: 1}, {}} {
 		s := newScreen(Settings{Sort: "time"})
 		s.Update(size)
 		s.Update(sampleOf("/\x1b]0;title\a\n\xff" + strings.Repeat("名", 90) + "\r\u202e"))
-		for key := range strings.FieldsSeq("down end tab down enter enter enter enter enter left w w 3 pgdown esc 0 esc esc esc esc home") {
+		for key := range strings.FieldsSeq("down end tab down enter enter enter enter enter left w w 3 pgdown " +
+			"esc 0 esc esc esc esc home") {
 			s.press(key)
 			s.Update(size)
 			content := s.View().Content
 			lines := strings.Split(content, "\n")
 			for _, line := range lines {
-				if ansi.StringWidth(line) > size.Width || strings.ContainsAny(line, "\a\r\u202e") || size.Height > 6 && len(lines) != size.Height {
+				if ansi.StringWidth(line) > size.Width || strings.ContainsAny(line, "\a\r\u202e") ||
+					size.Height > 6 && len(lines) != size.Height {
 					t.Fatalf("at %v after %s: %q", size, key, content)
 				}
 			}

@@ -48,7 +48,8 @@ func AmountOf(row *profile.Row) Amount {
 
 // Add adds other to a.
 func (a *Amount) Add(other Amount) {
-	*a = Amount{a.Calls + other.Calls, a.Bytes + other.Bytes, a.Asked + other.Asked, a.UnknownSizes + other.UnknownSizes}
+	*a = Amount{a.Calls + other.Calls, a.Bytes + other.Bytes, a.Asked + other.Asked,
+		a.UnknownSizes + other.UnknownSizes}
 }
 
 // A level is a layer's nearness to the disk. MPI-IO and stdio stand side by side.

@@ -20,7 +20,8 @@ static void make(int unlimited, size_t room) {
     NC(nc_def_var(file, "times", NC_FLOAT, 1, dimensions, &variable));
     NC(nc_def_var(file, "field", NC_FLOAT, 2, dimensions, &variable));
     NC(nc__enddef(file, room, 4, 0, 4));
-    NC(nc_put_vara_float(file, FIELD, (size_t[]){0, 0}, (size_t[]){STEPS, WIDTH}, zeros(STEPS * WIDTH * sizeof(float))));
+    NC(nc_put_vara_float(file, FIELD, (size_t[]){0, 0}, (size_t[]){STEPS, WIDTH},
+                         zeros(STEPS * WIDTH * sizeof(float))));
     NC(nc_close(file));
 }
 

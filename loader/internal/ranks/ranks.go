@@ -43,7 +43,8 @@ func IsWrapper(program string) bool { return launchers.IsWrapper(program) }
 
 // A script runs under its own name, with its interpreter as the first argument.
 func (image *Image) isWrapper() bool {
-	return IsWrapper(image.Program) || len(image.Args) > 0 && IsWrapper(image.Args[0][strings.LastIndex(image.Args[0], "/")+1:])
+	return IsWrapper(image.Program) ||
+		len(image.Args) > 0 && IsWrapper(image.Args[0][strings.LastIndex(image.Args[0], "/")+1:])
 }
 
 // Assign gives roles to images, which must follow their parents. Programs that use MPI or an I/O library are ranks,

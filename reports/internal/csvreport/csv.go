@@ -47,7 +47,7 @@ var columns = []struct {
 	{"collective_asked", func(l *line) string { return number(l.CollectiveAsked) }},
 	{"collective_refused", func(l *line) string { return number(l.CollectiveRefused) }},
 	{"overhead_seconds", func(l *line) string {
-		return when(l.run.OverheadKnown() && !l.Estimated, strconv.FormatFloat(text.Seconds(l.Row.Overhead), 'f', 9, 64))
+		return when(l.run.OverheadKnown() && !l.Estimated, seconds(l.Row.Overhead))
 	}},
 	{"estimated", func(l *line) string { return strconv.FormatBool(l.Estimated) }},
 	{"complete", func(l *line) string { return strconv.FormatBool(l.run.Complete) }},
@@ -94,8 +94,12 @@ func Name(s string) string {
 
 func number(n int64) string { return strconv.FormatInt(n, 10) }
 
+func seconds(nanoseconds int64) string {
+	return strconv.FormatFloat(text.Seconds(nanoseconds), 'f', 9, 64)
+}
+
 func (l *line) seconds(nanoseconds int64) string {
-	return when(!l.Untimed || l.Time > 0, strconv.FormatFloat(text.Seconds(nanoseconds), 'f', 9, 64))
+	return when(!l.Untimed || l.Time > 0, seconds(nanoseconds))
 }
 
 func when(known bool, cell string) string {

@@ -35,7 +35,8 @@ var byFamily = map[string]booking{
 	"stat": {posix, metadata, stats}, "lstat": {posix, metadata, stats}, "fstat": {posix, metadata, stats},
 	"newfstatat": {posix, metadata, stats}, "statx": {posix, metadata, stats},
 	"fsync": {posix, syncing, syncs}, "fdatasync": {posix, syncing, dataSyncs},
-	"rename": {posix, metadata, uncounted}, "renameat": {posix, metadata, uncounted}, "renameat2": {posix, metadata, uncounted},
+	"rename": {posix, metadata, uncounted}, "renameat": {posix, metadata, uncounted},
+	"renameat2": {posix, metadata, uncounted},
 
 	"MPI_File_open": {mpiio, opening, uncounted}, "MPI_File_close": {mpiio, closing, uncounted},
 	"MPI_File_sync": {mpiio, syncing, syncs}, "MPI_File_set_view": {mpiio, metadata, views},

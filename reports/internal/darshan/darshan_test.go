@@ -33,11 +33,16 @@ func TestAFileOfAllRanksIsOneRecordInEachModule(t *testing.T) {
 			Call("H5Fcreate > MPI_File_open > openat", "/c.h5", "", profile.Row{Calls: 2, Errors: 1}).
 			Call("H5Oopen", "/c.h5", "/x", profile.Row{}).
 			Call("H5Oopen", "/c.h5", "/group", profile.Row{}).
-			Call("H5Dwrite_multi=H5Dwrite", "/c.h5", "/x", profile.Row{Calls: 4, Time: 9e9, Bytes: 8192 * n, CollectiveAsked: 4}).
+			Call("H5Dwrite_multi=H5Dwrite", "/c.h5", "/x", profile.Row{
+				Calls: 4, Time: 9e9, Bytes: 8192 * n, CollectiveAsked: 4,
+			}).
 			Call("H5Dwrite > MPI_File_write_at_all", "/c.h5", "/x", profile.Row{Calls: 4, Time: 4e9, Bytes: 8192 * n}).
 			Call("H5Dwrite > MPI_File_write_at_all > MPI_File_write_at", "/c.h5", "/x", profile.Row{Bytes: 999}).
 			Call("H5Dwrite > MPI_File_write_at_all > pwrite64", "/c.h5", "/x",
-				profile.Row{Calls: 4, First: 2e9, Time: n * 1e9, Bytes: 8192 * n, Sequential: 4, Consecutive: 3, Aligned: 1, EndOffset: 20000 * n}).
+				profile.Row{
+					Calls: 4, First: 2e9, Time: n * 1e9, Bytes: 8192 * n, Sequential: 4, Consecutive: 3, Aligned: 1,
+					EndOffset: 20000 * n,
+				}).
 			Call("MPI_File_iread_at", "/c.h5", "", profile.Row{Calls: 3, Bytes: 30}).
 			Call("MPI_File_read", "/c.h5", "", profile.Row{Calls: 5, Bytes: 5 << 20}).
 			Call("MPI_File_write_all_begin", "/c.h5", "", profile.Row{}).
@@ -56,8 +61,11 @@ func TestAFileOfAllRanksIsOneRecordInEachModule(t *testing.T) {
 		MPIIO_COLL_OPENS=2 MPIIO_INDEP_OPENS=1 MPIIO_COLL_WRITES=8 MPIIO_INDEP_WRITES=0 MPIIO_SPLIT_WRITES=2 MPIIO_NB_READS=6
 		MPIIO_INDEP_READS=10 MPIIO_VIEWS=14 MPIIO_HINTS=-1 MPIIO_BYTES_WRITTEN=24576 MPIIO_SIZE_READ_AGG_100K_1M=10
 		H5F_OPENS=2 H5F_USE_MPIIO=1 H5F_F_META_TIME=0.008 H5F_F_OPEN_START_TIMESTAMP=1 H5F_F_CLOSE_END_TIMESTAMP=6.001`)
-	log.Want(t, "/c.h5:/x", -1, "H5D_OPENS=2 H5D_WRITES=8 H5D_BYTES_WRITTEN=24576 H5D_USE_MPIIO_COLLECTIVE=1 H5D_DATATYPE_SIZE=-1 H5D_F_WRITE_TIME=18")
-	if got := log.Counters[readback.Counter{Record: "/c.h5:/x", Rank: -1, Name: "H5D_FILE_REC_ID"}]; got != float64(log.IDs["/c.h5"]) {
+	log.Want(t, "/c.h5:/x",
+		-1, "H5D_OPENS=2 H5D_WRITES=8 H5D_BYTES_WRITTEN=24576 H5D_USE_MPIIO_COLLECTIVE=1 H5D_DATATYPE_SIZE=-1 "+
+			"H5D_F_WRITE_TIME=18")
+	if got := log.Counters[readback.Counter{Record: "/c.h5:/x",
+		Rank: -1, Name: "H5D_FILE_REC_ID"}]; got != float64(log.IDs["/c.h5"]) {
 		t.Errorf("the dataset points to file %v", got)
 	}
 	if log.Ranks != 2 || len(log.IDs) != 2 || log.Partial != nil || log.Trailer != "mpirun ./app\nlustre\t/" {
@@ -82,12 +90,15 @@ func TestOtherFilesHaveARecordForEachRank(t *testing.T) {
 
 func TestWhatIsMissingIsMarked(t *testing.T) {
 	part := sample.NewPart("n1")
-	part.Rank(0).Call("MPI_File_write", "/a", "", profile.Row{UnknownSizes: 1}).Call("write", "/a", "", profile.Row{Bytes: 9})
-	if log := export(t, part); !slices.Contains(log.Partial, "MPIIO") || !strings.Contains(log.Metadata, "iotrace_complete=false") {
+	part.Rank(0).Call("MPI_File_write", "/a", "", profile.Row{UnknownSizes: 1}).Call("write", "/a", "",
+		profile.Row{Bytes: 9})
+	if log := export(t, part); !slices.Contains(log.Partial, "MPIIO") ||
+		!strings.Contains(log.Metadata, "iotrace_complete=false") {
 		t.Errorf("with an unknown size: partial %v, metadata %s", log.Partial, log.Metadata)
 	}
 	part.Warnings = []profile.Warning{{Text: "a map\nwas full", Incomplete: true}}
-	if log := export(t, part); len(log.Partial) != 2 || !strings.Contains(log.Metadata, `=Incomplete: a map\nwas full`) {
+	if log := export(t, part); len(log.Partial) != 2 ||
+		!strings.Contains(log.Metadata, `=Incomplete: a map\nwas full`) {
 		t.Errorf("with a warning: partial %v, metadata %s", log.Partial, log.Metadata)
 	}
 }
@@ -130,6 +141,7 @@ func TestRecordIDsAreDarshans(t *testing.T) {
 
 func TestADatasetHasTheBytesThatItsCloseWrote(t *testing.T) {
 	part := sample.NewPart("n1")
-	part.Rank(0).Call("H5Dwrite", "/f", "/x", profile.Row{Bytes: 100}).Call("H5Dclose", "/f", "/x", profile.Row{Bytes: 900})
+	part.Rank(0).Call("H5Dwrite", "/f", "/x", profile.Row{Bytes: 100}).Call("H5Dclose", "/f", "/x",
+		profile.Row{Bytes: 900})
 	export(t, part).Want(t, "/f:/x", 0, "H5D_WRITES=1 H5D_BYTES_WRITTEN=1000 H5D_BYTES_READ=0")
 }

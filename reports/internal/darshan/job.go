@@ -38,14 +38,15 @@ func (j *job) metadata() string {
 		lines = append(lines, "iotrace_mpiio_opens=independent and collective are inferred from the ranks' counts")
 	}
 	if len(j.usages[h5d]) > 0 {
-		lines = append(lines, "iotrace_h5d_bytes=what the call moved to or from the file, not the size of its selection")
+		lines = append(lines, "iotrace_h5d_bytes=what the call moved to or from the file, "+
+			"not the size of its selection")
 	}
 	if len(j.Jobs) > 1 {
 		lines = append(lines, fmt.Sprintf("iotrace_jobs=%d jobs are added up by rank number", len(j.Jobs)))
 	}
 	if outside := j.Outside; outside.Read+outside.Written > 0 {
-		lines = append(lines, fmt.Sprintf("iotrace_outside_ranks=programs that are no ranks read %d and wrote %d bytes, "+
-			"which no record holds", outside.Read, outside.Written))
+		lines = append(lines, fmt.Sprintf("iotrace_outside_ranks=programs that are no ranks read %d "+
+			"and wrote %d bytes, which no record holds", outside.Read, outside.Written))
 	}
 	for i, caveat := range export.Caveats(j.Digest) {
 		lines = append(lines, fmt.Sprintf("iotrace_note_%d=%s", i+1, caveat))

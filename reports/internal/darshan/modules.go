@@ -49,7 +49,8 @@ func (f *fields) posix(r *record, blockSize int64) {
 	reads, writes := &r.reads, &r.writes
 	f.counts(r.opens.calls)
 	f.unmeasured(2) // FILENOS, DUPS
-	f.counts(reads.calls, writes.calls, r.counts[seeks], r.counts[stats], r.counts[mmaps], r.counts[syncs], r.counts[dataSyncs])
+	f.counts(reads.calls, writes.calls, r.counts[seeks], r.counts[stats], r.counts[mmaps], r.counts[syncs],
+		r.counts[dataSyncs])
 	// RENAME_SOURCES, RENAME_TARGETS, RENAMED_FROM, MODE. The third is an unsigned ID, where 0 is none.
 	f.counts(unmeasured, unmeasured, 0, unmeasured)
 	f.counts(reads.bytes, writes.bytes, reads.lastByte(), writes.lastByte())
@@ -70,7 +71,8 @@ func (f *fields) mpiio(r *record) {
 	f.counts(r.soloOpens, r.opens.calls-r.soloOpens)
 	f.counts(r.reads.calls - c[collectiveReads] - c[splitReads] - c[nonblockingReads])
 	f.counts(r.writes.calls - c[collectiveWrites] - c[splitWrites] - c[nonblockingWrites])
-	f.counts(c[collectiveReads], c[collectiveWrites], c[splitReads], c[splitWrites], c[nonblockingReads], c[nonblockingWrites])
+	f.counts(c[collectiveReads], c[collectiveWrites], c[splitReads], c[splitWrites], c[nonblockingReads],
+		c[nonblockingWrites])
 	f.counts(c[syncs], unmeasured, c[views], unmeasured) // SYNCS, HINTS, VIEWS, MODE
 	f.counts(r.reads.bytes, r.writes.bytes)
 	f.unmeasured(1) // RW_SWITCHES
@@ -106,7 +108,8 @@ func (f *fields) extremesAndTimes(r *record) {
 	f.counts(r.fastest.rank, r.fastest.bytes, r.slowest.rank, r.slowest.bytes)
 	f.seconds(r.opens.first, r.reads.first, r.writes.first, r.closes.first)
 	f.seconds(r.opens.last, r.reads.last, r.writes.last, r.closes.last)
-	f.seconds(r.reads.time, r.writes.time, r.metaTime, r.reads.slowest, r.writes.slowest, r.fastest.time, r.slowest.time)
+	f.seconds(r.reads.time, r.writes.time, r.metaTime, r.reads.slowest, r.writes.slowest, r.fastest.time,
+		r.slowest.time)
 	f.float(r.timeVariance)
 	f.float(r.byteVariance)
 }

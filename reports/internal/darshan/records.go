@@ -54,7 +54,8 @@ func (u *usage) records(jobRanks int) []record {
 	count := float64(len(ranks))
 	for _, rank := range ranks {
 		t := u.byRank[rank]
-		time, bytes := text.Seconds(t.time())-text.Seconds(shared.time())/count, float64(t.bytes())-float64(shared.bytes())/count
+		time, bytes := text.Seconds(t.time())-text.Seconds(shared.time())/count,
+			float64(t.bytes())-float64(shared.bytes())/count
 		shared.timeVariance += time * time / count
 		shared.byteVariance += bytes * bytes / count
 	}

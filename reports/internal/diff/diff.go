@@ -64,7 +64,10 @@ func Of(before, after *digest.Digest) *Diff {
 }
 
 func total(d *digest.Digest) Side {
-	sum := Side{Time: d.CallTime(), Bytes: d.Total.Read + d.Total.Written, Estimated: d.Estimated, SomeUnknown: !d.Total.Exact()}
+	sum := Side{
+		Time: d.CallTime(), Bytes: d.Total.Read + d.Total.Written, Estimated: d.Estimated,
+		SomeUnknown: !d.Total.Exact(),
+	}
 	for _, path := range d.Paths {
 		if path.OutermostIO() {
 			sum.Calls += path.Calls
@@ -96,8 +99,8 @@ func files(d *digest.Digest) []Side {
 	var sides []Side
 	for _, file := range d.Files {
 		sides = append(sides, Side{
-			Name: []string{file.Name}, Calls: file.Reads + file.Writes, Time: file.Time, Bytes: file.Read + file.Written,
-			Estimated: file.Estimated, SomeUnknown: !file.Exact(),
+			Name: []string{file.Name}, Calls: file.Reads + file.Writes, Time: file.Time,
+			Bytes: file.Read + file.Written, Estimated: file.Estimated, SomeUnknown: !file.Exact(),
 		})
 	}
 	return sides

@@ -26,7 +26,9 @@ func compare(t *testing.T, before, after []call) *Diff {
 	run := func(calls []call) *digest.Digest {
 		part := sample.NewPart("n1")
 		for _, c := range calls {
-			part.Rank(0).Call(c.path, c.file, "", profile.Row{Calls: c.calls, Time: c.time, Bytes: 1 << 20, Sequential: c.calls})
+			part.Rank(0).Call(c.path, c.file, "", profile.Row{
+				Calls: c.calls, Time: c.time, Bytes: 1 << 20, Sequential: c.calls,
+			})
 		}
 		d, err := digest.Of(sample.Profile(part))
 		if err != nil {
@@ -140,7 +142,8 @@ func TestNamesStayText(t *testing.T) {
 	if err := json.Unmarshal(out.Bytes(), &decoded); err != nil {
 		t.Fatal(err)
 	}
-	if want := strings.Replace(name, "\xff", `\xff`, 1); decoded.Files[0].File != want || decoded.Stayed[0].File != want {
+	if want := strings.Replace(name, "\xff", `\xff`, 1); decoded.Files[0].File != want ||
+		decoded.Stayed[0].File != want {
 		t.Errorf("got %q", decoded)
 	}
 }

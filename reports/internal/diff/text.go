@@ -114,7 +114,8 @@ func list(title string, found []findings.Finding) string {
 	out := []string{"\n", title, "\n"}
 	for _, f := range found {
 		head := fmt.Sprintf("  %s, %s  ", f.ID, text.Duration(f.Time))
-		out = append(out, head, text.Tail(page.Place(f.File, f.Object), text.Columns-text.Width(head)), "\n", text.Wrap("    ", f.Text))
+		out = append(out, head, text.Tail(page.Place(f.File, f.Object), text.Columns-text.Width(head)), "\n",
+			text.Wrap("    ", f.Text))
 	}
 	return strings.Join(out, "")
 }
@@ -129,12 +130,14 @@ func (d *Diff) Warnings() []string {
 		warnings = append(warnings, "the runs traced different layers: use the same --layers for both")
 	}
 	if !slices.Equal(d.Before.Engines, d.After.Engines) && len(d.Before.Engines) > 0 && len(d.After.Engines) > 0 {
-		warnings = append(warnings, "the runs were traced by different engines, whose cost differs: use one --engine for both")
+		warnings = append(warnings,
+			"the runs were traced by different engines, whose cost differs: use one --engine for both")
 	}
 	for i, run := range []*digest.Digest{d.Before, d.After} {
 		which := []string{"earlier", "later"}[i]
 		if run.Estimated {
-			warnings = append(warnings, fmt.Sprintf("some of the %s run's figures are estimated from samples (~)", which))
+			warnings = append(warnings,
+				fmt.Sprintf("some of the %s run's figures are estimated from samples (~)", which))
 		} else if !run.Complete {
 			warnings = append(warnings, fmt.Sprintf("the %s profile is incomplete: iotrace report says why", which))
 		}

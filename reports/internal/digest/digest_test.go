@@ -46,7 +46,9 @@ func TestARankOfSeveralProcesses(t *testing.T) {
 	// The two threads overlap for 190, and the helper writes for the rank's last 100 and beyond.
 	part.Revision, wrapper.Busy, app.Busy, helper.Busy = 1, during(100, 110), during(200, 700), during(1000, 5000)
 	d := of(t, part)
-	equal(t, "split", d.Ranks[0].Split, Split{Wall: 1000, IO: 610, MPI: 200, Compute: 190, ComputeCPU: 55, Traffic: Traffic{Writes: 1, Written: 7}})
+	equal(t, "split", d.Ranks[0].Split, Split{
+		Wall: 1000, IO: 610, MPI: 200, Compute: 190, ComputeCPU: 55, Traffic: Traffic{Writes: 1, Written: 7},
+	})
 	equal(t, "signal", d.Ranks[0].Signal, 0)
 }
 
@@ -84,7 +86,8 @@ func TestSpreadCountsEachRankOnce(t *testing.T) {
 	equal(t, "ranks, min, mean, max", []int64{int64(s.Ranks), s.Min, s.Mean(), s.Max}, []int64{3, 7, 29, 50})
 	equal(t, "slowest", d.RankName(s.MaxRank.RankID), "1:1")
 	equal(t, "min with an idle rank", s.Over(4).Min, 0)
-	equal(t, "time on /f", []int64{d.Files[0].Time, d.Files[0].Spread.Sum, d.Files[0].Spread.Max}, []int64{1067, 67, 50})
+	equal(t, "time on /f",
+		[]int64{d.Files[0].Time, d.Files[0].Spread.Sum, d.Files[0].Spread.Max}, []int64{1067, 67, 50})
 }
 
 func TestBytesCountOnce(t *testing.T) {
@@ -105,7 +108,8 @@ func TestBytesCountOnce(t *testing.T) {
 	for _, file := range d.Files {
 		got[file.Name] = [3]int64{file.Read, file.Written, file.Time}
 	}
-	equal(t, "read, written, time", got, map[string][3]int64{"/f": {0, 100, 200}, "/async": {0, 8, 6}, "/linking": {0, 0, 4}, "/external": {2, 0, 3}})
+	equal(t, "read, written, time", got,
+		map[string][3]int64{"/f": {0, 100, 200}, "/async": {0, 8, 6}, "/linking": {0, 0, 4}, "/external": {2, 0, 3}})
 	equal(t, "dataset", d.Datasets[0].Written, 100)
 	equal(t, "job", d.Total.Written, 108)
 	equal(t, "ranks", []int64{d.Ranks[0].Written, d.Ranks[1].Written}, []int64{58, 50})
@@ -122,10 +126,13 @@ func TestWaitingForALateRank(t *testing.T) {
 				Call("ncmpi_put_vara_all > MPI_File_write_at_all", "/f", "", row{Calls: 2, Time: 1000, StartSum: sum})
 		}
 		b.Rank(2).Call("ncmpi_put_vara_all", "/f", "", row{Calls: lateCalls, Time: 500, StartSum: sum + 500}).
-			Call("ncmpi_put_vara_all > MPI_File_write_at_all", "/f", "", row{Calls: lateCalls, Time: 400, StartSum: sum + 500})
+			Call("ncmpi_put_vara_all > MPI_File_write_at_all", "/f", "", row{
+				Calls: lateCalls, Time: 400, StartSum: sum + 500,
+			})
 		return of(t, a, b).Waits
 	}
-	if got := waits(2); len(got) != 1 || got[0].Time != 1200 || got[0].Late.Rank != 2 || got[0].Call.Path.Parent != nil {
+	if got := waits(2); len(got) != 1 || got[0].Time != 1200 || got[0].Late.Rank != 2 ||
+		got[0].Call.Path.Parent != nil {
 		t.Errorf("got %+v, want one outermost wait of 1200 for rank 2", got)
 	}
 	equal(t, "waits with unequal calls", len(waits(3)), 0)
@@ -133,12 +140,22 @@ func TestWaitingForALateRank(t *testing.T) {
 
 func TestCompleteness(t *testing.T) {
 	for want, spoil := range map[string]func(*sample.Part){
-		"dropped":                           func(p *sample.Part) { p.Warnings = []profile.Warning{{Text: "dropped", Incomplete: true}} },
-		"is a snapshot":                     func(p *sample.Part) { p.Final = false },
-		"write are estimated":               func(p *sample.Part) { p.Rank(1).Call("write", "", "", row{Estimated: true}) },
-		"not timed":                         func(p *sample.Part) { p.Rank(1).Call("write", "", "", row{Untimed: true}) },
-		"ranks 0,2-4 are missing (4 of 5)":  func(p *sample.Part) { p.Jobs = []profile.Job{{ID: sample.Job, Size: 5, Ranks: []int{1}}} },
-		"receiver of 2 messages is unknown": func(p *sample.Part) { p.Rank(1).Sends = []profile.Sends{{Messages: 1, Group: 77}} },
+		"dropped": func(p *sample.Part) {
+			p.Warnings = []profile.Warning{{Text: "dropped", Incomplete: true}}
+		},
+		"is a snapshot": func(p *sample.Part) { p.Final = false },
+		"write are estimated": func(p *sample.Part) {
+			p.Rank(1).Call("write", "", "", row{Estimated: true})
+		},
+		"not timed": func(p *sample.Part) {
+			p.Rank(1).Call("write", "", "", row{Untimed: true})
+		},
+		"ranks 0,2-4 are missing (4 of 5)": func(p *sample.Part) {
+			p.Jobs = []profile.Job{{ID: sample.Job, Size: 5, Ranks: []int{1}}}
+		},
+		"receiver of 2 messages is unknown": func(p *sample.Part) {
+			p.Rank(1).Sends = []profile.Sends{{Messages: 1, Group: 77}}
+		},
 	} {
 		parts := []*sample.Part{sample.NewPart("a"), sample.NewPart("a")}
 		for _, part := range parts {
@@ -163,7 +180,9 @@ func TestTimelineLosesNothing(t *testing.T) {
 	timeline := of(t, part).Timeline
 	sum := func(bins []profile.Bin) (total profile.Bin) {
 		for _, bin := range bins {
-			total = profile.Bin{Time: total.Time + bin.Time, Read: total.Read + bin.Read, Written: total.Written + bin.Written}
+			total = profile.Bin{
+				Time: total.Time + bin.Time, Read: total.Read + bin.Read, Written: total.Written + bin.Written,
+			}
 		}
 		return total
 	}
@@ -173,7 +192,8 @@ func TestTimelineLosesNothing(t *testing.T) {
 }
 
 func TestMessageSlots(t *testing.T) {
-	got := [][2]int64{slotBounds(0, 0), slotBounds(1, 0), slotBounds(10, 0), slotBounds(3, 100), slotBounds(profile.LastLinearSlot, 100)}
+	got := [][2]int64{slotBounds(0, 0), slotBounds(1, 0), slotBounds(10, 0), slotBounds(3, 100),
+		slotBounds(profile.LastLinearSlot, 100)}
 	equal(t, "bounds", got, [][2]int64{{0, 0}, {1, 1}, {512, 1023}, {300, 399}, {999900, -1}})
 }
 
@@ -181,7 +201,8 @@ func TestNamesFoldPastTheLimit(t *testing.T) {
 	a, b := sample.NewPart("a"), sample.NewPart("b")
 	a.Rank(0).Call("write", "/old", "", row{Time: 9, Bytes: 1})
 	b.Rank(1).Call("write", "/old", "", row{Time: 9, Bytes: 2}).
-		Call("write", "/d/new1", "", row{Bytes: 4}).Call("write", "/d/new2", "", row{Bytes: 8}).Call("write", "/d/slow", "", row{Time: 5})
+		Call("write", "/d/new1", "", row{Bytes: 4}).Call("write", "/d/new2", "", row{Bytes: 8}).Call("write", "/d/slow",
+		"", row{Time: 5})
 	builder := newBuilder(sample.Profile(a, b).Headers())
 	builder.names.limit = 2
 	builder.addPart(a.Build())
@@ -198,7 +219,9 @@ func TestNamesFoldPastTheLimit(t *testing.T) {
 		}
 	})
 	equal(t, "a second pass", err, nil)
-	equal(t, "said so", slices.ContainsFunc(d.Warnings, func(w profile.Warning) bool { return strings.Contains(w.Text, profile.Folded) }), true)
+	equal(t, "said so", slices.ContainsFunc(d.Warnings, func(w profile.Warning) bool {
+		return strings.Contains(w.Text, profile.Folded)
+	}), true)
 }
 
 func TestBytesAreWhatMovedOrUnknown(t *testing.T) {
@@ -219,13 +242,15 @@ func TestBytesAreWhatMovedOrUnknown(t *testing.T) {
 		got[dataset.File+":"+dataset.Name] = dataset.Traffic
 	}
 	equal(t, "traffic", got, map[string]Traffic{
-		"/short": {Reads: 2, Read: 1000}, "/posted": {Writes: 1, Written: 64}, "/posted:/a": {Writes: 1, UnknownWrites: 1},
-		"/virtual": {}, "/virtual:/v": {Reads: 1, Read: 9}, "/source": {Reads: 1, Read: 9},
+		"/short": {Reads: 2, Read: 1000}, "/posted": {Writes: 1, Written: 64},
+		"/posted:/a": {Writes: 1, UnknownWrites: 1},
+		"/virtual":   {}, "/virtual:/v": {Reads: 1, Read: 9}, "/source": {Reads: 1, Read: 9},
 	})
 }
 
 func TestBusyIsTheWallTimeOfAnyCall(t *testing.T) {
-	for name, c := range map[string]struct{ step, want int64 }{"in step": {0, 1000}, "in turn": {2000, 8000}, "overlapping": {500, 4500}} {
+	for name, c := range map[string]struct{ step, want int64 }{"in step": {0, 1000}, "in turn": {2000, 8000},
+		"overlapping": {500, 4500}} {
 		for revision := range 2 {
 			var parts []*sample.Part
 			for rank := range int64(8) {
@@ -251,9 +276,11 @@ func TestOnlyACrashOfAScriptsProgramIsASignal(t *testing.T) {
 
 func TestGroups(t *testing.T) {
 	part := sample.NewPart("n")
-	p := part.Rank(0).Call("write", "/run/checkpoint.h5", "", row{Bytes: 1 << 30}).Call("read", "/run/input.txt", "", row{})
+	p := part.Rank(0).Call("write", "/run/checkpoint.h5", "", row{Bytes: 1 << 30}).Call("read", "/run/input.txt",
+		"", row{})
 	for i := range 40 {
-		for _, name := range []string{"/run/data/c%d/s%d.npy", "/run/step_%[2]d.h5", "/run/meta/file.%d.%d", "/usr/lib/python3/m%d/%d.py"} {
+		for _, name := range []string{"/run/data/c%d/s%d.npy", "/run/step_%[2]d.h5", "/run/meta/file.%d.%d",
+			"/usr/lib/python3/m%d/%d.py"} {
 			p.Call("read", fmt.Sprintf(name, i%4, i), "", row{Bytes: 100})
 		}
 	}
@@ -262,6 +289,7 @@ func TestGroups(t *testing.T) {
 		got[group.Name] = len(group.Files)
 	}
 	equal(t, "groups", got, map[string]int{
-		"/run/checkpoint.h5": 1, "/run/input.txt": 1, "/run/data/*/*.npy": 40, "/run/step_*.h5": 40, "/run/meta/file.*": 40, Software: 40,
+		"/run/checkpoint.h5": 1, "/run/input.txt": 1, "/run/data/*/*.npy": 40, "/run/step_*.h5": 40,
+		"/run/meta/file.*": 40, Software: 40,
 	})
 }

@@ -152,8 +152,8 @@ func (b *builder) warnOfRows() {
 		b.incomplete("calls of %s were counted but not timed", some(slices.Sorted(maps.Keys(untimed))))
 	}
 	if b.names.full {
-		b.warn(profile.Warning{Text: "there are over " + text.Count(b.names.limit) + " combinations of call path, file " +
-			"and dataset, so the tables add up the further names of a folder or file as " + profile.Folded +
+		b.warn(profile.Warning{Text: "the run has over " + text.Count(b.names.limit) + " pairs of a call path and " +
+			"a file or dataset, so the tables show the quicker ones together as " + profile.Folded +
 			"; the totals are exact, and --file or --format csv shows any name"})
 	}
 }

@@ -71,7 +71,9 @@ func Groups(files []*File) []*Group {
 			groups = append(groups, groupOf(file.Name, []*File{file}))
 		}
 	}
-	slices.SortFunc(groups, func(a, b *Group) int { return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(groups, func(a, b *Group) int {
+		return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Name, b.Name))
+	})
 	return groups
 }
 

@@ -96,7 +96,9 @@ func (b *builder) finishMessages() {
 		sender := profile.Process{Job: pair.From.Job, Rank: pair.From.Rank}
 		pair.To = b.resolver.Rank(&sender, grouped.group, int32(pair.To))
 	}
-	slices.SortFunc(m.Pairs, func(x, y Pair) int { return cmp.Or(x.From.Compare(y.From.RankID), cmp.Compare(x.To, y.To)) })
+	slices.SortFunc(m.Pairs, func(x, y Pair) int {
+		return cmp.Or(x.From.Compare(y.From.RankID), cmp.Compare(x.To, y.To))
+	})
 	var unknown int64
 	merged := m.Pairs[:0]
 	for _, pair := range m.Pairs {

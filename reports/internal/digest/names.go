@@ -56,7 +56,8 @@ func newNames(layers []string, ranks int) *names {
 func (n *names) resolve(part *profile.Part, shift int64) *tables {
 	t := &tables{
 		part: part, shift: shift,
-		paths: make([]*Path, len(part.Paths)), files: make([]*File, len(part.Files)), objects: make([]object, len(part.Objects)),
+		paths: make([]*Path, len(part.Paths)), files: make([]*File, len(part.Files)),
+		objects: make([]object, len(part.Objects)),
 	}
 	for i, path := range part.Paths {
 		var parent *Path

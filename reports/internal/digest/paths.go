@@ -43,7 +43,7 @@ type Call struct {
 	File, Object string
 	Counters
 	Spread Spread
-	// Outside is true for the calls of processes that are no ranks. They have no Spread, and are no part of Path's sums.
+	// Outside is true for the calls of processes that are no ranks. They have no Spread, and Path leaves them out.
 	Outside bool
 
 	// inFile and inDataset say that a call on the same file, or dataset, encloses this one and has its time.

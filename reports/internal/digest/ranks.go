@@ -115,7 +115,8 @@ func (r *Rank) addLifetimes(processes []*profile.Process, shift int64) {
 		r.living = true
 		// A script's pipes and its kill commands end programs in these ways, and the script goes on.
 		inScript := process.PID != processes[0].PID || process.PID != last.PID
-		if routine := process.Signal == sigPipe || process.Signal == sigTerm; !routine || !inScript || usesMPI(process) {
+		routine := inScript && !usesMPI(process) && (process.Signal == sigPipe || process.Signal == sigTerm)
+		if !routine {
 			r.Signal = max(r.Signal, process.Signal)
 		}
 		if r.Init == (profile.Span{}) {

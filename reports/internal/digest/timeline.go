@@ -31,7 +31,9 @@ func newTimeline(ranks []RankID, duration int64) Timeline {
 	t := Timeline{BinWidth: roundUp(max(duration-1, 0)/timelineBins + 1)}
 	t.Bins = make([]profile.Bin, max(duration-1, 0)/t.BinWidth+1)
 	for band := range slices.Chunk(ranks, (len(ranks)-1)/timelineBands+1) {
-		t.Bands = append(t.Bands, Band{First: band[0], Last: band[len(band)-1], Ranks: len(band), Bins: make([]profile.Bin, len(t.Bins))})
+		t.Bands = append(t.Bands, Band{
+			First: band[0], Last: band[len(band)-1], Ranks: len(band), Bins: make([]profile.Bin, len(t.Bins)),
+		})
 	}
 	return t
 }

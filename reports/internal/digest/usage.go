@@ -84,7 +84,9 @@ func (u *Usage) finish() {
 
 func (d *Dataset) finish() {
 	d.Usage.finish()
-	d.flushedElsewhere = !slices.ContainsFunc(d.Calls, func(call *Call) bool { return call.Path.isData && call.Written > 0 })
+	d.flushedElsewhere = !slices.ContainsFunc(d.Calls, func(call *Call) bool {
+		return call.Path.isData && call.Written > 0
+	})
 	for _, call := range d.Calls {
 		_, moved := call.OnDataset(&call.Counters)
 		d.Traffic.Add(moved)

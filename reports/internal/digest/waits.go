@@ -63,7 +63,8 @@ func (c *Call) wait() int64 {
 
 // holdsRanks lists the collective MPI-IO calls that move no data.
 var holdsRanks = []string{
-	"MPI_File_open", "MPI_File_close", "MPI_File_set_view", "MPI_File_sync", "MPI_File_set_size", "MPI_File_preallocate",
+	"MPI_File_open", "MPI_File_close", "MPI_File_set_view", "MPI_File_sync", "MPI_File_set_size",
+	"MPI_File_preallocate",
 }
 
 // mayHoldRanks is true for calls that all ranks must make, in which the libraries communicate.

@@ -39,7 +39,8 @@ func DigestWithEvents(p profile.Profile) (*digest.Digest, error) {
 	if err == nil && len(without) > 0 {
 		d.Complete = false
 		d.Warnings = append(d.Warnings, profile.Warning{Incomplete: true, Text: fmt.Sprintf(
-			"%d of %d parts, the first from %s, have no single calls: trace every node with --events", len(without), len(headers), without[0])})
+			"%d of %d parts, the first from %s, have no single calls: trace every node with --events",
+			len(without), len(headers), without[0])})
 	}
 	return d, err
 }

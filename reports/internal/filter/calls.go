@@ -56,7 +56,9 @@ func Files(p profile.Profile, patterns []string) (profile.Profile, error) {
 		part: func(part *profile.Part) error {
 			kept := make([]bool, len(part.Files))
 			for i, file := range part.Files {
-				kept[i] = slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, file.Name) })
+				kept[i] = slices.ContainsFunc(patterns, func(pattern string) bool {
+					return matches(pattern, file.Name)
+				})
 			}
 			keepCalls(part, false, func(_, file int32) bool { return kept[file] })
 			return nil
@@ -115,7 +117,9 @@ func keepCalls(part *profile.Part, messages bool, keep func(path, file int32) bo
 			}
 		}
 		process.Rows, process.Packed = kept.Rows, kept.Packed
-		process.InFlight = where(process.InFlight, func(open profile.OpenCall) bool { return keep(open.Path, open.File) })
+		process.InFlight = where(process.InFlight, func(open profile.OpenCall) bool {
+			return keep(open.Path, open.File)
+		})
 		if !messages {
 			process.Sends, process.MessageSizes = nil, nil
 		}

@@ -27,7 +27,8 @@ func Job(p profile.Profile, name string) (profile.Profile, error) {
 	if number, err := strconv.Atoi(name); err == nil && number >= 1 && number <= len(ids) {
 		id = ids[number-1]
 	} else if !slices.Contains(ids, name) {
-		return nil, fmt.Errorf("no job %q among the profile's %s: give a number from the summary, or an ID from --format json",
+		return nil, fmt.Errorf("no job %q among the profile's %s: give a number from the summary, "+
+			"or an ID from --format json",
 			name, text.Plural(len(ids), "job"))
 	}
 	return filtered{
@@ -37,7 +38,9 @@ func Job(p profile.Profile, name string) (profile.Profile, error) {
 			header.Jobs = where(header.Jobs, func(job profile.Job) bool { return job.ID == id })
 		},
 		part: func(part *profile.Part) error {
-			keepProcesses(part, func(process *profile.Process) bool { return process.Job == id && process.Rank != profile.NoRank })
+			keepProcesses(part, func(process *profile.Process) bool {
+				return process.Job == id && process.Rank != profile.NoRank
+			})
 			return nil
 		},
 	}, nil
@@ -60,7 +63,8 @@ func Ranks(p profile.Profile, list string) (profile.Profile, error) {
 	}
 	if !slices.ContainsFunc(present, selected) {
 		slices.Sort(present)
-		return nil, fmt.Errorf("no rank %s in the profile: choose from %q", list, text.Head(text.Ranges(present), text.Columns))
+		return nil, fmt.Errorf("no rank %s in the profile: choose from %q",
+			list, text.Head(text.Ranges(present), text.Columns))
 	}
 	// The ranks that are left out are needed to work out who the peers were.
 	var resolver *peers.Resolver
@@ -123,7 +127,8 @@ func useWorldRanks(part *profile.Part, resolver *peers.Resolver) {
 		process := &processes[i]
 		process.Sends = slices.Clone(process.Sends)
 		for j, sends := range process.Sends {
-			process.Sends[j].Group, process.Sends[j].Peer = profile.WorldGroup, int32(resolver.Rank(process, sends.Group, sends.Peer))
+			process.Sends[j].Group, process.Sends[j].Peer = profile.WorldGroup,
+				int32(resolver.Rank(process, sends.Group, sends.Peer))
 		}
 	}
 	keepEvents(part, func(event *profile.Event) bool {

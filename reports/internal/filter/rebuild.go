@@ -180,10 +180,13 @@ func (r *rebuilder) replace(process *profile.Process) {
 	process.Packed = nil
 	process.Rows = values(r.rows, func(a, b place) int { return slices.Compare(a[:], b[:]) })
 	process.Threads = values(r.threads, cmp.Compare)
-	process.Sends = values(r.sends, func(a, b peer) int { return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.rank, b.rank)) })
+	process.Sends = values(r.sends, func(a, b peer) int {
+		return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.rank, b.rank))
+	})
 	process.Busy, _ = r.busy.Result()
 	process.Uses = nil
-	for _, key := range slices.SortedFunc(maps.Keys(r.uses), func(a, b [2]int32) int { return slices.Compare(a[:], b[:]) }) {
+	ascending := func(a, b [2]int32) int { return slices.Compare(a[:], b[:]) }
+	for _, key := range slices.SortedFunc(maps.Keys(r.uses), ascending) {
 		busy, _ := r.uses[key].Result()
 		process.Uses = append(process.Uses, profile.Use{File: key[0], Object: key[1], Busy: busy})
 	}

@@ -21,7 +21,8 @@ func Window(p profile.Profile, from, to int64) (profile.Profile, error) {
 	var end int64
 	for i := range headers {
 		if !headers[i].HasEvents && len(headers[i].Jobs) > 0 {
-			return nil, errors.New("a time window needs single calls, which this profile lacks: trace again with --events")
+			return nil, errors.New("a time window needs single calls, which this profile lacks: " +
+				"trace again with --events")
 		}
 		end = max(end, digest.Shift(&headers[i], origin)+headers[i].Duration)
 	}
@@ -40,7 +41,8 @@ func Window(p profile.Profile, from, to int64) (profile.Profile, error) {
 	return filtered{
 		whole:  p,
 		header: func(header *profile.Header) { header.Warnings = append(header.Warnings, caveats...) },
-		note:   fmt.Sprintf("only the calls that began from %s to %s into the run are shown", text.Duration(from), text.Duration(to)),
+		note: fmt.Sprintf("only the calls that began from %s to %s into the run are shown",
+			text.Duration(from), text.Duration(to)),
 		part: func(part *profile.Part) error {
 			shift := digest.Shift(&part.Header, origin)
 			return window{from - shift, to - shift}.cut(part)
@@ -116,7 +118,8 @@ func (w window) cutProcess(process *profile.Process) {
 	process.CPUTime = 0
 	process.Bins = slices.Clone(process.Bins)
 	for i := range process.Bins {
-		if start := int64(int(process.FirstBin)+i) * process.BinWidth; start >= w.to || start+process.BinWidth <= w.from {
+		start := int64(int(process.FirstBin)+i) * process.BinWidth
+		if start >= w.to || start+process.BinWidth <= w.from {
 			process.Bins[i] = profile.Bin{}
 		}
 	}

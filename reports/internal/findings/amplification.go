@@ -45,8 +45,8 @@ func cacheAdvice(c *digest.Call, perCall int64) string {
 
 // noSieving names the switch of each MPI-IO library, since a profile does not tell which one ran.
 func noSieving(op string) string {
-	return fmt.Sprintf("for Open MPI's ompio set OMPI_MCA_fbtl_posix_%s_datasieving=0, and for ROMIO (MPICH, Intel MPI, "+
-		"Cray) the hint romio_ds_%[1]s=disable", op)
+	return fmt.Sprintf("for Open MPI's ompio set OMPI_MCA_fbtl_posix_%s_datasieving=0, "+
+		"and for ROMIO (MPICH, Intel MPI, Cray) the hint romio_ds_%[1]s=disable", op)
 }
 
 func readModifyWrite(r *run) {
@@ -68,8 +68,8 @@ func readModifyWrite(r *run) {
 		cacheAdvice(m.lead, 2*written.Bytes/m.Calls) + "."
 	switch {
 	case r.within(m.lead, inMPI).Bytes > 0:
-		advice = "MPI-IO reads the gaps between the pieces that it writes. Write collectively so that the ranks leave no " +
-			"gaps, or turn that off: " + noSieving("write") + "."
+		advice = "MPI-IO reads the gaps between the pieces that it writes. " +
+			"Write collectively so that the ranks leave no gaps, or turn that off: " + noSieving("write") + "."
 	case !m.lead.Path.IsLibrary():
 		advice = "Write whole blocks, or buffer the records and write them in file order."
 	case r.isClassic(m.lead):

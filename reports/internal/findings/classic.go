@@ -30,7 +30,8 @@ func stridedAccess(r *run) {
 	m := e.focus(byStake)
 	r.explain(e, Finding{
 		ID: "strided-access", Title: "A strided read goes value by value",
-		Text:   fmt.Sprintf("%s spent %s of the time in netCDF's own code.", m.called(), text.Percent(m.SelfTime, m.Time)),
+		Text: fmt.Sprintf("%s spent %s of the time in netCDF's own code.",
+			m.called(), text.Percent(m.SelfTime, m.Time)),
 		Advice: "Read the whole range without a stride, and pick the values in memory.",
 	})
 }
@@ -49,7 +50,8 @@ func headerGrowth(r *run) {
 	library, _, _ := strings.Cut(m.caller(), "_")
 	r.explain(e, Finding{
 		ID: "header-growth", Title: "The data is moved each time the header grows",
-		Text: fmt.Sprintf("%s read %s of the file, to write it again further on.", m.called(), text.Bytes(r.withinAll(m, isRead).Bytes)),
+		Text: fmt.Sprintf("%s read %s of the file, to write it again further on.",
+			m.called(), text.Bytes(r.withinAll(m, isRead).Bytes)),
 		Advice: fmt.Sprintf("Define all variables and attributes before the first write. Or leave room in the header: "+
 			"end the first definitions with %s__enddef(ncid, 65536, 4, 0, 4).", library),
 	})

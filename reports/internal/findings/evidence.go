@@ -171,7 +171,8 @@ func (e *evidence) extent() string {
 	case files > 1:
 		return fmt.Sprintf(" These are totals over %s files, of which the one named took longest.", text.Count(files))
 	case len(objects) > 1 && e.lead.Object != "":
-		return fmt.Sprintf(" These are totals over %s objects, of which the one named took longest.", text.Count(len(objects)))
+		return fmt.Sprintf(" These are totals over %s objects, of which the one named took longest.",
+			text.Count(len(objects)))
 	}
 	return ""
 }

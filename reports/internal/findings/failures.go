@@ -34,7 +34,8 @@ func failedWrites(r *run) {
 	}
 	if m.Errors == 0 {
 		f.Title = "Writes were cut short"
-		f.Text = fmt.Sprintf("%s wrote only %s of %s, and returned no error.", m.called(), text.Bytes(m.Bytes), text.Bytes(m.Asked))
+		f.Text = fmt.Sprintf("%s wrote only %s of %s, and returned no error.",
+			m.called(), text.Bytes(m.Bytes), text.Bytes(m.Asked))
 	}
 	r.report(e, f)
 }
@@ -58,11 +59,14 @@ func isCutShort(c *digest.Call) bool {
 func failingCalls(r *run) {
 	failed := func(c *digest.Call) bool {
 		// Making a folder that exists is the usual way to make sure of it.
-		return c.Errors > 0 && c.Path.OutermostIO() && c.Path.Op != profile.OpWrite && !strings.HasPrefix(c.Path.Name, "mkdir")
+		return c.Errors > 0 && c.Path.OutermostIO() && c.Path.Op != profile.OpWrite &&
+			!strings.HasPrefix(c.Path.Name, "mkdir")
 	}
 	e := r.weigh(failed, failedTime)
 	if e.Errors < manyFailures*int64(len(r.Ranks)) {
-		e = r.weigh(func(c *digest.Call) bool { return failed(c) && perRank(c.Errors, c) >= repeatedFailures }, failedTime)
+		e = r.weigh(func(c *digest.Call) bool {
+			return failed(c) && perRank(c.Errors, c) >= repeatedFailures
+		}, failedTime)
 	}
 	if !r.matters(e) {
 		return
@@ -71,7 +75,9 @@ func failingCalls(r *run) {
 	if e.lead.Spread.Ranks > 1 {
 		advice += " If all ranks look for the same file, let one look and MPI_Bcast the result."
 	}
-	r.explain(e, Finding{ID: "failing-calls", Title: "Calls keep failing", Text: failures(e.focus(byStake)), Advice: advice})
+	r.explain(e, Finding{
+		ID: "failing-calls", Title: "Calls keep failing", Text: failures(e.focus(byStake)), Advice: advice,
+	})
 }
 
 func failedTime(c *digest.Call) int64 { return scale(c.Time, c.Errors, c.Calls) }
@@ -102,7 +108,8 @@ func failedLocks(r *run) {
 	}
 	r.report(e, Finding{
 		ID: "lock-failure", Title: "A file could not be locked", Advice: advice,
-		Text: fmt.Sprintf("%s failed at the file's lock: %s of %s failed.", m.caller(), text.Count(m.Errors), m.called()),
+		Text: fmt.Sprintf("%s failed at the file's lock: %s of %s failed.",
+			m.caller(), text.Count(m.Errors), m.called()),
 	})
 }
 
@@ -114,11 +121,12 @@ func lockWaits(r *run) {
 	m := e.focus(byStake)
 	r.explain(e, Finding{
 		ID: "lock-wait", Title: "Time goes to waiting for a lock", Time: e.stake,
-		Text: fmt.Sprintf("%s took %s to lock the file, and the longest %s.", m.called(), text.Duration(m.Time), text.Duration(m.Slowest)),
+		Text: fmt.Sprintf("%s took %s to lock the file, and the longest %s.",
+			m.called(), text.Duration(m.Time), text.Duration(m.Slowest)),
 		Advice: byLayer{
-			profile.LayerMPIIO: "MPI-IO locks the bytes that it writes. Where no two processes write the same bytes and " +
-				"the file is not on NFS, turn that off: for Open MPI's ompio set OMPI_MCA_fs_ufs_lock_algorithm=1, " +
-				"and for ROMIO the hint romio_ds_write=disable.",
+			profile.LayerMPIIO: "MPI-IO locks the bytes that it writes. " +
+				"Where no two processes write the same bytes and the file is not on NFS, turn that off: for Open " +
+				"MPI's ompio set OMPI_MCA_fs_ufs_lock_algorithm=1, and for ROMIO the hint romio_ds_write=disable.",
 			profile.LayerPOSIX: "Hold the lock only while the file is written, or give each process a file of its own.",
 		}.at(m.lead.Path),
 	})

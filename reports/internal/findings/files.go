@@ -77,7 +77,8 @@ func repeatedOpen(r *run) {
 		where = " on each rank that used it"
 	}
 	if len(reopened) > 1 {
-		where += fmt.Sprintf(". The cost covers all %s files that were opened %d times or more", text.Count(len(reopened)), manyOpens)
+		where += fmt.Sprintf(". The cost covers all %s files that were opened %d times or more",
+			text.Count(len(reopened)), manyOpens)
 	}
 	r.explain(e, Finding{
 		ID: "repeated-open", Title: "A file is opened and closed again and again",

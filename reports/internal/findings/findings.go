@@ -73,7 +73,9 @@ func Find(d *digest.Digest) []Finding {
 	if d.Whole != nil {
 		// A part of a run can look faulty only because the rest is hidden.
 		whole := Find(d.Whole)
-		r.findings = slices.DeleteFunc(r.findings, func(f Finding) bool { return !slices.ContainsFunc(whole, f.isPartOf) })
+		r.findings = slices.DeleteFunc(r.findings, func(f Finding) bool {
+			return !slices.ContainsFunc(whole, f.isPartOf)
+		})
 	}
 	slices.SortStableFunc(r.findings, func(a, b Finding) int { return cmp.Compare(b.Time, a.Time) })
 	return r.findings

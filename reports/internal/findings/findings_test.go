@@ -17,7 +17,9 @@ const ms = 1e6
 
 // inOrder is a row of transfers that go through a file from its start.
 func inOrder(calls, size, time int64) profile.Row {
-	return profile.Row{Calls: calls, Bytes: calls * size, Time: time, Sequential: calls, Consecutive: calls, EndOffset: calls * size}
+	return profile.Row{
+		Calls: calls, Bytes: calls * size, Time: time, Sequential: calls, Consecutive: calls, EndOffset: calls * size,
+	}
 }
 
 // nested gives a row to every call of a path, on the file /f.
@@ -84,7 +86,9 @@ func TestHealthyRuns(t *testing.T) {
 	check(t, map[string]scenario{
 		"no calls": {1, func(*sample.Process) {}, nil},
 		"tiny":     {4, func(p *sample.Process) { nested(p, independentWrite, "/x", inOrder(6, 8, ms)) }, nil},
-		"untimed":  {1, func(p *sample.Process) { p.Call("write", "/f", "", profile.Row{Calls: 9999, Untimed: true}) }, nil},
+		"untimed": {1, func(p *sample.Process) {
+			p.Call("write", "/f", "", profile.Row{Calls: 9999, Untimed: true})
+		}, nil},
 		"one sync of much data": {1, func(p *sample.Process) {
 			p.Call("write", "/f", "", inOrder(1024, mib, 500*ms)).Call("fsync", "/f", "", profile.Row{Time: 9000 * ms})
 		}, nil},
@@ -94,7 +98,8 @@ func TestHealthyRuns(t *testing.T) {
 			nested(p, "H5Fclose > MPI_File_write_at > pwrite64", "", inOrder(1000, 100, 20*ms))
 		}, nil},
 		"an interpreter starts": {1, func(p *sample.Process) {
-			p.Call("newfstatat", "/home/u/env/lib/python3.12/os", "", profile.Row{Calls: 3000, Errors: 3000, Time: 9 * ms})
+			p.Call("newfstatat", "/home/u/env/lib/python3.12/os", "",
+				profile.Row{Calls: 3000, Errors: 3000, Time: 9 * ms})
 			p.Call("read", "/home/u/tool/__pycache__/a.pyc", "", inOrder(900, 4000, 9*ms))
 		}, nil},
 		"small parts of large collective writes": {16, func(p *sample.Process) {
@@ -110,7 +115,8 @@ func TestHealthyRuns(t *testing.T) {
 			nested(p, "H5Dwrite > pwrite64", "/b", inOrder(200, 64*kib, 90*ms))
 		}, nil},
 		"a stream with a large buffer": {1, func(p *sample.Process) {
-			p.Call("fwrite", "/f", "", inOrder(1<<20, 8, 900*ms)).Call("fwrite > write", "/f", "", inOrder(8, mib, 9*ms))
+			p.Call("fwrite", "/f", "", inOrder(1<<20, 8, 900*ms)).Call("fwrite > write", "/f", "",
+				inOrder(8, mib, 9*ms))
 		}, nil},
 		"one rank reads the metadata for all": {4, func(p *sample.Process) {
 			if p.Call("H5Fopen", "/f", "", profile.Row{Time: 90 * ms}); p.Rank == 0 {
@@ -142,7 +148,8 @@ func TestOneFindingForEachCause(t *testing.T) {
 		"metadata under several calls": {2, func(p *sample.Process) {
 			nested(p, "H5Idec_ref=H5Fclose > MPI_File_write_at", "", inOrder(1063, 100, 9*ms))
 			nested(p, "H5Fcreate > MPI_File_write_at", "", inOrder(1, 96, 20*ms))
-		}, []string{"metadata-writes: H5Fclose made 2,126 independent writes of 100 B on average. The cost also covers the same fault in H5Fcreate"}},
+		}, []string{"metadata-writes: H5Fclose made 2,126 independent writes of 100 B on average. " +
+			"The cost also covers the same fault in H5Fcreate"}},
 	})
 }
 
@@ -152,7 +159,8 @@ func TestVariants(t *testing.T) {
 			nested(p, "H5Fclose > pwrite64", "", inOrder(1000, 100, 9*ms))
 		}, []string{"metadata-writes: H5Pset_page_buffer_size"}},
 		"a large call in small pieces": {1, func(p *sample.Process) {
-			p.Call("H5Dwrite", "/f", "/x", inOrder(1, mib, 9*ms)).Call("H5Dwrite > pwrite64", "/f", "/x", inOrder(1024, kib, 5*ms))
+			p.Call("H5Dwrite", "/f", "/x", inOrder(1, mib, 9*ms)).Call("H5Dwrite > pwrite64", "/f", "/x",
+				inOrder(1024, kib, 5*ms))
 		}, []string{"small-transfers: H5Dwrite made 1,024 small writes"}},
 		"small writes into a cache": {1, func(p *sample.Process) {
 			p.Call("H5Dwrite", "/f", "/x", inOrder(3000, 0, 9*ms))
@@ -167,7 +175,8 @@ func TestVariants(t *testing.T) {
 		}, []string{"amplification: at least 16 times"}},
 		"data sieving in a write": {1, func(p *sample.Process) {
 			p.Call("MPI_File_write", "/f", "", inOrder(1, mib, 90*ms))
-			p.Call("MPI_File_write > pread64", "/f", "", inOrder(16, mib, 40*ms)).Call("MPI_File_write > pwrite64", "/f", "", inOrder(16, mib, 40*ms))
+			p.Call("MPI_File_write > pread64", "/f", "", inOrder(16, mib, 40*ms)).Call("MPI_File_write > pwrite64",
+				"/f", "", inOrder(16, mib, 40*ms))
 		}, []string{"read-modify-write: romio_ds_write"}},
 		"one truncation stalls": {2, func(p *sample.Process) {
 			nested(p, "H5Fclose > MPI_File_set_size", "", profile.Row{Time: 2000 * ms})
@@ -178,7 +187,8 @@ func TestVariants(t *testing.T) {
 		}, []string{"amplification: H5D_FILL_TIME_NEVER"}},
 		"a slow node": {12, func(p *sample.Process) {
 			p.Call("write", fmt.Sprint("/f", p.Rank), "", inOrder(100, mib, (100+int64(p.Rank/8)*5000)*ms))
-		}, []string{"straggler: Rank 8 on n2 moved 100 MiB in 5.10 s, and the median rank 100 MiB in 100 ms. All 4 slow ranks are on that node"}},
+		}, []string{"straggler: Rank 8 on n2 moved 100 MiB in 5.10 s, and the median rank 100 MiB in 100 ms. " +
+			"All 4 slow ranks are on that node"}},
 		"a late node": {8, func(p *sample.Process) {
 			for step := range 4 {
 				row := inOrder(1, mib, 1001*ms)
@@ -189,7 +199,8 @@ func TestVariants(t *testing.T) {
 			}
 		}, []string{"straggler: The ranks on node n1"}},
 		"a failed write, however quick": {1, func(p *sample.Process) {
-			p.Call("write", "/f", "", inOrder(9, 64*mib, 900*ms)).Call("write", "/g", "", profile.Row{Errors: 1, Time: 1000})
+			p.Call("write", "/f", "", inOrder(9, 64*mib, 900*ms)).Call("write", "/g", "",
+				profile.Row{Errors: 1, Time: 1000})
 		}, []string{"failed-writes: 1 of 1 write call failed"}},
 	})
 }

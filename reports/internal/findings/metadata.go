@@ -29,7 +29,8 @@ func metadataWrites(r *run) {
 		"H5Pset_page_buffer_size(fapl, ...). Or create fewer objects, and flush less often."
 	switch {
 	case e.lead.Path.Caller().Layer == profile.LayerNetCDF:
-		advice = "Define all variables and attributes before one enddef, turn filling off with NC_NOFILL, and sync less often."
+		advice = "Define all variables and attributes before one enddef, turn filling off with NC_NOFILL, " +
+			"and sync less often."
 	case e.lead.Path.Layer == profile.LayerMPIIO:
 		advice = "Call H5Pset_coll_metadata_write(fapl, true) on the file access list, so that HDF5 " +
 			"writes its metadata in one collective call."
@@ -85,7 +86,7 @@ func manyAttributes(r *run) {
 	writes := r.gather(func(c *digest.Call) bool {
 		return c.Path.Family == "H5Awrite" && c.Path.OutermostIO() && !digest.IsFolded(c.Object) &&
 			perRank(c.Calls, c) >= attributeCount &&
-			c.SelfTime/c.Calls >= slowAttribute && 2*callsUpTo(c.Latencies[:], profile.LatencyBounds[:], slowAttribute) < c.Calls
+			c.SelfTime/c.Calls >= slowAttribute && !mostlyWithin(c, slowAttribute)
 	})
 	for _, c := range writes.calls {
 		crowded[[2]string{c.File, c.Object}] = true
@@ -104,6 +105,7 @@ func manyAttributes(r *run) {
 		ID: "many-attributes", Title: "An object has thousands of attributes",
 		Text: fmt.Sprintf("%s on this object took %s each. HDF5 probably searches all its attributes for each.",
 			text.Plural(e.lead.Calls, e.lead.Path.Name+" call"), text.Duration(e.lead.Time/e.lead.Calls)),
-		Advice: "Create the file in HDF5's newer format, which indexes attributes: " + format + ". Or store the values in a dataset.",
+		Advice: "Create the file in HDF5's newer format, which indexes attributes: " + format +
+			". Or store the values in a dataset.",
 	})
 }

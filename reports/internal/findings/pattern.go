@@ -56,8 +56,9 @@ var independentAdvice = byLayer{
 
 func independentIO(r *run) {
 	e := r.gather(func(c *digest.Call) bool {
-		return c.Path.Layer == profile.LayerMPIIO && c.Path.IsStorage() && c.Path.IsDataTransfer() && !c.Path.Collective &&
-			c.Spread.Ranks > 1 && r.sharers(c) > 1 && c.BytesKnown() && c.Bytes/r.pieces(c) < largeSize
+		return c.Path.Layer == profile.LayerMPIIO && c.Path.IsStorage() && c.Path.IsDataTransfer() &&
+			!c.Path.Collective && c.Spread.Ranks > 1 && r.sharers(c) > 1 && c.BytesKnown() &&
+			c.Bytes/r.pieces(c) < largeSize
 	})
 	pieces := func(e *evidence) (sum int64) {
 		for _, c := range e.calls {
@@ -115,7 +116,8 @@ func misalignedAccess(r *run) {
 				"and make each rank's part a multiple of that.", size),
 			profile.LayerNetCDF: fmt.Sprintf("Make each rank's part a multiple of %d bytes, and align the variables: "+
 				"nc_set_alignment(%[1]d, %[1]d) in netCDF-4, or the alignments of nc__enddef or ncmpi__enddef.", size),
-			profile.LayerPOSIX: fmt.Sprintf("Pad headers and records so that each write starts at a multiple of %d bytes.", size),
+			profile.LayerPOSIX: fmt.Sprintf("Pad headers and records so that each write starts at a "+
+				"multiple of %d bytes.", size),
 		}.at(e.lead.Path),
 	})
 }

@@ -35,13 +35,17 @@ func singleRank(r *run) {
 		if alone[busiest] < funnelBytes || ratio(alone[busiest], total) < funnelShare || len(r.peers(busiest)) == 0 {
 			continue
 		}
-		e := r.gather(func(c *digest.Call) bool { return moves(c) && c.Spread.Ranks == 1 && c.Spread.MaxRank == busiest })
+		e := r.gather(func(c *digest.Call) bool {
+			return moves(c) && c.Spread.Ranks == 1 && c.Spread.MaxRank == busiest
+		})
 		if r.matters(e) {
 			r.explain(e, Finding{
 				ID: "single-rank-io", Title: fmt.Sprintf("All %ss go through one rank", op),
 				Text: fmt.Sprintf("Rank %s, one of %s, made the %ss for %s of the job's %s.",
-					r.RankName(busiest.RankID), text.Count(len(r.peers(busiest))+1), op, text.Bytes(alone[busiest]), text.Bytes(total)),
-				Advice: fmt.Sprintf("Let each rank %s its own part, with MPI_File_%[1]s_at_all or with parallel HDF5 (H5Pset_fapl_mpio).", op),
+					r.RankName(busiest.RankID), text.Count(len(r.peers(busiest))+1), op, text.Bytes(alone[busiest]),
+					text.Bytes(total)),
+				Advice: fmt.Sprintf("Let each rank %s its own part, "+
+					"with MPI_File_%[1]s_at_all or with parallel HDF5 (H5Pset_fapl_mpio).", op),
 			})
 			return
 		}
@@ -85,7 +89,8 @@ func slowRanks(r *run) {
 	}
 	e := r.weigh(
 		func(c *digest.Call) bool {
-			return c.Path.IsIndependent() && c.Spread.MaxRank.Host == slowest.Host && slices.Contains(slow, c.Spread.MaxRank)
+			return c.Path.IsIndependent() && c.Spread.MaxRank.Host == slowest.Host &&
+				slices.Contains(slow, c.Spread.MaxRank)
 		},
 		func(c *digest.Call) int64 { return c.Spread.Max })
 	// Where another finding explains most of that time, it is the cause.
@@ -102,16 +107,20 @@ func (r *run) describeSlow(slowest *digest.Rank, slow []*digest.Rank, usual int6
 	usualBytes := r.median(slowest, moved)
 	f := Finding{
 		ID: "straggler", Title: "One rank's I/O takes far longer",
-		Text: fmt.Sprintf("Rank %s on %s moved %s in %s, and the median rank %s in %s.", r.RankName(slowest.RankID), slowest.Host,
-			text.Bytes(moved(slowest)), text.Duration(slowest.Independent), text.Bytes(usualBytes), text.Duration(usual)),
-		Advice: "Check that node's network and free memory, and the storage target that holds the file (on Lustre, lfs getstripe).",
+		Text: fmt.Sprintf("Rank %s on %s moved %s in %s, and the median rank %s in %s.",
+			r.RankName(slowest.RankID), slowest.Host,
+			text.Bytes(moved(slowest)), text.Duration(slowest.Independent), text.Bytes(usualBytes),
+			text.Duration(usual)),
+		Advice: "Check that node's network and free memory, and the storage target that holds the file (on " +
+			"Lustre, lfs getstripe).",
 	}
 	if moved(slowest) >= unevenFactor*usualBytes {
 		f.Advice = "Divide the data evenly among the ranks, or use collective calls, which share out the work."
 	}
 	switch {
 	case len(slow) == 1:
-	case len(r.Hosts) > 1 && !slices.ContainsFunc(slow, func(rank *digest.Rank) bool { return rank.Host != slowest.Host }):
+	case len(r.Hosts) > 1 &&
+		!slices.ContainsFunc(slow, func(rank *digest.Rank) bool { return rank.Host != slowest.Host }):
 		f.Title = "One node's I/O takes far longer"
 		f.Text += fmt.Sprintf(" All %s slow ranks are on that node.", text.Count(len(slow)))
 	default:

@@ -114,7 +114,8 @@ func (r *run) call(path *digest.Path, c *digest.Call) *digest.Call {
 
 // worksForOthers is true if the system calls inside c may have moved the data of ranks that are not in the digest.
 func (r *run) worksForOthers(c *digest.Call) bool {
-	return !r.allRanks && r.within(c, func(p *digest.Path) bool { return isSystemCall(p) && p.InCollective() }).Calls > 0
+	carries := func(p *digest.Path) bool { return isSystemCall(p) && p.InCollective() }
+	return !r.allRanks && r.within(c, carries).Calls > 0
 }
 
 // isPython is true if the rank that spent longest in a call is a Python program.

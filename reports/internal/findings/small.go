@@ -25,7 +25,8 @@ const (
 func smallTransfers(r *run) {
 	isSmall := func(c *digest.Call) bool { return smallCalls(c) > 0 }
 	e := r.weigh(func(c *digest.Call) bool {
-		return isSmall(c) && r.around(c, isSmall) == nil && (isOwnTransfer(c.Path) || !r.isSharedPiece(c)) && !r.isWholeFile(c)
+		return isSmall(c) && r.around(c, isSmall) == nil && (isOwnTransfer(c.Path) || !r.isSharedPiece(c)) &&
+			!r.isWholeFile(c)
 	}, smallTime)
 	count := func(e *evidence) (small int64) {
 		for _, c := range e.calls {
@@ -43,13 +44,16 @@ func smallTransfers(r *run) {
 	evidence := fmt.Sprintf("%s made %s.", m.caller(), m.transfers("small "))
 	switch lead := m.lead; {
 	case lead.Path.IsLibrary() && 2*r.within(lead, (*digest.Path).IsStorage).Calls < lead.Calls:
-		evidence = fmt.Sprintf("%s was called %s times, mostly for pieces that went no further than the library's cache.",
+		evidence = fmt.Sprintf("%s was called %s times, mostly for pieces that went no further than "+
+			"the library's cache.",
 			lead.Path.Label(), text.Count(m.Calls))
 	case count(m) < m.Calls:
 		evidence = fmt.Sprintf("%s made %s, of which %s moved under %s.",
 			m.caller(), text.Plural(m.Calls, lead.Path.Op), text.Count(count(m)), text.Bytes(smallSize))
 	}
-	r.explain(e, Finding{ID: "small-transfers", Title: "Data moves in small pieces", Text: evidence, Advice: r.smallAdvice(m)})
+	r.explain(e, Finding{
+		ID: "small-transfers", Title: "Data moves in small pieces", Text: evidence, Advice: r.smallAdvice(m),
+	})
 }
 
 // isBuffered is true for system calls that go through a file in steps of a library's buffer. The last one is shorter.
@@ -68,7 +72,8 @@ func (r *run) smallAdvice(m *evidence) string {
 	layer, size := lead.Path.Caller().Layer, meanSize(&lead.Counters)
 	own := r.around(lead, func(c *digest.Call) bool { return isOwnTransfer(c.Path) })
 	switch {
-	case own != nil && layer != profile.LayerStdio && meanSize(&own.Counters) >= smallSize && lead.Calls >= splitFactor*own.Calls:
+	case own != nil && layer != profile.LayerStdio && meanSize(&own.Counters) >= smallSize &&
+		lead.Calls >= splitFactor*own.Calls:
 		return r.piecesAdvice(lead, own)
 	case lead.Object != "" && perRank(lead.Calls, lead) < splitFactor:
 		return "Each dataset is moved in one small piece. Store many of them together in one dataset."
@@ -76,10 +81,11 @@ func (r *run) smallAdvice(m *evidence) string {
 		return "Collect the values and pass 1 MiB or more to each " + m.caller() +
 			", with H5Pset_dxpl_mpio(dxpl, H5FD_MPIO_COLLECTIVE) if all ranks take part."
 	case strings.HasPrefix(m.caller(), "ncmpi_"):
-		return "Move 1 MiB or more in each call, or post the pieces with ncmpi_iput_vara or ncmpi_iget_vara and finish " +
-			"them with one ncmpi_wait_all."
+		return "Move 1 MiB or more in each call, or post the pieces with ncmpi_iput_vara or " +
+			"ncmpi_iget_vara and finish them with one ncmpi_wait_all."
 	case lead.Path.Caller().IsLibrary():
-		return "Collect the values in an array, and pass 1 MiB or more at once. If the dataset has chunks, pass whole ones."
+		return "Collect the values in an array, and pass 1 MiB or more at once. " +
+			"If the dataset has chunks, pass whole ones."
 	case layer == profile.LayerMPIIO:
 		return "Move 1 MiB or more in each call: describe the pieces with MPI_File_set_view, and use one " +
 			"MPI_File_" + lead.Path.Op + "_all."
@@ -92,8 +98,9 @@ func (r *run) smallAdvice(m *evidence) string {
 		buffer = "open(name, mode, buffering=1 << 20)"
 	}
 	if lead.Path.Op == profile.OpWrite && size < streamBuffer*9/10 {
-		return "Each record is written by itself. If the loop flushes (fflush in C, flush in Fortran or Python), take " +
-			"that out. Otherwise collect 1 MiB or more for each write: " + buffer + "."
+		return "Each record is written by itself. If the loop flushes (fflush in C, " +
+			"flush in Fortran or Python), take that out. Otherwise collect 1 MiB or more for each " +
+			"write: " + buffer + "."
 	}
 	return "Move 1 MiB or more in each call: " + buffer + "."
 }
@@ -102,24 +109,27 @@ func (r *run) smallAdvice(m *evidence) string {
 func (r *run) piecesAdvice(pieces, own *digest.Call) string {
 	switch {
 	case own.Path.Layer == profile.LayerMPIIO:
-		return "The view cuts each call into short runs. Lay the file out so that they are longer, or use collective calls."
+		return "The view cuts each call into short runs. Lay the file out so that they are longer, " +
+			"or use collective calls."
 	case r.isClassic(own) && 2*pieces.Consecutive < pieces.Calls:
 		return "The values lie scattered over the file, as the variables with an unlimited dimension are stored " +
-			"interleaved. Give the dimension a fixed length, or convert the file with nccopy -u. A larger buffer would " +
-			"only move more."
+			"interleaved. Give the dimension a fixed length, or convert the file with nccopy -u. " +
+			"A larger buffer would only move more."
 	case r.isClassic(own):
 		return "Pass a buffer size of 1 MiB or more to nc__create or nc__open."
 	}
+	cache := cacheAdvice(own, min(meanSize(&own.Counters), 64*mib))
 	return "HDF5 moves each run of neighbouring values by itself unless it can cache the chunk. For chunks that " +
-		"exceed the cache, enlarge it: " + cacheAdvice(own, min(meanSize(&own.Counters), 64*mib)) + ". For tiny chunks, " +
-		"choose larger ones. For a contiguous dataset, select whole rows."
+		"exceed the cache, enlarge it: " + cache + ". For tiny chunks, choose larger ones. For a contiguous " +
+		"dataset, select whole rows."
 }
 
 // frequentFlushes finds streams that are flushed after every small record.
 func frequentFlushes(r *run) {
 	e := r.gather(func(c *digest.Call) bool {
 		writes := r.within(c, isSystemWrite)
-		return c.Path.Family == "fflush" && c.Path.OutermostIO() && writes.Calls >= manySmall && meanSize(&writes) < smallSize
+		return c.Path.Family == "fflush" && c.Path.OutermostIO() && writes.Calls >= manySmall &&
+			meanSize(&writes) < smallSize
 	})
 	if !r.matters(e) {
 		return
@@ -127,7 +137,8 @@ func frequentFlushes(r *run) {
 	m := e.focus(byStake)
 	r.explain(e, Finding{
 		ID: "small-transfers", Title: "A stream is flushed after every record",
-		Text:   fmt.Sprintf("%s wrote %s each on average.", m.called(), text.Bytes(r.withinAll(m, isSystemWrite).Bytes/m.Calls)),
+		Text: fmt.Sprintf("%s wrote %s each on average.",
+			m.called(), text.Bytes(r.withinAll(m, isSystemWrite).Bytes/m.Calls)),
 		Advice: "Take fflush out of the loop. The stream is flushed when its buffer is full, and when it is closed.",
 	})
 }
@@ -156,7 +167,7 @@ func smallCalls(c *digest.Call) int64 {
 	case !c.BytesKnown() && c.Asked == 0 && !(p.IsLibrary() && p.Op == profile.OpWrite):
 		return 0
 	// A library call has the bytes that left its cache and filters. A slow one may have been large.
-	case p.IsLibrary() && (size >= smallSize || 2*callsUpTo(c.Latencies[:], profile.LatencyBounds[:], quickCall) < c.Calls):
+	case p.IsLibrary() && (size >= smallSize || !mostlyWithin(c, quickCall)):
 		return 0
 	case size < smallSize:
 		return c.Calls
@@ -187,4 +198,9 @@ func callsUpTo(slots, bounds []int64, limit int64) (calls int64) {
 		}
 	}
 	return calls
+}
+
+// mostlyWithin is true if half of the calls are known to have taken at most so long.
+func mostlyWithin(c *digest.Call, time int64) bool {
+	return 2*callsUpTo(c.Latencies[:], profile.LatencyBounds[:], time) >= c.Calls
 }

@@ -34,7 +34,8 @@ func syncTime(r *run) {
 	if r.matters(e) {
 		r.report(e, Finding{
 			ID: "sync-time", Title: "Time goes to syncing", Text: timesCalled(e),
-			Advice: fmt.Sprintf("Call %s only where the data must survive a crash, such as once at the end of a checkpoint.",
+			Advice: fmt.Sprintf("Call %s only where the data must survive a crash, "+
+				"such as once at the end of a checkpoint.",
 				e.caller()),
 		})
 	}
@@ -71,5 +72,6 @@ func (r *run) stalls(c *digest.Call) bool {
 
 func timesCalled(e *evidence) string {
 	m := e.focus(byStake)
-	return fmt.Sprintf("%s took %s on average, and %s at most.", m.called(), text.Duration(m.Time/m.Calls), text.Duration(m.Slowest))
+	return fmt.Sprintf("%s took %s on average, and %s at most.",
+		m.called(), text.Duration(m.Time/m.Calls), text.Duration(m.Slowest))
 }

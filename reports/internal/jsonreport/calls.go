@@ -80,7 +80,8 @@ func callOf(process rows.Process, row *rows.Row) call {
 		Estimated:  row.Estimated, Untimed: row.Untimed,
 		PID: process.PID, Layer: row.Function.Layer, Family: row.Function.Family, Operation: row.Function.Op,
 		storage:        storage{row.File.Mount, row.File.FSType},
-		SlowestSeconds: text.Seconds(row.Slowest), FirstSeconds: text.Seconds(row.First), LastSeconds: text.Seconds(row.Last),
+		SlowestSeconds: text.Seconds(row.Slowest), FirstSeconds: text.Seconds(row.First),
+		LastSeconds:   text.Seconds(row.Last),
 		SizeHistogram: row.Sizes[:], LatencyHistogram: row.Latencies[:],
 		offsets: orNull(row.HasOffsets(), offsets{row.Sequential, row.Consecutive, row.Aligned}),
 	}

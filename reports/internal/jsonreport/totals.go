@@ -110,7 +110,8 @@ type file struct {
 }
 
 func fileOf(f *digest.File) file {
-	return file{text.Valid(f.Name), f.FoldedFiles, storage{text.Valid(f.Mount), text.Valid(f.FSType)}, usageOf(&f.Usage)}
+	return file{text.Valid(f.Name), f.FoldedFiles, storage{text.Valid(f.Mount), text.Valid(f.FSType)},
+		usageOf(&f.Usage)}
 }
 
 type dataset struct {
@@ -154,7 +155,8 @@ func overheadOf(d *digest.Digest) overhead {
 	for _, path := range d.Paths {
 		if path.Distorted() {
 			names := each(path.Names(), text.Valid)
-			o.Distorted = append(o.Distorted, distortion{names, text.Seconds(path.Time), text.Seconds(path.InnerOverhead)})
+			o.Distorted = append(o.Distorted,
+				distortion{names, text.Seconds(path.Time), text.Seconds(path.InnerOverhead)})
 		}
 	}
 	return o
@@ -192,7 +194,8 @@ func messagesOf(m *digest.Messages) messages {
 	return messages{
 		SentBytes: orNull(sized, m.Bytes), MinBytes: orNull(sized, m.Smallest), MaxBytes: orNull(sized, m.Largest),
 		Messages: m.Count, UnknownSizes: m.UnknownSizes,
-		FirstSeconds: orNull(m.Count > 0, text.Seconds(m.First)), LastSeconds: orNull(m.Count > 0, text.Seconds(m.Last)),
+		FirstSeconds: orNull(m.Count > 0, text.Seconds(m.First)),
+		LastSeconds:  orNull(m.Count > 0, text.Seconds(m.Last)),
 		Sizes: each(m.Sizes, func(slot digest.SizeSlot) sizeSlot {
 			return sizeSlot{slot.Min, orNull(slot.Max >= 0, slot.Max), slot.Count}
 		}),

@@ -38,7 +38,8 @@ func totals(p *page.Page) string {
 	}
 	table := text.Table{}
 	total := "total"
-	if slices.ContainsFunc(p.Paths, func(path *digest.Path) bool { return path.Estimated && path.Layer == profile.LayerMPI }) {
+	estimated := func(path *digest.Path) bool { return path.Estimated && path.Layer == profile.LayerMPI }
+	if slices.ContainsFunc(p.Paths, estimated) {
 		total = "estimated"
 	}
 	table.Add("Point-to-point", total)
@@ -132,7 +133,8 @@ func hosts(p *page.Page) string {
 	lines := []string{p.Style.Bold("Ranks by host") + "\n"}
 	for _, host := range p.Hosts {
 		name := text.Head(host.Name, width)
-		lines = append(lines, text.Wrap("  "+name+strings.Repeat(" ", width-text.Width(name)+2), p.RankNames(host.Ranks)))
+		lines = append(lines, text.Wrap("  "+name+strings.Repeat(" ", width-text.Width(name)+2),
+			p.RankNames(host.Ranks)))
 	}
 	return strings.Join(lines, "")
 }

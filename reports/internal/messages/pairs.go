@@ -32,7 +32,9 @@ func addPairs(p *page.Page) {
 		}
 		slices.Sort(receivers)
 		if receivers = slices.Compact(receivers); len(receivers) <= mostReceivers && len(job) <= mostPairs {
-			counts := matrix(p, "Messages", job, receivers, func(pair digest.Pair) string { return text.Count(pair.Messages) })
+			counts := matrix(p, "Messages", job, receivers, func(pair digest.Pair) string {
+				return text.Count(pair.Messages)
+			})
 			if sizes := matrix(p, "Bytes", job, receivers, size); counts.Fits() && sizes.Fits() {
 				p.Section(counts.Render(p.Style))
 				p.Section(sizes.Render(p.Style))
@@ -60,7 +62,8 @@ func receiver(rank int) string {
 	return strconv.Itoa(rank)
 }
 
-func matrix(p *page.Page, title string, pairs []digest.Pair, receivers []int, cell func(digest.Pair) string) *text.Table {
+func matrix(p *page.Page, title string, pairs []digest.Pair, receivers []int,
+	cell func(digest.Pair) string) *text.Table {
 	var heading []string
 	for _, rank := range receivers {
 		heading = append(heading, "to "+receiver(rank))
@@ -80,7 +83,8 @@ func matrix(p *page.Page, title string, pairs []digest.Pair, receivers []int, ce
 func list(p *page.Page, pairs []digest.Pair) string {
 	var rest string
 	if len(pairs) > mostPairs {
-		rest = page.Paragraph("These are the largest of %s pairs, which --format json lists in full.", text.Count(len(pairs)))
+		rest = page.Paragraph("These are the largest of %s pairs, which --format json lists in full.",
+			text.Count(len(pairs)))
 		pairs = slices.Clone(pairs)
 		slices.SortStableFunc(pairs, func(a, b digest.Pair) int { return cmp.Compare(b.Bytes, a.Bytes) })
 		pairs = pairs[:mostPairs]
@@ -88,7 +92,8 @@ func list(p *page.Page, pairs []digest.Pair) string {
 	table := text.Table{}
 	table.Add("Sender and receiver", "messages", "bytes")
 	for _, pair := range pairs {
-		table.Add(fmt.Sprintf("  %s to %s", p.RankName(pair.From.RankID), receiver(pair.To)), text.Count(pair.Messages), size(pair))
+		table.Add(fmt.Sprintf("  %s to %s", p.RankName(pair.From.RankID), receiver(pair.To)), text.Count(pair.Messages),
+			size(pair))
 	}
 	return table.Render(p.Style) + rest
 }

@@ -48,7 +48,8 @@ func (p *Page) Cost() string {
 		return overhead + "not estimated."
 	}
 	overhead += fmt.Sprintf("about %s per rank, %s of the wall time.",
-		text.Duration(p.Total.Overhead/int64(len(p.Ranks))), text.Percent(min(p.Total.Overhead, p.Total.Wall), p.Total.Wall))
+		text.Duration(p.Total.Overhead/int64(len(p.Ranks))),
+		text.Percent(min(p.Total.Overhead, p.Total.Wall), p.Total.Wall))
 	if slices.Contains(p.Engines, digest.EngineBPF) && float64(p.Total.Overhead) > noticeable*float64(p.Total.Wall) {
 		overhead += " Trace with --engine inprocess to lower it."
 	}

@@ -43,7 +43,10 @@ func (r *Resolver) job(id string) *job {
 		r.jobs = map[string]*job{}
 	}
 	if r.jobs[id] == nil {
-		r.jobs[id] = &job{ranks: map[int]*rank{}, holders: map[holding][]int{}, made: map[making]*members{}, distinct: map[string]*members{}}
+		r.jobs[id] = &job{
+			ranks: map[int]*rank{}, holders: map[holding][]int{}, made: map[making]*members{},
+			distinct: map[string]*members{},
+		}
 	}
 	return r.jobs[id]
 }
@@ -128,7 +131,8 @@ func (j *job) add(process *profile.Process, host string) {
 		}
 		recipe.Numbers = slices.Clone(recipe.Numbers)
 		me.recipes[recipe.ID] = append(me.recipes[recipe.ID], recipe)
-		if len(me.recipes[recipe.ID]) == 1 && (recipe.Kind == profile.GroupSplit || recipe.Kind == profile.GroupNodeSplit) {
+		if len(me.recipes[recipe.ID]) == 1 &&
+			(recipe.Kind == profile.GroupSplit || recipe.Kind == profile.GroupNodeSplit) {
 			key := holdingOf(recipe, me)
 			j.holders[key] = append(j.holders[key], process.Rank)
 		}

@@ -73,7 +73,8 @@ func TestMembers(t *testing.T) {
 		{"split with a rank missing", partial, 7, 11, nil},
 		{"subgrid with a rank missing", partial, 5, 41, []int{4, 5, 10, 11}},
 	} {
-		if got := c.resolver.Members(&profile.Process{Job: sample.Job, Rank: c.rank}, c.group); !slices.Equal(got, c.want) {
+		if got := c.resolver.Members(&profile.Process{Job: sample.Job, Rank: c.rank}, c.group); !slices.Equal(got,
+			c.want) {
 			t.Errorf("%s: got %v, want %v", c.name, got, c.want)
 		}
 	}
@@ -109,7 +110,8 @@ func TestOverlappingParents(t *testing.T) {
 			t.Errorf("rank %d: got %v, want %v", rank, got, want)
 		}
 	}
-	first, same, other := resolver.Number(process(0), 10), resolver.Number(process(3), 13), resolver.Number(process(3), 113)
+	first, same, other := resolver.Number(process(0), 10), resolver.Number(process(3), 13),
+		resolver.Number(process(3), 113)
 	if first == 0 || first != same || first == other {
 		t.Errorf("equal groups have the numbers %d and %d, and another has %d", first, same, other)
 	}

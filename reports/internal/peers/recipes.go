@@ -161,7 +161,10 @@ func (j *job) newMembers(ranks []int, sizes []int32) *members {
 	if known := j.distinct[string(key)]; known != nil {
 		return known
 	}
-	m := &members{number: uint32(len(j.distinct) + 1), ranks: ranks, position: make(map[int]int, len(ranks)), sizes: sizes, whole: true}
+	m := &members{
+		number: uint32(len(j.distinct) + 1), ranks: ranks, position: make(map[int]int, len(ranks)), sizes: sizes,
+		whole: true,
+	}
 	for i, rank := range ranks {
 		m.position[rank] = i
 		m.whole = m.whole && j.ranks[rank] != nil

@@ -111,7 +111,8 @@ func (w *partWriter) thread(event *profile.Event) *track {
 		tid, name = w.uniqueID(int64(event.TID)), "thread"
 	}
 	thread := newTrack(w.nextTrack())
-	w.describe(thread.id, message{}.nested(trackThread, message{}.number(threadPID, pid).number(threadTID, tid).text(threadName, name)))
+	w.describe(thread.id, message{}.nested(trackThread,
+		message{}.number(threadPID, pid).number(threadTID, tid).text(threadName, name)))
 	w.threads[key], w.order = thread, append(w.order, thread)
 	return thread
 }

@@ -72,7 +72,8 @@ func (t *trace) writeNotes() {
 	notesTrack := newTrack(t.nextTrack())
 	t.describe(notesTrack.id, message{}.text(trackName, name))
 	for _, note := range notes {
-		notesTrack.add(t.stream, 0, t.digest.Start, t.digest.Duration, message{}.number(eventName, t.intern(internedEventNames, note)))
+		notesTrack.add(t.stream, 0, t.digest.Start, t.digest.Duration,
+			message{}.number(eventName, t.intern(internedEventNames, note)))
 	}
 }
 

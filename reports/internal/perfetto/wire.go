@@ -100,7 +100,8 @@ func (s *stream) describe(track int64, descriptor message) {
 }
 
 func (s *stream) event(moment int64, event message) {
-	s.write(s.packet[:0].number(packetTimestamp, moment).nested(packetTrackEvent, event).number(packetSequenceFlags, needsState))
+	packet := s.packet[:0].number(packetTimestamp, moment).nested(packetTrackEvent, event)
+	s.write(packet.number(packetSequenceFlags, needsState))
 }
 
 // intern returns the number that stands for a text, and defines it on first use.
@@ -110,7 +111,8 @@ func (s *stream) intern(table protowire.Number, text string) int64 {
 		id = int64(len(s.interned) + 1)
 		s.interned[internKey{table, text}] = id
 		entry := message{}.number(internedID, id).text(internedText, text)
-		s.write(s.packet[:0].nested(packetInternedData, message{}.nested(table, entry)).number(packetSequenceFlags, needsState))
+		packet := s.packet[:0].nested(packetInternedData, message{}.nested(table, entry))
+		s.write(packet.number(packetSequenceFlags, needsState))
 	}
 	return id
 }

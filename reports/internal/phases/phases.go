@@ -52,7 +52,9 @@ func (r *report) addPhases() {
 		return max(span.End-span.Start-rank.Regions, 0)
 	})
 	if finalized {
-		r.addPhase("MPI_Finalize", finalize, func(rank *digest.Rank) int64 { return rank.Finalize.End - rank.Finalize.Start })
+		r.addPhase("MPI_Finalize", finalize, func(rank *digest.Rank) int64 {
+			return rank.Finalize.End - rank.Finalize.Start
+		})
 		r.addPhase("exit", exit, func(rank *digest.Rank) int64 {
 			if rank.Finalize == (profile.Span{}) {
 				return 0
@@ -62,7 +64,8 @@ func (r *report) addPhases() {
 	}
 	r.addRow("total", "", r.OverRanks(func(rank *digest.Rank) int64 { return rank.Wall }))
 	if r.OverheadKnown() {
-		r.addRow("tracing overhead (estimated)", "", r.OverRanks(func(rank *digest.Rank) int64 { return rank.Overhead }))
+		r.addRow("tracing overhead (estimated)", "",
+			r.OverRanks(func(rank *digest.Rank) int64 { return rank.Overhead }))
 	} else {
 		r.table.Add("tracing overhead (not estimated)")
 	}
@@ -70,7 +73,9 @@ func (r *report) addPhases() {
 
 // regions lists the outermost regions in the order in which they began.
 func (r *report) regions() []*digest.Path {
-	regions := slices.DeleteFunc(slices.Clone(r.roots), func(path *digest.Path) bool { return path.Layer != profile.LayerRegion })
+	regions := slices.DeleteFunc(slices.Clone(r.roots), func(path *digest.Path) bool {
+		return path.Layer != profile.LayerRegion
+	})
 	slices.SortStableFunc(regions, func(a, b *digest.Path) int { return cmp.Compare(a.First, b.First) })
 	return regions
 }
@@ -85,7 +90,8 @@ func (r *report) hint() string {
 func (r *report) addPhase(name string, phase int32, time func(*digest.Rank) int64) {
 	spread := r.OverRanks(time)
 	r.addRow(name, "", spread)
-	if i := slices.IndexFunc(r.roots, func(root *digest.Path) bool { return root.Function == phaseFunction(phase) }); i >= 0 {
+	isPhase := func(root *digest.Path) bool { return root.Function == phaseFunction(phase) }
+	if i := slices.IndexFunc(r.roots, isPhase); i >= 0 {
 		r.addInside(r.roots[i], "  ", spread.Sum)
 	}
 }
@@ -139,12 +145,14 @@ func (r *report) addInside(outer *digest.Path, indent string, whole int64) {
 	if len(folded) == 1 {
 		r.addCall(folded[0], indent)
 	} else if len(folded) > 1 {
-		r.table.Add(indent+"("+text.Count(len(folded))+" other functions)", page.Calls(&rest), text.Duration(rest.Time/int64(len(r.Ranks))))
+		r.table.Add(indent+"("+text.Count(len(folded))+" other functions)",
+			page.Calls(&rest), text.Duration(rest.Time/int64(len(r.Ranks))))
 	}
 	r.addRow(indent+"subtotal", page.Calls(&sum.Counters), sum.Spread)
 }
 
 func (r *report) addRow(name, calls string, spread digest.Spread) {
 	spread = spread.Over(len(r.Ranks))
-	r.table.Add(name, calls, text.Duration(spread.Mean()), text.Duration(spread.Min), text.Duration(spread.Max), r.Slowest(spread))
+	r.table.Add(name, calls, text.Duration(spread.Mean()), text.Duration(spread.Min), text.Duration(spread.Max),
+		r.Slowest(spread))
 }

@@ -72,7 +72,8 @@ func (b byPhase) sort(part *profile.Part) *profile.Part {
 			}
 			add(path, row)
 			parent := s.to.Paths[path].Parent
-			if parent != profile.NoPath && slices.Contains([]string{layer, profile.LayerRegion}, s.function(parent).Layer) {
+			if parent != profile.NoPath &&
+				slices.Contains([]string{layer, profile.LayerRegion}, s.function(parent).Layer) {
 				add(s.add(parent, subtotal), row)
 			}
 		}

@@ -65,7 +65,9 @@ func newBuilder(d *digest.Digest) *builder {
 		Comments: []string{"Command: " + text.Safe(text.Command(d.Command))},
 	}
 	out.Comments = append(out.Comments, export.Caveats(d)...)
-	return &builder{Profile: out, digest: d, stacks: map[*digest.Path][]*pprof.Location{}, locations: map[string]*pprof.Location{}}
+	return &builder{
+		Profile: out, digest: d, stacks: map[*digest.Path][]*pprof.Location{}, locations: map[string]*pprof.Location{},
+	}
 }
 
 func (b *builder) addRow(row *digest.Row) {

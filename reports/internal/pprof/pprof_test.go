@@ -40,17 +40,21 @@ func TestGoToolPprofAddsUp(t *testing.T) {
 		t.Fatal(err)
 	}
 	for flags, wants := range map[string][]string{
-		"-top": {"of 23ms total", `4ms \S+ \S+ 20ms \S+ H5Dwrite`, `11ms \S+ \S+ 16ms \S+ MPI_File_write_at_all`, "Incomplete: .*estimated"},
+		"-top": {"of 23ms total",
+			`4ms \S+ \S+ 20ms \S+ H5Dwrite`, `11ms \S+ \S+ 16ms \S+ MPI_File_write_at_all`, "Incomplete: .*estimated"},
 
-		"-top -sample_index=bytes":                  {"of 250B total", `0 \S+ \S+ 200B \S+ H5Dwrite`, `30B \S+ \S+ 30B \S+ MPI_File_read`},
+		"-top -sample_index=bytes": {"of 250B total",
+			`0 \S+ \S+ 200B \S+ H5Dwrite`, `30B \S+ \S+ 30B \S+ MPI_File_read`},
 		"-top -sample_index=bytes -tagfocus=rank=0": {"accounting for 100B,"},
 		"-top -sample_index=sent":                   {"of 7B total"},
 		"-top -sample_index=calls -tagfocus=rank=0": {"accounting for 6,", `2 \S+ \S+ 6 \S+ H5Dwrite`},
 		"-top -tagfocus=rank=1:9":                   {"accounting for 11ms,"},
-		"-tags":                                     {`rank: Total 21ms`, `2ms \( ?\S+\): /staged`, regexp.QuoteMeta(`/object\n\x1b[2J\xff`), `20ms \(\S+\): /c.h5`, `1ms \( ?\S+\): estimated`},
+		"-tags": {`rank: Total 21ms`, `2ms \( ?\S+\): /staged`,
+			regexp.QuoteMeta(`/object\n\x1b[2J\xff`), `20ms \(\S+\): /c.h5`, `1ms \( ?\S+\): estimated`},
 	} {
 		// This is `go tool pprof`, built without compiling the standard library again.
-		output, err := exec.Command("go", append(append([]string{"run", "cmd/pprof"}, strings.Fields(flags)...), path)...).CombinedOutput()
+		output, err := exec.Command("go",
+			append(append([]string{"run", "cmd/pprof"}, strings.Fields(flags)...), path)...).CombinedOutput()
 		if err != nil || bytes.Contains(output, []byte("binary")) {
 			t.Fatalf("pprof %s: %v\n%s", flags, err, output)
 		}

@@ -66,7 +66,8 @@ func compare(a, b Process) int {
 	if (a.Rank == profile.NoRank) != (b.Rank == profile.NoRank) {
 		return cmp.Compare(b.Rank, a.Rank)
 	}
-	return cmp.Or(cmp.Compare(a.Job, b.Job), cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Start, b.Start), cmp.Compare(a.PID, b.PID))
+	return cmp.Or(cmp.Compare(a.Job, b.Job), cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Start, b.Start),
+		cmp.Compare(a.PID, b.PID))
 }
 
 func resolve(part *profile.Part) *tables {
@@ -101,7 +102,8 @@ func (p Process) Calls() iter.Seq[Row] {
 		}
 		slices.SortStableFunc(sorted, func(a, b *profile.Row) int {
 			return cmp.Or(slices.Compare(t.paths[a.Path], t.paths[b.Path]),
-				cmp.Compare(t.files[a.File].Name, t.files[b.File].Name), cmp.Compare(t.objects[a.Object], t.objects[b.Object]))
+				cmp.Compare(t.files[a.File].Name, t.files[b.File].Name),
+				cmp.Compare(t.objects[a.Object], t.objects[b.Object]))
 		})
 		visit := func(row *profile.Row) bool {
 			counters := digest.CountersOf(t.part, row, p.Shift)
@@ -119,5 +121,6 @@ func (p Process) Calls() iter.Seq[Row] {
 
 // HasOffsets is true where Sequential, Consecutive and Aligned were counted.
 func (r *Row) HasOffsets() bool {
-	return r.Function.Layer == profile.LayerPOSIX && (r.Function.Op == profile.OpRead || r.Function.Op == profile.OpWrite)
+	return r.Function.Layer == profile.LayerPOSIX &&
+		(r.Function.Op == profile.OpRead || r.Function.Op == profile.OpWrite)
 }

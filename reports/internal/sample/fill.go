@@ -33,7 +33,8 @@ func (p *Process) build() profile.Process {
 
 func (p *Process) timeInside(row *profile.Row) (time int64) {
 	for _, inner := range p.Rows {
-		if p.part.Paths[inner.Path].Parent == row.Path && (row.File == 0 || inner.File == row.File) && (row.Object == 0 || inner.Object == row.Object) {
+		if p.part.Paths[inner.Path].Parent == row.Path && (row.File == 0 || inner.File == row.File) &&
+			(row.Object == 0 || inner.Object == row.Object) {
 			time += inner.Time
 		}
 	}
@@ -41,7 +42,8 @@ func (p *Process) timeInside(row *profile.Row) (time int64) {
 }
 
 func (p *Part) onlyRegions(path int32) bool {
-	return path == profile.NoPath || p.Functions[p.Paths[path].Function].Layer == profile.LayerRegion && p.onlyRegions(p.Paths[path].Parent)
+	return path == profile.NoPath ||
+		p.Functions[p.Paths[path].Function].Layer == profile.LayerRegion && p.onlyRegions(p.Paths[path].Parent)
 }
 
 func fill(row *profile.Row, function profile.Function, inside int64) {
@@ -64,7 +66,8 @@ func fill(row *profile.Row, function profile.Function, inside int64) {
 var ops = [][2]string{
 	{"write", profile.OpWrite}, {"_put", profile.OpWrite}, {"read", profile.OpRead}, {"_get", profile.OpRead},
 	{"create", profile.OpCreate}, {"open", profile.OpOpen}, {"close", profile.OpClose}, {"sync", profile.OpSync},
-	{"flush", profile.OpSync}, {"truncate", profile.OpTruncate}, {"set_size", profile.OpTruncate}, {"seek", profile.OpSeek},
+	{"flush", profile.OpSync}, {"truncate", profile.OpTruncate}, {"set_size", profile.OpTruncate},
+	{"seek", profile.OpSeek},
 	{"stat", profile.OpStat}, {"unlink", profile.OpDelete}, {"wait", profile.OpWait}, {"mpi_init", profile.OpInit},
 	{"finalize", profile.OpFinalize}, {"send", profile.OpSend}, {"recv", profile.OpReceive},
 }
@@ -77,7 +80,8 @@ func Function(spec string) profile.Function {
 	}
 	name, family, _ := strings.Cut(spec, "=")
 	f := profile.Function{Name: name, Family: cmp.Or(family, name), Layer: profile.LayerPOSIX, Op: profile.OpOther}
-	if i := slices.IndexFunc(ops, func(op [2]string) bool { return strings.Contains(strings.ToLower(f.Family), op[0]) }); i >= 0 {
+	inName := func(op [2]string) bool { return strings.Contains(strings.ToLower(f.Family), op[0]) }
+	if i := slices.IndexFunc(ops, inName); i >= 0 {
 		f.Op = ops[i][1]
 	}
 	switch {

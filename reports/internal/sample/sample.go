@@ -67,7 +67,9 @@ func (p *Part) Process(job string, rank int) *Process {
 func (p *Part) Path(path string) int32 {
 	parent := int32(profile.NoPath)
 	for name := range strings.SplitSeq(path, ">") {
-		parent = intern(&p.Paths, profile.Path{Parent: parent, Function: intern(&p.Functions, Function(strings.TrimSpace(name)))})
+		parent = intern(&p.Paths, profile.Path{
+			Parent: parent, Function: intern(&p.Functions, Function(strings.TrimSpace(name))),
+		})
 	}
 	return parent
 }
@@ -101,7 +103,8 @@ func (p *Process) Call(path, file, object string, row profile.Row) *Process {
 
 // Event adds an event, and no row.
 func (p *Process) Event(path, file, object string, event profile.Event) *Process {
-	event.Process, event.Path, event.File, event.Object = p.index, p.part.Path(path), p.part.File(file), p.part.Object(object)
+	event.Process, event.Path, event.File, event.Object = p.index, p.part.Path(path), p.part.File(file),
+		p.part.Object(object)
 	if event.TID == 0 {
 		event.TID = int32(p.PID)
 	}

@@ -49,7 +49,8 @@ func (j *job) newStep(c *call, how translation, peer int32) step {
 	s := step{
 		start: c.start, end: c.start + c.Duration, asleep: c.rank.asleep[c.TID], bytes: c.Bytes,
 		peer: int32(j.peers.Rank(c.process, c.Group, peer)), tag: max(c.Tag, none), partner: none, request: none,
-		group: j.peers.Number(c.process, c.Group), function: uint16(function), kind: how.kind, nonblocking: how.nonblocking,
+		group: j.peers.Number(c.process, c.Group), function: uint16(function), kind: how.kind,
+		nonblocking: how.nonblocking,
 	}
 	// A send moves all that it was given, and the replayer takes a receive's size from its send.
 	if s.bytes < 0 && c.Asked > 0 {

@@ -32,9 +32,13 @@ type form struct {
 
 // A reduction's own flops, the 0 after its size, are not known.
 var collectives = map[string]*form{
-	"MPI_Barrier":   {name: "barrier", fields: func(*meeting, int) []int64 { return nil }},
-	"MPI_Bcast":     {name: "bcast", buffer: oneShare, rooted: true, fields: func(m *meeting, _ int) []int64 { return []int64{m.size, m.root, byteType} }},
-	"MPI_Reduce":    {name: "reduce", buffer: oneShare, rooted: true, fields: func(m *meeting, _ int) []int64 { return []int64{m.size, 0, m.root, byteType} }},
+	"MPI_Barrier": {name: "barrier", fields: func(*meeting, int) []int64 { return nil }},
+	"MPI_Bcast": {name: "bcast", buffer: oneShare, rooted: true, fields: func(m *meeting, _ int) []int64 {
+		return []int64{m.size, m.root, byteType}
+	}},
+	"MPI_Reduce": {name: "reduce", buffer: oneShare, rooted: true, fields: func(m *meeting, _ int) []int64 {
+		return []int64{m.size, 0, m.root, byteType}
+	}},
 	"MPI_Allreduce": {name: "allreduce", buffer: oneShare, fields: reduction},
 	"MPI_Scan":      {name: "scan", buffer: oneShare, fields: reduction},
 	"MPI_Exscan":    {name: "exscan", buffer: oneShare, fields: reduction},

@@ -144,7 +144,8 @@ func (j *job) eachCallOfPart(part *profile.Part, visit func(*call)) error {
 		}
 		function := &part.Functions[part.Paths[event.Path].Function]
 		c = call{event, translate(function), function, process, j.ranks[process.Rank], event.Start + shift}
-		if c.function.Op != profile.OpInit && c.function.Op != profile.OpFinalize && c.start >= c.rank.start && c.start <= c.rank.end {
+		if c.function.Op != profile.OpInit && c.function.Op != profile.OpFinalize && c.start >= c.rank.start &&
+			c.start <= c.rank.end {
 			visit(&c)
 		}
 	}

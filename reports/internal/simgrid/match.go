@@ -77,7 +77,8 @@ func (j *job) resolveWildcards(r *rank, sends []place) {
 		}
 		for asked := s.asked(); len(queues[asked]) > 0 && s.asked() == asked; queues[asked] = queues[asked][1:] {
 			from := queues[asked][0]
-			if exact := (envelope{s.group, from.rank, j.at(from).tag}); spare[exact] > 0 && ordinals[from] >= passed[exact] {
+			if exact := (envelope{s.group, from.rank, j.at(from).tag}); spare[exact] > 0 &&
+				ordinals[from] >= passed[exact] {
 				spare[exact]--
 				s.peer, s.tag = exact.source, exact.tag
 			}

@@ -43,10 +43,12 @@ func (j *job) notes() string {
 	var out strings.Builder
 	caveats := export.Caveats(j.digest)
 	if !j.digest.Traced(profile.LayerMPI) {
-		caveats = append(caveats, "Incomplete: communication was not traced, and counts as compute: add mpi to --layers")
+		caveats = append(caveats,
+			"Incomplete: communication was not traced, and counts as compute: add mpi to --layers")
 	}
 	if others := len(j.digest.Jobs) - 1; others > 0 {
-		caveats = append(caveats, "Incomplete: this is the largest job, without the profile's "+text.Plural(others, "other"))
+		caveats = append(caveats,
+			"Incomplete: this is the largest job, without the profile's "+text.Plural(others, "other"))
 	}
 	for _, caveat := range caveats {
 		out.WriteString(text.Wrap("", caveat))
@@ -58,7 +60,8 @@ func (j *job) notes() string {
 		if i == 0 || c.reason != causes[i-1].reason {
 			out.WriteString(text.Wrap("Written as sleep: ", c.reason))
 		}
-		fmt.Fprintf(&out, "  %-32s %18s %10s\n", text.Head(c.function, 32), text.Plural(j.slept[c].calls, "call"), text.Duration(j.slept[c].time))
+		fmt.Fprintf(&out, "  %-32s %18s %10s\n",
+			text.Head(c.function, 32), text.Plural(j.slept[c].calls, "call"), text.Duration(j.slept[c].time))
 	}
 	return out.String()
 }

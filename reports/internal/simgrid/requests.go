@@ -105,6 +105,8 @@ func (h *rehearsal) guessRequests(r *rank) {
 	case len(r.awaited) == 0:
 		h.demote(call, becauseNoRequest)
 	case call.kind == waitAny:
-		r.awaited = append(r.awaited[:0], slices.MinFunc(r.awaited, func(a, b int32) int { return cmp.Compare(ready(a), ready(b)) }))
+		r.awaited = append(r.awaited[:0], slices.MinFunc(r.awaited, func(a, b int32) int {
+			return cmp.Compare(ready(a), ready(b))
+		}))
 	}
 }

@@ -101,7 +101,8 @@ func (j *job) save(folder string) (notes string, err error) {
 	}
 	notes = text.Wrap("", notesStart+" "+folder+":") +
 		fmt.Sprintf("  smpirun -np %d -platform %s -replay %s\n", len(j.ranks), platformName, indexName) + j.notes()
-	for _, file := range [][2]string{{platformName, fmt.Sprintf(platform, len(j.ranks)-1)}, {notesName, notes}, {indexName, index.String()}} {
+	example := fmt.Sprintf(platform, len(j.ranks)-1)
+	for _, file := range [][2]string{{platformName, example}, {notesName, notes}, {indexName, index.String()}} {
 		if err := os.WriteFile(filepath.Join(folder, file[0]), []byte(file[1]), 0o666); err != nil {
 			return "", err
 		}

@@ -112,13 +112,15 @@ var translations = []struct {
 	},
 	{
 		"the null process is no peer",
-		[][]call{{message("MPI_Send", profile.NullPeer, 0, 8, 0), message("MPI_Irecv", profile.NullPeer, 0, 8, 1), wait("MPI_Wait", 1)}},
+		[][]call{{message("MPI_Send", profile.NullPeer, 0, 8, 0), message("MPI_Irecv", profile.NullPeer, 0, 8, 1),
+			wait("MPI_Wait", 1)}},
 		"", "",
 	},
 	{
 		"Waitall leaves a request to its MPI_Wait",
 		[][]call{
-			{message("MPI_Irecv", 1, 1, 8, 11), message("MPI_Irecv", 1, 2, 8, 12), wait("MPI_Waitall", 0), message("MPI_Send", 1, 0, 8, 0), wait("MPI_Wait", 11)},
+			{message("MPI_Irecv", 1, 1, 8, 11), message("MPI_Irecv", 1, 2, 8, 12), wait("MPI_Waitall", 0),
+				message("MPI_Send", 1, 0, 8, 0), wait("MPI_Wait", 11)},
 			{message("MPI_Send", 0, 2, 8, 0), message("MPI_Recv", 0, 0, 8, 0), message("MPI_Send", 0, 1, 8, 0)},
 		},
 		"irecv 1 1 8 6; irecv 1 2 8 6; wait 1 0 2; send 1 0 8 6; wait 1 0 1", "",
@@ -126,8 +128,10 @@ var translations = []struct {
 	{
 		"Waitany takes the messages in their order",
 		[][]call{
-			{message("MPI_Irecv", 1, 1, 8, 11), message("MPI_Irecv", 1, 2, 8, 12), wait("MPI_Waitany", 0), wait("MPI_Waitany", 0)},
-			{wait("MPI_Barrier > MPI_Wait", 0), wait("MPI_Barrier > MPI_Wait", 0), message("MPI_Send", 0, 2, 8, 0), message("MPI_Send", 0, 1, 8, 0)},
+			{message("MPI_Irecv", 1, 1, 8, 11), message("MPI_Irecv", 1, 2, 8, 12), wait("MPI_Waitany", 0),
+				wait("MPI_Waitany", 0)},
+			{wait("MPI_Barrier > MPI_Wait", 0), wait("MPI_Barrier > MPI_Wait", 0), message("MPI_Send", 0, 2, 8, 0),
+				message("MPI_Send", 0, 1, 8, 0)},
 		},
 		"irecv 1 1 8 6; irecv 1 2 8 6; wait 1 0 2; wait 1 0 1", "",
 	},
@@ -159,12 +163,14 @@ var translations = []struct {
 	},
 	{
 		"a dropped collective",
-		[][]call{{message("MPI_Bcast", 0, -1, 8, 0), wait("MPI_Barrier", 0)}, {{"MPI_Barrier", profile.Event{Start: 1e6, Duration: 1e9}}}},
+		[][]call{{message("MPI_Bcast", 0, -1, 8, 0), wait("MPI_Barrier", 0)},
+			{{"MPI_Barrier", profile.Event{Start: 1e6, Duration: 1e9}}}},
 		"barrier", "not all ranks' traces",
 	},
 	{
 		"a collective of some ranks",
-		[][]call{{{"MPI_Barrier", profile.Event{Group: profile.SelfGroup}}}, {{"MPI_Barrier", profile.Event{Group: profile.SelfGroup}}}},
+		[][]call{{{"MPI_Barrier", profile.Event{Group: profile.SelfGroup}}},
+			{{"MPI_Barrier", profile.Event{Group: profile.SelfGroup}}}},
 		"", "not on all ranks",
 	},
 	{
@@ -182,7 +188,8 @@ func TestTranslation(t *testing.T) {
 			if actions := communication(got.scripts[0]); actions != test.want {
 				t.Errorf("got %s, want %s", actions, test.want)
 			}
-			if notes := strings.Join(strings.Fields(got.notes), " "); !strings.Contains(notes, test.note) || test.note == "" && strings.Contains(notes, "sleep") {
+			if notes := strings.Join(strings.Fields(got.notes), " "); !strings.Contains(notes, test.note) ||
+				test.note == "" && strings.Contains(notes, "sleep") {
 				t.Errorf("want the note %q in:\n%s", test.note, got.notes)
 			}
 		})
@@ -201,10 +208,12 @@ func TestIOSleepsAndTheRestComputes(t *testing.T) {
 	part.Process("other", 0).End = 1
 	part.Warnings = []profile.Warning{{Text: "events were\x1b dropped", Incomplete: true}}
 	got := replay(t, t.TempDir()+"/a folder", part)
-	if want := []string{"init", "compute 4000000000", "sleep 3.000000000", "finalize"}; !slices.Equal(got.scripts[0], want) || math.Abs(got.seconds-7) > 1e-3 {
+	if want := []string{"init", "compute 4000000000", "sleep 3.000000000",
+		"finalize"}; !slices.Equal(got.scripts[0], want) || math.Abs(got.seconds-7) > 1e-3 {
 		t.Errorf("%q took %v s", got.scripts, got.seconds)
 	}
-	for _, note := range []string{`Incomplete: events were\x1b dropped`, "largest job", "sleep: I/O", "H5Dwrite 1 call 3.00 s"} {
+	for _, note := range []string{`Incomplete: events were\x1b dropped`, "largest job", "sleep: I/O",
+		"H5Dwrite 1 call 3.00 s"} {
 		if !strings.Contains(strings.Join(strings.Fields(got.notes), " "), note) {
 			t.Errorf("want %q in:\n%s", note, got.notes)
 		}
@@ -229,7 +238,10 @@ func BenchmarkFiveMillionMessageCalls(b *testing.B) {
 	const messages = 2_500_000
 	part.Events = func(yield func(profile.Event, error) bool) {
 		for i := range int32(2 * messages) {
-			event := profile.Event{Process: i % 2, Path: i % 2, Peer: 1 - i%2, Start: int64(i) * 1000, Duration: 500, Bytes: 8, Group: profile.WorldGroup}
+			event := profile.Event{
+				Process: i % 2, Path: i % 2, Peer: 1 - i%2, Start: int64(i) * 1000, Duration: 500, Bytes: 8,
+				Group: profile.WorldGroup,
+			}
 			if !yield(event, nil) {
 				return
 			}

@@ -14,7 +14,8 @@ import (
 func mapSteps(count int) (steps []step, release func(), err error) {
 	memory, err := mapTemporary(max(count, 1) * int(unsafe.Sizeof(step{})))
 	if err != nil {
-		return nil, nil, fmt.Errorf("hold %d calls in a temporary file: %w; set TMPDIR to a folder with room", count, err)
+		return nil, nil, fmt.Errorf("hold %d calls in a temporary file: %w; set TMPDIR to a folder with room",
+			count, err)
 	}
 	stop := make(chan struct{})
 	go func() {

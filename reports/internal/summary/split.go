@@ -81,7 +81,8 @@ func splitByJob(p *page.Page) string {
 		table.Add("  the whole command", "", "", "", text.Duration(p.Duration))
 	}
 	if hidesCommunication(p) {
-		return table.Render(p.Style) + page.Paragraph("(MPI: only MPI_Init and MPI_Finalize; compute includes communication)")
+		return table.Render(p.Style) +
+			page.Paragraph("(MPI: only MPI_Init and MPI_Finalize; compute includes communication)")
 	}
 	return table.Render(p.Style)
 }
@@ -100,5 +101,6 @@ func outsideTime(p *page.Page) string {
 	if p.Whole != nil || rest < least || rest < p.Duration/5 {
 		return ""
 	}
-	return page.Paragraph("For %s of the command's %s, no rank was running.", text.Duration(rest), text.Duration(p.Duration))
+	return page.Paragraph("For %s of the command's %s, no rank was running.",
+		text.Duration(rest), text.Duration(p.Duration))
 }

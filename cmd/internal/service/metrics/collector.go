@@ -1,11 +1,18 @@
 package metrics
 
 import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/net/netutil"
 )
 
 // The series of a job that has ended stay for its last scrape.
@@ -44,11 +51,12 @@ func NewCollector() *Collector {
 		errors:       describe("errors_total", "Calls that failed.", labels...),
 		bytes:        describe("bytes_total", "Bytes that the calls of one layer moved.", labels...),
 		unknownSizes: describe("unknown_size_calls_total", "Calls whose bytes are not known.", labels...),
-		fileBytes:    describe("file_bytes_total", "Bytes read and written, each counted once.", "job_id", "operation", "mount"),
-		seconds:      describe("call_seconds_total", "Wall time in the calls, the layers below included.", labels...),
-		incomplete:   describe("job_incomplete", "1 if calls of the job were missed or estimated.", "job_id"),
-		running:      describe("tracers", "Jobs and commands that are being traced."),
-		jobs:         map[string]Report{},
+		fileBytes: describe("file_bytes_total", "Bytes read and written, each counted once.", "job_id", "operation",
+			"mount"),
+		seconds:    describe("call_seconds_total", "Wall time in the calls, the layers below included.", labels...),
+		incomplete: describe("job_incomplete", "1 if calls of the job were missed or estimated.", "job_id"),
+		running:    describe("tracers", "Jobs and commands that are being traced."),
+		jobs:       map[string]Report{},
 	}
 }
 
@@ -99,7 +107,8 @@ func (c *Collector) Collect(to chan<- prometheus.Metric) {
 		}
 		to <- prometheus.MustNewConstMetric(c.incomplete, prometheus.GaugeValue, incomplete, job)
 		count := func(description *prometheus.Desc, value float64, labels ...string) {
-			to <- prometheus.MustNewConstMetric(description, prometheus.CounterValue, value, append([]string{job}, labels...)...)
+			to <- prometheus.MustNewConstMetric(description, prometheus.CounterValue, value,
+				append([]string{job}, labels...)...)
 		}
 		for key, total := range report.Totals {
 			if key.Layer == "" {
@@ -119,4 +128,28 @@ func (c *Collector) Collect(to chan<- prometheus.Metric) {
 			}
 		}
 	}
+}
+
+// Listen serves /metrics on PORT, :PORT or HOST:PORT until the listener is closed. Without a host that is on loopback.
+func (c *Collector) Listen(address string) (net.Listener, error) {
+	if !strings.Contains(address, ":") {
+		address = ":" + address
+	}
+	host, port, err := net.SplitHostPort(address)
+	var listener net.Listener
+	if err == nil {
+		listener, err = net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("serve metrics: %w; give --metrics a free PORT or HOST:PORT", err)
+	}
+	registry, routes := prometheus.NewRegistry(), http.NewServeMux()
+	registry.MustRegister(c)
+	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 2}))
+	const timeout, maxConnections = 10 * time.Second, 64
+	server := &http.Server{Handler: routes, ReadTimeout: timeout, WriteTimeout: timeout, MaxHeaderBytes: 16 << 10}
+	// Local users can reach the port too, and must not use up the service's descriptors.
+	limited := netutil.LimitListener(listener, maxConnections)
+	go server.Serve(limited) //nolint:errcheck // It ends when the listener is closed.
+	return listener, nil
 }

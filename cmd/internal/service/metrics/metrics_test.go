@@ -21,7 +21,9 @@ func writesTo(mounts []string) *profile.Part {
 	for i, mount := range mounts {
 		part.Files = append(part.Files, profile.File{Mount: mount})
 		for path := range int32(2) {
-			part.Processes[0].Rows = append(part.Processes[0].Rows, profile.Row{Path: path, File: int32(i), Calls: 1, Bytes: 10})
+			part.Processes[0].Rows = append(part.Processes[0].Rows, profile.Row{
+				Path: path, File: int32(i), Calls: 1, Bytes: 10,
+			})
 		}
 	}
 	return part
@@ -56,7 +58,8 @@ func TestLabelsAreBoundedAndTotalsExact(t *testing.T) {
 		collector.End(fmt.Sprint(job))
 	}
 	families, err := registry.Gather()
-	if err != nil || families[0].GetName() != "iotrace_bytes_total" || len(families[0].GetMetric()) != maxEnded*len(first)/2 {
+	if err != nil || families[0].GetName() != "iotrace_bytes_total" ||
+		len(families[0].GetMetric()) != maxEnded*len(first)/2 {
 		t.Errorf("the series of ended jobs are not bounded: %v", err)
 	}
 }
@@ -68,7 +71,8 @@ func TestFileBytesCountEachByteOnce(t *testing.T) {
 		Functions: []profile.Function{write(profile.LayerMPIIO), write(profile.LayerPOSIX)},
 		Paths:     []profile.Path{{Parent: profile.NoPath}, {Parent: 0, Function: 1}},
 		Files:     []profile.File{{Name: "/f", Mount: "/"}},
-		Processes: []profile.Process{{Rows: []profile.Row{{Calls: 1, UnknownSizes: 1}, {Path: 1, Calls: 2, Bytes: 70}}}},
+		Processes: []profile.Process{{Rows: []profile.Row{{Calls: 1, UnknownSizes: 1},
+			{Path: 1, Calls: 2, Bytes: 70}}}},
 	})
 	if totals[Key{"", "write", "/"}].Bytes != 70 || totals[Key{"mpiio", "write", "/"}].UnknownSizes != 1 {
 		t.Errorf("got %+v", totals)

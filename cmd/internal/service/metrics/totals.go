@@ -47,7 +47,8 @@ func (s *Summer) Sum(part *profile.Part) Totals {
 			if moved := files[row.File].Moved(kinds[row.Path], traffic.AmountOf(row)); moved.Read+moved.Written > 0 {
 				totals.combine(Key{"", function.Op, mount}, Total{Bytes: moved.Read + moved.Written}, add)
 			}
-			if path.Parent == profile.NoPath || part.Functions[part.Paths[path.Parent].Function].Layer != function.Layer {
+			if path.Parent == profile.NoPath ||
+				part.Functions[part.Paths[path.Parent].Function].Layer != function.Layer {
 				own := Total{row.Calls, row.Errors, row.Bytes, row.UnknownSizes, row.Time}
 				totals.combine(Key{function.Layer, function.Op, mount}, own, add)
 			}
