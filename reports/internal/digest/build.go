@@ -272,7 +272,7 @@ func (b *builder) addToRank(rank *Rank, s *share) {
 		call.arrivals.add(rank, s)
 	}
 	if path.kind.Settled() {
-		rank.Traffic.Add(call.file.rule.Share(path.kind, s.amount))
+		rank.Add(call.file.rule.Share(path.kind, s.amount))
 		return
 	}
 	// A path's calls are mostly on the same file as its last ones, which spares the map.

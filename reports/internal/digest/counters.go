@@ -21,7 +21,7 @@ func (c *Counters) BytesKnown() bool {
 func (c *Counters) AskedKnown(function profile.Function) bool {
 	library := function.Layer == profile.LayerHDF5 || function.Layer == profile.LayerNetCDF
 	transfer := function.Op == profile.OpRead || function.Op == profile.OpWrite
-	return c.Asked > 0 || c.Bytes == 0 && c.UnknownSizes == 0 && !(transfer && (library || c.Errors > 0))
+	return c.Asked > 0 || c.Bytes == 0 && c.UnknownSizes == 0 && (!transfer || !library && c.Errors == 0)
 }
 
 // CountersOf returns the counters of one of a part's rows, with its moments later by shift. It fills in what an old

@@ -33,7 +33,7 @@ func (b *builder) finish() *Digest {
 
 func (b *builder) finishRanks() {
 	for _, u := range b.unsettled {
-		u.rank.Traffic.Add(u.file.rule.Share(u.kind, u.amount))
+		u.rank.Add(u.file.rule.Share(u.kind, u.amount))
 	}
 	seesBytes := slices.ContainsFunc(profile.IOLayers[:], b.Traced)
 	hosts := map[string]*Host{}
@@ -85,7 +85,7 @@ func (b *builder) finishCalls() {
 		if call.Outside {
 			_, moved := call.OnFile(&call.Counters)
 			b.Outside.Calls = append(b.Outside.Calls, call)
-			b.Outside.Traffic.Add(moved)
+			b.Outside.Add(moved)
 		}
 	}
 	b.Calls = slices.DeleteFunc(calls, func(call *Call) bool { return call.Outside })
@@ -106,7 +106,7 @@ func (b *builder) finishFiles() {
 			}
 		}
 		for _, call := range file.Calls {
-			file.Traffic.Add(count(call.Path.kind, traffic.AmountOf(&call.Row)))
+			file.Add(count(call.Path.kind, traffic.AmountOf(&call.Row)))
 		}
 		if file.finish(); file.Name != "" && slices.ContainsFunc(file.Calls, isIO) {
 			b.Files = append(b.Files, file)

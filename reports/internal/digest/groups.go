@@ -141,7 +141,7 @@ func groupOf(name string, files []*File) *Group {
 	for _, file := range files {
 		busy, _ := file.intervals.Result()
 		all.Add(busy)
-		g.Traffic.Add(file.Traffic)
+		g.Add(file.Traffic)
 		g.Count += file.Count()
 		g.Time, g.Busy, g.BusyDoubt = g.Time+file.Time, max(g.Busy, file.Busy), g.BusyDoubt+file.BusyDoubt
 		g.Estimated = g.Estimated || file.Estimated

@@ -47,7 +47,7 @@ func (s *Split) add(other Split) {
 	s.IO += other.IO
 	s.ComputeCPU += other.ComputeCPU
 	s.Overhead += other.Overhead
-	s.Traffic.Add(other.Traffic)
+	s.Add(other.Traffic)
 }
 
 // A Rank is all the processes with one RankID.

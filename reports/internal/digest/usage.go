@@ -89,7 +89,7 @@ func (d *Dataset) finish() {
 	})
 	for _, call := range d.Calls {
 		_, moved := call.OnDataset(&call.Counters)
-		d.Traffic.Add(moved)
+		d.Add(moved)
 	}
 }
 

@@ -46,7 +46,8 @@ func isCopy(p *digest.Path) bool { return isSystemCall(p) && !strings.Contains(p
 
 func (r *run) fails(c *digest.Call) bool {
 	file := r.files[c.File]
-	return c.Errors > 0 && !(isCopy(c.Path) && c.Bytes == 0 && file != nil && file.Writes > c.Calls)
+	fellBack := isCopy(c.Path) && c.Bytes == 0 && file != nil && file.Writes > c.Calls
+	return c.Errors > 0 && !fellBack
 }
 
 func isCutShort(c *digest.Call) bool {

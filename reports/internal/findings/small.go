@@ -164,7 +164,7 @@ func smallCalls(c *digest.Call) int64 {
 	case !p.IsDataTransfer() || p.Layer == profile.LayerStdio || isPosted(p):
 		return 0
 	// The size of a library's write is unknown while it lies in the cache, and then its time tells.
-	case !c.BytesKnown() && c.Asked == 0 && !(p.IsLibrary() && p.Op == profile.OpWrite):
+	case !c.BytesKnown() && c.Asked == 0 && (!p.IsLibrary() || p.Op != profile.OpWrite):
 		return 0
 	// A library call has the bytes that left its cache and filters. A slow one may have been large.
 	case p.IsLibrary() && (size >= smallSize || !mostlyWithin(c, quickCall)):
