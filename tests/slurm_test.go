@@ -36,7 +36,7 @@ func TestSlurm(t *testing.T) {
 	})
 	t.Run("a batch script with Hydra and srun", func(t *testing.T) {
 		s := newSite(t, cluster)
-		script := s.Write("job", []byte("#!/bin/bash -e\nexec 2>log\nmpirun.mpich -n 2 touch first\nsrun -n 1 touch second\n"))
+		script := s.Write("job", []byte("#!/bin/bash -e\nexec 2>log\nsrun --version\nmpirun.mpich -n 2 touch first\nsrun -n 1 touch second\n"))
 		s.login("salloc", "-N1", "-n2", "-w", "a", s.On("a", s.Dir), harness.Iotrace(t), "-q", "-o", harness.ProfileName, "--",
 			script).Start().Succeed()
 		report := s.Report(harness.ProfileName)

@@ -51,7 +51,7 @@ func placesFor(target output.Target) []*journal {
 	fresh := "-" + strings.ToLower(rand.Text()[:8]) + Extension
 	folder, name := filepath.Split(strings.TrimSuffix(target.Path, Extension))
 	if target.Stream {
-		folder = ""
+		folder, name = "", "trace"
 	}
 	places := []*journal{{target: target}, {target: output.Target{Path: fmt.Sprintf("%s%.50s%s", folder, name, fresh)}}}
 	home, _ := os.UserHomeDir()

@@ -68,6 +68,12 @@ func (l *Launch) obstacle() error {
 // Name is the launcher's, as a user would type it.
 func (l *Launch) Name() string { return filepath.Base(l.head[len(l.head)-1]) }
 
+// OnlyPrints is true for the arguments with which a launcher prints its help or version, and starts nothing.
+func OnlyPrints(args []string) bool {
+	isQuery := func(arg string) bool { return has("h help usage V version info", strings.TrimLeft(arg, "-")) }
+	return len(args) == 0 || slices.ContainsFunc(args, isQuery)
+}
+
 func (l *Launch) read(words []string) (fault error) {
 	for {
 		end := slices.Index(words, ":")

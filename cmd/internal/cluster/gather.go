@@ -57,7 +57,7 @@ func (p *Plan) Gather(own *profile.Part, hasFailed bool, user *job.User) (g Gath
 		}
 	}
 	g.Warnings = append(g.Warnings, unseenLaunches(own, records)...)
-	records = slices.DeleteFunc(records, func(r record) bool { return r.Fault != "" })
+	records = slices.DeleteFunc(records, func(r record) bool { return r.Fault != "" || r.Job == "" })
 
 	for start := time.Now(); ; time.Sleep(time.Millisecond + time.Since(start)/4) {
 		user.Do(func() { g.found = p.takeInventory(own) })

@@ -19,6 +19,7 @@ const recordSuffix = ".launch.json"
 
 // A record tells of one launch, which a script may have made, so that a job that left no part is missed.
 type record struct {
+	// Job is empty if the launcher was only asked for its help or version.
 	Job  string
 	Size int
 	// Launcher is its name, and PID its process if a script ran it.
@@ -48,10 +49,14 @@ func (p *Plan) Rewrite(l *launchers.Launch, command, env []string) []string {
 		r.Clean = l.Again([]string{"rm", "-rf", p.localFolder(r.Job)})
 		r.Dir, _ = os.Getwd() // Without one, the merge runs where iotrace does.
 	}
+	p.save(r)
+	return wrapped
+}
+
+func (p *Plan) save(r record) {
 	text, _ := json.Marshal(r) // These types always encode.
 	// The nodes' parts still name their job if this fails.
-	_ = os.WriteFile(filepath.Join(p.Folder, r.Job+recordSuffix), text, 0o600)
-	return wrapped
+	_ = os.WriteFile(filepath.Join(p.Folder, fmt.Sprint(r.Job, "-", r.PID, recordSuffix)), text, 0o600)
 }
 
 // mergeCommand names the program's own MPI library, since srun does not tell which one that is.

@@ -75,8 +75,13 @@ func RunShim(shim string, args, env []string) error {
 	_, word, _ := strings.Cut(string(text), "\n")
 	launcher := job.Program{Path: path, Args: command, Env: env}
 	if plan, err := Decode(word); err == nil {
-		if l := launchers.Parse(command, env); l != nil && (l.Spreads() || plan.TracerPID == 0) {
+		switch l := launchers.Parse(command, env); {
+		case l != nil && (l.Spreads() || plan.TracerPID == 0):
 			launcher.Args = plan.Rewrite(l, command, env)
+		case l == nil && launchers.OnlyPrints(args):
+			plan.save(record{PID: os.Getpid()})
+		case l == nil && plan.TracerPID == 0:
+			plan.save(record{Launcher: command[0], PID: os.Getpid(), Fault: "its command line names no program"})
 		}
 	}
 	return launcher.Exec()

@@ -21,7 +21,10 @@ func UnseenOfCommand(part *profile.Part, command, env []string) []profile.Warnin
 	if warnings := unseenLaunches(part, nil); warnings != nil {
 		return warnings
 	}
-	if program := neverRan(part, command, env); program != "" {
+	program := neverRan(part, command, env)
+	// The engine may have said why, as for a static program.
+	isExplained := func(w profile.Warning) bool { return w.Incomplete && strings.Contains(w.Text, filepath.Base(program)) }
+	if program != "" && !slices.ContainsFunc(part.Warnings, isExplained) {
 		launcher := filepath.Base(command[0])
 		return unseen("%s did not run where iotrace could see it. If %s started it elsewhere, its ranks were not traced; "+
 			"to trace them, run %s.", program, launcher, launchers.Usage(launcher))

@@ -22,6 +22,8 @@ import (
 // LeaderCommand is the subcommand of iotrace that runs Leader.
 const LeaderCommand = "node"
 
+var errOutputIsArgument = errors.New("-o names a file that the job is given too; choose another name for the profile")
+
 // orders come from the rank that starts a leader, on its stdin.
 type orders struct {
 	Settings
@@ -117,8 +119,7 @@ func (l *leader) sharedOutput() (string, error) {
 	case err == nil:
 		return output, nil
 	case !strings.HasSuffix(output, "/") && slices.Contains(l.Command[1:], output):
-		return "", fmt.Errorf("the job is given %q too: %w; choose another place with -o",
-			output, profile.ErrOccupied)
+		return "", errOutputIsArgument
 	}
 	if err := os.MkdirAll(output, 0o777); err != nil {
 		return "", fmt.Errorf("the nodes' parts need a folder: %w; name one with -o", err)
@@ -141,7 +142,8 @@ func (l *leader) Follow(pid int, hello node.Hello) (answer node.Answer) {
 	if fault == nil {
 		return node.Answer{Address: l.tracer.Address()}
 	}
-	answer.Fault, answer.IsRefusal = fault.Error(), errors.Is(fault, profile.ErrOccupied)
+	answer.Fault = fault.Error()
+	answer.IsRefusal = errors.Is(fault, profile.ErrOccupied) || errors.Is(fault, errOutputIsArgument)
 	// Where iotrace stands before the launcher, its report says the same if there is a part.
 	if !l.hasTold && (l.Plan == nil || l.session == nil) {
 		host, _ := os.Hostname()

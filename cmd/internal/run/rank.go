@@ -49,7 +49,7 @@ func newRank(settings Settings, self launchers.Rank, command []string, user *job
 
 func (r *rank) prepare(j *job.Job) error { return r.join(&j.Program) }
 
-// join fails only if tracing is required, or -o is mistaken. Otherwise the rank runs, and the report will say that it is missing.
+// join fails only if tracing is required, or -o is mistaken. Otherwise the rank runs untraced.
 func (r *rank) join(program *job.Program) error {
 	text, _ := json.Marshal(r.orders) // These types always encode.
 	leader := &exec.Cmd{Path: "/proc/self/exe", Args: []string{"iotrace", LeaderCommand}, Stdin: bytes.NewReader(text)}

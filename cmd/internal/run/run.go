@@ -1,8 +1,8 @@
 // Package run traces a command, or processes that are already running, from the user's flags to the printed report.
 //
 // Every form of launch takes one path: find the program, let a watcher make ready, start the program, and let the
-// watcher see it end. The user's own iotrace watches as a supervisor, which holds the profile. An iotrace that a launcher
-// started watches as a rank, and shares one tracer with the others on its node; a leader process holds that.
+// watcher see it end. The user's own iotrace watches as a supervisor, which holds the profile. An iotrace that a
+// launcher started watches as a rank, and shares one tracer with the others on its node. A leader process holds that.
 package run
 
 import (

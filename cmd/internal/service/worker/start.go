@@ -20,8 +20,10 @@ import (
 )
 
 const (
-	// The names under which the binary runs RunAsRoot and then RunAsUser.
-	RootRole, UserRole = "iotrace-worker-start", "iotrace-worker"
+	// RootRole is the name under which the binary runs RunAsRoot.
+	RootRole = "iotrace-worker-start"
+	// UserRole is the name under which it then runs RunAsUser.
+	UserRole = "iotrace-worker"
 
 	clientDescriptor, lifelineDescriptor = 3, 4
 )
