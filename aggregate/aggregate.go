@@ -139,7 +139,8 @@ func settle(set *profile.Set, options Options) error {
 	if headers[first].Run == headers[last].Run {
 		return refuseRepeatedRanks(headers, origins)
 	}
-	return fmt.Errorf("%q and %q hold parts of different jobs (runs %q and %q); give those of one job, or add --mix-jobs",
+	return fmt.Errorf("%q and %q hold parts of different jobs (runs %q and %q); give those of one job, "+
+		"or add --mix-jobs",
 		origins[first], origins[last], headers[first].Run, headers[last].Run)
 }
 
@@ -154,7 +155,8 @@ func refuseRepeatedRanks(headers []profile.Header, origins []string) error {
 			}
 			for _, rank := range job.Ranks {
 				if earlier, seen := holders[rank]; seen {
-					return fmt.Errorf("%q and %q both hold rank %d, so they are parts of different jobs; give those of one job, or add --mix-jobs",
+					return fmt.Errorf("%q and %q both hold rank %d, so they are parts of different jobs; "+
+						"give those of one job, or add --mix-jobs",
 						origins[earlier], origins[i], rank)
 				}
 				holders[rank] = i

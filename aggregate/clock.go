@@ -73,7 +73,8 @@ func readMeetings(p profile.Profile) (meetings map[meeting]map[string]bounds, dr
 		drift = max(drift, part.Duration/driftDivisor)
 		for i := range part.Processes {
 			process := &part.Processes[i]
-			for m, span := range map[meeting]profile.Span{{process.Job, false}: process.Init, {process.Job, true}: process.Finalize} {
+			spans := map[meeting]profile.Span{{process.Job, false}: process.Init, {process.Job, true}: process.Finalize}
+			for m, span := range spans {
 				if span.End == 0 || process.Rank == profile.NoRank {
 					continue
 				}
@@ -90,7 +91,9 @@ func readMeetings(p profile.Profile) (meetings map[meeting]map[string]bounds, dr
 	}
 	// Ranks of one host that were never inside together show that this MPI does not wait there.
 	maps.DeleteFunc(meetings, func(_ meeting, hosts map[string]bounds) bool {
-		return len(hosts) < 2 || slices.ContainsFunc(slices.Collect(maps.Values(hosts)), func(b bounds) bool { return b.low > b.high })
+		return len(hosts) < 2 || slices.ContainsFunc(slices.Collect(maps.Values(hosts)), func(b bounds) bool {
+			return b.low > b.high
+		})
 	})
 	return meetings, drift, nil
 }
@@ -115,7 +118,10 @@ func offsetsFrom(meetings map[meeting]map[string]bounds, drift int64) map[string
 			anchor, there := offsets[hosts[at]], meetings[m][hosts[at]]
 			for _, host := range slices.Delete(hosts, at, at+1) {
 				here := meetings[m][host]
-				offset := bounds{anchor.low + there.low - here.high - drift, anchor.high + there.high - here.low + drift}
+				offset := bounds{
+					anchor.low + there.low - here.high - drift,
+					anchor.high + there.high - here.low + drift,
+				}
 				if earlier, seen := offsets[host]; !seen {
 					offsets[host] = offset
 				} else if common, ok := offset.meet(earlier); ok {

@@ -57,7 +57,8 @@ func placesFor(target output.Target) []*journal {
 	home, _ := os.UserHomeDir()
 	for _, folder := range []string{os.TempDir(), home} {
 		if folder != "" {
-			places = append(places, &journal{target: output.Target{Path: filepath.Join(folder, "rescued"+fresh), Private: true}})
+			places = append(places,
+				&journal{target: output.Target{Path: filepath.Join(folder, "rescued"+fresh), Private: true}})
 		}
 	}
 	return places
@@ -106,7 +107,8 @@ func (r *Recording) prepare(part Part) (snapshot, error) {
 		if pathErr, ok := errors.AsType[*fs.PathError](cause); ok {
 			cause = pathErr.Err
 		}
-		part.warn(fmt.Sprintf("%d events could not be written (%v); the totals still include those calls.", s.events.lost, cause))
+		part.warn(fmt.Sprintf("%d events could not be written (%v); the totals still include those calls.",
+			s.events.lost, cause))
 	}
 	if part.Final && !part.tableSizes().cover(s.events.needed) {
 		part.warn("Events of unknown processes, calls or files were left out.")

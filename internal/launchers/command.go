@@ -112,7 +112,8 @@ func (l *Launch) readApp(words []string) (a app, err error) {
 		a.options = append(a.options, o)
 	}
 	a.command = words
-	if doubt != "" && (len(words) == 0 || !isProgram(words[0]) || mayBeValue && slices.ContainsFunc(words[1:], isProgram)) {
+	if doubt != "" &&
+		(len(words) == 0 || !isProgram(words[0]) || mayBeValue && slices.ContainsFunc(words[1:], isProgram)) {
 		err = fmt.Errorf("it is unclear whether %q takes a value", doubt)
 	}
 	return a, err

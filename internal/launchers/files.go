@@ -54,7 +54,8 @@ func (l *Launch) fileSyntax() fileSyntax {
 		return fileSyntax{word: compile(spaceSeparated), comment: compile(`#|//`)}
 	} else if l.syntax == openMPI {
 		// Open MPI 5: prte.c in PRRTE. It has no comments, and would crash on a line that is one.
-		return fileSyntax{word: compile(spaceSeparated), comment: compile(wholeLine), hasColons: true, hasShortLines: true}
+		return fileSyntax{word: compile(spaceSeparated), comment: compile(wholeLine), hasColons: true,
+			hasShortLines: true}
 	}
 	// Hydra: process_config_token in get_parameters.c, and HYDU_parse_hostfile.
 	s := fileSyntax{word: compile(whiteSeparated), comment: compile(`#`), hasColons: true}

@@ -30,7 +30,9 @@ func (l *Launch) Spreads() bool {
 		}
 	}
 	return slices.ContainsFunc(files, fileListsOthers) ||
-		slices.ContainsFunc(l.options("map-by mapby"), func(o option) bool { return strings.Contains(strings.ToLower(o.value()), "file=") })
+		slices.ContainsFunc(l.options("map-by mapby"), func(o option) bool {
+			return strings.Contains(strings.ToLower(o.value()), "file=")
+		})
 }
 
 func (l *Launch) defaultHostFiles() (files []string) {
@@ -39,7 +41,8 @@ func (l *Launch) defaultHostFiles() (files []string) {
 	}
 	prefix := filepath.Dir(filepath.Dir(l.path))
 	for _, path := range []string{
-		prefix + "/etc/openmpi-default-hostfile", prefix + "/etc/prte-default-hostfile", "/etc/openmpi/openmpi-default-hostfile",
+		prefix + "/etc/openmpi-default-hostfile", prefix + "/etc/prte-default-hostfile",
+		"/etc/openmpi/openmpi-default-hostfile",
 	} {
 		if _, err := os.Stat(path); err == nil {
 			files = append(files, path)

@@ -13,7 +13,9 @@ func ScriptSpreads(command, env []string) bool {
 	text := scriptText(command, env)
 	matches := func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(text) }
 	commands := func(isRemote bool) string {
-		names := column(func(l *launcher) string { return listIf(l.syntax != nil && l.isRemote == isRemote, l.commands) })
+		names := column(func(l *launcher) string {
+			return listIf(l.syntax != nil && l.isRemote == isRemote, l.commands)
+		})
 		return `\b(` + strings.Join(names, "|") + `)\b`
 	}
 	srun, mpirun := commands(true), commands(false)
@@ -25,7 +27,8 @@ func ScriptSpreads(command, env []string) bool {
 		return false
 	}
 	return isAllocated(env) || matches(srun) || matches(mpirun) && Getenv(env, "SLURM_JOB_ID") != "" ||
-		matches(mpirun) && matches(`[\s"'=(]--?(H|hosts?|hostfile|machinefile|rankfile|app|configfile)\b|HOST_FILE|_hostfile`) ||
+		matches(mpirun) &&
+			matches(`[\s"'=(]--?(H|hosts?|hostfile|machinefile|rankfile|app|configfile)\b|HOST_FILE|_hostfile`) ||
 		matches(mpirun+`[^\n;&|]* -f `)
 }
 
@@ -34,7 +37,9 @@ func scriptText(command, env []string) string {
 	at := 0
 	isScript := func(word string) bool { return strings.HasPrefix(textOf(Find(word, env)), "#!") }
 	if has(prefixes, filepath.Base(command[0])) {
-		at = slices.IndexFunc(command, func(word string) bool { return has(interpreters, filepath.Base(word)) || isScript(word) })
+		at = slices.IndexFunc(command, func(word string) bool {
+			return has(interpreters, filepath.Base(word)) || isScript(word)
+		})
 	}
 	if at < 0 {
 		return ""

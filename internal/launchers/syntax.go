@@ -38,7 +38,8 @@ var openMPI = &syntax{
 	hostFile:     "hostfile machinefile default-hostfile add-hostfile rf rankfile",
 	appFile:      "app",
 	movesProgram: "s preload-binary path",
-	ownOutput:    "output-filename output xml xml-file xterm report-pid report-uri timeout preload-files tag-output timestamp-output",
+	ownOutput: "output-filename output xml xml-file xterm report-pid report-uri timeout preload-files tag-output " +
+		"timestamp-output",
 }
 
 // hydra includes Intel MPI's additions.
@@ -82,7 +83,8 @@ var slurm = &syntax{
 	movesProgram:   "bcast",
 	movingVariable: "SLURM_BCAST",
 	detaches:       "async",
-	ownOutput:      "o output e error i input pty prolog epilog task-epilog multi-prog J job-name mail-type W wait l label",
+	ownOutput: "o output e error i input pty prolog epilog task-epilog multi-prog J job-name mail-type W wait l " +
+		"label",
 }
 
 // standardMPI has what the MPI standard and most launchers agree on.

@@ -77,7 +77,8 @@ func ParsePreamble(data []byte) (int64, error) {
 	case len(data) < PreambleSize:
 		return 0, errTruncated
 	case order.Uint32(data[8:]) > version:
-		return 0, fmt.Errorf("the profile is in a newer format (%d) than this iotrace reads (%d); upgrade iotrace", order.Uint32(data[8:]), version)
+		return 0, fmt.Errorf("the profile is in a newer format (%d) than this iotrace reads (%d); upgrade iotrace",
+			order.Uint32(data[8:]), version)
 	case !sealed(data[:PreambleSize]) || order.Uint32(data[8:]) == 0 || int64(order.Uint64(data[12:])) < 0:
 		return 0, Damaged("bad preamble")
 	}

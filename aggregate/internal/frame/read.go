@@ -102,7 +102,8 @@ func parseHead(head []byte, offset int64) (Ref, error) {
 		stored: order.Uint32(head[1:]), size: order.Uint32(head[5:]), Checksum: order.Uint32(head[9:]),
 	}
 	if int64(max(ref.stored, ref.size)) > ref.Kind.limit() || int64(ref.size) > allowance(int64(ref.stored)) {
-		return Ref{}, Damaged("the frame at byte %d is oversized: %d bytes that expand to %d", offset, ref.stored, ref.size)
+		return Ref{},
+			Damaged("the frame at byte %d is oversized: %d bytes that expand to %d", offset, ref.stored, ref.size)
 	}
 	return ref, nil
 }

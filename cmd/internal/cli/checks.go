@@ -32,7 +32,8 @@ The exit status is 0 if this user can trace, and 1 if any line says FAIL.`,
 				failed = failed || result.Verdict == doctor.Failed
 				verdict, check := result.Verdict, result.Check
 				for line := range strings.Lines(result.Detail + "\n" + result.Remedy) {
-					fmt.Fprintf(out, "%-4s  %-20s  %s\n", verdict, check, terminal.Printable(strings.Trim(line, "\t\n")))
+					line = terminal.Printable(strings.Trim(line, "\t\n"))
+					fmt.Fprintf(out, "%-4s  %-20s  %s\n", verdict, check, line)
 					verdict, check = "", ""
 				}
 			}
@@ -69,8 +70,10 @@ Nothing is run. Libraries that are loaded later, as by Python, are found only wh
 			return nil
 		},
 	}
-	layers := command.Flags().StringSlice("layers", catalog.DefaultLayers(), "the layers to show, of "+strings.Join(catalog.Layers(), ","))
-	regions := command.Flags().StringArray("region", nil, "also show the functions that match `SYMBOL`, a name or glob (repeatable)")
+	layers := command.Flags().StringSlice("layers", catalog.DefaultLayers(),
+		"the layers to show, of "+strings.Join(catalog.Layers(), ","))
+	regions := command.Flags().StringArray("region", nil,
+		"also show the functions that match `SYMBOL`, a name or glob (repeatable)")
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		functions, err := catalog.Select(*layers)
 		if err != nil {

@@ -52,15 +52,18 @@ stderr and the profile to a file. The exit status is the command's.`,
   iotrace report app-*.iotrace --format html -o app.html`,
 		Args: func(command *cobra.Command, args []string) error {
 			if len(args) > 0 && command.ArgsLenAtDash() != 0 {
-				return errors.New("unknown command " + terminal.Printable(args[0]) + ": put -- before a command to trace, or see iotrace --help")
+				return errors.New("unknown command " + terminal.Printable(args[0]) +
+					": put -- before a command to trace, or see iotrace --help")
 			}
 			return nil
 		},
 	}
 	settings, flags := addTraceFlags(command), command.Flags()
-	flags.StringVar(&settings.Merge, "merge", "files", "gather the nodes' parts through `HOW`: files in a shared folder, or mpi")
+	flags.StringVar(&settings.Merge, "merge", "files",
+		"gather the nodes' parts through `HOW`: files in a shared folder, or mpi")
 	flags.BoolVar(&settings.RequireAll, "require-all", false, "fail the job on a node that cannot be traced")
-	flags.BoolVar(&settings.LocalOnly, "local-only", false, "trace only this command's own descendants, and change no launch")
+	flags.BoolVar(&settings.LocalOnly, "local-only", false,
+		"trace only this command's own descendants, and change no launch")
 	flags.Lookup("engine").Hidden = false
 	flags.SetInterspersed(false)
 	command.RunE = func(command *cobra.Command, args []string) error {

@@ -20,19 +20,24 @@ import (
 func addTraceFlags(command *cobra.Command) *run.Settings {
 	s, flags := &run.Settings{Version: version}, command.Flags()
 	flags.SortFlags = false
-	flags.StringVarP(&s.Output, "output", "o", "", "save the profile as `PATH`, or in that folder (default: a fresh *.iotrace name)")
+	flags.StringVarP(&s.Output, "output", "o", "",
+		"save the profile as `PATH`, or in that folder (default: a fresh *.iotrace name)")
 	flags.StringVar(&s.Format, "format", "summary", "print the format `F` at the end; see iotrace report --help")
 	flags.BoolVarP(&s.Quiet, "quiet", "q", false, "print nothing but errors")
 	addEngineFlag(flags, &s.Tracing.Engine)
 	flags.StringSliceVar(&s.Tracing.Layers, "layers", nil, "trace a `LIST` of "+strings.Join(catalog.Layers(), ",")+
 		" (default "+strings.Join(catalog.DefaultLayers(), ",")+", and in process also stdio)")
-	flags.StringArrayVar(&s.Tracing.Regions, "region", nil, "make the functions that match `SYMBOL` a context (repeatable)")
+	flags.StringArrayVar(&s.Tracing.Regions, "region", nil,
+		"make the functions that match `SYMBOL` a context (repeatable)")
 	flags.BoolVar(&s.Events, "events", false, "record every call, for timelines")
 	flags.Int64Var(&s.Tracing.MessageSlotBytes, "bytes-per-slot", 0, "count message sizes in linear slots of `N` bytes")
 	flags.BoolVar(&s.Tracing.AllFiles, "all-files", false, "keep sockets, pipes, /proc and the runtime's own files")
-	flags.Var((*share)(&s.Tracing.MaxOverhead), "max-overhead", "bound the slowdown to `PERCENT` by estimating the most frequent calls")
-	flags.DurationVar(&s.SnapshotEvery, "snapshot-every", 10*time.Second, "save the profile so far every `T`, or with 0 never")
-	flags.Uint32Var(&s.Tracing.MaxRows, "max-rows", 0, "fold names into one row past `N` rows on a node (default 1048576)")
+	flags.Var((*share)(&s.Tracing.MaxOverhead), "max-overhead",
+		"bound the slowdown to `PERCENT` by estimating the most frequent calls")
+	flags.DurationVar(&s.SnapshotEvery, "snapshot-every", 10*time.Second,
+		"save the profile so far every `T`, or with 0 never")
+	flags.Uint32Var(&s.Tracing.MaxRows, "max-rows", 0,
+		"fold names into one row past `N` rows on a node (default 1048576)")
 	addProbeFlags(flags, s)
 	addSocketFlag(flags, &s.Socket)
 	return s
@@ -46,7 +51,8 @@ func addEngineFlag(flags *pflag.FlagSet, engine *string) {
 }
 
 func addProbeFlags(flags *pflag.FlagSet, s *run.Settings) {
-	flags.BoolVar(&s.Tracing.Isolate, "isolate", true, "set no probe in any other process; =false is cheaper, for a node that the job owns")
+	flags.BoolVar(&s.Tracing.Isolate, "isolate", true,
+		"set no probe in any other process; =false is cheaper, for a node that the job owns")
 	flags.StringVar(&s.Tracing.Method, "attach-method", "auto", "force the `METHOD` multi, perf or perf-nocookie")
 	flags.Bool("safe-returns", true, "has no effect, as no return address is ever changed")
 	flags.Lookup("safe-returns").Hidden = true
@@ -90,7 +96,8 @@ func addSelectorFlags(command *cobra.Command) *run.Selection {
 	flags.Var((*seconds)(&f.Duration), "duration", "end after `T`, such as 10s or 5m")
 	command.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) > 0 {
-			return fmt.Errorf("unexpected argument %s: name the processes with --pid, --cgroup, --job or --user", terminal.Printable(args[0]))
+			return fmt.Errorf("unexpected argument %s: name the processes with --pid, --cgroup, --job or --user",
+				terminal.Printable(args[0]))
 		}
 		// An unset shell variable must not widen the choice.
 		for _, name := range []string{"cgroup", "job", "user"} {

@@ -47,9 +47,11 @@ or file it prints plain tables.`,
 	flags.IntVarP(&view.Iterations, "iterations", "n", 0, "end after `N` refreshes")
 	flags.BoolVarP(&batch, "batch", "b", false, "print plain tables, even to a terminal")
 	flags.StringVar(&view.By, "by", "", "show only the `TABLE` job, rank, file or path")
-	flags.StringVar(&view.Sort, "sort", "time", "sort by the `COLUMN` time, read, write, calls, errors, total, waiting or name")
+	flags.StringVar(&view.Sort, "sort", "time",
+		"sort by the `COLUMN` time, read, write, calls, errors, total, waiting or name")
 	flags.IntVar(&view.Rows, "rows", 10, "print up to `N` rows of each plain table, or with 0 all")
-	flags.StringSliceVar(&settings.Tracing.Layers, "layers", catalog.DefaultLayers(), "trace a `LIST` of "+strings.Join(catalog.Layers(), ","))
+	flags.StringSliceVar(&settings.Tracing.Layers, "layers", catalog.DefaultLayers(),
+		"trace a `LIST` of "+strings.Join(catalog.Layers(), ","))
 	addProbeFlags(flags, &settings)
 	addSocketFlag(flags, &settings.Socket)
 	addEngineFlag(flags, &settings.Tracing.Engine)

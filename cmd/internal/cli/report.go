@@ -32,7 +32,8 @@ func newReportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "report [flags] PROFILE...",
 		Short: "Render saved profiles (files or folders)",
-		Long:  "Render saved profiles. A PROFILE is a file, or a folder of *.iotrace files.\n\nFormats:\n" + strings.Join(help, "\n"),
+		Long: "Render saved profiles. A PROFILE is a file, or a folder of *.iotrace files.\n\nFormats:\n" +
+			strings.Join(help, "\n"),
 		Example: `  iotrace report app.iotrace
   iotrace report app.iotrace --format html -o app.html
   iotrace report parts/ --rank 0-3 --file '*.h5' --format csv`,
@@ -48,7 +49,9 @@ func newReportCommand() *cobra.Command {
 	flags.StringArrayVar(&r.selection.Files, "file", nil, "show only this file, folder or `GLOB` (repeatable)")
 	flags.StringSliceVar(&r.selection.Layers, "layer", nil, "show only the layers in a `LIST` such as hdf5,mpiio")
 	flags.StringVar(&r.selection.Job, "job", "", "show only job `N` of several")
-	flags.Func("from", "show only calls from `T` into the run (needs --events)", func(t string) error { return parseMoment(t, &r.selection.From) })
+	flags.Func("from", "show only calls from `T` into the run (needs --events)", func(t string) error {
+		return parseMoment(t, &r.selection.From)
+	})
 	flags.Func("to", "show only calls before `T`, such as 2.5 or 300ms", func(t string) error {
 		err := parseMoment(t, &r.selection.To)
 		if err == nil && r.selection.To == 0 {

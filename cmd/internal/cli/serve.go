@@ -47,10 +47,15 @@ prolog announces, and serve Prometheus metrics.`,
 	flags.IntVar(&settings.PerUser, "max-per-user", 8, "let one user run `N` traces at once")
 	flags.IntVar(&settings.AllUsers, "max-traces", 64, "let all users run `N` traces at once, and profile as many jobs")
 	flags.Uint32Var(&settings.Policy.MaxRows, "max-rows", 0, "let one trace keep `N` rows (default 1048576)")
-	flags.StringVar(&settings.Metrics, "metrics", "", "serve Prometheus metrics on `[HOST:]PORT`, on loopback unless HOST is given")
-	flags.StringVar(&settings.Jobs.Profiles, "job-profiles", "", "profile the jobs that a Slurm prolog announces, into `FOLDER`")
-	flags.Var((*share)(&settings.Jobs.MaxOverhead), "max-overhead", "bound those jobs' slowdown to `PERCENT` by estimating the most frequent calls")
-	flags.BoolVar(&settings.Policy.SharesProbes, "share-probes", false, "allow --isolate=false, which is cheaper, on a node that runs one job at a time")
-	flags.StringVar(&settings.Policy.Method, "attach-method", "", "force the `METHOD` session, multi, perf or perf-nocookie on all traces")
+	flags.StringVar(&settings.Metrics, "metrics", "",
+		"serve Prometheus metrics on `[HOST:]PORT`, on loopback unless HOST is given")
+	flags.StringVar(&settings.Jobs.Profiles, "job-profiles", "",
+		"profile the jobs that a Slurm prolog announces, into `FOLDER`")
+	flags.Var((*share)(&settings.Jobs.MaxOverhead), "max-overhead",
+		"bound those jobs' slowdown to `PERCENT` by estimating the most frequent calls")
+	flags.BoolVar(&settings.Policy.SharesProbes, "share-probes", false,
+		"allow --isolate=false, which is cheaper, on a node that runs one job at a time")
+	flags.StringVar(&settings.Policy.Method, "attach-method", "",
+		"force the `METHOD` session, multi, perf or perf-nocookie on all traces")
 	return command
 }

@@ -51,7 +51,8 @@ func (p *Plan) Gather(own *profile.Part, hasFailed bool, user *job.User) (g Gath
 				r.Launcher, r.Fault, launchers.Usage(r.Launcher))
 		} else if r.Merge != nil {
 			if err := p.mergeThroughMPI(r, user); err != nil {
-				g.warn("The merge through MPI failed (%v). The parts stay in %s on each node: see iotrace-mpi merge --help.",
+				g.warn("The merge through MPI failed (%v). The parts stay in %s on each node: "+
+					"see iotrace-mpi merge --help.",
 					err, p.localFolder(r.Job))
 			}
 		}

@@ -35,8 +35,8 @@ type record struct {
 // Rewrite returns the command that also starts the nodes' tracers or, failing that, the command as it was.
 func (p *Plan) Rewrite(l *launchers.Launch, command, env []string) []string {
 	name := regexp.MustCompile(`[^\w.+-]`).ReplaceAllString(filepath.Base(l.Program()), "_")
-	r := record{Job: fmt.Sprintf("%.24s-%s", strings.TrimLeft(name, ".-"), strings.ToLower(rand.Text()[:8])), Size: l.Size()}
-	r.Launcher, r.PID = l.Name(), os.Getpid()
+	name = fmt.Sprintf("%.24s-%s", strings.TrimLeft(name, ".-"), strings.ToLower(rand.Text()[:8]))
+	r := record{Job: name, Size: l.Size(), Launcher: l.Name(), PID: os.Getpid()}
 	self, err := os.Executable()
 	var wrapped []string
 	if err == nil {
@@ -61,8 +61,10 @@ func (p *Plan) save(r record) {
 
 // mergeCommand names the program's own MPI library, since srun does not tell which one that is.
 func (p *Plan) mergeCommand(job, program string, env []string) []string {
-	const script = `"$0" --version >/dev/null 2>&1 || { echo "` + input.StartFailureMark + `it does not run on $(uname -n)" >&2; exit 125; }; exec "$0" "$@"`
-	command := []string{"/bin/sh", "-c", script, p.Merger, "merge", "--every-rank", "--skip-damaged", "--remove", "-o", p.mergedPath(job)}
+	const script = `"$0" --version >/dev/null 2>&1 || { echo "` + input.StartFailureMark +
+		`it does not run on $(uname -n)" >&2; exit 125; }; exec "$0" "$@"`
+	command := []string{"/bin/sh", "-c", script, p.Merger, "merge", "--every-rank", "--skip-damaged", "--remove",
+		"-o", p.mergedPath(job)}
 	if library := mpiLibraryOf(launchers.Find(program, env), env); library != "" {
 		command = append(command, "--libmpi", library)
 	}
@@ -73,7 +75,8 @@ func (p *Plan) mergeCommand(job, program string, env []string) []string {
 func mpiLibraryOf(program string, env []string) string {
 	program, _ = filepath.Abs(program) // Without a working folder there is no such program.
 	libraries := symbols.Dependencies(program, env)
-	if at := slices.IndexFunc(libraries, regexp.MustCompile(`/libmpi(ch|_abi|_cray|_gnu\w*|_intel|_ibm)?\.so[.\d]*$`).MatchString); at >= 0 {
+	isMPI := regexp.MustCompile(`/libmpi(ch|_abi|_cray|_gnu\w*|_intel|_ibm)?\.so[.\d]*$`).MatchString
+	if at := slices.IndexFunc(libraries, isMPI); at >= 0 {
 		return libraries[at]
 	}
 	return ""
@@ -86,7 +89,8 @@ func (p *Plan) records() (records []record) {
 			continue
 		}
 		var r record
-		if text, err := os.ReadFile(filepath.Join(p.Folder, entry.Name())); err == nil && json.Unmarshal(text, &r) == nil {
+		text, err := os.ReadFile(filepath.Join(p.Folder, entry.Name()))
+		if err == nil && json.Unmarshal(text, &r) == nil {
 			records = append(records, r)
 		}
 	}

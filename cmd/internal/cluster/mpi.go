@@ -79,7 +79,8 @@ func check(path string) error {
 }
 
 func (r record) command(words []string, user *job.User) *exec.Cmd {
-	return &exec.Cmd{Path: launchers.Find(words[0], r.Env), Args: words, Env: r.Env, Dir: r.Dir, SysProcAttr: user.Attributes()}
+	return &exec.Cmd{Path: launchers.Find(words[0], r.Env), Args: words, Env: r.Env, Dir: r.Dir,
+		SysProcAttr: user.Attributes()}
 }
 
 func savePrinted(output io.Reader, path string) (wasPrinted bool, err error) {

@@ -34,12 +34,14 @@ func (p *Plan) MakeShims(env []string) (folder string, shimmed []string, err err
 	}
 	// The kernel takes no long or quoted name of an interpreter.
 	interpreter := filepath.Join(folder, ".iotrace")
-	if err = os.Symlink(self, interpreter); strings.ContainsAny(interpreter, " \t\n:") || len(interpreter) > 200 || !filepath.IsAbs(folder) {
+	err = os.Symlink(self, interpreter)
+	if strings.ContainsAny(interpreter, " \t\n:") || len(interpreter) > 200 || !filepath.IsAbs(folder) {
 		err = fmt.Errorf("%q cannot be on a PATH; set TMPDIR to a short, plain name", folder)
 	}
 	for _, name := range launchers.Commands() {
 		if err == nil && launchers.Find(name, env) != "" {
-			err = os.WriteFile(filepath.Join(folder, name), fmt.Appendf(nil, "#!%s %s\n%s", interpreter, ShimCommand, p.Encode()), 0o700)
+			err = os.WriteFile(filepath.Join(folder, name),
+				fmt.Appendf(nil, "#!%s %s\n%s", interpreter, ShimCommand, p.Encode()), 0o700)
 		}
 	}
 	if err != nil {
@@ -61,7 +63,9 @@ func editPath(env []string, edit func(folders []string) []string) []string {
 // RunShim becomes the launcher that the shim stands for, with the PATH that it would have had.
 func RunShim(shim string, args, env []string) error {
 	env = editPath(env, func(folders []string) []string {
-		return slices.DeleteFunc(folders, func(folder string) bool { return filepath.Clean(folder) == filepath.Dir(shim) })
+		return slices.DeleteFunc(folders, func(folder string) bool {
+			return filepath.Clean(folder) == filepath.Dir(shim)
+		})
 	})
 	command := append([]string{filepath.Base(shim)}, args...)
 	path := launchers.Find(command[0], env)

@@ -23,11 +23,13 @@ func UnseenOfCommand(part *profile.Part, command, env []string) []profile.Warnin
 	}
 	program := neverRan(part, command, env)
 	// The engine may have said why, as for a static program.
-	isExplained := func(w profile.Warning) bool { return w.Incomplete && strings.Contains(w.Text, filepath.Base(program)) }
+	isExplained := func(w profile.Warning) bool {
+		return w.Incomplete && strings.Contains(w.Text, filepath.Base(program))
+	}
 	if program != "" && !slices.ContainsFunc(part.Warnings, isExplained) {
 		launcher := filepath.Base(command[0])
-		return unseen("%s did not run where iotrace could see it. If %s started it elsewhere, its ranks were not traced; "+
-			"to trace them, run %s.", program, launcher, launchers.Usage(launcher))
+		return unseen("%s did not run where iotrace could see it. If %s started it elsewhere, "+
+			"its ranks were not traced; to trace them, run %s.", program, launcher, launchers.Usage(launcher))
 	}
 	return nil
 }

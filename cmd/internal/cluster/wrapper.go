@@ -24,10 +24,12 @@ const undoVariable = "IOTRACE_UNDO"
 func wrapper(iotrace, job, settings string, isRequired bool) launchers.Wrapper {
 	untraced := `shift; unset UNDO; command -v "$1" >/dev/null || exec ./"$@"; exec "$@"`
 	if isRequired {
-		untraced = `echo "iotrace: $0 does not run on $(uname -n); install it there, or drop --require-all" >&2; exit 125`
+		untraced = `echo "iotrace: $0 does not run on $(uname -n); install it there, or drop --require-all" >&2; ` +
+			`exit 125`
 	}
 	script := `if UNDO=$(exec "$0" RANK 2>/dev/null); then export UNDO; exec "$0" RANK MARK "$@"; fi; ` + untraced
-	script = strings.NewReplacer("UNDO", undoVariable, "RANK", RankCommand, "MARK", launchers.JobMark+job).Replace(script)
+	script = strings.NewReplacer("UNDO", undoVariable, "RANK", RankCommand,
+		"MARK", launchers.JobMark+job).Replace(script)
 	return launchers.Wrapper{Job: job, Script: script, Args: []string{iotrace, settings}}
 }
 
@@ -81,7 +83,8 @@ func Unwrap(env, command []string) ([]string, error) {
 		env = slices.DeleteFunc(env, func(entry string) bool {
 			return nameOf(entry) == "OMPI_COMMAND" || nameOf(entry) == "OMPI_ARGV"
 		})
-		env = append(env, openMPICommand(command, launchers.Getenv(env, "OMPI_MCA_orte_precondition_transports") != "")...)
+		env = append(env,
+			openMPICommand(command, launchers.Getenv(env, "OMPI_MCA_orte_precondition_transports") != "")...)
 	}
 	return env, nil
 }

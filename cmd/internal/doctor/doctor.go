@@ -36,7 +36,8 @@ const startService = "For attach and top without sudo, an admin can run: sudo sy
 func Machine(socket string, report func(Result)) {
 	var name unix.Utsname
 	_ = unix.Uname(&name) // It fails only for a bad pointer.
-	kernel := fmt.Sprintf("Linux %s on %s", unix.ByteSliceToString(name.Release[:]), unix.ByteSliceToString(name.Machine[:]))
+	kernel := fmt.Sprintf("Linux %s on %s", unix.ByteSliceToString(name.Release[:]),
+		unix.ByteSliceToString(name.Machine[:]))
 	takesBPF := false
 	if err := loader.CheckBTF(); err != nil {
 		report(Result{Absent, "BTF", fmt.Sprintf("%s: %v", kernel, err),
@@ -48,7 +49,8 @@ func Machine(socket string, report func(Result)) {
 
 	result := Result{Verdict: Passed, Check: "engine inprocess", Detail: counted}
 	if err := tryInProcess(); err != nil {
-		result = Result{Failed, result.Check, err.Error(), "Check that /proc is mounted and /bin/sh is dynamically linked, or use the bpf engine."}
+		result = Result{Failed, result.Check, err.Error(),
+			"Check that /proc is mounted and /bin/sh is dynamically linked, or use the bpf engine."}
 		if takesBPF {
 			result.Verdict = Warned
 		}
@@ -66,7 +68,8 @@ func Machine(socket string, report func(Result)) {
 func checkBPF(socket string, report func(Result)) (starts bool) {
 	unprivileged := loader.CheckPrivilege()
 	if unprivileged == nil {
-		report(Result{Verdict: Passed, Check: "privilege", Detail: "this process has the capabilities for the bpf engine"})
+		report(Result{Verdict: Passed, Check: "privilege",
+			Detail: "this process has the capabilities for the bpf engine"})
 		starts = checkMethods(report)
 	} else {
 		report(Result{Verdict: Absent, Check: "privilege", Detail: "none, so the bpf engine needs sudo or the service"})
@@ -77,7 +80,8 @@ func checkBPF(socket string, report func(Result)) (starts bool) {
 	if errors.Is(err, service.ErrAbsent) {
 		result = Result{Absent, "service", err.Error(), startService}
 	} else if err != nil {
-		result = Result{Warned, "service", err.Error(), "An admin can learn more from journalctl -u iotrace and sudo iotrace doctor."}
+		result = Result{Warned, "service", err.Error(),
+			"An admin can learn more from journalctl -u iotrace and sudo iotrace doctor."}
 		if isTaken {
 			result.Verdict = Failed
 		}
@@ -119,7 +123,8 @@ func trialRemedy(fault error) string {
 	if errors.Is(fault, os.ErrPermission) {
 		return refusalRemedy()
 	}
-	return "Pass --engine inprocess, or --attach-method with a method that passes. On Linux 5.14 or newer, report this as a bug."
+	return "Pass --engine inprocess, or --attach-method with a method that passes. On Linux 5.14 or newer, " +
+		"report this as a bug."
 }
 
 // refusalRemedy names what can make the kernel refuse a process that has the capabilities.
@@ -131,12 +136,15 @@ func refusalRemedy() string {
 	filter, _ := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0)
 	switch users := read("/proc/self/uid_map"); {
 	case users != "" && users != "0 0 4294967295":
-		return "Capabilities in a user namespace do not count. Run iotrace outside the container, and start the container as its command."
+		return "Capabilities in a user namespace do not count. Run iotrace outside the container, " +
+			"and start the container as its command."
 	case strings.Contains(read("/sys/kernel/security/lockdown"), "[confidentiality]"):
 		return "The kernel's lockdown forbids tracing. Boot with lockdown=integrity."
 	case filter == unix.SECCOMP_MODE_FILTER:
-		return "A seccomp filter is in force. Allow bpf and perf_event_open in it, or run iotrace outside the container."
+		return "A seccomp filter is in force. Allow bpf and perf_event_open in it, " +
+			"or run iotrace outside the container."
 	}
-	return "Run iotrace under sudo: before Linux 6.6 it needs CAP_SYS_ADMIN. If that fails too, use a kernel built with " +
-		"CONFIG_BPF_EVENTS and CONFIG_UPROBE_EVENTS, and look for a denial by SELinux or AppArmor."
+	return "Run iotrace under sudo: before Linux 6.6 it needs CAP_SYS_ADMIN. If that fails too, " +
+		"use a kernel built with CONFIG_BPF_EVENTS and CONFIG_UPROBE_EVENTS, " +
+		"and look for a denial by SELinux or AppArmor."
 }

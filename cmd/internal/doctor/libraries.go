@@ -27,7 +27,8 @@ func Libraries(report func(Result)) {
 		}
 	}
 	if !checkFiles(symbols.Installed(tracedLibrary, os.Environ(), folders), report) {
-		report(Result{Absent, "library", "no HDF5, netCDF or MPI in the usual places", "Load your modules, or run iotrace doctor PROGRAM."})
+		report(Result{Absent, "library", "no HDF5, netCDF or MPI in the usual places",
+			"Load your modules, or run iotrace doctor PROGRAM."})
 	}
 }
 
@@ -52,11 +53,14 @@ func Program(name string, report func(Result)) {
 		if errors.Is(err, os.ErrPermission) {
 			detail = err.Error()
 		}
-		report(Result{Failed, "program", detail, "Name a readable ELF file. For a script, name the program or module that it runs."})
+		report(Result{Failed, "program", detail,
+			"Name a readable ELF file. For a script, name the program or module that it runs."})
 		return
 	}
 	defer program.Close()
-	hasLoader := slices.ContainsFunc(program.Progs, func(segment *elf.Prog) bool { return segment.Type == elf.PT_INTERP })
+	hasLoader := slices.ContainsFunc(program.Progs, func(segment *elf.Prog) bool {
+		return segment.Type == elf.PT_INTERP
+	})
 	if sonames, _ := program.DynString(elf.DT_SONAME); !hasLoader && program.Entry != 0 && len(sonames) == 0 {
 		report(Result{Warned, "program", path + " is statically linked, so only the bpf engine can trace it",
 			"Use sudo or the node service, or link it dynamically."})
@@ -64,14 +68,17 @@ func Program(name string, report func(Result)) {
 	libraries := symbols.Dependencies(path, os.Environ())
 	needed, _ := program.ImportedLibraries() // The scan reports a damaged file.
 	missing := slices.DeleteFunc(needed, func(name string) bool {
-		return slices.ContainsFunc(libraries, func(path string) bool { return filepath.Base(path) == filepath.Base(name) })
+		return slices.ContainsFunc(libraries, func(path string) bool {
+			return filepath.Base(path) == filepath.Base(name)
+		})
 	})
 	if len(missing) > 0 {
-		report(Result{Failed, "program", fmt.Sprintf("%s needs %s, which cannot be found", path, strings.Join(missing, " and ")),
-			"Load the modules that it was built with, or set LD_LIBRARY_PATH."})
+		detail := fmt.Sprintf("%s needs %s, which cannot be found", path, strings.Join(missing, " and "))
+		report(Result{Failed, "program", detail, "Load the modules that it was built with, or set LD_LIBRARY_PATH."})
 	}
 	if !checkFiles(append([]string{path}, libraries...), report) && len(missing) == 0 {
-		report(Result{Absent, "library", path + " starts without HDF5, netCDF or MPI", "Its system calls are traced, and so is any such library that it loads later."})
+		report(Result{Absent, "library", path + " starts without HDF5, netCDF or MPI",
+			"Its system calls are traced, and so is any such library that it loads later."})
 	}
 }
 

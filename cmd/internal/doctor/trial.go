@@ -73,7 +73,8 @@ func tryInProcess() (err error) {
 		return err
 	}
 	script := fmt.Sprintf(`i=0; while [ $((i += 1)) -le %d ]; do echo %0*d; done >"$0/out"`, testCalls, testBytes-1, 0)
-	shell := job.Program{Path: "/bin/sh", Args: []string{"sh", "-c", script, folder}, Env: []string{}, Tracer: t.Address()}
+	shell := job.Program{Path: "/bin/sh", Args: []string{"sh", "-c", script, folder}, Env: []string{},
+		Tracer: t.Address()}
 	if err := shell.Run(); err != nil {
 		return err
 	}
@@ -98,7 +99,8 @@ func checkCounts(part *profile.Part, function string) error {
 	if calls == testCalls && written == testCalls*testBytes {
 		return nil
 	}
-	fault := fmt.Errorf("counted %d of %d calls, and %d of %d bytes inside them", calls, testCalls, written, testCalls*testBytes)
+	fault := fmt.Errorf("counted %d of %d calls, and %d of %d bytes inside them", calls, testCalls, written,
+		testCalls*testBytes)
 	for _, warning := range part.Warnings {
 		fault = fmt.Errorf("%w\n%s", fault, warning.Text)
 	}

@@ -12,7 +12,8 @@ import (
 func Flags(command *cobra.Command) *aggregate.Options {
 	options := &aggregate.Options{Progress: terminal.Progress()}
 	command.Flags().BoolVar(&options.MixJobs, "mix-jobs", false, "accept the parts of different traced commands")
-	command.Flags().BoolVar(&options.SkipDamaged, "skip-damaged", false, "leave out unreadable parts, and mark the result incomplete")
+	command.Flags().BoolVar(&options.SkipDamaged, "skip-damaged", false,
+		"leave out unreadable parts, and mark the result incomplete")
 	return options
 }
 

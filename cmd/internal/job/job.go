@@ -180,7 +180,8 @@ func (j *Job) AwaitSignal() unix.Signal {
 		_                           [100]byte
 	}
 	for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
-		err = unix.Waitid(unix.P_PID, j.process.Pid, (*unix.Siginfo)(unsafe.Pointer(&info)), unix.WEXITED|unix.WNOWAIT, nil)
+		err = unix.Waitid(unix.P_PID, j.process.Pid, (*unix.Siginfo)(unsafe.Pointer(&info)),
+			unix.WEXITED|unix.WNOWAIT, nil)
 	}
 	const exited = 1
 	if info.code == exited {
@@ -195,6 +196,7 @@ func DieOf(number unix.Signal) {
 	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
 	// The Go runtime never gives a signal its default action back.
 	var defaultAction [4]uint64
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(number), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0)
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION,
+		uintptr(number), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0)
 	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), number)
 }

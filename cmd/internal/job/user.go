@@ -84,10 +84,12 @@ func (u *User) Environment() []string {
 	}
 	for _, entry := range current {
 		name, _, _ := strings.Cut(entry, "=")
-		if strings.HasPrefix(name, "SUDO_") || slices.Contains([]string{"HOME", "USER", "LOGNAME", "MAIL", "SHELL", "PATH", "TERM"}, name) {
+		if strings.HasPrefix(name, "SUDO_") ||
+			slices.Contains([]string{"HOME", "USER", "LOGNAME", "MAIL", "SHELL", "PATH", "TERM"}, name) {
 			continue
 		}
-		if at := slices.IndexFunc(original, func(other string) bool { return strings.HasPrefix(other, name+"=") }); at >= 0 {
+		at := slices.IndexFunc(original, func(other string) bool { return strings.HasPrefix(other, name+"=") })
+		if at >= 0 {
 			original[at] = entry
 		} else {
 			original = append(original, entry)

@@ -30,7 +30,8 @@ func main() {
 	}
 	help, err := io.ReadAll(os.Stdin)
 	root := cli.Tree()
-	mpi := &cobra.Command{Use: "iotrace-mpi merge -o OUT PROFILE...", Short: "Merge iotrace's parts from node-local disks through MPI"}
+	mpi := &cobra.Command{Use: "iotrace-mpi merge -o OUT PROFILE...",
+		Short: "Merge iotrace's parts from node-local disks through MPI"}
 	err = errors.Join(err,
 		root.GenBashCompletionFileV2(place("bash-completion/completions/iotrace"), true),
 		root.GenZshCompletionFile(place("zsh/site-functions/_iotrace")),

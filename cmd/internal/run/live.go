@@ -84,7 +84,8 @@ func Attach(settings Settings, selection Selection) error {
 		return err
 	}
 	if attached, _, _ := a.Counts(); !settings.Quiet && settings.Format == "summary" {
-		fmt.Fprintf(os.Stderr, "iotrace: attached to the job (processes: %d). Ctrl-C ends only the recording.\n", attached)
+		fmt.Fprintf(os.Stderr,
+			"iotrace: attached to the job (processes: %d). Ctrl-C ends only the recording.\n", attached)
 	}
 	recording.Warnings = a.refusals
 	recording.SnapshotWhile(t.Snapshot, func() { err = a.follow(ctx, true) })

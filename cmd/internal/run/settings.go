@@ -92,7 +92,8 @@ func (s *Settings) printReport(out io.Writer, recording *session.Session, saveFa
 func (s *Settings) printLocation(out io.Writer, recording *session.Session) {
 	planned, path := terminal.Printable(recording.Planned), terminal.Printable(recording.Path)
 	if path != planned {
-		fmt.Fprintf(out, "iotrace: the profile is %s, because %s could not be written or now holds another file\n", path, planned)
+		fmt.Fprintf(out,
+			"iotrace: the profile is %s, because %s could not be written or now holds another file\n", path, planned)
 	} else if !s.Quiet && s.Format == "summary" {
 		fmt.Fprintln(out, "Profile:", path)
 	}

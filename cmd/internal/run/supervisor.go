@@ -130,7 +130,8 @@ func (s *supervisor) await(j *job.Job) (exit Exit) {
 		fault = s.session.Save(gathered.OwnShare(part), outcome)
 		j.User.Do(func() { fault = errors.Join(fault, s.mergeAndPrint()) })
 		if s.keepsParts = fault != nil; s.keepsParts {
-			fmt.Fprintln(os.Stderr, "The nodes' parts are kept in", terminal.Printable(strings.Join(s.plan.Folders(), " and ")))
+			fmt.Fprintln(os.Stderr,
+				"The nodes' parts are kept in", terminal.Printable(strings.Join(s.plan.Folders(), " and ")))
 		}
 	}
 	// The job has run, so its status stands whatever became of the profile.

@@ -61,7 +61,8 @@ func (s *Settings) settleEngine() error {
 		defer func() { options.Engine = loader.EngineBPF }()
 		return RequireBPF(options.Engine, need)
 	}
-	if options.Engine = cmp.Or(options.Engine, os.Getenv(EngineVariable), engineAuto); options.Engine == loader.EngineInProcess {
+	options.Engine = cmp.Or(options.Engine, os.Getenv(EngineVariable), engineAuto)
+	if options.Engine == loader.EngineInProcess {
 		return nil
 	}
 	return RequireBPF(options.Engine, "")
@@ -110,7 +111,8 @@ func newIdle(layers []string) *idle {
 func newUntraced(layers []string, what string, cause error) *idle {
 	r := newIdle(layers)
 	reason := strings.Join(strings.Fields(cause.Error()), " ")
-	r.Warnings = []profile.Warning{{Text: fmt.Sprintf("%s on %s were not traced: %s", what, r.Host, reason), Incomplete: true}}
+	r.Warnings = []profile.Warning{{Text: fmt.Sprintf("%s on %s were not traced: %s", what, r.Host, reason),
+		Incomplete: true}}
 	return r
 }
 

@@ -46,7 +46,8 @@ func dial(socket string) (*net.UnixConn, error) {
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ECONNREFUSED) {
 		return nil, fmt.Errorf("%w on %s", ErrAbsent, socket)
 	} else if err != nil {
-		return nil, fmt.Errorf("reach the iotrace service: %w; check %s, or ask an admin for access", err, SocketVariable)
+		return nil,
+			fmt.Errorf("reach the iotrace service: %w; check %s, or ask an admin for access", err, SocketVariable)
 	}
 	if err := awaitGreeting(conn); err != nil {
 		return nil, errors.Join(fmt.Errorf("the iotrace service on %s %w", socket, err), conn.Close())
@@ -63,7 +64,8 @@ func awaitGreeting(conn *net.UnixConn) error {
 	case err != nil:
 		return fmt.Errorf("does not answer (%w); ask an admin to restart it", err)
 	case greeting.Version != protocol.Version:
-		return fmt.Errorf("speaks protocol %d, and this iotrace %d; use the iotrace that the admin installed", greeting.Version, protocol.Version)
+		return fmt.Errorf("speaks protocol %d, and this iotrace %d; use the iotrace that the admin installed",
+			greeting.Version, protocol.Version)
 	case greeting.Refusal != "":
 		return errors.New("refuses: " + greeting.Refusal)
 	}

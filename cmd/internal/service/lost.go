@@ -19,7 +19,8 @@ import (
 // emptyPart stands in until the service has sent one.
 func emptyPart(options loader.Options) *profile.Part {
 	host, _ := os.Hostname() // A host without a name is still traced.
-	header := profile.Header{ID: rand.Text(), Host: host, UID: os.Getuid(), Layers: options.Layers, Start: time.Now().UnixNano(), ClockUncertainty: -1}
+	header := profile.Header{ID: rand.Text(), Host: host, UID: os.Getuid(), Layers: options.Layers,
+		Start: time.Now().UnixNano(), ClockUncertainty: -1}
 	return &profile.Part{Header: header, Files: []profile.File{{}}, Objects: []string{""}}
 }
 
@@ -27,7 +28,8 @@ func emptyPart(options loader.Options) *profile.Part {
 func markCutShort(part *profile.Part) {
 	seen := time.Duration(part.Duration)
 	part.Warnings = append(slices.Clip(part.Warnings), profile.Warning{Incomplete: true, Text: fmt.Sprintf(
-		"The iotrace service stopped while the job ran. Only the first %.1f s were recorded; all calls after %s are missing.",
+		"The iotrace service stopped while the job ran. Only the first %.1f s were recorded; "+
+			"all calls after %s are missing.",
 		seen.Seconds(), time.Unix(0, part.Start).Add(seen).Format("15:04:05 MST"))})
 	// These calls went on unseen, and would pass for hung.
 	part.Processes = slices.Clone(part.Processes)

@@ -151,7 +151,8 @@ func (t *Tracer) Close() error {
 	t.mutex.Lock()
 	t.closing = true
 	t.mutex.Unlock()
-	_ = errors.Join(t.conn.CloseWrite(), t.conn.SetReadDeadline(time.Now().Add(hangUpTimeout))) // The service may be gone.
+	// The service may be gone.
+	_ = errors.Join(t.conn.CloseWrite(), t.conn.SetReadDeadline(time.Now().Add(hangUpTimeout)))
 	<-t.ended
 	return nil
 }

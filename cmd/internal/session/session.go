@@ -68,11 +68,13 @@ func freshName(command []string) string {
 	const longest = 40
 	name := "trace"
 	for _, word := range command {
-		if info, err := os.Stat(word); word == command[0] || err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+		info, err := os.Stat(word)
+		if word == command[0] || err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
 			name = strings.TrimLeft(unusualInName.ReplaceAllString(filepath.Base(word), "_"), ".-")
 		}
 	}
-	return fmt.Sprintf("%.*s-%s-%s%s", longest, name, time.Now().Format("20060102-150405"), strings.ToLower(rand.Text()[:8]), profile.Extension)
+	return fmt.Sprintf("%.*s-%s-%s%s", longest, name, time.Now().Format("20060102-150405"),
+		strings.ToLower(rand.Text()[:8]), profile.Extension)
 }
 
 // AddEvent adds one call to the profile.

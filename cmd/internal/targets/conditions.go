@@ -65,11 +65,14 @@ func inCgroup(name string) (func(procfs.Proc) bool, error) {
 		}
 	}
 	if len(places) == 0 {
-		return nil, fmt.Errorf("no cgroup %q: give a folder under /sys/fs/cgroup, or a path from /proc/PID/cgroup", name)
+		return nil,
+			fmt.Errorf("no cgroup %q: give a folder under /sys/fs/cgroup, or a path from /proc/PID/cgroup", name)
 	}
 	return func(process procfs.Proc) bool {
 		memberships, _ := process.Cgroups() // A process that has ended is in none.
-		return slices.ContainsFunc(places, func(place cgroup) bool { return slices.ContainsFunc(memberships, place.holds) })
+		return slices.ContainsFunc(places, func(place cgroup) bool {
+			return slices.ContainsFunc(memberships, place.holds)
+		})
 	}, nil
 }
 

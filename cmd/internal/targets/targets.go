@@ -118,7 +118,9 @@ func (f *Finder) Find() ([]Process, error) {
 		}
 	}
 	f.picked = picked
-	found := slices.DeleteFunc(slices.Collect(maps.Keys(picked)), func(p Process) bool { return f.isSpared(byPID[p.PID]) })
+	found := slices.DeleteFunc(slices.Collect(maps.Keys(picked)), func(p Process) bool {
+		return f.isSpared(byPID[p.PID])
+	})
 	slices.SortFunc(found, func(a, b Process) int {
 		return cmp.Or(cmp.Compare(picked[a], picked[b]), cmp.Compare(a.PID, b.PID))
 	})
@@ -138,7 +140,9 @@ func (f *Finder) judge(c *candidate, byPID map[int]*candidate) {
 		// An orphan has left its tree, and takes its children along.
 		c.matches = c.matches || parent.matches && len(f.tests) == 0
 	}
-	c.matches = c.matches || c.inTree && !slices.ContainsFunc(f.tests, func(test func(procfs.Proc) bool) bool { return !test(c.Proc) })
+	c.matches = c.matches || c.inTree && !slices.ContainsFunc(f.tests, func(test func(procfs.Proc) bool) bool {
+		return !test(c.Proc)
+	})
 }
 
 // isSpared is true for iotrace, its helpers, and the Slurm daemon that shares a job's cgroup.

@@ -47,12 +47,14 @@ type Leader struct {
 // Detach lets go of all that the first rank passed on, but the socket. It comes before anything else is opened.
 func (l *Leader) Detach() error {
 	// A batch system signals every process of a job. The leader ends when the ranks have.
-	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGPIPE, unix.SIGXCPU)
+	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM,
+		unix.SIGPIPE, unix.SIGXCPU)
 	// Hydra learns of a rank's death when its socket closes. The runtime's own descriptors close on exec.
 	entries, _ := os.ReadDir("/proc/self/fd")
 	for _, entry := range entries {
 		descriptor, _ := strconv.Atoi(entry.Name())
-		if flags, err := unix.FcntlInt(uintptr(descriptor), unix.F_GETFD, 0); err == nil && flags == 0 && descriptor > listenerDescriptor {
+		flags, err := unix.FcntlInt(uintptr(descriptor), unix.F_GETFD, 0)
+		if err == nil && flags == 0 && descriptor > listenerDescriptor {
 			_ = unix.Close(descriptor)
 		}
 	}
@@ -134,7 +136,8 @@ func (l *Leader) awaitArrival(recorder Recorder) bool {
 			return true
 		case <-time.After(100 * time.Millisecond):
 		}
-		if l.Launcher == 0 && time.Since(start) > withoutLauncher || l.Launcher != 0 && unix.Kill(l.Launcher, 0) == unix.ESRCH {
+		if l.Launcher == 0 && time.Since(start) > withoutLauncher ||
+			l.Launcher != 0 && unix.Kill(l.Launcher, 0) == unix.ESRCH {
 			break
 		}
 	}

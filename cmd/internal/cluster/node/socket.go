@@ -54,7 +54,9 @@ func peerOf(connection *net.UnixConn) (pid int, err error) {
 		return 0, err
 	}
 	var peer *unix.Ucred
-	controlErr := raw.Control(func(socket uintptr) { peer, err = unix.GetsockoptUcred(int(socket), unix.SOL_SOCKET, unix.SO_PEERCRED) })
+	controlErr := raw.Control(func(socket uintptr) {
+		peer, err = unix.GetsockoptUcred(int(socket), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	})
 	if err = errors.Join(controlErr, err); err != nil {
 		return 0, err
 	}

@@ -84,7 +84,8 @@ func NewRemoteError(err error) *RemoteError {
 	if err == nil {
 		return nil
 	}
-	return &RemoteError{Text: err.Error(), Denied: errors.Is(err, os.ErrPermission), IsGone: errors.Is(err, os.ErrProcessDone)}
+	return &RemoteError{Text: err.Error(), Denied: errors.Is(err, os.ErrPermission),
+		IsGone: errors.Is(err, os.ErrProcessDone)}
 }
 
 func (f *RemoteError) Error() string { return f.Text }

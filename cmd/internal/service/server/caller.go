@@ -30,7 +30,8 @@ func identify(conn *net.UnixConn) (user worker.User, err error) {
 	}
 	// Root without capabilities is confined on purpose, as in a container.
 	if peer.Uid == 0 {
-		return user, errors.New("it does not trace for root; give iotrace CAP_BPF and CAP_PERFMON, or run it as another user")
+		return user,
+			errors.New("it does not trace for root; give iotrace CAP_BPF and CAP_PERFMON, or run it as another user")
 	}
 	user.UID, user.GID = int(peer.Uid), int(peer.Gid)
 	return user, nil

@@ -87,7 +87,8 @@ func (s *server) admit(ctx context.Context, conn *net.UnixConn) {
 		free, err = s.slots.take(user.UID)
 	}
 	if err != nil {
-		_ = protocol.Write(conn, protocol.Greeting{Version: protocol.Version, Refusal: err.Error()}, nil) // The caller may have gone.
+		// The caller may have gone.
+		_ = protocol.Write(conn, protocol.Greeting{Version: protocol.Version, Refusal: err.Error()}, nil)
 		_ = conn.Close()
 		return
 	}

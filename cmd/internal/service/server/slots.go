@@ -27,10 +27,12 @@ func (s *slots) take(uid int) (free func(), err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.taken[account] >= s.perUser {
-		return nil, fmt.Errorf("you are at the limit of %d traces on this node; let one end, or ask an admin to raise --max-per-user", s.perUser)
+		return nil, fmt.Errorf("you are at the limit of %d traces on this node; let one end, "+
+			"or ask an admin to raise --max-per-user", s.perUser)
 	}
 	if s.total >= s.allUsers {
-		return nil, fmt.Errorf("the node is at its limit of %d traces; try later, or ask an admin to raise --max-traces", s.allUsers)
+		return nil, fmt.Errorf("the node is at its limit of %d traces; try later, "+
+			"or ask an admin to raise --max-traces", s.allUsers)
 	}
 	s.taken[account]++
 	s.total++

@@ -44,7 +44,8 @@ func (s *session) answer(request *protocol.Request, attached *os.File) (*profile
 	case protocol.Prepare, protocol.Follow, protocol.Attach:
 		return nil, s.answerAbout(request, attached)
 	}
-	return nil, fmt.Errorf("the service does not know the request %.20q; use the iotrace that the admin installed", request.Op)
+	return nil,
+		fmt.Errorf("the service does not know the request %.20q; use the iotrace that the admin installed", request.Op)
 }
 
 func (s *session) answerAbout(request *protocol.Request, pidfd *os.File) error {
@@ -78,7 +79,9 @@ func (s *session) open(request *protocol.Request) error {
 		return err
 	}
 	s.tracer = opened
-	go s.repeat(2*time.Second, time.Minute, func() { s.outbox.send(&protocol.Reply{Part: s.complete(opened.Snapshot())}) })
+	go s.repeat(2*time.Second, time.Minute, func() {
+		s.outbox.send(&protocol.Reply{Part: s.complete(opened.Snapshot())})
+	})
 	return s.client.SetReadDeadline(time.Time{})
 }
 
@@ -100,11 +103,15 @@ func (s *session) complete(part *profile.Part) *profile.Part {
 	part.Warnings = slices.Concat(part.Warnings, s.jobWarnings())
 	if dropped := s.outbox.flushEvents(); dropped > 0 {
 		part.Warnings = append(part.Warnings, profile.Warning{Incomplete: true, Text: fmt.Sprintf(
-			"%d events were dropped, as iotrace did not take them from the service in time; the totals still include those calls.", dropped)})
+			"%d events were dropped, as iotrace did not take them from the service in time; "+
+				"the totals still include those calls.", dropped)})
 	}
 	if s.policy.ReportsMetrics && !s.forgets {
-		incomplete := slices.ContainsFunc(part.Warnings, func(warning profile.Warning) bool { return warning.Incomplete })
-		_ = s.reports.Encode(metrics.Report{Totals: s.summer.Sum(part), Incomplete: incomplete}) // The service may have died.
+		incomplete := slices.ContainsFunc(part.Warnings, func(warning profile.Warning) bool {
+			return warning.Incomplete
+		})
+		// The service may have died.
+		_ = s.reports.Encode(metrics.Report{Totals: s.summer.Sum(part), Incomplete: incomplete})
 	}
 	return part
 }
@@ -148,9 +155,11 @@ func (s *session) jobWarnings() []profile.Warning {
 	if s.follower == nil {
 		return nil
 	}
-	warnings := []profile.Warning{{Incomplete: true, Text: "The service finds each task a moment after Slurm has started it, so its first calls may be missing."}}
+	warnings := []profile.Warning{{Incomplete: true,
+		Text: "The service finds each task a moment after Slurm has started it, so its first calls may be missing."}}
 	if _, refused, fault := s.follower.Counts(); refused > 0 {
-		warnings = append(warnings, profile.Warning{Incomplete: true, Text: fmt.Sprintf("%d of the job's processes were not traced (%v).", refused, fault)})
+		warnings = append(warnings, profile.Warning{Incomplete: true,
+			Text: fmt.Sprintf("%d of the job's processes were not traced (%v).", refused, fault)})
 	}
 	return warnings
 }

@@ -40,10 +40,13 @@ func (p Policy) confine(asked *protocol.Options) (options loader.Options, err er
 		MessageSlotBytes: asked.MessageSlotBytes, MaxRows: asked.MaxRows, MaxOverhead: asked.MaxOverhead,
 	}
 	switch limit := cmp.Or(p.MaxRows, defaultMaxRows); {
-	case len(options.Regions) > maxRegions, slices.ContainsFunc(options.Regions, func(name string) bool { return len(name) > maxRegionName }):
-		return options, fmt.Errorf("the service takes up to %d regions of %d bytes each; use a pattern with *", maxRegions, maxRegionName)
+	case len(options.Regions) > maxRegions,
+		slices.ContainsFunc(options.Regions, func(name string) bool { return len(name) > maxRegionName }):
+		return options, fmt.Errorf("the service takes up to %d regions of %d bytes each; use a pattern with *",
+			maxRegions, maxRegionName)
 	case options.MaxRows > limit:
-		return options, fmt.Errorf("the service allows up to %d rows; lower --max-rows, or ask an admin to raise its own", limit)
+		return options,
+			fmt.Errorf("the service allows up to %d rows; lower --max-rows, or ask an admin to raise its own", limit)
 	case options.MessageSlotBytes < 0, options.MaxOverhead < 0, options.MaxOverhead > 1:
 		return options, errors.New("--bytes-per-slot and --max-overhead cannot be negative, nor the latter over 100%")
 	}
@@ -78,7 +81,8 @@ func ownProcess(pidfd *os.File) (pid int, err error) {
 	})
 	switch {
 	case errors.Is(err, os.ErrPermission):
-		return 0, fmt.Errorf("process %d is another user's or privileged (%w); only root can trace it", pid, os.ErrPermission)
+		return 0,
+			fmt.Errorf("process %d is another user's or privileged (%w); only root can trace it", pid, os.ErrPermission)
 	case err != nil:
 		return 0, os.ErrProcessDone
 	}

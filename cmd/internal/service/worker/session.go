@@ -49,7 +49,8 @@ type session struct {
 	forgets, sendsEvents bool
 }
 
-func newSession(client *net.UnixConn, reports io.Writer, policy Policy, newTracer func(loader.Options) (tracer, error)) *session {
+func newSession(client *net.UnixConn, reports io.Writer, policy Policy,
+	newTracer func(loader.Options) (tracer, error)) *session {
 	return &session{
 		client: client, policy: policy, newTracer: newTracer,
 		outbox: newOutbox(client), reports: gob.NewEncoder(reports), over: make(chan struct{}),
@@ -88,7 +89,8 @@ func (s *session) answerAll() {
 		s.whileOpen(func() {
 			reply := &protocol.Reply{Done: true}
 			if err != nil {
-				reply.Fault = &protocol.RemoteError{Text: "the service refuses: " + err.Error() + "; use the iotrace that the admin installed"}
+				reply.Fault = &protocol.RemoteError{Text: "the service refuses: " + err.Error() +
+					"; use the iotrace that the admin installed"}
 			} else {
 				var fault error
 				reply.Part, fault = s.answer(&request, attached)

@@ -48,9 +48,11 @@ func becomeUser(settings Settings) error {
 		return nil
 	}
 	err := errors.Join(
-		unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}), unix.Setrlimit(unix.RLIMIT_DATA, &unix.Rlimit{Cur: maxMemory, Max: maxMemory}),
+		unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}),
+		unix.Setrlimit(unix.RLIMIT_DATA, &unix.Rlimit{Cur: maxMemory, Max: maxMemory}),
 		unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), unix.Prctl(unix.PR_SET_KEEPCAPS, 1, 0, 0, 0),
-		unix.Setgroups(user.Groups), setIDs(unix.SYS_SETRESGID, user.GID), setIDs(unix.SYS_SETRESUID, user.UID), sets.apply(),
+		unix.Setgroups(user.Groups), setIDs(unix.SYS_SETRESGID, user.GID), setIDs(unix.SYS_SETRESUID, user.UID),
+		sets.apply(),
 	)
 	for _, capability := range kept {
 		err = errors.Join(err, unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_RAISE, capability, 0, 0))
@@ -59,7 +61,8 @@ func becomeUser(settings Settings) error {
 	if err != nil || unix.Geteuid() != user.UID || unix.Getegid() != user.GID || user.UID == 0 {
 		return errors.Join(errors.New("cannot become the user"), err)
 	}
-	return fmt.Errorf("cannot run iotrace as the user: %w", syscall.Exec("/proc/self/exe", []string{UserRole, os.Args[1]}, os.Environ()))
+	return fmt.Errorf("cannot run iotrace as the user: %w",
+		syscall.Exec("/proc/self/exe", []string{UserRole, os.Args[1]}, os.Environ()))
 }
 
 // asUser sets aside the capabilities that open more than the user could, such

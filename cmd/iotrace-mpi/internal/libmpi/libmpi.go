@@ -21,7 +21,8 @@ type World struct {
 	finalize           func() int32
 	commRank, commSize func(comm uintptr, result *int32) int32
 	send               func(data []byte, count int32, datatype uintptr, to, tag int32, comm uintptr) int32
-	receive            func(data []byte, count int32, datatype uintptr, from, tag int32, comm uintptr, status *status) int32
+	receive            func(data []byte, count int32, datatype uintptr, from, tag int32, comm uintptr,
+		status *status) int32
 }
 
 // status is larger than the MPI_Status of any library.
@@ -41,7 +42,8 @@ func Init(path string) (*World, error) {
 	if err := check("MPI_Init", w.init(0, 0)); err != nil {
 		return nil, err
 	}
-	err = errors.Join(check("MPI_Comm_rank", w.commRank(w.comm, &w.rank)), check("MPI_Comm_size", w.commSize(w.comm, &w.size)))
+	err = errors.Join(check("MPI_Comm_rank", w.commRank(w.comm, &w.rank)),
+		check("MPI_Comm_size", w.commSize(w.comm, &w.size)))
 	if err == nil && w.size == 1 && launchedWithOthers() {
 		// Each process would save its own node's parts as the whole job.
 		err = fmt.Errorf("%q does not belong to this launcher, as it sees only one rank; %s", path, remedy)
@@ -97,7 +99,8 @@ func isStandardABI(library uintptr, path string) bool {
 
 func check(function string, code int32) error {
 	if code != 0 {
-		return fmt.Errorf("%s failed with code %d; check that other MPI programs run with this launcher", function, code)
+		return fmt.Errorf("%s failed with code %d; check that other MPI programs run with this launcher", function,
+			code)
 	}
 	return nil
 }
