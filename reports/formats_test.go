@@ -213,3 +213,19 @@ func TestErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCheaperEngineIsSuggestedWhereItWouldHelp(t *testing.T) {
+	for _, c := range []struct {
+		engine    string
+		overhead  int64
+		suggested bool
+	}{{"bpf", 210 * ms, true}, {"bpf", 190 * ms, false}, {"inprocess", 900 * ms, false}} {
+		part := sample.NewPart("n")
+		part.Engine, part.Rank(0).Overhead = c.engine, c.overhead
+		summary := strings.Join(strings.Fields(render(t, sample.Profile(part), "summary")), " ")
+		if !strings.Contains(summary, c.engine+" engine") ||
+			strings.Contains(summary, "--engine inprocess") != c.suggested {
+			t.Errorf("%+v: %s", c, summary)
+		}
+	}
+}

@@ -49,7 +49,7 @@ func CountersOf(part *profile.Part, row *profile.Row, shift int64) Counters {
 		c.Written = c.Bytes
 	}
 	if function.Layer == profile.LayerMPIIO || function.Layer == profile.LayerMPI {
-		c.Asked = c.Bytes
+		c.Asked = max(c.Asked, c.Bytes)
 	}
 	return c
 }

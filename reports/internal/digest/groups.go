@@ -6,10 +6,11 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 const (
-	// leastFiles of one kind make a group, and leastFolders side by side make one pattern.
+	// leastFiles of one kind make a group, and leastFolders side by side make one pattern. So do two that are numbered.
 	leastFiles   = 10
 	leastFolders = 3
 	// Software names the group of the files that hold a program's own code and settings.
@@ -94,7 +95,10 @@ func joinFolders(byPattern map[pattern][]*File, depth int) (joined bool) {
 			siblings[wider] = append(siblings[wider], key)
 		}
 	}
-	maps.DeleteFunc(siblings, func(_ pattern, keys []pattern) bool { return len(keys) < leastFolders })
+	maps.DeleteFunc(siblings, func(_ pattern, keys []pattern) bool {
+		return len(keys) < leastFolders &&
+			(len(keys) == 1 || withoutDigits(keys[0].folder) != withoutDigits(keys[1].folder))
+	})
 	for wider, keys := range siblings {
 		for _, key := range keys {
 			byPattern[wider] = append(byPattern[wider], byPattern[key]...)
@@ -102,6 +106,10 @@ func joinFolders(byPattern map[pattern][]*File, depth int) (joined bool) {
 		}
 	}
 	return len(siblings) > 0
+}
+
+func withoutDigits(name string) string {
+	return strings.Join(strings.FieldsFunc(name, unicode.IsDigit), "")
 }
 
 // withoutOutliers sets apart the files that have a quarter of all the bytes, as a checkpoint has among small outputs.

@@ -204,3 +204,75 @@ func TestVariants(t *testing.T) {
 		}, []string{"failed-writes: 1 of 1 write call failed"}},
 	})
 }
+
+func TestTriviaAreNoFindings(t *testing.T) {
+	check(t, map[string]scenario{
+		"a millisecond of stderr": {1, func(p *sample.Process) {
+			p.Call("write", "/log", "", inOrder(900, 20, 1.5*ms))
+		}, nil},
+		"folders that exist": {1, func(p *sample.Process) {
+			p.Call("mkdir", "/out", "", profile.Row{Calls: 5000, Errors: 4999, Time: 20 * ms})
+		}, nil},
+		"a copy that falls back on writing": {1, func(p *sample.Process) {
+			p.Call("copy_file_range=write", "/f", "", profile.Row{Errors: 1}).Call("write", "/f", "",
+				inOrder(9, mib, ms))
+		}, nil},
+		"a sliver of a long computation": {1, func(p *sample.Process) {
+			p.Call("write", "/f", "", inOrder(9000, 20, 20*ms)).Call("@solve", "", "", profile.Row{Time: 60_000 * ms})
+		}, nil},
+	})
+}
+
+func TestAdviceFitsTheEvidence(t *testing.T) {
+	scattered := func(calls, size int64) profile.Row {
+		row := inOrder(calls, size, 50*ms)
+		row.Sequential, row.Consecutive, row.EndOffset = calls/2, 0, 1<<30
+		return row
+	}
+	check(t, map[string]scenario{
+		"files of one write each are not told to buffer": {1, func(p *sample.Process) {
+			for i := range 600 {
+				name := fmt.Sprintf("/out/%d.dat", i)
+				p.Call("openat", name, "", profile.Row{Time: 20e3}).Call("write", name, "", inOrder(1, 80, 20e3))
+			}
+		}, []string{"many-small-files: 600 files, and moved 80 B for each on average. They are /out/*.dat"}},
+		"a library's own order is not the user's to sort": {1, func(p *sample.Process) {
+			p.Call("H5Dread", "/f", "/x", inOrder(2, 500*kib, 60*ms)).Call("H5Dread > pread64", "/f", "/x",
+				scattered(1000, kib))
+		}, []string{"small-transfers: H5Pset_chunk_cache(dapl, 10007, 16 << 20, 0.75)"}},
+		"a contiguous dataset has no chunk cache": {1, func(p *sample.Process) {
+			p.Call("H5Dwrite", "/f", "/x", inOrder(1, 25*mib, 120*ms))
+			p.Call("H5Dwrite > pread64", "/f", "/x", inOrder(200, 64*kib, 50*ms))
+			p.Call("H5Dwrite > pwrite64", "/f", "/x", inOrder(200, 64*kib, 50*ms))
+		}, []string{"read-modify-write: H5Pset_sieve_buf_size"}},
+		"each function has its own count": {1, func(p *sample.Process) {
+			p.Call("H5Dwrite", "/f", "/x", inOrder(50_000, 0, 90*ms)).Call("H5Dread", "/f", "/x",
+				inOrder(50_000, 0, 80*ms))
+		}, []string{"small-transfers: H5Dwrite was called 50,000 times"}},
+		"a write that is cut short": {1, func(p *sample.Process) {
+			p.Call("MPI_File_write", "/f", "", profile.Row{Time: ms, Bytes: mib, Asked: 64 * mib})
+		}, []string{"failed-writes: wrote only 1.00 MiB of 64.0 MiB"}},
+	})
+}
+
+func TestUnexplainedTimeIsLocated(t *testing.T) {
+	for time, want := range map[int64]string{
+		1900 * ms: "",
+		8000 * ms: "I/O takes 80% of the wall time. No rule found a fault in it, " +
+			"so if that is too much, the cause is " +
+			"unknown. The largest part, 100%, went to H5Dread, above all on /f. " +
+			"System calls took 10% of that. The rest " +
+			"is work in the library, such as compression, conversion or building selections.",
+	} {
+		part := sample.NewPart("n")
+		part.Rank(0).Call("H5Dread", "/f", "/x", inOrder(9, mib, time)).Call("H5Dread > pread64", "/f", "/x",
+			inOrder(9, mib, time/10))
+		d, err := digest.Of(sample.Profile(part))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := Unexplained(d, Find(d)); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

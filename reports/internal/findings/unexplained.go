@@ -48,7 +48,8 @@ func Unexplained(d *digest.Digest, found []Finding) string {
 		opening += ". No rule found a fault in it, so if that is too much, the cause is unknown."
 	}
 	m := e.focus(byStake)
-	sentence := fmt.Sprintf("%s Most went to %s: %s", opening, m.caller(), text.Duration(m.Time))
+	sentence := fmt.Sprintf("%s The largest part, %s, went to %s",
+		opening, text.Percent(m.Time, explained+software+e.Time), m.caller())
 	if m.lead.File != "" {
 		sentence += ", above all on " + m.lead.File
 	}

@@ -47,7 +47,7 @@ func (p *Page) Cost() string {
 	if !p.OverheadKnown() {
 		return overhead + "not estimated."
 	}
-	overhead += fmt.Sprintf("about %s per rank, %s of the wall time.",
+	overhead += fmt.Sprintf("about %s per rank, %s of the run.",
 		text.Duration(p.Total.Overhead/int64(len(p.Ranks))),
 		text.Percent(min(p.Total.Overhead, p.Total.Wall), p.Total.Wall))
 	if slices.Contains(p.Engines, digest.EngineBPF) && float64(p.Total.Overhead) > noticeable*float64(p.Total.Wall) {

@@ -32,9 +32,19 @@ func files(p *page.Page) string {
 			datasets = append(datasets, dataset)
 		}
 	}
-	title := "Files" + some(count, all)
+	title, notes := "Files", []string{"busy: the wall time during which any call on it was under way"}
 	if len(datasets) > 0 {
-		title += ", datasets" + some(len(datasets), len(p.Datasets))
+		title += " and datasets"
+	}
+	var more []string
+	if count < all {
+		more = append(more, text.Plural(all-count, "more file"))
+	}
+	if rest := len(p.Datasets) - len(datasets); rest > 0 {
+		more = append(more, text.Plural(rest, "more dataset"))
+	}
+	if len(more) > 0 {
+		notes = append(notes, "not shown: "+strings.Join(more, " and "))
 	}
 	table := &text.Table{Fit: fitName}
 	table.Add(title, "files", "read", "written", "busy", "bandwidth")
@@ -50,7 +60,7 @@ func files(p *page.Page) string {
 			}
 		}
 	}
-	return table.Render(p.Style) + page.Paragraph("(busy: the wall time during which any call on it was under way)")
+	return table.Render(p.Style) + page.Paragraph("(%s)", strings.Join(notes, "; "))
 }
 
 // topGroups leaves out those with under 1% of the time and of the bytes, and with under a tenth of the time if they
@@ -77,13 +87,6 @@ func topGroups(groups []*digest.Group) (top []*digest.Group) {
 		}
 	}
 	return top
-}
-
-func some[N int | int64](shown, all N) string {
-	if shown == all {
-		return ""
-	}
-	return " (" + text.Count(shown) + " of " + text.Count(all) + ")"
 }
 
 // fitName keeps the end of a name, and a dataset's indent.

@@ -66,7 +66,11 @@ func splitByJob(p *page.Page) string {
 	order = order[:min(len(order), mostJobs)]
 	slices.Sort(order)
 	table := text.Table{}
-	table.Add("Time per rank, by job"+some(len(order), len(p.Jobs)), "I/O", "MPI", "compute", "wall")
+	title := "Time per rank, by job"
+	if len(order) < len(p.Jobs) {
+		title += fmt.Sprintf(" (%d of %s)", len(order), text.Count(len(p.Jobs)))
+	}
+	table.Add(title, "I/O", "MPI", "compute", "wall")
 	for _, i := range order {
 		job := &p.Jobs[i]
 		mean := func(time int64) string { return text.Duration(time / int64(job.Ranks)) }
