@@ -90,3 +90,11 @@ $0 a/plugin0.so; $0 b/plugin0.so; $0 a/plugin0.so b/plugin0.so`
 		harness.Equal(t, "errors", trace.Calls.Function("H5Fflush").Sum().Errors, 0)
 	}
 }
+
+func TestAJobOnTheOtherEngineIsReported(t *testing.T) {
+	w := harness.NewWorkspace(t)
+	job, want := pluginJob(t, w, 1)
+	trace := w.Trace(onBPF, "--", harness.Iotrace(t), "--engine", "inprocess", "-o", "inner.iotrace", "--", job)
+	harness.Equal(t, "output", trace.Stdout, want)
+	harness.Equal(t, "the report says so", trace.Warns("in-process engine of another iotrace") && !trace.Complete, true)
+}

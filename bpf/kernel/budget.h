@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Bounding the overhead. When a thread has spent its budget, the loader sheds the
- * hottest probes for a rest. Each thread keeps a sample of its latest calls, and
- * after a rest sends it with how far it has come, for the loader to scale up. */
+ * most frequent probes for a while. Each thread keeps a sample of its latest calls,
+ * and afterwards sends it with how far it has come, for the loader to scale up. */
 #pragma once
 
 #include "engine.h"
@@ -13,7 +13,7 @@ struct budget {
     u64 call_cost, syscall_cost;
     /* What a thread may spend beyond its share of the time. */
     s64 credit;
-    /* Counts the beginnings and ends of rests, and so is odd during one. */
+    /* Counts the beginnings and ends of shedding, and so is odd during it. */
     u32 turns;
     u32 alarmed;
 };
@@ -57,7 +57,7 @@ HASH_MAP(samples, s32, struct sample, 1 << 15);
 
 INLINE bool is_shed(u64 function) { return shed[function % MAX_FUNCTIONS]; }
 
-INLINE bool is_resting(void) { return budget.turns & 1; }
+INLINE bool is_shedding(void) { return budget.turns & 1; }
 
 INLINE struct sample *sample_of(const struct thread *thread) {
     s32 tid = thread->account.tid;
@@ -102,7 +102,7 @@ GLOBAL int skips_call(struct thread *thread, u64 function, u64 sp, u64 cost) {
         if (!place) sample->lap_before = sample->lap ?: time, sample->lap = time;
     }
     drop_shed_frames(thread);
-    if (is_resting()) return is_shed(function);
+    if (is_shedding()) return is_shed(function);
 
     bool is_outer = !(top_frame(thread)->state & (FRAME_IN_IO | FRAME_IN_MPI));
     if (sample->turns != budget.turns || !sample->first.time) {
@@ -176,7 +176,7 @@ INLINE void on_frame_pushed(struct frame *frame) {
 }
 
 INLINE bool missed_inner_calls(const struct frame *frame) {
-    return budget_share && (frame->turns != budget.turns || is_resting());
+    return budget_share && (frame->turns != budget.turns || is_shedding());
 }
 
 INLINE bool missed_return(const struct frame *frame) { return missed_inner_calls(frame) && is_shed(frame->function); }

@@ -42,10 +42,13 @@ struct mapping_note {
 
 /* The first 7 bytes of the names of programs that react when their child stops,
  * and of those that are known to take no harm from the SIGCHLD that tells of it. */
-SETTING u64 wary_parents[MAX_PARENT_NAMES], shells[MAX_PARENT_NAMES], calm_parents[MAX_PARENT_NAMES];
+SETTING u64 noticing_parents[MAX_PARENT_NAMES], shells[MAX_PARENT_NAMES], tolerant_parents[MAX_PARENT_NAMES];
 
 /* A tracer without CAP_KILL could not continue the processes of other users. For any other this is -1. */
 SETTING s64 only_held_user;
+
+/* Whether the kernel lets a hold be ended when a parent is about to wait or exit. */
+bool ends_holds_early;
 
 HASH_MAP(seen_files, struct file_identity, u8, 1 << 14);
 /* The processes that have probes of their own, by pid. */
@@ -84,21 +87,22 @@ GLOBAL int can_hold_unnoticed(void) {
     struct task_struct *task = (void *)bpf_get_current_task(), *parent = BPF_CORE_READ(task, parent);
     u64 handler = (u64)BPF_CORE_READ(task, sighand, action[SIGNAL_CONTINUE - 1].sa.sa_handler);
     const struct member *self = find_member(BPF_CORE_READ(task, tgid));
-    if (handler > IGNORING_HANDLER || !self || (self->flags & MEMBER_WATCHED) || would_interrupt(task, self)) return false;
+    if (handler > IGNORING_HANDLER || !self || (self->flags & MEMBER_WATCHED) || would_interrupt(task, self))
+        return false;
     /* A blocked SIGCONT waits for sigwait or a signalfd, as in srun. */
     if (BPF_CORE_READ(task, blocked.sig[0]) >> (SIGNAL_CONTINUE - 1) & 1) return false;
     if (only_held_user >= 0 && only_held_user != (u32)bpf_get_current_uid_gid()) return false;
     const struct member *member = find_member(BPF_CORE_READ(parent, tgid));
     if (!member || (member->flags & MEMBER_DORMANT)) return true;
-    if (member->flags & MEMBER_WARY) return false;
+    if (member->flags & MEMBER_NOTICES_STOPS) return false;
     u64 name = program_name(parent);
     bool has_job_control = member->flags & MEMBER_GROUPS;
     for (int i = 0; i < MAX_PARENT_NAMES; i++) {
-        if (name == wary_parents[i]) return false;
-        if (name == calm_parents[i]) return true;
+        if (name == noticing_parents[i]) return false;
+        if (name == tolerant_parents[i]) return true;
         if (name == shells[i]) return !has_job_control;
     }
-    if (has_job_control) return false;
+    if (has_job_control || !(ends_holds_early || (member->flags & MEMBER_IGNORES_STOPS))) return false;
     struct sighand_struct *handlers = BPF_CORE_READ(parent, sighand);
     return (u64)BPF_CORE_READ(handlers, action[SIGNAL_CHILD - 1].sa.sa_handler) <= IGNORING_HANDLER ||
            (BPF_CORE_READ(handlers, action[SIGNAL_CHILD - 1].sa.sa_flags) & NOT_ON_CHILD_STOP);
@@ -124,6 +128,18 @@ INLINE bool is_ending(struct task_struct *ancestor) {
     return !BPF_CORE_READ(shared, live.counter) && BPF_CORE_READ(ancestor, pid);
 }
 
+/* A launcher's end is that of its ranks anyway, and the tracer's own end is seen to by its guardian. */
+GLOBAL int may_orphan_group(u64 ancestor) {
+    struct task_struct *above = (void *)ancestor;
+    if (is_ending(above)) return true;
+    const struct member *member = ends_holds_early ? 0 : find_member(BPF_CORE_READ(above, tgid));
+    if (!member || (member->flags & MEMBER_DORMANT)) return false;
+    u64 name = program_name(above);
+    for (int i = 0; i < MAX_PARENT_NAMES; i++)
+        if (name == tolerant_parents[i]) return false;
+    return true;
+}
+
 INLINE void remember_below(struct task_struct *ancestor, u32 tgid) {
     struct member *member = find_member(BPF_CORE_READ(ancestor, tgid));
     if (member) member->held_below[tgid % HELD_BELOW] = tgid;
@@ -139,7 +155,7 @@ INLINE u32 stop_process(struct task_struct *task, s32 pid) {
     u8 *files = map_entry(&held, &pid);
     if (!files) return false;
     /* The entry comes first, so whoever ends holding after these tests will find it. */
-    bool may_stop = can_hold_unnoticed() && !is_ending(above) && map_lookup(&held, &permit);
+    bool may_stop = can_hold_unnoticed() && !may_orphan_group((u64)above) && map_lookup(&held, &permit);
     if (!may_stop || bpf_send_signal_thread(SIGNAL_STOP)) {
         if (!*files) map_delete(&held, &pid);
         return false;
@@ -210,7 +226,7 @@ GLOBAL int hold_if_unseen(struct thread *thread, u64 file_address, s32 descripto
     bool must_ask = false;
     if (descriptor == MAPPING_EXEC) {
         s32 pid = visible_process_id((void *)bpf_get_current_task());
-        must_ask = (budget_share && is_resting()) || map_lookup(&linked, &pid);
+        must_ask = (budget_share && is_shedding()) || map_lookup(&linked, &pid);
     }
     if ((map_lookup(&seen_files, &note.file) && !must_ask) || !is_stored((u64)inode)) return 0;
     /* The engine remembers only the latest names, so this one is sent even if it has been before. */
@@ -233,7 +249,9 @@ INLINE void on_collective_io_asked(const struct thread *thread) {
 INLINE void on_child_watched(const struct thread *thread, const struct function *function) {
     enum { WAIT_FOR_STOPS = 2 };
     s32 key = arg(thread, function->args.key);
-    bool wary = function->effect == EFFECT_WAIT_CHILD ? key & WAIT_FOR_STOPS : key && key != thread->account.tid;
-    struct member *member = wary ? find_member(bpf_get_current_pid_tgid() >> 32) : 0;
-    if (member) member->flags |= function->effect == EFFECT_WAIT_CHILD ? MEMBER_WARY : MEMBER_GROUPS;
+    u32 flag = key && key != thread->account.tid ? MEMBER_GROUPS : 0;
+    if (function->effect == EFFECT_WAIT_CHILD)
+        flag = key & WAIT_FOR_STOPS ? MEMBER_NOTICES_STOPS : MEMBER_IGNORES_STOPS;
+    struct member *member = flag ? find_member(bpf_get_current_pid_tgid() >> 32) : 0;
+    if (member) member->flags |= flag;
 }

@@ -82,7 +82,7 @@ SEC("tp_btf/sched_process_wait")
 int parent_waits(void *context __attribute__((unused))) {
     u64 pid_tgid = bpf_get_current_pid_tgid();
     struct member *parent = may_be_member(pid_tgid) ? find_member(pid_tgid >> 32) : 0;
-    if (parent && (parent->flags & MEMBER_WARY)) continue_below(parent, true);
+    if (parent && (parent->flags & MEMBER_NOTICES_STOPS)) continue_below(parent, true);
     return 0;
 }
 

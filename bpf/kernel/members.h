@@ -9,7 +9,7 @@ enum member_flag {
     /* Followed for its descendants' sake, and traced only from its next exec. */
     MEMBER_DORMANT = 1 << 0,
     /* Would notice if a child stopped. */
-    MEMBER_WARY = 1 << 1,
+    MEMBER_NOTICES_STOPS = 1 << 1,
     MEMBER_ADOPTED = 1 << 2,
     /* Its parent is not traced, and would notice if it stopped. */
     MEMBER_WATCHED = 1 << 3,
@@ -19,6 +19,8 @@ enum member_flag {
     MEMBER_WAITS = 1 << 5,
     /* Has its parent's breakpoints, and no probes of its own yet. */
     MEMBER_FORKED = 1 << 6,
+    /* Has waited for a child without asking to hear of stops. */
+    MEMBER_IGNORES_STOPS = 1 << 7,
 };
 
 enum { HELD_BELOW = 8 };

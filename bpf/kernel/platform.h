@@ -63,7 +63,8 @@ INLINE long map_add(map_pointer map, const void *key, const void *value) {
     enum { OUT_OF_MEMORY = -12, ATTEMPTS = 16 };
     int fault = OUT_OF_MEMORY;
 #pragma nounroll
-    for (int i = 0; i < ATTEMPTS && fault == OUT_OF_MEMORY; i++) fault = bpf_map_update_elem(map, key, value, MAP_NOEXIST);
+    for (int i = 0; i < ATTEMPTS && fault == OUT_OF_MEMORY; i++)
+        fault = bpf_map_update_elem(map, key, value, MAP_NOEXIST);
     return fault;
 }
 

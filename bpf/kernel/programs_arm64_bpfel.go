@@ -50,9 +50,9 @@ const (
 	programsProgSyscallExit         = "syscall_exit"
 	programsVarBudget               = "budget"
 	programsVarBudgetShare          = "budget_share"
-	programsVarCalmParents          = "calm_parents"
 	programsVarCountsOnly           = "counts_only"
 	programsVarEndsAtPrivilegedExec = "ends_at_privileged_exec"
+	programsVarEndsHoldsEarly       = "ends_holds_early"
 	programsVarEpoch                = "epoch"
 	programsVarFunctions            = "functions"
 	programsVarHandleChanges        = "handle_changes"
@@ -64,6 +64,7 @@ const (
 	programsVarMemberFilter         = "member_filter"
 	programsVarMessageSlotBytes     = "message_slot_bytes"
 	programsVarNamespaceLevel       = "namespace_level"
+	programsVarNoticingParents      = "noticing_parents"
 	programsVarOnlyHeldUser         = "only_held_user"
 	programsVarRecordsEvents        = "records_events"
 	programsVarRenameSlots          = "rename_slots"
@@ -75,10 +76,10 @@ const (
 	programsVarShells               = "shells"
 	programsVarSyscallFunctions     = "syscall_functions"
 	programsVarSyscallWatches       = "syscall_watches"
+	programsVarTolerantParents      = "tolerant_parents"
 	programsVarTracesMessages       = "traces_messages"
 	programsVarUsesSpareThreads     = "uses_spare_threads"
 	programsVarVariables            = "variables"
-	programsVarWaryParents          = "wary_parents"
 	programsVarWatchesRefusals      = "watches_refusals"
 	programsVarZeros                = "zeros"
 )
@@ -171,9 +172,9 @@ type programsMapSpecs struct {
 type programsVariableSpecs struct {
 	Budget               *ebpf.VariableSpec `ebpf:"budget"`
 	BudgetShare          *ebpf.VariableSpec `ebpf:"budget_share"`
-	CalmParents          *ebpf.VariableSpec `ebpf:"calm_parents"`
 	CountsOnly           *ebpf.VariableSpec `ebpf:"counts_only"`
 	EndsAtPrivilegedExec *ebpf.VariableSpec `ebpf:"ends_at_privileged_exec"`
+	EndsHoldsEarly       *ebpf.VariableSpec `ebpf:"ends_holds_early"`
 	Epoch                *ebpf.VariableSpec `ebpf:"epoch"`
 	Functions            *ebpf.VariableSpec `ebpf:"functions"`
 	HandleChanges        *ebpf.VariableSpec `ebpf:"handle_changes"`
@@ -185,6 +186,7 @@ type programsVariableSpecs struct {
 	MemberFilter         *ebpf.VariableSpec `ebpf:"member_filter"`
 	MessageSlotBytes     *ebpf.VariableSpec `ebpf:"message_slot_bytes"`
 	NamespaceLevel       *ebpf.VariableSpec `ebpf:"namespace_level"`
+	NoticingParents      *ebpf.VariableSpec `ebpf:"noticing_parents"`
 	OnlyHeldUser         *ebpf.VariableSpec `ebpf:"only_held_user"`
 	RecordsEvents        *ebpf.VariableSpec `ebpf:"records_events"`
 	RenameSlots          *ebpf.VariableSpec `ebpf:"rename_slots"`
@@ -196,10 +198,10 @@ type programsVariableSpecs struct {
 	Shells               *ebpf.VariableSpec `ebpf:"shells"`
 	SyscallFunctions     *ebpf.VariableSpec `ebpf:"syscall_functions"`
 	SyscallWatches       *ebpf.VariableSpec `ebpf:"syscall_watches"`
+	TolerantParents      *ebpf.VariableSpec `ebpf:"tolerant_parents"`
 	TracesMessages       *ebpf.VariableSpec `ebpf:"traces_messages"`
 	UsesSpareThreads     *ebpf.VariableSpec `ebpf:"uses_spare_threads"`
 	Variables            *ebpf.VariableSpec `ebpf:"variables"`
-	WaryParents          *ebpf.VariableSpec `ebpf:"wary_parents"`
 	WatchesRefusals      *ebpf.VariableSpec `ebpf:"watches_refusals"`
 	Zeros                *ebpf.VariableSpec `ebpf:"zeros"`
 }
@@ -281,9 +283,9 @@ func (m *programsMaps) Close() error {
 type programsVariables struct {
 	Budget               *ebpf.Variable `ebpf:"budget"`
 	BudgetShare          *ebpf.Variable `ebpf:"budget_share"`
-	CalmParents          *ebpf.Variable `ebpf:"calm_parents"`
 	CountsOnly           *ebpf.Variable `ebpf:"counts_only"`
 	EndsAtPrivilegedExec *ebpf.Variable `ebpf:"ends_at_privileged_exec"`
+	EndsHoldsEarly       *ebpf.Variable `ebpf:"ends_holds_early"`
 	Epoch                *ebpf.Variable `ebpf:"epoch"`
 	Functions            *ebpf.Variable `ebpf:"functions"`
 	HandleChanges        *ebpf.Variable `ebpf:"handle_changes"`
@@ -295,6 +297,7 @@ type programsVariables struct {
 	MemberFilter         *ebpf.Variable `ebpf:"member_filter"`
 	MessageSlotBytes     *ebpf.Variable `ebpf:"message_slot_bytes"`
 	NamespaceLevel       *ebpf.Variable `ebpf:"namespace_level"`
+	NoticingParents      *ebpf.Variable `ebpf:"noticing_parents"`
 	OnlyHeldUser         *ebpf.Variable `ebpf:"only_held_user"`
 	RecordsEvents        *ebpf.Variable `ebpf:"records_events"`
 	RenameSlots          *ebpf.Variable `ebpf:"rename_slots"`
@@ -306,10 +309,10 @@ type programsVariables struct {
 	Shells               *ebpf.Variable `ebpf:"shells"`
 	SyscallFunctions     *ebpf.Variable `ebpf:"syscall_functions"`
 	SyscallWatches       *ebpf.Variable `ebpf:"syscall_watches"`
+	TolerantParents      *ebpf.Variable `ebpf:"tolerant_parents"`
 	TracesMessages       *ebpf.Variable `ebpf:"traces_messages"`
 	UsesSpareThreads     *ebpf.Variable `ebpf:"uses_spare_threads"`
 	Variables            *ebpf.Variable `ebpf:"variables"`
-	WaryParents          *ebpf.Variable `ebpf:"wary_parents"`
 	WatchesRefusals      *ebpf.Variable `ebpf:"watches_refusals"`
 	Zeros                *ebpf.Variable `ebpf:"zeros"`
 }

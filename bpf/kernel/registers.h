@@ -62,6 +62,5 @@ INLINE void load_call_args(struct thread *thread, const struct registers *r, u64
     enum { LAST_ARG = 12 };
     load_register_args(thread->args, r);
     if (function_row(function)->last_arg > REGISTER_ARGS)
-        read_user(&thread->args[REGISTER_ARGS + 1], (LAST_ARG - REGISTER_ARGS) * sizeof(u64),
-                  sp + RETURN_ADDRESS_SIZE);
+        read_user(&thread->args[REGISTER_ARGS + 1], (LAST_ARG - REGISTER_ARGS) * sizeof(u64), sp + RETURN_ADDRESS_SIZE);
 }

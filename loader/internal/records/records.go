@@ -575,13 +575,14 @@ const (
 )
 
 const (
-	MemberDormant = 1
-	MemberWary    = 2
-	MemberAdopted = 4
-	MemberWatched = 8
-	MemberGroups  = 16
-	MemberWaits   = 32
-	MemberForked  = 64
+	MemberDormant      = 1
+	MemberNoticesStops = 2
+	MemberAdopted      = 4
+	MemberWatched      = 8
+	MemberGroups       = 16
+	MemberWaits        = 32
+	MemberForked       = 64
+	MemberIgnoresStops = 128
 )
 
 const (

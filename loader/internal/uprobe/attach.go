@@ -57,7 +57,7 @@ func (e *Engine) Attach(pid int, folder *os.File) error {
 // holdingFlags stand in for the calls by which the programs would have learnt who notices a stop.
 func holdingFlags(process *running.Process) (flags uint64) {
 	if process.WatchesChildren() {
-		flags |= records.MemberWary
+		flags |= records.MemberNoticesStops
 	}
 	if process.WouldBeInterrupted() {
 		flags |= records.MemberWaits

@@ -50,8 +50,8 @@ func (s *Settings) apply(spec *ebpf.CollectionSpec) error {
 	}
 	for name, value := range map[string]any{
 		"functions": s.Tables.Rows(), "syscall_functions": s.Tables.Syscalls(), "variables": engine.RankVariables(),
-		"wary_parents": nameStarts(launchers.ParentsThatNoticeStops()), "shells": nameStarts(launchers.Shells()),
-		"calm_parents":   nameStarts(launchers.ParentsThatTolerateStops()),
+		"noticing_parents": nameStarts(launchers.ParentsThatNoticeStops()), "shells": nameStarts(launchers.Shells()),
+		"tolerant_parents":   nameStarts(launchers.ParentsThatTolerateStops()),
 		"only_held_user": onlyHeldUser(), "syscall_watches": syscallWatches(),
 		"budget_share": uint64(math.Ceil(s.BudgetShare * (1 << 16))), "message_slot_bytes": s.MessageSlotBytes, "loader_span": uint64(loaderSpan),
 		"records_events": s.RecordsEvents, "traces_messages": tracesMessages, "keeps_all_files": s.KeepsAllFiles,

@@ -26,6 +26,7 @@ func (k *Kernel) attachOptional(specs []*ebpf.ProgramSpec) {
 			}
 		}
 	}
+	k.Set("ends_holds_early", k.tracepoints["parent_waits"] != nil && k.tracepoints["parent_exits"] != nil)
 }
 
 // WatchSyscalls attaches all the tracepoints that are not attached.
