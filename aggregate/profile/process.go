@@ -132,7 +132,7 @@ type Row struct {
 	Overhead int64
 }
 
-// eachSum visits the counters that grow with the number of calls, together with their twins in other.
+// eachSum visits the single counters that grow with the number of calls, together with their twins in other.
 func (r *Row) eachSum(other *Row, visit func(sum *int64, twin int64)) {
 	visit(&r.Calls, other.Calls)
 	visit(&r.Errors, other.Errors)
@@ -148,10 +148,6 @@ func (r *Row) eachSum(other *Row, visit func(sum *int64, twin int64)) {
 	visit(&r.Asked, other.Asked)
 	visit(&r.Written, other.Written)
 	visit(&r.Overhead, other.Overhead)
-	for slot := range r.Sizes {
-		visit(&r.Sizes[slot], other.Sizes[slot])
-		visit(&r.Latencies[slot], other.Latencies[slot])
-	}
 }
 
 // Add adds the calls of other to the row, which keeps its path, file and object.
@@ -164,6 +160,10 @@ func (r *Row) Add(other *Row) {
 		r.Last = max(r.Last, other.Last)
 	}
 	r.eachSum(other, func(sum *int64, twin int64) { *sum += twin })
+	for slot := range r.Sizes {
+		r.Sizes[slot] += other.Sizes[slot]
+		r.Latencies[slot] += other.Latencies[slot]
+	}
 	r.StartSum += other.StartSum
 	r.Slowest, r.EndOffset = max(r.Slowest, other.Slowest), max(r.EndOffset, other.EndOffset)
 	r.RefusalCauses |= other.RefusalCauses
@@ -172,7 +172,11 @@ func (r *Row) Add(other *Row) {
 
 // Scale makes the row stand for factor times as many calls of the same kind.
 func (r *Row) Scale(factor float64) {
-	r.eachSum(r, func(sum *int64, _ int64) { *sum = rounded(float64(*sum) * factor) })
+	scaled := func(count int64) int64 { return rounded(float64(count) * factor) }
+	r.eachSum(r, func(sum *int64, _ int64) { *sum = scaled(*sum) })
+	for slot := range r.Sizes {
+		r.Sizes[slot], r.Latencies[slot] = scaled(r.Sizes[slot]), scaled(r.Latencies[slot])
+	}
 	r.StartSum = 0
 }
 

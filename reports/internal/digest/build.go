@@ -124,12 +124,14 @@ func (b *builder) addRank(id RankID, processes []*profile.Process, t *tables) {
 
 // addRows takes in a process's calls. The rank is nil for a process that is none.
 func (b *builder) addRows(rank *Rank, process *profile.Process, t *tables) {
+	var counters Counters
 	recorded := hasIntervals(t.part, process)
 	for row := range process.AllRows() {
 		if row.Calls == 0 {
 			continue
 		}
-		call, counters := b.names.call(t, row, rank == nil), CountersOf(t.part, row, t.shift)
+		call := b.names.call(t, row, rank == nil)
+		counters.load(t.part, row, t.shift)
 		call.Add(&counters)
 		switch path := call.Path; {
 		case rank == nil && path.OutermostIO():

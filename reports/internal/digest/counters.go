@@ -26,8 +26,13 @@ func (c *Counters) AskedKnown(function profile.Function) bool {
 
 // CountersOf returns the counters of one of a part's rows, with its moments later by shift. It fills in what an old
 // part lacks, as far as the row tells.
-func CountersOf(part *profile.Part, row *profile.Row, shift int64) Counters {
-	c := Counters{*row}
+func CountersOf(part *profile.Part, row *profile.Row, shift int64) (c Counters) {
+	c.load(part, row, shift)
+	return c
+}
+
+func (c *Counters) load(part *profile.Part, row *profile.Row, shift int64) {
+	c.Row = *row
 	if c.Last != 0 {
 		c.First, c.Last = c.First+shift, c.Last+shift
 	}
@@ -42,7 +47,7 @@ func CountersOf(part *profile.Part, row *profile.Row, shift int64) Counters {
 		}
 	}
 	if part.Revision > 0 {
-		return c
+		return
 	}
 	switch function.Op {
 	case profile.OpWrite, profile.OpSync, profile.OpClose:
@@ -51,7 +56,6 @@ func CountersOf(part *profile.Part, row *profile.Row, shift int64) Counters {
 	if function.Layer == profile.LayerMPIIO || function.Layer == profile.LayerMPI {
 		c.Asked = max(c.Asked, c.Bytes)
 	}
-	return c
 }
 
 // A Spread says how a time is divided among the ranks that have a share in it.

@@ -10,10 +10,8 @@ type pathKey struct {
 	function profile.Function
 }
 
-type callKey struct {
-	path, file, object int32
-	outside            bool
-}
+// A callKey has the complement of the path's id for processes that are no ranks.
+type callKey struct{ path, file, object int32 }
 
 // names gives each distinct name of all parts one identity.
 type names struct {
@@ -143,7 +141,10 @@ func (n *names) call(t *tables, row *profile.Row, outside bool) *Call {
 		n.datasets[[2]int32{file.id, object.id}] == nil {
 		object = n.object(profile.Folded)
 	}
-	key := callKey{path.id, file.id, object.id, outside}
+	key := callKey{path.id, file.id, object.id}
+	if outside {
+		key.path = ^key.path
+	}
 	if call := n.calls[key]; call != nil {
 		return call
 	}

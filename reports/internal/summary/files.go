@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"slices"
 	"strings"
 
 	"iotrace/reports/internal/digest"
@@ -17,7 +18,9 @@ func files(p *page.Page) string {
 	shown := map[string]*digest.Group{}
 	var count, all int64
 	for _, group := range p.Groups() {
-		all += group.Count
+		if group.Name != digest.Software || slices.Contains(top, group) {
+			all += group.Count
+		}
 	}
 	for _, group := range top {
 		count += group.Count
