@@ -46,6 +46,7 @@ func encodePart(part *Part, repaired int) ([]frame.Frame, error) {
 	}
 	var body, trial, head coder
 	header := part.Header
+	body.data = make([]byte, 0, part.roughSize())
 	bodyFields(&body, part)
 	headerFields(&trial, &header)
 	if repaired += body.repaired + trial.repaired; repaired > 0 {
@@ -59,4 +60,18 @@ func encodePart(part *Part, repaired int) ([]frame.Frame, error) {
 	}
 	headerFrame, err := head.frame(frame.Header)
 	return []frame.Frame{bodyFrame, headerFrame}, err
+}
+
+// roughSize is a little more than most bodies take, which spares a large one the copies of a growing buffer.
+func (p *Part) roughSize() int {
+	const file, object, process, row, bin, use = 128, 48, 256, 64, 8, 32
+	size := file*len(p.Files) + object*len(p.Objects) + process*len(p.Processes)
+	for i := range p.Processes {
+		process := &p.Processes[i]
+		size += row*len(process.Rows) + bin*(int(process.FirstBin)+len(process.Bins)) + use*len(process.Uses)
+		for _, chunk := range process.Packed {
+			size += len(chunk)
+		}
+	}
+	return size
 }

@@ -26,6 +26,13 @@ func (p *PackedRows) Add(row *Row) {
 	(*p)[last] = c.data
 }
 
+// Trim frees the room that is kept for more rows.
+func (p PackedRows) Trim() {
+	if last := len(p) - 1; last >= 0 {
+		p[last] = slices.Clone(p[last])
+	}
+}
+
 // Len counts the rows.
 func (p PackedRows) Len() (rows int) {
 	for _, chunk := range p {

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"iotrace/aggregate/profile"
@@ -67,17 +68,33 @@ func inTurn(list profile.Intervals) profile.Intervals {
 	return joined
 }
 
-// unite adds up each thread's intervals, and unites the threads. It reorders its argument.
-func unite(intervals []busyInterval, limit int) (united profile.Intervals) {
-	slices.SortFunc(intervals, func(a, b busyInterval) int { return cmp.Compare(a.tid, b.tid) })
-	for len(intervals) > 0 {
-		var list profile.Intervals
-		for tid := intervals[0].tid; len(intervals) > 0 && intervals[0].tid == tid; intervals = intervals[1:] {
-			list = append(list, intervals[0].Interval)
+// runs sorts intervals in place, and yields those with each key.
+func runs(intervals []busyInterval, key func(busyInterval) int32) iter.Seq[[]busyInterval] {
+	return func(yield func([]busyInterval) bool) {
+		slices.SortFunc(intervals, func(a, b busyInterval) int { return cmp.Compare(key(a), key(b)) })
+		for rest, same := intervals, 0; len(rest) > 0; rest, same = rest[same:], 0 {
+			for same < len(rest) && key(rest[same]) == key(rest[0]) {
+				same++
+			}
+			if !yield(rest[:same]) {
+				return
+			}
+		}
+	}
+}
+
+// unite adds up each thread's intervals that count, and unites the threads.
+func unite(intervals []busyInterval, counts func(*busyInterval) bool) (united profile.Intervals) {
+	for ofThread := range runs(intervals, func(i busyInterval) int32 { return i.tid }) {
+		list := make(profile.Intervals, 0, len(ofThread))
+		for i := range ofThread {
+			if counts(&ofThread[i]) {
+				list = append(list, ofThread[i].Interval)
+			}
 		}
 		united, _ = united.Unite(inTurn(list).Bounded(profile.MaxIntervals))
 	}
-	return united.Bounded(limit)
+	return united
 }
 
 // setBusy works out when a process was in I/O, and when on each file and object.
@@ -99,29 +116,19 @@ func (l *Ledger) setBusy(d *draft) {
 		}
 		return false
 	}
-	var outermost, uses []busyInterval
-	for _, i := range intervals {
-		if !l.pathFacts[i.path].inIO {
-			outermost = append(outermost, i)
+	d.Busy = unite(intervals, func(i *busyInterval) bool { return !l.pathFacts[i.path].inIO })
+	for onFile := range runs(intervals, func(i busyInterval) int32 { return i.file }) {
+		use := func(intervals []busyInterval, object int32) {
+			busy := unite(intervals, func(i *busyInterval) bool { return !isInner(i.path, i.file, object) })
+			if file := intervals[0].file; file != 0 && len(busy) > 0 {
+				d.Uses = append(d.Uses, profile.Use{File: file, Object: object, Busy: busy})
+			}
 		}
-		if i.file != 0 && i.object != 0 && !isInner(i.path, i.file, i.object) {
-			uses = append(uses, i)
+		use(onFile, 0)
+		for onObject := range runs(onFile, func(i busyInterval) int32 { return i.object }) {
+			if onObject[0].object != 0 {
+				use(onObject, onObject[0].object)
+			}
 		}
-		if i.object = 0; i.file != 0 && !isInner(i.path, i.file, 0) {
-			uses = append(uses, i)
-		}
-	}
-	d.Busy, d.Uses = unite(outermost, profile.MaxIntervals), nil
-	byName := func(a, b busyInterval) int {
-		return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.object, b.object))
-	}
-	for slices.SortFunc(uses, byName); len(uses) > 0; {
-		same := 1
-		for same < len(uses) && byName(uses[0], uses[same]) == 0 {
-			same++
-		}
-		use := profile.Use{File: uses[0].file, Object: uses[0].object}
-		use.Busy = unite(uses[:same], profile.MaxIntervals)
-		d.Uses, uses = append(d.Uses, use), uses[same:]
 	}
 }

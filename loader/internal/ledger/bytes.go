@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"hash/maphash"
+	"iter"
 	"slices"
 
 	"iotrace/aggregate/profile"
@@ -73,9 +75,11 @@ func (l *Ledger) noteCutShort(d *draft, row *profile.Row, cutShort, byHelper boo
 
 // settleNonblocking corrects the MPI-IO calls whose helper threads met the end of the file or of the disk.
 func (l *Ledger) settleNonblocking(d *draft) {
+	if len(d.helperMoved) == 0 {
+		return
+	}
 	affected := map[direction][]*profile.Row{}
-	for i := range d.Rows {
-		row := &d.Rows[i]
+	for row := range d.AllRows() {
 		called, at := l.called(row.Path), l.directionOf(row)
 		switch {
 		case called.Layer != profile.LayerMPIIO || !d.helperMoved[at].cutShort:
@@ -112,38 +116,57 @@ func (l *Ledger) isInDoubt(row *profile.Row) bool {
 // markUnknownBytes makes unknown the bytes of the rows in doubt, and those of the datasets that seem to have
 // moved nothing: their values lay in a cache or in the file's metadata, and moved together with other things.
 func (l *Ledger) markUnknownBytes(part *profile.Part) {
-	type dataset struct{ file, object, op string }
-	datasetOf := func(row *profile.Row, op string) dataset {
-		return dataset{part.Files[row.File].Name, part.Objects[row.Object], op}
+	datasetOf := func(row *profile.Row, op string) uint64 {
+		return maphash.Comparable(seed, [...]string{part.Files[row.File].Name, part.Objects[row.Object], op})
 	}
-	hasMoved := map[dataset]bool{}
+	hasMoved := map[uint64]bool{}
+	for row := range rowsOf(part) {
+		if l.paths[row.Path].Data && row.Object != 0 && row.Written > 0 {
+			hasMoved[datasetOf(row, profile.OpWrite)] = true
+		}
+		if l.paths[row.Path].Data && row.Object != 0 && row.Bytes > row.Written {
+			hasMoved[datasetOf(row, profile.OpRead)] = true
+		}
+	}
+	isUnknown := func(row *profile.Row) bool {
+		called := l.called(row.Path)
+		return l.isInDoubt(row) || part.Final && l.paths[row.Path].Data && row.Object != 0 && isTransfer(called) &&
+			row.Bytes == 0 && row.UnknownSizes == 0 && !hasMoved[datasetOf(row, called.Op)]
+	}
 	for i := range part.Processes {
-		for r := range part.Processes[i].Rows {
-			if row := &part.Processes[i].Rows[r]; l.paths[row.Path].Data && row.Object != 0 {
-				if row.Written > 0 {
-					hasMoved[datasetOf(row, profile.OpWrite)] = true
-				}
-				if row.Bytes > row.Written {
-					hasMoved[datasetOf(row, profile.OpRead)] = true
-				}
+		for row := range part.Processes[i].AllRows() {
+			if isUnknown(row) {
+				forgetBytesWhere(&part.Processes[i], isUnknown)
+				break
 			}
 		}
 	}
-	for i := range part.Processes {
-		process, isCopy := &part.Processes[i], false
-		for r := range process.Rows {
-			row := &process.Rows[r]
-			called := l.called(row.Path)
-			isEmpty := part.Final && l.paths[row.Path].Data && row.Object != 0 && isTransfer(called) &&
-				row.Bytes == 0 && row.UnknownSizes == 0 && !hasMoved[datasetOf(row, called.Op)]
-			if !isEmpty && !l.isInDoubt(row) {
-				continue
+}
+
+// forgetBytesWhere copies the rows, as those of a settled process also belong to earlier parts.
+func forgetBytesWhere(process *profile.Process, isUnknown func(*profile.Row) bool) {
+	var packed profile.PackedRows
+	process.Rows = slices.Clone(process.Rows)
+	n := 0
+	for row := range process.AllRows() {
+		if isUnknown(row) {
+			forgetBytes(row)
+		}
+		if n++; n > len(process.Rows) {
+			packed.Add(row)
+		}
+	}
+	process.Packed = packed
+}
+
+func rowsOf(part *profile.Part) iter.Seq[*profile.Row] {
+	return func(yield func(*profile.Row) bool) {
+		for i := range part.Processes {
+			for row := range part.Processes[i].AllRows() {
+				if !yield(row) {
+					return
+				}
 			}
-			// The rows of a settled process also belong to earlier parts.
-			if !isCopy && l.listed[i].settled {
-				process.Rows, isCopy = slices.Clone(process.Rows), true
-			}
-			forgetBytes(&process.Rows[r])
 		}
 	}
 }

@@ -152,7 +152,7 @@ func (l *Ledger) addEstimates(p *process, record *draft) {
 			thread.IOTime, thread.MPITime = thread.IOTime+missed.IOTime, thread.MPITime+missed.MPITime
 			thread.ComputeCPU = max(thread.ComputeCPU-missed.IOTime-missed.MPITime, 0)
 		}
-		mergeBins(&record.Process, p.missed.timeline.Bins, p.missed.timeline.BinWidth)
+		mergeBins(&record.Process, int(p.missed.timeline.FirstBin), p.missed.timeline.Bins, p.missed.timeline.BinWidth)
 	}
 	if l.restedUntil(l.info.Clock.Epoch+uint64(record.End)) == l.restedUntil(l.info.Clock.Epoch+uint64(record.Start)) {
 		return

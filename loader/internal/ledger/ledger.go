@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"maps"
 	"os"
+	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -25,14 +26,17 @@ type Ledger struct {
 	building, mutex sync.Mutex
 
 	// info is as the source last gave it.
-	info   engine.Info
-	header profile.Header
-	names  *names.Table
+	info     engine.Info
+	header   profile.Header
+	names    *names.Table
+	finished bool
 	// untimed is true if library calls were only counted.
 	untimed   bool
 	callCosts map[uint16]int64
-	doubts    doubts
-	row       profile.Row
+	// unpacked counts the rows of the next part that are held in full, and settledRows those of settled processes.
+	unpacked, settledRows int
+	doubts                doubts
+	row                   profile.Row
 
 	byKey map[uint64]*process
 	// born holds parents before their children. listed is the part's table, and only grows.
@@ -73,7 +77,7 @@ func New(source engine.Source, options engine.Options) *Ledger {
 func (l *Ledger) Update() {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if l.options.OnEvent != nil {
+	if l.options.OnEvent != nil && !l.finished {
 		for batch := range l.source.Events() {
 			// An event's names were sent before it.
 			l.readNotes()
@@ -89,12 +93,19 @@ func (l *Ledger) Update() {
 	l.readNotes()
 }
 
+// collectEagerly gives up some of the tracer's time for the job's memory. Go would let the heap grow to twice its use.
+var collectEagerly = sync.OnceFunc(func() { debug.SetGCPercent(20) })
+
 func (l *Ledger) readNotes() {
 	notes := l.source.Notes()
 	l.info = l.source.Info()
 	l.setTurns(l.info.Shedding.Turns)
 	for _, note := range notes {
 		l.add(note)
+	}
+	const large = 1 << 12
+	if l.names.Len() > 4*large || len(l.born) > large {
+		collectEagerly()
 	}
 }
 

@@ -3,10 +3,13 @@ package ledger
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"iotrace/aggregate/profile"
 	"iotrace/loader/internal/engine"
+	"iotrace/loader/internal/names"
 	"iotrace/loader/internal/ranks"
+	"iotrace/loader/internal/records"
 )
 
 // Part returns all that has been recorded so far, with its warnings. The ledger does not change the result later.
@@ -16,11 +19,12 @@ func (l *Ledger) Part(final bool) *profile.Part {
 	defer l.building.Unlock()
 	l.Update()
 	l.mutex.Lock()
-	ended, running := l.unsettled(), l.runningPrograms()
+	ended, running, hasManyNames := l.unsettled(), l.runningPrograms(), l.names.Len() > l.nameLimit()
+	l.unpacked = l.settledRows
 	l.mutex.Unlock()
 
 	counters := l.source.Read()
-	drafts := l.readRows(counters)
+	drafts := l.readRows(counters, hasManyNames)
 	if final {
 		ended = nil
 	} else if err := l.source.Forget(ended); err != nil {
@@ -38,6 +42,10 @@ func (l *Ledger) Part(final bool) *profile.Part {
 	})
 	part.Warnings = l.warnings(part, counters, running)
 	attached, living := l.info.Attached, l.livingRanks(part)
+	if l.finished = final; final {
+		// The report that follows needs the memory.
+		l.names, l.tables, l.byKey, l.born, l.listed = names.New(), newTables(), map[uint64]*process{}, nil, nil
+	}
 	l.mutex.Unlock()
 	if attached {
 		l.addUnseen(part, living)
@@ -79,6 +87,7 @@ func (l *Ledger) assemble(header profile.Header, drafts drafts) *profile.Part {
 	}
 
 	part := &profile.Part{Header: header, Functions: slices.Clone(l.functions), Paths: slices.Clone(l.paths)}
+	part.Processes = make([]profile.Process, 0, len(l.listed))
 	isListed := map[*ranks.Image]bool{}
 	for _, p := range l.listed {
 		isListed[&p.Image] = true
@@ -121,6 +130,7 @@ func (l *Ledger) describeFiles(spansNodes bool) []profile.File {
 		if files[i] = l.names.Describe(file.Name); !spansNodes || !file.isParallel {
 			files[i].Name = l.names.FinalName(file.FileUse)
 		}
+		files[i].FoldedFiles = int64(file.foldedFiles)
 	}
 	return files
 }
@@ -144,21 +154,38 @@ func (all drafts) of(p *process) *draft {
 	return all[p]
 }
 
-// readRows takes the rows in batches, so that they are never held twice and the ledger stays free for notes.
-func (l *Ledger) readRows(counters *engine.Counters) drafts {
-	all := drafts{}
+// eachRow takes the rows in batches, so that they are never held twice and the ledger stays free for notes.
+func (l *Ledger) eachRow(counters *engine.Counters, visit func(records.RowKey, *records.Row)) {
 	for batch := range counters.Rows {
 		l.mutex.Lock()
 		l.readNotes()
 		l.untimed, l.callCosts = counters.Untimed, counters.CallCosts
 		l.options.AsUser(func() {
 			for i := range batch {
-				p := l.process(batch[i].Key.Process)
-				l.addRow(p, all.of(p), batch[i].Key, &batch[i].Value)
+				visit(batch[i].Key, &batch[i].Value)
 			}
 		})
 		l.mutex.Unlock()
 	}
+}
+
+// readRows starts the drafts. If not all names may fit, those of the rows with much time or data come first.
+func (l *Ledger) readRows(counters *engine.Counters, hasManyNames bool) drafts {
+	const muchTime, muchData = 10 * time.Millisecond, 1 << 20
+	if hasManyNames {
+		l.eachRow(counters, func(key records.RowKey, row *records.Row) {
+			if row.Time >= uint64(muchTime) || row.Bytes >= muchData {
+				l.spareNames = l.nameLimit() / 4
+				l.rowKey(key)
+				l.spareNames = 0
+			}
+		})
+	}
+	all := drafts{}
+	l.eachRow(counters, func(key records.RowKey, row *records.Row) {
+		p := l.process(key.Process)
+		l.addRow(p, all.of(p), key, row)
+	})
 	return all
 }
 
@@ -168,10 +195,10 @@ func (l *Ledger) completeDrafts(all drafts, counters *engine.Counters, ended map
 	recordOf := func(p *process) *profile.Process {
 		d := all.of(p)
 		if !isStarted[p] {
-			rows, overhead := d.Rows, d.Overhead
+			rows, packed, overhead := d.Rows, d.Packed, d.Overhead
 			d.Process, isStarted[p] = p.record, true
 			d.Threads, d.InFlight, d.Groups = slices.Clone(d.Threads), slices.Clone(d.InFlight), slices.Clone(d.Groups)
-			d.Rows, d.Overhead = rows, overhead+p.calls*header.CallCost+p.syscalls*header.SyscallCost
+			d.Rows, d.Packed, d.Overhead = rows, packed, overhead+p.calls*header.CallCost+p.syscalls*header.SyscallCost
 			if !p.ended {
 				d.End = max(header.Duration, d.Start)
 			}
@@ -212,6 +239,7 @@ func (l *Ledger) completeDrafts(all drafts, counters *engine.Counters, ended map
 		l.observe(p, record)
 		if ended[key] {
 			p.record, p.settled, p.missed, p.intervals = *record, true, nil, nil
+			l.settledRows += len(record.Rows)
 		}
 	}
 }
@@ -223,8 +251,8 @@ func (l *Ledger) observe(p *process, record *profile.Process) {
 		p.DoesIO = true
 		p.UsesLibrary = p.UsesLibrary || layer != profile.LayerPOSIX && layer != profile.LayerStdio
 	}
-	for i := range record.Rows {
-		see(record.Rows[i].Path)
+	for row := range record.AllRows() {
+		see(row.Path)
 	}
 	for _, call := range record.InFlight {
 		see(call.Path)

@@ -12,14 +12,13 @@ import (
 
 type rowKey struct{ path, file, object int32 }
 
-func keyOf(row *profile.Row) rowKey { return rowKey{row.Path, row.File, row.Object} }
-
 // A draft is a process's record while the counters are added to it.
 type draft struct {
 	profile.Process
 	// rowAt indexes Rows.
-	rowAt map[rowKey]int32
-	busy  []busyInterval
+	rowAt      map[rowKey]int32
+	rowsOfPath map[int32]int
+	busy       []busyInterval
 	// hidden holds the rows of the calls that are left out, and their threads.
 	hidden []hiddenRow
 	// helperMoved holds what threads other than the main one moved by offset outside any library.
@@ -97,7 +96,11 @@ func (l *Ledger) addRow(p *process, d *draft, raw records.RowKey, counters *reco
 		d.hidden = append(d.hidden, hiddenRow{*row, int(tid)})
 		return
 	}
-	d.rowOf(key).Add(row)
+	if l.packs(d, row) {
+		d.Packed.Add(row)
+	} else {
+		d.rowOf(key).Add(row)
+	}
 	if last := l.interval(counters.Interval, counters.Last); row.Last > 0 && !p.isFinished(threadRow{raw, tid}, last) {
 		d.busy = append(d.busy, busyInterval{key, tid, last})
 	}
@@ -112,6 +115,25 @@ func (l *Ledger) addRow(p *process, d *draft, raw records.RowKey, counters *reco
 		file.LastOpen = max(file.LastOpen, counters.Last)
 	}
 	l.noteCutShort(d, row, counters.CutShort > 0, int(tid) != p.PID)
+}
+
+// packs is true for a row of a large part to which nothing will be added. A few rows of each library
+// call stay unpacked, so that Rows alone tells which ones a process makes.
+func (l *Ledger) packs(d *draft, row *profile.Row) bool {
+	const unpackedOfAPath = 8
+	called, file := l.called(row.Path), &l.files[row.File]
+	if l.unpacked++; l.unpacked <= profile.UnpackedRows || !l.pathFacts[row.Path].isIO || len(l.turns) > 0 ||
+		called.Flags&catalog.FlagNonblocking != 0 || file.foldedFiles > 0 || l.isFoldedObject[row.Object] {
+		return false
+	}
+	if called.Layer == profile.LayerPOSIX {
+		return true
+	}
+	if d.rowsOfPath == nil {
+		d.rowsOfPath = map[int32]int{}
+	}
+	d.rowsOfPath[row.Path]++
+	return d.rowsOfPath[row.Path] > unpackedOfAPath
 }
 
 func (d *draft) rowOf(key rowKey) *profile.Row {
@@ -138,7 +160,11 @@ func (l *Ledger) finishRows(p *process, d *draft) {
 	l.removeHiddenTime(d)
 	l.settleNonblocking(d)
 	l.setBusy(d)
-	d.busy, d.hidden = nil, nil
+	d.busy, d.hidden, d.rowsOfPath = nil, nil, nil
+	d.Packed.Trim()
+	if len(d.Rows) < cap(d.Rows)*7/8 {
+		d.Rows = append(make([]profile.Row, 0, len(d.Rows)), d.Rows...)
+	}
 }
 
 // removeHiddenTime gives the time of the calls that are left out back to the calls around them, or to computing.

@@ -1,7 +1,9 @@
 package ledger
 
 import (
-	"math"
+	"hash/maphash"
+	"path"
+	"strings"
 
 	"iotrace/aggregate/profile"
 	"iotrace/loader/internal/names"
@@ -20,9 +22,17 @@ type tables struct {
 	pathByID        map[uint64]int32
 	files           []file
 	fileByID        map[uint64]int32
-	fileByName      map[fileKey]int32
-	objects         []uint64
-	objectByID      map[uint64]int32
+	// firstByName holds the first file with each name, and laterFiles those that took it after a rename.
+	firstByName map[string]int32
+	laterFiles  map[laterFile]int32
+	objects     []uint64
+	objectByID  map[uint64]int32
+	// folded holds the hashes of the files' names that were past the limit, and foldedObjects counts such objects.
+	folded         map[uint64]struct{}
+	foldedObjects  int
+	isFoldedObject map[int32]bool
+	// spareNames raises the limit while the busiest files and objects are named.
+	spareNames int
 }
 
 // pathFacts are what the calls around a call say of it.
@@ -35,23 +45,23 @@ type pathFacts struct {
 	wasUnwatched bool
 }
 
-// A fileKey tells apart the files that had one name in turn.
-type fileKey struct {
-	name       string
+type laterFile struct {
+	first      int32
 	generation uint32
 }
 
 type file struct {
 	names.FileUse
 	// first is the first entry with this name.
-	first                         int32
+	first, foldedFiles            int32
 	runtime, mapsData, isParallel bool
 }
 
 func newTables() tables {
 	return tables{
 		functionIndex: map[uint16]int32{}, pathIndex: map[profile.Path]int32{}, pathByID: map[uint64]int32{},
-		files: []file{{}}, fileByID: map[uint64]int32{}, fileByName: map[fileKey]int32{{}: 0},
+		files: []file{{}}, fileByID: map[uint64]int32{}, firstByName: map[string]int32{"": 0},
+		laterFiles: map[laterFile]int32{}, folded: map[uint64]struct{}{}, isFoldedObject: map[int32]bool{},
 		objects: []uint64{records.NameNone}, objectByID: map[uint64]int32{records.NameNone: 0},
 	}
 }
@@ -117,35 +127,86 @@ func (l *Ledger) addPath(step profile.Path, called *catalog.Function) int32 {
 
 func (l *Ledger) path(id uint64) int32 {
 	return intern(l.pathByID, id, func() int32 {
-		path, ok := l.source.Path(id)
-		if !ok || path.Length == 0 {
+		found, ok := l.source.Path(id)
+		if !ok || found.Length == 0 {
 			// Function 0 stands for the paths past the limit.
 			l.names.Missing++
 			return l.pathOf([]uint16{0})
 		}
-		return l.pathOf(path.Functions[:path.Length])
+		return l.pathOf(found.Functions[:found.Length])
 	})
 }
+
+// nameLimit bounds the tables of files and of objects, which take most of the tracer's memory in a large job.
+func (l *Ledger) nameLimit() int {
+	const rowsPerName = 8
+	return int(max(l.options.MaxRows, records.MaxRows))/rowsPerName + l.spareNames
+}
+
+var seed = maphash.MakeSeed()
 
 func (l *Ledger) file(id uint64) int32 {
 	return intern(l.fileByID, id, func() int32 {
 		use := l.names.Use(id)
-		at := intern(l.fileByName, fileKey{use.Name, use.Generation}, func() int32 { return l.addFile(use) })
-		l.files[at].First = min(l.files[at].First, use.First)
+		if _, known := l.firstByName[use.Name]; known || len(l.files) < l.nameLimit() || !path.IsAbs(use.Name) {
+			return l.fileOf(use)
+		}
+		// The runtime's files stay apart, so that they stay hidden.
+		if names.IsRuntimeFile(use.Name) {
+			return l.fileOf(use)
+		}
+		at := l.fileOf(names.FileUse{Name: l.foldedName(use.Name)})
+		before := len(l.folded)
+		l.folded[maphash.String(seed, use.Name)] = struct{}{}
+		l.files[at].foldedFiles += int32(len(l.folded) - before)
 		return at
 	})
 }
 
-func (l *Ledger) addFile(use names.FileUse) int32 {
-	const anyGeneration = math.MaxUint32
-	first := intern(l.fileByName, fileKey{use.Name, anyGeneration}, func() int32 { return int32(len(l.files)) })
-	return push(&l.files, file{
-		FileUse: use, first: first, runtime: names.IsRuntimeFile(use.Name), mapsData: !names.MapsNoData(use.Name),
-	})
+// foldedName stands for the rest of a file's folder or, once there are too many folders, of a folder further up.
+func (l *Ledger) foldedName(name string) string {
+	const folders = 1 << 12
+	for {
+		name = path.Dir(name)
+		folded := path.Join(name, profile.Folded)
+		if _, known := l.firstByName[folded]; known || name == "/" || len(l.files) < l.nameLimit()*5/4+folders {
+			return folded
+		}
+	}
+}
+
+func (l *Ledger) fileOf(use names.FileUse) int32 {
+	add := func(first int32) int32 {
+		return push(&l.files, file{
+			FileUse: use, first: first, runtime: names.IsRuntimeFile(use.Name), mapsData: !names.MapsNoData(use.Name),
+		})
+	}
+	at := intern(l.firstByName, use.Name, func() int32 { return add(int32(len(l.files))) })
+	if first := at; l.files[first].Generation != use.Generation {
+		at = intern(l.laterFiles, laterFile{first, use.Generation}, func() int32 { return add(first) })
+	}
+	l.files[at].First = min(l.files[at].First, use.First)
+	return at
 }
 
 func (l *Ledger) object(id uint64) int32 {
-	return intern(l.objectByID, id, func() int32 { return push(&l.objects, id) })
+	return intern(l.objectByID, id, func() int32 {
+		if len(l.objects) < l.nameLimit() || id < records.NameFirst {
+			return push(&l.objects, id)
+		}
+		l.foldedObjects++
+		// All that lies below one top group stands together.
+		top, _, isBelow := strings.Cut(strings.TrimPrefix(l.names.Object(id), "/"), "/")
+		if !isBelow || len(l.objects) > l.nameLimit()*3/2 {
+			top = ""
+		}
+		folded, note := names.Note(records.FormObject, path.Join("/", top, profile.Folded))
+		return intern(l.objectByID, folded, func() int32 {
+			l.names.Add(note)
+			l.isFoldedObject[int32(len(l.objects))] = true
+			return push(&l.objects, folded)
+		})
+	})
 }
 
 // hides is true for the low-level calls on files that are not the program's.

@@ -35,31 +35,32 @@ func addBins(record *profile.Process, account *records.Account) {
 			ReadTime: int64(bin.ReadTime), WriteTime: int64(bin.WriteTime),
 		}
 	}
-	mergeBins(record, bins[:], 1<<account.BinShift)
+	mergeBins(record, 0, bins[:], 1<<account.BinShift)
 }
 
 // mergeBins adds bins of another width to a record's, which it does not change in place.
-func mergeBins(record *profile.Process, bins []profile.Bin, width int64) {
+func mergeBins(record *profile.Process, first int, bins []profile.Bin, width int64) {
 	if len(bins) == 0 {
 		return
 	}
 	var sums [records.BinCount]profile.Bin
 	widest := max(width, record.BinWidth)
-	add := func(bins []profile.Bin, width int64) {
+	add := func(first int, bins []profile.Bin, width int64) {
 		for i := range bins {
-			sum := amountsOf(&sums[int64(i)*width/widest])
+			sum := amountsOf(&sums[int64(first+i)*width/widest])
 			for field, amount := range amountsOf(&bins[i]) {
 				*sum[field] += *amount
 			}
 		}
 	}
-	add(record.Bins, record.BinWidth)
-	add(bins, width)
+	add(int(record.FirstBin), record.Bins, record.BinWidth)
+	add(first, bins, width)
 	used := len(sums)
 	for used > 0 && sums[used-1] == (profile.Bin{}) {
 		used--
 	}
-	record.Bins, record.BinWidth = slices.Clone(sums[:used]), widest
+	first = max(slices.IndexFunc(sums[:used], func(bin profile.Bin) bool { return bin != profile.Bin{} }), 0)
+	record.FirstBin, record.Bins, record.BinWidth = uint8(first), slices.Clone(sums[first:used]), widest
 }
 
 // spread adds an amount evenly over a span.
@@ -75,12 +76,15 @@ func spread(record *profile.Process, span profile.Span, amount profile.Bin) {
 		amounts := amountsOf(&bins[i])
 		scale(float64(inside)/float64(span.End-span.Start), amounts[:]...)
 	}
-	mergeBins(record, bins, width)
+	mergeBins(record, 0, bins, width)
 }
 
 // takeFromBins takes an amount out of the bins of a span, in place.
 func takeFromBins(record *profile.Process, span profile.Span, amount profile.Bin) {
-	for i := span.Start / max(record.BinWidth, 1); i < int64(len(record.Bins)) && i*record.BinWidth <= span.End; i++ {
+	for i := range record.Bins {
+		if start := (int64(record.FirstBin) + int64(i)) * record.BinWidth; start+record.BinWidth <= span.Start || start > span.End {
+			continue
+		}
 		has := amountsOf(&record.Bins[i])
 		for field, left := range amountsOf(&amount) {
 			taken := min(*has[field], *left)

@@ -22,8 +22,7 @@ func progressOf(part *profile.Part, record *profile.Process, usesLibraries bool)
 	for _, call := range record.InFlight {
 		progress.InFlight[call.TID] = append(progress.InFlight[call.TID], name(call.Path))
 	}
-	for i := range record.Rows {
-		row := &record.Rows[i]
+	for row := range record.AllRows() {
 		progress.LastEnd[name(row.Path)] = max(progress.LastEnd[name(row.Path)], row.Last)
 	}
 	return progress

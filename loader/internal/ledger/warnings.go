@@ -48,6 +48,12 @@ func (l *Ledger) warnings(part *profile.Part, counters *engine.Counters, running
 	if l.names.Missing > 0 {
 		warn("Some names or call paths were lost, and stand as %s.", profile.Folded)
 	}
+	for kind, count := range []int{len(l.folded), l.foldedObjects} {
+		if count > 0 {
+			warn("The job used more than %d %s, so the other %d are added up by folder, as %s. The totals are exact. "+
+				"Raise --max-rows to keep more names.", l.nameLimit(), []string{"files", "datasets"}[kind], count, profile.Folded)
+		}
+	}
 	if files := l.filesInDoubt(); len(files) > 0 {
 		doubt := engine.Incomplete("A collective call met the end of the file or of the disk in %s. The file's bytes are "+
 			"exact, but each rank's share is unknown, or on other nodes the amount that it asked for.", engine.List(files))
@@ -82,8 +88,7 @@ func (l *Ledger) warnings(part *profile.Part, counters *engine.Counters, running
 }
 
 func mappedFiles(part *profile.Part, process *profile.Process) (files []string) {
-	for i := range process.Rows {
-		row := &process.Rows[i]
+	for row := range process.AllRows() {
 		if part.Functions[part.Paths[row.Path].Function].Op == profile.OpMap && row.Calls > row.Errors {
 			files = append(files, part.Files[row.File].Name)
 		}
@@ -92,13 +97,10 @@ func mappedFiles(part *profile.Part, process *profile.Process) (files []string) 
 }
 
 func (l *Ledger) filesWithNamelessData(part *profile.Part) (files []string) {
-	for i := range part.Processes {
-		for r := range part.Processes[i].Rows {
-			row := &part.Processes[i].Rows[r]
-			if row.Calls > row.Errors && isTransfer(l.called(row.Path)) && l.paths[row.Path].Data &&
-				l.names.IsNameless(l.objects[row.Object]) {
-				files = append(files, part.Files[row.File].Name)
-			}
+	for row := range rowsOf(part) {
+		if row.Calls > row.Errors && isTransfer(l.called(row.Path)) && l.paths[row.Path].Data &&
+			l.names.IsNameless(l.objects[row.Object]) {
+			files = append(files, part.Files[row.File].Name)
 		}
 	}
 	return files

@@ -62,11 +62,15 @@ func (t *Table) realFolder(folder string) string {
 	return target
 }
 
-// Describe adds the mount and file system to a name. For a file that no traced
-// system call opened, they come from the tracer's own mounts.
+// Describe adds the mount and file system to a name. Where the engine has not told them, they come from the
+// tracer's own mounts.
 func (t *Table) Describe(name string) profile.File {
-	if file, ok := t.stored[name]; ok {
-		return file
+	var where storage
+	if stored, ok := t.stored[name]; ok {
+		where = stored.Value()
+	}
+	if where.fsType != "" {
+		return profile.File{Name: name, Mount: where.mount, FSType: where.fsType, BlockSize: where.blockSize}
 	}
 	if t.mounts == nil {
 		mounts, _ := procfs.GetMounts() // Without them the mount stays unknown.
@@ -81,7 +85,7 @@ func (t *Table) Describe(name string) profile.File {
 			file = mount
 		}
 	}
-	file.Name = name
+	file.Name, file.BlockSize = name, where.blockSize
 	return file
 }
 

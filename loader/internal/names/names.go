@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unique"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -22,19 +23,18 @@ const (
 var placeholders = map[uint64]string{records.NameFolded: profile.Folded, records.NameSeveral: "(several datasets)"}
 
 type entry struct {
-	form   uint32
-	parent uint64
 	text   string
+	parent uint64
 	// time is when the name was first used.
-	time       uint64
-	generation uint32
+	time             uint64
+	form, generation uint32
 }
 
 // A Table holds every name that one tracer has seen.
 type Table struct {
 	entries map[uint64]entry
 	// stored holds what the kernel said of the files that it named.
-	stored  map[string]profile.File
+	stored  map[string]unique.Handle[storage]
 	folders map[string]string
 	mounts  []profile.File
 	// noted holds the renames that are not yet among those of their source's name.
@@ -48,7 +48,7 @@ type Table struct {
 // New returns an empty table.
 func New() *Table {
 	return &Table{
-		entries: map[uint64]entry{}, stored: map[string]profile.File{}, folders: map[string]string{},
+		entries: map[uint64]entry{}, stored: map[string]unique.Handle[storage]{}, folders: map[string]string{},
 		renames: map[string][]rename{}, numbered: map[uint64]*numbered{},
 	}
 }
@@ -70,35 +70,50 @@ func (t *Table) Add(note []byte) {
 		t.noted = append(t.noted, head)
 		return
 	}
-	name := entry{head.Form, head.Parent, string(note[unsafe.Sizeof(head):]), head.Time, head.Generation}
+	name := entry{string(note[unsafe.Sizeof(head):]), head.Parent, head.Time, head.Form, head.Generation}
 	if known, ok := t.entries[head.Id]; ok {
 		name.time = min(name.time, known.time)
 	}
 	if head.Form == records.FormKernelPath {
-		file := kernelFile(&head, name.text)
-		name.text, t.stored[file.Name] = file.Name, file
+		var where storage
+		name.text, where = kernelFile(&head, name.text)
+		// The in-process engine knows nothing of the working folder but its name.
+		if _, known := t.stored[name.text]; !known || where.blockSize != 0 {
+			t.stored[name.text] = unique.Make(where)
+		}
 	}
 	t.entries[head.Id] = name
 }
 
-func kernelFile(head *records.NameHead, leafFirst string) profile.File {
-	components := strings.Split(strings.TrimSuffix(leafFirst, "\x00"), "\x00")
-	slices.Reverse(components)
-	file := profile.File{FSType: unix.ByteSliceToString(head.FileSystem[:]), BlockSize: int64(head.BlockSize)}
-	file.Name = "/" + strings.Join(components, "/")
-	switch above := len(components) - int(head.BelowMount-1); {
-	case head.BelowMount > 0 && above >= 0:
-		file.Mount = "/" + strings.Join(components[:above], "/")
-	case slices.Contains([]string{"pipefs", "sockfs", "anon_inodefs"}, file.FSType):
-		file.Name = "(" + file.FSType + ")"
-	default:
-		file.Mount = "/"
-	}
-	return file
+// Len counts the names.
+func (t *Table) Len() int { return len(t.entries) }
+
+// storage is what an engine has said of where a file lies.
+type storage struct {
+	mount, fsType string
+	blockSize     int64
 }
 
-// KernelPath returns the name that the kernel gave a file, or "".
-func (t *Table) KernelPath(id uint64) string { return t.entries[id].text }
+func kernelFile(head *records.NameHead, leafFirst string) (name string, where storage) {
+	components := strings.Split(strings.TrimSuffix(leafFirst, "\x00"), "\x00")
+	slices.Reverse(components)
+	where = storage{mount: "/", fsType: unix.ByteSliceToString(head.FileSystem[:]), blockSize: int64(head.BlockSize)}
+	switch above := len(components) - int(head.BelowMount-1); {
+	case head.BelowMount > 0 && above >= 0 && above <= len(components):
+		where.mount += strings.Join(components[:above], "/")
+	case slices.Contains([]string{"pipefs", "sockfs", "anon_inodefs"}, where.fsType):
+		where.mount = ""
+		return "(" + where.fsType + ")", where
+	}
+	return "/" + strings.Join(components, "/"), where
+}
+
+// KernelPath returns the name in a note of the form records.FormKernelPath.
+func KernelPath(note []byte) string {
+	head := records.Decode[records.NameHead](note)
+	name, _ := kernelFile(&head, string(note[unsafe.Sizeof(head):]))
+	return name
+}
 
 func (t *Table) lookup(id uint64) (name entry, placeholder string, ok bool) {
 	if id < records.NameFirst {

@@ -96,9 +96,7 @@ func (e *Engine) probeMapping(note records.MappingNote) {
 	}
 	for _, generation := range e.paths {
 		if name := generation[note.Name]; name != nil {
-			table := names.New()
-			table.Add(name)
-			cause.Name = table.KernelPath(note.Name)
+			cause.Name = names.KernelPath(name)
 		}
 	}
 	if note.Held == 1 {
