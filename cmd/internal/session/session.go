@@ -102,8 +102,10 @@ func (s *Session) SnapshotWhile(snapshot func() *profile.Part, wait func()) {
 				due = time.After(0)
 			}
 		case <-due:
+			start := time.Now()
 			_ = s.Save(snapshot(), Outcome{}) // The final save reports a lasting fault.
-			due = time.After(s.SnapshotEvery)
+			// A snapshot of a million rows takes seconds, and the job needs the processors.
+			due = time.After(max(s.SnapshotEvery, 9*time.Since(start)))
 		case <-ended:
 			return
 		}
