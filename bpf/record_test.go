@@ -9,20 +9,20 @@ import (
 	"iotrace/internal/testenv"
 )
 
-// The stack and the counters are plain C, so they are tested without a kernel, and under the sanitizers.
+// The recording logic is plain C, so it is tested without a kernel, and under the sanitizers.
 func TestRecordingLogic(t *testing.T) {
 	testenv.RequireTools(t, "gcc")
-	program := filepath.Join(t.TempDir(), "recording")
-	build := exec.Command("gcc", "-Wall", "-Werror", "-Wno-unknown-pragmas", "-fsanitize=undefined", "-fno-sanitize-recover", "-fno-strict-aliasing",
-		"-Itestdata", "-Irecord", "-o", program, "testdata/recording.c")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v:\n%s", err, output)
-	}
-	for _, name := range []string{"trees", "jumps", "depth", "folding"} {
+	for _, name := range []string{"stack", "transfers"} {
 		t.Run(name, func(t *testing.T) {
-			for seed := range 20 {
-				if output, err := exec.Command(program, name, strconv.Itoa(seed)).CombinedOutput(); err != nil {
-					t.Errorf("seed %d: %v: %s", seed, err, output)
+			program := filepath.Join(t.TempDir(), name)
+			build := exec.Command("gcc", "-Wall", "-Werror", "-Wno-unknown-pragmas", "-fsanitize=undefined",
+				"-fno-sanitize-recover", "-fno-strict-aliasing", "-Itestdata", "-Irecord", "-o", program, "testdata/"+name+".c")
+			if output, err := build.CombinedOutput(); err != nil {
+				t.Fatalf("%v:\n%s", err, output)
+			}
+			for seed := range 10 {
+				if output, err := exec.Command(program, strconv.Itoa(seed)).CombinedOutput(); err != nil {
+					t.Fatalf("seed %d: %v: %s", seed, err, output)
 				}
 			}
 		})

@@ -1,14 +1,19 @@
-/* An engine without a kernel: there are no descriptors, a path is its text, and every call is watched. */
+/* An engine without a kernel: the test says which file each descriptor has, and every call is watched. */
 #pragma once
 
 #include "syscalls.h"
 
-GLOBAL u64 name_descriptor(struct thread *thread, s32 number, int known_only) { return NAME_IGNORED; }
+/* A descriptor without a name is a pipe. */
+static struct descriptor descriptors[8];
+static struct rename_slot rename_slots[RENAME_SLOTS];
+
+GLOBAL u64 name_descriptor(struct thread *thread, s32 number, int known_only) {
+    return descriptors[number].name ?: NAME_IGNORED;
+}
 INLINE u64 name_working_folder(struct thread *thread) { return NAME_NONE; }
-INLINE struct descriptor *find_descriptor(const struct thread *thread, s32 number) { return 0; }
+INLINE struct descriptor *find_descriptor(const struct thread *thread, s32 number) { return &descriptors[number]; }
 INLINE void forget_descriptor(const struct thread *thread, s32 number) {}
 INLINE s64 descriptor_position(s32 number, bool writes) { return -1; }
-static struct rename_slot rename_slots[RENAME_SLOTS];
 INLINE struct rename_slot *rename_slot(u32 index) { return &rename_slots[index % RENAME_SLOTS]; }
 INLINE bool is_in_dynamic_loader(const struct thread *thread, u64 ip) { return false; }
 INLINE void on_code_mapped(struct thread *thread, s32 descriptor) {}

@@ -119,7 +119,9 @@ func addHDF5Objects(t *table) {
 	addHDF5(t, "H5Rdereference2", unnamed(Args{Handle: 1, Key: 3, Buffer: 4}))
 	t.add("H5Ropen_object", unnamed(Args{Buffer: 1}))
 
-	addHDF5(t, "H5Oflush H5Oflush_async", Function{Op: "sync", Args: onHandle})
+	flush := Function{Family: "H5Oflush", Op: "sync", Flags: FlagByIDType, Args: onHandle}
+	addByIDType(t, "H5Oflush", flush, "H5Fflush", "H5Dflush")
+	addByIDType(t, "H5Oflush_async", flush.with(EffectNone, onHandle.shifted(0, 3)), "H5Fflush", "H5Dflush")
 	addHDF5(t, "H5Ocopy H5Ocopy_async", Function{Args: Args{Handle: 3, Name: 4}})
 	addHDF5(t, "H5Ldelete H5Ldelete_async H5Gunlink", Function{Op: "delete", Args: onName})
 	addHDF5(t, "H5Lmove H5Gmove", Function{Args: onName})
@@ -166,21 +168,23 @@ func addHDF5Attributes(t *table) {
 	addHDF5(t, "H5Aiterate_by_name", Function{Op: "stat", Args: onName})
 }
 
+// addByIDType adds a call that takes any kind of identifier, with the families that it has for a file and a dataset.
+func addByIDType(t *table, name string, row Function, ofFile, ofDataset string) {
+	t.add(name, row)
+	t.variant(1, ofFile)
+	t.variant(2, ofDataset)
+	t.rows[len(t.rows)-1].Flags |= FlagData
+}
+
 func addHDF5Identifiers(t *table) {
 	byType := closer()
 	byType.Flags = FlagByIDType
 	release, async := byType, byType
 	release.Effect = EffectRelease
 	async.Family, async.Args = "H5Oclose", byType.Args.shifted(0, 3)
-	for _, row := range []struct {
-		name string
-		Function
-	}{{"H5Oclose", byType}, {"H5Oclose_async", async}, {"H5Idec_ref", release}} {
-		t.add(row.name, row.Function)
-		t.variant(1, "H5Fclose")
-		t.variant(2, "H5Dclose")
-		t.rows[len(t.rows)-1].Flags |= FlagData
-	}
+	addByIDType(t, "H5Oclose", byType, "H5Fclose", "H5Dclose")
+	addByIDType(t, "H5Oclose_async", async, "H5Fclose", "H5Dclose")
+	addByIDType(t, "H5Idec_ref", release, "H5Fclose", "H5Dclose")
 	t.add("H5Iinc_ref", Function{Flags: FlagSilent | FlagEntryOnly, Effect: EffectRetain, Args: onHandle})
 	fileID := opener("other", onHandle)
 	fileID.Flags = FlagSilent | FlagFileOnly

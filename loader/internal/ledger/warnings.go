@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"iotrace/aggregate/profile"
+	"iotrace/internal/launchers"
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/records"
 )
@@ -67,11 +68,10 @@ func (l *Ledger) warnings(part *profile.Part, counters *engine.Counters, running
 	var mapped, late []string
 	for i := range part.Processes {
 		process := &part.Processes[i]
-		if process.Rank == profile.NoRank {
-			continue
+		if process.Rank != profile.NoRank || !launchers.IsLauncher(process.Program) {
+			mapped = append(mapped, mappedFiles(part, process)...)
 		}
-		mapped = append(mapped, mappedFiles(part, process)...)
-		if counters.Late[process.PID] {
+		if process.Rank != profile.NoRank && counters.Late[process.PID] {
 			late = append(late, process.Program)
 		}
 	}

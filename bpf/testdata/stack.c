@@ -1,27 +1,9 @@
-/* Plays random call trees to the recording logic, and compares its counters with plain arithmetic.
- * Usage: recording CASE SEED */
-#include <stdio.h>
+/* Plays random call trees to the recording logic, and compares its counters with plain arithmetic. */
+#include "playing.h"
 
-#include "fake_engine.h"
+enum { PLAIN = 1, PLAIN_KINDS = 4, OPEN = PLAIN + PLAIN_KINDS, USE, CLOSE };
 
-#define EXPECT(got, want)                                                                                              \
-    if ((u64)(got) != (u64)(want))                                                                                     \
-    printf("line %d: %s is %llu, want %llu\n", __LINE__, #got, (u64)(got), (u64)(want)), exit(1)
-
-enum { PLAIN = 1, PLAIN_KINDS = 4, OPEN = PLAIN + PLAIN_KINDS, USE, CLOSE, STACK_WORDS = 4096 };
-
-static struct thread thread = {.account = {.process = NAME_FIRST, .bin_shift = FIRST_BIN_SHIFT}};
-/* The traced program's stack, in which a probed call's return address is the trampoline. */
-static u64 stack[STACK_WORDS];
 static struct row played[CLOSE + 1];
-
-static void enter(u16 function, u64 *sp, u64 argument) {
-    struct site site = {.function = function, .kind = SITE_ENTRY};
-    u64 cookie;
-    memcpy(&cookie, &site, sizeof cookie);
-    thread.args[1] = argument;
-    if (enter_call(&thread, cookie, (u64)sp, 0)) *sp = TRAMPOLINE;
-}
 
 static void call(u16 function, u64 argument, s64 result) {
     enter(function, &stack[STACK_WORDS - 1], argument);
@@ -47,18 +29,6 @@ static u64 play_tree(u64 *sp, int levels) {
     struct row *row = &played[function];
     row->calls++, row->errors += fails, row->time += time, row->self_time += self_time;
     return time;
-}
-
-/* Adds up the rows whose innermost call is `function`, at one depth or with 0 at any. */
-static struct row counted(struct map *map, u16 function, u32 depth) {
-    struct row sum = {0};
-    for (size_t i = 0; i < map->count; i++) {
-        const struct row *row = (void *)map->entries[i];
-        const struct call_path *path = map_lookup(&paths, &((struct row_key *)(row + 1))->path);
-        if (path->functions[path->length - 1] != function || (depth && path->length != depth)) continue;
-        sum.calls += row->calls, sum.errors += row->errors, sum.time += row->time, sum.self_time += row->self_time;
-    }
-    return sum;
 }
 
 static void trees_add_up(void) {
@@ -118,25 +88,12 @@ static void full_rows_keep_the_totals(void) {
 }
 
 int main(int argc, char **argv) {
-    const struct {
-        const char *name;
-        void (*run)(void);
-    } cases[] = {
-        {"trees", trees_add_up},
-        {"jumps", jumps_are_repaired},
-        {"depth", deep_calls_are_counted_as_lost},
-        {"folding", full_rows_keep_the_totals},
-    };
     for (u16 function = PLAIN; function <= CLOSE; function++)
         functions[function] = (struct function){.result = RESULT_NEGATIVE_INT,
                                                 .handles = function < OPEN ? HANDLES_NONE : HANDLES_MPI_FILE};
     functions[OPEN].flags = FLAG_FILE_NAME, functions[OPEN].effect = EFFECT_OPEN, functions[OPEN].args.name = 1;
     functions[USE].args.handle = functions[CLOSE].args.handle = 1, functions[CLOSE].effect = EFFECT_CLOSE;
-    for (size_t i = 0; argc == 3 && i < sizeof cases / sizeof *cases; i++) {
-        if (strcmp(argv[1], cases[i].name)) continue;
-        srand(atoi(argv[2]));
-        cases[i].run();
-        return 0;
-    }
-    return 2;
+    return play((void (*[])(void)){trees_add_up, jumps_are_repaired, deep_calls_are_counted_as_lost,
+                                   full_rows_keep_the_totals, 0},
+                argc, argv);
 }
