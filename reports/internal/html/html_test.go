@@ -66,6 +66,8 @@ func choices(b browser) {
 	b.expect("a rank's messages", b.rows("pair-table", "Sender", "Receiver"), "2|3", "1|2")
 	b.choose("#dataset-table button", "/velocity")
 	b.expect("a rank's calls on a dataset", calls(), "H5Dwrite|400 ms", "MPI_File_write_at_all|350 ms", "pwrite64|300 ms")
+	b.expect("a dataset's file", b.rows("file-table", "Name", "Time")[2:], "c.h5|400 ms")
+	b.expect("findings that are elsewhere", b.texts(".elsewhere code"), "small-transfers")
 	if focused := b.texts(":focus"); !slices.Equal(focused, []string{"/velocity"}) {
 		b.Errorf("the focus went to %.100q", focused)
 	}
@@ -76,6 +78,7 @@ func choices(b browser) {
 	b.choose("#file-table button", "input")
 	b.expect("a file's calls", calls(), "read|200 ms")
 	b.expectText("#timeline-note", "from 2.00 s to 2.05 s")
+	b.expect("a file's timeline", []string{b.press("activity")}, "rank 0, 0 s to 100 ms: only other I/O")
 	b.expectText("#dataset-table", "Nothing matches")
 	b.choose("#file-table button", "out/")
 	b.expectText("#choice", "folder /run/out/", "2.04 s in 20 calls")

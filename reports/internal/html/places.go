@@ -139,11 +139,11 @@ func (t *nameTree) add(n *node, parent, most int) {
 		n = n.children[0]
 		label += "/" + name(n.name)
 	}
-	p := place{Name: label, Kind: n.kind, Parent: parent, FSType: name(n.fsType)}
+	p := place{Name: label, Kind: n.kind, Parent: parent}
 	if n.kind == folderKind {
 		p.Name += "/"
 	} else if n.usage != nil {
-		p.Ranks, p.Bandwidth = n.usage.Spread.Ranks, page.Bandwidth(n.usage)
+		p.FSType, p.Ranks, p.Bandwidth = name(n.fsType), n.usage.Spread.Ranks, page.Bandwidth(n.usage)
 		p.Rate, _ = n.usage.Bandwidth()
 	}
 	n.place, t.places = index, append(t.places, p)

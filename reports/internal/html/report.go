@@ -150,6 +150,9 @@ func (r report) Notes() []string {
 	return append(incomplete, others...)
 }
 
+// Overlaps is true if the calls took noticeably longer in all than the ranks spent in I/O.
+func (r report) Overlaps() bool { return r.CallTime() > r.Total.IO+r.Total.IO/20 }
+
 // HasTransfers is true if there are histograms to draw.
 func (r report) HasTransfers() bool { return slices.ContainsFunc(r.Paths, inHistograms) }
 

@@ -13,7 +13,7 @@
  */
 
 class Chart {
-  static margins = { left: 76, right: 22, top: 10, bottom: 44 };
+  static margins = { left: 76, right: 22, top: 10, bottom: 46 };
   /** @type {Record<string, [number, number]>} */
   static steps = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
@@ -113,7 +113,7 @@ function axis(name, labels = {}) {
   return {
     name,
     nameLocation: /** @type {const} */ ("middle"),
-    nameGap: 28,
+    nameGap: 30,
     nameMoveOverlap: false,
     nameTextStyle: { color: colour("muted") },
     axisLine: { lineStyle: { color: colour("line") } },

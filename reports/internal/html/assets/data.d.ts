@@ -102,6 +102,8 @@ type Bin = [time: number, readTime: number, writeTime: number, read: number, wri
 
 interface Band extends RankRange {
   bins: Bin[];
+  /** A script sets these: the bins without those in which no chosen call can have run. */
+  chosen?: Bin[];
   /** The time during which a call that never returned was under way. */
   stalled?: [from: number, to: number];
 }

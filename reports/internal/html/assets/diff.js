@@ -99,19 +99,15 @@ function prepareTimelines(recorded) {
     return () => {};
   }
   const { binWidth, bins } = largest(recorded, (timeline) => timeline.binWidth * timeline.bins);
-  const runs = recorded.map((original, i) => {
-    const timeline = resample(original, binWidth, bins);
-    const charts = [new Chart(`bandwidth-${i}`), new Chart(`activity-${i}`)];
-    return { timeline, charts, sums: addBins(timeline.bands, bins) };
-  });
-  const peak = Math.max(...runs.map(({ timeline, sums }) => peakRate(timeline, sums)));
+  const timelines = recorded.map((timeline) => resample(timeline, binWidth, bins));
+  const charts = timelines.map((_, i) => [new Chart(`bandwidth-${i}`), new Chart(`activity-${i}`)]);
+  const peak = Math.max(...timelines.map(peakRate));
   byId("timeline-legend").replaceChildren(...activityLegend(recorded));
-  return () => {
-    for (const { timeline, charts, sums } of runs) {
-      drawBandwidth(charts[0], timeline, sums, peak, null);
-      drawActivity(charts[1], timeline, timeline.bands, null);
-    }
-  };
+  return () =>
+    charts.forEach(([bandwidth, activity], i) => {
+      drawBandwidth(bandwidth, timelines[i], peak);
+      drawActivity(activity, timelines[i]);
+    });
 }
 
 async function startComparison() {

@@ -38,10 +38,16 @@ function sumsByPlace(view, cells, booking) {
 }
 
 /** @param {View} view */
+function isDatasetChosen({ chosen, run }) {
+  return chosen.place !== undefined && run.places[chosen.place[0]].kind === "dataset";
+}
+
+/** @param {View} view */
 function showFiles(view) {
   const { places } = view.run;
   const fileOf = (/** @type {number} */ place) => (places[place]?.kind === "dataset" ? places[place].parent : place);
-  const sums = sumsByPlace(view, view.select("place"), (cell) => [fileOf(cell.place), cell.onFile]);
+  const cells = isDatasetChosen(view) ? view.select() : view.select("place");
+  const sums = sumsByPlace(view, cells, (cell) => [fileOf(cell.place), cell.onFile]);
   for (const [place, sum] of sums) sum.files = places[place].kind === "file" ? (places[place].cut ?? 1) : 0;
   const { roots, rows } = folderTree(places, sums);
   const whole = sumOf(roots, (row) => placeTime(view, row.sum));
@@ -99,7 +105,7 @@ function folderTree(places, sums) {
 function showDatasets(view) {
   const { places } = view.run;
   const isDataset = (/** @type {number} */ place) => places[place]?.kind === "dataset";
-  const cells = view.chosen.place && isDataset(view.chosen.place[0]) ? view.select("place") : view.select();
+  const cells = isDatasetChosen(view) ? view.select("place") : view.select();
   const sums = sumsByPlace(view, cells, (cell) => [isDataset(cell.place) ? cell.place : -1, cell.onDataset]);
   const file = (/** @type {{index: number}} */ { index }) => view.placeNames[places[index].parent];
   const search = searchIn("dataset-search");
@@ -165,7 +171,7 @@ function fileColumns(view, whole, name) {
     timeColumn(view, whole),
     { title: "Files", value: ({ sum }) => sum.files, show: files },
     ...trafficColumns(view),
-    ...wholeRunColumns(view),
+    ...(isDatasetChosen(view) ? [] : wholeRunColumns(view)),
     { title: "File system", isText: true, value: fsType, show: fsType },
   ];
 }

@@ -34,7 +34,7 @@ function slowestRank(view, rows, cells) {
   if (slowest.sum.time === 0) return ["No rank spent time in these calls."];
   const mean = sumOf(rows, (row) => row.sum.time) / view.rankCount;
   const duration = (/** @type {number} */ time) => format.mark(slowest.sum.estimated, format.duration(time));
-  if (timePerRank(slowest) < 1.02 * mean) return [`The ranks took about equally long: ${duration(mean)} each.`];
+  if (timePerRank(slowest) <= mean) return [`The ranks took equally long: ${duration(mean)} each.`];
 
   const excess = view.run.paths.map((_, index) => ({ index, time: 0 }));
   for (const { path, group, self } of cells) {
@@ -121,7 +121,7 @@ function rankColumns(view, most) {
       value: timePerRank,
       show: (row) => timeBar(timePerRank(row), row.sum.estimated, most),
     },
-    ...trafficColumns(view),
+    ...trafficColumns(view, true),
     ...(view.isNarrowed("ranks") ? [] : [...split, lifetime("Wall", "wall")]),
   ];
 }

@@ -30,9 +30,17 @@ function showChoice(view) {
     const clear = button("drop all", () => (location.hash = "all"), { class: "link" }, "Show all");
     byId("choice").replaceChildren("Only", ...chips, element("strong", {}, figures), clear);
   }
-  for (const control of document.querySelectorAll("button[data-finding]")) {
-    control.setAttribute("aria-pressed", `${view.isChosen("finding", Number(control.getAttribute("data-finding")))}`);
-  }
+}
+
+const findingButtons = [...document.querySelectorAll("#findings button")];
+
+/** @param {View} view */
+function showFindings(view) {
+  const present = view.select("finding").reduce((set, cell) => set | cell.findings, 0);
+  findingButtons.forEach((control, i) => {
+    control.setAttribute("aria-pressed", `${view.isChosen("finding", i)}`);
+    control.parentElement?.classList.toggle("elsewhere", view.isNarrowed("finding") && !((present >> i) & 1));
+  });
 }
 
 /** @param {View} view */
@@ -68,30 +76,48 @@ function showSplit(view) {
 }
 
 /**
- * A profile has a timeline for each rank, and not for each file or call. So those choices only shade their time.
  * @param {View} view
  * @param {Chart} bandwidth
  * @param {Chart} activity
  */
 function showTimeline(view, bandwidth, activity) {
-  const { timeline } = view.run;
-  const chosen = joinRanges(view.groups);
-  const bands = timeline.bands.filter((band) => overlap(band, chosen));
-  const notes = [];
-  if (joinRanges(bands).count > chosen.count) notes.push(`These charts add up ${rankLabel(joinRanges(bands))}.`);
-  /** @type {[number, number] | null} */
-  let span = null;
-  const timed = view.isNarrowed("ranks") ? view.select().filter((cell) => cell.last > 0) : [];
-  if (timed.length > 0) {
-    span = [largest(timed, (cell) => -cell.first).first, largest(timed, (cell) => cell.last).last];
-    notes.push(`The chosen calls ran in the shaded time, from ${span.map(format.duration).join(" to ")}.`);
+  const ranks = joinRanges(view.groups);
+  const timeline = { ...view.run.timeline, bands: view.run.timeline.bands.filter((band) => overlap(band, ranks)) };
+  const shown = joinRanges(timeline.bands);
+  const notes = shown.count > ranks.count ? [`These charts add up ${rankLabel(shown)}.`] : [];
+  if (view.isNarrowed("ranks")) {
+    const cells = view.select().filter((cell) => cell.last > 0 && cell.group >= 0);
+    timeline.bands = markChosen(view, timeline, cells);
+    if (cells.length > 0) {
+      const span = [largest(cells, (cell) => -cell.first).first, largest(cells, (cell) => cell.last).last];
+      notes.push(`The chosen calls ran from ${span.map(format.duration).join(" to ")}.`);
+    }
+    notes.push("Faint columns have none of them. The others include any other I/O of the rank at that time.");
   }
-  if (view.isNarrowed("ranks")) notes.push("The columns show all the I/O of these ranks, on any file.");
   byId("timeline-note").textContent = notes.join(" ");
   byId("timeline-legend").replaceChildren(...activityLegend([timeline]));
-  const bins = addBins(bands, timeline.bins);
-  drawBandwidth(bandwidth, timeline, bins, peakRate(timeline, bins), span);
-  drawActivity(activity, timeline, bands, span, (range) => view.chooseRanks(range));
+  drawBandwidth(bandwidth, timeline);
+  drawActivity(activity, timeline, (range) => view.chooseRanks(range));
+}
+
+/**
+ * A profile has a timeline for each rank, and not for each file or call. So a band keeps its bins from the first to
+ * the last call of each cell.
+ * @param {View} view
+ * @param {Timeline} timeline
+ * @param {Cell[]} cells
+ * @returns {Band[]}
+ */
+function markChosen(view, { bands, bins, binWidth }, cells) {
+  const marks = bands.map(() => new Uint8Array(bins));
+  const marksOfGroup = view.run.groups.map((group) => marks.filter((_, i) => overlap(bands[i], group)));
+  for (const { group, first, last } of cells) {
+    const [from, to] = [Math.max(Math.floor(first / binWidth), 0), Math.floor(last / binWidth) + 1];
+    for (const marked of marksOfGroup[group]) marked.fill(1, from, to);
+  }
+  /** @type {Bin} */
+  const empty = [0, 0, 0, 0, 0];
+  return bands.map((band, b) => ({ ...band, chosen: band.bins.map((bin, i) => (marks[b][i] ? bin : empty)) }));
 }
 
 /**
@@ -110,10 +136,12 @@ function showHistograms(view, sizes, latencies) {
   /** @type {(chart: Chart, which: 0 | 1, title: string, slots: string[]) => void} */
   const draw = (chart, which, title, slots) => {
     const counts = layers.map(({ cells }) => slots.map((_, i) => sumOf(cells, (c) => c.histograms?.[which][i] ?? 0)));
+    // With the unit beneath the number, every slot has room for its label on a phone.
+    const ticks = slots.map((slot) => (slot.startsWith("≤") ? slot.slice(2).replace(" ", "\n") : "over"));
     chart.show({
       columns: slots.length,
       option: {
-        xAxis: categoryAxis(title, slots),
+        xAxis: categoryAxis(title, ticks, { interval: 0, hideOverlap: false, fontSize: 10, margin: 5 }),
         yAxis: valueAxis((count) => count.toLocaleString("en", { notation: "compact" })),
         series: layers.map(({ layer }, i) => ({
           type: "bar", silent: true, color: colour(layer), barMinHeight: 2,
@@ -126,16 +154,17 @@ function showHistograms(view, sizes, latencies) {
       },
     });
   };
-  draw(sizes, 0, "size of a read or write", view.run.sizeSlots);
-  draw(latencies, 1, "time of a read or write", view.run.latencySlots);
+  draw(sizes, 0, "size, up to", view.run.sizeSlots);
+  draw(latencies, 1, "time, up to", view.run.latencySlots);
 }
 
 async function startReport() {
   const view = new View(/** @type {Report} */ (await unpackData()));
   /** @type {Record<string, (view: View, ...charts: Chart[]) => void>} */
   const sections = {
-    choice: showChoice, time: showSplit, calls: showCalls, ranks: showRanks, timeline: showTimeline,
-    files: showFiles, datasets: showDatasets, histograms: showHistograms, messages: showMessages,
+    findings: showFindings, choice: showChoice, time: showSplit, calls: showCalls, ranks: showRanks,
+    timeline: showTimeline, files: showFiles, datasets: showDatasets, histograms: showHistograms,
+    messages: showMessages,
   };
   const draws = Object.entries(sections).filter(([id]) => byId(id)).map(([id, show]) => {
     const charts = [...byId(id).querySelectorAll(".chart")].map((chart) => new Chart(chart.id));
@@ -147,9 +176,7 @@ async function startReport() {
     view.readAddress();
     keepingPlace(() => draws.forEach((draw) => draw()));
   };
-  for (const control of document.querySelectorAll("button[data-finding]")) {
-    control.addEventListener("click", () => view.choose("finding", Number(control.getAttribute("data-finding"))));
-  }
+  findingButtons.forEach((control, i) => control.addEventListener("click", () => view.choose("finding", i)));
   addEventListener("hashchange", drawAll);
   followTheme(drawAll);
 }

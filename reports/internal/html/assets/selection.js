@@ -239,14 +239,18 @@ const bytesColumn = sumColumn("Bytes", (sum) => sum.bytes, format.bytes, { unkno
 /**
  * A chosen call has bytes of its own. Otherwise each byte counts once, whichever layers it went through.
  * @param {View} view
+ * @param {boolean} ofSomeRanks In collective I/O one rank makes the system calls for the bytes of others, so those
+ *   are counted only over all ranks.
  */
-function trafficColumns(view) {
+function trafficColumns(view, ofSomeRanks = Boolean(view.chosen.ranks)) {
+  /** @type {(title: string, figure: "reads" | "writes") => Column<{sum: Sum}>[]} */
+  const count = (title, figure) => (ofSomeRanks ? [] : [sumColumn(title, (sum) => sum[figure], format.count)]);
   if (view.chosen.call) return [callsColumn, bytesColumn];
   return [
     { ...callsColumn, help: "The I/O calls that the program itself made" },
-    sumColumn("Writes", (sum) => sum.writes, format.count),
+    ...count("Writes", "writes"),
     sumColumn("Written", (sum) => sum.written, format.bytes, { unknown: (sum) => sum.unknownWrites }),
-    sumColumn("Reads", (sum) => sum.reads, format.count),
+    ...count("Reads", "reads"),
     sumColumn("Read", (sum) => sum.read, format.bytes, { unknown: (sum) => sum.unknownReads }),
   ];
 }

@@ -7,15 +7,17 @@ const stalledLabel = "in a call that had not returned";
 const kinds = /** @type {Kind[]} */ (Object.keys(kindLabels));
 
 /**
- * @param {Band[]} bands
- * @param {number} count
- * @returns {Bin[]}
+ * @param {Band[]} bands Must not be empty.
+ * @returns {{bins: Bin[], chosen: Bin[]}}
  */
-function addBins(bands, count) {
-  return Array.from({ length: count }, (_, i) => {
-    const sum = (/** @type {number} */ field) => sumOf(bands, (band) => band.bins[i][field]);
-    return [sum(0), sum(1), sum(2), sum(3), sum(4)];
-  });
+function addBands(bands) {
+  /** @type {(lists: Bin[][]) => Bin[]} */
+  const add = (lists) =>
+    lists[0].map((_, i) => {
+      const sum = (/** @type {number} */ field) => sumOf(lists, (bins) => bins[i][field]);
+      return [sum(0), sum(1), sum(2), sum(3), sum(4)];
+    });
+  return { bins: add(bands.map((band) => band.bins)), chosen: add(bands.map((band) => band.chosen ?? band.bins)) };
 }
 
 /** @param {Timeline} timeline @param {number} i */
@@ -31,30 +33,27 @@ function timeAxis(end) {
 
 /**
  * @param {Timeline} timeline
- * @param {Bin[]} bins
  * @returns {number} The highest bandwidth, in bytes per second.
  */
-function peakRate({ binWidth }, bins) {
-  return Math.max(0, ...bins.map(([, , , read, written]) => ((read + written) * 1e9) / binWidth));
+function peakRate({ binWidth, bands }) {
+  return Math.max(0, ...addBands(bands).bins.map(([, , , read, written]) => ((read + written) * 1e9) / binWidth));
 }
 
 /**
  * @param {Chart} chart
  * @param {Timeline} timeline
- * @param {Bin[]} bins
  * @param {number} peak The bandwidth that the axis must reach.
- * @param {[number, number] | null} span A time to shade.
  */
-function drawBandwidth(chart, timeline, bins, peak, span) {
+function drawBandwidth(chart, timeline, peak = peakRate(timeline)) {
   const { binWidth } = timeline;
+  const { bins, chosen } = addBands(timeline.bands);
   // Ticks at powers of two give round figures in KiB and MiB.
   const interval = 2 ** Math.ceil(Math.log2(Math.max(peak / 4, 1)));
   const max = interval * Math.max(Math.ceil(peak / interval), 1);
   const end = bins.length * binWidth;
   const paint = picture((pen, width, height) => {
-    shade(pen, span, end);
     const x = (/** @type {number} */ i) => Math.round((i * width) / bins.length);
-    bins.forEach(([, , , read, written], i) => {
+    paintOver(pen, bins, chosen, ([, , , read, written], i) => {
       const share = (/** @type {number} */ bytes) => (bytes * 1e9) / binWidth / max;
       stack(pen, x(i), x(i + 1), height, height, [["write", share(written)], ["read", share(read)]]);
     });
@@ -64,7 +63,7 @@ function drawBandwidth(chart, timeline, bins, peak, span) {
     columns: bins.length,
     option: { xAxis: timeAxis(end), yAxis: { ...valueAxis(rate), min: 0, max, interval }, series: paint },
     describe: (i) => {
-      const [, , , read, written] = bins[i];
+      const [, , , read, written] = chosen[i];
       const moved = (/** @type {number} */ bytes) => `${format.bytes(bytes)} (${format.rate(bytes, binWidth)})`;
       return `${intervalLabel(timeline, i)}: wrote ${moved(written)}, read ${moved(read)}`;
     },
@@ -72,15 +71,17 @@ function drawBandwidth(chart, timeline, bins, peak, span) {
 }
 
 /**
+ * Paints all the I/O faintly, and then the chosen I/O over it.
  * @param {CanvasRenderingContext2D} pen
- * @param {[number, number] | null} span
- * @param {number} end
+ * @param {Bin[]} all
+ * @param {Bin[]} chosen
+ * @param {(bin: Bin, i: number) => void} paint
  */
-function shade(pen, span, end) {
-  if (!span) return;
-  const { width, height } = pen.canvas;
-  pen.fillStyle = colour("chosen");
-  pen.fillRect((span[0] / end) * width, 0, Math.max(((span[1] - span[0]) / end) * width, 2), height);
+function paintOver(pen, all, chosen, paint) {
+  pen.globalAlpha = 0.18;
+  all.forEach(paint);
+  pen.globalAlpha = 1;
+  chosen.forEach(paint);
 }
 
 /**
@@ -123,28 +124,25 @@ const maxActivityRows = 64;
  * Draws a row for each rank, in which a column is as high as the share of its interval that the rank spent in I/O.
  * @param {Chart} chart
  * @param {Timeline} timeline
- * @param {Band[]} bands
- * @param {[number, number] | null} span A time to shade.
  * @param {(range: RankRange) => void} [pick]
  */
-function drawActivity(chart, timeline, bands, span, pick) {
-  const rows = chunks(bands, maxActivityRows).map((neighbours) => ({
+function drawActivity(chart, timeline, pick) {
+  const rows = chunks(timeline.bands, maxActivityRows).map((neighbours) => ({
     ...joinRanges(neighbours),
-    bins: addBins(neighbours, timeline.bins),
+    ...addBands(neighbours),
     stalls: neighbours.flatMap((band) => (band.stalled ? [band.stalled] : [])),
   }));
   const end = timeline.bins * timeline.binWidth;
   const paint = picture((pen, width, height) => {
-    shade(pen, span, end);
     const x = (/** @type {number} */ i) => Math.round((i * width) / timeline.bins);
     const y = (/** @type {number} */ row) => Math.round((row * height) / rows.length);
-    rows.forEach(({ bins, count, stalls }, row) => {
+    rows.forEach(({ bins, chosen, count, stalls }, row) => {
       const room = y(row + 1) - y(row) - (rows.length > 32 ? 0 : 2);
       pen.fillStyle = colour("stalled");
       for (const [from, to] of stalls) {
         pen.fillRect((from / end) * width, y(row + 1) - room, Math.max(((to - from) / end) * width, 2), room);
       }
-      bins.forEach((bin, i) => {
+      paintOver(pen, bins, chosen, (bin, i) => {
         const whole = count * timeline.binWidth;
         stack(pen, x(i), x(i + 1), y(row + 1), room, timesByKind(timeline, bin).map(([kind, t]) => [kind, t / whole]));
       });
@@ -156,14 +154,15 @@ function drawActivity(chart, timeline, bands, span, pick) {
     height: Math.max(Math.min(24 * rows.length, 320), 48),
     option: { xAxis: timeAxis(end), yAxis: rankRows("rank", rows), series: paint },
     describe: (i, row) => {
-      const { bins, count, stalls } = rows[row];
-      const doing = timesByKind(timeline, bins[i])
+      const { bins, chosen, count, stalls } = rows[row];
+      const doing = timesByKind(timeline, chosen[i])
         .filter(([, time]) => time > 0)
         .map(([kind, time]) => `${format.percent(time, count * timeline.binWidth)} ${kindLabel(kind)}`);
       if (stalls.some(([from, to]) => from < (i + 1) * timeline.binWidth && to > i * timeline.binWidth)) {
         doing.push(stalledLabel);
       }
-      return `${rankLabel(rows[row])}, ${intervalLabel(timeline, i)}: ${doing.join(", ") || "no I/O"}`;
+      const otherwise = bins[i][0] > 0 ? "only other I/O" : "no I/O";
+      return `${rankLabel(rows[row])}, ${intervalLabel(timeline, i)}: ${doing.join(", ") || otherwise}`;
     },
     pick: pick && ((_, row) => pick(rows[row])),
   });
