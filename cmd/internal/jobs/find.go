@@ -51,7 +51,7 @@ func findProfiles(paths []string, unreadable func(error)) ([]string, error) {
 			// Temporary files and a file system's snapshots are hidden.
 			switch hidden := name != root && strings.HasPrefix(entry.Name(), "."); {
 			case err != nil:
-				unreadable(fmt.Errorf("%q: %w", filepath.Clean(name), errors.Unwrap(err)))
+				unreadable(fmt.Errorf("%q: %w; run as a user who can read it", filepath.Clean(name), errors.Unwrap(err)))
 			case hidden && entry.IsDir():
 				return filepath.SkipDir
 			case !hidden && filepath.Ext(name) == profile.Extension && isFile(name, entry):

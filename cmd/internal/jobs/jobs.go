@@ -43,6 +43,9 @@ func Read(paths []string, filter Filter) (*reports.Jobs, error) {
 		}
 		return r
 	}))
+	if len(jobs) == 0 {
+		return nil, fmt.Errorf("no profile could be read: %s", slices.Min(list.Unreadable))
+	}
 	users, profilesIn := userNames(jobs), countByFolder(files)
 	list.Jobs = inParallel(jobs, func(r *recording) *reports.Job {
 		if !filter.keeps(r, users[r.uid]) {

@@ -140,7 +140,11 @@ func TestDamageIsNamedAndStopsNothing(t *testing.T) {
 }
 
 func TestFoldersWithoutProfilesAreErrors(t *testing.T) {
-	for folder, want := range map[string]string{t.TempDir(): "holds no *.iotrace files", "absent": "no such file"} {
+	damaged := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(damaged, "empty.iotrace"), nil, 0o600))
+	for folder, want := range map[string]string{
+		t.TempDir(): "holds no *.iotrace files", "absent": "no such file", damaged: "empty.iotrace",
+	} {
 		if _, err := Read([]string{folder}, Filter{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %q", folder, err, want)
 		}

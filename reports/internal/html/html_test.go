@@ -187,6 +187,8 @@ func tenThousandRanks(b browser) {
 	b.expectText(".note", "the 10,000 ranks are in", "as many as 157 ranks")
 	b.expectText("#file-count", "10,001 files")
 	b.expect("spread", b.rows("call-table", "Call", "Rank min", "Rank max", "Slowest rank")[1:2], "H5Dwrite|1.00 s|3.00 s|3333")
+	b.search("rank-search", "5000")
+	b.expect("the group of a rank", b.rows("rank-table", "Rank"), "4998–5000")
 	b.choose("#slowest button", "rank 3333")
 	b.expectText("#choice", "3.01 s in 1,012 calls")
 	b.expectText("#file-count", "2 files")

@@ -91,12 +91,16 @@ func manyFiles(count int) profile.Profile {
 	part := sample.NewPart("n1")
 	p := part.Rank(0).Call("mkdir", "/scratch/run/tree", "", profile.Row{Time: 1e6})
 	p.Call("openat", "/etc/hosts", "", profile.Row{Time: 2e6})
-	write := part.Path("write")
+	// Building a sample takes a time that grows with the square of its rows, so these come afterwards.
+	write, built := part.Path("write"), part.Build()
+	rank := &built.Processes[0]
 	for n := int64(1); n <= int64(count); n++ {
-		p.Rows = append(p.Rows, profile.Row{Path: write, File: int32(len(part.Files)), Time: n * 1000, Bytes: n})
-		part.Files = append(part.Files, profile.File{Name: fmt.Sprint("/scratch/run/tree/file.", n)})
+		rank.Rows = append(rank.Rows, profile.Row{
+			Path: write, File: int32(len(built.Files)), Calls: 1, Time: n * 1000, SelfTime: n * 1000, Bytes: n,
+		})
+		built.Files = append(built.Files, profile.File{Name: fmt.Sprint("/scratch/run/tree/file.", n)})
 	}
-	return sample.Profile(part)
+	return profile.Of(built)
 }
 
 // killed has two ranks that were killed in a collective write, and one that never came to it.

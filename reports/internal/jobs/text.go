@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// advised is the number of rows whose top finding is given in full.
+	// advised is the number of top findings that are given in full. No user is told of one twice.
 	advised = 3
 	// maxName is the width of a column of names.
 	maxName = 32
@@ -80,9 +80,13 @@ func writeText(w io.Writer, t *table) error {
 	if len(t.rows) > 0 {
 		sections = append(sections, t.layOut(style)+t.legend())
 	}
-	for _, r := range t.rows[:min(len(t.rows), advised)] {
-		if r.top != nil {
-			sections = append(sections, advice(style, r))
+	told := map[[2]string]bool{}
+	for _, r := range t.rows {
+		if r.top == nil || len(told) == advised {
+			break
+		}
+		if news := [2]string{r.example.User, r.top.ID}; !told[news] {
+			told[news], sections = true, append(sections, advice(style, r))
 		}
 	}
 	_, err := io.WriteString(w, strings.Join(sections, "\n"))

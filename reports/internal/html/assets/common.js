@@ -136,9 +136,12 @@ function scaled(value, step, units) {
   return `${unit === 0 || size >= 99.95 ? format.count(value) : fixed(value, size >= 9.995 ? 1 : 2)} ${units[unit]}`;
 }
 
+/** @type {Record<string, string>} A chart asks for a colour thousands of times. */
+let themeColours = {};
+
 /** @param {string} name A colour of page.css, in the current theme. */
 function colour(name) {
-  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+  return (themeColours[name] ??= getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim());
 }
 
 /**
@@ -150,6 +153,7 @@ function followTheme(redraw) {
   const use = (/** @type {boolean} */ dark) => {
     document.documentElement.dataset.theme = dark ? "dark" : "light";
     byId("theme").textContent = dark ? "Light theme" : "Dark theme";
+    themeColours = {};
     redraw();
   };
   system.addEventListener("change", () => use(system.matches));

@@ -35,7 +35,9 @@ function changeColumns(noun, longest) {
       help: "Sorts by the size of the change, whichever way it went",
       value: (change) => Math.abs(growth(change)),
       show: (change) => {
-        const [sign, verdict] = growth(change) > 0 ? ["+", "bad"] : ["", "good"];
+        const [sign, direction] = growth(change) > 0 ? ["+", "bad"] : ["", "good"];
+        // A change of under 1% of the longest time is most likely noise.
+        const verdict = Math.abs(growth(change)) > longest / 100 ? direction : "note";
         const estimated = change.before.estimated || change.after.estimated;
         const figure = format.mark(estimated, sign + format.duration(growth(change)));
         return growth(change) === 0 ? "" : element("span", { class: verdict }, `${figure} (${change.percent})`);

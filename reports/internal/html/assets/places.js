@@ -172,7 +172,7 @@ function fileColumns(view, whole, name) {
     { title: "Files", value: ({ sum }) => sum.files, show: files },
     ...trafficColumns(view),
     ...(isDatasetChosen(view) ? [] : wholeRunColumns(view)),
-    { title: "File system", isText: true, value: fsType, show: fsType },
+    { title: "File system", isText: true, isOptional: true, value: fsType, show: fsType },
   ];
 }
 
@@ -188,6 +188,7 @@ function wholeRunColumns(view) {
     {
       title: "Bandwidth",
       help: "Bytes over the wall time in which any call on it was under way",
+      isOptional: true,
       value: (row) => place(row)?.rate ?? 0,
       show: (row) => place(row)?.bandwidth ?? "",
     },

@@ -18,7 +18,11 @@ function showRanks(view, chart) {
   byId("slowest").replaceChildren(...slowestRank(view, rows, cells));
   drawRankBars(view, chart, rows);
   const search = searchIn("rank-search");
-  const found = rows.filter(({ group }) => !search || search(`${group.name} ${group.host}`));
+  const number = Number(/** @type {HTMLInputElement} */ (byId("rank-search")).value);
+  const found = rows.filter(({ group }) => {
+    const [lowest, highest] = group.name.split("–").map(Number);
+    return !search || search(`${group.name} ${group.host}`) || (lowest <= number && number <= highest);
+  });
   rankTable.show({ rows: found, columns: rankColumns(view, timePerRank(largest(rows, timePerRank))) });
 }
 

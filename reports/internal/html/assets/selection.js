@@ -228,6 +228,7 @@ function sumColumn(title, value, word, { help, unknown = () => 0 } = {}) {
   return {
     title,
     help,
+    isOptional: true,
     value: ({ sum }) => value(sum),
     show: ({ sum }) => (value(sum) || unknown(sum) ? format.mark(sum.estimated, word(value(sum), unknown(sum))) : ""),
   };

@@ -8,6 +8,7 @@
  * @property {(row: Row) => number | string} value Sorts the rows.
  * @property {(row: Row) => Node | string} show
  * @property {boolean} [isText] Text stands to the left, and sorts from A to Z first.
+ * @property {boolean} [isOptional] It is left out if it is empty in every row.
  * @property {string} [help]
  */
 
@@ -52,9 +53,13 @@ class Table {
 
   /** @param {TableContent<Row>} content It is sorted by its first column of figures until the reader picks another. */
   show(content) {
-    this.#content = content;
-    if (!content.columns.some((column) => column.title === this.#sortBy)) {
-      this.#sortBy = content.columns.find((column) => !column.isText)?.title ?? "";
+    /** @type {(column: Column<Row>, rows: Row[]) => boolean} */
+    const isUsed = (column, rows) =>
+      rows.some((row) => column.show(row) !== "" || isUsed(column, content.tree?.children(row) ?? []));
+    const columns = content.columns.filter((column) => !column.isOptional || isUsed(column, content.rows));
+    this.#content = { ...content, columns };
+    if (!columns.some((column) => column.title === this.#sortBy)) {
+      this.#sortBy = columns.find((column) => !column.isText)?.title ?? "";
       this.#ascending = false;
     }
     this.#draw();
@@ -121,20 +126,19 @@ class Table {
     let shown = this.#shown.get(parent) ?? Table.firstRows;
     // A row that says "1 more" would take the room of that one.
     if (sorted.length === shown + 1) shown++;
-    for (const row of sorted.slice(0, shown)) {
-      const cells = columns.map((column) => column.show(row));
-      const children = tree?.children(row) ?? [];
-      if (!tree || children.length === 0) {
-        body.append(this.#line(cells, depth));
-        continue;
-      }
+    sorted.slice(0, shown).forEach((row, i) => {
+      const line = body.appendChild(this.#line(columns.map((column) => column.show(row)), depth));
+      // The focus passes from "more" to the row that takes its place.
+      line.tabIndex = -1;
+      line.dataset.key = `${this.#id} more ${parent} ${i}`;
+      if (!tree || tree.children(row).length === 0) return;
       const key = tree.key(row);
       const open = this.#open.get(key) ?? tree.startsOpen(row);
       const attributes = { class: "toggle", "aria-expanded": `${open}`, "aria-label": `${columns[0].value(row)}` };
       const toggle = this.#control(`open ${key}`, () => this.#open.set(key, !open), attributes, "");
-      body.append(this.#line(cells, depth, toggle));
-      if (open) this.#addRows(body, children, key, depth + 1);
-    }
+      line.querySelector(".toggle")?.replaceWith(toggle);
+      if (open) this.#addRows(body, tree.children(row), key, depth + 1);
+    });
     if (sorted.length > shown) {
       const sum = total?.(sorted.slice(shown));
       const showMore = () => this.#shown.set(parent, shown + Table.moreRows);
@@ -148,11 +152,11 @@ class Table {
   /**
    * @param {(Node | string)[]} cells
    * @param {number} depth
-   * @param {HTMLElement} [toggle]
    */
-  #line([first, ...others], depth, toggle = element("span", { class: "toggle" })) {
+  #line([first, ...others], depth) {
     const { columns, tree } = this.#content;
-    const name = element("div", { style: `--depth:${depth}` }, ...(tree ? [toggle] : []), first);
+    const toggle = tree ? [element("span", { class: "toggle" })] : [];
+    const name = element("div", { style: `--depth:${depth}` }, ...toggle, first);
     const cells = others.map((cell, i) => element("td", columns[i + 1].isText ? { class: "text" } : {}, cell));
     return element("tr", {}, element("th", { scope: "row" }, name), ...cells);
   }
