@@ -22,7 +22,7 @@ func TestJobsListsTheCostliestFirst(t *testing.T) {
 	w.Write("jobs/cut.iotrace", w.Read(harness.ProfileName)[:100])
 
 	var report struct{ Findings []struct{ Seconds float64 } }
-	harness.Check(t, json.Unmarshal([]byte(w.Render("json")), &report))
+	harness.Check(t, json.Unmarshal([]byte(w.Render("json", harness.ProfileName)), &report))
 	var list struct {
 		Jobs []struct {
 			User     string

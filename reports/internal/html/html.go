@@ -5,7 +5,6 @@
 package html
 
 import (
-	"compress/gzip"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
@@ -14,6 +13,8 @@ import (
 	"io"
 	"strings"
 	"time"
+
+	"github.com/klauspost/compress/gzip"
 
 	"iotrace/reports/internal/digest"
 	"iotrace/reports/internal/page"

@@ -27,6 +27,7 @@ func TestPage(t *testing.T) {
 		"whole run": wholeRun, "choices": choices, "keyboard": keyboard, "folders": folders, "cut names": cutNames,
 		"names stay text": namesStayText, "killed job": killedJob, "no calls": noCalls, "10,000 ranks": tenThousandRanks,
 		"themes": themes, "narrow screen": narrowScreen, "numbers": numbers, "two runs": twoRuns,
+		"one works for others": oneWorksForOthers,
 	} {
 		t.Run(name, func(t *testing.T) { test(b.in(t)) })
 	}
@@ -97,6 +98,14 @@ func choices(b browser) {
 	}
 }
 
+func oneWorksForOthers(b browser) {
+	b.open(render(b, aggregated(), defaultLimits))
+	b.expectText("#slowest", "most in unlink, where it took 100 ms longer")
+	b.expectText("header", "no ranks", "wrote 1.00 MiB")
+	b.choose("#file-table button", "copy")
+	b.expectText("#choice", "0 s in 0 calls, and 50.0 ms in programs that are no ranks")
+}
+
 func keyboard(b browser) {
 	b.open(render(b, checkpoint(), defaultLimits))
 	right := func(steps int) string { return strings.Repeat(kb.ArrowRight, steps) }
@@ -137,7 +146,7 @@ func cutNames(b browser) {
 	b.open(render(b, manyFiles(1000), most))
 	b.expect("tree", b.rows("file-table", "Name", "Time", "Files", "Written"),
 		"/|504 ms|1,001|489 KiB", "scratch/run/tree/|502 ms|1,000|489 KiB", "(999 more files)|500 ms|999|488 KiB",
-		"file.1000|1.00 ms||0.98 KiB", "etc/|2.00 ms|1|")
+		"file.1000|1.00 ms||1,000 B", "etc/|2.00 ms|1|")
 	b.expectText("#files .note", "The other 999 are added up")
 }
 

@@ -51,6 +51,19 @@ func checkpoint() profile.Profile {
 	return sample.Profile(part)
 }
 
+// aggregated has two ranks that are equally long in a collective read, in which rank 0 makes the system calls. That
+// rank also deletes a file, and a script copies another.
+func aggregated() profile.Profile {
+	part := sample.NewPart("n1")
+	for rank := range 2 {
+		part.Rank(rank).Call("MPI_File_read_all", "/in", "", profile.Row{Time: 1e9})
+	}
+	part.Rank(0).Call("MPI_File_read_all > pread64", "/in", "", profile.Row{Time: 900e6})
+	part.Rank(0).Call("unlink", "/old", "", profile.Row{Time: 200e6})
+	part.Process("", profile.NoRank).Call("write", "/copy", "", profile.Row{Time: 50e6, Bytes: mib})
+	return sample.Profile(part)
+}
+
 // crowd has ranks that each write a file of their own in small pieces and a shared one, and send to many others.
 // The rank with a third of their number takes longest.
 func crowd(ranks int, name string) profile.Profile {

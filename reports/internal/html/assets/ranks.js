@@ -27,7 +27,7 @@ function showRanks(view, chart) {
 }
 
 /**
- * Names the slowest rank, and the call in whose own time it exceeds the mean by most.
+ * Names the slowest rank, and the call in which it exceeds the mean by most.
  * @param {View} view
  * @param {RankRow[]} rows
  * @param {Cell[]} cells
@@ -40,18 +40,21 @@ function slowestRank(view, rows, cells) {
   const duration = (/** @type {number} */ time) => format.mark(slowest.sum.estimated, format.duration(time));
   if (timePerRank(slowest) <= mean) return [`The ranks took equally long: ${duration(mean)} each.`];
 
-  const excess = view.run.paths.map((_, index) => ({ index, time: 0 }));
-  for (const { path, group, self } of cells) {
-    if (path < 0 || !(view.chosen.call || view.run.paths[path].inIO)) continue;
-    excess[path].time += (group === slowest.index ? self / slowest.group.count : 0) - self / view.rankCount;
+  const excess = view.run.paths.map(({ parent }, index) => ({ index, parent, time: 0 }));
+  for (const { path, group, time } of cells.filter((cell) => cell.path >= 0)) {
+    excess[path].time += (group === slowest.index ? time / slowest.group.count : 0) - time / view.rankCount;
   }
-  const call = largest(excess, ({ time }) => time);
+  // The search starts at the outside: a rank that does the system calls of a collective call is no slower in it.
+  let call = largest(excess.filter(({ index }) => view.isMeasured(index)), ({ time }) => time);
+  for (const inner of excess) {
+    if (inner.parent === call.index && inner.time > call.time / 2) call = inner;
+  }
   return [
     "The slowest is ",
     view.chooser("slowest", "ranks", slowest.index, rankLabel(slowest.group)),
     `, with ${duration(timePerRank(slowest))} against a mean of ${duration(mean)}. It differs most in `,
     view.chooser("slowest", "call", call.index, view.pathName(call.index)),
-    `, where it took ${duration(call.time)} longer than the mean, without the calls inside.`,
+    `, where it took ${duration(call.time)} longer than the mean.`,
   ];
 }
 

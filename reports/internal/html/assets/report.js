@@ -25,8 +25,11 @@ function showChoice(view) {
   if (chips.length === 0) {
     byId("choice").replaceChildren("Click a finding, call, rank, folder, file or dataset to narrow the page to it.");
   } else {
-    const { estimated, time, calls } = view.total(view.select());
-    const figures = format.mark(estimated, `${format.duration(time)} in ${format.plural(calls, "call")}`);
+    const cells = view.select();
+    const { estimated, time, calls } = view.total(cells);
+    const outside = view.total(cells.filter((cell) => cell.group < 0)).usedTime;
+    let figures = format.mark(estimated, `${format.duration(time)} in ${format.plural(calls, "call")}`);
+    if (outside > 0) figures += `, and ${format.duration(outside)} in programs that are no ranks`;
     const clear = button("drop all", () => (location.hash = "all"), { class: "link" }, "Show all");
     byId("choice").replaceChildren("Only", ...chips, element("strong", {}, figures), clear);
   }
@@ -141,7 +144,7 @@ function showHistograms(view, sizes, latencies) {
     chart.show({
       columns: slots.length,
       option: {
-        xAxis: categoryAxis(title, ticks, { interval: 0, hideOverlap: false, fontSize: 10, margin: 5 }),
+        xAxis: categoryAxis(title, ticks, { interval: 0, hideOverlap: false, fontSize: 10, lineHeight: 12, margin: 4 }),
         yAxis: valueAxis((count) => count.toLocaleString("en", { notation: "compact" })),
         series: layers.map(({ layer }, i) => ({
           type: "bar", silent: true, color: colour(layer), barMinHeight: 2,

@@ -103,10 +103,10 @@ class View {
 
   /**
    * The calls that are measured are the chosen one or else the program's own I/O calls, so that none is inside another.
-   * @param {Cell} cell
+   * @param {number} path
    */
-  isMeasured(cell) {
-    return this.chosen.call ? cell.path === this.chosen.call[0] : this.run.paths[cell.path]?.kind !== undefined;
+  isMeasured(path) {
+    return this.chosen.call ? path === this.chosen.call[0] : this.run.paths[path]?.kind !== undefined;
   }
 
   /**
@@ -115,7 +115,7 @@ class View {
    * @param {Usage | null} usage
    */
   add(sum, cell, usage = cell.onFile) {
-    if (this.isMeasured(cell)) sum.addCalls(cell, this.run.paths[cell.path].kind);
+    if (this.isMeasured(cell.path)) sum.addCalls(cell, this.run.paths[cell.path].kind);
     if (usage) sum.addUsage(usage, cell.estimated);
   }
 
