@@ -40,8 +40,9 @@ func ParseTime(value string, now time.Time) (start, end time.Time, err error) {
 	if day, err := time.ParseInLocation(time.DateOnly, value, now.Location()); err == nil {
 		return day, day.AddDate(0, 0, 1), nil
 	}
+	value = strings.Replace(value, " ", "T", 1)
 	for _, layout := range []string{"2006-01-02T15:04", "2006-01-02T15:04:05", time.RFC3339} {
-		if moment, err := time.ParseInLocation(layout, strings.Replace(value, " ", "T", 1), now.Location()); err == nil {
+		if moment, err := time.ParseInLocation(layout, value, now.Location()); err == nil {
 			return moment, moment, nil
 		}
 	}

@@ -51,7 +51,8 @@ func findProfiles(paths []string, unreadable func(error)) ([]string, error) {
 			// Temporary files and a file system's snapshots are hidden.
 			switch hidden := name != root && strings.HasPrefix(entry.Name(), "."); {
 			case err != nil:
-				unreadable(fmt.Errorf("%q: %w; run as a user who can read it", filepath.Clean(name), errors.Unwrap(err)))
+				unreadable(fmt.Errorf("%q: %w; run as a user who can read it",
+					filepath.Clean(name), errors.Unwrap(err)))
 			case hidden && entry.IsDir():
 				return filepath.SkipDir
 			case !hidden && filepath.Ext(name) == profile.Extension && isFile(name, entry):
@@ -123,7 +124,7 @@ func joinFiles(files []*recording) (jobs []*recording) {
 	return jobs
 }
 
-// continuesIn tells a later file of the job from a later job that was given the same ID, as schedulers and launchers do.
+// continuesIn tells a later file of the job from a later job with the same ID, which schedulers use again.
 func (r *recording) continuesIn(file *recording, ranks map[int]bool) bool {
 	switch {
 	case file.run != r.run || file.uid != r.uid:

@@ -33,7 +33,7 @@ func Read(paths []string, filter Filter) (*reports.Jobs, error) {
 		return nil, err
 	}
 	if len(files) == 0 && len(list.Unreadable) == 0 {
-		return nil, fmt.Errorf("%q holds no *%s files; give the folder of iotrace serve --job-profiles, or one with profiles",
+		return nil, fmt.Errorf("%q holds no *%s files; give a folder of profiles, such as the service's",
 			strings.Join(paths, " "), profile.Extension)
 	}
 	jobs := joinFiles(inParallel(files, func(file string) *recording {
@@ -72,13 +72,13 @@ func summarize(files []string, unreadable func(error)) *reports.Job {
 		return reports.SummarizeJob(p)
 	}
 	// Looking for damage reads a profile twice, so it waits until there is some.
-	job, fault := read(aggregate.Options{MixJobs: true})
+	job, fault := read(aggregate.Options{MixJobs: true, Packs: true})
 	if fault == nil {
 		return job
 	}
 	named := false
 	skipped := func(fault error) { named = true; unreadable(fault) }
-	job, err := read(aggregate.Options{MixJobs: true, SkipDamaged: true, Skipped: skipped})
+	job, err := read(aggregate.Options{MixJobs: true, Packs: true, SkipDamaged: true, Skipped: skipped})
 	if err != nil && !named {
 		unreadable(fault)
 	}

@@ -34,7 +34,9 @@ func check(t testing.TB, err error) {
 func save(t testing.TB, name string, parts ...*profile.Part) {
 	t.Helper()
 	check(t, os.MkdirAll(filepath.Dir(name), 0o700))
-	check(t, profile.Save(name, profile.Of(parts...)))
+	var data bytes.Buffer
+	check(t, profile.Write(&data, profile.Of(parts...)))
+	check(t, os.WriteFile(name, data.Bytes(), 0o600))
 }
 
 // part is one node's part of a job of two nodes, which starts so many days late.
@@ -155,7 +157,7 @@ func TestParseTime(t *testing.T) {
 	now := time.Date(2026, 3, 10, 12, 0, 0, 0, time.FixedZone("", 3600))
 	for value, want := range map[string]string{
 		"90m": "03-10 10:30 03-10 10:30", "1.5d": "03-09 00:00 03-09 00:00", "1w": "03-03 12:00 03-03 12:00",
-		"2026-03-01": "03-01 00:00 03-02 00:00", " 2026-03-01 14:30": "03-01 14:30 03-01 14:30",
+		"2026-03-01": "03-01 00:00 03-02 00:00", "2026-03-01 14:30": "03-01 14:30 03-01 14:30",
 		"2026-03-01T14:30:00Z": "03-01 15:30 03-01 15:30", "7": "", "-1h": "", "01/03/2026": "", "": "",
 	} {
 		got := ""

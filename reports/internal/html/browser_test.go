@@ -107,7 +107,8 @@ func (b browser) await(condition string) {
 // choosing does something that changes the choice, and waits until the page has been redrawn for it.
 func (b browser) choosing(action func()) {
 	b.Helper()
-	evaluate[bool](b, `addEventListener("hashchange", () => window.redrawn = true, {once: true}), window.redrawn = false`)
+	evaluate[bool](b, `addEventListener("hashchange", () => window.redrawn = true, {once: true});
+		window.redrawn = false`)
 	action()
 	b.await("window.redrawn")
 }

@@ -14,18 +14,21 @@ import (
 func drawProfile(t *rapid.T) profile.Profile {
 	part := sample.NewPart("n1")
 	ranks := rapid.IntRange(1, 60).Draw(t, "ranks")
-	file := rapid.OneOf(rapid.StringMatching(`(/[ab]){1,4}`), rapid.SampledFrom([]string{"", "/", "/a/", profile.Folded}))
+	odd := rapid.SampledFrom([]string{"", "/", "/a/", profile.Folded, "/a/" + profile.Folded})
+	file := rapid.OneOf(rapid.StringMatching(`(/[ab]){1,4}`), odd)
 	script := part.Process("", profile.NoRank)
 	for range rapid.IntRange(1, 150).Draw(t, "rows") {
 		p, name := script, file.Draw(t, "file")
 		if rank := rapid.IntRange(-1, ranks-1).Draw(t, "rank"); rank >= 0 {
 			p = part.Rank(rank)
 		}
-		row := profile.Row{Time: rapid.Int64Range(1, 1e6).Draw(t, "time"), Bytes: rapid.Int64Range(0, 1e6).Draw(t, "bytes")}
+		amount := rapid.Int64Range(1, 1e6)
+		row := profile.Row{Time: amount.Draw(t, "time"), Bytes: amount.Draw(t, "bytes")}
 		if dataset := rapid.IntRange(0, 3).Draw(t, "dataset"); dataset == 0 {
 			p.Call("read", name, "", row)
 		} else {
-			p.Call("H5Dwrite", name, fmt.Sprint("/d", dataset), row).Call("H5Dwrite > pwrite64", name, fmt.Sprint("/d", dataset), row)
+			object := fmt.Sprint("/d", dataset)
+			p.Call("H5Dwrite", name, object, row).Call("H5Dwrite > pwrite64", name, object, row)
 		}
 	}
 	return sample.Profile(part)
@@ -48,8 +51,9 @@ func TestCellsAddUpAtAnyLimit(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if len(cells) > most.cells || len(g.groups) > most.groups || g.names.size-g.names.cut > most.names {
-			t.Fatalf("%d cells, %d groups and %d names exceed %+v", len(cells), len(g.groups), g.names.size-g.names.cut, most)
+		// Each name can have a place for its cut files and one for its cut datasets, and so can the top.
+		if len(cells) > most.cells || len(g.groups) > most.groups || len(g.names.places) > 3*most.names+2 {
+			t.Fatalf("%d cells, %d groups and %d places: %+v", len(cells), len(g.groups), len(g.names.places), most)
 		}
 		checkRanksAndPaths(t, g, cells)
 		checkPlaces(t, g, cells)

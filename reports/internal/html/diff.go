@@ -72,7 +72,8 @@ func changesOf(all []diff.Change) []change {
 	changes := []change{}
 	for _, c := range all[:min(len(all), maxChanges)] {
 		shown := change{
-			Name: name(strings.Join(c.Name(), " > ")), Percent: c.Percent(), Before: sideOf(c.Before), After: sideOf(c.After),
+			Name: name(strings.Join(c.Name(), " > ")), Percent: c.Percent(),
+			Before: sideOf(c.Before), After: sideOf(c.After),
 		}
 		if c.Before.Name != nil && !slices.Equal(c.Before.Name, c.Name()) {
 			shown.NameBefore = name(strings.Join(c.Before.Name, " > "))

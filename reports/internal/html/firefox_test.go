@@ -46,7 +46,8 @@ func TestPageInFirefox(t *testing.T) {
 	}
 	ctx, stop := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer stop()
-	firefox := exec.CommandContext(ctx, "firefox-esr", "--headless", "--no-remote", "--profile", home, "file://"+save(t, page))
+	firefox := exec.CommandContext(ctx, "firefox-esr", "--headless", "--no-remote", "--profile", home,
+		"file://"+save(t, page))
 	firefox.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
 	// Firefox gets no network, and all its processes end with the first.
 	firefox.SysProcAttr = &syscall.SysProcAttr{

@@ -62,14 +62,15 @@ func (d document) write(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	script := chartLibrary
+	sources := []string{chartLibrary}
 	for _, file := range d.scripts {
 		source, err := assets.ReadFile("assets/" + file)
 		if err != nil {
 			return err
 		}
-		script += ";\n" + string(source)
+		sources = append(sources, string(source))
 	}
+	script := strings.Join(sources, ";\n")
 	var data strings.Builder
 	encoder := base64.NewEncoder(base64.StdEncoding, &data)
 	compressor := gzip.NewWriter(encoder)
@@ -77,14 +78,15 @@ func (d document) write(w io.Writer) error {
 		return err
 	}
 	// The hash lets the browser run this script and no other.
-	hash := sha256.Sum256([]byte(script))
+	sum := sha256.Sum256([]byte(script))
+	hash := base64.StdEncoding.EncodeToString(sum[:])
 	return layout.Execute(w, struct {
 		document
 		Style      template.CSS
 		Script     template.JS
 		ScriptHash string
 		Data       template.HTML
-	}{d, template.CSS(style), template.JS(script), base64.StdEncoding.EncodeToString(hash[:]), template.HTML(data.String())})
+	}{d, template.CSS(style), template.JS(script), hash, template.HTML(data.String())})
 }
 
 func name(raw string) string { return text.Tail(raw, maxName) }

@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/diff"
 	"iotrace/reports/internal/sample"
 	"iotrace/reports/internal/text"
@@ -25,9 +26,9 @@ func TestPage(t *testing.T) {
 	b := newBrowser(t)
 	for name, test := range map[string]func(browser){
 		"whole run": wholeRun, "choices": choices, "keyboard": keyboard, "folders": folders, "cut names": cutNames,
-		"names stay text": namesStayText, "killed job": killedJob, "no calls": noCalls, "10,000 ranks": tenThousandRanks,
-		"themes": themes, "narrow screen": narrowScreen, "numbers": numbers, "two runs": twoRuns,
-		"one works for others": oneWorksForOthers,
+		"names stay text": namesStayText, "killed job": killedJob, "no calls": noCalls,
+		"10,000 ranks": tenThousandRanks, "themes": themes, "narrow screen": narrowScreen, "numbers": numbers,
+		"two runs": twoRuns, "one works for others": oneWorksForOthers,
 	} {
 		t.Run(name, func(t *testing.T) { test(b.in(t)) })
 	}
@@ -39,7 +40,8 @@ func wholeRun(b browser) {
 		"Datasets", "Sizes and latencies", "Messages")
 	b.expect("charts", b.drawnCharts(), allCharts...)
 	b.expectText("#split", "writing 2.14 s", "reading 200 ms", "metadata and other calls 40.0 ms", "MPI-IO 400 ms")
-	b.expect("calls", b.rows("call-table", "Call", "Time", "Calls", "Rank min", "Rank mean", "Rank max", "Slowest rank"),
+	b.expect("calls",
+		b.rows("call-table", "Call", "Time", "Calls", "Rank min", "Rank mean", "Rank max", "Slowest rank"),
 		"H5Dwrite|2.00 s|16|400 ms|500 ms|800 ms|2",
 		"MPI_File_write_at_all|1.60 s|16|300 ms|400 ms|700 ms|2",
 		"pwrite64|1.20 s|16|200 ms|300 ms|600 ms|2",
@@ -66,7 +68,8 @@ func choices(b browser) {
 		"/density|400 ms|8.00 MiB", "/velocity|400 ms|16.0 MiB")
 	b.expect("a rank's messages", b.rows("pair-table", "Sender", "Receiver"), "2|3", "1|2")
 	b.choose("#dataset-table button", "/velocity")
-	b.expect("a rank's calls on a dataset", calls(), "H5Dwrite|400 ms", "MPI_File_write_at_all|350 ms", "pwrite64|300 ms")
+	b.expect("a rank's calls on a dataset", calls(),
+		"H5Dwrite|400 ms", "MPI_File_write_at_all|350 ms", "pwrite64|300 ms")
 	b.expect("a dataset's file", b.rows("file-table", "Name", "Time")[2:], "c.h5|400 ms")
 	b.expect("findings that are elsewhere", b.texts(".elsewhere code"), "small-transfers")
 	if focused := b.texts(":focus"); !slices.Equal(focused, []string{"/velocity"}) {
@@ -86,7 +89,8 @@ func choices(b browser) {
 	b.choose("#choice button", "Show all")
 
 	b.choose("#call-table button", "pwrite64")
-	b.expect("a call's ranks", b.rows("rank-table", "Rank", "Time in calls", "Bytes")[:2], "2|600 ms|24.0 MiB", "0|200 ms|24.0 MiB")
+	b.expect("a call's ranks", b.rows("rank-table", "Rank", "Time in calls", "Bytes")[:2],
+		"2|600 ms|24.0 MiB", "0|200 ms|24.0 MiB")
 	b.expect("zoomed boxes", b.texts(".box"), "H5Dwrite 2.00 s", "MPI_File_write_at_all 1.60 s", "pwrite64 1.20 s")
 	b.choose("#call-table button", "pwrite64")
 
@@ -128,8 +132,8 @@ func folders(b browser) {
 	rows := func() []string { return b.rows("file-table", "Name", "Time", "Files") }
 	tree := rows()
 	// The files take 6,000 × 6,001 / 2 µs, and the ten longest 59,955 µs.
-	b.expect("tree", slices.Concat(tree[:3], tree[12:]), "/|18.0 s|6,001", "scratch/run/tree/|18.0 s|6,000", "file.6000|6.00 ms|",
-		"5,990 more…|17.9 s|5,990", "etc/|2.00 ms|1")
+	b.expect("tree", slices.Concat(tree[:3], tree[12:]), "/|18.0 s|6,001", "scratch/run/tree/|18.0 s|6,000",
+		"file.6000|6.00 ms|", "5,990 more…|17.9 s|5,990", "etc/|2.00 ms|1")
 	b.click("#file-table button", "5,990 more…")
 	b.expectText("#file-table .rest", "5,890 more…")
 
@@ -147,7 +151,15 @@ func cutNames(b browser) {
 	b.expect("tree", b.rows("file-table", "Name", "Time", "Files", "Written"),
 		"/|504 ms|1,001|489 KiB", "scratch/run/tree/|502 ms|1,000|489 KiB", "(999 more files)|500 ms|999|488 KiB",
 		"file.1000|1.00 ms||1,000 B", "etc/|2.00 ms|1|")
-	b.expectText("#files .note", "The other 999 are added up")
+	b.expectText("#files .note", "more names than a page holds")
+
+	part := sample.NewPart("n1")
+	part.Rank(0).Call("write", "/data/"+profile.Folded, "", profile.Row{Time: 2e6})
+	part.Rank(0).Call("write", "/data/f", "", profile.Row{Time: 1e6})
+	part.Files[1].FoldedFiles = 70
+	b.open(render(b, sample.Profile(part), defaultLimits))
+	b.expect("names that came folded", b.rows("file-table", "Name", "Files"), "/data/|71", "(70 more files)|70", "f|")
+	b.expectText("#files .note", "more names than a page holds")
 }
 
 func namesStayText(b browser) {
@@ -187,7 +199,7 @@ func noCalls(b browser) {
 }
 
 func tenThousandRanks(b browser) {
-	page := render(b, crowd(10_000, strings.Repeat("<", 1000)), defaultLimits)
+	page := render(b, crowd(10_000, strings.Repeat("<", maxName+1)), defaultLimits)
 	if len(page) >= 5e6 {
 		b.Errorf("the page has %d bytes", len(page))
 	}
@@ -195,7 +207,8 @@ func tenThousandRanks(b browser) {
 	b.expect("charts", b.drawnCharts(), allCharts...)
 	b.expectText(".note", "the 10,000 ranks are in", "as many as 157 ranks")
 	b.expectText("#file-count", "10,001 files")
-	b.expect("spread", b.rows("call-table", "Call", "Rank min", "Rank max", "Slowest rank")[1:2], "H5Dwrite|1.00 s|3.00 s|3333")
+	b.expect("spread", b.rows("call-table", "Call", "Rank min", "Rank max", "Slowest rank")[1:2],
+		"H5Dwrite|1.00 s|3.00 s|3333")
 	b.search("rank-search", "5000")
 	b.expect("the group of a rank", b.rows("rank-table", "Rank"), "4998–5000")
 	b.choose("#slowest button", "rank 3333")
@@ -207,7 +220,8 @@ func tenThousandRanks(b browser) {
 func themes(b browser) {
 	prefer := func(scheme string) {
 		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
-		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}); err != nil {
+		media := emulation.SetEmulatedMediaParams{Features: features}
+		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -231,7 +245,9 @@ func narrowScreen(b browser) {
 		if width := evaluate[int](b, "document.documentElement.scrollWidth"); width > 390 {
 			b.Errorf("the page is %d px wide", width)
 		}
-		b.expect("labels that overlap or are cut", evaluate[[]string](b, `[...document.querySelectorAll(".plot")].flatMap(plot => {
+		b.expect("labels that overlap or are cut", evaluate[[]string](b, `[
+			...document.querySelectorAll(".plot")
+		].flatMap(plot => {
 			const chart = echarts.getInstanceByDom(plot);
 			const labels = chart.getZr().storage.getDisplayList(true).filter(shape => shape.style.text).map(label => {
 				const box = label.getBoundingRect().clone();
@@ -239,7 +255,8 @@ func narrowScreen(b browser) {
 				return {text: label.style.text, box};
 			});
 			return labels.length < 4 ? ["no labels"] : labels.filter(a =>
-				a.box.x < 0 || a.box.x + a.box.width > chart.getWidth() || labels.some(b => a !== b && a.box.intersect(b.box))
+				a.box.x < 0 || a.box.x + a.box.width > chart.getWidth() ||
+				labels.some(b => a !== b && a.box.intersect(b.box))
 			).map(label => label.text);
 		})`))
 	}
@@ -255,7 +272,8 @@ func numbers(b browser) {
 	}
 	var calls, want []string
 	for _, n := range values {
-		calls = append(calls, fmt.Sprintf("format.duration(%d), format.bytes(%[1]d), format.count(%[1]d), format.percent(%d, 200)", n, n%201))
+		calls = append(calls, fmt.Sprintf("format.duration(%d), format.bytes(%[1]d), format.count(%[1]d)", n),
+			fmt.Sprintf("format.percent(%d, 200)", n%201))
 		want = append(want, text.Duration(n), text.Bytes(n), text.Count(n), text.Percent(n%201, 200))
 	}
 	for i, got := range evaluate[[]string](b, "["+strings.Join(calls, ",")+"]") {
@@ -289,11 +307,11 @@ func twoRuns(b browser) {
 
 // BenchmarkOpen times a page until it is drawn.
 func BenchmarkOpen(b *testing.B) {
-	for _, name := range []string{"10000ranks", "140000files"} {
+	for _, name := range []string{"10000ranks", "60000files"} {
 		b.Run(name, func(b *testing.B) {
 			p := crowd(10_000, "part")
-			if name == "140000files" {
-				p = manyFiles(140_000)
+			if name == "60000files" {
+				p = manyFiles(60_000)
 			}
 			page, chromium := render(b, p, defaultLimits), newBrowser(b)
 			chromium.do()

@@ -116,8 +116,8 @@ func (t *callTree) indexOf(path *digest.Path) int {
 // addSpreads gives each path its spread over single ranks, where one of the joined paths has all the calls.
 func (t *callTree) addSpreads(groupOf map[*digest.Rank]int) {
 	for i, path := range t.paths {
-		called := slices.DeleteFunc(slices.Clone(path.sources), func(p *digest.Path) bool { return p.Spread.Ranks == 0 })
-		if len(called) == 1 {
+		uncalled := func(p *digest.Path) bool { return p.Spread.Ranks == 0 }
+		if called := slices.DeleteFunc(slices.Clone(path.sources), uncalled); len(called) == 1 {
 			s := called[0].Spread.Over(len(groupOf))
 			t.paths[i].Spread = &spread{s.Min, s.Mean(), s.Max, groupOf[s.MaxRank]}
 		}

@@ -36,7 +36,9 @@ type node struct {
 	name, kind string
 	usage      *digest.Usage
 	fsType     string
-	children   []*node
+	// folded is the number of names that the digest has added up in this one, or 1 if it does not know.
+	folded   int
+	children []*node
 	// weight is the time with all that is beneath, so that no node is heavier than its parent.
 	weight int64
 	// order counts the nodes that the page would rather keep, and place is where the node's calls are shown.
@@ -50,16 +52,17 @@ type nameTree struct {
 	datasets map[[2]string]*node
 	size     int
 
-	// places and cut are the result of keep.
+	// places is the result of keep.
 	places []place
-	cut    int
 }
 
 func newNameTree(d *digest.Digest) *nameTree {
 	t := &nameTree{files: map[string]*node{}, datasets: map[[2]string]*node{}}
 	for _, file := range d.Files {
 		n := t.file(file.Name)
-		n.usage, n.fsType = &file.Usage, file.FSType
+		if n.usage, n.fsType = &file.Usage, file.FSType; digest.IsFolded(file.Name) {
+			n.name, n.folded = restName(int(file.Count()), fileKind), int(file.Count())
+		}
 	}
 	if slices.ContainsFunc(d.Calls, func(call *digest.Call) bool { return call.File == "" && call.Path.IsIO() }) {
 		t.file("")
@@ -67,6 +70,9 @@ func newNameTree(d *digest.Digest) *nameTree {
 	for _, dataset := range d.Datasets {
 		n, file := &node{name: dataset.Name, kind: datasetKind, usage: &dataset.Usage}, t.file(dataset.File)
 		t.datasets[[2]string{dataset.File, dataset.Name}], file.children = n, append(file.children, n)
+		if digest.IsFolded(dataset.Name) {
+			n.name, n.folded = "(more datasets)", 1
+		}
 	}
 	preorder := t.top.weigh(nil)[1:]
 	slices.SortStableFunc(preorder, func(a, b *node) int { return cmp.Compare(b.weight, a.weight) })
@@ -112,7 +118,7 @@ func (n *node) weigh(preorder []*node) []*node {
 // keep makes places of so many of the heaviest names. The others are added up beneath the nearest name that is kept,
 // so that the totals of every folder stay whole.
 func (t *nameTree) keep(most int) {
-	t.places, t.cut = []place{}, 0
+	t.places = []place{}
 	t.addChildren(&t.top, none, most)
 }
 
@@ -139,7 +145,7 @@ func (t *nameTree) add(n *node, parent, most int) {
 		n = n.children[0]
 		label += "/" + name(n.name)
 	}
-	p := place{Name: label, Kind: n.kind, Parent: parent}
+	p := place{Name: label, Kind: n.kind, Parent: parent, Cut: n.folded}
 	if n.kind == folderKind {
 		p.Name += "/"
 	} else if n.usage != nil {
@@ -160,13 +166,15 @@ func (t *nameTree) addRest(nodes []*node, kind string, parent int) {
 	for len(nodes) > 0 {
 		n := nodes[len(nodes)-1]
 		nodes, n.place = append(nodes[:len(nodes)-1], n.children...), len(t.places)
-		if t.cut++; n.kind == kind {
-			rest.Cut++
+		if n.kind == kind {
+			rest.Cut += max(n.folded, 1)
 		}
 	}
-	rest.Name = "(" + text.Plural(rest.Cut, "more "+kind) + ")"
+	rest.Name = restName(rest.Cut, kind)
 	t.places = append(t.places, rest)
 }
+
+func restName(count int, kind string) string { return "(" + text.Plural(count, "more "+kind) + ")" }
 
 // placeOf is the place of a call's dataset, or else of its file.
 func (t *nameTree) placeOf(call *digest.Call) int {

@@ -43,11 +43,15 @@ func checkpoint() profile.Profile {
 		p.Call("H5Fclose > H5FD_truncate > lseek", "/run/out/c.h5", "", profile.Row{Time: 1e6, First: 1e9})
 		p.Call("read", "/run/input", "", profile.Row{Calls: 4, Time: 50e6, First: 2e9, Bytes: 4 * mib})
 		p.BinWidth, p.Bins = 1<<30, []profile.Bin{
-			{Time: 1 << 29, WriteTime: 1 << 28, Written: 24 * mib}, {}, {Time: 1 << 27, ReadTime: 1 << 27, Read: 4 * mib},
+			{Time: 1 << 29, WriteTime: 1 << 28, Written: 24 * mib}, {},
+			{Time: 1 << 27, ReadTime: 1 << 27, Read: 4 * mib},
 		}
-		p.Sends = []profile.Sends{{Group: profile.WorldGroup, Peer: int32((rank + 1) % 4), Messages: 2, Bytes: int64(rank+1) * mib}}
+		p.Sends = []profile.Sends{
+			{Group: profile.WorldGroup, Peer: int32((rank + 1) % 4), Messages: 2, Bytes: int64(rank+1) * mib},
+		}
 	}
-	part.Rank(0).Call("write", "/run/log", "", profile.Row{Calls: 5000, Time: 140e6, First: 4e9, Bytes: 50_000, Sequential: 5000})
+	part.Rank(0).Call("write", "/run/log", "",
+		profile.Row{Calls: 5000, Time: 140e6, First: 4e9, Bytes: 50_000, Sequential: 5000})
 	return sample.Profile(part)
 }
 
@@ -82,7 +86,8 @@ func crowd(ranks int, name string) profile.Profile {
 		}
 		p.Call("@"+strings.ReplaceAll(name, ">", ""), "", "", profile.Row{Time: 4e9, First: 1})
 		p.Call("H5Dwrite", file, name, profile.Row{Calls: 1000, Time: time, Bytes: int64(64e3 - rank)})
-		p.Call("H5Dwrite > pwrite64", file, name, profile.Row{Calls: 1000, Time: time / 4, Bytes: int64(64e3 - rank), Sequential: 1000})
+		p.Call("H5Dwrite > pwrite64", file, name,
+			profile.Row{Calls: 1000, Time: time / 4, Bytes: int64(64e3 - rank), Sequential: 1000})
 		for i := range 12 {
 			p.Call("H5Dread", "/shared.h5", fmt.Sprint("/step", i), profile.Row{Time: int64(1e6 + rank), Bytes: mib})
 		}
@@ -93,7 +98,8 @@ func crowd(ranks int, name string) profile.Profile {
 		}
 		for step := range min(ranks, 64) {
 			peer := int32((rank + step*(ranks/64+1)) % ranks)
-			p.Sends = append(p.Sends, profile.Sends{Group: profile.WorldGroup, Peer: peer, Messages: 1, Bytes: int64(1000 + 100*step)})
+			p.Sends = append(p.Sends,
+				profile.Sends{Group: profile.WorldGroup, Peer: peer, Messages: 1, Bytes: int64(1000 + 100*step)})
 		}
 	}
 	return sample.Profile(parts...)
@@ -123,7 +129,9 @@ func killed() profile.Profile {
 	for rank := range 3 {
 		p := part.Rank(rank)
 		if p.Signal = 9; rank != 1 {
-			p.InFlight = []profile.OpenCall{{TID: p.PID, Path: part.Path("MPI_File_write_all"), File: part.File("/out"), Start: 50e6}}
+			p.InFlight = []profile.OpenCall{
+				{TID: p.PID, Path: part.Path("MPI_File_write_all"), File: part.File("/out"), Start: 50e6},
+			}
 			p.Call("MPI_File_write_all > pwrite64", "/out", "", profile.Row{Time: 1e6, First: 60e6, Bytes: mib})
 		}
 	}

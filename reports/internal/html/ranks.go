@@ -25,9 +25,10 @@ func rangeOf(d *digest.Digest, first, count int) rankRange {
 
 // splitRanks divides the ranks into at most so many ranges of neighbours. Each rank that must stand alone adds up to
 // two more.
-func splitRanks(d *digest.Digest, most int, alone []*digest.Rank) (ranges []rankRange, rangeOfRank map[*digest.Rank]int) {
+func splitRanks(d *digest.Digest, most int, alone []*digest.Rank) ([]rankRange, map[*digest.Rank]int) {
+	ranges := []rankRange{}
 	size, first := (len(d.Ranks)-1)/most+1, 0
-	rangeOfRank = make(map[*digest.Rank]int, len(d.Ranks))
+	rangeOfRank := make(map[*digest.Rank]int, len(d.Ranks))
 	for i, rank := range d.Ranks {
 		rangeOfRank[rank] = len(ranges)
 		if next := i + 1; next%size == 0 || next == len(d.Ranks) ||
@@ -75,7 +76,8 @@ func notableRanks(d *digest.Digest) []*digest.Rank {
 			ranks = append(ranks, rank)
 		}
 	}
-	slowest := slices.SortedStableFunc(slices.Values(d.Ranks), func(a, b *digest.Rank) int { return cmp.Compare(b.IO, a.IO) })
+	slowest := slices.Clone(d.Ranks)
+	slices.SortStableFunc(slowest, func(a, b *digest.Rank) int { return cmp.Compare(b.IO, a.IO) })
 	for i := range few {
 		if i < len(slowest) {
 			add(slowest[i])
@@ -114,7 +116,10 @@ func messagesOf(d *digest.Digest) messages {
 		if receiver := d.Rank(digest.RankID{Job: sent.From.Job, Rank: sent.To}); receiver != nil {
 			from, to := rangeOfRank[sent.From], rangeOfRank[receiver]
 			sum := &pairs[from*len(ranges)+to]
-			*sum = pair{from, to, sum.Messages + sent.Messages, sum.Bytes + sent.Bytes, sum.UnknownSizes + sent.UnknownSizes}
+			sum.From, sum.To = from, to
+			sum.Messages += sent.Messages
+			sum.Bytes += sent.Bytes
+			sum.UnknownSizes += sent.UnknownSizes
 		}
 	}
 	return messages{ranges, slices.DeleteFunc(pairs, func(p pair) bool { return p.Messages == 0 })}

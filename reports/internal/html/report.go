@@ -34,7 +34,7 @@ type run struct {
 	LatencySlots []string    `json:"latencySlots"`
 	Estimated    bool        `json:"estimated"`
 
-	CutPaths, CutNames int `json:"-"`
+	CutPaths int `json:"-"`
 }
 
 // Write renders the page of p, whose digest is d.
@@ -82,8 +82,9 @@ func runOf(g *grid, found []findings.Finding) run {
 	r := run{
 		Groups: []rankGroup{}, Paths: g.calls.paths, Places: g.names.places, Findings: []string{},
 		Timeline: timelineOf(g.Digest), Messages: messagesOf(g.Digest), Estimated: g.Estimated,
-		SizeSlots: slots(profile.SizeBounds[:], text.Bytes), LatencySlots: slots(profile.LatencyBounds[:], text.Duration),
-		CutPaths: len(g.Paths) - len(g.calls.index), CutNames: g.names.cut,
+		SizeSlots:    slots(profile.SizeBounds[:], text.Bytes),
+		LatencySlots: slots(profile.LatencyBounds[:], text.Duration),
+		CutPaths:     len(g.Paths) - len(g.calls.index),
 	}
 	for _, group := range g.groups {
 		r.Groups = append(r.Groups, describeGroup(g.Digest, group))
@@ -128,7 +129,8 @@ func (r report) Facts() []fact { return factsOf(r.Digest) }
 // Remarks say what the figures are of.
 func (r report) Remarks() []string {
 	remarks := []string{r.AddedJobs(), r.OutsideIO()}
-	if killed := slices.DeleteFunc(slices.Clone(r.Ranks), func(rank *digest.Rank) bool { return rank.Signal == 0 }); len(killed) > 0 {
+	killed := slices.DeleteFunc(slices.Clone(r.Ranks), func(rank *digest.Rank) bool { return rank.Signal == 0 })
+	if len(killed) > 0 {
 		remarks = append(remarks, "A signal ended "+r.Who(killed)+".")
 	}
 	return slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" })
@@ -152,6 +154,11 @@ func (r report) Notes() []string {
 
 // Overlaps is true if the calls took noticeably longer in all than the ranks spent in I/O.
 func (r report) Overlaps() bool { return r.CallTime() > r.Total.IO+r.Total.IO/20 }
+
+// HasCutNames is true if some places stand for many names.
+func (r report) HasCutNames() bool {
+	return slices.ContainsFunc(r.Run.Places, func(p place) bool { return p.Cut > 0 })
+}
 
 // HasTransfers is true if there are histograms to draw.
 func (r report) HasTransfers() bool { return slices.ContainsFunc(r.Paths, inHistograms) }

@@ -52,7 +52,8 @@ func (s *share) stake() (time int64) {
 // Summarize keeps nothing that refers to the digest, so that many jobs fit into memory.
 func Summarize(headers []profile.Header, d *digest.Digest) *Job {
 	job := &Job{
-		run: headers[0].Run, uid: headers[0].UID, program: mainProgram(d), nodes: max(len(d.Hosts), 1), ranks: len(d.Ranks),
+		run: headers[0].Run, uid: headers[0].UID, program: mainProgram(d),
+		nodes: max(len(d.Hosts), 1), ranks: len(d.Ranks),
 		start: d.Start, end: d.Start + d.Duration, wall: d.Total.Wall, complete: d.Complete, estimated: d.Estimated,
 		whole: share{io: d.Total.IO, traffic: d.Total.Traffic}, fileSystems: map[string]*share{},
 	}
@@ -91,7 +92,8 @@ func mainProgram(d *digest.Digest) string {
 	}
 	switch {
 	case len(times) > 0:
-		return slices.MaxFunc(slices.Sorted(maps.Keys(times)), func(a, b string) int { return cmp.Compare(times[a], times[b]) })
+		programs := slices.Sorted(maps.Keys(times))
+		return slices.MaxFunc(programs, func(a, b string) int { return cmp.Compare(times[a], times[b]) })
 	case len(d.Command) > 0:
 		return path.Base(d.Command[0])
 	}

@@ -60,14 +60,18 @@ func write(t *testing.T, l *List, options Options) string {
 
 func TestRows(t *testing.T) {
 	for options, want := range map[Options][]string{
-		{}:                                 {"4 5.0 6.0 sync-time", "3 4.0 5.0 sync-time", "2 3.0 4.0 small-transfers", "1 0.0 1.0 <nil>"},
-		{Limit: 1}:                         {"4 5.0 6.0 sync-time"},
-		{Program: "climate"}:               {"2 3.0 4.0 small-transfers", "1 0.0 1.0 <nil>"},
-		{Finding: "small-transfers"}:       {"2 3.0 4.0 small-transfers", "3 1.0 5.0 small-transfers"},
-		{By: "user"}:                       {"u1 7.0 10.0 small-transfers", "u2 5.0 6.0 sync-time"},
-		{By: "program"}:                    {"fold 9.0 11.0 sync-time", "climate 3.0 5.0 small-transfers"},
-		{By: "filesystem"}:                 {"/scratch (lustre) 12.0 12.0 sync-time", "/home (lustre) 0.0 4.0 <nil>"},
-		{By: "finding"}:                    {"sync-time 8.0 11.0 sync-time", "small-transfers 4.0 9.0 small-transfers", "(none) 0.0 1.0 <nil>"},
+		{}: {
+			"4 5.0 6.0 sync-time", "3 4.0 5.0 sync-time", "2 3.0 4.0 small-transfers", "1 0.0 1.0 <nil>",
+		},
+		{Limit: 1}:                   {"4 5.0 6.0 sync-time"},
+		{Program: "climate"}:         {"2 3.0 4.0 small-transfers", "1 0.0 1.0 <nil>"},
+		{Finding: "small-transfers"}: {"2 3.0 4.0 small-transfers", "3 1.0 5.0 small-transfers"},
+		{By: "user"}:                 {"u1 7.0 10.0 small-transfers", "u2 5.0 6.0 sync-time"},
+		{By: "program"}:              {"fold 9.0 11.0 sync-time", "climate 3.0 5.0 small-transfers"},
+		{By: "filesystem"}:           {"/scratch (lustre) 12.0 12.0 sync-time", "/home (lustre) 0.0 4.0 <nil>"},
+		{By: "finding"}: {
+			"sync-time 8.0 11.0 sync-time", "small-transfers 4.0 9.0 small-transfers", "(none) 0.0 1.0 <nil>",
+		},
 		{By: "user", Finding: "sync-time"}: {"u2 5.0 6.0 sync-time", "u1 3.0 5.0 sync-time"},
 	} {
 		options.Format = "json"
@@ -83,7 +87,8 @@ func TestRows(t *testing.T) {
 		var got []string
 		for i, row := range append(document.Jobs, document.Groups...) {
 			name := row[records[0][0]]
-			got = append(got, fmt.Sprintf("%s %.1f %.1f %v", name, row["seconds_at_stake"], row["io_seconds"], row["top_finding"]))
+			got = append(got,
+				fmt.Sprintf("%s %.1f %.1f %v", name, row["seconds_at_stake"], row["io_seconds"], row["top_finding"]))
 			stake := records[i+1][slices.Index(records[0], "seconds_at_stake")]
 			if records[i+1][0] != name || stake != fmt.Sprintf("%.9f", row["seconds_at_stake"]) {
 				t.Errorf("%+v: the CSV has %q where the JSON has %v", options, records[i+1], row)

@@ -46,8 +46,9 @@ type tally struct {
 func newTable(l *List, options Options) *table {
 	t := &table{by: options.By, unreadable: l.Unreadable}
 	groups := map[string]*row{}
+	isWanted := func(f findings.Finding) bool { return f.ID == options.Finding }
 	for _, job := range l.Jobs {
-		hasFinding := slices.ContainsFunc(job.whole.findings, func(f findings.Finding) bool { return f.ID == options.Finding })
+		hasFinding := slices.ContainsFunc(job.whole.findings, isWanted)
 		if options.Program != "" && options.Program != job.program || options.Finding != "" && !hasFinding {
 			continue
 		}

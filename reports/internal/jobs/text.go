@@ -27,7 +27,7 @@ type column struct {
 }
 
 func (t *table) columns() []column {
-	figures := []column{
+	columns := []column{
 		{"at stake", true, func(r *row) string {
 			if r.top == nil {
 				return "-"
@@ -57,13 +57,13 @@ func (t *table) columns() []column {
 		return name
 	}
 	if t.by == "" {
-		return append(figures,
+		return append(columns,
 			column{"nodes", true, func(r *row) string { return text.Count(r.example.nodes) }},
 			column{"user", false, func(r *row) string { return text.Head(r.example.User, maxName) }},
 			column{"program", false, func(r *row) string { return text.Head(r.example.program, maxName) }},
 			finding, column{"profile", false, profile})
 	}
-	columns := append(figures, column{"jobs", true, func(r *row) string { return text.Count(r.jobs) }})
+	columns = append(columns, column{"jobs", true, func(r *row) string { return text.Count(r.jobs) }})
 	if t.by != "user" {
 		columns = append(columns, column{"users", true, func(r *row) string { return text.Count(len(r.users)) }})
 	}
@@ -100,7 +100,8 @@ func (t *table) headline() string {
 		for _, job := range t.jobs {
 			users[job.User], first, last = true, min(first, job.end), max(last, job.end)
 		}
-		headline = fmt.Sprintf("%s of %s ended from %s to %s.", text.Plural(len(t.jobs), "job"), text.Plural(len(users), "user"),
+		headline = fmt.Sprintf("%s of %s ended from %s to %s.",
+			text.Plural(len(t.jobs), "job"), text.Plural(len(users), "user"),
 			time.Unix(0, first).Format("2006-01-02 15:04"), time.Unix(0, last).Format("2006-01-02 15:04 MST"))
 	}
 	if len(t.unreadable) > 0 {
@@ -131,14 +132,16 @@ func (t *table) layOut(style text.Style) string {
 		}
 	}
 	lines[0] = style.Bold(lines[0])
+	rest := ""
 	if t.cut > 0 {
-		lines = append(lines, "and "+text.Count(t.cut)+" more, which --limit 0 shows")
+		rest = "and " + text.Count(t.cut) + " more, which --limit 0 shows\n"
 	}
-	return strings.Join(lines, "\n") + "\n"
+	return strings.Join(lines, "\n") + "\n" + rest
 }
 
 func (t *table) legend() string {
-	notes := "At stake is the time in the calls that findings blame, summed over ranks. I/O is its share of the wall time."
+	notes := "At stake is the time in the calls that findings blame, summed over ranks. " +
+		"I/O is the share of the wall time in I/O calls."
 	if slices.ContainsFunc(t.rows, func(r *row) bool { return r.incomplete }) {
 		notes += " * marks rows with an incomplete profile; iotrace report says what it lacks."
 	}
@@ -151,10 +154,11 @@ func (t *table) legend() string {
 // advice is what to tell the user of a row's worst job.
 func advice(style text.Style, r *row) string {
 	job, finding := r.example, r.top
+	title := text.Wrap("Tell ", job.User+": "+finding.Title+" ("+finding.ID+")")
+	cost := page.Mark(finding.Estimated, text.Duration(finding.Time))
 	lines := []string{
-		style.Bold(strings.TrimSuffix(text.Wrap("Tell ", job.User+": "+finding.Title+" ("+finding.ID+")"), "\n")) + "\n",
-		text.Wrap("  Cost: ", fmt.Sprintf("%s in one job of %s", page.Mark(finding.Estimated, text.Duration(finding.Time)),
-			cmp.Or(job.program, "an unknown program"))),
+		style.Bold(strings.TrimSuffix(title, "\n")) + "\n",
+		text.Wrap("  Cost: ", cost+" in one job of "+cmp.Or(job.program, "an unknown program")),
 	}
 	if place := page.Place(finding.File, finding.Object); place != "" {
 		lines = append(lines, text.Wrap("  File: ", place))

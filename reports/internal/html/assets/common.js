@@ -84,6 +84,8 @@ function chunks(items, most) {
   return Array.from({ length: Math.ceil(items.length / size) }, (_, i) => items.slice(i * size, (i + 1) * size));
 }
 
+const sizeUnits = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+
 /** Numbers read as in the other reports, whose code is in the Go package text. */
 const format = {
   /** @param {number} n */
@@ -95,10 +97,10 @@ const format = {
   /** @param {number} bytes @param {number} unknown Counts the transfers of unknown size, which bytes leave out. */
   bytes: (bytes, unknown = 0) => {
     if (unknown > 0 && bytes === 0) return "unknown";
-    return (unknown > 0 ? "≥" : "") + scaledSize(bytes);
+    return (unknown > 0 ? "≥" : "") + scaled(bytes, 1024, sizeUnits);
   },
   /** @param {number} bytes @param {number} time */
-  rate: (bytes, time) => `${scaledSize(bytes / (time / 1e9))}/s`,
+  rate: (bytes, time) => `${scaled(bytes / (time / 1e9), 1024, sizeUnits)}/s`,
   /** @param {number} part @param {number} whole */
   percent: (part, whole) => {
     if (whole === 0) return "-";
@@ -132,12 +134,6 @@ function scaled(value, step, units) {
   for (; Math.abs(value) >= (unit === 0 ? step : 1000) - 0.5 && unit < units.length - 1; unit++) value /= step;
   const size = Math.abs(value);
   return `${unit === 0 || size >= 99.95 ? format.count(value) : fixed(value, size >= 9.995 ? 1 : 2)} ${units[unit]}`;
-}
-
-/** @param {number} bytes */
-function scaledSize(bytes) {
-  if (bytes < 1023.5) return `${format.count(bytes)} B`;
-  return scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"]);
 }
 
 /** @type {Record<string, string>} A chart asks for a colour thousands of times. */

@@ -67,7 +67,7 @@ interface Place {
   kind: "folder" | "file" | "dataset";
   parent: number;
   end: number;
-  /** For a place that stands for the names past the page's limit, how many files or datasets those are. */
+  /** For a place that stands for the names past a limit, how many those are. Of datasets it is a lower bound. */
   cut?: number;
   fsType?: string;
   ranks?: number;

@@ -113,7 +113,8 @@ function showDatasets(view) {
     .map(([index, sum]) => ({ index, sum, own: sum, children: [] }))
     .filter((row) => !search || search(`${places[row.index].name} ${file(row)}`));
   const whole = sumOf([...sums.values()], (sum) => placeTime(view, sum));
-  byId("dataset-count").textContent = format.plural(sumOf(rows, ({ index }) => places[index].cut ?? 1), "dataset");
+  const named = rows.filter(({ index }) => !places[index].cut).length;
+  byId("dataset-count").textContent = format.plural(named, "dataset") + (named < rows.length ? ", and more" : "");
   datasetTable.show({
     rows,
     total: addPlaces,
