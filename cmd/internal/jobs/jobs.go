@@ -28,6 +28,8 @@ func Read(paths []string, filter Filter) (*reports.Jobs, error) {
 		defer mutex.Unlock()
 		list.Unreadable = append(list.Unreadable, fault.Error())
 	}
+	// Little outlives a job's reading, so without this the collector would run after every few small jobs.
+	defer runtime.KeepAlive(make([]byte, 32<<20))
 	files, err := findProfiles(paths, unreadable)
 	if err != nil {
 		return nil, err

@@ -184,6 +184,12 @@ func BenchmarkTenThousandJobs(b *testing.B) {
 			save(b, filepath.Join(folder, fmt.Sprint(i), "job.iotrace"), p)
 		}
 	}
+	cpuTime := func() float64 {
+		var usage syscall.Rusage
+		check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+	}
+	before := cpuTime()
 	for b.Loop() {
 		jobs, err := Read([]string{folder}, Filter{})
 		check(b, err)
@@ -192,4 +198,5 @@ func BenchmarkTenThousandJobs(b *testing.B) {
 			b.Fatalf("%d jobs are listed", len(jobs.Jobs))
 		}
 	}
+	b.ReportMetric((cpuTime()-before)/float64(b.N), "cpu-s/op")
 }

@@ -209,6 +209,9 @@ func tenThousandRanks(b browser) {
 	b.expectText("#file-count", "10,001 files")
 	b.expect("spread", b.rows("call-table", "Call", "Rank min", "Rank max", "Slowest rank")[1:2],
 		"H5Dwrite|1.00 s|3.00 s|3333")
+	b.choose("#findings button", "Show only these calls")
+	b.expect("spread over groups", b.rows("call-table", "Call", "Rank min", "Rank mean")[:1], "H5Dwrite|~1.00 s|1.05 s")
+	b.choose("#choice button", "Show all")
 	b.search("rank-search", "5000")
 	b.expect("the group of a rank", b.rows("rank-table", "Rank"), "4998–5000")
 	b.choose("#slowest button", "rank 3333")

@@ -78,6 +78,7 @@ function spreadOf({ run, rankCount }, byGroup) {
     mean: Math.floor(sumOf([...byGroup.values()], (time) => time) / rankCount),
     max: slowest.time,
     slowest: slowest.group,
+    ofMeans: run.groups.length < rankCount,
   };
 }
 
@@ -119,7 +120,10 @@ function spreadColumns(view) {
     title,
     help: "The time of one rank, over all ranks",
     value: ({ spread }) => spread?.[figure] ?? 0,
-    show: ({ spread, sum }) => (spread?.max ? format.mark(sum.estimated, format.duration(spread[figure])) : ""),
+    show: ({ spread, sum }) => {
+      const estimated = sum.estimated || (figure !== "mean" && Boolean(spread?.ofMeans));
+      return spread?.max ? format.mark(estimated, format.duration(spread[figure])) : "";
+    },
   });
   const slowest = (/** @type {CallRow} */ { index, spread, byGroup }) => {
     if (!spread?.max) return "";

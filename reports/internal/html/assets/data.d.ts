@@ -60,6 +60,8 @@ interface Spread {
   max: number;
   /** The group of the rank that took longest. */
   slowest: number;
+  /** True if `min` and `max` are the means of groups of ranks. */
+  ofMeans?: boolean;
 }
 
 interface Place {
