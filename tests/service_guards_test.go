@@ -17,7 +17,7 @@ func TestServiceSetsNoBreakpointInAnotherUsersProcess(t *testing.T) {
 			n := newServedNode(t, flags)
 			program := n.stepper()
 			bystander := n.startSteps(n.bob.command(program, "private"))
-			job := n.startSteps(n.alice.tracer("--region", "confidential_step", "--all-files", "--", program, "data"))
+			job := n.startSteps(n.alice.tracer("--isolate=false", "--region", "confidential_step", "--all-files", "--", program, "data"))
 			harness.Equal(t, "the traced code", job.step(3), "program probed, library probed")
 			harness.Equal(t, "the other user's code", bystander.step(5), "program clean, library clean")
 			job.finish()
@@ -25,7 +25,7 @@ func TestServiceSetsNoBreakpointInAnotherUsersProcess(t *testing.T) {
 			report.Calls.Path("confidential_step/write").Expect(t, 3, 300)
 			report.Calls.File(n.bob.Path("private")).Expect(t, 0, 0)
 
-			job = n.startSteps(n.alice.tracer("--", program, "data"))
+			job = n.startSteps(n.alice.tracer("--isolate=false", "--", program, "data"))
 			want := map[bool]string{true: "program clean, library clean", false: "program clean, library probed"}[flags == nil]
 			harness.Equal(t, "the other user's code, with no region", bystander.step(1), want)
 			job.finish()

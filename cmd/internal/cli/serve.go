@@ -56,6 +56,6 @@ prolog announces, and serve Prometheus metrics.`,
 	flags.BoolVar(&settings.Policy.SharesProbes, "share-probes", false,
 		"allow --isolate=false, which is cheaper, on a node that runs one job at a time")
 	flags.StringVar(&settings.Policy.Method, "attach-method", "",
-		"force the `METHOD` session, multi, perf or perf-nocookie on all traces")
+		"force the `METHOD` multi, perf or perf-nocookie on all traces")
 	return command
 }
