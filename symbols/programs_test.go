@@ -3,6 +3,7 @@ package symbols
 import (
 	"bytes"
 	"debug/elf"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -45,7 +46,7 @@ func TestStaticallyLinkedHDF5(t *testing.T) {
 
 			run(t, "strip", program)
 			plan = mustScan(t, program, everything(t))
-			if len(plan.Probes) > 0 || len(plan.Warnings) != 1 || !strings.Contains(plan.Warnings[0], "stripped and has HDF5 linked") {
+			if len(plan.Probes) > 0 || len(plan.Warnings) != 1 || !strings.Contains(plan.Warnings[0], "stripped and has HDF5") {
 				t.Errorf("stripped: probes %v, warnings %q", probed(plan), plan.Warnings)
 			}
 		})
@@ -89,11 +90,17 @@ func TestALibraryThatHidesHDF5(t *testing.T) {
 }
 
 func TestStrippedProgramsWithNothingHiddenAreQuiet(t *testing.T) {
+	static := compile(t, "gcc", ".c\nint main(void) { return 0; }", "-static", "-s")
+	if plan := mustScan(t, static, everything(t)); len(plan.Warnings) != 1 || !strings.Contains(plan.Warnings[0], "has stdio linked") {
+		t.Errorf("with stdio requested, the warnings are %q", plan.Warnings)
+	}
+	request := everything(t)
+	maps.DeleteFunc(request.Symbols, func(name string, _ int) bool { return familyOf(name) == stdio })
 	for _, program := range []string{
-		compile(t, "gcc", ".c\nint main(void) { return 0; }", "-static", "-s"),
+		static,
 		compile(t, "gcc", hdf5Program, "-s", "-I/usr/include/hdf5/serial", "-lhdf5_serial"),
 	} {
-		if plan := mustScan(t, program, everything(t)); len(plan.Warnings)+len(plan.Probes) > 0 {
+		if plan := mustScan(t, program, request); len(plan.Warnings)+len(plan.Probes) > 0 {
 			t.Errorf("probes %v, warnings %q", probed(plan), plan.Warnings)
 		}
 	}

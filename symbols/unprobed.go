@@ -58,6 +58,10 @@ func (s *scan) warnOfStrippedLibraries() {
 		}
 		return f.signatures
 	})
+	// Every static program but Go's has a C library.
+	if static && !s.file.HasSection(".go.buildinfo") && slices.Contains(requestedFamilies(s.request), stdio) {
+		names = strings.TrimPrefix(names+", "+stdio.name, ", ")
+	}
 	if names != "" {
 		s.warn("it is stripped and has %s linked in statically, so those calls cannot be probed; use an unstripped build", names)
 	}

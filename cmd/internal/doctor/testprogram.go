@@ -7,7 +7,7 @@ import (
 )
 
 // The test program calls one traced function, which writes to stdout.
-// It is made here because iotrace itself will not do: Go does not survive a return probe.
+// It is made here because iotrace itself will not do: a call's end is missed when a Go stack moves.
 const (
 	testFunction = "H5Fflush"
 	testCalls    = 100

@@ -75,7 +75,7 @@ func (a *Adopter) look(process *running.Process, state *watched, now int64) {
 
 func (a *Adopter) libraryCalls(view *stacks.View, tid int, earlier []sighting) (found []sighting) {
 	stack := view.Stack(tid)
-	// A probed return hides the frames above it.
+	// Frames that could not be reached this time may still be there.
 	for _, old := range earlier {
 		if !old.isSyscall() && old.Frame > stack.Reached && view.Holds(old.Call) {
 			found = append(found, sighting{Call: old.Call})
