@@ -87,5 +87,6 @@ func (s *scan) simGridSizeOffset() int32 {
 
 // String is the name by which users know the ABI.
 func (a ABI) String() string {
-	return cmp.Or(map[ABI]string{OpenMPI: "Open MPI", MPICH: "MPICH", StandardABI: "MPI-5 standard", SimGrid: "SimGrid"}[a], "unknown")
+	return cmp.Or(map[ABI]string{OpenMPI: "Open MPI", MPICH: "MPICH", StandardABI: "MPI-5 standard",
+		SimGrid: "SimGrid"}[a], "unknown")
 }

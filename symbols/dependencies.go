@@ -83,7 +83,8 @@ func readObject(path string, parent *object) *object {
 	if err != nil {
 		return nil
 	}
-	o := &object{interpreter: file.Interpreter(), sonames: file.Strings(elf.DT_SONAME), needed: file.Strings(elf.DT_NEEDED)}
+	o := &object{interpreter: file.Interpreter(), sonames: file.Strings(elf.DT_SONAME),
+		needed: file.Strings(elf.DT_NEEDED)}
 	// Only the system can tell what ".." means after a link.
 	folder, name := filepath.Split(path)
 	if strings.Contains(folder, "..") {
@@ -158,7 +159,8 @@ func (r *resolver) candidates(name string, parent *object) []string {
 	if len(parent.runpath) > 0 {
 		rpath = nil
 	}
-	multiarch := map[elf.Machine]string{elf.EM_X86_64: "x86_64-linux-gnu", elf.EM_AARCH64: "aarch64-linux-gnu"}[hostMachine]
+	multiarch := map[elf.Machine]string{elf.EM_X86_64: "x86_64-linux-gnu",
+		elf.EM_AARCH64: "aarch64-linux-gnu"}[hostMachine]
 	return slices.Concat(within(rpath...), within(r.libraryPath...), within(parent.runpath...), r.cache[name],
 		within("/lib/"+multiarch, "/usr/lib/"+multiarch, "/lib64", "/usr/lib64", "/lib", "/usr/lib"))
 }

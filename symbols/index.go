@@ -86,7 +86,9 @@ func (x *index) define(name string, symbol elffile.Symbol) {
 	case len(known) == 0, known[0].IsLocal() && !symbol.IsLocal():
 		x.requested[name] = []elffile.Symbol{symbol}
 	case known[0].IsLocal() == symbol.IsLocal() && len(known) < maxVersions &&
-		!slices.ContainsFunc(known, func(other elffile.Symbol) bool { return other.Range().Start == symbol.Range().Start }):
+		!slices.ContainsFunc(known, func(other elffile.Symbol) bool {
+			return other.Range().Start == symbol.Range().Start
+		}):
 		x.requested[name] = append(known, symbol)
 	}
 }

@@ -58,17 +58,23 @@ func TestLibrariesAgreeWithNm(t *testing.T) {
 	}
 }
 
+func disassemble(t *testing.T, path string) map[uint64]string {
+	t.Helper()
+	listing := map[uint64]string{}
+	for line := range strings.Lines(run(t, "objdump", "-d", "--no-show-raw-insn", path)) {
+		if address, text, ok := strings.Cut(strings.TrimSpace(line), ":\t"); ok {
+			number, _ := strconv.ParseUint(address, 16, 64)
+			listing[number] = text
+		}
+	}
+	return listing
+}
+
 func TestPlacesAgreeWithObjdump(t *testing.T) {
 	requireAMD64(t)
 	for _, name := range []string{"libmpi.so.40", "libnetcdf_mpi.so"} {
 		path, request := library(t, name), everything(t)
-		listing := map[uint64]string{}
-		for line := range strings.Lines(run(t, "objdump", "-d", "--no-show-raw-insn", path)) {
-			if address, text, ok := strings.Cut(strings.TrimSpace(line), ":\t"); ok {
-				number, _ := strconv.ParseUint(address, 16, 64)
-				listing[number] = text
-			}
-		}
+		listing := disassemble(t, path)
 		emulated := regexp.MustCompile(`^(push +%|(j[a-z]+|call) +[0-9a-f]|nop$)`)
 		for _, probe := range mustScan(t, path, request).Probes {
 			if text := listing[probe.Address]; text == "" || emulated.MatchString(text) != probe.Emulated {

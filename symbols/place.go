@@ -39,7 +39,8 @@ func (s *scan) add(probe Probe, function elffile.Range, isGo bool) {
 		return
 	}
 	if probe.Function < 0 && !isGo && s.code.Loops(function, function.Start) {
-		s.warn("%q loops back to its first instruction, so each turn counts as a call; choose its caller as the region", name)
+		s.warn("%q loops back to its first instruction, so each turn counts as a call; choose its caller "+
+			"as the region", name)
 	}
 	if slices.ContainsFunc(entries, func(entry code.Entry) bool { return s.places[entry.Address] }) {
 		return // It falls through into another probed function.
@@ -47,7 +48,8 @@ func (s *scan) add(probe Probe, function elffile.Range, isGo bool) {
 	var places []Place
 	for _, entry := range entries {
 		s.places[entry.Address] = true
-		places = append(places, Place{start + entry.Address - function.Start, entry.Address, entry.Depth, entry.Emulated})
+		places = append(places, Place{start + entry.Address - function.Start, entry.Address, entry.Depth,
+			entry.Emulated})
 	}
 	probe.Place, probe.Alternatives = places[0], places[1:]
 	exits, err := s.code.Exits(function, entries[len(entries)-1].Address)

@@ -15,7 +15,8 @@ const maxRegions = 4096
 // unfitPrefixes start functions that no call enters, that return twice or on
 // another stack, or that read their own return address.
 var unfitPrefixes = []string{
-	"_dl_runtime_", "_dl_start_user", "_dl_tlsdesc", "__restore_rt", "__start_context", "__x86_", "__x86.", "__morestack",
+	"_dl_runtime_", "_dl_start_user", "_dl_tlsdesc", "__restore_rt", "__start_context", "__x86_", "__x86.",
+	"__morestack",
 	"_Unwind_", "__fentry__", "_rt0_", "runtime.",
 }
 
@@ -77,7 +78,8 @@ func (s *scan) matchRegions(patterns []*region.Pattern) []*match {
 			m := byAddress[extent.Start]
 			if m == nil {
 				if len(matches) == maxRegions {
-					s.warn("more than %d of its functions match --region, and the rest are not probed; use a narrower pattern", maxRegions)
+					s.warn("more than %d of its functions match --region, and the rest are not probed; use "+
+						"a narrower pattern", maxRegions)
 					return matches
 				}
 				m = &match{name: name, extent: extent}
@@ -109,7 +111,8 @@ func (s *scan) withoutDoubles(matches []*match) []*match {
 		}
 		// A long function that calls another kind of clone of itself is recursive.
 		const maxForwarderSize = 32
-		if !part.name.IsPart && head.extent.End-head.extent.Start > maxForwarderSize || !s.code.Branches(head.extent, part.extent.Start) {
+		if !part.name.IsPart && head.extent.End-head.extent.Start > maxForwarderSize ||
+			!s.code.Branches(head.extent, part.extent.Start) {
 			continue
 		}
 		// Callers that inlined the first tests go straight to the rest.
@@ -132,7 +135,9 @@ func (s *scan) suggestRegions(patterns []*region.Pattern, matches []*match) {
 				pattern.Consider(unversioned(symbol))
 			}
 		}
-		if near := slices.DeleteFunc(pattern.Near(), func(name string) bool { return name == pattern.Text }); len(near) > 0 {
+		if near := slices.DeleteFunc(pattern.Near(), func(name string) bool {
+			return name == pattern.Text
+		}); len(near) > 0 {
 			if s.plan.NearRegions == nil {
 				s.plan.NearRegions = map[string][]string{}
 			}

@@ -93,7 +93,8 @@ func (s *scan) addFunctions() {
 		for _, symbol := range versions {
 			// An old version that calls the new one is counted there.
 			callsIt := func(other elffile.Symbol) bool {
-				return other.Range().Start != symbol.Range().Start && s.code.Branches(symbol.Range(), other.Range().Start)
+				return other.Range().Start != symbol.Range().Start &&
+					s.code.Branches(symbol.Range(), other.Range().Start)
 			}
 			if !slices.ContainsFunc(versions, callsIt) {
 				s.add(Probe{Symbol: name, Function: numbers[name]}, symbol.Range(), false)

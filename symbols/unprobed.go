@@ -63,7 +63,8 @@ func (s *scan) warnOfStrippedLibraries() {
 		names = strings.TrimPrefix(names+", "+stdio.name, ", ")
 	}
 	if names != "" {
-		s.warn("it is stripped and has %s linked in statically, so those calls cannot be probed; use an unstripped build", names)
+		s.warn("it is stripped and has %s linked in statically, so those calls cannot be probed; use an "+
+			"unstripped build", names)
 	}
 }
 
@@ -74,6 +75,7 @@ func foreignPlan(file io.Reader, request Request) *Plan {
 		return &Plan{}
 	}
 	return &Plan{Warnings: []string{
-		"it is built for another architecture or for 32 bits, so its " + names + " calls cannot be probed; use a native 64-bit build",
+		"it is built for another architecture or for 32 bits, so its " + names +
+			" calls cannot be probed; use a native 64-bit build",
 	}}
 }

@@ -11,8 +11,9 @@ import (
 	"iotrace/tests/internal/harness"
 )
 
-// hasBreakpoints tells by the kernel's own count of the code pages that it had to copy.
-func hasBreakpoints(t *testing.T, pid int, library string) bool {
+// hasBreakpointsInHDF5 tells by the kernel's own count of the code pages that it had to copy.
+func hasBreakpointsInHDF5(t *testing.T, pid int) bool {
+	const library = "libhdf5"
 	t.Helper()
 	maps, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps", pid))
 	harness.Check(t, err)
@@ -34,7 +35,7 @@ func TestAttachSetsNoBreakpointElsewhere(t *testing.T) {
 	for _, isolates := range []bool{true, false} {
 		tracer := startAttach(t, w, "--pid", job.pid, map[bool][]string{true: {}, false: {"--isolate=false"}}[isolates])
 		harness.Equal(t, "breakpoints in the job and the bystander",
-			[]bool{hasBreakpoints(t, job.pid, "libhdf5"), hasBreakpoints(t, bystander.pid, "libhdf5")}, []bool{true, !isolates})
+			[]bool{hasBreakpointsInHDF5(t, job.pid), hasBreakpointsInHDF5(t, bystander.pid)}, []bool{true, !isolates})
 		bystander.order("write 2", "done")
 		job.order("write 4", "done")
 		calls := interruptAttach(t, w, tracer).Calls

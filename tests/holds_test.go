@@ -25,7 +25,8 @@ func expectPluginCalls(t *testing.T, report harness.Report, count int) {
 	}
 	got := int(report.Calls.Function("H5Fflush").Sum().Calls)
 	if got > count || got < count-named || report.Complete != (named == 0) {
-		t.Errorf("%d of %d calls are counted, complete is %v, and the warnings are %q", got, count, report.Complete, report.Warnings)
+		t.Errorf("%d of %d calls are counted, complete is %v, and the warnings are %q", got, count, report.Complete,
+			report.Warnings)
 	}
 }
 
@@ -50,7 +51,8 @@ func TestAParentNeverSeesAHold(t *testing.T) {
 			w := harness.NewWorkspace(t)
 			job, want := pluginJob(t, w, 20)
 			// The pipe keeps the command alive for a child that is left behind.
-			trace := w.Trace("--", "sh", "-c", `"$@" | cat`, "sh", harness.Serial.Compile(t, "safety/parent.c"), habit, job)
+			trace := w.Trace("--", "sh", "-c", `"$@" | cat`, "sh", harness.Serial.Compile(t, "safety/parent.c"),
+				habit, job)
 			harness.Equal(t, "output", trace.Stdout, want)
 			if strings.Contains(trace.Stderr, "parent.c") {
 				t.Errorf("the parent saw its child stop: %s", trace.Stderr)
@@ -105,7 +107,7 @@ print("done", flush=True)`
 		tracer := w.Tracer(onBPF, "--", debianPython, "-c", job)
 		input := inputOf(t, tracer)
 		awaitPID(t, tracer.Start())
-		held := mapOf(t, tracer.Process.Pid, "held")
+		held := heldMap(t, tracer.Process.Pid)
 		releases := func() (count uint8) {
 			harness.Check(t, held.Lookup(int32(0), &count))
 			return count
@@ -159,7 +161,7 @@ func TestOthersSignalsInAHoldKeepTheirEffect(t *testing.T) {
 			eventually(t, "the tracer to stop", func() bool { return stateOf(tracer.Process.Pid) == 'T' })
 			fmt.Fprint(input, "w")
 			harness.Equal(t, "the job is held", awaitHold(pid), true)
-			held := mapOf(t, tracer.Process.Pid, "held")
+			held := heldMap(t, tracer.Process.Pid)
 			harness.Check(t, syscall.Kill(pid, signal))
 			harness.Check(t, tracer.Process.Signal(syscall.SIGCONT))
 			if signal != syscall.SIGCONT {
@@ -215,10 +217,13 @@ func (c *console) typeUntil(keys, answer string) {
 	before := len(c.shown())
 	_, err := c.keyboard.WriteString(keys)
 	harness.Check(c.t, err)
-	eventually(c.t, fmt.Sprintf("%q after %q", answer, keys), func() bool { return strings.Contains(c.shown()[before:], answer) })
+	eventually(c.t, fmt.Sprintf("%q after %q", answer, keys), func() bool {
+		return strings.Contains(c.shown()[before:], answer)
+	})
 }
 
-var interactiveShell = harness.Args("env", "--default-signal", "--unset=SUDO_UID", "PS1=prompt>", "HISTFILE=", "bash", "--norc", "--noediting", "-i")
+var interactiveShell = harness.Args("env", "--default-signal", "--unset=SUDO_UID", "PS1=prompt>", "HISTFILE=", "bash",
+	"--norc", "--noediting", "-i")
 
 func TestAnInteractiveShellSeesNoHold(t *testing.T) {
 	w := harness.NewWorkspace(t)

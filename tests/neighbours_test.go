@@ -27,8 +27,8 @@ func TestBystandersMeetNoProbe(t *testing.T) {
 	tracer, bystander := w.Tracer(onBPF, "--", private, waiting), w.Command(private, waiting)
 	inputs := []io.Closer{inputOf(t, tracer), inputOf(t, bystander)}
 	job, other := awaitPID(t, tracer.Start()), awaitPID(t, bystander.Start())
-	harness.Equal(t, "breakpoints in the job", hasBreakpoints(t, job, "libhdf5"), true)
-	harness.Equal(t, "breakpoints in the bystander", hasBreakpoints(t, other, "libhdf5"), false)
+	harness.Equal(t, "breakpoints in the job", hasBreakpointsInHDF5(t, job), true)
+	harness.Equal(t, "breakpoints in the bystander", hasBreakpointsInHDF5(t, other), false)
 	harness.Equal(t, "output", harness.NewWorkspace(t).Trace(onBPF, "--", private, program, "throw").Stdout, "ok\n")
 	for _, input := range inputs {
 		harness.Check(t, input.Close())
@@ -45,7 +45,8 @@ func TestValgrindAndGDBWorkInTheJob(t *testing.T) {
 	}{
 		"valgrind": {harness.Args("valgrind", "-q", "--tool=none"), "sum 2.", "Library calls under none-"},
 		"gdb": {
-			harness.Args("gdb", "-nx", "-batch", "-ex", "set breakpoint pending on", "-ex", "break H5Fflush", "-ex", "run", "--args"),
+			harness.Args("gdb", "-nx", "-batch", "-ex", "set breakpoint pending on", "-ex", "break H5Fflush", "-ex",
+				"run", "--args"),
 			"Breakpoint 1, ", "while a debugger controls",
 		},
 	} {

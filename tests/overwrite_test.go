@@ -8,7 +8,8 @@ import (
 	"iotrace/tests/internal/harness"
 )
 
-// overwritable makes old.so, whose probes would corrupt the code of new.so, and returns what plugins.c prints with the latter.
+// overwritable makes old.so, whose probes would corrupt the code of new.so, and returns what plugins.c prints with the
+// latter.
 func overwritable(t *testing.T, w harness.Workspace) (loader, want string) {
 	t.Helper()
 	if runtime.GOARCH != "amd64" {
@@ -36,12 +37,14 @@ func TestTheJobMayOverwriteItsLibrary(t *testing.T) {
 
 func TestOthersMayOverwriteAProbedLibrary(t *testing.T) {
 	for name, flags := range map[string][]string{
-		"isolated": nil, "node-wide": {"--isolate=false"}, "after the run": {"--attach-method", "perf", "--isolate=false"},
+		"isolated": nil, "node-wide": {"--isolate=false"}, "after the run": {"--attach-method", "perf",
+			"--isolate=false"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := harness.NewWorkspace(t)
 			loader, want := overwritable(t, w)
-			tracer := w.Tracer(onBPF, flags, "--layers", "hdf5", "--", "sh", "-c", `$0 ./old.so </dev/null; cat`, loader)
+			tracer := w.Tracer(onBPF, flags, "--layers", "hdf5", "--", "sh", "-c", `$0 ./old.so </dev/null; cat`,
+				loader)
 			input := inputOf(t, tracer)
 			tracer.Start().AwaitOutput("sum")
 			if name == "after the run" {

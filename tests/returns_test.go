@@ -40,7 +40,8 @@ func TestCoroutinesMaySwitchInsideTracedCalls(t *testing.T) {
 func TestGoProgramsSurvive(t *testing.T) {
 	testenv.RequireTools(t, "gcc")
 	w := harness.NewWorkspace(t)
-	w.Run("env", "CGO_ENABLED=1", "go", "build", "-C", testenv.Path("testdata/safety/cgo"), "-buildvcs=false", "-o", w.Path("cgo"))
+	w.Run("env", "CGO_ENABLED=1", "go", "build", "-C", testenv.Path("testdata/safety/cgo"), "-buildvcs=false", "-o",
+		w.Path("cgo"))
 	trace := w.Trace("--", "./cgo")
 	trace.ExpectComplete(t)
 	trace.Calls.Path("H5Fflush").Expect(t, 40, harness.Any)
@@ -72,12 +73,14 @@ func TestEveryFormOfExitGivesTheResult(t *testing.T) {
 		t.Run(flags, func(t *testing.T) {
 			t.Parallel()
 			w := harness.NewWorkspace(t)
-			trace := w.Trace("--region", "nap", "--", harness.Serial.Compile(t, "safety/exits.c", strings.Fields(flags)...))
+			trace := w.Trace("--region", "nap", "--",
+				harness.Serial.Compile(t, "safety/exits.c", strings.Fields(flags)...))
 			trace.ExpectComplete(t)
 			harness.Equal(t, "functions", len(w.Ledger()), 5)
 			for _, line := range w.Ledger() {
 				sum := trace.Calls.Path(line[0]).Sum()
-				harness.Equal(t, "calls and errors of "+line[0], []int64{sum.Calls, sum.Errors}, []int64{100, harness.Number[int64](t, line[1])})
+				harness.Equal(t, "calls and errors of "+line[0], []int64{sum.Calls, sum.Errors},
+					[]int64{100, harness.Number[int64](t, line[1])})
 			}
 			if nap := trace.Calls.Path("nap").Sum(); nap.Calls != 1 || nap.Seconds < 0.02 {
 				t.Errorf("the region that sleeps for 20 ms shows as %+v", nap)

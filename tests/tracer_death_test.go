@@ -170,7 +170,7 @@ func TestWithoutItsGuardianTheTracerHoldsNothing(t *testing.T) {
 	guardian := harness.Number[int](t, w.Run("pgrep", "--parent", tracer.Process.Pid, "--full", "^hold-guardian").Stdout)
 	harness.Check(t, syscall.Kill(guardian, syscall.SIGKILL))
 	eventually(t, "the guardian to be reaped", func() bool { return syscall.Kill(guardian, 0) != nil })
-	held := mapOf(t, tracer.Process.Pid, "held")
+	held := heldMap(t, tracer.Process.Pid)
 	eventually(t, "holding to be forbidden", func() bool { return held.Lookup(int32(0), new(uint8)) != nil })
 	harness.Check(t, tracer.Process.Signal(syscall.SIGSTOP))
 	harness.Check(t, input.Close())
@@ -203,7 +203,7 @@ func TestAHoldThatIsEndedAsItBeginsStopsNobody(t *testing.T) {
 	tracer := w.Tracer("--", job)
 	input := inputOf(t, tracer)
 	pid := awaitPID(t, tracer.Start())
-	held := mapOf(t, tracer.Process.Pid, "held")
+	held := heldMap(t, tracer.Process.Pid)
 	harness.Check(t, input.Close())
 	ended := 0
 	for last := time.Now(); stateOf(pid) != 'Z'; {
@@ -225,7 +225,9 @@ func TestAHoldThatIsEndedAsItBeginsStopsNobody(t *testing.T) {
 	expectPluginCalls(t, w.Report(harness.ProfileName), 200)
 }
 
-func mapOf(t *testing.T, pid int, name string) *ebpf.Map {
+// heldMap returns a tracer's table of the processes that it has paused.
+func heldMap(t *testing.T, pid int) *ebpf.Map {
+	const name = "held"
 	t.Helper()
 	for object := range bpfObjectsOf(pid) {
 		var id ebpf.MapID

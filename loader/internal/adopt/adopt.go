@@ -55,7 +55,9 @@ func New(layers []string) *Adopter {
 	var now unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now)                                  // This clock always exists.
 	functions, _ := catalog.Select(append(catalog.DefaultLayers(), profile.LayerMPI)) // These layers exist.
-	functions = slices.DeleteFunc(functions, func(f catalog.Function) bool { return f.Flags&(catalog.FlagSilent|catalog.FlagOnlyIfBusy) != 0 })
+	functions = slices.DeleteFunc(functions, func(f catalog.Function) bool {
+		return f.Flags&(catalog.FlagSilent|catalog.FlagOnlyIfBusy) != 0
+	})
 	return &Adopter{
 		began: uint64(now.Nano() / int64(tick)), late: map[int]bool{},
 		layers: layers, reader: stacks.NewReader(functions), syscalls: syscallsOf(functions),
@@ -92,7 +94,8 @@ func (a *Adopter) Warnings() []profile.Warning {
 	defer a.mutex.Unlock()
 	warnings := []profile.Warning{{Text: "Tracing began while the job ran, so earlier calls are not counted."}}
 	if len(a.underWay) > 0 {
-		warnings = append(warnings, engine.Incomplete("Calls of %s were under way at the attach. They are not counted, "+
+		warnings = append(warnings, engine.Incomplete("Calls of %s were under way at the attach. They are "+
+			"not counted, "+
 			"and the calls inside lack them in their paths.", engine.List(slices.Collect(maps.Keys(a.underWay)))))
 	}
 	return warnings
@@ -177,7 +180,8 @@ func (state *watched) forgetEnded(rank *engine.Progress, traces func(*catalog.Fu
 				return progressed
 			}
 			end, wasCalled := rank.LastEnd[call.Function.Name]
-			return slices.Contains(rank.InFlight[tid], call.Function.Name) || progressed && wasCalled && end > call.since
+			return slices.Contains(rank.InFlight[tid], call.Function.Name) ||
+				progressed && wasCalled && end > call.since
 		}
 		if at := slices.IndexFunc(calls, hasEnded); at == 0 {
 			delete(state.threads, tid)
@@ -191,7 +195,8 @@ func (state *watched) forgetEnded(rank *engine.Progress, traces func(*catalog.Fu
 func (state *watched) calls() (calls []engine.UnseenCall) {
 	for _, tid := range slices.Sorted(maps.Keys(state.threads)) {
 		for _, s := range state.threads[tid] {
-			calls = append(calls, engine.UnseenCall{TID: tid, Function: s.Function, File: s.file, Object: s.object, Since: s.since})
+			calls = append(calls, engine.UnseenCall{TID: tid, Function: s.Function, File: s.file, Object: s.object,
+				Since: s.since})
 		}
 	}
 	return calls

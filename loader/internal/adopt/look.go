@@ -29,7 +29,8 @@ func (s sighting) isAt(other sighting) bool {
 }
 
 // lockWait is not traced, but is where a job waits for a lock on a shared file system.
-var lockWait = catalog.Function{Name: "fcntl", Family: "fcntl", Layer: profile.LayerPOSIX, Op: profile.OpOther, Args: catalog.Args{Handle: 1}}
+var lockWait = catalog.Function{Name: "fcntl", Family: "fcntl", Layer: profile.LayerPOSIX, Op: profile.OpOther,
+	Args: catalog.Args{Handle: 1}}
 
 func syscallsOf(functions []catalog.Function) map[int]*catalog.Function {
 	byNumber := map[int]*catalog.Function{unix.SYS_FCNTL: &lockWait}
@@ -59,7 +60,8 @@ func (a *Adopter) look(process *running.Process, state *watched, now int64) {
 		found = append(found, a.syscall(process, tid)...)
 		for i, unbroken := 0, true; i < len(found); i++ {
 			if unbroken = unbroken && i < len(earlier[tid]) && found[i].isAt(earlier[tid][i]); unbroken {
-				found[i].since, found[i].file, found[i].object = earlier[tid][i].since, cmp.Or(found[i].file, earlier[tid][i].file), earlier[tid][i].object
+				found[i].since, found[i].file, found[i].object = earlier[tid][i].since,
+					cmp.Or(found[i].file, earlier[tid][i].file), earlier[tid][i].object
 			} else {
 				found[i].since = now
 			}
@@ -111,5 +113,6 @@ func (a *Adopter) syscall(process *running.Process, tid int) []sighting {
 	if function.Args.Handle+function.Args.Name > 0 && (!filepath.IsAbs(file) || names.IsRuntimeFile(file)) {
 		return nil
 	}
-	return []sighting{{Call: stacks.Call{Function: function, Frame: wait.SP, Return: wait.PC ^ wait.Args[0]}, file: file}}
+	return []sighting{{Call: stacks.Call{Function: function, Frame: wait.SP, Return: wait.PC ^ wait.Args[0]},
+		file: file}}
 }

@@ -23,8 +23,12 @@ func name(process *running.Process, calls []sighting, open []handles.Handle) {
 		if function.Layer == profile.LayerMPI {
 			continue
 		}
-		candidates := slices.DeleteFunc(slices.Clone(open), func(h handles.Handle) bool { return h.Table != function.Handles || function.Args.Handle == 0 })
-		held := slices.DeleteFunc(slices.Clone(candidates), func(h handles.Handle) bool { return !h.IsAmong(call.Values) })
+		candidates := slices.DeleteFunc(slices.Clone(open), func(h handles.Handle) bool {
+			return h.Table != function.Handles || function.Args.Handle == 0
+		})
+		held := slices.DeleteFunc(slices.Clone(candidates), func(h handles.Handle) bool {
+			return !h.IsAmong(call.Values)
+		})
 		fileOf := func(h handles.Handle) string { return h.File }
 		// A file that is being closed may have left the table already.
 		if call.file = cmp.Or(call.file, inner, only(held, fileOf)); call.file == "" && function.Op != profile.OpClose {
@@ -37,11 +41,13 @@ func name(process *running.Process, calls []sighting, open []handles.Handle) {
 		if function.Family == "H5Dwrite" || function.Family == "H5Dread" {
 			isOther := func(h handles.Handle) bool { return !h.IsDataset() || h.File != call.file }
 			objectOf := func(h handles.Handle) string { return h.Object }
-			call.object = cmp.Or(call.object, only(slices.DeleteFunc(held, isOther), objectOf), only(slices.DeleteFunc(candidates, isOther), objectOf))
+			call.object = cmp.Or(call.object, only(slices.DeleteFunc(held, isOther), objectOf),
+				only(slices.DeleteFunc(candidates, isOther), objectOf))
 		}
 	}
 	for i := 1; i < len(calls); i++ {
-		calls[i].file, calls[i].object = cmp.Or(calls[i].file, calls[i-1].file), cmp.Or(calls[i].object, calls[i-1].object)
+		calls[i].file, calls[i].object = cmp.Or(calls[i].file, calls[i-1].file),
+			cmp.Or(calls[i].object, calls[i-1].object)
 	}
 }
 

@@ -86,7 +86,8 @@ func emptyAttacher() (*attach.Attacher, error) {
 		return nil, err
 	}
 	program, err := ebpf.NewProgram(&ebpf.ProgramSpec{
-		Type: ebpf.Kprobe, AttachType: method.ProgramType(), KernelVersion: attach.AnyKernelVersion, License: "GPL", Instructions: nothing,
+		Type: ebpf.Kprobe, AttachType: method.ProgramType(), KernelVersion: attach.AnyKernelVersion, License: "GPL",
+		Instructions: nothing,
 	})
 	return &attach.Attacher{Method: method, Program: program}, err
 }

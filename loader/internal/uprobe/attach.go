@@ -42,7 +42,9 @@ func (e *Engine) Attach(pid int, folder *os.File) error {
 		return errors.Join(err, e.kernel.Forget(map[uint64]bool{key: len(places) > 0}))
 	}
 	traced()
-	loadedMeanwhile := slices.DeleteFunc(process.Code(), func(m running.Mapping) bool { return slices.Contains(code, m) })
+	loadedMeanwhile := slices.DeleteFunc(process.Code(), func(m running.Mapping) bool {
+		return slices.Contains(code, m)
+	})
 	usesMPI := e.prober.Adopt(process, loadedMeanwhile).MPI || libraries.MPI
 
 	e.mutex.Lock()
@@ -77,7 +79,8 @@ func (e *Engine) setHandles(key uint64, open []handles.Handle) {
 		return id
 	}
 	for _, found := range open {
-		handle := records.Handle{File: name(records.FormSyscallArgument, found.File), ExtraReferences: found.References - 1}
+		handle := records.Handle{File: name(records.FormSyscallArgument, found.File),
+			ExtraReferences: found.References - 1}
 		if found.Object != "" {
 			handle.Object = name(records.FormObject, found.Object)
 		} else if found.HasObject() {

@@ -28,7 +28,8 @@ func CheckPrivilege() error {
 		program = "iotrace"
 	}
 	return fmt.Errorf("tracing needs %s. Run iotrace under sudo, or have an admin run one of\n"+
-		"  sudo systemctl enable --now iotrace\n  sudo setcap cap_bpf,cap_perfmon=ep %s", strings.Join(missing, " and "), program)
+		"  sudo systemctl enable --now iotrace\n  sudo setcap cap_bpf,cap_perfmon=ep %s", strings.Join(missing,
+		" and "), program)
 }
 
 // CheckBTF reads the kernel's description of its own types, by which the programs find its fields.

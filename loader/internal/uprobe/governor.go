@@ -51,7 +51,8 @@ type governor struct {
 func newGovernor(k governedKernel, p governedProber, share float64, costs calibrate.Costs) *governor {
 	g := &governor{
 		kernel: k, prober: p, share: share, alarms: make(chan records.Sample, 1), groups: map[string]bool{},
-		budget: records.Budget{CallCost: uint64(costs.Call), SyscallCost: uint64(costs.Syscall), Credit: int64(allowance)},
+		budget: records.Budget{CallCost: uint64(costs.Call), SyscallCost: uint64(costs.Syscall),
+			Credit: int64(allowance)},
 	}
 	g.shedding.Store(&engine.Shedding{})
 	k.Set("budget", g.budget)
@@ -137,7 +138,8 @@ func (g *governor) findHot(sample *records.Sample, functions []catalog.Function)
 	}
 	// The ring holds one lap's calls, and the two timed laps hold up to twice as many.
 	timed := min(sample.Entered, records.RecentCalls+(sample.Entered-1)%records.RecentCalls+1)
-	lap := float64(sample.Sent.Time-sample.LapBefore) * float64(min(sample.Entered, records.RecentCalls)) / float64(max(timed, 1))
+	lap := float64(sample.Sent.Time-sample.LapBefore) * float64(min(sample.Entered,
+		records.RecentCalls)) / float64(max(timed, 1))
 	for group, cost := range costs {
 		if group != "" && calls[group] >= fewestCalls && float64(cost) > hotShare*g.share*lap {
 			g.groups[group] = true

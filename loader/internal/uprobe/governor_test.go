@@ -61,10 +61,11 @@ func TestTheGovernorShedsOnlyWhatIsFrequentAndSafe(t *testing.T) {
 		calls []string
 		want  []string
 	}{
-		"frequent calls": {10 * time.Microsecond, []string{"H5Dwrite", "pwrite64"}, []string{"shed", "budget", "[(system calls) H5Dwrite]", "ignore"}},
-		"a rare call":    {10 * time.Microsecond, rare, []string{"shed", "budget", "[H5Dwrite]"}},
-		"slow calls":     {time.Second, []string{"H5Dwrite"}, nil},
-		"MPI's handles":  {10 * time.Microsecond, []string{"MPI_File_open"}, nil},
+		"frequent calls": {10 * time.Microsecond, []string{"H5Dwrite", "pwrite64"},
+			[]string{"shed", "budget", "[(system calls) H5Dwrite]", "ignore"}},
+		"a rare call":   {10 * time.Microsecond, rare, []string{"shed", "budget", "[H5Dwrite]"}},
+		"slow calls":    {time.Second, []string{"H5Dwrite"}, nil},
+		"MPI's handles": {10 * time.Microsecond, []string{"MPI_File_open"}, nil},
 	} {
 		acts := &governed{}
 		g := newGovernor(acts, acts, 0.02, calibrate.Costs{Call: 4000, Syscall: 1000})
@@ -82,7 +83,8 @@ func TestSheddingEndsWhenTheThreadCanAffordASample(t *testing.T) {
 	sample, info := alarmOf(t, time.Microsecond, "H5Dwrite")
 	pause := g.shed(sample, info)
 	want := time.Duration(float64(sampleCost+switchCost) / share)
-	if elapsed := time.Duration(engine.Now() - info.Clock.Epoch); pause > want || pause < want-elapsed-time.Microsecond {
+	if elapsed := time.Duration(engine.Now() - info.Clock.Epoch); pause > want ||
+		pause < want-elapsed-time.Microsecond {
 		t.Errorf("the pause is %v after %v, want %v in all", pause, elapsed, want)
 	}
 	acts.steps = nil
@@ -92,7 +94,8 @@ func TestSheddingEndsWhenTheThreadCanAffordASample(t *testing.T) {
 	if want := []string{"[]", "watch", "budget", "budget"}; !slices.Equal(acts.steps, want) {
 		t.Errorf("the governor did %q, want %q", acts.steps, want)
 	}
-	if shedding := g.shedding.Load(); acts.budget.Turns != 2 || len(shedding.Turns) != 2 || !shedding.Functions[sample.Recent[0]] {
+	if shedding := g.shedding.Load(); acts.budget.Turns != 2 || len(shedding.Turns) != 2 ||
+		!shedding.Functions[sample.Recent[0]] {
 		t.Errorf("the budget is %+v, and the shedding %+v", acts.budget, shedding)
 	}
 	sample.Spent = uint64(time.Hour)

@@ -163,7 +163,9 @@ func (e *Engine) Events() iter.Seq[[]records.Event] {
 		var batch []records.Event
 		for left := e.kernel.Events.Backlog(); left > 0; left -= batchBytes {
 			batch = batch[:0]
-			e.kernel.Events.Read(batchBytes, func(raw []byte) { batch = append(batch, records.Decode[records.Event](raw)) })
+			e.kernel.Events.Read(batchBytes, func(raw []byte) {
+				batch = append(batch, records.Decode[records.Event](raw))
+			})
 			if !yield(batch) {
 				return
 			}

@@ -18,7 +18,8 @@ func (r *Reader) IsCalled(target uint64, text elffile.Range, except ...elffile.R
 		for at := 0; at+longBranchSize <= len(code); at++ {
 			address, found := start+uint64(at), false
 			if r.x86 {
-				found = code[at]&^1 == 0xe8 && address+longBranchSize+uint64(int32(binary.LittleEndian.Uint32(code[at+1:]))) == target
+				found = code[at]&^1 == 0xe8 &&
+					address+longBranchSize+uint64(int32(binary.LittleEndian.Uint32(code[at+1:]))) == target
 			} else if i, ok := decodeARM64(code[at:], address); ok {
 				found = i.target == target
 			}

@@ -65,7 +65,9 @@ func (r *Reader) Entries(function elffile.Range) (entries []Entry) {
 // there would fire more than once in a call.
 func (r *Reader) Loops(function elffile.Range, address uint64) bool {
 	f, err := r.sweep(function)
-	return err == nil && slices.ContainsFunc(f.instructions, func(i instruction) bool { return i.isDirectJump() && i.target == address })
+	return err == nil && slices.ContainsFunc(f.instructions, func(i instruction) bool {
+		return i.isDirectJump() && i.target == address
+	})
 }
 
 // prologueEnd is the first address after the start that the function can reach in another way than from there.

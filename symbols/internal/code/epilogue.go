@@ -86,7 +86,8 @@ func (b *body) earlyExits() []Exit {
 		if exit.Condition != Always {
 			conditional++
 		}
-		if taken[exit.Address] || conditional > mostConditional || exit.Condition != Always && e.isInLoop(exit.Address) {
+		if taken[exit.Address] || conditional > mostConditional ||
+			exit.Condition != Always && e.isInLoop(exit.Address) {
 			return nil
 		}
 		// A switch could jump past any other exit.
@@ -201,7 +202,8 @@ func (exit Exit) before(code []byte) (Exit, bool) {
 	case i.Op == x86asm.NOP:
 		return exit, true
 	case i.Op == x86asm.LEAVE:
-		return exit.fromFramePointer(8), exit.Frame == StackPointer && exit.Result != StackPointer && exit.Result != framePointer
+		return exit.fromFramePointer(8), exit.Frame == StackPointer && exit.Result != StackPointer &&
+			exit.Result != framePointer
 	case target == NoRegister:
 		return exit, false
 	case target == StackPointer && !narrow && i.Op == x86asm.ADD && isConstant:

@@ -26,7 +26,9 @@ func (r *Reader) Exits(function elffile.Range, entered uint64) (Exits, error) {
 		return Exits{}, whole.err
 	}
 	exits := whole.earlyExits()
-	if len(exits) == 0 || slices.ContainsFunc(exits, func(e Exit) bool { return function.Start <= e.Address && e.Address < entered }) {
+	if len(exits) == 0 || slices.ContainsFunc(exits, func(e Exit) bool {
+		return function.Start <= e.Address && e.Address < entered
+	}) {
 		exits = whole.returns
 	}
 	exits = append(exits, whole.failures...)
@@ -113,7 +115,8 @@ func (b *body) followStub(address uint64) bool {
 	}
 	if b.reader.reportsFailure(address) {
 		// Only a frame that has jumped there has its entry's stack pointer, so the calls of the handler end nothing.
-		handler := Exit{Address: callee.Address, Emulated: true, Condition: Always, Frame: StackPointer, Result: NoRegister, Addend: -1}
+		handler := Exit{Address: callee.Address, Emulated: true, Condition: Always, Frame: StackPointer,
+			Result: NoRegister, Addend: -1}
 		b.failures = append(b.failures, handler)
 		return true
 	}

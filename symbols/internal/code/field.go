@@ -16,7 +16,8 @@ func (r *Reader) CopiedField(function elffile.Range) int32 {
 	var offset int32
 	for _, i := range f.instructions {
 		decoded, _ := x86asm.Decode(f.bytes(i), 64)
-		if i.flow == call || i.flow == returns || decoded.Args[0] == x86asm.RDI && decoded.Op != x86asm.CMP && decoded.Op != x86asm.TEST {
+		if i.flow == call || i.flow == returns ||
+			decoded.Args[0] == x86asm.RDI && decoded.Op != x86asm.CMP && decoded.Op != x86asm.TEST {
 			break // The arguments may be gone.
 		}
 		if decoded.Op != x86asm.MOV {

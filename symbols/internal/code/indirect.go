@@ -17,7 +17,8 @@ func (r *Reader) stubJump(address uint64) (uint64, bool) {
 	if r.x86 {
 		const bnd, jumpThroughGOT = "\xf2", "\xff\x25"
 		rest := bytes.TrimPrefix(code, endbr64)
-		return address + uint64(len(code)-len(rest)), bytes.HasPrefix(bytes.TrimPrefix(rest, []byte(bnd)), []byte(jumpThroughGOT))
+		return address + uint64(len(code)-len(rest)),
+			bytes.HasPrefix(bytes.TrimPrefix(rest, []byte(bnd)), []byte(jumpThroughGOT))
 	}
 	const branchToX17 = 0xd61f0220
 	for ; len(code) >= arm64Length; code, address = code[arm64Length:], address+arm64Length {
@@ -94,7 +95,8 @@ func (r *Reader) isSwitch(f *fragment, index int) bool {
 		return false
 	}
 	first, _ := r.image.Read(uint64(table.Disp), 8)
-	return len(first) == 8 && binary.LittleEndian.Uint64(first) != f.Start && f.Contains(binary.LittleEndian.Uint64(first))
+	return len(first) == 8 && binary.LittleEndian.Uint64(first) != f.Start &&
+		f.Contains(binary.LittleEndian.Uint64(first))
 }
 
 func (f *fragment) lastWriter(before []instruction, register x86asm.Reg) x86asm.Inst {

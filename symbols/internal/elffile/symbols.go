@@ -55,7 +55,8 @@ func (f *File) Symbols() iter.Seq[Symbol] {
 		for _, t := range f.tables {
 			for entries := t.entries; len(entries) >= symbolSize; entries = entries[symbolSize:] {
 				name := uint64(le.Uint32(entries))
-				if name != 0 && name < uint64(len(t.names)) && !yield(Symbol{(*[symbolSize]byte)(entries), t.names[name:]}) {
+				if name != 0 && name < uint64(len(t.names)) &&
+					!yield(Symbol{(*[symbolSize]byte)(entries), t.names[name:]}) {
 					return
 				}
 			}
@@ -104,7 +105,8 @@ func (f *File) loadFromDynamicSegment() error {
 		segment, _ := f.loaded(address)
 		return elf.Section64{Off: address - segment.Vaddr + segment.Off, Size: size}
 	}
-	return f.loadTable(section(f.tag(elf.DT_SYMTAB), count*symbolSize), section(f.tag(elf.DT_STRTAB), f.tag(elf.DT_STRSZ)))
+	return f.loadTable(section(f.tag(elf.DT_SYMTAB), count*symbolSize),
+		section(f.tag(elf.DT_STRTAB), f.tag(elf.DT_STRSZ)))
 }
 
 func (f *File) loadTable(entries, names elf.Section64) (err error) {

@@ -69,7 +69,8 @@ func (n *Name) demangle() {
 		return
 	}
 	n.Readable = name
-	n.isHelper = strings.HasPrefix(n.Origin, "_ZT") || strings.HasPrefix(n.Origin, "_ZG") || strings.Contains(n.Origin, ".")
+	n.isHelper = strings.HasPrefix(n.Origin, "_ZT") || strings.HasPrefix(n.Origin, "_ZG") ||
+		strings.Contains(n.Origin, ".")
 	if n.isHelper {
 		n.Readable = full
 	}

@@ -57,7 +57,8 @@ func (p *Pattern) Consider(symbol []byte) {
 	n := p.near
 	// One error may spoil every chunk of a short word.
 	bothShort := len(n.word) <= shortWord && len(symbol) <= len(n.word)+1
-	if n.word == "" || n.candidates >= maxCandidates || !bothShort && !n.chunks.occurIn(symbol) || !n.isPlausible(string(symbol)) {
+	if n.word == "" || n.candidates >= maxCandidates || !bothShort && !n.chunks.occurIn(symbol) ||
+		!n.isPlausible(string(symbol)) {
 		return
 	}
 	n.candidates++
@@ -97,7 +98,8 @@ func (n *nearness) isPlausible(symbol string) bool {
 func (n *nearness) distance(name string) (int, bool) {
 	name = strings.ToLower(name)
 	limit, excess := min(1+len(n.word)/4, 4), max(len(name)-len(n.word), len(n.word)-len(name))
-	if len(n.word) >= 3 && strings.Contains(name, n.word) || 2*len(name) > len(n.word) && strings.Contains(n.word, name) {
+	if len(n.word) >= 3 && strings.Contains(name, n.word) ||
+		2*len(name) > len(n.word) && strings.Contains(n.word, name) {
 		return excess, true
 	}
 	if excess > limit {

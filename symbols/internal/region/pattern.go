@@ -59,7 +59,8 @@ func NewPattern(text string) *Pattern {
 	if strings.ContainsAny(text, "*?[") {
 		// path.Match would stop a star at the slashes of Go's names.
 		expression := "^" + globSyntax.Replace(regexp.QuoteMeta(p.compact)) + "$"
-		if _, parameters, ok := strings.Cut(p.compact, "("); ok && parameters != "*)" && !strings.HasPrefix(parameters, "anonymous") {
+		if _, parameters, ok := strings.Cut(p.compact, "("); ok && parameters != "*)" &&
+			!strings.HasPrefix(parameters, "anonymous") {
 			// Among parameters, a star is a pointer.
 			name := strings.TrimSuffix(p.compact, "("+parameters)
 			expression = "^" + globSyntax.Replace(regexp.QuoteMeta(name)) + regexp.QuoteMeta("("+parameters) + "$"
@@ -71,7 +72,8 @@ func NewPattern(text string) *Pattern {
 	return p
 }
 
-var globSyntax = strings.NewReplacer(`\*`, ".*", `\?`, ".", `\[\]`, `\[\]`, `\[!`, "[^", `\[\^`, "[^", `\[`, "[", `\]`, "]")
+var globSyntax = strings.NewReplacer(`\*`, ".*", `\?`, ".", `\[\]`, `\[\]`, `\[!`, "[^", `\[\^`, "[^", `\[`, "[",
+	`\]`, "]")
 
 func withoutSpaces(text string) string { return strings.ReplaceAll(text, " ", "") }
 

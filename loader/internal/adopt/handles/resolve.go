@@ -40,7 +40,8 @@ func (h Handle) IsAmong(values []uint64) bool {
 func isHDF5Entry(id, counts uint64) bool {
 	const mostReferences = 1 << 16
 	kind, all, program := id>>kindShift, uint32(counts), uint32(counts>>32)
-	return (kind == kindFile || kind == kindGroup || kind == kindDataset) && id<<8>>48 == 0 && program > 0 && program <= all && all < mostReferences
+	return (kind == kindFile || kind == kindGroup || kind == kindDataset) && id<<8>>48 == 0 && program > 0 &&
+		program <= all && all < mostReferences
 }
 
 // Resolve returns the handles that the places hold now.
@@ -73,7 +74,8 @@ type resolver struct {
 // openFile returns the open file that a string names. Its folder may be a link, or relative to one that was left.
 func (r resolver) openFile(address uint64) string {
 	name := r.String(address)
-	if prefix, rest, found := strings.Cut(name, ":"); found && !strings.Contains(prefix, "/") && r.byBase[filepath.Base(name)] == nil {
+	if prefix, rest, found := strings.Cut(name, ":"); found && !strings.Contains(prefix, "/") &&
+		r.byBase[filepath.Base(name)] == nil {
 		name = rest // ROMIO takes a driver's name there.
 	}
 	candidates := r.byBase[filepath.Base(name)]

@@ -64,7 +64,9 @@ func newClasses(process *running.Process, mappings []running.Mapping) *classes {
 	c := &classes{process: process, isFile: map[uint64]bool{}}
 	for i, m := range mappings {
 		// A library's variables follow its code. Other files could be on a file system that hangs.
-		if m.Writable && m.Inode != 0 && slices.ContainsFunc(mappings[:i], func(code running.Mapping) bool { return code.Inode == m.Inode && code.IsCode() }) {
+		if m.Writable && m.Inode != 0 && slices.ContainsFunc(mappings[:i], func(code running.Mapping) bool {
+			return code.Inode == m.Inode && code.IsCode()
+		}) {
 			c.files = append(c.files, m)
 		}
 	}
@@ -74,7 +76,8 @@ func newClasses(process *running.Process, mappings []running.Mapping) *classes {
 	return c
 }
 
-// isMPIFile knows ROMIO's files by their cookie, and Open MPI's by their class and count of references, which is 0 during the close.
+// isMPIFile knows ROMIO's files by their cookie, and Open MPI's by their class and count of references, which is 0
+// during the close.
 func (c *classes) isMPIFile(first, second uint64) bool {
 	const romioCookie, mostReferences = 2487376, 1 << 10
 	if uint32(first) == romioCookie {
@@ -84,7 +87,9 @@ func (c *classes) isMPIFile(first, second uint64) bool {
 		return false
 	}
 	isFile, known := c.isFile[first]
-	if !known && slices.ContainsFunc(c.files, func(m running.Mapping) bool { return m.Start <= first && first < m.End }) {
+	if !known && slices.ContainsFunc(c.files, func(m running.Mapping) bool {
+		return m.Start <= first && first < m.End
+	}) {
 		isFile = c.process.String(c.process.Word(first)) == "ompi_file_t"
 		c.isFile[first] = isFile
 	}

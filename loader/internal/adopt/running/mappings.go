@@ -57,7 +57,9 @@ func (p *Process) OpenMapped(mapping Mapping) (handle *os.File, stat *syscall.St
 	direct := fmt.Sprintf("map_files/%x-%x", mapping.Start, mapping.End)
 	for _, name := range []string{direct, "exe", "root" + mapping.Name} {
 		p.asUser(func() {
-			handle, stat, err = openRegular(p.path(name), func(inode uint64) bool { return name == direct || inode == mapping.Inode })
+			handle, stat, err = openRegular(p.path(name), func(inode uint64) bool {
+				return name == direct || inode == mapping.Inode
+			})
 		})
 		if err == nil || name == direct && errors.Is(err, ErrNotAFile) {
 			break

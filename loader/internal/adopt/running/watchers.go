@@ -36,7 +36,8 @@ func (p *Process) WatchesChildren() bool {
 	}
 	return slices.ContainsFunc(p.Threads(), func(tid int) bool {
 		wait, _ := p.Waiting(tid)
-		return wait.Syscall == unix.SYS_WAIT4 && wait.Args[2]&unix.WUNTRACED != 0 || wait.Syscall == unix.SYS_WAITID && wait.Args[3]&unix.WSTOPPED != 0
+		return wait.Syscall == unix.SYS_WAIT4 && wait.Args[2]&unix.WUNTRACED != 0 ||
+			wait.Syscall == unix.SYS_WAITID && wait.Args[3]&unix.WSTOPPED != 0
 	})
 }
 
@@ -59,7 +60,8 @@ func (p *Process) IsWatched() bool {
 
 // InterruptedWaits lists the system calls that fail with EINTR if their process is stopped and continued.
 func InterruptedWaits() []int {
-	return []int{unix.SYS_RT_SIGTIMEDWAIT, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_IO_GETEVENTS, unix.SYS_IO_URING_ENTER}
+	return []int{unix.SYS_RT_SIGTIMEDWAIT, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_IO_GETEVENTS,
+		unix.SYS_IO_URING_ENTER}
 }
 
 // EpollWaits lists those that do so unless their fourth argument is 0.

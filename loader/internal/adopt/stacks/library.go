@@ -48,7 +48,8 @@ func (r *Reader) library(process *running.Process, mapping running.Mapping) *lib
 func (l *library) read(handle *os.File, bySymbol map[string]*catalog.Function) {
 	file, err := elf.NewFile(handle)
 	if err != nil || slices.ContainsFunc(file.Sections, func(s *elf.Section) bool {
-		isRead := s.Name == ".eh_frame" || s.Type == elf.SHT_SYMTAB || s.Type == elf.SHT_DYNSYM || s.Type == elf.SHT_STRTAB
+		isRead := s.Name == ".eh_frame" || s.Type == elf.SHT_SYMTAB || s.Type == elf.SHT_DYNSYM ||
+			s.Type == elf.SHT_STRTAB
 		return isRead && s.Size > mostTableBytes
 	}) {
 		return
@@ -66,7 +67,8 @@ func (l *library) read(handle *os.File, bySymbol map[string]*catalog.Function) {
 	dynamic, _ := file.DynamicSymbols()
 	full, _ := file.Symbols()
 	for _, symbol := range slices.Concat(dynamic, full) {
-		if function := bySymbol[symbol.Name]; function != nil && symbol.Section != elf.SHN_UNDEF && l.functions[symbol.Value] == nil {
+		if function := bySymbol[symbol.Name]; function != nil && symbol.Section != elf.SHN_UNDEF &&
+			l.functions[symbol.Value] == nil {
 			l.functions[symbol.Value] = function
 		}
 	}

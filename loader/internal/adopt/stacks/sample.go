@@ -11,15 +11,18 @@ import (
 )
 
 // sampled maps the registers that a sample holds, in perf's order, to DWARF's numbers.
-var sampled = []struct{ perf, dwarf uint64 }{{1, 3}, {6, framePointer}, {7, stackPointer}, {8, programCounter}, {20, 12}, {21, 13}, {22, 14}, {23, 15}}
+var sampled = []struct{ perf, dwarf uint64 }{{1, 3}, {6, framePointer}, {7, stackPointer}, {8, programCounter},
+	{20, 12}, {21, 13}, {22, 14}, {23, 15}}
 
 // sample passes on a running thread's registers and the top of its stack until one is taken.
 // The kernel copies them in a timer's interrupt, so the thread is neither stopped nor signalled.
 func sample(tid int, patience time.Duration, take func(registers, []byte) bool) {
 	const period, stackBytes, ringBytes = 200 * time.Microsecond, 8 << 10, 64 << 10
 	attributes := unix.PerfEventAttr{
-		Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_TASK_CLOCK, Size: uint32(unsafe.Sizeof(unix.PerfEventAttr{})),
-		Sample: uint64(period), Wakeup: 1, Sample_type: unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER, Sample_stack_user: stackBytes,
+		Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_TASK_CLOCK,
+		Size:   uint32(unsafe.Sizeof(unix.PerfEventAttr{})),
+		Sample: uint64(period), Wakeup: 1, Sample_type: unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER,
+		Sample_stack_user: stackBytes,
 	}
 	for _, register := range sampled {
 		attributes.Sample_regs_user |= 1 << register.perf
@@ -42,7 +45,8 @@ func sample(tid int, patience time.Duration, take func(registers, []byte) bool) 
 			if waits[0].Revents&unix.POLLHUP != 0 || time.Now().After(deadline) {
 				return
 			}
-			_, _ = unix.Poll(waits, int(time.Until(deadline).Milliseconds())+1) // An interruption only ends the wait early.
+			// An interruption only ends the wait early.
+			_, _ = unix.Poll(waits, int(time.Until(deadline).Milliseconds())+1)
 			continue
 		}
 		record := ring[at:][:binary.NativeEndian.Uint16(ring[at+6:])]
@@ -57,7 +61,8 @@ func sample(tid int, patience time.Duration, take func(registers, []byte) bool) 
 func parseSample(record []byte) (registers, []byte) {
 	word := func(index int) uint64 { return binary.NativeEndian.Uint64(record[index*wordSize:]) }
 	stackAt := (len(sampled) + 3) * wordSize
-	if binary.NativeEndian.Uint32(record) != unix.PERF_RECORD_SAMPLE || len(record) <= stackAt || word(1) != unix.PERF_SAMPLE_REGS_ABI_64 {
+	if binary.NativeEndian.Uint32(record) != unix.PERF_RECORD_SAMPLE || len(record) <= stackAt ||
+		word(1) != unix.PERF_SAMPLE_REGS_ABI_64 {
 		return nil, nil
 	}
 	found := registers{}

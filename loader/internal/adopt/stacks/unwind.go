@@ -34,7 +34,9 @@ func (u *unwinder) word(address uint64) uint64 {
 }
 
 func (v *View) mappingOf(address uint64) running.Mapping {
-	if at := slices.IndexFunc(v.mappings, func(m running.Mapping) bool { return m.Start <= address && address < m.End }); at >= 0 {
+	if at := slices.IndexFunc(v.mappings, func(m running.Mapping) bool {
+		return m.Start <= address && address < m.End
+	}); at >= 0 {
 		return v.mappings[at]
 	}
 	return running.Mapping{}
@@ -84,7 +86,8 @@ func (u *unwinder) unwind(current registers) (stack Stack, finished bool) {
 		library, linked = u.locate(u.callBefore(caller[programCounter]))
 		for _, function := range slices.Compact([]*catalog.Function{inner, library.functions[linked]}) {
 			if function != nil {
-				call := Call{Function: function, Frame: caller[stackPointer], Return: caller[programCounter], Values: values}
+				call := Call{Function: function, Frame: caller[stackPointer], Return: caller[programCounter],
+					Values: values}
 				stack.Calls = slices.Insert(stack.Calls, 0, call)
 			}
 		}
@@ -141,13 +144,15 @@ func (u *unwinder) callBefore(address uint64) uint64 {
 	}
 	u.process.Read(target, code[:])
 	const endbr64, bound, jump = "\xf3\x0f\x1e\xfa", "\xf2", "\xff\x25"
-	if distance, isStub := bytes.CutPrefix(bytes.TrimPrefix(bytes.TrimPrefix(code[:], []byte(endbr64)), []byte(bound)), []byte(jump)); isStub {
+	if distance, isStub := bytes.CutPrefix(bytes.TrimPrefix(bytes.TrimPrefix(code[:], []byte(endbr64)),
+		[]byte(bound)), []byte(jump)); isStub {
 		return u.process.Word(after(target+uint64(len(code)-len(distance)+4), distance))
 	}
 	return target
 }
 
-// ownValues returns what a function has put into the registers that calls preserve. Its frame could hold stale values too.
+// ownValues returns what a function has put into the registers that calls preserve. Its frame could hold stale values
+// too.
 func ownValues(current, caller registers) (values []uint64) {
 	for register, value := range current {
 		if value != caller[register] && register != stackPointer && register != programCounter {

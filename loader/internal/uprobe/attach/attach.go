@@ -38,7 +38,8 @@ func Choose(forced string, singleProcesses bool) (Method, error) {
 			method = Multi
 		}
 		if !slices.Contains(Methods(), method) {
-			return "", fmt.Errorf("unknown attach method %q: choose from auto, %s", forced, strings.Trim(fmt.Sprint(Methods()), "[]"))
+			return "", fmt.Errorf("unknown attach method %q: choose from auto, %s", forced,
+				strings.Trim(fmt.Sprint(Methods()), "[]"))
 		}
 		if err := method.Check(singleProcesses); err != nil {
 			return "", fmt.Errorf("attach method %s: %w; leave the choice to iotrace", method, err)

@@ -18,11 +18,12 @@ type multiRequest struct {
 	offsets                   *uint64
 	_                         uint64
 	cookies                   *uint64
-	count, flags, pid, _      uint32
+	count, _, pid, _          uint32
 }
 
 func createLink[T any](request *T) (int, error) {
-	link, _, errno := unix.Syscall(unix.SYS_BPF, unix.BPF_LINK_CREATE, uintptr(unsafe.Pointer(request)), unsafe.Sizeof(*request))
+	link, _, errno := unix.Syscall(unix.SYS_BPF, unix.BPF_LINK_CREATE, uintptr(unsafe.Pointer(request)),
+		unsafe.Sizeof(*request))
 	if errno != 0 {
 		return 0, errno
 	}

@@ -37,7 +37,8 @@ func openUprobe(path string, offset uint64, pid int) (int, error) {
 	pinner.Pin(name)
 	defer pinner.Unpin()
 	event := unix.PerfEventAttr{
-		Type: uint32(eventType), Size: unix.PERF_ATTR_SIZE_VER1, Ext1: uint64(uintptr(unsafe.Pointer(name))), Ext2: offset,
+		Type: uint32(eventType), Size: unix.PERF_ATTR_SIZE_VER1, Ext1: uint64(uintptr(unsafe.Pointer(name))),
+		Ext2: offset,
 	}
 	cpu := -1
 	if pid == 0 {
@@ -56,7 +57,8 @@ func checkPerf(withCookies bool) error {
 	if withCookies {
 		// cilium/ebpf's own test reads /proc/self/mem, which a process with capabilities but without root cannot.
 		program, err := ebpf.NewProgram(&ebpf.ProgramSpec{
-			Type: ebpf.Kprobe, KernelVersion: AnyKernelVersion, Instructions: asm.Instructions{asm.FnGetAttachCookie.Call(), asm.Return()},
+			Type: ebpf.Kprobe, KernelVersion: AnyKernelVersion,
+			Instructions: asm.Instructions{asm.FnGetAttachCookie.Call(), asm.Return()},
 		})
 		if err != nil {
 			return errors.New("this kernel lacks it")

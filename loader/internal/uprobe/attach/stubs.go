@@ -39,7 +39,8 @@ func (a *Attacher) bindStub(event int, cookie uint64) (int, error) {
 		asm.Return(),
 	}
 	stub, err := ebpf.NewProgram(&ebpf.ProgramSpec{
-		Name: "iotrace_stub", Type: ebpf.Kprobe, KernelVersion: AnyKernelVersion, License: "Dual BSD/GPL", Instructions: instructions,
+		Name: "iotrace_stub", Type: ebpf.Kprobe, KernelVersion: AnyKernelVersion, License: "Dual BSD/GPL",
+		Instructions: instructions,
 	})
 	if err != nil {
 		return 0, err

@@ -73,7 +73,8 @@ func quickest(call func()) int64 {
 
 // Measure probes a function of this program. `other` is a process that runs the same program, and whileTraced must
 // run its argument with the calling thread traced. The caller closes the links.
-func (b *Bench) Measure(k *kernel.Kernel, other int, whileTraced func(func()) error) (costs Costs, links attach.Links, err error) {
+func (b *Bench) Measure(k *kernel.Kernel, other int, whileTraced func(func()) error) (costs Costs, links attach.Links,
+	err error) {
 	const otherLinks = 64
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -93,7 +94,8 @@ func (b *Bench) Measure(k *kernel.Kernel, other int, whileTraced func(func()) er
 		links, err = append(links, added...), errors.Join(err, fault)
 		return quickest(idle)
 	}
-	entry := site(0, records.Probe{Site: records.Site{Function: engine.CalibrationFunction, Kind: records.SiteSafeEntry}})
+	entry := site(0, records.Probe{Site: records.Site{Function: engine.CalibrationFunction,
+		Kind: records.SiteSafeEntry}})
 	exit := site(2, prober.ReturnProbe(0))
 	before := b.timeSyscall()
 	fault := whileTraced(func() {
@@ -108,7 +110,8 @@ func (b *Bench) Measure(k *kernel.Kernel, other int, whileTraced func(func()) er
 		costs.Call = max(plain-b.bare.Call, 0)
 		costs.Step = max(stepped-plain-costs.Call/2, 0)
 		if k.Method == attach.Multi && other != 0 {
-			costs.Link = max(timeWith(other, slices.Repeat([]attach.Site{entry}, otherLinks)...)-stepped, 0) / otherLinks
+			costs.Link = max(timeWith(other, slices.Repeat([]attach.Site{entry}, otherLinks)...)-stepped,
+				0) / otherLinks
 		}
 	})
 	// A processor's speed can have doubled since Begin. Untraced calls of this moment still bound the bare cost.

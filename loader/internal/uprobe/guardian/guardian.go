@@ -42,7 +42,8 @@ func Start(held *ebpf.Map) (*Guardian, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the guardian: %w", err)
 	}
-	g := &Guardian{held: holds{held}, lifeline: os.NewFile(uintptr(ends[0]), "lifeline"), ended: make(chan struct{}), anchored: map[int]bool{}}
+	g := &Guardian{held: holds{held}, lifeline: os.NewFile(uintptr(ends[0]), "lifeline"), ended: make(chan struct{}),
+		anchored: map[int]bool{}}
 	far := os.NewFile(uintptr(ends[1]), "lifeline")
 	defer far.Close()
 	copied, err := unix.FcntlInt(uintptr(held.FD()), unix.F_DUPFD_CLOEXEC, 0)
@@ -98,7 +99,8 @@ func (g *Guardian) anchor(group int) {
 		return
 	}
 	var unused unix.Siginfo
-	if group == unix.Getpgrp() || unix.Waitid(unix.P_PID, group, &unused, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) == nil {
+	if group == unix.Getpgrp() || unix.Waitid(unix.P_PID, group, &unused, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT,
+		nil) == nil {
 		g.anchored[group] = g.send(binary.NativeEndian.AppendUint32([]byte{anchorGroup}, uint32(group)), nil) == nil
 	}
 }

@@ -16,8 +16,10 @@ import (
 )
 
 const (
-	// Role and AnchorRole name the helpers. They lack iotrace's name, so that killing by that name spares them.
-	Role, AnchorRole = "hold-guardian", "hold-anchor"
+	// Role names the guardian. It lacks iotrace's name, so that killing by that name spares it.
+	Role = "hold-guardian"
+	// AnchorRole names the anchor.
+	AnchorRole = "hold-anchor"
 
 	lifelineDescriptor, heldDescriptor = 3, 4
 
@@ -27,7 +29,8 @@ const (
 )
 
 func ignoreSignals() {
-	signal.Ignore(unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGABRT, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)
+	signal.Ignore(unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGABRT, unix.SIGTSTP, unix.SIGTTIN,
+		unix.SIGTTOU)
 }
 
 // RunAnchor only stays in its process group until the guardian ends.
@@ -68,7 +71,8 @@ func Run() {
 			return
 		case message[0] == anchorGroup:
 			defer startAnchor(int(binary.NativeEndian.Uint32(message[1:])))()
-			_ = unix.Send(lifelineDescriptor, []byte{0}, unix.MSG_NOSIGNAL|unix.MSG_DONTWAIT) // A dead tracer shows in the next read.
+			// A dead tracer shows in the next read.
+			_ = unix.Send(lifelineDescriptor, []byte{0}, unix.MSG_NOSIGNAL|unix.MSG_DONTWAIT)
 		case message[0] == keep:
 			kept = append(kept, descriptorsIn(rights[:rightsSize]))
 		case message[0] == closeKept:
@@ -118,7 +122,8 @@ func closeInherited() {
 	entries, _ := os.ReadDir("/proc/self/fd")
 	for _, entry := range entries {
 		descriptor, _ := strconv.Atoi(entry.Name())
-		if flags, err := unix.FcntlInt(uintptr(descriptor), unix.F_GETFD, 0); err == nil && flags == 0 && descriptor > heldDescriptor {
+		if flags, err := unix.FcntlInt(uintptr(descriptor), unix.F_GETFD, 0); err == nil && flags == 0 &&
+			descriptor > heldDescriptor {
 			_ = unix.Close(descriptor)
 		}
 	}

@@ -12,7 +12,8 @@ import (
 
 // Adopt makes a member of the process whose /proc folder is open. With key 0 the programs choose its key.
 func (k *Kernel) Adopt(folder *os.File, flags, key uint64) error {
-	adopted, err := k.collection.Programs["adopt_process"].Run(&ebpf.RunOptions{Context: [3]uint64{uint64(folder.Fd()), flags, key}})
+	arguments := [3]uint64{uint64(folder.Fd()), flags, key}
+	adopted, err := k.collection.Programs["adopt_process"].Run(&ebpf.RunOptions{Context: arguments})
 	if err == nil && adopted == 0 {
 		return os.ErrProcessDone
 	}

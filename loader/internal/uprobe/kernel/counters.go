@@ -82,7 +82,9 @@ func (k *Kernel) Counters() (*engine.Counters, error) {
 			counters.Warnings = append(counters.Warnings, engine.Incomplete("Some rows could not be read: %v.", err))
 		}
 	}
-	return counters, errors.Join(err, k.EachThread(func(account *records.Account) { counters.Threads = append(counters.Threads, *account) }))
+	return counters, errors.Join(err, k.EachThread(func(account *records.Account) {
+		counters.Threads = append(counters.Threads, *account)
+	}))
 }
 
 // EachThread visits the threads that are alive.
@@ -118,9 +120,12 @@ func (k *Kernel) Forget(ended map[uint64]bool) error {
 		fault = sweep[records.RowKey, records.Row](more, ended)
 	}
 	return errors.Join(fault,
-		sweep[records.RowKey, records.Row](maps["rows"], ended), sweep[records.RowKey, records.Row](maps["folded_rows"], ended),
-		sweep[records.SendsKey, records.Sends](maps["sends"], ended), sweep[records.SlotKey, uint64](maps["message_sizes"], ended),
-		sweep[records.HandleKey, records.Handle](maps["handles"], ended), sweep[records.HandleKey, records.Descriptor](maps["descriptors"], ended),
+		sweep[records.RowKey, records.Row](maps["rows"], ended), sweep[records.RowKey,
+			records.Row](maps["folded_rows"], ended),
+		sweep[records.SendsKey, records.Sends](maps["sends"], ended), sweep[records.SlotKey,
+			uint64](maps["message_sizes"], ended),
+		sweep[records.HandleKey, records.Handle](maps["handles"], ended), sweep[records.HandleKey,
+			records.Descriptor](maps["descriptors"], ended),
 		k.collection.Variables["rows_are_full"].Set(false),
 	)
 }

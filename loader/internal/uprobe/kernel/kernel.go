@@ -51,7 +51,8 @@ func Load(settings Settings, guard func(held *ebpf.Map) error) (_ *Kernel, err e
 	programs := neededPrograms(spec.Programs, settings.Method)
 	spec.Programs = nil
 	k := &Kernel{
-		tracepoints: map[string]link.Link{}, probes: map[records.Probe]uint32{}, moreRowsSpec: spec.Maps["more_rows"].InnerMap.Copy(),
+		tracepoints: map[string]link.Link{}, probes: map[records.Probe]uint32{},
+		moreRowsSpec: spec.Maps["more_rows"].InnerMap.Copy(),
 	}
 	// This one only shows the kernel what the real one will be like.
 	spec.Maps["more_rows"].InnerMap.MaxEntries = 1
@@ -79,7 +80,8 @@ func Load(settings Settings, guard func(held *ebpf.Map) error) (_ *Kernel, err e
 		return nil, err
 	}
 	k.Attacher = &attach.Attacher{
-		Method: settings.Method, Program: k.collection.Programs["probe_hit"], StubCookies: k.collection.Maps["stub_cookies"],
+		Method: settings.Method, Program: k.collection.Programs["probe_hit"],
+		StubCookies: k.collection.Maps["stub_cookies"],
 	}
 	k.attachOptional(programs)
 	return k, k.WatchSyscalls()

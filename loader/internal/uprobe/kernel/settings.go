@@ -49,13 +49,22 @@ func (s *Settings) apply(spec *ebpf.CollectionSpec) error {
 		spec.Maps["samples"].MaxEntries = 1
 	}
 	for name, value := range map[string]any{
-		"functions": s.Tables.Rows(), "syscall_functions": s.Tables.Syscalls(), "variables": engine.RankVariables(),
-		"noticing_parents": nameStarts(launchers.ParentsThatNoticeStops()), "shells": nameStarts(launchers.Shells()),
-		"tolerant_parents":   nameStarts(launchers.ParentsThatTolerateStops()),
-		"only_held_user": onlyHeldUser(), "syscall_watches": syscallWatches(),
-		"budget_share": uint64(math.Ceil(s.BudgetShare * (1 << 16))), "message_slot_bytes": s.MessageSlotBytes, "loader_span": uint64(loaderSpan),
-		"records_events": s.RecordsEvents, "traces_messages": tracesMessages, "keeps_all_files": s.KeepsAllFiles,
-		"ends_at_privileged_exec": s.EndsAtPrivilegedExec, "has_cookies": s.Method != attach.PerfWithStubs,
+		"functions":               s.Tables.Rows(),
+		"syscall_functions":       s.Tables.Syscalls(),
+		"syscall_watches":         syscallWatches(),
+		"variables":               engine.RankVariables(),
+		"noticing_parents":        nameStarts(launchers.ParentsThatNoticeStops()),
+		"tolerant_parents":        nameStarts(launchers.ParentsThatTolerateStops()),
+		"shells":                  nameStarts(launchers.Shells()),
+		"only_held_user":          onlyHeldUser(),
+		"budget_share":            uint64(math.Ceil(s.BudgetShare * (1 << 16))),
+		"message_slot_bytes":      s.MessageSlotBytes,
+		"loader_span":             uint64(loaderSpan),
+		"records_events":          s.RecordsEvents,
+		"traces_messages":         tracesMessages,
+		"keeps_all_files":         s.KeepsAllFiles,
+		"ends_at_privileged_exec": s.EndsAtPrivilegedExec,
+		"has_cookies":             s.Method != attach.PerfWithStubs,
 	} {
 		if err := spec.Variables[name].Set(value); err != nil {
 			return fmt.Errorf("set %s: %w", name, err)

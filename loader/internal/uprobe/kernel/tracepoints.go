@@ -13,7 +13,8 @@ import (
 
 // tracepoints maps each tracepoint to its program. Exits come first, so that no entry is seen without one.
 var tracepoints = [][2]string{
-	{"sched_process_exit", "process_exit"}, {"sched_process_fork", "process_fork"}, {"sched_process_exec", "process_exec"},
+	{"sched_process_exit", "process_exit"}, {"sched_process_fork", "process_fork"}, {"sched_process_exec",
+		"process_exec"},
 	{"sys_exit", "syscall_exit"}, {"sys_enter", "syscall_enter"},
 }
 

@@ -66,7 +66,8 @@ func (p *Prober) open(path string) (handle *os.File, stat *syscall.Stat_t, err e
 func kernelIdentity(stat *syscall.Stat_t) records.FileIdentity {
 	const minorBits = 20
 	device := uint64(unix.Major(stat.Dev))<<minorBits | uint64(unix.Minor(stat.Dev))
-	return records.FileIdentity{Device: device, Inode: stat.Ino, Size: uint64(stat.Size), Modified: uint64(stat.Mtim.Nsec)}
+	return records.FileIdentity{Device: device, Inode: stat.Ino, Size: uint64(stat.Size),
+		Modified: uint64(stat.Mtim.Nsec)}
 }
 
 // read takes over the handle. It scans the file unless that is known or the plan is given.
@@ -155,7 +156,8 @@ func (p *Prober) probeMapped(note records.MappingNote, cause Cause) {
 		_ = p.remove(user, nil).Close() // Closing a link cannot fail.
 	}
 	// Another process may have had the file probed since this one began to run it.
-	if since := p.use(f, note.Pid); since > note.Time && !cause.IsLauncher && !p.Holds.HasWaited(note) && !p.isLoading(f, note.Pid) {
+	isLate := p.use(f, note.Pid) > note.Time
+	if isLate && !cause.IsLauncher && !p.Holds.HasWaited(note) && !p.isLoading(f, note.Pid) {
 		p.warn("The first calls in %s may be missing, %s.", f.name, notPaused)
 	}
 	if !p.isPerProcess(f) {
@@ -221,7 +223,9 @@ func (p *Prober) isOtherEngine(name string) bool {
 }
 
 func (p *Prober) holdsLayer(f *file, layer string) bool {
-	return slices.ContainsFunc(f.plan.Probes, func(probe symbols.Probe) bool { return p.functionOf(&probe).Layer == layer })
+	return slices.ContainsFunc(f.plan.Probes, func(probe symbols.Probe) bool {
+		return p.functionOf(&probe).Layer == layer
+	})
 }
 
 // holdsCalls is false for the C++ runtime, whose one probe only ends the calls that an exception has left.

@@ -123,7 +123,8 @@ func (p *Prober) drop(key inode) {
 		}
 		_ = links.Close() // Closing a link cannot fail.
 		if len(links) > 0 && p.isRunning(key) {
-			p.warn("%s was written to while the job ran it, so its probes were removed and later calls may be missing.", f.name)
+			p.warn("%s was written to while the job ran it, so its probes were removed and later calls may "+
+				"be missing.", f.name)
 		}
 	}
 	// Until now, a process that opens the file has had to wait.

@@ -191,7 +191,8 @@ func (p *Prober) Serve(note records.MappingNote, cause Cause) {
 			time.AfterFunc(delay, func() { p.checkDebugger(note.Pid) })
 		}
 	case records.MappingMainThreadEnded:
-		p.warn("The main thread of process %d ended before its other threads, so their later library calls may be missing; "+
+		p.warn("The main thread of process %d ended before its other threads, so their later library calls "+
+			"may be missing; "+
 			"use --engine inprocess.", note.Pid)
 	default:
 		p.probeMapped(note, cause)

@@ -89,7 +89,8 @@ func setUp(t *testing.T, settings Settings) (*Prober, *fakeKernel, string) {
 	t.Helper()
 	testenv.RequireTools(t, "gcc")
 	library := filepath.Join(t.TempDir(), "plugin.so")
-	if output, err := exec.Command("gcc", "-shared", "-fPIC", "-o", library, testenv.Path("testdata/safety/plugin.c")).CombinedOutput(); err != nil {
+	if output, err := exec.Command("gcc", "-shared", "-fPIC", "-o", library,
+		testenv.Path("testdata/safety/plugin.c")).CombinedOutput(); err != nil {
 		t.Fatal(err, string(output))
 	}
 	tables, err := engine.NewTables(catalog.DefaultLayers(), nil)
@@ -136,7 +137,8 @@ func mapFile(t *testing.T, p *Prober, pid int32, path string) {
 	if err := syscall.Stat(path, &stat); err != nil {
 		t.Fatal(err)
 	}
-	p.Serve(records.MappingNote{Pid: pid, Time: engine.Now(), File: kernelIdentity(&stat), Descriptor: 99}, Cause{Name: path})
+	p.Serve(records.MappingNote{Pid: pid, Time: engine.Now(), File: kernelIdentity(&stat), Descriptor: 99},
+		Cause{Name: path})
 }
 
 func expectWarnings(t *testing.T, p *Prober, want ...string) {

@@ -173,7 +173,8 @@ func (p *Prober) reconcile(user *process) {
 		p.Kernel.MarkLinked(user.pid)
 	}
 	if hasCalls && user.debugged {
-		p.warn("Library calls are not traced while a debugger controls a process, as the probes would hide its breakpoints.")
+		p.warn("Library calls are not traced while a debugger controls a process, as the probes would hide " +
+			"its breakpoints.")
 	}
 	// The new probes come first, so that a process never runs with neither of two groups that replace each other.
 	var unwanted attach.Links
@@ -239,7 +240,9 @@ func (p *Prober) probeReturnSite(note records.MappingNote) {
 	}
 	defer process.Close()
 	code := process.Code()
-	at := slices.IndexFunc(code, func(m running.Mapping) bool { return m.Start <= note.Address && note.Address < m.End })
+	at := slices.IndexFunc(code, func(m running.Mapping) bool {
+		return m.Start <= note.Address && note.Address < m.End
+	})
 	if at < 0 || p.isOtherEngine(code[at].Name) {
 		return
 	}
@@ -266,7 +269,8 @@ func (p *Prober) probeReturnSite(note records.MappingNote) {
 		return
 	}
 	b := &bundle{file: f, group: p.groupOf(&p.Tables.Functions()[note.Function]), sites: []attach.Site{site}}
-	if !slices.ContainsFunc(user.bundles, func(old *bundle) bool { return old.group == b.group && old.sites[0] == site }) {
+	isSame := func(old *bundle) bool { return old.group == b.group && old.sites[0] == site }
+	if !slices.ContainsFunc(user.bundles, isSame) {
 		user.bundles = append(user.bundles, b)
 		p.reconcile(user)
 	}

@@ -15,7 +15,7 @@ import (
 // Probes that come and go are in groups of their own.
 const (
 	permanent = ""
-	// refusals tells why collective I/O was refused. It takes over from transferModes, which tells that it was asked for.
+	// refusals tells why collective I/O was refused. It replaces transferModes, which tells that it was asked for.
 	refusals, transferModes = "(refusals)", "(transfer modes)"
 	// Syscalls is the group of all system calls.
 	Syscalls = "(system calls)"
@@ -31,7 +31,8 @@ func ShedGroup(function *catalog.Function) string {
 		return refusals
 	case effect == catalog.EffectTransferMode:
 		return transferModes
-	case effect == catalog.EffectNone, effect == catalog.EffectVariable, effect == catalog.EffectRequest, effect == catalog.EffectStart:
+	case effect == catalog.EffectNone, effect == catalog.EffectVariable, effect == catalog.EffectRequest,
+		effect == catalog.EffectStart:
 	case function.Handles != catalog.HandlesHDF5:
 		return permanent
 	case function.Flags&catalog.FlagByIDType != 0:
@@ -88,10 +89,11 @@ func (p *Prober) watchRefusals() {
 // returnAddressSize is what a call puts on the stack.
 var returnAddressSize = map[string]int32{"amd64": 8}[runtime.GOARCH]
 
-// ReturnProbe ends a call where its result is in the usual register, and the stack pointer plus depth is as at its entry.
+// ReturnProbe ends a call whose result is in the usual register. Its frame is at the stack pointer plus depth.
 func ReturnProbe(depth int32) records.Probe {
 	const stackPointer = 4
-	return records.Probe{Site: records.Site{Kind: records.SiteExit}, Condition: records.Always, Frame: stackPointer, Depth: depth}
+	return records.Probe{Site: records.Site{Kind: records.SiteExit}, Condition: records.Always, Frame: stackPointer,
+		Depth: depth}
 }
 
 // A site is an instruction to probe.
@@ -154,14 +156,16 @@ func (p *Prober) sites(f *file, variant int) []site {
 	}
 	// Entries are set last, so that a running process enters no call whose end would not be seen.
 	slices.SortFunc(sites, func(a, b site) int {
-		return cmp.Or(cmp.Compare(min(a.probe.Site.Function, 1), min(b.probe.Site.Function, 1)), cmp.Compare(a.offset, b.offset))
+		return cmp.Or(cmp.Compare(min(a.probe.Site.Function, 1), min(b.probe.Site.Function, 1)),
+			cmp.Compare(a.offset, b.offset))
 	})
 	return sites
 }
 
 func describeExit(probe *records.Probe, exit symbols.Exit) {
 	probe.Condition, probe.Frame, probe.Depth = exit.Condition, uint8(exit.Frame), exit.Depth
-	probe.Result, probe.Addend, probe.InMemory, probe.Narrow = uint8(exit.Result), exit.Addend, exit.InMemory, exit.Narrow
+	probe.Result, probe.Addend = uint8(exit.Result), exit.Addend
+	probe.InMemory, probe.Narrow = exit.InMemory, exit.Narrow
 }
 
 // noteTraps takes a call to pass a stepped exit if its function has one. The rows of its variants follow its own.
@@ -170,7 +174,8 @@ func (p *Prober) noteTraps(number uint16, probe *symbols.Probe) {
 	if !probe.Emulated {
 		traps.Steps++
 	}
-	if len(probe.Exits) == 0 || slices.ContainsFunc(probe.Exits, func(exit symbols.Exit) bool { return !exit.Emulated }) {
+	isStepped := func(exit symbols.Exit) bool { return !exit.Emulated }
+	if len(probe.Exits) == 0 || slices.ContainsFunc(probe.Exits, isStepped) {
 		traps.Steps++
 	}
 	p.traps[number] = traps
