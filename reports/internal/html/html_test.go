@@ -14,6 +14,7 @@ import (
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/diff"
+	"iotrace/reports/internal/filter"
 	"iotrace/reports/internal/sample"
 	"iotrace/reports/internal/text"
 )
@@ -28,7 +29,7 @@ func TestPage(t *testing.T) {
 		"whole run": wholeRun, "choices": choices, "keyboard": keyboard, "folders": folders, "cut names": cutNames,
 		"names stay text": namesStayText, "killed job": killedJob, "no calls": noCalls,
 		"10,000 ranks": tenThousandRanks, "themes": themes, "narrow screen": narrowScreen, "numbers": numbers,
-		"two runs": twoRuns, "one works for others": oneWorksForOthers,
+		"two runs": twoRuns, "one works for others": oneWorksForOthers, "one layer": oneLayer,
 	} {
 		t.Run(name, func(t *testing.T) { test(b.in(t)) })
 	}
@@ -108,6 +109,16 @@ func oneWorksForOthers(b browser) {
 	b.expectText("header", "no ranks", "wrote 1.00 MiB")
 	b.choose("#file-table button", "copy")
 	b.expectText("#choice", "0 s in 0 calls, and 50.0 ms in programs that are no ranks")
+}
+
+func oneLayer(b browser) {
+	p, err := filter.Layers(checkpoint(), []string{profile.LayerPOSIX})
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.open(render(b, p, defaultLimits))
+	b.expectText("#split", "writing 1.34 s", "system calls 1.54 s")
+	b.expectText("#slowest", "rank 2, with 651 ms")
 }
 
 func keyboard(b browser) {

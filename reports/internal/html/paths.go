@@ -53,13 +53,13 @@ func newCallTree(d *digest.Digest) *callTree {
 	for _, path := range heaviestFirst(d.Paths)[:min(len(d.Paths), maxPaths)] {
 		t.index[path] = none
 	}
-	t.add(d.Roots, none)
+	t.add(d, d.Roots, none)
 	return t
 }
 
 // add joins the siblings that a reader could not tell apart, such as an H5FD_truncate that changed the file's size
 // and one that did not.
-func (t *callTree) add(siblings []*digest.Path, parent int) {
+func (t *callTree) add(d *digest.Digest, siblings []*digest.Path, parent int) {
 	var labels []string
 	alike := map[string][]*digest.Path{}
 	for _, path := range siblings {
@@ -74,7 +74,7 @@ func (t *callTree) add(siblings []*digest.Path, parent int) {
 	for _, label := range labels {
 		index, first := len(t.paths), alike[label][0]
 		joined := callPath{
-			Name: name(first.Label()), Layer: layerOf(first), Parent: parent, Kind: kindOf(first),
+			Name: name(first.Label()), Layer: layerOf(first), Parent: parent, Kind: kindOf(d, first),
 			InIO: first.Caller().IsIO(), sources: alike[label],
 		}
 		var children []*digest.Path
@@ -83,7 +83,7 @@ func (t *callTree) add(siblings []*digest.Path, parent int) {
 			children = append(children, path.Children...)
 		}
 		t.paths = append(t.paths, joined)
-		t.add(children, index)
+		t.add(d, children, index)
 		t.paths[index].End = len(t.paths)
 	}
 }
@@ -96,9 +96,11 @@ func layerOf(path *digest.Path) string {
 	return profile.LayerRegion
 }
 
-func kindOf(path *digest.Path) string {
+// kindOf is empty unless the path is an outermost I/O call. Under --layer, those are the outermost that are shown.
+func kindOf(d *digest.Digest, path *digest.Path) string {
+	isShown := func(p *digest.Path) bool { return p.IsIO() && (p.Calls > 0 || d.Traced(p.Layer)) }
 	switch {
-	case !path.OutermostIO():
+	case !isShown(path) || path.Ancestor(isShown) != nil:
 		return ""
 	case path.IsTransfer():
 		return path.Op
