@@ -126,7 +126,7 @@ func testLauncher(t *testing.T, cluster *hosts.Cluster, mpi onHosts) {
 	t.Run("inside out with both merges", func(t *testing.T) {
 		s := newSite(t, cluster)
 		const local = "/tmp/parts"
-		s.login(mpi.Launcher, mpi.hostList, "-n", 4, harness.Iotrace(t), "-o", local, "--", app).Start().Succeed()
+		s.login(mpi.Launcher, mpi.hostList, "-n", 4, harness.Iotrace(t), "--engine", *harness.Engine, "-o", local, "--", app).Start().Succeed()
 		for _, node := range hosts.Nodes {
 			s.Shell(node, fmt.Sprintf("cp -r %s '%s'", local, s.Dir))
 		}

@@ -73,11 +73,11 @@ func (p *Plan) Gather(own *profile.Part, hasFailed bool, user *job.User) (g Gath
 		}
 		switch isUnexplained := g.found.lacksRanks(r) && !g.found.hasUntracedNode && p.Merger == ""; {
 		case isUnexplained && hasFailed:
-			g.warn("Some nodes gave no part: the job failed before their tracers started or first saved.")
+			g.warn("Some nodes saved nothing, because the job failed before their first snapshot.")
 		case isUnexplained:
 			self, _ := os.Executable()
-			g.warn("Some nodes gave no part. Each needs %s, and to see the output's or the working folder; "+
-				"without a shared folder use --merge mpi.", self)
+			g.warn("Some nodes saved nothing. Each node needs %s, and must see the output's folder or the "+
+				"working folder. If the nodes share no folder, use --merge mpi.", self)
 		case g.found.sizes[r.Job]+r.Size == 0:
 			g.warn("No rank of %s was traced.", r.Job)
 		}
