@@ -4,7 +4,7 @@ import "math"
 
 // These functions define the records of the file format. A new field is one
 // more line at the end of its record, and its zero must mean "not recorded".
-// Any other change needs a new version. Keep docs/profile-format.md in step.
+// Any other change needs a new version. Keep docs/internals/file-format.md in step.
 
 // maxRanks also bounds slots, as readers size tables by both.
 const maxRanks = 1 << 24

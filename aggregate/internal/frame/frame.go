@@ -1,5 +1,5 @@
 // Package frame is the container of a profile file: a preamble, and then a
-// chain of checksummed frames. docs/profile-format.md gives the layout.
+// chain of checksummed frames. docs/internals/file-format.md gives the layout.
 package frame
 
 import (
