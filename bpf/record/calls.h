@@ -22,7 +22,10 @@ INLINE bool has_failed(const struct function *function, s64 result) {
 }
 
 /* Keeps the arguments that are needed later, when the registers hold other things. */
-INLINE void keep_arguments(const struct thread *thread, struct frame *frame, const struct function *function) {
+GLOBAL int keep_arguments(struct thread *thread) {
+    if (!thread) return 0;
+    struct frame *frame = top_frame(thread);
+    const struct function *function = function_row(frame->function);
     const struct args *args = &function->args;
     frame->handle = arg(thread, args->handle);
     frame->other = arg(thread, args->other);
@@ -40,6 +43,7 @@ INLINE void keep_arguments(const struct thread *thread, struct frame *frame, con
     } else if (narrow) {
         frame->handle = (u32)frame->handle, frame->other = (u32)frame->other;
     }
+    return 0;
 }
 
 INLINE void inherit_names(struct thread *thread, struct frame *frame, const struct function *function) {
@@ -119,7 +123,8 @@ INLINE void prepare_parent(struct thread *thread, u64 number, u64 sp) {
 }
 
 /* Picks the variant of a call that closes any kind of HDF5 identifier, or 0 for one that holds no I/O. */
-INLINE u64 variant_by_id(const struct thread *thread, u64 number) {
+GLOBAL u64 variant_by_id(const struct thread *thread, u64 number) {
+    if (!thread) return 0;
     const struct function *function = function_row(number);
     u64 id = arg(thread, function->args.handle);
     if (id >> ID_TYPE_SHIFT == ID_TYPE_FILE) return number + 1;
@@ -151,7 +156,7 @@ GLOBAL int enter_call(struct thread *thread, u64 cookie, u64 sp, u64 ip) {
     function = function_row(number);
     frame->library = site.library;
     frame->bias = thread->copy;
-    keep_arguments(thread, frame, function);
+    keep_arguments(thread);
     describe_call(thread, frame, function);
     if (frame->file == NAME_IGNORED) {
         thread->account.depth--;

@@ -25,10 +25,15 @@ INLINE bool send_name(struct name_note *name) {
 
 /* The length of the first component of a kernel path, which is its leaf. */
 GLOBAL u64 leaf_length(const struct name_note *name) {
-    enum { LONGEST_LEAF = 255 };
-    u64 length = 0;
-    while (name && length < LONGEST_LEAF && name->text[length]) length++;
-    return length;
+    enum { LEAF_WORDS = 256 / sizeof(u64) };
+    const u64 ones = 0x0101010101010101;
+    u64 words = 0, ends = 0;
+    /* A word at a time, as the verifier follows each turn of a loop. A zero byte sets its top bit in `ends`. */
+    for (; name && !ends && words < LEAF_WORDS; words++) {
+        u64 word = ((const u64 *)name->text)[words];
+        ends = (word - ones) & ~word & ones << 7;
+    }
+    return (words - 1) * sizeof(u64) + (((((ends - 1) & ~ends) >> 7 & ones) * ones) >> 56);
 }
 
 /* Hashes the end of a file's last component, which is the same however the file is named. */

@@ -78,13 +78,16 @@ INLINE void count_transfer(struct row *row, const struct frame *frame) {
 }
 
 /* Counts the top frame. */
-INLINE void count_call(struct thread *thread, const struct frame *frame, const struct function *function, u64 end) {
+GLOBAL int count_call(struct thread *thread, u64 end) {
+    if (!thread) return 0;
+    const struct frame *frame = top_frame(thread);
+    const struct function *function = function_row(frame->function);
     struct row_key key = key_of(thread, frame);
     struct row *row = find_row(&key);
     if (!row) row = new_row(thread, frame, &key);
     if (!row) {
         lose(LOSS_ROWS);
-        return;
+        return 0;
     }
     u64 time = end - frame->start;
     tally(row->calls, 1);
@@ -107,6 +110,7 @@ INLINE void count_call(struct thread *thread, const struct frame *frame, const s
     else if (function->size == SIZE_TYPED || function->size == SIZE_LISTED ||
              (function->flags & (FLAG_READS | FLAG_WRITES)))
         count_transfer(row, frame);
+    return 0;
 }
 
 GLOBAL int send_event(struct thread *thread, u64 end) {

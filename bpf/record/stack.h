@@ -98,18 +98,22 @@ INLINE void pass_names_up(const struct frame *frame, struct frame *parent, const
     if (parent->object == NAME_UNKNOWN && frame->object) parent->object = frame->object;
 }
 
-INLINE void tell_parent(const struct frame *frame, struct frame *parent, const struct function *function, u64 end) {
+GLOBAL int tell_parent(struct thread *thread, u64 end) {
+    if (!thread) return 0;
+    struct frame *frame = top_frame(thread), *parent = parent_frame(thread);
+    const struct function *function = function_row(frame->function);
     pass_bytes_up(frame, parent, function);
     parent->state |= frame->state & (FRAME_UNKNOWN_BELOW | FRAME_BUSY);
     if (parent->left_at) parent->left_at = end;
     if (frame->state & FRAME_SILENT) {
         parent->inner_time += frame->inner_time;
-        return;
+        return 0;
     }
     parent->inner_time += end - frame->start;
     parent->state |= FRAME_BUSY;
     if (function->flags & FLAG_TRUNCATES) parent->state |= FRAME_TRUNCATED;
     pass_names_up(frame, parent, function);
+    return 0;
 }
 
 /* Records the top frame as a call that ended at `end`, and pops it. */
@@ -126,12 +130,12 @@ GLOBAL int pop_frame(struct thread *thread, u64 end) {
     }
     settle_bytes(frame, function);
     if (!(frame->state & FRAME_SILENT)) {
-        count_call(thread, frame, function, end);
+        count_call(thread, end);
         on_call_counted(thread, end);
         if (records_events) send_event(thread, end);
     }
     account_time(thread, frame, parent, end);
-    tell_parent(frame, parent, function, end);
+    if (thread->account.depth > 1) tell_parent(thread, end);
     thread->account.depth--;
     return 0;
 }

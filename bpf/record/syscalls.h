@@ -93,7 +93,7 @@ GLOBAL int enter_syscall(struct thread *thread, u64 number, u64 sp, u64 ip) {
     struct frame *frame = is_runtime && function->args.name ? 0 : push_frame(thread, number, sp);
     if (!frame) return 0;
 
-    keep_arguments(thread, frame, function);
+    keep_arguments(thread);
     describe_syscall(thread, frame, function, is_runtime);
     if (frame->file == NAME_IGNORED) {
         thread->account.depth--;

@@ -30,11 +30,11 @@ static void write_files(void) {
     hobj_ref_t reference;
     hdset_reg_ref_t region;
     MUST(H5Rcreate(&reference, file, "group/closed", H5R_OBJECT, -1) >= 0);
-    MUST(H5Rcreate(region, file, "group/flushed", H5R_DATASET_REGION, space_of(2)) >= 0);
+    MUST(H5Rcreate(&region, file, "group/flushed", H5R_DATASET_REGION, space_of(2)) >= 0);
     hid_t scalar = H5Screate(H5S_SCALAR);
     hid_t object_attribute = H5Acreate2(file, "object", H5T_STD_REF_OBJ, scalar, DEFAULT, DEFAULT);
     hid_t region_attribute = H5Acreate2(file, "region", H5T_STD_REF_DSETREG, scalar, DEFAULT, DEFAULT);
-    H5Awrite(object_attribute, H5T_STD_REF_OBJ, &reference), H5Awrite(region_attribute, H5T_STD_REF_DSETREG, region);
+    H5Awrite(object_attribute, H5T_STD_REF_OBJ, &reference), H5Awrite(region_attribute, H5T_STD_REF_DSETREG, &region);
     H5Aclose(object_attribute), H5Aclose(region_attribute), H5Gclose(group), H5Fclose(file);
 
     file = H5Fcreate("front.h5", H5F_ACC_TRUNC, DEFAULT, DEFAULT);
@@ -60,9 +60,9 @@ static void read_files(void) {
     hdset_reg_ref_t region;
     file = H5Fopen("source.h5", H5F_ACC_RDONLY, DEFAULT);
     H5Aread(H5Aopen(file, "object", DEFAULT), H5T_STD_REF_OBJ, &reference);
-    H5Aread(H5Aopen(file, "region", DEFAULT), H5T_STD_REF_DSETREG, region);
+    H5Aread(H5Aopen(file, "region", DEFAULT), H5T_STD_REF_DSETREG, &region);
     read_all(H5Rdereference2(file, DEFAULT, H5R_OBJECT, &reference));
-    read_all(H5Rdereference2(file, DEFAULT, H5R_DATASET_REGION, region));
+    read_all(H5Rdereference2(file, DEFAULT, H5R_DATASET_REGION, &region));
     read_all(H5Oopen_by_idx(file, "group", H5_INDEX_NAME, H5_ITER_INC, 0, DEFAULT));
 #if H5_VERSION_GE(1, 12, 1)
     H5R_ref_t opaque;
