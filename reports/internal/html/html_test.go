@@ -328,7 +328,6 @@ func BenchmarkOpen(b *testing.B) {
 				p = manyFiles(60_000)
 			}
 			page, chromium := render(b, p, defaultLimits), newBrowser(b)
-			chromium.do()
 			for b.Loop() {
 				chromium.open(page)
 			}
