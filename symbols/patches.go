@@ -23,12 +23,13 @@ type Patches struct {
 }
 
 func (p *Patches) add(file *elffile.File, added patch) error {
-	if slices.ContainsFunc(p.list, func(other patch) bool { return other.Start < added.End && added.Start < other.End }) {
+	changed := added.Changed()
+	if slices.ContainsFunc(p.list, func(other patch) bool { return other.Changed().Start < changed.End && changed.Start < other.End }) {
 		return errors.New("it shares its first bytes with another traced call")
 	}
-	for page := added.Start &^ (p.pageSize - 1); page < added.End; page += p.pageSize {
+	for page := changed.Start &^ (p.pageSize - 1); page < changed.End; page += p.pageSize {
 		if p.pages[page] == nil {
-			content, err := file.CodePage(max(page, added.Start), p.pageSize)
+			content, err := file.CodePage(max(page, changed.Start), p.pageSize)
 			if err != nil {
 				return err
 			}
@@ -90,7 +91,7 @@ func (p *Patches) Link(layout Layout) ([]Run, error) {
 		if err != nil {
 			return nil, err
 		}
-		at := layout.Bias + patch.Start
+		at := layout.Bias + patch.Changed().Start
 		run := pages[slices.IndexFunc(pages, func(run Run) bool { return at-run.Address < uint64(len(run.New)) })]
 		copy(run.New[at-run.Address:], jump)
 	}

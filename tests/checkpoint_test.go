@@ -26,17 +26,24 @@ func TestCheckpointMatchesTheWitness(t *testing.T) {
 func checkCheckpoint(t *testing.T, stack harness.Stack, attachMethods ...string) {
 	program := stack.Compile(t, checkpointSource)
 	witnessed := harness.Witness(t, stack.Launch(t, 4), program, "c.h5")
+	if *harness.Engine == harness.InProcess {
+		attachMethods = []string{harness.InProcess}
+	}
 	for _, method := range attachMethods {
 		t.Run(method, func(t *testing.T) {
 			w := harness.NewWorkspace(t)
 			command := stack.Launch(t, 4, program, "c.h5")
 			// Isolated perf uprobes would take minutes to remove. The older kernels' test has them.
-			trace := w.Trace("--attach-method", method, fmt.Sprint("--isolate=", method != "perf"), "--", command)
+			flags := []string{"--attach-method", method, fmt.Sprint("--isolate=", method != "perf")}
+			if method == harness.InProcess {
+				flags = nil
+			}
+			trace := w.Trace(flags, "--", command)
 			trace.ExpectComplete(t)
 			harness.Equal(t, "calls", trace.Calls.Witnessed(), witnessed)
 			harness.Equal(t, "command", trace.Command, command)
 			harness.Equal(t, "ranks", len(trace.Ranks), 4)
-			harness.Contains(t, w.Part().Method, method)
+			harness.Contains(t, w.Part().Engine+" "+w.Part().Method, method)
 
 			rows := trace.Calls.File(w.Path("c.h5"))
 			for rank := range 4 {

@@ -89,8 +89,8 @@ func TestInProcessMovesFirstInstructions(t *testing.T) {
 
 func expectProloguesCounted(t *testing.T, trace harness.Trace) {
 	t.Helper()
-	harness.Equal(t, "output", trace.Stdout, strings.Repeat("1 2 42\n", 8))
-	for name := range strings.FieldsSeq("data compare branch call indirect jump short") {
+	harness.Equal(t, "output", trace.Stdout, strings.Repeat("1 2 42\n", 9))
+	for name := range strings.FieldsSeq("data compare branch call indirect jump short loop") {
 		trace.Calls.Path("movable_"+name).Expect(t, 3, harness.Any)
 	}
 	expectIncomplete(t, trace.Report, `"fixed_loop" cannot be patched`)

@@ -58,7 +58,7 @@ func TestCrowdsAreCountedExactly(t *testing.T) {
 	for kind, count := range map[string]int64{"processes": 2000, "threads": 4000, "reused": 300} {
 		t.Run(kind, func(t *testing.T) {
 			w := harness.NewWorkspace(t)
-			trace := w.Trace("--", "unshare", "--pid", "--fork", "--mount-proc", harness.Serial.Compile(t, "safety/crowd.c"), kind, count)
+			trace := w.Trace("--", "unshare", "--map-root-user", "--pid", "--fork", "--mount-proc", harness.Serial.Compile(t, "safety/crowd.c"), kind, count)
 			trace.ExpectComplete(t)
 			trace.Calls.File(w.Path("out")).Function("write").Expect(t, count, count)
 		})

@@ -91,7 +91,7 @@ for offset, size in (8 * block, block), (9 * block, block), (12 * block + 1, 50)
 	t.Error("the writes are missing")
 }
 
-func TestStdioIsOptIn(t *testing.T) {
+func TestStdioIsADefaultWhereItIsCheap(t *testing.T) {
 	program := harness.Serial.Compile(t, "programs/other_paths.c")
 	w := harness.NewWorkspace(t)
 	rows := w.Trace("--layers", "stdio,posix", "--", program, "stdio").Calls.Rank(0).File(w.Path("out"))
@@ -106,8 +106,9 @@ func TestStdioIsOptIn(t *testing.T) {
 
 	w = harness.NewWorkspace(t)
 	rows = w.Trace("--", program, "stdio").Calls.Rank(0).File(w.Path("out"))
-	rows.Path("fwrite").Expect(t, 0, 0)
-	rows.Path("write").Expect(t, harness.Any, 4096)
+	calls := map[string]int64{harness.BPF: 0, harness.InProcess: 32}[*harness.Engine]
+	rows.Path("fwrite").Expect(t, calls, calls*128)
+	rows.Function("write").Expect(t, harness.Any, 4096)
 }
 
 func TestUnmeasuredIOIsAdmitted(t *testing.T) {

@@ -43,12 +43,16 @@ func TestGoProgramsSurvive(t *testing.T) {
 	w.Run("env", "CGO_ENABLED=1", "go", "build", "-C", testenv.Path("testdata/safety/cgo"), "-buildvcs=false", "-o",
 		w.Path("cgo"))
 	trace := w.Trace("--", "./cgo")
-	trace.ExpectComplete(t)
+	harness.Equal(t, "complete", trace.Complete, *harness.Engine == harness.BPF)
 	trace.Calls.Path("H5Fflush").Expect(t, 40, harness.Any)
 
 	trace = w.Trace("--region", "main.save", "--", "./cgo")
 	harness.Equal(t, "output", trace.Stdout, "finished\n")
 	trace.Calls.Function("H5Fflush").Expect(t, 40, harness.Any)
+	if *harness.Engine == harness.InProcess {
+		expectIncomplete(t, trace.Report, `"main.save" cannot be patched`, "it is Go code")
+		return
+	}
 	// A call whose stack moves is not seen to end. It stays in flight until its thread makes another.
 	calls := int(trace.Calls.Function("main.save").Sum().Calls)
 	for _, process := range w.Part().Processes {

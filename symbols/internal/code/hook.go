@@ -2,6 +2,7 @@ package code
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,7 +22,11 @@ type Hook struct {
 	moved []instruction
 	// callee is set where only a call's target is changed, so that the function that it calls stays as it is.
 	callee uint64
+	// detour is set where only a short jump fits. That leads to a long one here, in the padding before the function.
+	detour uint64
 }
+
+const shortJumpLength = 2
 
 func (r *Reader) jumpLength() uint64 {
 	if r.x86 {
@@ -68,12 +73,22 @@ func (r *Reader) EntryHook(function elffile.Range) (*Hook, error) {
 	if err != nil {
 		return nil, err
 	}
-	rest := own.instructions
-	if len(rest) > 1 && bytes.Equal(own.bytes(rest[0]), endbr64) {
+	hook, err := r.firstInstructions(own, targets, r.jumpLength())
+	if err != nil && r.x86 && r.hasPaddingBefore(function.Start) {
+		if hook, err = r.firstInstructions(own, targets, shortJumpLength); err == nil {
+			hook.detour = function.Start - r.jumpLength()
+		}
+	}
+	return hook, err
+}
+
+func (r *Reader) firstInstructions(function *fragment, targets []uint64, length uint64) (*Hook, error) {
+	rest := function.instructions
+	if len(rest) > 1 && bytes.Equal(function.bytes(rest[0]), endbr64) {
 		rest = rest[1:]
 	}
 	moved := rest[:1:1]
-	for last := moved[0]; last.end()-moved[0].address < r.jumpLength(); last = moved[len(moved)-1] {
+	for last := moved[0]; last.end()-moved[0].address < length; last = moved[len(moved)-1] {
 		next, ok := r.padding(last.end())
 		if len(moved) < len(rest) && (last.flow == onward || last.flow == conditionalJump) {
 			next = rest[len(moved)]
@@ -87,6 +102,31 @@ func (r *Reader) EntryHook(function elffile.Range) (*Hook, error) {
 	}
 	return r.newHook(moved)
 }
+
+// hasPaddingBefore is true if a jump fits between a function and the one before it, and nothing runs through that gap.
+func (r *Reader) hasPaddingBefore(start uint64) bool {
+	const widestAlignment = 64
+	for gap := range min(start, widestAlignment) {
+		extent, found := r.image.Extent(start - gap - 1)
+		if !found {
+			continue
+		}
+		before, err := r.sweep(extent)
+		if err != nil || gap < r.jumpLength() {
+			return false
+		}
+		last := before.instructions[len(before.instructions)-1]
+		isDead := last.flow == returns || last.flow == jump || last.flow == indirectJump
+		for isDead && last.end() < start {
+			last, isDead = r.padding(last.end())
+		}
+		return isDead
+	}
+	return false
+}
+
+// Changed is the code that Jump replaces.
+func (h *Hook) Changed() elffile.Range { return elffile.Range{Start: cmp.Or(h.detour, h.Start), End: h.End} }
 
 // padding decodes a filler between two stretches of amd64 code.
 func (r *Reader) padding(address uint64) (instruction, bool) {

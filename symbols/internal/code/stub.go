@@ -60,10 +60,16 @@ func (h *Hook) SyscallStub(stub Stub) ([]byte, error) {
 	return withWords(code, handlerAt, err, stub.Handler, stub.Bias+h.moved[at].end())
 }
 
-// Jump returns the bytes that replace the hook's instructions.
+// Jump returns the bytes that replace those of Changed.
 func (h *Hook) Jump(stub Stub) ([]byte, error) {
 	const nop = 0x90
-	code, err := h.jump(nil, stub.Bias+h.Start, stub.Address)
+	changed := h.Changed()
+	code, err := h.jump(nil, stub.Bias+changed.Start, stub.Address)
+	if err == nil && h.detour != 0 {
+		// An endbr64 may lie between the two jumps.
+		code = append(code, endbr64[:h.Start-h.detour-uint64(len(code))]...)
+		code = append(code, 0xeb, byte(h.detour-h.Start-shortJumpLength))
+	}
 	if err == nil && h.IsCall() && h.moved[0].flow == call {
 		if h.x86 {
 			code[0] = 0xe8
@@ -71,7 +77,7 @@ func (h *Hook) Jump(stub Stub) ([]byte, error) {
 			code[3] |= 0x80
 		}
 	}
-	return append(code, bytes.Repeat([]byte{nop}, max(len(h.code)-len(code), 0))...), err
+	return append(code, bytes.Repeat([]byte{nop}, max(int(changed.End-changed.Start)-len(code), 0))...), err
 }
 
 func withWords(code []byte, at int, err error, words ...uint64) ([]byte, error) {
