@@ -83,9 +83,15 @@ static u64 name_real_path(struct thread *thread, u64 length, u32 block_size) {
     return publish_path(name, tops);
 }
 
+/* Counts the calls that may have given the working folder another name. */
+static u64 folder_changes;
+
 INLINE u64 name_working_folder(struct thread *thread) {
+    struct recorder *recorder = tls.current;
+    if (recorder->folder && recorder->folder_changes == acquire(folder_changes)) return recorder->folder;
+    recorder->folder_changes = acquire(folder_changes), recorder->folder = 0;
     s64 size = sys(SYS_GETCWD, thread->scratch.name.text, MAX_NAME);
-    if (size > 0 && thread->scratch.name.text[0] == '/') return name_real_path(thread, size - 1, 0);
+    if (size > 0 && thread->scratch.name.text[0] == '/') return recorder->folder = name_real_path(thread, size - 1, 0);
     lose(LOSS_NAMES);
     return NAME_FOLDED;
 }

@@ -8,8 +8,9 @@
 
 /* The calls that matter whichever layers are traced. The tracer reads this list, to patch their instructions. */
 __attribute__((used)) const u16 followed_syscalls[] = {
-    SYS_CLONE,  SYS_CLONE3,  SYS_FORK,  SYS_VFORK,       SYS_EXECVE, SYS_EXECVEAT, SYS_EXIT, SYS_EXIT_GROUP, SYS_WAIT4,
-    SYS_WAITID, SYS_SECCOMP, SYS_PRCTL, SYS_CLOSE_RANGE, SYS_CLOSE,  SYS_DUP,      SYS_DUP2, SYS_DUP3,       SYS_FCNTL,
+    SYS_CLONE,      SYS_CLONE3, SYS_FORK,   SYS_VFORK,   SYS_EXECVE, SYS_EXECVEAT,    SYS_EXIT,
+    SYS_EXIT_GROUP, SYS_WAIT4,  SYS_WAITID, SYS_SECCOMP, SYS_PRCTL,  SYS_CLOSE_RANGE, SYS_CLOSE,
+    SYS_DUP,        SYS_DUP2,   SYS_DUP3,   SYS_FCNTL,   SYS_CHDIR,  SYS_FCHDIR,
 };
 
 /* By number: the catalog's calls and those of the list. */
@@ -22,7 +23,7 @@ INLINE bool begin_syscall(struct recorder *recorder, u64 number, const u64 *args
     struct thread *thread = recorder->thread;
     if (!function) return false;
     for (int i = 0; i < 6; i++) thread->args[i + 1] = args[i];
-    recorder->distrusts_pages = true;
+    recorder->distrusts_pages = true, recorder->proved_page = 0;
     enter_syscall(thread, function, sp, 0);
     const struct frame *frame = top_frame(thread);
     if (!(frame->state & FRAME_SYSCALL) || frame->sp != sp) return recorder->distrusts_pages = false;
@@ -42,7 +43,10 @@ INLINE void end_syscall(struct recorder *recorder, s64 result) {
     }
     struct open_file *file = number == SYS_LSEEK && result >= 0 ? known_file(frame->handle) : 0;
     if (file) file->position = result;
+    recorder->proved_page = 0;
     leave_syscall(thread, result);
+    if (number == SYS_CHDIR || number == SYS_FCHDIR || function->effect == EFFECT_RENAME)
+        __sync_fetch_and_add(&folder_changes, 1);
     file = (number == SYS_OPENAT || number == SYS_OPEN) && result >= 0 ? known_file(result) : 0;
     if (file && !(thread->args[number == SYS_OPEN ? 2 : 3] & O_APPEND)) file->position = 0, file->forks = forks;
     recorder->distrusts_pages = false, recorder->syscall = 0;
@@ -129,6 +133,11 @@ INLINE bool follow_process(u64 number, u64 *args, u64 *result) {
     case SYS_WAITID:
         *result = sys(number, args[0], args[1], args[2], args[3], args[4]);
         follow_wait(number, args, *result);
+        return true;
+    case SYS_CHDIR:
+    case SYS_FCHDIR:
+        *result = sys(number, args[0]);
+        __sync_fetch_and_add(&folder_changes, 1);
         return true;
     case SYS_EXIT:
         end_thread();

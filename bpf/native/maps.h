@@ -81,39 +81,37 @@ static int add_node(map_pointer map, const u64 *key, const void *value) {
 
 INLINE u64 *words_of(struct block *block) { return (u64 *)(block + 1); }
 
-/* A slot holds a block's address, and above that the number of words in its key, for when the index grows. */
-enum { KEY_WORDS_SHIFT = 56 };
-
-INLINE struct block *block_in(const struct index *index, u64 slot) {
-    return (struct block *)((u64)index->blocks[slot & index->mask] << 8 >> 8);
-}
-
 INLINE struct block *find_block(map_pointer map, const u64 *key) {
     const struct index *index = tls.current->index;
-    for (u64 slot = hash_key(key, map->key_words) >> 32;; slot++) {
-        struct block *block = block_in(index, slot);
-        if (!block || (block->kind == map->kind && is_same_key(words_of(block), key, map->key_words))) return block;
+    u64 hash = hash_key(key, map->key_words);
+    for (u64 at = hash >> 32;; at++) {
+        struct slot slot = index->slots[at & index->mask];
+        if (!slot.block) return 0;
+        if (slot.hash == hash && slot.block->kind == map->kind &&
+            is_same_key(words_of(slot.block), key, map->key_words))
+            return slot.block;
     }
 }
 
-static void index_block(struct index *index, struct block *block, u64 key_words) {
-    u64 slot = hash_key(words_of(block), key_words) >> 32;
-    while (block_in(index, slot)) slot++;
+static void index_block(struct index *index, struct slot slot) {
+    u64 at = slot.hash >> 32;
+    while (index->slots[at & index->mask].block) at++;
     index->count++;
-    index->blocks[slot & index->mask] = (struct block *)((u64)block | key_words << KEY_WORDS_SHIFT);
+    index->slots[at & index->mask] = slot;
 }
 
-INLINE u64 index_bytes(u64 slots) { return sizeof(struct index) + slots * sizeof(struct block *); }
+INLINE u64 index_bytes(u64 slots) { return sizeof(struct index) + slots * sizeof(struct slot); }
 
 static bool grow_index(struct recorder *recorder) {
-    enum { FIRST_SLOTS = 256 };
+    enum { FIRST_SLOTS = 128 };
     struct index *old = recorder->index;
     u64 old_slots = old ? old->mask + 1 : 0, slots = 2 * old_slots ?: FIRST_SLOTS;
     struct index *index = map_memory(index_bytes(slots));
     if (!index) return false;
+    populate(index, index_bytes(slots));
     index->mask = slots - 1;
     for (u64 slot = 0; slot < old_slots; slot++)
-        if (old->blocks[slot]) index_block(index, block_in(old, slot), (u64)old->blocks[slot] >> KEY_WORDS_SHIFT);
+        if (old->slots[slot].block) index_block(index, old->slots[slot]);
     publish(recorder->index, index);
     if (old) sys(SYS_MUNMAP, old, index_bytes(old_slots));
     return true;
@@ -128,7 +126,7 @@ static __attribute__((noinline)) int add_counters(map_pointer map, const u64 *ke
     memcpy(words_of(block), key, map->key_words * sizeof(u64));
     memcpy(words_of(block) + map->key_words, value, map->value_size);
     publish(block->kind, map->kind);
-    index_block(recorder->index, block, map->key_words);
+    index_block(recorder->index, (struct slot){hash_key(key, map->key_words), block});
     return 0;
 }
 

@@ -21,10 +21,18 @@ INLINE u64 now(void) { return tls.current->now; }
 /* This is read once in a millisecond, so only long sums are exact. */
 INLINE u64 cpu_time(void) { return tls.current->clock.cpu_time; }
 
+/* A page whose own slot is taken has the next free one. */
 static __attribute__((noinline)) bool probe_page(u64 page) {
+    struct recorder *recorder = tls.current;
+    if (recorder->distrusts_pages) {
+        if (recorder->proved_page != ~page && !is_readable(page * PAGE)) return false;
+        return recorder->proved_page = ~page;
+    }
+    u64 slot = page;
+    for (; slot < page + READABLE_PAGES && recorder->readable[slot % READABLE_PAGES]; slot++)
+        if (recorder->readable[slot % READABLE_PAGES] == ~page) return true;
     if (!is_readable(page * PAGE)) return false;
-    tls.current->readable[page % READABLE_PAGES] = ~page;
-    return true;
+    return recorder->readable[slot % READABLE_PAGES] = ~page;
 }
 
 /* The library that is called reads the same memory, so trusting a page for a moment adds no crash to the program. */

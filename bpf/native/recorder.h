@@ -10,9 +10,15 @@ struct clock {
     u64 cpu_time, cpu_read_at;
 };
 
+/* With the hash at hand, a search touches no other block than the one that it finds. */
+struct slot {
+    u64 hash;
+    struct block *block;
+};
+
 struct index {
     u64 mask, count;
-    struct block *blocks[];
+    struct slot slots[];
 };
 
 enum { READABLE_PAGES = 32 };
@@ -28,8 +34,11 @@ struct recorder {
     struct index *index;
     /* Pages that could be read within the last millisecond. */
     u64 readable[READABLE_PAGES];
-    /* A system call takes a bad pointer calmly, so during one no page is trusted. */
+    /* A system call takes a bad pointer calmly, so it trusts only the page that it has last tried itself. */
     bool distrusts_pages;
+    u64 proved_page;
+    /* The working folder's name, if it was asked for within the last millisecond, and folder_changes as it was then. */
+    u64 folder, folder_changes;
     u64 syscall, syscall_args[6];
 
     struct recorder *outer, *nested, *next;
@@ -70,6 +79,7 @@ static __attribute__((noinline)) u64 synchronise_clock(struct recorder *recorder
     if (!clock->time || clock->valid_ticks || clock->time - clock->cpu_read_at > MILLISECOND) {
         clock->cpu_time = recorder->outer ? 0 : read_clock(CLOCK_THREAD_CPU), clock->cpu_read_at = clock->time;
         memset(recorder->readable, 0, sizeof recorder->readable);
+        recorder->folder = 0;
     }
     struct moment moment = read_moment();
     u64 elapsed = moment.time - origin.time, span = moment.ticks - origin.ticks;

@@ -48,6 +48,14 @@ static u8 *view_reaching(u64 end) {
     return shared.views[view];
 }
 
+enum { STRIDE = 64 << 10 };
+
+/* A log that has grown by several strides will grow on. */
+static void populate_log(u64 start) {
+    u8 *view = start > log_start() + 4 * STRIDE ? view_reaching(start + STRIDE) : 0;
+    if (view) populate(view + start, STRIDE);
+}
+
 /* Adds a block of zeros to the log, or returns null. Claiming it by its size leaves no gap, whenever a thread dies. */
 static struct block *add_block(u32 size) {
     for (u64 at = acquire(shared.log_end);;) {
@@ -58,6 +66,7 @@ static struct block *add_block(u32 size) {
         at += sizeof *block + (block->size & ~7);
         if (!is_mine) continue;
         publish(shared.log_end, at);
+        if (at % STRIDE < sizeof *block + size) populate_log(at - at % STRIDE);
         return block;
     }
 }

@@ -65,6 +65,7 @@ INLINE s64 syscall6(u64 number, u64 a, u64 b, u64 c, u64 d, u64 e, u64 f) {
 
 /* arm64 lacks the oldest calls. They get numbers there that no call has. */
 enum {
+    SYS_CHDIR = NUMBER(80, 49),
     SYS_CLOCK_GETTIME = NUMBER(228, 113),
     SYS_CLONE = NUMBER(56, 220),
     SYS_CLONE3 = 435,
@@ -78,6 +79,7 @@ enum {
     SYS_EXECVEAT = NUMBER(322, 281),
     SYS_EXIT = NUMBER(60, 93),
     SYS_EXIT_GROUP = NUMBER(231, 94),
+    SYS_FCHDIR = NUMBER(81, 50),
     SYS_FCNTL = NUMBER(72, 25),
     SYS_FORK = NUMBER(57, 381),
     SYS_FSTAT = NUMBER(5, 80),
@@ -129,6 +131,12 @@ INLINE u64 read_clock(int clock) {
 INLINE void *map_memory(u64 size) {
     s64 address = sys(SYS_MMAP, 0, size, PROT_READ | PROT_WRITE, MAP_UNSHARED_ZEROS, -1);
     return is_error(address) ? 0 : (void *)address;
+}
+
+/* One call costs less than a fault on each page. Before Linux 5.14 it does nothing. */
+INLINE void populate(void *start, u64 size) {
+    enum { MADV_POPULATE_WRITE = 23 };
+    sys(SYS_MADVISE, start, size, MADV_POPULATE_WRITE);
 }
 
 /* The kernel reads a signal mask before it checks what to do with it, so this call changes nothing. */

@@ -52,7 +52,7 @@ func (l *lab) measurePingPong() error {
 }
 
 var (
-	iorRates    = regexp.MustCompile(`(?m)^(?:write|read) +[\d.]+ +([\d.]+) .* 0 *$`)
+	iorRates    = regexp.MustCompile(`(?m)^(?:write|read) +[\d.]+ +([\d.]+)(?: +[\d.]+){8} *$`)
 	mdtestRates = regexp.MustCompile(`(?m)^ +File (?:creation|stat|read|removal) +([\d.]+) `)
 )
 
