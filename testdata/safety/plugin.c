@@ -13,6 +13,6 @@ __asm__(".text\n"
 int filler(void) { return 0; }
 #endif
 
-int H5_init_library(void) { return 0; }
+__attribute__((aligned(16))) int H5_init_library(void) { return 0; }
 
-int H5Fflush(long id) { return id + 1; }
+__attribute__((aligned(16))) int H5Fflush(long id) { return id + 1; }
