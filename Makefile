@@ -9,12 +9,14 @@ TESTFLAGS ?=
 # The binaries are static. Tests and tools built the same way share their compiled packages.
 export CGO_ENABLED := 0
 
-# Tests load BPF programs, so they run as root. They build iotrace, which go's test cache cannot see.
-GO_TEST := go test -count=1 -vet=off -timeout 20m -exec $(CURDIR)/scripts/as-root.sh
+# The tests of BPF need root, which sudo may give. Tests build iotrace, which go's test cache cannot see.
+HAS_ROOT := $(shell scripts/as-root.sh --possible && echo yes)
+GO_TEST := scripts/sum-up-tests.sh go test -count=1 -vet=off -timeout 20m -v $(if $(HAS_ROOT),-exec $(CURDIR)/scripts/as-root.sh)
+WITH := scripts/with-tools.sh
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 C_SOURCES = $(call sources,'*.c' '*.h' '*.cpp' ':!testdata/cases' ':!testdata/witness')
 
-.PHONY: build demo test test-beside test-end-to-end test-units test-go test-long test-conda setup packages
+.PHONY: build demo test test-beside test-bpf test-inprocess test-units test-long test-conda setup packages
 .PHONY: lint lint-go lint-c lint-js lint-scripts format check-generated check-arm64
 
 build:
@@ -26,28 +28,33 @@ demo: build
 
 test: setup
 	$(MAKE) check-generated
-	$(MAKE) -j2 --output-sync test-end-to-end test-beside
+	$(MAKE) -j2 --output-sync test-bpf test-beside
 
 # The end-to-end tests leave a core idle for half of their time. The rest runs in those gaps.
 test-beside:
 	nice -n 15 $(MAKE) lint test-units
+	$(MAKE) test-inprocess
 
-test-end-to-end:
-	scripts/repeat-failures.sh $(GO_TEST) -v ./tests
+test-bpf:
+	$(if $(HAS_ROOT)$(CI),$(GO_TEST) $(TESTFLAGS) ./tests -engine bpf,@echo "Skipped, as they need root: the end-to-end tests of the BPF engine")
+
+test-inprocess:
+	$(GO_TEST) $(TESTFLAGS) ./tests -engine inprocess
 
 test-units:
-	scripts/repeat-failures.sh $(GO_TEST) -v $$(go list ./... | grep -vx iotrace/tests)
+	$(GO_TEST) $(TESTFLAGS) $$(go list ./... | grep -vx iotrace/tests)
 
-test-go:
-	$(GO_TEST) -v $(TESTFLAGS) ./...
-
-# These would take CI past 15 minutes on a slow machine.
+# These would take CI past 20 minutes on a slow machine.
 test-long: packages check-arm64
-	$(GO_TEST) -v -run OlderKernels ./tests -every-kernel-step
+	scripts/install-packages.sh long
+	$(GO_TEST) -run 'OlderKernels|OwnSuite' ./tests -engine bpf -long
+	$(GO_TEST) -run 'Arm64|OwnSuite' ./tests -engine inprocess -long
 
 test-conda: packages
 	scripts/conda-environments.sh $(CONDA_DIR)
-	$(GO_TEST) -v -tags conda -run Conda $(TESTFLAGS) ./symbols ./tests -conda $(CONDA_DIR)
+	scripts/c-libraries.sh $(CONDA_DIR)/libc
+	$(GO_TEST) -tags conda -run Conda $(TESTFLAGS) ./symbols ./tests -conda $(CONDA_DIR)
+	$(GO_TEST) -tags conda -run Conda $(TESTFLAGS) ./tests -conda $(CONDA_DIR) -engine inprocess
 
 # One of these waits for the network while another compiles.
 setup:
@@ -71,22 +78,22 @@ lint-go: $(GOLANGCI_LINT)
 
 # Wherever C is compiled, warnings are errors too.
 lint-c:
-	clang-format-19 --dry-run --Werror $(C_SOURCES)
+	$(WITH) clang-format-19 -- clang-format-19 --dry-run --Werror $(C_SOURCES)
 
 # Debian's npm conflicts with other builds of Node.js, so it is not in the list of packages.
 lint-js:
-	cd reports/internal/html && npm ci --no-audit --no-fund --ignore-scripts && npm run lint
+	$(WITH) npm -- sh -ec 'cd reports/internal/html; npm ci --no-audit --no-fund --ignore-scripts; npm run lint'
 
 lint-scripts:
-	shellcheck $(shell git grep -lE --untracked '^#!.*[/ ](ba)?sh$$' -- ':!*.go' ':!*.md' ':!*.txtar')
-	pyflakes3 $(call sources,'*.py')
+	$(WITH) shellcheck -- shellcheck $(shell git grep -lE --untracked '^#!.*[/ ](ba)?sh$$' -- ':!*.go' ':!*.md' ':!*.txtar')
+	$(WITH) pyflakes3 -- pyflakes3 $(call sources,'*.py')
 
 format: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) fmt
 	clang-format-19 -i $(C_SOURCES)
 
 check-generated:
-	scripts/check-generated.sh
+	$(WITH) clang-19 ld.lld-19 llvm-objcopy-19 -- scripts/check-generated.sh
 
 # The result is thrown away, so it is not optimised.
 check-arm64:

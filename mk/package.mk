@@ -14,4 +14,4 @@ $(NFPM):
 	@echo "Installing nfpm $(NFPM_VERSION) in $(@D)"
 	GOBIN=$(CURDIR)/$(@D) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
 
-test-go test-end-to-end: $(NFPM)
+test-bpf: $(NFPM)

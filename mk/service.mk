@@ -1,5 +1,5 @@
 # promtool checks the service's metrics. Installing its package would also start a Prometheus server.
-test-go test-end-to-end: build/tools/promtool
+test-bpf: build/tools/promtool
 
 build/tools/promtool: | packages
 	@echo "Unpacking promtool from Debian's prometheus package into $(@D)"

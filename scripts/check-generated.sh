@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Regenerates the BPF objects and their Go, and fails if that changes anything.
+# Regenerates the BPF objects, the in-process libraries and their Go, and fails if that changes anything.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -11,4 +11,4 @@ if ! diff <(echo "$before") <(checksums); then
     echo "The generated files above were out of date. They are now regenerated: commit them." >&2
     exit 1
 fi
-echo "The BPF objects match their sources."
+echo "The generated files match their sources."

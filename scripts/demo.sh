@@ -6,15 +6,11 @@ rm -rf demo
 mkdir demo
 cd demo
 
-trace=(../iotrace)
 launch=(mpirun.openmpi --oversubscribe -n 4)
 if [ "$(id -u)" = 0 ]; then
     # Under `sudo make demo` the job would run as a user who cannot write this folder.
     unset SUDO_UID SUDO_GID SUDO_USER
     launch+=(--allow-run-as-root)
-else
-    echo "Loading BPF programs needs root, so iotrace runs under sudo. The job itself runs as you."
-    trace=(sudo ../iotrace)
 fi
 
 show() {
@@ -23,6 +19,6 @@ show() {
 }
 
 show mpicc.openmpi -o checkpoint ../../testdata/cases/checkpoint.c -I/usr/include/hdf5/openmpi -lhdf5_openmpi
-show "${trace[@]}" -o demo.iotrace -- "${launch[@]}" ./checkpoint checkpoint.h5 6 262144
+show ../iotrace -o demo.iotrace -- "${launch[@]}" ./checkpoint checkpoint.h5 6 262144
 show ../iotrace report --format standard demo.iotrace
 printf '\nThe profile is %s\n' "$PWD/demo.iotrace"

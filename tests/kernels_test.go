@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"flag"
 	"fmt"
 	"testing"
 
@@ -11,8 +10,6 @@ import (
 
 // Debian's kernels, and the method that iotrace must choose on each.
 var olderKernels = map[string]string{"6.1": "perf", "6.12": "multi"}
-
-var everyKernelStep = flag.Bool("every-kernel-step", false, "also run the service, attach and doctor on the older kernels")
 
 // The guest's /run is its own, and open to all users.
 const throughTheService = `
@@ -60,7 +57,11 @@ func checkKernel(t *testing.T, series, method string) {
 	g.Step("defaults", traced(method, 2), trace, "--", harness.OpenMPI.Launch(t, 2, checkpoint, "c.h5"))
 	// Events bring in code that the verifier otherwise drops.
 	g.Step("dlopen", traced(method, 1), trace, "--events", "--", late)
-	if *everyKernelStep {
+	g.Step("inprocess", func(t *testing.T, w harness.Workspace, _ string) {
+		harness.Equal(t, "engine", w.Part().Engine, harness.InProcess)
+		expectCheckpointArithmetic(t, w, 1)
+	}, trace, "--engine", harness.InProcess, "--", late)
+	if *long {
 		g.Step("service", traced(method, 2), "sh", "-ec", throughTheService, "sh", harness.Iotrace(t), checkpoint,
 			asNobody, "/run/iotrace-copy", "-o", harness.ProfileName, "--events", "--", harness.OpenMPI.Launch(t, 2, "/run/checkpoint", "c.h5"))
 		g.Step("attach", traced(method, 1), "sh", "-ec", attachFirst, "sh", harness.Iotrace(t), late)

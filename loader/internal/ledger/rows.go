@@ -177,6 +177,7 @@ func (l *Ledger) removeHiddenTime(d *draft) {
 	for i := range d.hidden {
 		row := &d.hidden[i]
 		inside[l.paths[row.Path].Parent] += row.Time
+		inside[row.Path] -= row.Time - row.SelfTime // What lay inside it is no other row's.
 		if l.pathFacts[row.Path].inIO {
 			continue
 		}
