@@ -110,7 +110,7 @@ func TestBadRequestsAreRefusedBeforeTheJobStarts(t *testing.T) {
 		"output beneath a file":      {[]string{"-o", "/dev/null/run.iotrace"}, "/dev/null"},
 		"unknown layer":              {[]string{"--layers", "hdf5,hdf6"}, "hdf6"},
 		"unknown format":             {[]string{"--format", "yaml"}, "summary"},
-		"unknown attach method":      {[]string{"--attach-method", "glue"}, "multi"},
+		"unknown attach method":      {[]string{"--engine", "bpf", "--attach-method", "glue"}, "multi"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := harness.NewWorkspace(t)

@@ -55,9 +55,6 @@ func (s *Settings) settleEngine() error {
 	if options.MaxOverhead > 0 {
 		need = "--max-overhead switches probes off and on"
 	} else if options.Method != "" && options.Method != "auto" {
-		if err := loader.CheckMethod(options.Method); err != nil {
-			return err
-		}
 		need = "--attach-method chooses how to set uprobes"
 	}
 	if need != "" {
