@@ -88,6 +88,13 @@ func TestAHoldInterruptsNoOtherThread(t *testing.T) {
 	w.Trace("--", harness.Serial.Compile(t, "safety/waiter.c", "-pthread"), job[1])
 }
 
+// Open MPI gives its sockets timeouts, which keeps a rank from being held when it asks for collective I/O.
+func TestARankThatCannotBeHeldShowsItsCollectiveIO(t *testing.T) {
+	stack := harness.OpenMPI.With("tcp", strings.Fields("--mca btl tcp,self --mca pml ob1 --mca btl_tcp_if_include lo")...)
+	w := harness.NewWorkspace(t)
+	w.Trace(onBPF, "--", stack.Launch(t, 2, stack.Compile(t, checkpointSource), "c.h5")).ExpectComplete(t)
+}
+
 // A parent with a handler for SIGCHLD, as in PyTorch, keeps its children from being held.
 func TestAForkedChildThatIsNotHeldIsCountedOrReported(t *testing.T) {
 	const job = `import ctypes, os, signal, sys

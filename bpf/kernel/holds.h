@@ -20,10 +20,11 @@ enum mapping_source {
     MAPPING_COLLECTIVE = -3,
     MAPPING_RETURN_SITE = -4,
     MAPPING_OVERWRITTEN = -5,
-    /* No process waits for these three. */
+    /* No process waits for these. */
     MAPPING_DEBUGGER = -6,
     MAPPING_LATE_FORK = -7,
     MAPPING_MAIN_THREAD_ENDED = -8,
+    MAPPING_CANNOT_HOLD = -9,
 };
 
 /* Asks the loader to set or remove probes, most often as a process is about to run code from a file. */
@@ -78,7 +79,8 @@ INLINE u64 program_name(struct task_struct *task) {
 /* A stop makes epoll_wait and a few other calls fail with EINTR in the other threads. Python then calls again. */
 INLINE bool would_interrupt(struct task_struct *task, const struct member *self) {
     const u64 python = 0x6e6f68747970, six_bytes = 0xffffffffffff;
-    bool others_wait = (self->flags & MEMBER_WAITS) || (self->waiter && self->waiter != (u32)BPF_CORE_READ(task, pid));
+    bool others_wait = (self->flags & MEMBER_WAITS) || self->timeouts ||
+                       (self->waiter && self->waiter != (u32)BPF_CORE_READ(task, pid));
     return others_wait && BPF_CORE_READ(task, signal, live.counter) > 1 && (program_name(task) & six_bytes) != python;
 }
 

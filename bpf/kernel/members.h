@@ -30,6 +30,8 @@ struct member {
     u32 flags;
     /* The last thread that made a call that a stop would interrupt. */
     u32 waiter;
+    /* The timeouts that it has set on sockets and not cleared. A stop would interrupt the calls on those too. */
+    u64 timeouts;
     /* The descendants that were held last, by the low bits of their pid. */
     u32 held_below[HELD_BELOW];
 };

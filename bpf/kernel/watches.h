@@ -34,13 +34,26 @@ INLINE bool sets_timeout(u32 level, u32 option) {
     return level == SOCKET_LEVEL && ((option & ~1) == OLD_TIMEOUTS || (option & ~1) == NEW_TIMEOUTS);
 }
 
-/* MPI's own threads and calls try again after an EINTR. */
-INLINE void watch_waiter(struct thread *thread, bool any_thread) {
+/* The loader then sets the probes that it would otherwise have held the process for. */
+INLINE void report_unholdable(const struct member *member) {
+    struct mapping_note note = {.kind = NOTE_MAPPING, .process = member->process, .descriptor = MAPPING_CANNOT_HOLD};
+    note.pid = visible_process_id((void *)bpf_get_current_task());
+    if (!watches_refusals) send_note(&note, sizeof note, true);
+}
+
+INLINE void watch_waiter(struct member *member) {
     u64 pid_tgid = bpf_get_current_pid_tgid();
-    struct member *member = find_member(pid_tgid >> 32);
-    if (!member || thread->context.is_runtime || (top_frame(thread)->state & (FRAME_IN_RUNTIME | FRAME_IN_MPI))) return;
-    if (any_thread || (member->waiter && member->waiter != (u32)pid_tgid)) member->flags |= MEMBER_WAITS;
-    member->waiter = pid_tgid;
+    u32 tid = pid_tgid;
+    if (member->waiter == tid || (member->flags & MEMBER_WAITS)) return;
+    if (member->waiter) member->flags |= MEMBER_WAITS;
+    if (member->waiter || tid != pid_tgid >> 32) report_unholdable(member);
+    member->waiter = tid;
+}
+
+INLINE void watch_timeout(struct member *member, u64 address) {
+    bool is_set = read_word(address, false) || read_word(address + sizeof(u64), false);
+    if (is_set && !member->timeouts) report_unholdable(member);
+    if (is_set || member->timeouts) member->timeouts += is_set ? 1 : -1;
 }
 
 GLOBAL int watch_syscall(u64 watch, u64 registers) {
@@ -52,8 +65,16 @@ GLOBAL int watch_syscall(u64 watch, u64 registers) {
     if (!thread) return 0;
     if (watch == WATCH_OPEN && is_in_dynamic_loader(thread, ip)) thread->context.pending = PENDING_OPEN;
     if (watch == WATCH_END) settle_fork(bpf_get_current_task());
-    if (watch == WATCH_WAIT || (watch == WATCH_EPOLL && (u32)args[4])) watch_waiter(thread, false);
-    if (watch == WATCH_SOCKET_OPTION && sets_timeout(args[2], args[3])) watch_waiter(thread, true);
+    bool waits = watch == WATCH_WAIT || (watch == WATCH_EPOLL && (u32)args[4]);
+    if (!waits && !(watch == WATCH_SOCKET_OPTION && sets_timeout(args[2], args[3]))) return 0;
+    /* MPI's own threads and calls try again after an EINTR. */
+    struct member *member = find_member(bpf_get_current_pid_tgid() >> 32);
+    if (!member || thread->context.is_runtime || (top_frame(thread)->state & (FRAME_IN_RUNTIME | FRAME_IN_MPI)))
+        return 0;
+    if (waits)
+        watch_waiter(member);
+    else
+        watch_timeout(member, args[4]);
     return 0;
 }
 

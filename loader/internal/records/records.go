@@ -549,6 +549,7 @@ const (
 	MappingDebugger        = -6
 	MappingLateFork        = -7
 	MappingMainThreadEnded = -8
+	MappingCannotHold      = -9
 )
 
 const (

@@ -155,6 +155,9 @@ func (p *Prober) probeMapped(note records.MappingNote, cause Cause) {
 		// Links outlast an exec. This program needs none of them, and if it is valgrind it would die of them.
 		_ = p.remove(user, nil).Close() // Closing a link cannot fail.
 	}
+	if note.Held == 0 && p.holdsLayer(f, profile.LayerHDF5) {
+		p.watchRefusals() // It could not wait for these probes later either.
+	}
 	// Another process may have had the file probed since this one began to run it.
 	isLate := p.use(f, note.Pid) > note.Time
 	if isLate && !cause.IsLauncher && !p.Holds.HasWaited(note) && !p.isLoading(f, note.Pid) {

@@ -181,6 +181,11 @@ func (p *Prober) Serve(note records.MappingNote, cause Cause) {
 		if p.watchRefusals(); !p.Holds.HasWaited(note) && p.refusalsSince > note.Time {
 			p.warn("HDF5's first refusals of collective I/O may be missing, because the process could not be paused.")
 		}
+	case records.MappingCannotHold:
+		// It could not wait for these probes when it asks for collective I/O.
+		if !cause.IsLauncher && (p.processes[note.Pid] != nil || !p.Isolate) {
+			p.watchRefusals()
+		}
 	case records.MappingReturnSite:
 		p.probeReturnSite(note)
 	case records.MappingOverwritten:
