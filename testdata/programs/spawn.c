@@ -11,8 +11,7 @@ int main(int argc, char **argv) {
         MPI_Comm_spawn(argv[0], MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other, MPI_ERRCODES_IGNORE);
     } else {
         int file = open("spawned", O_WRONLY | O_CREAT | O_TRUNC, 0644);
-        if (write(file, "12345", 5) != 5)
-            MPI_Abort(MPI_COMM_WORLD, 1);
+        if (write(file, "12345", 5) != 5) MPI_Abort(MPI_COMM_WORLD, 1);
         close(file);
     }
     MPI_Comm_disconnect(&other);
