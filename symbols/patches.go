@@ -24,7 +24,7 @@ type Patches struct {
 
 func (p *Patches) add(file *elffile.File, added patch) error {
 	changed := added.Changed()
-	if slices.ContainsFunc(p.list, func(other patch) bool { return other.Changed().Start < changed.End && changed.Start < other.End }) {
+	if slices.ContainsFunc(p.list, func(other patch) bool { return changed.Start < other.End && other.Changed().Start < changed.End }) {
 		return errors.New("it shares its first bytes with another traced call")
 	}
 	for page := changed.Start &^ (p.pageSize - 1); page < changed.End; page += p.pageSize {

@@ -26,12 +26,13 @@ func (p *process) isSoundRow(row *records.Row) bool {
 		!areCounts(row.Sizes[:]...) || !areCounts(row.Latencies[:]...) {
 		return false
 	}
-	var timed uint64
-	for _, calls := range row.Latencies {
-		timed += calls
+	var timed, sized uint64
+	for slot, calls := range row.Latencies {
+		timed, sized = timed+calls, sized+row.Sizes[slot]
 	}
 	slack := 1 + p.segment.header.Lost[records.LossReturns]
-	return p.goneAt == 0 || row.Calls+slack-timed <= 2*slack && row.Errors <= row.Calls+slack
+	return p.goneAt == 0 || row.Calls+slack-timed <= 2*slack && row.Errors+sized <= row.Calls+slack &&
+		max(row.SelfTime, row.Slowest) <= row.Time && (row.First <= row.Last || row.Last == 0)
 }
 
 func isSoundAccount(account *records.Account, process uint64, functions int) bool {

@@ -89,10 +89,12 @@ func (r *Reader) firstInstructions(function *fragment, targets []uint64, length 
 	}
 	moved := rest[:1:1]
 	for last := moved[0]; last.end()-moved[0].address < length; last = moved[len(moved)-1] {
-		next, ok := r.padding(last.end())
 		if len(moved) < len(rest) && (last.flow == onward || last.flow == conditionalJump) {
-			next = rest[len(moved)]
-		} else if _, taken := r.image.Extent(last.end()); !ok || taken && !function.Contains(last.end()) {
+			moved = append(moved, rest[len(moved)])
+			continue
+		}
+		next, ok := r.padding(last.end())
+		if _, taken := r.image.Extent(last.end()); !ok || taken && !function.Contains(last.end()) {
 			return nil, errors.New("it is too short for a jump")
 		}
 		moved = append(moved, next)
@@ -126,7 +128,9 @@ func (r *Reader) hasPaddingBefore(start uint64) bool {
 }
 
 // Changed is the code that Jump replaces.
-func (h *Hook) Changed() elffile.Range { return elffile.Range{Start: cmp.Or(h.detour, h.Start), End: h.End} }
+func (h *Hook) Changed() elffile.Range {
+	return elffile.Range{Start: cmp.Or(h.detour, h.Start), End: h.End}
+}
 
 // padding decodes a filler between two stretches of amd64 code.
 func (r *Reader) padding(address uint64) (instruction, bool) {

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // MaxTableSize bounds every single read, and so the memory that a file can claim.
@@ -33,6 +34,10 @@ var le = binary.LittleEndian
 
 // A File is a 64-bit little-endian program or shared library.
 type File struct {
+	// pages is what was last read, from the offset pagesAt.
+	pages   []byte
+	pagesAt uint64
+
 	Machine elf.Machine
 	// Entry is the address at which a program starts.
 	Entry uint64
@@ -130,11 +135,17 @@ func (f *File) read(offset, size uint64) ([]byte, error) {
 	if err := f.check(offset, size); err != nil || size == 0 {
 		return nil, err
 	}
-	data := make([]byte, size)
-	if _, err := f.reader.ReadAt(data, int64(offset)); err != nil {
-		return nil, err
+	// Most reads lie beside the one before, so whole pages are read and the last are kept.
+	const page = 4096
+	if offset < f.pagesAt || offset+size > f.pagesAt+uint64(len(f.pages)) {
+		start := offset &^ (page - 1)
+		pages := make([]byte, min((offset+size+page-1)&^(page-1), f.size)-start)
+		if _, err := f.reader.ReadAt(pages, int64(start)); err != nil {
+			return nil, err
+		}
+		f.pages, f.pagesAt = pages, start
 	}
-	return data, nil
+	return slices.Clip(f.pages[offset-f.pagesAt:][:size]), nil
 }
 
 func cString(data []byte) []byte {
