@@ -64,16 +64,37 @@ func BenchmarkSyntheticFiles(b *testing.B) {
 	part := sample.NewPart("n")
 	part.Rank(0).Call("openat", "", "", row{Time: 9 * us}).Call("write", "", "",
 		row{Time: 7 * us, Bytes: 100}).Call("close", "", "", row{Time: us})
+	benchmarkSummary(b, repeated(part, 100_000, func(built *profile.Part, call *row, i int) {
+		if call.File = int32(i + 1); len(built.Files) == i+1 {
+			built.Files = append(built.Files, profile.File{Name: fmt.Sprintf("/scratch/out/%06d.dat", i)})
+		}
+	}))
+}
+
+// BenchmarkSyntheticDatasets has one rank create, write and close 200,000 datasets.
+func BenchmarkSyntheticDatasets(b *testing.B) {
+	part := sample.NewPart("n")
+	part.Rank(0).Call("H5Dcreate2", "/f", "", row{Time: 9 * us}).Call("H5Dwrite", "/f", "", row{Time: 7 * us}).
+		Call("H5Dclose", "/f", "", row{Time: 2 * us, Bytes: 100}).Call("H5Dclose > pwrite64", "/f", "",
+		row{Time: us, Bytes: 100})
+	benchmarkSummary(b, repeated(part, 200_000, func(built *profile.Part, call *row, i int) {
+		if call.Object = int32(i + 1); len(built.Objects) == i+1 {
+			built.Objects = append(built.Objects, fmt.Sprintf("/d%06d", i))
+		}
+	}))
+}
+
+// repeated has the part's one process make its calls many times, under the names that rename gives them.
+func repeated(part *sample.Part, times int, rename func(built *profile.Part, call *row, i int)) profile.Profile {
 	built := part.Build()
 	process := &built.Processes[0]
 	calls := process.Rows
-	process.Rows = make([]profile.Row, 0, 100_000*len(calls))
-	for i := range 100_000 {
+	process.Rows = nil
+	for i := range times {
 		for _, call := range calls {
-			call.File = int32(len(built.Files))
-			process.Rows = append(process.Rows, call)
+			rename(built, &call, i)
+			process.Packed.Add(&call)
 		}
-		built.Files = append(built.Files, profile.File{Name: fmt.Sprintf("/scratch/out/%06d.dat", i)})
 	}
-	benchmarkSummary(b, profile.Of(built))
+	return profile.Of(built)
 }

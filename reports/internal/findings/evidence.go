@@ -52,24 +52,26 @@ func (e *evidence) add(c *digest.Call, stake int64) {
 
 // focus returns the calls of one function, made by one function of the program, that weigh most. A sentence names a
 // function, so its figures must be that function's alone.
-func (e *evidence) focus(weight func(*evidence) int64) *evidence {
-	parts := map[[2]string]*evidence{}
+func (e *evidence) focus(weight func(c *digest.Call, stake int64) int64) *evidence {
+	parts, weights := map[[2]string]*evidence{}, map[*evidence]int64{}
 	for i, c := range e.calls {
 		key := [2]string{c.Path.Caller().Label(), c.Path.Label()}
 		if parts[key] == nil {
 			parts[key] = &evidence{}
 		}
-		if parts[key].add(c, e.stakes[i]); e.main == nil || weight(parts[key]) > weight(e.main) {
-			e.main = parts[key]
+		part := parts[key]
+		part.add(c, e.stakes[i])
+		if weights[part] += weight(c, e.stakes[i]); e.main == nil || weights[part] > weights[e.main] {
+			e.main = part
 		}
 	}
 	e.lead = e.main.lead
 	return e.main
 }
 
-func byStake(e *evidence) int64 { return e.stake }
+func byStake(_ *digest.Call, stake int64) int64 { return stake }
 
-func byCalls(e *evidence) int64 { return e.Calls }
+func byCalls(c *digest.Call, _ int64) int64 { return c.Calls }
 
 // gather collects the unexplained calls that match, with all their time at stake.
 func (r *run) gather(matches func(*digest.Call) bool) *evidence {

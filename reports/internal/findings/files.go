@@ -22,7 +22,8 @@ const (
 func manySmallFiles(r *run) {
 	small := map[string]bool{}
 	var files []*digest.File
-	var count int64
+	var count, allOpens int64
+	atLeast := ""
 	for _, file := range r.Files {
 		var opens int64
 		for _, c := range file.Calls {
@@ -32,7 +33,10 @@ func manySmallFiles(r *run) {
 		}
 		if file.Exact() && file.Read+file.Written < opens*smallFile {
 			small[file.Name], files = true, append(files, file)
-			count += file.Count()
+			count, allOpens = count+file.Count(), allOpens+opens
+			if digest.IsFolded(file.Name) && file.FoldedFiles == 0 {
+				atLeast = "at least "
+			}
 		}
 	}
 	e := r.gather(func(c *digest.Call) bool { return small[c.File] && c.Path.OutermostIO() })
@@ -43,8 +47,8 @@ func manySmallFiles(r *run) {
 	for _, file := range files {
 		moved.Add(file.Traffic)
 	}
-	evidence := fmt.Sprintf("The program opened %s files, and moved %s for each on average.",
-		text.Count(count), text.Bytes((moved.Read+moved.Written)/count))
+	evidence := fmt.Sprintf("The program opened %s%s files, and moved %s for each on average.",
+		atLeast, text.Count(count), text.Bytes((moved.Read+moved.Written)/allOpens))
 	largest := slices.MaxFunc(digest.Groups(files), func(a, b *digest.Group) int { return int(a.Count - b.Count) })
 	switch {
 	case largest.Count == count:

@@ -37,7 +37,7 @@ func smallTransfers(r *run) {
 	if count(e) < manySmall || !r.matters(e) {
 		return
 	}
-	m := e.focus(count)
+	m := e.focus(func(c *digest.Call, _ int64) int64 { return smallCalls(c) })
 	if isBuffered(&m.Counters) && ratio(r.cost(e), r.runTime) < bufferedShare {
 		return
 	}
