@@ -95,7 +95,7 @@ GLOBAL int count_call(struct thread *thread, u64 end) {
     tally(row->self_time, time - frame->inner_time);
     count_in_slot(row->latencies, latency_slot(time));
     if (time > row->slowest) row->slowest = time;
-    mark_busy(thread, row, &key, frame->start, end);
+    mark_busy(thread, row, &key, function->flags & FLAG_SOURCE ? frame->count : frame->start, end);
     if (!row->first) row->first = frame->start;
     if (end > row->last) row->last = end;
     if (!(function->flags & FLAG_SYSCALL)) tally(row->start_sum, frame->start - epoch);

@@ -108,14 +108,17 @@ GLOBAL int enter_syscall(struct thread *thread, u64 number, u64 sp, u64 ip) {
     return 0;
 }
 
-/* Counts the bytes that a copy has read, without its time, under the catalog's second row after the copy's. */
-GLOBAL int count_source(struct thread *thread, u64 copy, s32 source, s64 bytes, u64 end) {
+/* Counts the bytes that the copy which has just been popped has read, under the catalog's second row after the
+ * copy's. It takes no time, but its file was busy since the copy's start, which its `count` holds. */
+GLOBAL int count_source(struct thread *thread, u64 end) {
     if (!thread) return 0;
+    const struct frame *copy = frame_at(thread, thread->account.depth + 1);
+    u64 source = copy->other, bytes = copy->bytes, start = copy->start;
     u64 file = name_descriptor(thread, source, false);
-    struct frame *frame = file == NAME_IGNORED ? 0 : push_frame(thread, copy + 2, 0);
+    struct frame *frame = file == NAME_IGNORED ? 0 : push_frame(thread, copy->function + 2, 0);
     if (!frame) return 0;
     start_frame(thread, frame);
-    frame->file = file, frame->handle = source, frame->bytes = bytes, frame->start = end;
+    frame->file = file, frame->handle = source, frame->bytes = bytes, frame->count = start, frame->start = end;
     return pop_frame(thread, end);
 }
 
@@ -147,7 +150,6 @@ GLOBAL int leave_syscall(struct thread *thread, s64 result) {
     }
     if (function->size == SIZE_RESULT) settle_transfer(thread, frame, function);
     pop_frame(thread, end);
-    if (result > 0 && (function->flags & FLAG_WRITES) && function->args.other)
-        count_source(thread, frame->function, frame->other, result, end);
+    if (result > 0 && (function->flags & FLAG_WRITES) && function->args.other) count_source(thread, end);
     return 0;
 }

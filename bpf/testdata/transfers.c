@@ -53,6 +53,7 @@ static void copies_count_for_each_file(void) {
     system_call(COPY, OUTPUT, PIPE, 0, 0, 5);
     EXPECT(counted(&rows, COPY, 0).written, 75);
     EXPECT(counted(&rows, COPY_SOURCE, 0).bytes, 70);
+    EXPECT(counted(&rows, COPY_SOURCE, 0).interval.busy, 1000);
     EXPECT(counted(&rows, COPY_FROM, 0).bytes, 30);
     EXPECT(thread.account.io_time, 3000);
 }
@@ -118,7 +119,7 @@ int main(int argc, char **argv) {
     }
     functions[READ].args = (struct args){.handle = 1, .count = 3, .offset = 4};
     functions[READV].args = (struct args){.handle = 1, .list = 2, .count = 3};
-    functions[COPY].args.other = 2;
+    functions[COPY].args.other = 2, functions[COPY_SOURCE].flags |= FLAG_SOURCE;
     functions[FCNTL].effect = EFFECT_LOCK, functions[FCNTL].args.key = 2;
     functions[RENAME].effect = EFFECT_RENAME, functions[RENAME].flags |= FLAG_FILE_NAME;
     functions[RENAME].args = (struct args){.name = 1, .list = 2};

@@ -146,7 +146,8 @@ func posixRows() []Function {
 			t.variant(1, call.name+" (from a file)")
 			t.rows[len(t.rows)-1].Op = "read"
 			t.variant(1, call.name+" (source)")
-			t.rows[len(t.rows)-1].Name = call.name + " (source)"
+			source := &t.rows[len(t.rows)-1]
+			source.Name, source.Flags = source.Family, source.Flags|FlagSource
 		}
 	}
 	return t.rows

@@ -87,6 +87,8 @@ const (
 	FlagNonblocking
 	// FlagCompletes calls complete some of the Count requests in List.
 	FlagCompletes
+	// FlagSource marks the reading side of a copy, whose time is counted on the writing side.
+	FlagSource
 	FlagReads
 	FlagWrites
 	FlagTruncates

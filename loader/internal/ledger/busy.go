@@ -7,6 +7,7 @@ import (
 
 	"iotrace/aggregate/profile"
 	"iotrace/loader/internal/records"
+	"iotrace/symbols/catalog"
 )
 
 // A threadRow is one thread's share in a row.
@@ -116,7 +117,9 @@ func (l *Ledger) setBusy(d *draft) {
 		}
 		return false
 	}
-	d.Busy = unite(intervals, func(i *busyInterval) bool { return !l.pathFacts[i.path].inIO })
+	d.Busy = unite(intervals, func(i *busyInterval) bool {
+		return !l.pathFacts[i.path].inIO && l.called(i.path).Flags&catalog.FlagSource == 0
+	})
 	for onFile := range runs(intervals, func(i busyInterval) int32 { return i.file }) {
 		use := func(intervals []busyInterval, object int32) {
 			busy := unite(intervals, func(i *busyInterval) bool { return !isInner(i.path, i.file, object) })
