@@ -61,8 +61,8 @@ linters:
         symbols:
           files: ["${base-path}/symbols/**", "!$test"]
           list-mode: lax
-          allow: [iotrace/symbols]
-          deny: [{pkg: iotrace, desc: symbols may import only the catalog}]
+          allow: [iotrace/symbols, iotrace/aggregate/profile]
+          deny: [{pkg: iotrace, desc: symbols may import only the catalog and the profile's names}]
         bpf:
           files: ["${base-path}/bpf/**", "!$test"]
           list-mode: lax

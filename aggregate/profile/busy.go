@@ -101,7 +101,8 @@ func (list Intervals) Unite(other Intervals) (united Intervals, doubt int64) {
 		}
 		whole := Interval{min(a[0].Start, b[0].Start), max(a[len(a)-1].End, b[len(b)-1].End), independentUnion(a, b)}
 		sample.add(a, b, whole.Busy, sampleEnd)
-		if whole.End > sampleEnd && (slices.ContainsFunc(a, Interval.isSparse) || slices.ContainsFunc(b, Interval.isSparse)) {
+		if whole.End > sampleEnd &&
+			(slices.ContainsFunc(a, Interval.isSparse) || slices.ContainsFunc(b, Interval.isSparse)) {
 			least, most := max(a.Total(), b.Total()), min(a.Total()+b.Total(), whole.End-whole.Start)
 			if apart, known := sample.apart(); known {
 				whole.Busy = min(least+rounded(apart*float64(min(a.Total(), b.Total()))), most)

@@ -95,7 +95,10 @@ func spoolStream(stream io.Reader) (*os.File, int64, error) {
 	}
 	size, err := io.Copy(spool, io.MultiReader(bytes.NewReader(preamble), stream))
 	if err != nil {
-		return nil, 0, errors.Join(fmt.Errorf("copying the stream: %w; set TMPDIR to a folder with room", err), spool.Close())
+		return nil, 0, errors.Join(
+			fmt.Errorf("copying the stream: %w; set TMPDIR to a folder with room", err),
+			spool.Close(),
+		)
 	}
 	return spool, size, nil
 }

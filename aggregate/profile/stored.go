@@ -21,7 +21,10 @@ type storedPart struct {
 // compareContent orders parts that their headers do not tell apart.
 func (s *storedPart) compareContent(other *storedPart) int {
 	byChecksum := func(a, b frame.Ref) int { return cmp.Compare(a.Checksum, b.Checksum) }
-	return cmp.Or(slices.CompareFunc(s.rest, other.rest, byChecksum), slices.CompareFunc(s.events, other.events, byChecksum))
+	return cmp.Or(
+		slices.CompareFunc(s.rest, other.rest, byChecksum),
+		slices.CompareFunc(s.events, other.events, byChecksum),
+	)
 }
 
 var scratch = sync.Pool{New: func() any { return new([]byte) }}
@@ -67,7 +70,8 @@ func (s *storedPart) decode(packs bool) (*Part, error) {
 
 func (s *storedPart) decodeEvents(tables tableSizes) iter.Seq2[Event, error] {
 	// Events keep coming while a snapshot's tables are saved, and may be ahead of them.
-	mayBeAhead := !s.header.Final || slices.ContainsFunc(s.header.Warnings, func(w Warning) bool { return w.Incomplete })
+	mayBeAhead := !s.header.Final ||
+		slices.ContainsFunc(s.header.Warnings, func(w Warning) bool { return w.Incomplete })
 	return func(yield func(Event, error) bool) {
 		wanted := true
 		decodeChunk := func(c *coder) {

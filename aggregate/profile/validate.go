@@ -35,7 +35,8 @@ func (s *tableSizes) grow(e *Event) {
 }
 
 func (s tableSizes) cover(other tableSizes) bool {
-	return s.processes >= other.processes && s.paths >= other.paths && s.files >= other.files && s.objects >= other.objects
+	return s.processes >= other.processes && s.paths >= other.paths && s.files >= other.files &&
+		s.objects >= other.objects
 }
 
 // validate checks what ties values together. The coder checks each on its own.

@@ -132,7 +132,7 @@ struct row {
     /* The latest interval, which ends at `last`. */
     struct interval interval;
     /* The calls during which some probes were switched off. */
-    u64 rested;
+    u64 partly_watched;
     /* The transfers that met the end of the file or of the disk, and may have been made for another call. */
     u64 cut_short;
 };

@@ -99,7 +99,7 @@ GLOBAL int count_call(struct thread *thread, u64 end) {
     if (!row->first) row->first = frame->start;
     if (end > row->last) row->last = end;
     if (!(function->flags & FLAG_SYSCALL)) tally(row->start_sum, frame->start - epoch);
-    if (frame->state & FRAME_RESTED) tally(row->rested, 1);
+    if (frame->state & FRAME_PARTLY_WATCHED) tally(row->partly_watched, 1);
     if (frame->bytes < 0) tally(row->unknown_sizes, 1);
     if (frame->bytes > 0) tally(row->bytes, frame->bytes);
     if (frame->bytes > 0 && frame->written) tally(row->written, frame->written);

@@ -122,7 +122,7 @@ GLOBAL int pop_frame(struct thread *thread, u64 end) {
     struct frame *frame = top_frame(thread), *parent = parent_frame(thread);
     const struct function *function = function_row(frame->function);
     if (missed_return(frame)) return --thread->account.depth;
-    if (missed_inner_calls(frame)) frame->state |= FRAME_RESTED | FRAME_UNKNOWN_BELOW;
+    if (missed_inner_calls(frame)) frame->state |= FRAME_PARTLY_WATCHED | FRAME_UNKNOWN_BELOW;
     if (!(frame->state & FRAME_BUSY) && (function->flags & FLAG_ONLY_IF_BUSY)) frame->state |= FRAME_SILENT;
     if (!(frame->state & FRAME_TRUNCATED) && (function->flags & FLAG_UNLESS_TRUNCATED)) {
         frame->function++;

@@ -25,7 +25,7 @@ enum frame_state {
     FRAME_CONSECUTIVE = 1 << 14,
     FRAME_ALIGNED = 1 << 15,
     FRAME_USES_MPI_IO = 1 << 16,
-    FRAME_RESTED = 1 << 17,
+    FRAME_PARTLY_WATCHED = 1 << 17,
     FRAME_CUT_SHORT = 1 << 18,
     FRAME_BY_NUMBER = 1 << 19,
 };

@@ -61,7 +61,9 @@ func Select(layers []string) ([]Function, error) {
 
 // Region returns the row for one of the program's own functions.
 func Region(name string) Function {
-	return Function{Name: name, Family: name, Layer: profile.LayerRegion, Op: "other", Flags: FlagRegion, Size: SizeBelow}
+	return Function{
+		Name: name, Family: name, Layer: profile.LayerRegion, Op: "other", Flags: FlagRegion, Size: SizeBelow,
+	}
 }
 
 // Catch returns the row that ends the calls that a C++ exception has left.
@@ -81,7 +83,8 @@ func (f Function) isPlainTransfer() bool {
 
 var (
 	opFlags = map[string]Flags{
-		profile.OpRead: FlagReads, profile.OpWrite: FlagWrites, profile.OpTruncate: FlagTruncates, profile.OpReceive: FlagReceives,
+		profile.OpRead: FlagReads, profile.OpWrite: FlagWrites,
+		profile.OpTruncate: FlagTruncates, profile.OpReceive: FlagReceives,
 	}
 	layerFlags = map[string]Flags{profile.LayerMPI: FlagCommunicates, profile.LayerPOSIX: FlagSyscall}
 )

@@ -7,7 +7,9 @@ import (
 )
 
 func hdf5Rows() []Function {
-	t := &table{base: Function{Layer: profile.LayerHDF5, Handles: HandlesHDF5, Result: ResultNegativeInt, Size: SizeBelow}}
+	t := &table{base: Function{
+		Layer: profile.LayerHDF5, Handles: HandlesHDF5, Result: ResultNegativeInt, Size: SizeBelow,
+	}}
 	addHDF5Files(t)
 	addHDF5Datasets(t)
 	addHDF5Objects(t)
@@ -74,13 +76,15 @@ func addHDF5Datasets(t *table) {
 	addHDF5(t, "H5Dopen1 H5Dopen2 H5Dopen_async", opener("open", onName))
 	for name, op := range pairs("H5Dwrite", "write", "H5Dread", "read") {
 		addHDF5(t, name+" "+name+"_async", Function{Op: op, Flags: FlagData, Args: onHandle})
-		multi := Function{Family: name, Op: op, Flags: FlagData | FlagHandlePointer | FlagSeveral, Args: Args{Count: 1, Handle: 2}}
+		multi := Function{Family: name, Op: op, Args: Args{Count: 1, Handle: 2}}
+		multi.Flags = FlagData | FlagHandlePointer | FlagSeveral
 		t.add(name+"_multi", multi)
 		multi.Args = multi.Args.shifted(0, 3)
 		t.add(name+"_multi_async", multi)
 	}
 	t.add("H5Dwrite_chunk", Function{Family: "H5Dwrite", Op: "write", Flags: FlagData, Args: onHandle})
-	t.add("H5Dread_chunk H5Dread_chunk1 H5Dread_chunk2", Function{Family: "H5Dread", Op: "read", Flags: FlagData, Args: onHandle})
+	t.add("H5Dread_chunk H5Dread_chunk1 H5Dread_chunk2",
+		Function{Family: "H5Dread", Op: "read", Flags: FlagData, Args: onHandle})
 	addHDF5(t, "H5Dclose H5Dclose_async", Function{Op: "close", Flags: FlagData, Effect: EffectClose, Args: onHandle})
 	t.add("H5D__flush_real", Function{Flags: FlagSilent, Effect: EffectFlush, Args: Args{Buffer: 1}})
 	addHDF5(t, "H5Dset_extent H5Dset_extent_async H5Dextend", Function{Flags: FlagData, Args: onHandle})

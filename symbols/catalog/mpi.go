@@ -32,7 +32,8 @@ func mpiRows() []Function {
 
 func addCompletions(t *table) {
 	t.add("MPI_Wait", Function{
-		Op: "wait", Flags: FlagCompletes | FlagHandlePointer, Effect: EffectRequest, Args: Args{Other: 1, List: 1, Status: 2},
+		Op: "wait", Flags: FlagCompletes | FlagHandlePointer, Effect: EffectRequest,
+		Args: Args{Other: 1, List: 1, Status: 2},
 	})
 	t.add("MPI_Test", Function{Op: "poll", OptIn: pollLayer, Flags: FlagCompletes, Args: Args{List: 1, Status: 3}})
 	for _, c := range []struct {

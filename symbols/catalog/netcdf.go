@@ -13,7 +13,9 @@ func netcdfRows() []Function {
 }
 
 func unidataRows() []Function {
-	t := &table{base: Function{Layer: profile.LayerNetCDF, Handles: HandlesNetCDF, Result: ResultNonzeroInt, Size: SizeBelow}}
+	t := &table{base: Function{
+		Layer: profile.LayerNetCDF, Handles: HandlesNetCDF, Result: ResultNonzeroInt, Size: SizeBelow,
+	}}
 	for _, open := range []struct {
 		name, op string
 		out      uint8
@@ -45,7 +47,9 @@ func unidataRows() []Function {
 }
 
 func pnetcdfRows() []Function {
-	t := &table{base: Function{Layer: profile.LayerNetCDF, Handles: HandlesPnetCDF, Result: ResultNonzeroInt, Size: SizeBelow}}
+	t := &table{base: Function{
+		Layer: profile.LayerNetCDF, Handles: HandlesPnetCDF, Result: ResultNonzeroInt, Size: SizeBelow,
+	}}
 	for _, op := range []string{"create", "open"} {
 		t.add("ncmpi_"+op, Function{Op: op, Flags: FlagFileName, Effect: EffectOpen, Args: Args{Name: 2, Out: 5}})
 	}

@@ -38,7 +38,8 @@ func (l *Ledger) addInterval(note records.IntervalNote) {
 		p.intervals = map[threadRow]profile.Intervals{}
 	}
 	key := threadRow{note.Key, int32(note.Interval.Tid)}
-	list := append(p.intervals[key], l.interval(note.Interval, note.End))
+	list := p.intervals[key]
+	list = append(list, l.interval(note.Interval, note.End))
 	if limit := min(max(perProcess/(len(p.intervals)+1), fewest), profile.MaxIntervals); len(list) >= 2*limit {
 		list = inTurn(list).Bounded(limit)
 	}

@@ -11,36 +11,38 @@ import (
 
 // shedding follows the periods in which the shed functions were not watched.
 type shedding struct {
-	// turns holds the moments at which those began and ended, and rested their length until each.
-	turns, rested []uint64
+	// turns holds the moments at which those began and ended, and unwatched their length until each.
+	turns, unwatched []uint64
 	// byTimeAlone is true once calls were estimated without the kernel's count of transfers.
 	byTimeAlone bool
 }
 
 func (r *shedding) setTurns(turns []uint64) {
 	for _, moment := range turns[len(r.turns):] {
-		r.turns, r.rested = append(r.turns, moment), append(r.rested, r.restedUntil(moment))
+		r.turns, r.unwatched = append(r.turns, moment), append(r.unwatched, r.unwatchedUntil(moment))
 	}
 }
 
-func (r *shedding) restedUntil(moment uint64) uint64 {
+func (r *shedding) unwatchedUntil(moment uint64) uint64 {
 	past := sort.Search(len(r.turns), func(i int) bool { return r.turns[i] > moment })
 	if past == 0 {
 		return 0
 	}
-	return r.rested[past-1] + uint64(past%2)*(moment-r.turns[past-1])
+	return r.unwatched[past-1] + uint64(past%2)*(moment-r.turns[past-1])
 }
 
-// shedFunctions names the shed functions that were called, and says what share of the time so far they rested.
+// shedFunctions names the shed functions that were called, and says what share of the time so far they went unwatched.
 func (l *Ledger) shedFunctions(now uint64) (names []string, share float64) {
 	for _, number := range l.functionNumbers {
-		if function := &l.info.Functions[number]; l.info.Shedding.Functions[number] && function.Layer == profile.LayerPOSIX {
+		switch function := &l.info.Functions[number]; {
+		case !l.info.Shedding.Functions[number]:
+		case function.Layer == profile.LayerPOSIX:
 			names = append(names, "system calls")
-		} else if l.info.Shedding.Functions[number] {
+		default:
 			names = append(names, function.Name)
 		}
 	}
-	return names, float64(l.restedUntil(now)) / float64(max(now-l.info.Clock.Epoch, 1))
+	return names, float64(l.unwatchedUntil(now)) / float64(max(now-l.info.Clock.Epoch, 1))
 }
 
 func (l *Ledger) isShed(path int32) bool {
@@ -64,22 +66,25 @@ type estimates struct {
 	timeline profile.Process
 }
 
-// addSample takes a thread's calls before a rest to have gone on during it.
+// addSample takes a thread's calls before an unwatched period to have gone on during it.
 func (l *Ledger) addSample(sent *records.Sample) {
 	p := l.process(sent.Process)
 	if p.missed == nil {
-		p.missed = &estimates{rows: map[rowKey]*estimate{}, threads: map[int]profile.Thread{}, latest: map[int32]*records.Sample{}}
+		p.missed = &estimates{
+			rows: map[rowKey]*estimate{}, threads: map[int]profile.Thread{}, latest: map[int32]*records.Sample{},
+		}
 	}
-	// A thread that hardly ran between two rests is better told by its sample before.
+	// A thread that hardly ran between two such periods is better told by its sample before.
 	const enoughCalls = 150
-	if before := p.missed.latest[sent.Tid]; sent.Calls >= enoughCalls || sent.Calls > 0 && (before == nil || before.Calls < sent.Calls) {
+	before := p.missed.latest[sent.Tid]
+	if sent.Calls >= enoughCalls || sent.Calls > 0 && (before == nil || before.Calls < sent.Calls) {
 		p.missed.latest[sent.Tid] = sent
 	}
 	sample := p.missed.latest[sent.Tid]
 	if sample == nil {
 		return
 	}
-	unseen := l.restedUntil(sent.Sent.Time) - l.restedUntil(sent.Last.Time)
+	unseen := l.unwatchedUntil(sent.Sent.Time) - l.unwatchedUntil(sent.Last.Time)
 	counts, times := l.factors(sample, unseen, sent.Sent.Transfers-sent.Last.Transfers)
 	span := profile.Span{Start: l.since(sent.Last.Time), End: l.since(sent.Last.Time + unseen)}
 	for i := range sample.Slots {
@@ -96,10 +101,11 @@ func (l *Ledger) addSample(sent *records.Sample) {
 		}
 		row := p.missed.rows[key]
 		row.calls, row.errors = row.calls+counts*float64(slot.Calls), row.errors+counts*float64(slot.Errors)
-		row.bytes, row.unknownSizes = row.bytes+counts*float64(slot.Bytes), row.unknownSizes+counts*float64(slot.UnknownSizes)
-		row.time, row.selfTime = row.time+times*float64(slot.Time), row.selfTime+times*float64(slot.Time-slot.InnerTime)
+		bytes, time := counts*float64(slot.Bytes), times*float64(slot.Time)
+		row.bytes, row.unknownSizes = row.bytes+bytes, row.unknownSizes+counts*float64(slot.UnknownSizes)
+		row.time, row.selfTime = row.time+time, row.selfTime+times*float64(slot.Time-slot.InnerTime)
 		row.span.End = span.End
-		l.addMissedTime(p.missed, int(sent.Tid), key.path, span, int64(times*float64(slot.Time)), int64(counts*float64(slot.Bytes)))
+		l.addMissedTime(p.missed, int(sent.Tid), key.path, span, int64(time), int64(bytes))
 	}
 }
 
@@ -107,7 +113,8 @@ func (l *Ledger) addSample(sent *records.Sample) {
 // kernel's count of transfers is exact. Time is a poor guide, as tracing slowed the sample down.
 func (l *Ledger) factors(sample *records.Sample, unseen, unseenTransfers uint64) (counts, times float64) {
 	const enoughTransfers, callsPerTransfer, mostSlowdown = 16, 16, 20
-	length, transfers := float64(max(sample.Last.Time-sample.First.Time, 1)), sample.Last.Transfers-sample.First.Transfers
+	length := float64(max(sample.Last.Time-sample.First.Time, 1))
+	transfers := sample.Last.Transfers - sample.First.Transfers
 	if transfers > 0 && transfers >= min(enoughTransfers, uint64(sample.Calls)/callsPerTransfer) {
 		counts = float64(unseenTransfers) / float64(transfers)
 	} else {
@@ -154,7 +161,8 @@ func (l *Ledger) addEstimates(p *process, record *draft) {
 		}
 		mergeBins(&record.Process, int(p.missed.timeline.FirstBin), p.missed.timeline.Bins, p.missed.timeline.BinWidth)
 	}
-	if l.restedUntil(l.info.Clock.Epoch+uint64(record.End)) == l.restedUntil(l.info.Clock.Epoch+uint64(record.Start)) {
+	epoch := l.info.Clock.Epoch
+	if l.unwatchedUntil(epoch+uint64(record.End)) == l.unwatchedUntil(epoch+uint64(record.Start)) {
 		return
 	}
 	for i := range record.Rows {
@@ -163,7 +171,9 @@ func (l *Ledger) addEstimates(p *process, record *draft) {
 		for watched != profile.NoPath && l.isShed(watched) {
 			watched = l.paths[watched].Parent
 		}
-		row.Estimated = row.Estimated || watched != row.Path && (watched == profile.NoPath || l.pathFacts[watched].wasUnwatched)
+		if watched != row.Path && (watched == profile.NoPath || l.pathFacts[watched].wasUnwatched) {
+			row.Estimated = true
+		}
 	}
 }
 

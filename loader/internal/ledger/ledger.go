@@ -67,8 +67,14 @@ func New(source engine.Source, options engine.Options) *Ledger {
 		source: source, options: options, names: names.New(), byKey: map[uint64]*process{}, tables: newTables(),
 		doubts: doubts{calls: map[rowKey]bool{}, files: map[direction]bool{}},
 		header: profile.Header{
-			Revision: profile.Revision, ID: rand.Text(), Host: host, UID: os.Getuid(), Layers: options.Layers, ClockUncertainty: -1,
-			MessageSlotBytes: options.MessageSlotBytes, HasEvents: options.OnEvent != nil,
+			Revision:         profile.Revision,
+			ID:               rand.Text(),
+			Host:             host,
+			UID:              os.Getuid(),
+			Layers:           options.Layers,
+			ClockUncertainty: -1,
+			MessageSlotBytes: options.MessageSlotBytes,
+			HasEvents:        options.OnEvent != nil,
 		},
 	}
 }

@@ -12,24 +12,6 @@ import (
 
 type rowKey struct{ path, file, object int32 }
 
-// A draft is a process's record while the counters are added to it.
-type draft struct {
-	profile.Process
-	// rowAt indexes Rows.
-	rowAt      map[rowKey]int32
-	rowsOfPath map[int32]int
-	busy       []busyInterval
-	// hidden holds the rows of the calls that are left out, and their threads.
-	hidden []hiddenRow
-	// helperMoved holds what threads other than the main one moved by offset outside any library.
-	helperMoved map[direction]moved
-}
-
-type hiddenRow struct {
-	profile.Row
-	tid int
-}
-
 // twins pairs the fields of records.Row with those of profile.Row that have their names.
 var twins = func() (pairs [][2]int) {
 	for from := range reflect.TypeFor[records.Row]().Fields() {
@@ -104,7 +86,7 @@ func (l *Ledger) addRow(p *process, d *draft, raw records.RowKey, counters *reco
 	if last := l.interval(counters.Interval, counters.Last); row.Last > 0 && !p.isFinished(threadRow{raw, tid}, last) {
 		d.busy = append(d.busy, busyInterval{key, tid, last})
 	}
-	l.pathFacts[key.path].wasUnwatched = l.pathFacts[key.path].wasUnwatched || counters.Rested > 0
+	l.pathFacts[key.path].wasUnwatched = l.pathFacts[key.path].wasUnwatched || counters.PartlyWatched > 0
 	// netCDF-4 looks at each dimension by reference, which is not worth reading the file for.
 	if key.object != 0 && !l.pathFacts[key.path].inNetCDF {
 		l.names.Want(raw.Object)

@@ -90,7 +90,11 @@ func (l *Ledger) function(number uint16) int32 {
 
 func describe(row *catalog.Function) profile.Function {
 	return profile.Function{
-		Name: row.Name, Family: row.Family, Layer: row.Layer, Op: row.Op, Collective: row.Flags&catalog.FlagCollective != 0,
+		Name:       row.Name,
+		Family:     row.Family,
+		Layer:      row.Layer,
+		Op:         row.Op,
+		Collective: row.Flags&catalog.FlagCollective != 0,
 	}
 }
 
@@ -118,7 +122,8 @@ func (l *Ledger) addPath(step profile.Path, called *catalog.Function) int32 {
 		facts.inMPI = outer.inMPI || outerCall.Flags&catalog.FlagCommunicates != 0
 		facts.inNetCDF = outer.inNetCDF || outerCall.Layer == profile.LayerNetCDF
 		// While HDF5 flushes a whole file, the transfers below are told whose cache they write.
-		step.Data = step.Data || isTransfer(called) && (outerCall.Family == "H5Fflush" || outerCall.Family == "H5Fclose")
+		step.Data = step.Data ||
+			isTransfer(called) && (outerCall.Family == "H5Fflush" || outerCall.Family == "H5Fclose")
 	}
 	step.Data = step.Data && !facts.inData
 	push(&l.pathFacts, facts)

@@ -82,7 +82,8 @@ func spread(record *profile.Process, span profile.Span, amount profile.Bin) {
 // takeFromBins takes an amount out of the bins of a span, in place.
 func takeFromBins(record *profile.Process, span profile.Span, amount profile.Bin) {
 	for i := range record.Bins {
-		if start := (int64(record.FirstBin) + int64(i)) * record.BinWidth; start+record.BinWidth <= span.Start || start > span.End {
+		if start := (int64(record.FirstBin) + int64(i)) * record.BinWidth; start+record.BinWidth <= span.Start ||
+			start > span.End {
 			continue
 		}
 		has := amountsOf(&record.Bins[i])

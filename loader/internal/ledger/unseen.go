@@ -47,8 +47,11 @@ func (l *Ledger) addUnseen(part *profile.Part, ranks map[int32]bool) {
 		}
 	}
 	if added {
-		part.Warnings = append(part.Warnings, profile.Warning{Text: "Some unfinished calls began before the attach or are " +
-			"not traced. They were found by looking at the threads, and are timed from the first look."})
+		part.Warnings = append(
+			part.Warnings,
+			profile.Warning{Text: "Some unfinished calls began before the attach or are " +
+				"not traced. They were found by looking at the threads, and are timed from the first look."},
+		)
 	}
 }
 
@@ -67,7 +70,10 @@ func putAround(part *profile.Part, record *profile.Process, tid int, unseen []en
 		if len(known) > 0 && (call.Function.Layer == profile.LayerPOSIX || call.Since > known[0].Start) {
 			break
 		}
-		path = indexIn(&part.Paths, profile.Path{Parent: path, Function: indexIn(&part.Functions, describe(call.Function))})
+		path = indexIn(
+			&part.Paths,
+			profile.Path{Parent: path, Function: indexIn(&part.Functions, describe(call.Function))},
+		)
 		open := profile.OpenCall{
 			TID: tid, Path: path, File: fileIndex(part, call.File), Object: indexIn(&part.Objects, call.Object),
 			Start: max(call.Since, record.Start),

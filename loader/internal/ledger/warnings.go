@@ -11,23 +11,27 @@ import (
 
 // lossTexts takes the count of each kind of loss.
 var lossTexts = [records.LossKinds]string{
-	records.LossNotes:     "%d notes on names, threads and processes were dropped, as the tracer fell behind.",
+	records.LossNotes:     "iotrace fell behind, and lost %d notes on names, threads and processes.",
 	records.LossProcesses: "%d processes were not traced, as too many were alive at once.",
 	records.LossThreads:   "%d calls were not traced, as too many threads were alive at once.",
-	records.LossDepth:     "%d calls were nested too deeply to be counted; their time is in the calls around them.",
-	records.LossReturns:   "%d calls never returned (as after a longjmp); they count as failed, and their time is too low.",
-	records.LossTailTime:  "%d calls ended in a jump to untraced code, so their time is too low.",
-	records.LossNames:     "%d names were too long or too deep, and stand as " + profile.Folded + "; the totals are exact.",
-	records.LossFoldedRows: "%d calls were past the limit of rows, so their names are folded into " + profile.Folded +
-		"; the totals are exact. Raise --max-rows.",
-	records.LossRows:           "%d calls were not counted, as the table of rows was full. Raise --max-rows.",
-	records.LossHandles:        "%d handles were not followed, as too many were open; some calls lack their names.",
-	records.LossUnnamed:        "%d transfers used a handle whose opening was not seen, and lack its name.",
-	records.LossMessages:       "%d messages are missing from the message tables, which were full.",
-	records.LossEvents:         "%d events were dropped, as the tracer fell behind; the totals still include those calls.",
-	records.LossAsyncIo:        "The job used io_uring or Linux AIO (%d calls); the I/O that these carry is not measured.",
+	records.LossDepth:     "%d calls were nested too deeply to be counted. Their time is in the calls around them.",
+	records.LossReturns: "%d calls never returned (as after a longjmp). They count as failed, " +
+		"and their time is too low.",
+	records.LossTailTime: "%d calls ended in a jump to untraced code, so their time is too low.",
+	records.LossNames: "%d names were too long or too deep, and stand as " + profile.Folded +
+		". The totals are exact.",
+	records.LossFoldedRows: "%d calls were past the limit of rows, so their names stand as " + profile.Folded +
+		". The totals are exact. Raise --max-rows to keep more names.",
+	records.LossRows:     "%d calls were not counted, as the table of rows was full. Raise --max-rows.",
+	records.LossHandles:  "%d handles were not followed, as too many were open, so some calls lack their names.",
+	records.LossUnnamed:  "%d transfers used a handle whose opening was not seen, and lack its name.",
+	records.LossMessages: "%d messages are missing from the message tables, which were full.",
+	records.LossEvents:   "%d events were dropped, as iotrace fell behind. The totals still include those calls.",
+	records.LossAsyncIo:  "The job used io_uring or Linux AIO (%d calls). The I/O that these carry is not measured.",
+
 	records.LossNarrowPrograms: "%d system calls of 32-bit programs were not traced.",
-	records.LossPrivilegedExec: "%d processes ran a setuid, unreadable or otherwise privileged program, and were not traced from there on.",
+	records.LossPrivilegedExec: "%d processes ran a setuid, unreadable or otherwise privileged program, " +
+		"and were not traced from there on.",
 }
 
 // warnings adds to the source's own. running names the programs that had not ended before the counters were read.
@@ -51,13 +55,17 @@ func (l *Ledger) warnings(part *profile.Part, counters *engine.Counters, running
 	}
 	for kind, count := range []int{len(l.folded), l.foldedObjects} {
 		if count > 0 {
-			warn("The job used more than %d %s, so the other %d are added up by folder, as %s. The totals are exact. "+
-				"Raise --max-rows to keep more names.", l.nameLimit(), []string{"files", "datasets"}[kind], count, profile.Folded)
+			warn("The job used more than %d %s, so the other %d are added up by folder, as %s. "+
+				"The totals are exact. Raise --max-rows to keep more names.",
+				l.nameLimit(), []string{"files", "datasets"}[kind], count, profile.Folded)
 		}
 	}
 	if files := l.filesInDoubt(); len(files) > 0 {
-		doubt := engine.Incomplete("A collective call met the end of the file or of the disk in %s. The file's bytes are "+
-			"exact, but each rank's share is unknown, or on other nodes the amount that it asked for.", engine.List(files))
+		doubt := engine.Incomplete("A collective call on %s met the end of the file or a full disk. "+
+			"The file's bytes are exact, but what each rank moved is unknown.", engine.List(files))
+		if spansNodes(part) {
+			doubt.Text += " Ranks on other nodes show what they asked for."
+		}
 		doubt.Incomplete = spansNodes(part)
 		warnings = append(warnings, doubt)
 	}

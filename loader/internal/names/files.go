@@ -75,7 +75,10 @@ func (t *Table) Describe(name string) profile.File {
 	if t.mounts == nil {
 		mounts, _ := procfs.GetMounts() // Without them the mount stays unknown.
 		for _, mount := range mounts {
-			t.mounts = append(t.mounts, profile.File{Mount: unescapeMount.Replace(mount.MountPoint), FSType: mount.FSType})
+			t.mounts = append(
+				t.mounts,
+				profile.File{Mount: unescapeMount.Replace(mount.MountPoint), FSType: mount.FSType},
+			)
 		}
 	}
 	var file profile.File

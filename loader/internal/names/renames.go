@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 
 	"iotrace/loader/internal/records"
@@ -49,7 +50,9 @@ func (t *Table) FinalName(use FileUse) string {
 	name, since := use.Name, use.First
 	for range mostRenames {
 		source, later := t.nextRenames(name, since)
-		at := slices.IndexFunc(later, func(r rename) bool { return r.time >= use.LastOpen || r.target != later[0].target })
+		at := slices.IndexFunc(later, func(r rename) bool {
+			return r.time >= use.LastOpen || r.target != later[0].target
+		})
 		if at < 0 || later[at].target != later[0].target {
 			break
 		}
@@ -62,7 +65,7 @@ func (t *Table) FinalName(use FileUse) string {
 func (t *Table) nextRenames(name string, since uint64) (source string, later []rename) {
 	for ; len(name) > 1 && filepath.IsAbs(name); name = filepath.Dir(name) {
 		list := t.renames[name]
-		at, _ := slices.BinarySearchFunc(list, since, func(r rename, since uint64) int { return cmp.Compare(r.time, since) })
+		at := sort.Search(len(list), func(i int) bool { return list[i].time >= since })
 		if at < len(list) && (later == nil || list[at].time < later[0].time) {
 			source, later = name, list[at:]
 		}
