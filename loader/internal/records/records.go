@@ -101,7 +101,7 @@ type Row struct {
 	Sizes             [10]uint64
 	Latencies         [10]uint64
 	Interval          Interval
-	Rested            uint64
+	PartlyWatched     uint64
 	CutShort          uint64
 }
 
@@ -570,7 +570,7 @@ const (
 	FrameConsecutive     = 16384
 	FrameAligned         = 32768
 	FrameUsesMpiIo       = 65536
-	FrameRested          = 131072
+	FramePartlyWatched   = 131072
 	FrameCutShort        = 262144
 	FrameByNumber        = 524288
 )
