@@ -14,6 +14,16 @@ func Unexplained(d *digest.Digest, found []Finding) string {
 	if ratio(d.Total.IO, d.Total.Wall) <= 0.2 {
 		return ""
 	}
+	opening := fmt.Sprintf("I/O takes %s of the wall time", text.Percent(d.Total.IO, d.Total.Wall))
+	var unfinished int64
+	for _, open := range d.InFlight {
+		if open.Path.OutermostIO() {
+			unfinished += open.Age
+		}
+	}
+	if unfinished > d.CallTime() {
+		return opening + ", mostly in calls that had not returned."
+	}
 	blamed := map[place]bool{}
 	for _, f := range found {
 		for _, c := range f.Calls {
@@ -36,7 +46,6 @@ func Unexplained(d *digest.Digest, found []Finding) string {
 	if explained >= e.Time+software {
 		return ""
 	}
-	opening := fmt.Sprintf("I/O takes %s of the wall time", text.Percent(d.Total.IO, d.Total.Wall))
 	switch {
 	case software > e.Time:
 		return opening + ", mostly for loading the program's own modules, libraries and settings."
