@@ -155,11 +155,7 @@ func (l *Ledger) observe(p *process, record *profile.Process) {
 func (l *Ledger) addThread(p *process, record *profile.Process, account *records.Account) {
 	computeCPU := int64(account.CpuSeen - account.CpuBase - account.CpuInCalls)
 	record.Threads = append(record.Threads, profile.Thread{
-		TID: int(
-			account.Tid,
-		),
-		IOTime:     int64(account.IoTime),
-		MPITime:    int64(account.MpiTime),
+		TID: int(account.Tid), IOTime: int64(account.IoTime), MPITime: int64(account.MpiTime),
 		ComputeCPU: max(computeCPU, 0),
 	})
 	addBins(record, account)
