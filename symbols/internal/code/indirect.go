@@ -31,12 +31,18 @@ func (r *Reader) stubJump(address uint64) (uint64, bool) {
 
 // callee names the function that an amd64 stub leads to. It is empty for any other code.
 func (r *Reader) callee(stub uint64) elffile.Import {
-	address, isStub := r.stubJump(stub)
-	code, _ := r.image.Read(address, maxAMD64Length)
-	if i, ok := r.decode(code, address); ok && isStub && r.x86 {
-		return r.image.Import(i.end() + uint64(int32(le.Uint32(code[i.relativeAt:]))))
+	found, known := r.callees[stub]
+	if known || !r.x86 {
+		return found
 	}
-	return elffile.Import{}
+	if address, isStub := r.stubJump(stub); isStub {
+		code, _ := r.image.Read(address, maxAMD64Length)
+		if i, ok := r.decode(code, address); ok {
+			found = r.image.Import(i.end() + uint64(int32(le.Uint32(code[i.relativeAt:]))))
+		}
+	}
+	r.callees[stub] = found
+	return found
 }
 
 // reportsFailure is true for the stubs of Open MPI's error handling, which ends a call that has failed.

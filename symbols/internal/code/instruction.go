@@ -64,11 +64,15 @@ type Reader struct {
 	decode func(code []byte, address uint64) (instruction, bool)
 	// budget is the bytes left to decode, so that no file can take long.
 	budget uint64
+	// recent holds the latest fragments, as a function is read for its entries and again for its exits.
+	recent  map[elffile.Range]*fragment
+	callees map[uint64]elffile.Import
 }
 
 // NewReader serves amd64 and arm64.
 func NewReader(image Image, machine elf.Machine) *Reader {
 	r := &Reader{image: image, decode: decodeARM64, budget: 64 * maxFragmentSize}
+	r.recent, r.callees = map[elffile.Range]*fragment{}, map[uint64]elffile.Import{}
 	if machine == elf.EM_X86_64 {
 		r.x86, r.decode = true, decodeAMD64
 	}
@@ -85,6 +89,9 @@ type fragment struct {
 func (r *Reader) sweep(extent elffile.Range) (*fragment, error) {
 	size := extent.End - extent.Start
 	switch {
+	case r.recent[extent] != nil && size <= r.budget:
+		r.budget -= size
+		return r.recent[extent], nil
 	case size == 0:
 		return nil, fmt.Errorf("the length of the code at %#x is unknown", extent.Start)
 	case size > min(maxFragmentSize, r.budget):
@@ -109,6 +116,10 @@ func (r *Reader) sweep(extent elffile.Range) (*fragment, error) {
 			return nil, fmt.Errorf("the branch at %#x lands inside an instruction", i.address)
 		}
 	}
+	if len(r.recent) >= maxFragments {
+		clear(r.recent)
+	}
+	r.recent[extent] = f
 	return f, nil
 }
 
