@@ -1,9 +1,10 @@
 package job
 
 import (
-	"bytes"
+	"bufio"
 	"debug/elf"
 	"encoding/binary"
+	"io"
 	"os"
 	"os/signal"
 	"slices"
@@ -70,34 +71,38 @@ var anchor = [2]uintptr{1}
 // inheritedHandlers returns the handlers that the Go runtime replaced at start-up. No API shows them, so they are
 // found by this program's own symbols, if it has any. Every rank waits for this, so it decodes only those two.
 func inheritedHandlers() []uintptr {
-	file, err := os.Open("/proc/self/exe")
+	program, err := elf.Open("/proc/self/exe")
 	if err != nil {
 		return nil
 	}
-	defer file.Close()
-	program, err := elf.NewFile(file)
-	if err != nil || program.Section(".symtab") == nil {
-		return nil
-	}
+	defer program.Close()
 	symtab := program.Section(".symtab")
-	strtab := program.Sections[symtab.Link]
-	size := max(symtab.Offset+symtab.Size, strtab.Offset+strtab.Size)
-	mapped, err := unix.Mmap(int(file.Fd()), 0, int(size), unix.PROT_READ, unix.MAP_PRIVATE)
-	if err != nil {
+	if symtab == nil {
 		return nil
 	}
-	defer unix.Munmap(mapped) //nolint:errcheck // It is a whole mapping.
-	symbols, names := mapped[symtab.Offset:][:symtab.Size], mapped[strtab.Offset:][:strtab.Size]
-	find := func(name string) (symbol elf.Sym64) {
-		offset := uint32(bytes.Index(names, []byte(name+"\x00")))
-		for entry := range slices.Chunk(symbols, elf.Sym64Size) {
-			if binary.NativeEndian.Uint32(entry) == offset {
-				_, _ = binary.Decode(entry, binary.NativeEndian, &symbol) // The sizes are equal.
-			}
+	var known, table elf.Sym64
+	wanted := map[uint32]*elf.Sym64{}
+	// One small buffer is quicker than reading the tables whole. A mapping would count as a traced script's I/O.
+	reader := bufio.NewReaderSize(program.Sections[symtab.Link].Open(), 128<<10)
+	for offset := uint32(0); err == nil; {
+		var name []byte
+		switch name, err = reader.ReadSlice(0); string(name) {
+		case "iotrace/cmd/internal/job.anchor\x00":
+			wanted[offset] = &known
+		case "runtime.fwdSig\x00":
+			wanted[offset] = &table
 		}
-		return symbol
+		offset += uint32(len(name))
 	}
-	known, table := find("iotrace/cmd/internal/job.anchor"), find("runtime.fwdSig")
+	reader.Reset(symtab.Open())
+	for entry := make([]byte, elf.Sym64Size); ; {
+		if _, err := io.ReadFull(reader, entry); err != nil {
+			break
+		}
+		if symbol := wanted[binary.NativeEndian.Uint32(entry)]; symbol != nil {
+			_, _ = binary.Decode(entry, binary.NativeEndian, symbol) // The sizes are equal.
+		}
+	}
 	if known.Value == 0 || table.Value == 0 {
 		return nil
 	}
