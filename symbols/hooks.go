@@ -95,6 +95,26 @@ func (s *scan) addSyscallHooks() {
 	}
 }
 
+// warnOfOwnSyscalls finds a program that reads or writes without the C library. Its instructions are not patched, as
+// code of that kind may run where a hook cannot, such as on a thread that the C library does not know.
+func (s *scan) warnOfOwnSyscalls() {
+	const mostBytes = 64 << 20
+	if len(s.request.Transfers) == 0 || !s.file.IsProgram() || s.file.HasSection(".go.buildinfo") {
+		return
+	}
+	for _, text := range s.file.Initialized(elf.PF_X) {
+		text.End = min(text.End, text.Start+mostBytes)
+		hooks, numbers := s.code.SyscallHooks(text, s.file.Surroundings, s.request.Transfers)
+		for _, hook := range hooks {
+			numbers = append(numbers, hook.Syscall)
+		}
+		if slices.ContainsFunc(numbers, func(number int) bool { return s.request.Transfers[number] }) {
+			s.warn("it can read or write without the C library, and such calls are not counted; use the bpf engine")
+			return
+		}
+	}
+}
+
 // A patch is a hook and what it is for: the index of a probe, or one of the constants below.
 type patch struct {
 	*code.Hook

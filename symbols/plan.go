@@ -13,6 +13,8 @@ type Request struct {
 	// Syscalls then holds the numbers of the system calls that the C library must report.
 	Inline   bool
 	Syscalls map[int]bool
+	// Transfers holds those of them that read or write.
+	Transfers map[int]bool
 }
 
 // ABI tells how an MPI library represents its handles and constants.

@@ -76,6 +76,7 @@ func scanELF(reader io.ReaderAt, size int64, machine elf.Machine, request Reques
 	s.addFunctions()
 	s.addRegions()
 	s.warnOfStrippedLibraries()
+	s.warnOfOwnSyscalls()
 	return s.plan, nil
 }
 

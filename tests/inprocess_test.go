@@ -152,6 +152,7 @@ func TestInProcessAdmitsWhatItCannotSee(t *testing.T) {
 		"static":       {harness.Args(static), "statically linked"},
 		"musl's stdio": {harness.Args(withCompiler("musl", "musl-gcc").Compile(t, habitsSource, "-pthread")), "musl's stdio"},
 		"a filter":     {harness.Args(harness.Serial.Compile(t, "inprocess/refusals.c"), "seccomp"), "seccomp filter"},
+		"assembly":     {harness.Args(harness.Serial.Compile(t, "inprocess/own_syscall.c")), "without the C library"},
 		"no new code":  {harness.Args(harness.Serial.Compile(t, "inprocess/refusals.c"), "no-new-code", dynamic), "may not change its own code"},
 	} {
 		t.Run(name, func(t *testing.T) {

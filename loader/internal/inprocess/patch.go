@@ -46,7 +46,12 @@ type fileVersion struct {
 
 func newPlans(tables *engine.Tables, syscalls map[int]bool) *plans {
 	request := tables.Request()
-	request.Inline, request.Syscalls = true, syscalls
+	request.Inline, request.Syscalls, request.Transfers = true, syscalls, map[int]bool{}
+	for number, function := range tables.Syscalls() {
+		if tables.Functions()[function].Flags&(catalog.FlagReads|catalog.FlagWrites) != 0 {
+			request.Transfers[number] = true
+		}
+	}
 	// Scans wait for the disk as well as for a processor.
 	return &plans{tables: tables, request: request, scanning: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), byFile: map[fileVersion]func() *plan{}}
 }
