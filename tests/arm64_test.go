@@ -36,7 +36,7 @@ func TestInProcessOnArm64(t *testing.T) {
 		%[1]s run.iotrace --layers posix -- bin/habits %[2]s >habits.out
 		%[1]s unwinding.iotrace --region 'traced_*' -- bin/unwinding >unwinding.out
 		%[1]s prologues.iotrace --region 'movable_*' --region 'fixed_*' -- bin/prologues >prologues.out`, trace, strings.Join(habits, " "))
-	t.Log(w.Run(testenv.Path("scripts/vm/run-arm64.sh"), testenv.Path("build/kernels/arm64"), script).Stdout)
+	t.Log(w.Run(testenv.Path("scripts/vm/run-arm64.sh"), testenv.Path("build/kernels/arm64"), script).Stderr)
 
 	traceOf := func(name string) harness.Trace {
 		return harness.Trace{Result: harness.Result{Stdout: string(w.Read(name + ".out"))}, Report: w.Report(name + ".iotrace")}

@@ -25,7 +25,7 @@ func exactRows(w harness.Workspace, report harness.Report) map[string]harness.To
 
 func TestBothEnginesGiveTheSameRows(t *testing.T) {
 	jobs := map[string][]string{
-		"system calls": {harness.Serial.Compile(t, "programs/posix.c")},
+		"system calls": harness.MPICH.Launch(t, 2, harness.MPICH.Compile(t, "programs/posix.c")),
 		"names":        {harness.Serial.Compile(t, "programs/names.c")},
 		"netCDF":       harness.OpenMPI.Launch(t, 2, harness.OpenMPI.Compile(t, "programs/climate.c", harness.NetCDF...)),
 	}

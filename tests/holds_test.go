@@ -141,7 +141,7 @@ print("done", flush=True)`
 func TestAStoppedTracerDoesNotStopTheJob(t *testing.T) {
 	w := harness.NewWorkspace(t)
 	job, want := pluginJob(t, w, 60)
-	tracer := w.Tracer("--", job)
+	tracer := w.Tracer(onBPF, "--", job)
 	input := inputOf(t, tracer)
 	awaitPID(t, tracer.Start())
 	harness.Check(t, tracer.Process.Signal(syscall.SIGSTOP))

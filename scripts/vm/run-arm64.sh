@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs a script as an ordinary user on an emulated arm64 machine with Debian's kernel and C library. The script starts in
-# a copy of the working folder, which is copied back afterwards.
+# a copy of the working folder, which is copied back afterwards, but for its bin.
 # Usage: run-arm64.sh DIR SCRIPT    where DIR keeps the packages
 set -euo pipefail
 packages=${1:?usage: run-arm64.sh DIR SCRIPT} script=$2
@@ -23,7 +23,8 @@ cat >"$work/root/init" <<END
 mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t devtmpfs devtmpfs /dev
 chmod a+rx / && chown -R nobody ${PWD@Q}
 su nobody -c 'sh /script' </dev/null
-echo BEGIN-FILES; tar -C ${PWD@Q} -cz --exclude ./bin . | base64; echo END-FILES
+rm -rf ${PWD@Q}/bin
+echo BEGIN-FILES; tar -C ${PWD@Q} -cz . | base64; echo END-FILES
 poweroff -f
 END
 chmod +x "$work/root/init"
@@ -32,5 +33,5 @@ chmod +x "$work/root/init"
 qemu-system-aarch64 -machine virt -cpu max,pauth-impdef=on -smp 2 -m 1G -nodefaults -nic none -display none -serial stdio -no-reboot \
     -kernel "$packages"/boot/vmlinuz-* -initrd "$work/initrd" -append 'console=ttyAMA0 loglevel=3 panic=-1' </dev/null |
     tr -d '\r' >"$work/console"
-sed '/^BEGIN-FILES/,$d' "$work/console"
+sed '/^BEGIN-FILES/,$d' "$work/console" >&2
 sed '1,/^BEGIN-FILES/d; /^END-FILES/,$d' "$work/console" | base64 --decode | tar -xz --no-same-owner

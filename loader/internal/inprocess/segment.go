@@ -110,6 +110,7 @@ type block struct {
 
 // blocks yields the log's entries from an offset on, unfinished ones too.
 func (s *segment) blocks(at uint64) iter.Seq[block] {
+	const stride = 4 << 20
 	return func(yield func(block) bool) {
 		for at+blockHeader < uint64(len(s.log)) {
 			size, kind := loadBlock(s.log[at:])
@@ -120,6 +121,10 @@ func (s *segment) blocks(at uint64) iter.Seq[block] {
 			}
 			if size == 0 || !yield(block{kind, end, s.log[at+blockHeader : end]}) {
 				return
+			}
+			// The pages stay with the process. Unmapping them keeps the tracer's own size flat.
+			if end/stride != at/stride {
+				_ = unix.Madvise(s.log[:end/stride*stride], unix.MADV_DONTNEED) // It only saves memory.
 			}
 			at = end
 		}

@@ -13,7 +13,10 @@ import (
 )
 
 // The engines.
-const BPF, InProcess = "bpf", "inprocess"
+const (
+	BPF       = "bpf"
+	InProcess = "inprocess"
+)
 
 // Engine is the one that traces in this run of the tests.
 var Engine = flag.String("engine", map[bool]string{true: BPF, false: InProcess}[os.Geteuid() == 0], "trace with bpf or inprocess")
