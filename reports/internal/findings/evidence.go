@@ -21,7 +21,7 @@ const (
 	// Nobody would change a program for less than leastRunShare of its run, or leastTime nanoseconds. What goes through
 	// an I/O library is on its way to a parallel file system, where it costs more, so leastLibraryTime will do for it.
 	leastRunShare    = 0.005
-	leastTime        = 5e6
+	leastTime        = 3e6
 	leastLibraryTime = 1e6
 	// The library's own work on the calls inside is taken to be at most this many times their time.
 	mostLibraryWork = 3
@@ -97,7 +97,7 @@ func (r *run) isExplained(c *digest.Call) bool {
 
 func (r *run) matters(e *evidence) bool {
 	switch {
-	case e.stake < leastLibraryTime || e.stake < leastTime && isPlain(e.lead.Path.Caller()):
+	case e.stake < leastLibraryTime || e.Time < leastTime && isPlain(e.lead.Path.Caller()):
 		return false
 	case ratio(r.cost(e), r.runTime) < leastRunShare || float64(e.stake) < trivialShare*float64(r.workTime):
 		return false
