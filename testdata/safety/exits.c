@@ -31,12 +31,18 @@ FUNCTION H5Dset_extent(long n) {
 
 FUNCTION H5Gflush(long n) {
     switch (n % 7) {
-    case 0: return -1;
-    case 1: return work(1);
-    case 2: return work(2) + 1;
-    case 3: return -work(3);
-    case 4: return work(4) * 5;
-    case 5: return work(-5) - 1;
+    case 0:
+        return -1;
+    case 1:
+        return work(1);
+    case 2:
+        return work(2) + 1;
+    case 3:
+        return -work(3);
+    case 4:
+        return work(4) * 5;
+    case 5:
+        return work(-5) - 1;
     }
     return 0;
 }
