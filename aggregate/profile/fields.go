@@ -62,6 +62,7 @@ func bodyFields(c *coder, p *Part) {
 	list(c, &p.Files, fileFields)
 	list(c, &p.Objects, text)
 	list(c, &p.Processes, processFields)
+	list(c, &p.Datasets, datasetFields)
 }
 
 func functionFields(c *coder, f *Function) {

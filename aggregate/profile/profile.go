@@ -94,6 +94,8 @@ type Part struct {
 	Files     []File
 	Objects   []string
 	Processes []Process
+	// Datasets describes the costliest ones, in a final part.
+	Datasets []Dataset
 	// Events yields each thread's calls in the order in which they ended, so a
 	// call follows the calls inside it. It is nil unless HasEvents.
 	Events iter.Seq2[Event, error]

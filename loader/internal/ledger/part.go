@@ -45,6 +45,9 @@ func (l *Ledger) Part(final bool) *profile.Part {
 		l.names, l.tables, l.byKey, l.born, l.listed = names.New(), newTables(), map[uint64]*process{}, nil, nil
 	}
 	l.mutex.Unlock()
+	if final {
+		part.Datasets = l.describeDatasets(part)
+	}
 	if attached {
 		l.addUnseen(part, living)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"math/bits"
+	"time"
 )
 
 // An HDF5 reads the groups of a file, as the HDF5 File Format Specification (version 3) lays them out.
@@ -14,6 +15,8 @@ type HDF5 struct {
 	offsets, lengths int
 	// budget is what may still be read. It also ends the walk where a damaged file points in a circle.
 	budget int
+	// deadline, unless it is zero, ends the budget.
+	deadline time.Time
 }
 
 // OpenHDF5 returns nil for another kind of file.
@@ -43,6 +46,9 @@ func OpenHDF5(file io.ReaderAt) *HDF5 {
 
 func (h *HDF5) read(address uint64, size int) cursor {
 	const largest, leastCost = 64 << 20, 256
+	if !h.deadline.IsZero() && time.Now().After(h.deadline) {
+		h.budget = -1
+	}
 	if h.budget -= min(max(size, leastCost), largest); h.budget < 0 || size < 0 || size > largest {
 		return nil
 	}
@@ -96,7 +102,7 @@ type visitor func(name []byte, address uint64)
 // links visits the hard links of a group, which has them in one of three forms. Other objects have none.
 func (h *HDF5) links(object uint64, visit visitor) {
 	const linkInfo, link, symbolTable = 2, 6, 17
-	h.messages(object, func(kind int, c cursor) {
+	h.messages(object, func(kind int, _ bool, c cursor) {
 		switch kind {
 		case link:
 			h.link(c, visit)
@@ -118,7 +124,7 @@ func (h *HDF5) links(object uint64, visit visitor) {
 }
 
 // messages visits those of an object's header, in either version.
-func (h *HDF5) messages(object uint64, visit func(kind int, body cursor)) {
+func (h *HDF5) messages(object uint64, visit func(kind int, isShared bool, body cursor)) {
 	const continuation, longestPrefix = 16, 34
 	prefix := h.read(object, longestPrefix)
 	c, kindSize, flagsSize, frame := prefix, 2, 4, 0
@@ -136,12 +142,12 @@ func (h *HDF5) messages(object uint64, visit func(kind int, body cursor)) {
 	for blocks := []cursor{h.read(object+uint64(len(prefix)-len(c)), size)}; len(blocks) > 0; blocks = blocks[1:] {
 		for c := blocks[0]; len(c) >= kindSize+2+flagsSize; {
 			kind, size := c.count(kindSize), c.count(2)
-			c.take(flagsSize)
+			isShared := c.number(flagsSize)&2 != 0
 			if body := cursor(c.take(size)); kind == continuation {
 				// In version 2, a signature comes before the messages and a checksum after them.
 				blocks = append(blocks, h.read(body.number(h.offsets)+uint64(frame), body.count(h.lengths)-2*frame))
 			} else {
-				visit(kind, body)
+				visit(kind, isShared, body)
 			}
 		}
 	}

@@ -1,4 +1,5 @@
-// Package objects reads from a data file the names of the objects that a program used by address or by number.
+// Package objects reads from a data file the names of the objects that a program used by address or by number,
+// and how its datasets are stored.
 // The file can be damaged or in the middle of being written, so what cannot be read is simply not found.
 package objects
 

@@ -89,6 +89,7 @@ func (b *builder) addPart(part *profile.Part) {
 	for _, id := range slices.SortedFunc(maps.Keys(byRank), RankID.Compare) {
 		b.addRank(id, byRank[id], t)
 	}
+	b.names.describe(part)
 }
 
 func (b *builder) addRank(id RankID, processes []*profile.Process, t *tables) {

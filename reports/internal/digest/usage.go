@@ -25,6 +25,8 @@ type File struct {
 type Dataset struct {
 	File, Name string
 	Usage
+	// Storage is nil where it is unknown.
+	Storage *profile.Dataset
 	// flushedElsewhere is true if it was written and no bytes were seen to move. They left the library's cache in a
 	// call on the whole file.
 	flushedElsewhere bool
@@ -92,6 +94,24 @@ func (d *Dataset) finish() {
 		d.Add(moved)
 	}
 }
+
+// describe gives the datasets their storage. Of several nodes' views it keeps the one with most in the file.
+func (n *names) describe(part *profile.Part) {
+	for _, stored := range part.Datasets {
+		file := n.files[stored.File]
+		object, known := n.objects[stored.Object]
+		if file == nil || !known {
+			continue
+		}
+		d := n.datasets[[2]int32{file.id, object}]
+		if d != nil && (d.Storage == nil || stored.StoredBytes > d.Storage.StoredBytes) {
+			d.Storage = &stored
+		}
+	}
+}
+
+// Dataset returns the one that the call was on, or nil.
+func (c *Call) Dataset() *Dataset { return c.dataset }
 
 // OnFile is what some of the call's rows add to its file's Time, and to the Traffic of the file and of their rank.
 func (c *Call) OnFile(rows *Counters) (time int64, moved Traffic) {

@@ -118,10 +118,11 @@ type dataset struct {
 	File   string `json:"file"`
 	Object string `json:"object"`
 	usage
+	Storage *datasetStorage `json:"storage"`
 }
 
 func datasetOf(d *digest.Dataset) dataset {
-	return dataset{text.Valid(d.File), text.Valid(d.Name), usageOf(&d.Usage)}
+	return dataset{text.Valid(d.File), text.Valid(d.Name), usageOf(&d.Usage), storageOf(d.Storage)}
 }
 
 type wait struct {

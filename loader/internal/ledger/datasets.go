@@ -1,0 +1,120 @@
+package ledger
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"iotrace/aggregate/profile"
+	"iotrace/loader/internal/objects"
+)
+
+const (
+	// A node describes its mostDatasets costliest datasets, in at most mostDataFiles files.
+	mostDatasets  = 256
+	mostDataFiles = 32
+	// The datasets of one file must together take leastDatasetTime.
+	leastDatasetTime = time.Millisecond
+	// describingTime bounds the wait for a slow file system.
+	describingTime = 2 * time.Second
+	// A file that changed more than clockSlack after the last traced call on it may hold other datasets by now.
+	clockSlack = 2 * time.Second
+)
+
+// A dataFile is one whose datasets are worth describing.
+type dataFile struct {
+	name string
+	// datasets has the costliest first.
+	datasets []string
+	time     int64
+	lastUse  time.Time
+}
+
+// describeDatasets reads from the files how the costliest datasets are stored. What it cannot read stays unknown.
+func (l *Ledger) describeDatasets(part *profile.Part) (all []profile.Dataset) {
+	files := costliestDatasets(part)
+	if len(files) == 0 {
+		return nil
+	}
+	deadline := time.Now().Add(describingTime)
+	described := make(chan []profile.Dataset, len(files))
+	go l.options.AsUser(func() {
+		defer close(described)
+		for _, file := range files {
+			if time.Now().Before(deadline) {
+				described <- file.describe(deadline)
+			}
+		}
+	})
+	for timeout := time.After(describingTime + describingTime/10); ; {
+		select {
+		case datasets, more := <-described:
+			if all = append(all, datasets...); !more {
+				return all
+			}
+		case <-timeout:
+			return all
+		}
+	}
+}
+
+func costliestDatasets(part *profile.Part) (files []*dataFile) {
+	type place struct{ file, object int32 }
+	times, lastUse := map[place]int64{}, make([]int64, len(part.Files))
+	for i := range part.Processes {
+		for row := range part.Processes[i].AllRows() {
+			if lastUse[row.File] = max(lastUse[row.File], row.Last); part.Paths[row.Path].Data && row.Object != 0 {
+				times[place{row.File, row.Object}] += row.Time
+			}
+		}
+	}
+	places := slices.SortedFunc(maps.Keys(times), func(a, b place) int { return cmp.Compare(times[b], times[a]) })
+	byName := map[string]*dataFile{}
+	for _, at := range places[:min(len(places), mostDatasets)] {
+		name, object := part.Files[at.file].Name, part.Objects[at.object]
+		if !strings.HasPrefix(name, "/") || !strings.HasPrefix(object, "/") {
+			continue
+		}
+		file := byName[name]
+		if file == nil {
+			file = &dataFile{name: name}
+			byName[name], files = file, append(files, file)
+		}
+		if file.time += times[at]; !slices.Contains(file.datasets, object) {
+			file.datasets = append(file.datasets, object)
+		}
+	}
+	for i, last := range lastUse {
+		moment := time.Unix(0, part.Start+last)
+		if file := byName[part.Files[i].Name]; file != nil && moment.After(file.lastUse) {
+			file.lastUse = moment
+		}
+	}
+	files = slices.DeleteFunc(files, func(file *dataFile) bool { return file.time < int64(leastDatasetTime) })
+	return files[:min(len(files), mostDataFiles)]
+}
+
+func (f *dataFile) describe(deadline time.Time) []profile.Dataset {
+	before, err := os.Stat(f.name)
+	if err != nil || !before.Mode().IsRegular() || before.ModTime().After(f.lastUse.Add(clockSlack)) {
+		return nil
+	}
+	file, err := os.OpenFile(f.name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	datasets := objects.Describe(file, f.datasets, deadline)
+	after, err := file.Stat()
+	if err != nil || !os.SameFile(before, after) || !after.ModTime().Equal(before.ModTime()) {
+		return nil
+	}
+	for i := range datasets {
+		datasets[i].File = f.name
+	}
+	return datasets
+}
