@@ -25,6 +25,7 @@ struct {
     struct site site;
     struct process_note process;
     struct interval_note interval;
+    struct selection_note selection;
     struct mapping_note mapping;
     struct sample sample;
     enum limit limit;

@@ -20,6 +20,7 @@ enum note_kind {
     NOTE_OVER_BUDGET,
     NOTE_MANY_ROWS,
     NOTE_INTERVAL,
+    NOTE_SELECTION,
 };
 
 enum name_form {
@@ -64,6 +65,16 @@ struct interval_note {
     struct row_key key;
     struct interval interval;
     u64 end;
+};
+
+enum selection_limit { SELECTION_RANK = 8 };
+
+/* The counts that a netCDF call was given. Only the loader knows the variable's rank, and so how many are real. */
+struct selection_note {
+    u32 kind, unused;
+    struct row_key key;
+    u64 time;
+    u64 counts[SELECTION_RANK];
 };
 
 struct process_note {

@@ -77,6 +77,20 @@ INLINE void count_transfer(struct row *row, const struct frame *frame) {
         row->end_offset = end_offset;
 }
 
+/* Tells what a row's slowest call so far has selected. */
+INLINE void note_selection(struct thread *thread, const struct frame *frame, const struct row_key *key, u64 time) {
+    enum { LEAST_TIME = 50000, SMALLEST_PAGE = 4096 };
+    if (time < LEAST_TIME || (frame->state & FRAME_FAILED) || ring_backlog(&notes) > NOTES_BYTES / 4) return;
+    struct selection_note *note = &thread->scratch.selection;
+    *note = (struct selection_note){.kind = NOTE_SELECTION, .key = *key, .time = time};
+    /* The list can be shorter, so only the page that the library has just read is safe. */
+    u64 size = SMALLEST_PAGE - frame->list % SMALLEST_PAGE;
+    pin(size);
+    if (size > sizeof note->counts) size = sizeof note->counts;
+    read_user(note->counts, size, frame->list);
+    send_note(note, sizeof *note, false);
+}
+
 /* Counts the top frame. */
 GLOBAL int count_call(struct thread *thread, u64 end) {
     if (!thread) return 0;
@@ -94,7 +108,10 @@ GLOBAL int count_call(struct thread *thread, u64 end) {
     tally(row->time, time);
     tally(row->self_time, time - frame->inner_time);
     count_in_slot(row->latencies, latency_slot(time));
-    if (time > row->slowest) row->slowest = time;
+    if (time > row->slowest) {
+        row->slowest = time;
+        if (function->handles == HANDLES_NET_CDF && function->args.list) note_selection(thread, frame, &key, time);
+    }
     mark_busy(thread, row, &key, function->flags & FLAG_SOURCE ? frame->count : frame->start, end);
     if (!row->first) row->first = frame->start;
     if (end > row->last) row->last = end;

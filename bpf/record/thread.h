@@ -98,6 +98,7 @@ struct thread {
         struct name_note name;
         struct group_note group;
         struct interval_note interval;
+        struct selection_note selection;
         struct event event;
         struct bin bin;
         u64 words[MAX_NAME / sizeof(u64)];

@@ -80,7 +80,7 @@ func expectations(row *Function) map[string]uint8 {
 		buffer: a.Buffer, count + ` \w*(count|n|ndims|mode|addr|token)` + plural: a.Count, "(?#alternative)" + count + ` \w*count` + plural: a.AltCount,
 		`MPI_Datatype \w+`: a.Type, `MPI_Datatype \w*type`: a.AltType, `MPI_Offset offset`: a.Offset,
 		`int (dest|source|root|target_rank)`: a.Peer, `int \w*tag`: a.Tag, `int source`: a.Source, `MPI_Status \* \w*status(es)?`: a.Status,
-		key: a.Key, color: a.Color, `(int|MPI_Request) \* \w+`: a.List,
+		key: a.Key, color: a.Color, `(int|MPI_Request) \* \w+|size_t \* countp`: a.List,
 	}
 }
 

@@ -40,7 +40,11 @@ func unidataRows() []Function {
 	const types = "text schar uchar ubyte short ushort int uint long longlong ulonglong float double string"
 	for verb, op := range pairs("put", "write", "get", "read") {
 		for _, shape := range []string{"var", "var1", "vara", "vars", "varm"} {
-			t.add(typed("nc_"+verb+"_"+shape, types, ""), Function{Op: op, Flags: FlagData, Args: onVariable})
+			row := Function{Op: op, Flags: FlagData, Args: onVariable}
+			if shape == "vara" {
+				row.Args.List = 4 // The counts of the block that it selects.
+			}
+			t.add(typed("nc_"+verb+"_"+shape, types, ""), row)
 		}
 	}
 	return t.rows

@@ -57,6 +57,8 @@ func isSoundNote(note []byte, process uint64, functions int) bool {
 		return isSoundAccount(new(records.Decode[records.Account](note)), process, functions)
 	case records.NoteInterval:
 		return records.Decode[records.IntervalNote](note).Key.Process == process
+	case records.NoteSelection:
+		return records.Decode[records.SelectionNote](note).Key.Process == process
 	case records.NoteInit, records.NoteFinalize:
 		return head.Process == process
 	}

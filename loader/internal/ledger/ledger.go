@@ -36,6 +36,7 @@ type Ledger struct {
 	// unpacked counts the rows of the next part that are held in full, and settledRows those of settled processes.
 	unpacked, settledRows int
 	doubts                doubts
+	selections            selections
 	row                   profile.Row
 
 	byKey map[uint64]*process
@@ -65,7 +66,8 @@ func New(source engine.Source, options engine.Options) *Ledger {
 	host, _ := os.Hostname() // A host without a name is still traced.
 	return &Ledger{
 		source: source, options: options, names: names.New(), byKey: map[uint64]*process{}, tables: newTables(),
-		doubts: doubts{calls: map[rowKey]bool{}, files: map[direction]bool{}},
+		selections: selections{},
+		doubts:     doubts{calls: map[rowKey]bool{}, files: map[direction]bool{}},
 		header: profile.Header{
 			Revision:         profile.Revision,
 			ID:               rand.Text(),
@@ -138,6 +140,8 @@ func (l *Ledger) add(note []byte) {
 		p.calls, p.syscalls = p.calls+int64(account.Calls), p.syscalls+int64(account.Syscalls)
 	case records.NoteInterval:
 		l.addInterval(records.Decode[records.IntervalNote](note))
+	case records.NoteSelection:
+		l.selections.add(records.Decode[records.SelectionNote](note))
 	case records.NoteSample:
 		l.addSample(new(records.Decode[records.Sample](note)))
 	case records.NoteGroup:

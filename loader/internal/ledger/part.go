@@ -33,10 +33,12 @@ func (l *Ledger) Part(final bool) *profile.Part {
 	// The names and processes of the counters were sent before those were read.
 	l.readNotes()
 	var part *profile.Part
+	var selected namedSelections
 	l.options.AsUser(func() {
 		header := l.nextHeader(final)
 		l.completeDrafts(drafts, counters, ended, header)
 		part = l.assemble(header, drafts)
+		selected = l.nameSelections(part)
 	})
 	part.Warnings = l.warnings(part, counters, running)
 	attached, living := l.info.Attached, l.livingRanks(part)
@@ -47,6 +49,7 @@ func (l *Ledger) Part(final bool) *profile.Part {
 	l.mutex.Unlock()
 	if final {
 		part.Datasets = l.describeDatasets(part)
+		addSelections(part.Datasets, selected)
 	}
 	if attached {
 		l.addUnseen(part, living)

@@ -114,6 +114,15 @@ type IntervalNote struct {
 	End      uint64
 }
 
+type SelectionNote struct {
+	_      structs.HostLayout
+	Kind   uint32
+	Unused uint32
+	Key    RowKey
+	Time   uint64
+	Counts [8]uint64
+}
+
 type SendsKey struct {
 	_       structs.HostLayout
 	Process uint64
@@ -538,6 +547,7 @@ const (
 	NoteOverBudget = 12
 	NoteManyRows   = 13
 	NoteInterval   = 14
+	NoteSelection  = 15
 )
 
 const (

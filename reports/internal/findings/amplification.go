@@ -22,14 +22,21 @@ const (
 // sieveBuffer is the size in which HDF5 fetches the neighbourhood of small pieces of a contiguous dataset.
 const sieveBuffer = 64 * kib
 
-// isSieved is true for reads that have the size of that buffer. Its last filling ends with the dataset.
-func isSieved(reads *digest.Counters) bool {
+// isSieved is true for a call on a contiguous dataset. Where the layout is unknown, the size of the reads tells. The
+// buffer's last filling ends with the dataset.
+func (r *run) isSieved(c *digest.Call, reads *digest.Counters) bool {
+	if d := c.Dataset(); d != nil && d.Storage != nil && d.Storage.Layout != profile.LayoutVirtual {
+		return d.Storage.Layout != profile.LayoutChunked
+	}
 	size := meanSize(reads)
 	return size <= sieveBuffer && size >= sieveBuffer*9/10
 }
 
 // cacheAdvice sizes a chunk cache for calls that each fetch so many bytes. Compressed chunks grow in the cache.
-func cacheAdvice(c *digest.Call, perCall int64) string {
+func (r *run) cacheAdvice(c *digest.Call, perCall int64) string {
+	if s := r.chunksOf(c); s != nil {
+		return s.cacheFor(c, min(max(2*s.unpack(perCall), wholeCache), s.unpacked()))
+	}
 	const growth, least = 4, 16 * mib
 	size := int64(1) << bits.Len64(uint64(max(growth*perCall, least)-1)) / mib
 	switch {
@@ -65,7 +72,7 @@ func readModifyWrite(r *run) {
 	read, written := r.withinAll(m, isRawRead), r.withinAll(m, isRawWrite)
 	inMPI := func(p *digest.Path) bool { return isSystemRead(p) && p.Ancestor(isMPIWrite) != nil }
 	advice := "Write whole chunks, or let the cache hold all the chunks that one call touches: " +
-		cacheAdvice(m.lead, 2*written.Bytes/m.Calls) + "."
+		r.cacheAdvice(m.lead, 2*written.Bytes/m.Calls) + "."
 	switch {
 	case r.within(m.lead, inMPI).Bytes > 0:
 		advice = "MPI-IO reads the gaps between the pieces that it writes. " +
@@ -75,8 +82,8 @@ func readModifyWrite(r *run) {
 	case r.isClassic(m.lead):
 		advice = "A classic netCDF file is read back before each write. Write long runs of neighbouring values, and " +
 			"call nc_set_fill(ncid, NC_NOFILL, NULL) if the program writes every value."
-	case isSieved(&read):
-		advice = "The reads have the size of HDF5's sieve buffer for contiguous datasets. Write longer runs of " +
+	case r.isSieved(m.lead, &read):
+		advice = "HDF5 reads around each small piece of a contiguous dataset, to fill its sieve buffer. Write longer runs of " +
 			"neighbouring values, or call H5Pset_sieve_buf_size(fapl, 0)."
 	}
 	r.explain(e, Finding{
@@ -156,11 +163,11 @@ func rereading(r *run) {
 	m := e.focus(byStake)
 	reads := r.withinAll(m, isSystemRead)
 	advice := "Keep the values in memory if the program reads the same ones again. "
-	if r.isClassic(m.lead) || isSieved(&reads) {
+	if r.isClassic(m.lead) || r.isSieved(m.lead, &reads) {
 		advice += "Otherwise read whole rows at once, and pick from them in memory."
 	} else {
 		advice += "Otherwise each call takes only a part of the chunks that it fetches, so keep the dataset open and " +
-			"let the cache hold them: " + cacheAdvice(m.lead, reads.Bytes/m.Calls) + "."
+			"let the cache hold them: " + r.cacheAdvice(m.lead, reads.Bytes/m.Calls) + "."
 	}
 	r.explain(e, Finding{
 		ID: "amplification", Title: "The same bytes are read again and again", Time: e.Time, Advice: advice,

@@ -38,6 +38,7 @@ type run struct {
 	// transfers counts the reads and writes beneath the libraries.
 	transfers int64
 
+	stored    map[*digest.Dataset]*stored
 	explained map[place]bool
 	findings  []Finding
 }
@@ -45,7 +46,7 @@ type run struct {
 func newRun(d *digest.Digest) *run {
 	r := &run{
 		Digest: d, at: map[place]*digest.Call{}, files: map[string]*digest.File{},
-		waited: map[place]int64{}, explained: map[place]bool{},
+		waited: map[place]int64{}, explained: map[place]bool{}, stored: map[*digest.Dataset]*stored{},
 	}
 	r.callTime, r.allRanks = d.CallTime(), d.HasAllRanks()
 	for _, rank := range d.Ranks {

@@ -83,6 +83,8 @@ func (r *run) smallAdvice(m *evidence) string {
 	case strings.HasPrefix(m.caller(), "ncmpi_"):
 		return "Move 1 MiB or more in each call, or post the pieces with ncmpi_iput_vara or " +
 			"ncmpi_iget_vara and finish them with one ncmpi_wait_all."
+	case r.chunksOf(lead) != nil:
+		return r.chunksOf(lead).wholeChunksAdvice(lead)
 	case lead.Path.Caller().IsLibrary():
 		return "Collect the values in an array, and pass 1 MiB or more at once. " +
 			"If the dataset has chunks, pass whole ones."
@@ -117,8 +119,10 @@ func (r *run) piecesAdvice(pieces, own *digest.Call) string {
 			"A larger buffer would only move more."
 	case r.isClassic(own):
 		return "Pass a buffer size of 1 MiB or more to nc__create or nc__open."
+	case r.storageOf(own) != nil:
+		return r.storedPiecesAdvice(own)
 	}
-	cache := cacheAdvice(own, min(meanSize(&own.Counters), 64*mib))
+	cache := r.cacheAdvice(own, min(meanSize(&own.Counters), 64*mib))
 	return "HDF5 moves each run of neighbouring values by itself unless it can cache the chunk. For chunks that " +
 		"exceed the cache, enlarge it: " + cache + ". For tiny chunks, choose larger ones. For a contiguous " +
 		"dataset, select whole rows."

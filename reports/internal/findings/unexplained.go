@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"strings"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
@@ -85,6 +86,10 @@ func whereInside(d *digest.Digest, m *evidence) string {
 	switch {
 	case outer.Layer == profile.LayerStdio:
 		rest = "formatting and copying in the C library"
+	case len(filtersOf(m.lead)) > 0:
+		rest += ", which runs this dataset through " + strings.Join(filtersOf(m.lead), " and ")
+	case outer.IsLibrary() && outer.IsDataTransfer() && m.lead.Dataset() != nil && m.lead.Dataset().Storage != nil:
+		rest += ", such as conversion or building selections"
 	case outer.IsLibrary() && outer.IsDataTransfer():
 		rest += ", such as compression, conversion or building selections"
 	}

@@ -6,14 +6,16 @@ import (
 )
 
 type datasetStorage struct {
-	Shape        []int64  `json:"shape"`
-	ElementBytes *int64   `json:"element_bytes"`
-	Layout       string   `json:"layout"`
-	ChunkShape   []int64  `json:"chunk_shape"`
-	Filters      []filter `json:"filters"`
-	StoredBytes  *int64   `json:"stored_bytes"`
-	StoredChunks *int64   `json:"stored_chunks"`
-	Filled       bool     `json:"filled"`
+	Shape          []int64  `json:"shape"`
+	ElementBytes   *int64   `json:"element_bytes"`
+	Layout         string   `json:"layout"`
+	ChunkShape     []int64  `json:"chunk_shape"`
+	Filters        []filter `json:"filters"`
+	StoredBytes    *int64   `json:"stored_bytes"`
+	StoredChunks   *int64   `json:"stored_chunks"`
+	Filled         bool     `json:"filled"`
+	ReadSelection  []int64  `json:"read_selection"`
+	WriteSelection []int64  `json:"write_selection"`
 }
 
 type filter struct {
@@ -27,7 +29,7 @@ func storageOf(d *profile.Dataset) *datasetStorage {
 	}
 	s := &datasetStorage{
 		Shape: append([]int64{}, d.Shape...), Layout: text.Valid(d.Layout), ChunkShape: d.Chunk, Filters: []filter{},
-		Filled: d.Filled,
+		Filled: d.Filled, ReadSelection: d.ReadSelection, WriteSelection: d.WriteSelection,
 	}
 	if d.ElementSize > 0 {
 		s.ElementBytes = &d.ElementSize

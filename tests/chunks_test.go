@@ -1,0 +1,88 @@
+package tests
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"iotrace/internal/testenv"
+	"iotrace/tests/internal/harness"
+)
+
+// applyTool runs a printed command that turns old.EXT into new.EXT on the program's input.
+func applyTool(t *testing.T, w harness.Workspace, command string) {
+	t.Helper()
+	extension := filepath.Ext(command)
+	harness.Check(t, os.Rename(w.Path("in"+extension), w.Path("old"+extension)))
+	w.Run("sh", "-c", command)
+	harness.Check(t, os.Rename(w.Path("new"+extension), w.Path("in"+extension)))
+}
+
+func TestChunkCuresWorkAsPrinted(t *testing.T) {
+	transfers := func(trace harness.Trace) harness.Total { return trace.Calls.Within("H5*").Function("p*64").Sum() }
+	bytes := func(trace harness.Trace) float64 { return float64(transfers(trace).Bytes) }
+	calls := func(trace harness.Trace) float64 { return float64(transfers(trace).Calls) }
+	seconds := func(trace harness.Trace) float64 { return trace.Calls.Function("H5*").Sum().SelfSeconds }
+	script := testenv.Path("testdata/findings/chunks.py")
+	for _, fault := range []struct {
+		name, id string
+		// evidence is worked out from the program, and cure finds the code in the advice.
+		evidence, cure string
+		// The cure must leave at most a share of the waste.
+		waste func(harness.Trace) float64
+		share float64
+	}{
+		{"reopening", "dropped-cache", "opened 200 times", `dataset = file\[name\]`, bytes, 0.02},
+		{"tiny_chunks", "small-transfers", "chunks of 2x4 values (64 B)", `h5repack .* new\.h5`, calls, 0.01},
+		{"series", "chunk-shape", "selected 100x1x1 values (400 B)", `nccopy .* new\.nc`, bytes, 0.02},
+		{"small_variable_cache", "amplification", "fetched about 8 times", `variable\.set.*\)`, bytes, 0.13},
+		{"rewriting", "read-modify-write", "16x131072 values (2.00 MiB)", `h5py\.File\(.*\)`, bytes, 0.1},
+		{"empty_chunks", "empty-chunks", "10x3 values (240 B)", `chunks=\(.*\)`, bytes, 0.01},
+		{"broadcast", "small-transfers", "3,600 small writes", `dataset\[\.\.\.\] = .*\)`, calls, 0.01},
+		{"high_level", "compression-time", "deflate at level 9", `compression_opts=\d`, seconds, 0.5},
+		{"noise", "compression-time", "turns 48.0 MiB into 48.0 MiB", `compression=None`, seconds, 0.5},
+		{"filling", "amplification", "The dataset has 40.0 MiB", `fill_value=False`, bytes, 0.51},
+	} {
+		t.Run(fault.name, func(t *testing.T) {
+			w := harness.NewWorkspace(t)
+			w.Run(debianPython, script, "make")
+			faulty := w.Trace("--", debianPython, script, fault.name)
+			expectFindings(t, faulty.Report, fault.id)
+			found := faulty.Findings[0]
+			harness.Contains(t, found.Text+found.Advice, fault.evidence)
+			cure := regexp.MustCompile(fault.cure).FindString(found.Advice)
+			if strings.Contains(cure, " old.") {
+				applyTool(t, w, cure)
+			}
+			cured := w.Trace("--", debianPython, script, fault.name, cure)
+			expectFindings(t, cured.Report)
+			if before, after := fault.waste(faulty), fault.waste(cured); after <= 0 || after > fault.share*before {
+				t.Errorf("with %q, the waste went from %g to %g", cure, before, after)
+			}
+		})
+	}
+}
+
+func TestHowDatasetsAreStored(t *testing.T) { checkStorage(t, harness.Serial) }
+
+func checkStorage(t *testing.T, stack harness.Stack) {
+	w := harness.NewWorkspace(t)
+	said := w.Trace("--", stack.Compile(t, "cases/storage.c")).Stdout
+	var report struct {
+		Datasets []struct {
+			File    string
+			Storage any
+		}
+	}
+	harness.Check(t, json.Unmarshal([]byte(w.Render("json", harness.ProfileName)), &report))
+	got := map[string]any{}
+	for _, dataset := range report.Datasets {
+		got[filepath.Base(dataset.File)] = dataset.Storage
+	}
+	var want map[string]any
+	harness.Check(t, json.Unmarshal([]byte(said), &want))
+	harness.Equal(t, "the storage", got, want)
+}
