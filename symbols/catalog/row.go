@@ -44,6 +44,7 @@ type Args struct {
 	Peer, Tag, Source, Status              uint8
 	// Key, Color and List describe a new group. List has Count entries. For a
 	// system call, Key and Color are its options, such as mmap's protection and flags.
+	// For netCDF, List holds the counts of the block that a call selects.
 	Key, Color, List uint8
 }
 
