@@ -63,6 +63,7 @@ func bodyFields(c *coder, p *Part) {
 	list(c, &p.Objects, text)
 	list(c, &p.Processes, processFields)
 	list(c, &p.Datasets, datasetFields)
+	list(c, &p.Sites, siteFields)
 }
 
 func functionFields(c *coder, f *Function) {
@@ -115,6 +116,7 @@ func processFields(c *coder, p *Process) {
 	intervalsFields(c, &p.Busy)
 	list(c, &p.Uses, useFields)
 	signed(c, &p.Parent)
+	list(c, &p.SiteTimes, siteTimeFields)
 }
 
 func useFields(c *coder, u *Use) {

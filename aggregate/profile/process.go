@@ -52,6 +52,8 @@ type Process struct {
 
 	// Parent is the PID of the nearest ancestor in the part, or 0 if there is none or it is unknown.
 	Parent int
+	// SiteTimes says where in the user's code the I/O calls were made.
+	SiteTimes []SiteTime
 }
 
 // A Span runs from one moment to another.

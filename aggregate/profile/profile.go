@@ -99,6 +99,8 @@ type Part struct {
 	// Events yields each thread's calls in the order in which they ended, so a
 	// call follows the calls inside it. It is nil unless HasEvents.
 	Events iter.Seq2[Event, error]
+	// Sites is empty in a part whose stacks were not sampled.
+	Sites []Site
 }
 
 // NoPath is the parent of an outermost call.

@@ -62,6 +62,8 @@ func fullPart(t testing.TB) *Part {
 			row, open := &process.Rows[i], &process.InFlight[i]
 			row.Path, row.File, row.Object = 1, int32(i), int32(1-i)
 			process.Uses[i].File, process.Uses[i].Object = int32(i), int32(1-i)
+			site := &process.SiteTimes[i]
+			site.Path, site.File, site.Object, site.Site = 1, int32(i), int32(1-i), int32(i)
 			open.Path, open.File, open.Object = 1, int32(i), int32(1-i)
 		}
 		events[i].Process, events[i].Path, events[i].File, events[i].Object = 1, 1, int32(i), int32(1-i)

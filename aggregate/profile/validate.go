@@ -63,6 +63,11 @@ func (p *Part) validate() error {
 		if err := p.Processes[i].validate(p.tableSizes()); err != nil {
 			return fmt.Errorf("process %d: %w", i, err)
 		}
+		for _, s := range p.Processes[i].SiteTimes {
+			if !p.tableSizes().holdCall(s.Path, s.File, s.Object) || !indexes(s.Site, int64(len(p.Sites))) {
+				return fmt.Errorf("process %d: the time of a site points outside the tables", i)
+			}
+		}
 	}
 	return nil
 }

@@ -65,7 +65,10 @@ int syscall_enter(struct tracepoint_args *context) {
     if (watch) watch_syscall(watch, context->args[0]);
     struct thread *thread = function ? traced_thread() : 0;
     if (!thread) return 0;
-    if (load_syscall(thread->args, &sp, &ip, (void *)context->args[0])) return enter_syscall(thread, function, sp, ip);
+    if (load_syscall(thread->args, &sp, &ip, (void *)context->args[0])) {
+        note_syscall_origin(thread, context->args[0], sp, ip);
+        return enter_syscall(thread, function, sp, ip);
+    }
     lose(LOSS_NARROW_PROGRAMS);
     return 0;
 }

@@ -5,6 +5,7 @@
 
 #include "calls.h"
 #include "holds.h"
+#include "origins.h"
 #include "registers.h"
 
 enum probe_limit { MAX_PROBES = 1 << 16, ALWAYS = 16 };
@@ -87,6 +88,7 @@ INLINE void on_instruction(struct registers *r, u64 cookie) {
         u64 packed;
         __builtin_memcpy(&packed, &site, sizeof packed);
         load_call_args(thread, r, sp, site.function);
+        note_call_origin(thread, r, sp);
         enter_call(thread, packed, sp, r->ip);
     }
     if (site.kind & (SITE_EXIT | SITE_TAIL_JUMP)) load_registers(thread->context.registers, r);

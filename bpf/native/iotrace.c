@@ -54,7 +54,7 @@ u64 on_call(const struct registers *r, u64 sp, const struct stub *stub, u64 retu
     bool is_tail_call = is_call_site(return_address);
     u64 slot = is_tail_call ? 0 : call_site(return_address);
     if (unlikely(!slot && !is_tail_call)) return 0;
-    if (unlikely(stub->cookie == COOKIE_CANCELLABLE)) return enter_cancellable(r, sp) ? slot : 0;
+    if (unlikely(stub->cookie == COOKIE_CANCELLABLE)) return enter_cancellable(r, sp, return_address) ? slot : 0;
     struct recorder *recorder = begin_recording(sp);
     if (!recorder) return 0;
     struct thread *thread = recorder->thread;
@@ -63,6 +63,7 @@ u64 on_call(const struct registers *r, u64 sp, const struct stub *stub, u64 retu
     u64 last = function_row((u16)stub->cookie)->last_arg % 16;
     for (u64 i = REGISTER_ARGS; i < last; i++)
         thread->args[i + 1] = ((u64 *)(sp + RETURN_ADDRESS_SIZE))[i - REGISTER_ARGS];
+    note_call_origin(thread, r, sp, return_address);
     enter_call(thread, stub->cookie, sp, stub->address);
     bool wants_return = top_frame(thread)->sp == sp;
     end_recording(recorder);

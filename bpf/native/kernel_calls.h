@@ -4,6 +4,7 @@
 #pragma once
 
 #include "exec.h"
+#include "origins.h"
 #include "syscalls.h"
 
 /* The calls that matter whichever layers are traced. The tracer reads this list, to patch their instructions. */
@@ -162,6 +163,7 @@ bool on_syscall(struct registers *r, u64 sp) {
         bool runs_program = process.is_traced && (number == SYS_EXECVE || number == SYS_EXECVEAT);
         return runs_program && follow_process(number, args, result_register(r));
     }
+    note_syscall_origin(recorder->thread, r, sp);
     bool is_recorded = begin_syscall(recorder, number, args, sp);
     follow_descriptors(number, args);
     if (!is_recorded) {
@@ -175,11 +177,12 @@ bool on_syscall(struct registers *r, u64 sp) {
 
 /* The same for the function that makes cancellable system calls, whose arguments follow a flag and the number.
  * Returns whether its return is wanted. */
-static __attribute__((noinline)) bool enter_cancellable(const struct registers *r, u64 sp) {
+static __attribute__((noinline)) bool enter_cancellable(const struct registers *r, u64 sp, u64 return_address) {
     u64 number = r->args[1], args[6];
     for (int i = 2; i < 8; i++) args[i - 2] = i < REGISTER_ARGS ? r->args[i] : ((u64 *)sp)[1 + i - REGISTER_ARGS];
     struct recorder *recorder = number < MAX_SYSCALLS && hooked_syscalls[number] ? begin_recording(sp) : 0;
     if (!recorder) return false;
+    note_call_origin(recorder->thread, r, sp, return_address);
     bool is_recorded = begin_syscall(recorder, number, args, sp);
     follow_descriptors(number, args);
     if (is_recorded) return true;

@@ -21,7 +21,7 @@ enum { RETURN_ADDRESS_SIZE = 8, REGISTER_ARGS = 6 };
 
 /* As amd64.S saves them. */
 struct registers {
-    u64 args[REGISTER_ARGS], ax, r10, r11;
+    u64 args[REGISTER_ARGS], ax, r10, r11, bp;
 };
 
 INLINE u64 *result_register(struct registers *r) { return &r->ax; }
@@ -100,6 +100,7 @@ enum {
     SYS_OPENAT = NUMBER(257, 56),
     SYS_PPOLL = NUMBER(271, 73),
     SYS_PRCTL = NUMBER(157, 167),
+    SYS_PROCESS_VM_READV = NUMBER(310, 270),
     SYS_READLINKAT = NUMBER(267, 78),
     SYS_RECVMSG = NUMBER(47, 212),
     SYS_SECCOMP = NUMBER(317, 277),

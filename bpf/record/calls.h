@@ -4,6 +4,7 @@
 
 #include "messages.h"
 #include "stack.h"
+#include "sampling.h"
 
 enum { ASKED_INDEPENDENT = 1, MODE_COLLECTIVE = 1 };
 
@@ -244,7 +245,9 @@ GLOBAL int leave_call(struct thread *thread, s64 result, u64 end) {
     } else if (function->effect) {
         update_handles(thread, result);
     }
-    return pop_frame(thread, end);
+    pop_frame(thread, end);
+    sample_stack(thread, end);
+    return 0;
 }
 
 /* Ends the safe frames at `sp`. There are several if each tail-called the next. */

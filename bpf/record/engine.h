@@ -20,6 +20,9 @@ INLINE struct rename_slot *rename_slot(u32 index);
 
 INLINE bool is_in_dynamic_loader(const struct thread *thread, u64 ip);
 
+/* Adds the stack to a sample of the call that has just ended, and sends it if there is ample room. */
+INLINE void finish_stack(struct thread *thread, const struct frame *frame, struct stack_note *note);
+
 /* Moments at which an engine may have to set more probes. */
 INLINE void on_code_mapped(struct thread *thread, s32 descriptor);
 INLINE void on_collective_io_asked(const struct thread *thread);

@@ -21,6 +21,9 @@ enum note_kind {
     NOTE_MANY_ROWS,
     NOTE_INTERVAL,
     NOTE_SELECTION,
+    NOTE_STACK,
+    /* The engines make this one in Go. */
+    NOTE_CODE,
 };
 
 enum name_form {
@@ -75,6 +78,26 @@ struct selection_note {
     struct row_key key;
     u64 time;
     u64 counts[SELECTION_RANK];
+};
+
+/* The registers with which the code that made a call goes on. Each is 0 if unknown. */
+struct origin {
+    u64 pc, sp, fp, link;
+};
+
+struct stack_head {
+    u32 kind;
+    /* If this is set, the bytes are the file and the function of a script, each ended by a zero, and not the stack. */
+    u32 line;
+    struct row_key key;
+    /* The I/O time that the sample stands for. */
+    u64 weight, time;
+    struct origin origin;
+};
+
+struct stack_note {
+    struct stack_head head;
+    u8 bytes[STACK_BYTES];
 };
 
 struct process_note {

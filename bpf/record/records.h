@@ -14,6 +14,7 @@ enum limit {
     FIRST_ROWS = 1 << 17,
     MAX_ROWS = 1 << 20,
     MAX_NAME = 4096,
+    STACK_BYTES = 4096,
     MAX_VARIABLES = 20,
     MAX_PARENT_NAMES = 32,
     BIN_COUNT = 128,

@@ -57,6 +57,7 @@ INLINE bool is_outermost(const struct frame *frame, const struct frame *parent) 
 /* The clock starts last, so that the tracer's own work stays outside the call. */
 INLINE void start_frame(struct thread *thread, struct frame *frame) {
     if (is_outermost(frame, parent_frame(thread))) thread->account.cpu_seen = cpu_time();
+    if (is_outermost_io(frame, parent_frame(thread))) thread->origin = thread->entry;
     frame->start = now();
 }
 

@@ -150,6 +150,7 @@ GLOBAL int leave_syscall(struct thread *thread, s64 result) {
     }
     if (function->size == SIZE_RESULT) settle_transfer(thread, frame, function);
     pop_frame(thread, end);
+    sample_stack(thread, end);
     if (result > 0 && (function->flags & FLAG_WRITES) && function->args.other) count_source(thread, end);
     return 0;
 }

@@ -90,6 +90,11 @@ struct thread {
     /* The load address of the library whose call is being entered or left. */
     u64 copy;
     u64 next_interval_due;
+    /* Where the call that is being entered was made, which the engine sets, and where the outermost I/O call was. */
+    struct origin entry, origin;
+    /* The I/O time until the next sample of the stack, and how many there have been. */
+    s64 until_stack;
+    u64 stacks;
     /* The requests that the program is waiting for. */
     u64 requests[MAX_REQUESTS];
     struct account account;
@@ -99,6 +104,7 @@ struct thread {
         struct group_note group;
         struct interval_note interval;
         struct selection_note selection;
+        struct stack_note stack;
         struct event event;
         struct bin bin;
         u64 words[MAX_NAME / sizeof(u64)];

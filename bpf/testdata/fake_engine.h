@@ -16,6 +16,7 @@ INLINE void forget_descriptor(const struct thread *thread, s32 number) {}
 INLINE s64 descriptor_position(s32 number, bool writes) { return -1; }
 INLINE struct rename_slot *rename_slot(u32 index) { return &rename_slots[index % RENAME_SLOTS]; }
 INLINE bool is_in_dynamic_loader(const struct thread *thread, u64 ip) { return false; }
+INLINE void finish_stack(struct thread *thread, const struct frame *frame, struct stack_note *note) {}
 INLINE void on_code_mapped(struct thread *thread, s32 descriptor) {}
 INLINE void on_collective_io_asked(const struct thread *thread) {}
 INLINE void on_child_watched(const struct thread *thread, const struct function *function) {}

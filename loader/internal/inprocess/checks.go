@@ -59,6 +59,9 @@ func isSoundNote(note []byte, process uint64, functions int) bool {
 		return records.Decode[records.IntervalNote](note).Key.Process == process
 	case records.NoteSelection:
 		return records.Decode[records.SelectionNote](note).Key.Process == process
+	case records.NoteStack:
+		stack := records.Decode[records.StackHead](note)
+		return stack.Key.Process == process && areCounts(stack.Weight) && len(note) <= int(unsafe.Sizeof(stack))+records.StackBytes
 	case records.NoteInit, records.NoteFinalize:
 		return head.Process == process
 	}

@@ -17,6 +17,7 @@ import (
 	"iotrace/bpf/native"
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/records"
+	"iotrace/loader/internal/sites"
 	"iotrace/symbols"
 	"iotrace/symbols/catalog"
 )
@@ -26,6 +27,7 @@ type plan struct {
 	*symbols.Plan
 	name    string
 	library uint8
+	code    []sites.Code
 }
 
 // plans reads each file once, however many processes load it.
@@ -71,12 +73,12 @@ func (p *plans) of(file *os.File) func() *plan {
 		defer file.Close()
 		p.scanning <- struct{}{}
 		defer func() { <-p.scanning }()
-		name, _ := os.Readlink(descriptorPath(file)) // Only warnings need it.
+		name, _ := os.Readlink(descriptorPath(file)) // Only warnings and sites need it.
 		scanned, err := symbols.Scan(file, p.request)
 		if err != nil {
 			return unreadable(name, err)
 		}
-		return &plan{Plan: scanned, name: name, library: p.tables.AddPlan(scanned)}
+		return &plan{Plan: scanned, name: name, library: p.tables.AddPlan(scanned), code: sites.CodeOf(file, name)}
 	})
 	go p.byFile[version]()
 	return p.byFile[version]
@@ -140,7 +142,14 @@ func (e *Engine) noteFiles(key uint64, files []*loadedFile) *process {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	p := e.living[key]
+	if p != nil {
+		// The samples so far may lie in a file that was at the same address.
+		e.readNotes(p)
+	}
 	for _, file := range files {
+		for i := 0; p != nil && i < len(file.plan().code); i++ {
+			e.notes = append(e.notes, file.plan().code[i].Note(key, p.pid, file.bias))
+		}
 		for _, warning := range file.plan().Warnings {
 			e.warnOfFile(file.plan().name, warning)
 		}

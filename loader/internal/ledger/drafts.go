@@ -129,8 +129,10 @@ func (l *Ledger) completeDrafts(all drafts, counters *engine.Counters, ended map
 		record := recordOf(p)
 		l.finishRows(p, all[p])
 		l.observe(p, record)
+		record.SiteTimes = l.siteTimesOf(p)
 		if ended[key] {
 			p.record, p.settled, p.missed, p.intervals = *record, true, nil, nil
+			p.code, p.siteTimes = nil, nil
 			l.settledRows += len(record.Rows)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"iotrace/loader/internal/names"
 	"iotrace/loader/internal/ranks"
 	"iotrace/loader/internal/records"
+	"iotrace/loader/internal/sites"
 )
 
 // A Ledger is safe for concurrent use.
@@ -29,6 +30,7 @@ type Ledger struct {
 	info     engine.Info
 	header   profile.Header
 	names    *names.Table
+	sites    *sites.Table
 	finished bool
 	// untimed is true if library calls were only counted.
 	untimed   bool
@@ -57,6 +59,8 @@ type process struct {
 	missed          *estimates
 	// intervals holds those that the rows have finished.
 	intervals map[threadRow]profile.Intervals
+	code      sites.Space
+	siteTimes map[siteKey]int64
 	// settled is true once the process has ended and its counters are final.
 	settled bool
 }
@@ -68,6 +72,7 @@ func New(source engine.Source, options engine.Options) *Ledger {
 		source: source, options: options, names: names.New(), byKey: map[uint64]*process{}, tables: newTables(),
 		selections: selections{},
 		doubts:     doubts{calls: map[rowKey]bool{}, files: map[direction]bool{}},
+		sites:      sites.New(),
 		header: profile.Header{
 			Revision:         profile.Revision,
 			ID:               rand.Text(),
@@ -144,6 +149,10 @@ func (l *Ledger) add(note []byte) {
 		l.selections.add(records.Decode[records.SelectionNote](note))
 	case records.NoteSample:
 		l.addSample(new(records.Decode[records.Sample](note)))
+	case records.NoteCode:
+		l.addCode(note)
+	case records.NoteStack:
+		l.addStack(note)
 	case records.NoteGroup:
 		l.addGroup(note)
 	case records.NoteFork, records.NoteExec, records.NoteAdopt, records.NoteFollow:
@@ -181,6 +190,9 @@ func (l *Ledger) begin(note []byte) {
 	p := l.process(head.Process)
 	var parent *ranks.Image
 	if old := l.byKey[head.Parent]; old != nil {
+		if head.Kind == records.NoteFork {
+			p.code = old.code
+		}
 		if parent = &old.Image; head.Kind == records.NoteExec && old.PID == int(head.Pid) {
 			l.end(old, head)
 		}

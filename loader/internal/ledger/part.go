@@ -8,6 +8,7 @@ import (
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/names"
 	"iotrace/loader/internal/ranks"
+	"iotrace/loader/internal/sites"
 )
 
 // Part returns all that has been recorded so far, with its warnings. The ledger does not change the result later.
@@ -44,6 +45,7 @@ func (l *Ledger) Part(final bool) *profile.Part {
 	attached, living := l.info.Attached, l.livingRanks(part)
 	if l.finished = final; final {
 		// The report that follows needs the memory.
+		l.sites = sites.New()
 		l.names, l.tables, l.byKey, l.born, l.listed = names.New(), newTables(), map[uint64]*process{}, nil, nil
 	}
 	l.mutex.Unlock()
@@ -111,7 +113,7 @@ func (l *Ledger) assemble(header profile.Header, drafts drafts) *profile.Part {
 		}
 		part.Processes = append(part.Processes, record)
 	}
-	part.Jobs = jobsOf(roles)
+	part.Jobs, part.Sites = jobsOf(roles), l.sites.Sites()
 	part.Files, part.Objects = l.describeFiles(spansNodes(part)), make([]string, len(l.objects))
 	l.names.LookUp(header.Final, func(file uint64) string { return l.names.FinalName(l.names.Use(file)) })
 	for i, id := range l.objects {

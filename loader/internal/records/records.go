@@ -70,6 +70,24 @@ type RowKey struct {
 	Object  uint64
 }
 
+type Origin struct {
+	_    structs.HostLayout
+	Pc   uint64
+	Sp   uint64
+	Fp   uint64
+	Link uint64
+}
+
+type StackHead struct {
+	_      structs.HostLayout
+	Kind   uint32
+	Line   uint32
+	Key    RowKey
+	Weight uint64
+	Time   uint64
+	Origin Origin
+}
+
 type Interval struct {
 	_     structs.HostLayout
 	Start uint64
@@ -372,6 +390,10 @@ type Thread struct {
 	}
 	Copy            uint64
 	NextIntervalDue uint64
+	Entry           Origin
+	Origin          Origin
+	UntilStack      int64
+	Stacks          uint64
 	Requests        [128]uint64
 	Account         Account
 	Scratch         struct {
@@ -454,6 +476,7 @@ const (
 	FirstRows      = 131072
 	MaxRows        = 1048576
 	MaxName        = 4096
+	StackBytes     = 4096
 	MaxVariables   = 20
 	MaxParentNames = 32
 	BinCount       = 128
@@ -548,6 +571,8 @@ const (
 	NoteManyRows   = 13
 	NoteInterval   = 14
 	NoteSelection  = 15
+	NoteStack      = 16
+	NoteCode       = 17
 )
 
 const (

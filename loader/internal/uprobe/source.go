@@ -60,15 +60,19 @@ func (e *Engine) takeNote(note []byte) {
 		return
 	case records.NoteName:
 		e.rememberName(note)
+	case records.NoteStack:
+		e.noteCode(records.Decode[records.StackHead](note))
 	case records.NoteAdopt:
 		e.probing.add(e.prober.WatchRefusals)
 	case records.NoteFollow:
 		e.followed[head.Process] = true
 	case records.NoteExit:
 		delete(e.followed, head.Process)
+		delete(e.code, head.Process)
 		delete(e.holdsBegan, head.Pid)
 		e.probing.add(func() { e.prober.Exited(head.Pid) })
 	case records.NoteExec:
+		delete(e.code, head.Parent)
 		if size := e.processes.WorldSize(head.Process); size > 0 {
 			world := records.HandleKey{Process: head.Process, Value: records.GroupWorld}
 			e.kernel.SetHandle(world, records.Handle{Number: int64(size)})

@@ -41,6 +41,7 @@ type Engine struct {
 	clock     engine.Clock
 	notes     [][]byte
 	processes engine.Processes
+	code      map[uint64]knownCode
 	// holdsBegan says when each process was last stopped.
 	holdsBegan map[int32]uint64
 	// followed holds the keys of the processes whose children alone are traced.
@@ -67,7 +68,7 @@ func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
 		return nil, err
 	}
 	defer bench.Close()
-	e := &Engine{options: options, tables: tables, processes: engine.Processes{}}
+	e := &Engine{options: options, tables: tables, processes: engine.Processes{}, code: map[uint64]knownCode{}}
 	e.followed, e.holdsBegan = map[uint64]bool{}, map[int32]uint64{}
 	e.kernel, err = kernel.Load(kernel.Settings{
 		Method: method, Tables: tables, BudgetShare: aim * options.MaxOverhead, MaxRows: options.MaxRows,

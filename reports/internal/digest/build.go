@@ -109,6 +109,7 @@ func (b *builder) addRank(id RankID, processes []*profile.Process, t *tables) {
 	}
 	for _, process := range processes {
 		b.addRows(rank, process, t)
+		b.addSites(process, t)
 		b.addInFlight(rank, process, t)
 		b.Timeline.add(id, process, t.shift)
 		b.addSends(rank, process, t.part.MessageSlotBytes, t.shift)

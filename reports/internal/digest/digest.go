@@ -60,6 +60,7 @@ type Digest struct {
 	Messages Messages
 
 	calibrated bool
+	sampled    map[operation]map[Site]int64
 	names      *names
 	groups     []*Group
 }

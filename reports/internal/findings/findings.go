@@ -29,6 +29,8 @@ type Finding struct {
 	WallShare float64
 	// Estimated is true if the figures were scaled up from samples.
 	Estimated bool
+	// Site is the user's code that made most of those calls, by their time.
+	Site digest.Site
 	// Text is the evidence, and Advice the change to make.
 	Text, Advice string
 }
@@ -82,6 +84,9 @@ func Find(d *digest.Digest) []Finding {
 			return !slices.ContainsFunc(whole, f.isPartOf)
 		})
 	}
+	for i := range r.findings {
+		r.findings[i].Site = siteOf(d, &r.findings[i])
+	}
 	slices.SortStableFunc(r.findings, func(a, b Finding) int { return cmp.Compare(b.Time, a.Time) })
 	return r.findings
 }
@@ -98,18 +103,19 @@ func (f Finding) MarshalJSON() ([]byte, error) {
 		path[i] = text.Valid(name)
 	}
 	return json.Marshal(struct {
-		ID        string   `json:"id"`
-		Title     string   `json:"title"`
-		File      string   `json:"file"`
-		Object    string   `json:"object"`
-		Path      []string `json:"path"`
-		Seconds   float64  `json:"seconds"`
-		WallShare float64  `json:"wall_share"`
-		Estimated bool     `json:"estimated"`
-		Text      string   `json:"text"`
-		Advice    string   `json:"advice"`
+		ID        string    `json:"id"`
+		Title     string    `json:"title"`
+		File      string    `json:"file"`
+		Object    string    `json:"object"`
+		Path      []string  `json:"path"`
+		Seconds   float64   `json:"seconds"`
+		WallShare float64   `json:"wall_share"`
+		Estimated bool      `json:"estimated"`
+		Text      string    `json:"text"`
+		Advice    string    `json:"advice"`
+		Site      *SiteJSON `json:"site"`
 	}{
 		f.ID, f.Title, text.Valid(f.File), text.Valid(f.Object), path, text.Seconds(f.Time), f.WallShare, f.Estimated,
-		text.Valid(f.Text), text.Valid(f.Advice),
+		text.Valid(f.Text), text.Valid(f.Advice), JSONOf(f.Site),
 	})
 }

@@ -38,6 +38,7 @@ func Write(w io.Writer, p profile.Profile, d *digest.Digest) error {
 	single := func(g *digest.Group) bool { return len(g.Files) == 1 }
 	listOf(s, "file_groups", slices.DeleteFunc(slices.Clone(d.Groups()), single), groupOf)
 	listOf(s, "datasets", d.Datasets, datasetOf)
+	listOf(s, "sites", d.Sites(), siteOf)
 	listOf(s, "collective_waits", d.Waits, waitOf)
 	listOf(s, "in_flight", d.InFlight, inFlightOf)
 	s.list("calls", func() {
@@ -54,6 +55,16 @@ func Write(w io.Writer, p profile.Profile, d *digest.Digest) error {
 	unexplained := findings.Unexplained(d, found)
 	s.field("unexplained", orNull(unexplained != "", text.Valid(unexplained)))
 	return s.close()
+}
+
+type site struct {
+	*findings.SiteJSON
+	Path    []string `json:"path"`
+	Seconds float64  `json:"seconds"`
+}
+
+func siteOf(s digest.SiteTime) site {
+	return site{findings.JSONOf(s.Site), each(s.Path.Names(), text.Valid), text.Seconds(s.Time)}
 }
 
 func (s *stream) eachProcess(p profile.Profile, visit func(rows.Process)) {

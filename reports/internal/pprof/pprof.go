@@ -3,6 +3,7 @@ package pprof
 
 import (
 	"io"
+	"slices"
 
 	pprof "github.com/google/pprof/profile"
 
@@ -45,6 +46,7 @@ type labelKey struct {
 
 type sampleKey struct {
 	path *digest.Path
+	site digest.Site
 	labelKey
 }
 
@@ -83,7 +85,24 @@ func (b *builder) addRow(row *digest.Row) {
 		b.process, b.samples, b.shared = row.Process, map[sampleKey]*pprof.Sample{}, map[labelKey]map[string][]string{}
 		b.rank = map[string][]int64{"rank": {int64(row.Process.Rank)}}
 	}
-	key := sampleKey{path, labelKey{row.Call.File, row.Call.Object, row.Estimated, row.Untimed, row.UnknownSizes > 0}}
+	// Samples tell only how the time divides among the sites, so the counts stay with the calls.
+	sites := b.digest.SitesOf(row.Call)
+	var sampled int64
+	for _, site := range sites {
+		sampled += site.Time
+	}
+	for _, site := range sites {
+		if time := min(int64(float64(row.SelfTime)*float64(site.Time)/float64(sampled)), values[0]); site.Known() {
+			values[0] -= time
+			b.addSample(row, site.Site, []int64{time, 0, 0, 0})
+		}
+	}
+	b.addSample(row, digest.Site{}, values)
+}
+
+func (b *builder) addSample(row *digest.Row, site digest.Site, values []int64) {
+	path := row.Call.Path
+	key := sampleKey{path, site, labelKey{row.Call.File, row.Call.Object, row.Estimated, row.Untimed, row.UnknownSizes > 0}}
 	if sample := b.samples[key]; sample != nil {
 		for i, value := range values {
 			sample.Value[i] += value
@@ -94,7 +113,9 @@ func (b *builder) addRow(row *digest.Row) {
 		b.shared[key.labelKey] = b.labels(row)
 	}
 	sample := &pprof.Sample{Location: b.stack(path), Label: b.shared[key.labelKey], Value: values}
-	b.samples[key] = sample
+	if b.samples[key] = sample; site.Known() {
+		sample.Location = append(slices.Clip(sample.Location), b.siteLocation(site))
+	}
 	if row.Rank != nil {
 		sample.NumLabel, sample.NumUnit = b.rank, rankUnit
 	}
@@ -144,4 +165,11 @@ func (b *builder) location(name string) *pprof.Location {
 		b.Function, b.Location = append(b.Function, function), append(b.Location, b.locations[name])
 	}
 	return b.locations[name]
+}
+
+// siteLocation is named with its line, as pprof adds up by function.
+func (b *builder) siteLocation(site digest.Site) *pprof.Location {
+	location := b.location(site.String())
+	location.Line[0].Function.Filename, location.Line[0].Line = text.Safe(site.File), site.Line
+	return location
 }

@@ -17,6 +17,7 @@ import (
 const (
 	mostFiles    = 3
 	mostDatasets = 3
+	mostSites    = 3
 	mostJobs     = 6
 	mostInFlight = 6
 	mostWarnings = 8
@@ -32,12 +33,26 @@ func Write(w io.Writer, d *digest.Digest) error {
 	p.Section(tree(p, choose(d)))
 	p.Section(split(p), page.Paragraph("%s", p.Waiting()))
 	p.Section(files(p), page.Paragraph("%s", p.OutsideIO()))
+	p.Section(sites(p))
 	if !hung {
 		p.Section(inFlight(p))
 	}
 	p.Section(p.Overhead(), p.Clocks(), p.WarningLines(mostWarnings))
 	addFindings(p, findings.Find(d))
 	return p.Flush()
+}
+
+func sites(p *page.Page) string {
+	top := p.CostliestSites(mostSites)
+	if len(top) == 0 {
+		return ""
+	}
+	table := &text.Table{Fit: text.Tail}
+	table.Add("Lines of code, from samples", "mostly in", "time")
+	for _, site := range top {
+		table.Add(site.String(), site.Path.Label(), page.Mark(true, text.Duration(site.Time)))
+	}
+	return table.Render(p.Style)
 }
 
 // isHung is true where the calls that had not returned are the news.
@@ -79,6 +94,9 @@ func addFindings(p *page.Page, found []findings.Finding) {
 		lines := []string{
 			p.Style.Bold(strings.TrimSuffix(text.Wrap(number, f.Title+" ("+f.ID+")"), "\n")) + "\n",
 			text.Wrap("  Cost: ", describeCost(p, &f)),
+		}
+		if f.Site.Known() {
+			lines = append(lines, text.Wrap("  Code: ", f.Site.String()))
 		}
 		if f.File+f.Object != "" {
 			lines = append(lines, text.Wrap("  File: ", page.Place(f.File, f.Object)))

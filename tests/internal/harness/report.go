@@ -40,7 +40,20 @@ type Report struct {
 		Seconds float64 `json:"seconds"`
 		Text    string  `json:"text"`
 		Advice  string  `json:"advice"`
+		Site    *Site   `json:"site"`
 	} `json:"findings"`
+	Sites []struct {
+		Site
+		Seconds float64 `json:"seconds"`
+	} `json:"sites"`
+}
+
+// A Site is a place in the traced program's own code.
+type Site struct {
+	Function string `json:"function"`
+	File     string `json:"file"`
+	Line     int    `json:"line"`
+	Binary   string `json:"binary"`
 }
 
 // A Pair counts the messages from one world rank to another.

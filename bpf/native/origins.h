@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The registers and the stack of a sampled call. */
+#pragma once
+
+#include "python.h"
+
+extern u64 return_addresses[CALL_SITES];
+
+INLINE u64 real_return_address(u64 address) {
+    return is_call_site(address) ? return_addresses[(address - (u64)call_sites) / CALL_SITE_BYTES] : address;
+}
+
+#if defined(__x86_64__)
+INLINE void note_call_origin(struct thread *thread, const struct registers *r, u64 sp, u64 return_address) {
+    thread->entry = (struct origin){return_address, sp + RETURN_ADDRESS_SIZE, r->bp, 0};
+}
+
+INLINE void note_syscall_origin(struct thread *thread, const struct registers *r, u64 sp) {
+    thread->entry = (struct origin){r->args[3], sp, r->bp, 0};
+}
+
+/* A system call's stub ends with the address after its original instruction. See amd64.S. */
+INLINE u64 real_address(u64 pc) {
+    enum { STUB_BYTES = 64, ALL_STUBS = 64 << 10 };
+    extern char syscall_stubs[];
+    if (pc - (u64)syscall_stubs >= ALL_STUBS) return real_return_address(pc);
+    return *(u64 *)((pc | (STUB_BYTES - 1)) + 1 - sizeof(u64));
+}
+#else
+INLINE void note_call_origin(struct thread *thread, const struct registers *r, u64 sp, u64 return_address) {
+    (void)r;
+    thread->entry = (struct origin){return_address, sp, 0, 0};
+}
+
+/* The stub has pushed x16 and x30, and the handler keeps the address in the C library last in its frame. */
+INLINE void note_syscall_origin(struct thread *thread, const struct registers *r, u64 sp) {
+    (void)r;
+    thread->entry = (struct origin){((u64 *)sp)[-1], sp + 2 * sizeof(u64), 0, ((u64 *)sp)[1]};
+}
+
+INLINE u64 real_address(u64 pc) { return real_return_address(pc); }
+#endif
+
+/* Past the stack's end lies memory that another thread may free at any time, so the kernel copies the next page. */
+static u64 copy_stack(u8 *to, u64 sp) {
+    u64 size = PAGE - sp % PAGE, rest = STACK_BYTES - size;
+    memcpy(to, (void *)sp, size);
+    u64 local[] = {(u64)to + size, rest}, remote[] = {sp + size, rest};
+    if (sys(SYS_PROCESS_VM_READV, sys(SYS_GETTID), local, 1, remote, 1) == (s64)rest) size += rest;
+    for (u64 *word = (u64 *)to; word < (u64 *)to + size / sizeof(u64); word++) *word = real_return_address(*word);
+    return size;
+}
+
+INLINE void finish_stack(struct thread *thread, const struct frame *frame, struct stack_note *note) {
+    _Static_assert((int)STACK_BYTES >= PAGE, "the rest of a page fits");
+    (void)thread, (void)frame;
+    /* No program waits for room for a sample. */
+    const struct ring_position *ring = &process.segment->notes;
+    if (acquire(ring->head) - acquire(ring->tail) > NOTES_RING_BYTES / 2) return;
+    struct origin *origin = &note->head.origin;
+    origin->pc = real_address(origin->pc), origin->link = real_return_address(origin->link);
+    u64 size = describe_python(note) ?: copy_stack(note->bytes, origin->sp);
+    write_record(&notes, note, sizeof note->head + size);
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Samples of where the program made its I/O calls. The loader unwinds them. */
+#pragma once
+
+#include "engine.h"
+
+/* A sample stands for this much of a thread's I/O time. The period grows with that time, so a thread sends about
+ * 400 samples in its first second of I/O, and 150 more for each tenfold of it. */
+INLINE u64 stack_period(const struct thread *thread) {
+    enum { SHORTEST = 1 << 17, SHARE_SHIFT = 6 };
+    u64 period = thread->account.io_time >> SHARE_SHIFT;
+    return period > SHORTEST ? period : SHORTEST;
+}
+
+INLINE const struct frame *ended_frame(struct thread *thread) { return frame_at(thread, thread->account.depth + 1); }
+
+GLOBAL __attribute__((noinline)) int send_stack(struct thread *thread, u64 end) {
+    if (!thread) return 0;
+    const struct frame *frame = ended_frame(thread);
+    struct stack_note *note = &thread->scratch.stack;
+    u64 period = stack_period(thread), time = end - frame->start;
+    /* The pauses vary, so that they cannot keep in step with a loop. */
+    if (time < period) thread->until_stack += period / 2 + scale(period, (u16)mix(end, time));
+    note->head.kind = NOTE_STACK, note->head.line = 0;
+    note->head.key.process = thread->account.process, note->head.key.path = frame->path;
+    note->head.key.file = frame->file, note->head.key.object = frame->object;
+    note->head.weight = time < period ? period : time, note->head.time = end;
+    note->head.origin = thread->origin;
+    thread->stacks++;
+    finish_stack(thread, frame, note);
+    return 0;
+}
+
+/* Follows the return of a call, while the stack above it is still as it was. A call that is longer than the period
+ * stands for itself. */
+INLINE void sample_stack(struct thread *thread, u64 end) {
+    const struct frame *frame = ended_frame(thread);
+    if (!is_outermost_io(frame, top_frame(thread)) || (frame->state & FRAME_SILENT)) return;
+    u64 time = end - frame->start;
+    if (time >= stack_period(thread) || (thread->until_stack -= time) < -(s64)stack_period(thread) / 2)
+        send_stack(thread, end);
+}

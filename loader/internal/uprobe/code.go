@@ -1,0 +1,55 @@
+package uprobe
+
+import (
+	"fmt"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"iotrace/loader/internal/adopt/running"
+	"iotrace/loader/internal/engine"
+	"iotrace/loader/internal/records"
+	"iotrace/loader/internal/sites"
+)
+
+// knownCode is what the ledger has been told of a process's mappings, and when those were read.
+type knownCode struct {
+	mappings []running.Mapping
+	readAt   uint64
+}
+
+// noteCode tells the ledger of the code that a sampled process has mapped since the last look. It needs the mutex.
+func (e *Engine) noteCode(sample records.StackHead) {
+	key := sample.Key.Process
+	image, known := e.processes[key], e.code[key]
+	if image == nil || known.readAt > sample.Time {
+		return
+	}
+	e.code[key] = knownCode{known.mappings, engine.Now()}
+	process, err := running.OpenPID(image.PID, e.options.AsUser)
+	if err != nil {
+		return
+	}
+	defer process.Close()
+	mappings := process.Mappings()
+	// By now the pid may run another program, whose stack lies elsewhere.
+	if !slices.ContainsFunc(mappings, func(m running.Mapping) bool { return sample.Origin.Sp-m.Start < m.End-m.Start }) {
+		return
+	}
+	mappings = slices.DeleteFunc(mappings, func(m running.Mapping) bool { return !m.IsCode() })
+	e.code[key] = knownCode{slices.Clone(mappings), e.code[key].readAt}
+	e.options.AsUser(func() {
+		for _, m := range mappings {
+			code := sites.Code{Start: m.Start, End: m.End, Offset: m.Offset, Name: m.Name}
+			if slices.Contains(known.mappings, m) {
+				continue
+			}
+			// Without its status the file is never read, but still takes the place of what was there.
+			if unix.Stat(fmt.Sprintf("/proc/%d/root%s", image.PID, m.Name), &code.Stat) != nil &&
+				unix.Stat(m.Name, &code.Stat) != nil || code.Stat.Ino != m.Inode {
+				code.Stat = unix.Stat_t{}
+			}
+			e.notes = append(e.notes, code.Note(key, image.PID, 0))
+		}
+	})
+}

@@ -1,0 +1,33 @@
+/* Writes from three lines, by a system call, by stdio and by HDF5. A test finds each line by its comment. */
+#include <fcntl.h>
+#include <hdf5.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { STEPS = 4000 };
+
+static inline __attribute__((always_inline)) int save_byte(int descriptor) {
+    return write(descriptor, "x", 1) != 1; /* site: save_byte */
+}
+
+__attribute__((noinline)) int save_line(FILE *stream, int step) {
+    return fprintf(stream, "%d\n", step) < 0 || fflush(stream); /* site: save_line */
+}
+
+__attribute__((noinline)) int save_value(hid_t dataset, int step) {
+    return H5Dwrite(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, &step) < 0; /* site: save_value */
+}
+
+int main(void) {
+    int descriptor = open("bytes.dat", O_WRONLY | O_CREAT, 0644), failed = 0;
+    FILE *stream = fopen("lines.txt", "w");
+    hid_t file = H5Fcreate("value.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+    hid_t dataset =
+        H5Dcreate2(file, "value", H5T_NATIVE_INT, H5Screate(H5S_SCALAR), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    for (int step = 0; step < STEPS; step++) {
+        failed |= save_byte(descriptor) | save_line(stream, step) | save_value(dataset, step);
+    }
+    /* The BPF engine reads a process's mappings while it lives, which takes a while on a busy machine. */
+    usleep(300000);
+    return failed || H5Dclose(dataset) < 0 || H5Fclose(file) < 0 || fclose(stream) || close(descriptor);
+}

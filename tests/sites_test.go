@@ -1,0 +1,101 @@
+package tests
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"iotrace/internal/testenv"
+	"iotrace/tests/internal/harness"
+)
+
+// markedSites returns the lines of a test program that end with "site: FUNCTION".
+func markedSites(t *testing.T, source string) (sites []harness.Site) {
+	t.Helper()
+	file := testenv.Path("testdata", source)
+	content, err := os.ReadFile(file)
+	harness.Check(t, err)
+	for i, line := range strings.Split(string(content), "\n") {
+		if _, function, marked := strings.Cut(line, " site: "); marked {
+			sites = append(sites, harness.Site{Function: strings.Fields(function)[0], File: file, Line: i + 1})
+		}
+	}
+	return sites
+}
+
+// expectSites wants all of some sites, and no other in the loops' findings.
+func expectSites(t *testing.T, trace harness.Trace, want []harness.Site) {
+	t.Helper()
+	var got []harness.Site
+	for _, site := range trace.Sites {
+		got = append(got, site.Site)
+	}
+	for _, site := range want {
+		if !slices.Contains(got, site) {
+			t.Errorf("%v is not among the sites %v", site, got)
+		}
+	}
+	for _, finding := range trace.Findings {
+		if finding.ID == "small-transfers" && (finding.Site == nil || !slices.Contains(want, *finding.Site)) {
+			t.Errorf("the site of %q is %v, want one of %v", finding.Text, finding.Site, want)
+		}
+	}
+}
+
+func TestSites(t *testing.T) {
+	for _, source := range []string{"programs/sites.c", "programs/sites.cpp", "programs/sites.f90"} {
+		t.Run(filepath.Ext(source), func(t *testing.T) {
+			w := harness.NewWorkspace(t)
+			trace := w.Trace("--", harness.OpenMPI.Compile(t, source, "-g", "-O2"))
+			expectSites(t, trace, markedSites(t, source))
+			if place := filepath.Base(source) + ":"; !strings.Contains(trace.Stderr, place) ||
+				!strings.Contains(w.Render("html", harness.ProfileName), place) {
+				t.Errorf("the summary or the page has no %s\n%s", place, trace.Stderr)
+			}
+		})
+	}
+}
+
+func TestSitesWithoutLinesInTheProgram(t *testing.T) {
+	const source = "programs/sites.c"
+	testenv.RequireTools(t, "objcopy")
+	w := harness.NewWorkspace(t)
+	program, other := harness.Serial.Compile(t, source, "-g"), harness.Serial.Compile(t, source, "-g", "-O0")
+	w.Run("objcopy", "--only-keep-debug", program, "app.debug")
+	w.Run("objcopy", "--strip-debug", "--add-gnu-debuglink=app.debug", program, "app")
+	expectSites(t, w.Trace("--", w.Path("app")), markedSites(t, source))
+
+	// The lines of another build would be wrong.
+	w.Run("objcopy", "--only-keep-debug", other, "app.debug")
+	var functions []harness.Site
+	for _, name := range []string{"main", "save_line", "save_value"} {
+		functions = append(functions, harness.Site{Function: name, Binary: w.Path("app")})
+	}
+	expectSites(t, w.Trace("--", w.Path("app")), functions)
+}
+
+// SITES_PYTHONS names further interpreters, as a list like PATH.
+func TestSitesInPython(t *testing.T) {
+	const source = "programs/sites.py"
+	testenv.RequireTools(t, debianPython)
+	for _, python := range append(filepath.SplitList(os.Getenv("SITES_PYTHONS")), debianPython) {
+		command, want := harness.Args(python, testenv.Path("testdata", source), "h5py"), markedSites(t, source)
+		if python != debianPython {
+			command, want = command[:2], want[:2]
+		}
+		w := harness.NewWorkspace(t)
+		w.Run("cp", command[1], "sites.py")
+		command[1] = "sites.py"
+		for i := range want {
+			want[i].File = w.Path("sites.py")
+		}
+		trace := w.Trace("--", command)
+		if *harness.Engine == harness.InProcess {
+			expectSites(t, trace, want)
+		} else if len(trace.Sites) > 0 {
+			t.Errorf("the interpreter's own code stands as sites: %v", trace.Sites)
+		}
+	}
+}
