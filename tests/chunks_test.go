@@ -2,6 +2,7 @@ package tests
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -44,7 +45,7 @@ func TestChunkCuresWorkAsPrinted(t *testing.T) {
 		{"broadcast", "small-transfers", "3,600 small writes", `dataset\[\.\.\.\] = .*\)`, calls, 0.01},
 		{"high_level", "compression-time", "deflate at level 9", `compression_opts=\d`, seconds, 0.5},
 		{"noise", "compression-time", "turns 48.0 MiB into 48.0 MiB", `compression=None`, seconds, 0.5},
-		{"filling", "amplification", "The dataset has 40.0 MiB", `fill_value=False`, bytes, 0.51},
+		{"filling", "amplification", "The dataset has 40.0 MiB", `dataset\.set_fill_off\(\)`, bytes, 0.51},
 	} {
 		t.Run(fault.name, func(t *testing.T) {
 			w := harness.NewWorkspace(t)
@@ -63,6 +64,52 @@ func TestChunkCuresWorkAsPrinted(t *testing.T) {
 				t.Errorf("with %q, the waste went from %g to %g", cure, before, after)
 			}
 		})
+	}
+}
+
+// The library's small buffer remains as a finding of its own.
+func TestClassicFillingStopsAsAdvised(t *testing.T) {
+	const cure, size = "dataset.set_fill_off()", 40 << 20
+	command := harness.Args(debianPython, testenv.Path("testdata/findings/chunks.py"), "classic_filling")
+	faulty, cured := harness.NewWorkspace(t).Trace("--", command), harness.NewWorkspace(t).Trace("--", command, cure)
+	harness.Contains(t, fmt.Sprint(faulty.Findings), "wrote 40.0 MiB of fill values", cure)
+	harness.Near(t, "the bytes with filling", float64(faulty.Calls.Within("nc_*").Function("write").Sum().Bytes), 2*size)
+	harness.Near(t, "the bytes without", float64(cured.Calls.Within("nc_*").Function("write").Sum().Bytes), size)
+	if strings.Contains(fmt.Sprint(cured.Findings), "fill") {
+		t.Errorf("the finding stayed: %+v", cured.Findings)
+	}
+}
+
+func TestALargeBufferDoesNotHideInterleavedRecords(t *testing.T) {
+	program, w := harness.OpenMPI.Compile(t, "findings/buffered_records.c", harness.NetCDF...), harness.NewWorkspace(t)
+	w.Run(program, "make")
+	faulty := w.Trace("--", program)
+	expectFindings(t, faulty.Report, "amplification")
+	harness.Contains(t, faulty.Findings[0].Text+faulty.Findings[0].Advice, "only 15.6 KiB", "nccopy -u")
+	applyTool(t, w, "nccopy -u old.nc new.nc")
+	cured := w.Trace("--", program)
+	expectFindings(t, cured.Report)
+	if before, after := faulty.Calls.Path("nc_get*").Sum(), cured.Calls.Path("nc_get*").Sum(); after.Bytes > before.Bytes/10 {
+		t.Errorf("the reads went from %+v to %+v", before, after)
+	}
+}
+
+func TestChunkCuresInC(t *testing.T) { checkChunkCures(t, harness.Serial) }
+
+func checkChunkCures(t *testing.T, stack harness.Stack) {
+	for fault, want := range map[string][2]string{
+		"cache": {"amplification", `H5Pset_chunk_cache\(.*\)`},
+		"empty": {"empty-chunks", `H5Pset_chunk\(.*\)`},
+	} {
+		faulty := harness.NewWorkspace(t).Trace("--", stack.Compile(t, "findings/chunks.c"), fault)
+		expectFindings(t, faulty.Report, want[0])
+		cure := regexp.MustCompile(want[1]).FindString(faulty.Findings[0].Advice)
+		cured := harness.NewWorkspace(t).Trace("--", stack.Compile(t, "findings/chunks.c", "-DCURE="+cure), fault)
+		expectFindings(t, cured.Report)
+		before, after := faulty.Calls.Function("p*64").Sum(), cured.Calls.Function("p*64").Sum()
+		if after.Bytes > before.Bytes/10 {
+			t.Errorf("with %q, the transfers went from %+v to %+v", cure, before, after)
+		}
 	}
 }
 

@@ -45,6 +45,7 @@ func TestCondaReleases(t *testing.T) {
 			"short":      checkShortTransfers,
 			"indirect":   checkIndirectDatasets,
 			"messages":   checkMessages,
+			"chunks":     checkChunkCures,
 			"storage":    checkStorage,
 			"times":      checkTimes,
 			"variants":   checkNewerVariants,

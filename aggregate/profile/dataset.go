@@ -1,6 +1,6 @@
 package profile
 
-// A Dataset says how an HDF5 dataset or netCDF-4 variable was stored when the run ended.
+// A Dataset says how an HDF5 dataset or netCDF variable was stored when the run ended.
 type Dataset struct {
 	File, Object string
 	// Shape is in C order, and empty for a scalar.
@@ -26,6 +26,8 @@ const (
 	LayoutContiguous = "contiguous"
 	LayoutChunked    = "chunked"
 	LayoutVirtual    = "virtual"
+	// LayoutRecords is that of a classic netCDF variable with an unlimited dimension. Such variables are interleaved.
+	LayoutRecords = "records"
 )
 
 // A Filter is one step of a dataset's pipeline.

@@ -16,6 +16,7 @@ static void write_file(const char *name, H5F_libver_t format, int unlimited, hsi
     hid_t file = H5Fcreate(name, H5F_ACC_TRUNC, H5P_DEFAULT, access), space = H5Screate_simple(2, shape, most);
     hid_t dataset = H5Dcreate2(file, "values", H5T_NATIVE_INT, space, H5P_DEFAULT, layout, H5P_DEFAULT);
     H5Dwrite(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values);
+    H5Dflush(dataset);
     if (chunk_rows == 1)
         unlink(name);
     else

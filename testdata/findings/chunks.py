@@ -95,13 +95,18 @@ def noise(cure: str) -> None:
                             **options("compression='gzip'", cure))
 
 
-def filling(cure: str) -> None:
-    with netCDF4.Dataset("out.nc", "w") as file:
-        file.createDimension("time", 10)
-        file.createDimension("x", 2**20)
-        variable = file.createVariable("v", "f4", ("time", "x"), **options(cure))
+def filling(cure: str, form: str = "NETCDF4") -> None:
+    with netCDF4.Dataset("out.nc", "w", format=form) as dataset:
+        dataset.createDimension("time", 10)
+        dataset.createDimension("x", 2**20)
+        exec(cure)
+        variable = dataset.createVariable("v", "f4", ("time", "x"))
         for time in range(10):
             variable[time] = numpy.zeros(2**20, "f4")
+
+
+def classic_filling(cure: str) -> None:
+    filling(cure, "NETCDF3_64BIT_OFFSET")
 
 
 if __name__ == "__main__":

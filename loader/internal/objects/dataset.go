@@ -24,6 +24,11 @@ var filterNames = map[int]string{
 func Describe(file io.ReaderAt, paths []string, deadline time.Time) (found []profile.Dataset) {
 	// This is enough for the index of 100,000 chunks.
 	const budget = 8 << 20
+	if variables := classicVariables(file, budget); variables != nil {
+		return slices.DeleteFunc(variables, func(d profile.Dataset) bool {
+			return d.Layout == "" || !slices.Contains(paths, d.Object)
+		})
+	}
 	h := OpenHDF5(file)
 	if h == nil {
 		return nil

@@ -8,6 +8,8 @@ import (
 	"encoding/binary"
 	"io"
 	"math"
+
+	"iotrace/aggregate/profile"
 )
 
 // A cursor takes numbers from some bytes. Past their end it gives zeros.
@@ -73,33 +75,60 @@ func (h *netcdfHeader) list(item func()) {
 	}
 }
 
+var netcdfSizes = map[int]int{1: 1, 2: 1, 3: 2, 4: 4, 5: 4, 6: 8, 7: 1, 8: 2, 9: 4, 10: 8, 11: 8}
+
 func (h *netcdfHeader) attribute() {
-	sizes := map[int]int{1: 1, 2: 1, 3: 2, 4: 4, 5: 4, 6: 8, 7: 1, 8: 2, 9: 4, 10: 8, 11: 8}
 	h.name()
-	size := sizes[h.number(4)]
+	size := netcdfSizes[h.number(4)]
 	h.skip((size*h.number(h.width) + 3) &^ 3)
 }
 
 // Variables lists the variables of a CDF-1, CDF-2 or CDF-5 file in the order of their numbers.
 func Variables(file io.ReaderAt) (names []string) {
-	const longestHeader = 256 << 20
-	h := &netcdfHeader{Reader: bufio.NewReader(io.NewSectionReader(file, 0, longestHeader))}
+	for _, variable := range classicVariables(file, 256<<20) {
+		names = append(names, variable.Object)
+	}
+	return names
+}
+
+// classicVariables reads a header of up to so many bytes. A variable has no Layout if its shape is not known.
+func classicVariables(file io.ReaderAt, longest int64) (variables []profile.Dataset) {
+	h := &netcdfHeader{Reader: bufio.NewReader(io.NewSectionReader(file, 0, longest))}
 	widths, known := map[string][2]int{"CDF\x01": {4, 4}, "CDF\x02": {4, 8}, "CDF\x05": {8, 8}}[string(h.bytes(4))]
 	if !known {
 		return nil
 	}
 	h.width = widths[0]
-	h.skip(h.width)
-	h.list(func() { h.name(); h.skip(h.width) })
+	records := h.number(h.width)
+	var lengths []int
+	h.list(func() { h.name(); lengths = append(lengths, h.number(h.width)) })
 	h.list(h.attribute)
-	h.list(func() {
-		names = append(names, "/"+h.name())
-		h.skip(h.width * h.number(h.width))
-		h.list(h.attribute)
-		h.skip(4 + h.width + widths[1])
-	})
+	h.list(func() { variables = append(variables, h.variable(lengths, records)); h.skip(h.width + widths[1]) })
 	if h.err != nil {
 		return nil
 	}
-	return names
+	return variables
+}
+
+// variable reads one up to its type. The unlimited dimension has the length 0.
+func (h *netcdfHeader) variable(lengths []int, records int) profile.Dataset {
+	d := profile.Dataset{Object: "/" + h.name(), Layout: profile.LayoutContiguous}
+	values, isKnown := 1.0, true
+	for n := h.number(h.width); n > 0 && h.err == nil; n-- {
+		length := math.MaxInt32
+		if dimension := h.number(h.width); dimension < len(lengths) {
+			length = lengths[dimension]
+		}
+		if length == 0 {
+			length, d.Layout = records, profile.LayoutRecords
+		}
+		d.Shape, values = append(d.Shape, int64(length)), values*float64(length)
+		isKnown = isKnown && length < math.MaxInt32
+	}
+	h.list(h.attribute)
+	d.ElementSize = int64(netcdfSizes[h.number(4)])
+	if d.StoredBytes = int64(values) * d.ElementSize; !isKnown || values > 1<<52 {
+		d.Layout = ""
+	}
+	return d
 }

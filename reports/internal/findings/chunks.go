@@ -11,6 +11,8 @@ import (
 const (
 	// A cache thrashes if each chunk passes through it thrashingPasses times.
 	thrashingPasses = 3
+	// Fewer openings than manyReopenings can be those of a rank's workers, which have a cache each.
+	manyReopenings = 10
 	// Chunks are mostly empty at emptyFactor times the size of the values.
 	emptyFactor = 4
 	// Another shape of chunk must cut what a call moves to one in shapeFactor.
@@ -43,8 +45,14 @@ func thrashingCache(r *run) {
 	for _, op := range []string{profile.OpRead, profile.OpWrite} {
 		for _, reopened := range []bool{true, false} {
 			e := r.weigh(func(c *digest.Call) bool {
-				return isLibraryTransfer(c, op) && r.passes(c) >= thrashingPasses &&
-					(float64(r.chunksOf(c).opens) >= max(r.passes(c)/2, thrashingPasses)) == reopened
+				if !isLibraryTransfer(c, op) || r.passes(c) < thrashingPasses {
+					return false
+				}
+				opens := r.chunksOf(c).opens
+				if float64(opens) < max(r.passes(c)/2, thrashingPasses) {
+					return !reopened
+				}
+				return reopened && opens >= manyReopenings
 			}, func(c *digest.Call) int64 { return c.Time - int64(float64(c.Time)/r.passes(c)) })
 			var fetched int64
 			for _, c := range e.calls {

@@ -56,3 +56,26 @@ func headerGrowth(r *run) {
 			"end the first definitions with %s__enddef(ncid, 65536, 4, 0, 4).", library),
 	})
 }
+
+const fixedLengthAdvice = "Give the dimension a fixed length, or convert the file with nccopy -u. " +
+	"A larger buffer would only move more."
+
+// interleavedRecords finds reads of a small record variable that fetch the other variables' records with it.
+func interleavedRecords(r *run) {
+	const leastFactor = 8
+	e := r.gather(func(c *digest.Call) bool {
+		s := r.storageOf(c)
+		return s != nil && s.Layout == profile.LayoutRecords && isLibraryTransfer(c, profile.OpRead) &&
+			c.Bytes/c.Calls >= leastFactor*s.StoredBytes
+	})
+	if e.Bytes < wastedBytes || !r.matters(e) {
+		return
+	}
+	m := e.focus(byStake)
+	r.explain(e, Finding{
+		ID: "amplification", Title: "A variable lies between the records of others",
+		Text: fmt.Sprintf("%s read %s. The variable has only %s, but those with an unlimited dimension are "+
+			"stored interleaved.", m.called(), text.Bytes(m.Bytes), text.Bytes(r.storageOf(m.lead).StoredBytes)),
+		Advice: fixedLengthAdvice,
+	})
+}

@@ -99,30 +99,3 @@ func (s *stored) filterCure(c *digest.Call, isPoor, isHigh bool) string {
 	return "If there is room, store the values as they are: " + none + ". Otherwise use a faster filter, such as " +
 		"zstd or lz4, which every reader must then have."
 }
-
-// filledOnFirstWrite finds datasets that HDF5 fills when the first part is written, as it does for netCDF-4.
-func filledOnFirstWrite(r *run) {
-	const leastFill, tolerance = 32 * mib, 0.25
-	filled := func(c *digest.Call) int64 { return r.storageOf(c).StoredBytes * r.storageOf(c).creations }
-	e := r.weigh(func(c *digest.Call) bool {
-		s := r.storageOf(c)
-		if s == nil || !s.Filled || len(s.Filters) > 0 || s.isParallel || !isLibraryTransfer(c, profile.OpWrite) {
-			return false
-		}
-		twice := ratio(s.written, filled(c))
-		return twice > 2-tolerance && twice < 2+tolerance && c.Bytes > filled(c)
-	}, func(c *digest.Call) int64 { return scale(c.Time, filled(c), c.Bytes) })
-	if e.Bytes < 2*leastFill || !r.matters(e) {
-		return
-	}
-	m := e.focus(byStake)
-	r.explain(e, Finding{
-		ID: "amplification", Title: "Datasets are filled before they are written",
-		Text: fmt.Sprintf("%s wrote %s. The dataset has %s, which the library first writes as fill values.",
-			m.called(), text.Bytes(m.Bytes), text.Bytes(r.storageOf(m.lead).StoredBytes)),
-		Advice: "If the program writes every value, turn filling off: " + spelling{
-			"H5Pset_fill_time(dcpl, H5D_FILL_TIME_NEVER)", `fill_time="never" in create_dataset, from h5py 3.12`,
-			"nc_set_fill(ncid, NC_NOFILL, NULL) before the variables are defined", "fill_value=False in createVariable",
-		}.at(m.lead) + ".",
-	})
-}

@@ -115,8 +115,7 @@ func (r *run) piecesAdvice(pieces, own *digest.Call) string {
 			"or use collective calls."
 	case r.isClassic(own) && 2*pieces.Consecutive < pieces.Calls:
 		return "The values lie scattered over the file, as the variables with an unlimited dimension are stored " +
-			"interleaved. Give the dimension a fixed length, or convert the file with nccopy -u. " +
-			"A larger buffer would only move more."
+			"interleaved. " + fixedLengthAdvice
 	case r.isClassic(own):
 		return "Pass a buffer size of 1 MiB or more to nc__create or nc__open."
 	case r.storageOf(own) != nil:
