@@ -41,7 +41,7 @@ const muslWarning = "musl's stdio calls are not counted, only the system calls b
 
 func (s *scan) patches() *Patches {
 	if s.plan.Patches == nil {
-		s.plan.Patches = &Patches{machine: s.file.Machine, pageSize: uint64(os.Getpagesize()), pages: map[uint64][]byte{}}
+		s.plan.Patches = &Patches{pageSize: uint64(os.Getpagesize()), pages: map[uint64][]byte{}}
 		s.plan.Patches.Start, s.plan.Patches.End = s.file.Span().Start, s.file.Span().End
 	}
 	return s.plan.Patches

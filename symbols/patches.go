@@ -1,7 +1,6 @@
 package symbols
 
 import (
-	"debug/elf"
 	"errors"
 	"maps"
 	"slices"
@@ -15,7 +14,6 @@ type Patches struct {
 	// Start and End bound the addresses at which the file was linked.
 	Start, End uint64
 
-	machine  elf.Machine
 	pageSize uint64
 	list     []patch
 	// pages holds the file's own bytes of each page that a patch touches.
@@ -51,7 +49,7 @@ func (p *Patches) StubBytes() uint64 { return p.wholePages(len(p.list) * code.Mo
 type Layout struct {
 	// Bias is how far the file is loaded from where it was linked, and Stubs is the memory reserved near it.
 	Bias, Stubs uint64
-	// Unwindable is memory for amd64's system call stubs that the engine's unwind tables describe.
+	// Unwindable is memory for system call stubs that the engine's unwind tables describe.
 	Unwindable, UnwindableBytes uint64
 	// OnCall and OnSyscall are the engine's handlers.
 	OnCall, OnSyscall uint64
@@ -80,8 +78,7 @@ func (p *Patches) Link(layout Layout) ([]Run, error) {
 	near, unwindable, pages := &runs[0], &runs[1], runs[2:]
 	for _, patch := range p.list {
 		stubs := near
-		if patch.probe == syscallHook && !patch.IsCall() && p.machine == elf.EM_X86_64 &&
-			uint64(len(unwindable.New)) < layout.UnwindableBytes {
+		if patch.probe == syscallHook && !patch.IsCall() && uint64(len(unwindable.New)) < layout.UnwindableBytes {
 			stubs = unwindable
 		}
 		jump, err := patch.link(layout, stubs)

@@ -16,6 +16,9 @@ func exactRows(w harness.Workspace, report harness.Report) map[string]harness.To
 		if !isOwn && (r.File != "" || len(r.Path) > 1) {
 			continue
 		}
+		if strings.HasSuffix(r.JoinedPath(), "MPI_File_open/MPI_Bcast") {
+			r.Bytes = 0 // ROMIO sends a name that holds a random number.
+		}
 		key := fmt.Sprintln(*r.Rank, r.JoinedPath(), file, r.Object)
 		sum := rows[key]
 		rows[key] = harness.Total{Calls: sum.Calls + r.Calls, Bytes: sum.Bytes + r.Bytes, Errors: sum.Errors + r.Errors}
@@ -41,6 +44,8 @@ func TestBothEnginesGiveTheSameRows(t *testing.T) {
 				if engine == harness.InProcess {
 					w.AsOrdinaryUser(tracer)
 				}
+				// Libraries look for their settings at home, which is the workspace for only one of the users.
+				tracer.Env = append(tracer.Env, "HOME="+w.Dir)
 				tracer.Start().Succeed()
 				harness.Equal(t, "engine", w.Part().Engine, engine)
 				return exactRows(w, w.Report(harness.ProfileName))

@@ -18,6 +18,9 @@
 #define DW_OP_lit(n) (0x30 + n)
 #define DW_OP_x30 0x8e
 #define DW_OP_sp 0x8f
+#define DW_OP_bregx 0x92
+/* libgcc keeps the address at which a signal came under this number. */
+#define INTERRUPTED_PC 96
 
 #define SYS_SIGRETURN 139
 #define SYS_CLONE 220
@@ -109,14 +112,18 @@ function return_handler
     ret
 end return_handler
 
-/* A system call's stub has pushed x16 and x30. Returning to x30 makes it run its own `svc`, and 12 bytes further skips
- * that. The stub has no unwind rules, so every call that can wait is made here, under rules that lead straight back
- * into the C library. */
+/* A system call's stub ends with the address after its original instruction. x30 points into the stub's first half. */
+    .macro resume_by_x30
+    .cfi_escape DW_CFA_expression, 17, 7, DW_OP_x30, 0, DW_OP_const1s, 0xe0, DW_OP_and, DW_OP_plus_uconst, 56
+    .endm
+
+/* The stub has pushed x16 and x30. Returning to x30 makes it run its own `svc`, and 12 bytes further skips that. Every
+ * call that can wait is made here, under rules that lead straight back into the C library. */
 function syscall_handler
     .cfi_return_column x17
     .cfi_def_cfa_offset 16
     .cfi_offset x30, -8
-    .cfi_undefined x17
+    resume_by_x30
     save
     mrs x9, nzcv
     ldr x10, [x30, 44]
@@ -141,10 +148,34 @@ function syscall_handler
     str x30, [sp, 152]
 2:  ldr x9, [sp, 160]
     msr nzcv, x9
+    ldr x30, [sp, 152]
+    resume_by_x30
     restore
-    .cfi_undefined x17
     ret
 end syscall_handler
+
+    .macro pushed_for bytes
+    .cfi_def_cfa_offset 16
+    .cfi_offset x30, -8
+    .skip \bytes
+    .cfi_def_cfa_offset 0
+    .cfi_same_value x30
+    .endm
+
+/* The tracer fills this with the C library's stubs, of 64 bytes each. Only a signal's handler unwinds through them. */
+    .p2align 16
+function syscall_stubs
+    .cfi_return_column x17
+    .cfi_escape DW_CFA_expression, 17, 8, DW_OP_bregx, INTERRUPTED_PC, 0, DW_OP_const1s, 0xc0, DW_OP_and, \
+        DW_OP_plus_uconst, 56
+    .rept 1024
+    .skip 4
+    pushed_for 12
+    .skip 8
+    pushed_for 4
+    .skip 36
+    .endr
+end syscall_stubs
 
 function call_idle
     adrp x17, idle_stub

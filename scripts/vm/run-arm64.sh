@@ -34,4 +34,4 @@ qemu-system-aarch64 -machine virt -cpu max,pauth-impdef=on -smp 2 -m 1G -nodefau
     -kernel "$packages"/boot/vmlinuz-* -initrd "$work/initrd" -append 'console=ttyAMA0 loglevel=3 panic=-1' </dev/null |
     tr -d '\r' >"$work/console"
 sed '/^BEGIN-FILES/,$d' "$work/console" >&2
-sed '1,/^BEGIN-FILES/d; /^END-FILES/,$d' "$work/console" | base64 --decode | tar -xz --no-same-owner
+sed '0,/^BEGIN-FILES/d; /^END-FILES/,$d' "$work/console" | base64 --decode | tar -xz --no-same-owner
