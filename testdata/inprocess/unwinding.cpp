@@ -82,6 +82,8 @@ static void backtraces() {
     inside = [] { printf("the backtrace is whole: %d\n", outermost_frame() == expected); };
     traced_tail();
     inside = [] {};
+    // On arm64 the dynamic loader's own rules are inexact while it binds a function, so that is done first.
+    lseek(-1, 0, SEEK_SET);
     signal(SIGALRM, [](int) { outermost_frame(), samples = samples + 1; });
     itimerval often = {{0, 200}, {0, 200}}, never = {};
     setitimer(ITIMER_REAL, &often, nullptr);
