@@ -7,6 +7,7 @@
 
 /* These are null unless the program has CPython 3.10 or later. The last marks a build without the global lock. */
 IMPORTED u64 PyGILState_GetThisThreadState(void);
+IMPORTED int Py_IsInitialized(void);
 IMPORTED const u64 Py_Version;
 IMPORTED char PyCode_Type[], PyUnicode_Type[], PyBytes_Type[], PyIter_Send[], _Py_MergeZeroLocalRefcount[];
 
@@ -102,6 +103,8 @@ static u64 describe_python(struct stack_note *note) {
     u64 version = &Py_Version ? (Py_Version >> 16) - (3 << 8) - FIRST_PYTHON : 0;
     /* A signal handler may have come while a frame was half made. */
     if (version >= sizeof python_layouts / sizeof *python_layouts || tls.current->outer) return 0;
+    /* An interpreter that ends frees the frames of the threads that still run. */
+    if (!Py_IsInitialized || !Py_IsInitialized()) return 0;
     const struct python_layout *layout = &python_layouts[version];
     u64 state = PyGILState_GetThisThreadState(), frame = state ? field(state, layout->frame) : 0, library = 0, size = 0;
     if (frame && layout->in_cframe != NO_CFRAME) frame = field(frame, layout->in_cframe);

@@ -31,10 +31,10 @@ var (
 		`lib(hdf5|netcdf|pnetcdf|mpi|pmpi|open-|mca_|romio|gfortran|ifcore|ifport|flang|FortranRuntime|nvf|pgf|` +
 		`adios|cgns|silo|exodus|cfitsio|gdal|eccodes|petsc|boost_|darshan|[at]san|.*_intel_))`)
 	// These are the same libraries, and the C library, where they are linked or compiled into the user's file.
-	libraryFunctions = pattern(`^(H5[A-Z_]|h5[a-z]+_(c|f)_?$|__h5[a-z_]+_MOD_|h5[a-z_]+_mp_|(nc|NC|nc3|NC3|nc4|NC4|ncx|ncio|` +
+	libraryFunctions = pattern(`^(H5[A-Z_]|h5[a-z_]+_(c|f)_?$|__h5[a-z_]+_MOD_|h5[a-z_]+_mp_|(nc|NC|nc3|NC3|nc4|NC4|ncx|ncio|` +
 		`nf|nf90|ncmpi|ncmpio|nfmpi|nf90mpi|P?MPI[A-Z]*|p?mpi|ompi|mca|ADIOI?)_(put|get|open|create|close|sync|def|inq|` +
 		`enddef|redef|wait|[Ff]ile|px|[A-Z])|__p?netcdf_MOD_|netcdf_mp_|_gfortran|for__?(write|read|open|close|flush)|_Fortran|` +
-		`_IO_|__(libc|GI|stdio)_|_+(start|v?f?printf|f?write|f?read|open|close|lseek|p(read|write))(64|_.*)?$|` +
+		`_IO_|__(libc|GI|stdio)_|__[a-z0-9_]+$|_+(start|v?f?printf|f?write|f?read|open|close|lseek|p(read|write))(64|_.*)?$|` +
 		`(new_do_write|f?(open|close|read|write|sync)|p(read|write)|fflush|v?f?printf|f?puts|lseek|exit)(64)?$|` +
 		`(std|__gnu_cxx|H5|HighFive|netCDF|boost|fmt)::)`)
 	librarySources = pattern(`^/usr/(lib/gcc|include)/|/include/(c\+\+|highfive|boost|fmt)/|/sysroot/usr/include/|` +
