@@ -45,6 +45,7 @@ func TestChunkCuresWorkAsPrinted(t *testing.T) {
 		{"broadcast", "small-transfers", "3,600 small writes", `dataset\[\.\.\.\] = .*\)`, calls, 0.01},
 		{"high_level", "compression-time", "deflate at level 9", `compression_opts=\d`, seconds, 0.5},
 		{"noise", "compression-time", "turns 48.0 MiB into 48.0 MiB", `compression=None`, seconds, 0.5},
+		{"columns", "amplification", "10 H5Dread calls", `read whole rows`, bytes, 0.4},
 		{"filling", "amplification", "The dataset has 40.0 MiB", `dataset\.set_fill_off\(\)`, bytes, 0.51},
 	} {
 		t.Run(fault.name, func(t *testing.T) {
@@ -65,6 +66,12 @@ func TestChunkCuresWorkAsPrinted(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestWellMadeChunksHaveNoFinding(t *testing.T) {
+	w, script := harness.NewWorkspace(t), testenv.Path("testdata/findings/chunks.py")
+	w.Run(debianPython, script, "make")
+	expectFindings(t, w.Trace("--", debianPython, script, "well_made").Report)
 }
 
 // The library's small buffer remains as a finding of its own.

@@ -109,5 +109,29 @@ def classic_filling(cure: str) -> None:
     filling(cure, "NETCDF3_64BIT_OFFSET")
 
 
+def well_made(_: str) -> None:
+    """Moves whole chunks, and writes one dataset twice."""
+    with h5py.File("out.h5", "w") as file:
+        dataset = file.create_dataset("v", (40, 2**20), "u1", chunks=(1, 2**20))
+        for row in 2 * list(range(40)):
+            dataset[row] = numpy.ones(2**20, "u1")
+        packed = file.create_dataset("w", data=RANDOM.integers(0, 9, (8, 2**19), "u1"), chunks=(2, 2**19),
+                                     compression="lzf")
+        for row in range(0, 8, 2):
+            packed[row:row + 2]
+    with netCDF4.Dataset("in.nc") as file:
+        file["maps"][0, 0, 0]
+        file["maps"][:]
+
+
+def columns(cure: str) -> None:
+    """Reads columns of a contiguous dataset that lies far into its file."""
+    with h5py.File("out.h5", "w") as file:
+        file["first"], file["table"] = numpy.ones((2000, 1000)), numpy.ones((1000, 1000))
+        table = file["table"][:] if cure else file["table"]
+        for column in range(10):
+            table[:, column]
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]](sys.argv[2] if len(sys.argv) > 2 else "")

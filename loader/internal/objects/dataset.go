@@ -80,11 +80,12 @@ func (h *HDF5) dataset(address uint64) (d profile.Dataset, index func() tally) {
 	const dataspace, datatype, fillValue, external, layout, pipeline = 1, 3, 5, 7, 8, 11
 	bodies, isKnown := map[int]cursor{}, true
 	h.messages(address, func(kind int, isShared bool, body cursor) {
-		if isShared && kind == datatype {
+		switch {
+		case isShared && kind == datatype:
 			body = h.committedType(body)
-		} else if isShared && kind == fillValue {
+		case isShared && kind == fillValue:
 			body = nil
-		} else if isShared && (kind == dataspace || kind == pipeline) || kind == external {
+		case isShared && (kind == dataspace || kind == pipeline) || kind == external:
 			isKnown = false
 		}
 		bodies[kind] = body

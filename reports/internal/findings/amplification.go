@@ -146,10 +146,13 @@ func sieving(r *run) {
 }
 
 // rereading finds library reads that fetch the same bytes again and again. What such a call selected is not recorded,
-// so they are compared with the highest offset that they reached.
+// so they are compared with a contiguous dataset's size, or else with the highest offset that they reached.
 func rereading(r *run) {
 	passes := func(c *digest.Call) float64 {
 		reads := r.within(c, isSystemRead)
+		if s := r.storageOf(c); s != nil && s.Layout == profile.LayoutContiguous && s.StoredBytes >= largeSize {
+			return ratio(perRank(reads.Bytes, c), s.StoredBytes*max(s.creations, 1))
+		}
 		return ratio(perRank(reads.Bytes, c), reads.EndOffset)
 	}
 	e := r.weigh(func(c *digest.Call) bool {

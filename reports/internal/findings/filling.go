@@ -54,7 +54,7 @@ func filledOnFirstWrite(r *run) {
 			return false
 		}
 		twice := ratio(s.written, filled(c))
-		return twice > 2-tolerance && twice < 2+tolerance && c.Bytes > filled(c)
+		return twice > 2-tolerance && twice < 2+tolerance && c.Bytes > filled(c) && r.writesInParts(c, s)
 	}, func(c *digest.Call) int64 { return scale(c.Time, filled(c), c.Bytes) })
 	if e.Bytes < 2*leastFill || !r.matters(e) {
 		return
@@ -66,6 +66,15 @@ func filledOnFirstWrite(r *run) {
 			m.called(), text.Bytes(m.Bytes), text.Bytes(r.storageOf(m.lead).StoredBytes)),
 		Advice: noFilling(m.lead),
 	})
+}
+
+// writesInParts tells filling from a program that writes twice. HDF5 does not fill what one call writes whole, and
+// fills a chunk that it can cache in memory. It fills a contiguous dataset 1 MiB at a time.
+func (r *run) writesInParts(c *digest.Call, s *stored) bool {
+	if s.Layout == profile.LayoutChunked {
+		return s.size(s.Chunk) > defaultCache && c.Calls > 2*s.StoredChunks*s.creations
+	}
+	return r.within(c, isSystemWrite).Calls > s.StoredBytes*s.creations/mib
 }
 
 func noFilling(c *digest.Call) string {

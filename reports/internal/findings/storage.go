@@ -132,7 +132,7 @@ func (s *stored) fitted(shape []int64, least int64) []int64 {
 		i := slices.Index(chunk, slices.Max(chunk))
 		chunk[i] -= chunk[i] / 2
 	}
-	for i := len(chunk) - 1; i >= 0; i-- {
+	for i := range slices.Backward(chunk) {
 		for s.size(chunk) < least && chunk[i] < s.Shape[i] {
 			chunk[i] = min(2*chunk[i], s.Shape[i])
 		}
