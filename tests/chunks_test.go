@@ -80,8 +80,9 @@ func TestClassicFillingStopsAsAdvised(t *testing.T) {
 	command := harness.Args(debianPython, testenv.Path("testdata/findings/chunks.py"), "classic_filling")
 	faulty, cured := harness.NewWorkspace(t).Trace("--", command), harness.NewWorkspace(t).Trace("--", command, cure)
 	harness.Contains(t, fmt.Sprint(faulty.Findings), "wrote 40.0 MiB of fill values", cure)
-	harness.Near(t, "the bytes with filling", float64(faulty.Calls.Within("nc_*").Function("write").Sum().Bytes), 2*size)
-	harness.Near(t, "the bytes without", float64(cured.Calls.Within("nc_*").Function("write").Sum().Bytes), size)
+	written := func(rows harness.Rows) float64 { return float64(rows.Within("nc_*").Function("write").Sum().Bytes) }
+	harness.Near(t, "the bytes with filling", written(faulty.Calls), 2*size)
+	harness.Near(t, "the bytes without", written(cured.Calls), size)
 	if strings.Contains(fmt.Sprint(cured.Findings), "fill") {
 		t.Errorf("the finding stayed: %+v", cured.Findings)
 	}
@@ -96,7 +97,8 @@ func TestALargeBufferDoesNotHideInterleavedRecords(t *testing.T) {
 	applyTool(t, w, "nccopy -u old.nc new.nc")
 	cured := w.Trace("--", program)
 	expectFindings(t, cured.Report)
-	if before, after := faulty.Calls.Path("nc_get*").Sum(), cured.Calls.Path("nc_get*").Sum(); after.Bytes > before.Bytes/10 {
+	before, after := faulty.Calls.Path("nc_get*").Sum(), cured.Calls.Path("nc_get*").Sum()
+	if after.Bytes > before.Bytes/10 {
 		t.Errorf("the reads went from %+v to %+v", before, after)
 	}
 }

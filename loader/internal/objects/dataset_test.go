@@ -2,11 +2,7 @@ package objects
 
 import (
 	"bytes"
-	"encoding/json"
 	"math/rand/v2"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -14,7 +10,6 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"iotrace/aggregate/profile"
-	"iotrace/internal/testenv"
 )
 
 // The script writes datasets with every kind of chunk index, and prints what HDF5 itself says of them.
@@ -50,19 +45,7 @@ print(json.dumps(said))
 
 func writtenDatasets(t *testing.T, version, rows string) (file []byte, paths []string, want []profile.Dataset) {
 	t.Helper()
-	const python = "/usr/bin/python3"
-	testenv.Require(t, exec.Command(python, "-c", "import h5py").Run() == nil, "h5py is missing: run make setup")
-	path := filepath.Join(t.TempDir(), "datasets.h5")
-	output, err := exec.Command(python, "-c", writeDatasets, path, version, rows).Output()
-	if err == nil {
-		err = json.Unmarshal(output, &want)
-	}
-	if err == nil {
-		file, err = os.ReadFile(path)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	file = run(t, writeDatasets, version, rows, &want)
 	for _, dataset := range want {
 		paths = append(paths, dataset.Object)
 	}

@@ -39,21 +39,28 @@ type groups struct {
 	wanted map[uint64]bool
 }
 
-func written(t *testing.T, version, members string) (g groups) {
+// run returns the file that a script writes, and decodes what it prints into said.
+func run(t *testing.T, script, version, size string, said any) (file []byte) {
 	t.Helper()
 	const python = "/usr/bin/python3"
 	testenv.Require(t, exec.Command(python, "-c", "import h5py").Run() == nil, "h5py is missing: run make setup")
-	path := filepath.Join(t.TempDir(), "groups.h5")
-	output, err := exec.Command(python, "-c", writeGroups, path, version, members).Output()
+	path := filepath.Join(t.TempDir(), "file.h5")
+	output, err := exec.Command(python, "-c", script, path, version, size).Output()
 	if err == nil {
-		err = json.Unmarshal(output, &g)
+		err = json.Unmarshal(output, said)
 	}
 	if err == nil {
-		g.file, err = os.ReadFile(path)
+		file, err = os.ReadFile(path)
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
+	return file
+}
+
+func written(t *testing.T, version, members string) (g groups) {
+	t.Helper()
+	g.file = run(t, writeGroups, version, members, &g)
 	g.wanted = map[uint64]bool{}
 	for address := range g.Paths {
 		g.wanted[address] = true
@@ -84,7 +91,8 @@ func TestADamagedFileEndsTheSearch(t *testing.T) {
 			for range 1 + random.IntN(300) {
 				damaged[random.IntN(len(damaged))] = byte(random.IntN(256))
 			}
-			if file := OpenHDF5(bytes.NewReader(damaged[:len(damaged)-random.IntN(2)*random.IntN(len(damaged))])); file != nil {
+			damaged = damaged[:len(damaged)-random.IntN(2)*random.IntN(len(damaged))]
+			if file := OpenHDF5(bytes.NewReader(damaged)); file != nil {
 				file.budget = 1 << 20
 				file.Region(g.Region[0], g.Region[1])
 				if found := file.Paths(g.wanted); len(found) > len(g.wanted) {

@@ -82,8 +82,8 @@ func readModifyWrite(r *run) {
 		advice = "A classic netCDF file is read back before each write. Write long runs of neighbouring values, and " +
 			"call nc_set_fill(ncid, NC_NOFILL, NULL) if the program writes every value."
 	case r.isSieved(m.lead, &read):
-		advice = "HDF5 reads around each small piece of a contiguous dataset, to fill its sieve buffer. Write longer runs of " +
-			"neighbouring values, or call H5Pset_sieve_buf_size(fapl, 0)."
+		advice = "HDF5 reads around each small piece of a contiguous dataset, to fill its sieve buffer. " +
+			"Write longer runs of neighbouring values, or call H5Pset_sieve_buf_size(fapl, 0)."
 	}
 	r.explain(e, Finding{
 		ID: "read-modify-write", Title: "Writes first read the file", Time: e.Time, Advice: advice,

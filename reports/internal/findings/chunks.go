@@ -134,7 +134,8 @@ func chunkShape(r *run) {
 		Text: fmt.Sprintf("%s read %s. The slowest selected %s values (%s) from %s, which are fetched whole.",
 			m.called(), text.Bytes(r.withinAll(m, isSystemRead).Bytes), joined(s.ReadSelection, "x"),
 			text.Bytes(s.size(s.ReadSelection)), s.chunks()),
-		Advice: "If the data is mostly read this way, give the chunks that shape: " + s.rechunk(m.lead, better(s)) + ".",
+		Advice: "If the data is mostly read this way, give the chunks that shape: " +
+			s.rechunk(m.lead, better(s)) + ".",
 	})
 }
 
