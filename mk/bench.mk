@@ -1,4 +1,4 @@
-# See docs/overhead.md. BENCH holds flags and names of measurements, as in BENCH='-quick small-writes'.
+# See docs/internals/benchmarks.md. BENCH holds flags and names of measurements, as in BENCH='-quick small-writes'.
 BENCH ?=
 SOAK ?= 10m
 
