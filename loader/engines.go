@@ -15,7 +15,10 @@ import (
 )
 
 // The values of Options.Engine.
-const EngineBPF, EngineInProcess = "bpf", inprocess.Name
+const (
+	EngineBPF       = "bpf"
+	EngineInProcess = inprocess.Name
+)
 
 // DefaultLayers are traced unless others are asked for. stdio is among them only where it is cheap.
 func DefaultLayers(engine string) []string {
@@ -57,7 +60,10 @@ func ReportKill(address string, pid int, signal syscall.Signal) {
 
 // The BPF engine starts two helpers as copies of the running program, with one of these names as their only argument.
 // A program that makes a Tracer must then call RunGuardian or RunAnchor, and exit.
-const GuardianRole, AnchorRole = guardian.Role, guardian.AnchorRole
+const (
+	GuardianRole = guardian.Role
+	AnchorRole   = guardian.AnchorRole
+)
 
 // RunGuardian continues the processes that the tracer has paused, should the tracer die or hang.
 func RunGuardian() { guardian.Run() }
