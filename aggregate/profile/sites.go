@@ -4,7 +4,8 @@ package profile
 type Site struct {
 	// Function is empty if it is unknown.
 	Function string
-	// File is a source file if Line is not 0. Otherwise it is a program or library, and Offset an address in it, as linked.
+	// File is a source file if Line is not 0. Otherwise it is a program or library, and Offset an address in
+	// it, as linked.
 	File   string
 	Line   int64
 	Offset uint64

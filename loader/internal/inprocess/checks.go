@@ -61,7 +61,8 @@ func isSoundNote(note []byte, process uint64, functions int) bool {
 		return records.Decode[records.SelectionNote](note).Key.Process == process
 	case records.NoteStack:
 		stack := records.Decode[records.StackHead](note)
-		return stack.Key.Process == process && areCounts(stack.Weight) && len(note) <= int(unsafe.Sizeof(stack))+records.StackBytes
+		return stack.Key.Process == process && areCounts(stack.Weight) &&
+			len(note) <= int(unsafe.Sizeof(stack))+records.StackBytes
 	case records.NoteInit, records.NoteFinalize:
 		return head.Process == process
 	}

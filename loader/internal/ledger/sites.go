@@ -36,12 +36,15 @@ func (l *Ledger) addStack(note []byte) {
 
 // siteTimesOf leaves out a sample whose row was not read, as it came later or was folded.
 func (l *Ledger) siteTimesOf(p *process) (times []profile.SiteTime) {
-	for _, key := range slices.SortedFunc(maps.Keys(p.siteTimes), func(a, b siteKey) int { return cmp.Compare(a.site, b.site) }) {
+	bySite := func(a, b siteKey) int { return cmp.Compare(a.site, b.site) }
+	for _, key := range slices.SortedFunc(maps.Keys(p.siteTimes), bySite) {
 		path, hasPath := l.pathByID[key.Path]
 		file, hasFile := l.fileByID[key.File]
 		object, hasObject := l.objectByID[key.Object]
 		if hasPath && hasFile && hasObject && !l.hides(path, file) {
-			times = append(times, profile.SiteTime{Path: path, File: file, Object: object, Site: key.site, Time: p.siteTimes[key]})
+			times = append(times, profile.SiteTime{
+				Path: path, File: file, Object: object, Site: key.site, Time: p.siteTimes[key],
+			})
 		}
 	}
 	return times

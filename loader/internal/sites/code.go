@@ -123,6 +123,7 @@ func (t *Table) AddCode(space Space, note []byte) Space {
 		t.files[key] = &file{fileKey: key, number: len(t.files), role: roleOf(key.name)}
 	}
 	t.files[key].pid = head.pid
-	space = slices.DeleteFunc(slices.Clone(space), func(m mapping) bool { return m.start < head.end && head.start < m.end })
+	overlaps := func(m mapping) bool { return m.start < head.end && head.start < m.end }
+	space = slices.DeleteFunc(slices.Clone(space), overlaps)
 	return append(space, mapping{head.start, head.end, head.offset, t.files[key]})
 }

@@ -25,7 +25,8 @@ type Table struct {
 // New returns an empty table.
 func New() *Table {
 	return &Table{
-		files: map[fileKey]*file{}, numbers: map[string]int32{"": 0}, sites: []profile.Site{{}}, pending: map[int32][]place{},
+		files: map[fileKey]*file{}, numbers: map[string]int32{"": 0}, sites: []profile.Site{{}},
+		pending: map[int32][]place{},
 	}
 }
 
@@ -81,7 +82,8 @@ func choose(places []place, sourceOf func(*file) *source) (fallback profile.Site
 		}
 		for _, site := range source.framesAt(p.address) {
 			switch {
-			case libraryFunctions().MatchString(site.Function) || site.Line != 0 && librarySources().MatchString(site.File):
+			case libraryFunctions().MatchString(site.Function):
+			case site.Line != 0 && librarySources().MatchString(site.File):
 			case site.Line != 0:
 				return site
 			case fallback == (profile.Site{}):

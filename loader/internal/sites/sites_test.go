@@ -31,7 +31,8 @@ func TestRoles(t *testing.T) {
 
 func TestLibrariesInTheUsersFile(t *testing.T) {
 	for name, want := range map[string]bool{
-		"H5Dwrite": true, "H5::DataSet::write": true, "h5dwrite_f_c": true, "nf90_put_var_1d": true, "_gfortran_st_write": true,
+		"H5Dwrite": true, "H5::DataSet::write": true, "h5dwrite_f_c": true, "nf90_put_var_1d": true,
+		"_gfortran_st_write":     true,
 		"__netcdf_MOD_nf90_open": true, "std::ostream::flush": true, "__fopen_internal": true, "MPI_File_write": true,
 		"main": false, "write_step": false, "open_output": false, "__output_MOD_save": false, "model::Log::save": false,
 	} {
@@ -54,7 +55,8 @@ func TestAnySampleGivesASiteInItsOwnCodeOrNone(t *testing.T) {
 	address := rapid.OneOf(rapid.Uint64(), rapid.Uint64Range(code.Start+1, code.End))
 	rapid.Check(t, func(t *rapid.T) {
 		origin := records.Origin{Pc: address.Draw(t, "pc"), Sp: address.Draw(t, "sp"), Fp: address.Draw(t, "fp")}
-		note := slices.Concat(records.Encode(&records.StackHead{Origin: origin}), rapid.SliceOf(rapid.Byte()).Draw(t, "stack"))
+		stack := rapid.SliceOf(rapid.Byte()).Draw(t, "stack")
+		note := slices.Concat(records.Encode(&records.StackHead{Origin: origin}), stack)
 		number := table.AddStack(space, note)
 		for _, p := range table.pending[number] {
 			if p.address < code.Start || p.address >= code.End {

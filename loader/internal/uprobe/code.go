@@ -33,7 +33,8 @@ func (e *Engine) noteCode(sample records.StackHead) {
 	defer process.Close()
 	mappings := process.Mappings()
 	// By now the pid may run another program, whose stack lies elsewhere.
-	if !slices.ContainsFunc(mappings, func(m running.Mapping) bool { return sample.Origin.Sp-m.Start < m.End-m.Start }) {
+	holdsStack := func(m running.Mapping) bool { return sample.Origin.Sp-m.Start < m.End-m.Start }
+	if !slices.ContainsFunc(mappings, holdsStack) {
 		return
 	}
 	mappings = slices.DeleteFunc(mappings, func(m running.Mapping) bool { return !m.IsCode() })

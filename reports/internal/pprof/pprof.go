@@ -102,7 +102,8 @@ func (b *builder) addRow(row *digest.Row) {
 
 func (b *builder) addSample(row *digest.Row, site digest.Site, values []int64) {
 	path := row.Call.Path
-	key := sampleKey{path, site, labelKey{row.Call.File, row.Call.Object, row.Estimated, row.Untimed, row.UnknownSizes > 0}}
+	labels := labelKey{row.Call.File, row.Call.Object, row.Estimated, row.Untimed, row.UnknownSizes > 0}
+	key := sampleKey{path, site, labels}
 	if sample := b.samples[key]; sample != nil {
 		for i, value := range values {
 			sample.Value[i] += value
