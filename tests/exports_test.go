@@ -51,8 +51,12 @@ func TestACheckpointInOtherTools(t *testing.T) {
 
 	t.Run("perfetto", func(t *testing.T) {
 		got, want := map[string]int64{}, map[string]int64{}
-		for _, row := range trace.Calls.Ranked() {
-			want[fmt.Sprint("rank ", *row.Rank, strings.Join(row.Path, " > "), row.File, row.Object)] += row.Calls
+		for _, row := range trace.Calls {
+			track := "mpirun.openmpi"
+			if row.Rank != nil {
+				track = fmt.Sprint("rank ", *row.Rank)
+			}
+			want[fmt.Sprint(track, strings.Join(row.Path, " > "), row.File, row.Object)] += row.Calls
 		}
 		for _, slice := range readback.Perfetto(t, []byte(w.Render("perfetto", harness.ProfileName))) {
 			if slice.PID != 0 {
