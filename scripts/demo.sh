@@ -18,7 +18,7 @@ show() {
     "$@" 2>&1
 }
 
-show mpicc.openmpi -o checkpoint ../../testdata/cases/checkpoint.c -I/usr/include/hdf5/openmpi -lhdf5_openmpi
+show mpicc.openmpi -g -o checkpoint ../../testdata/cases/checkpoint.c -I/usr/include/hdf5/openmpi -lhdf5_openmpi
 show ../iotrace -o demo.iotrace -- "${launch[@]}" ./checkpoint checkpoint.h5 6 262144
 show ../iotrace report --format standard demo.iotrace
 printf '\nThe profile is %s\n' "$PWD/demo.iotrace"
