@@ -34,7 +34,7 @@ func smallTransfers(r *run) {
 		}
 		return small
 	}
-	if count(e) < manySmall || !r.matters(e) {
+	if count(e) < manySmall || !r.matters(e) && !r.tinyChunksMatter(e) {
 		return
 	}
 	m := e.focus(func(c *digest.Call, _ int64) int64 { return smallCalls(c) })
@@ -54,6 +54,13 @@ func smallTransfers(r *run) {
 	r.explain(e, Finding{
 		ID: "small-transfers", Title: "Data moves in small pieces", Text: evidence, Advice: r.smallAdvice(m),
 	})
+}
+
+// tinyChunksMatter goes by the cost, as HDF5's work on a tiny chunk can be many times its transfer from a cache.
+func (r *run) tinyChunksMatter(e *evidence) bool {
+	s, cost := r.chunksOf(e.lead), r.cost(e)
+	return s != nil && s.size(s.Chunk) < smallSize && cost >= leastTime &&
+		ratio(cost, r.runTime) >= leastRunShare && ratio(cost, r.ioTime) >= noticeableShare
 }
 
 // isBuffered is true for system calls that go through a file in steps of a library's buffer. The last one is shorter.

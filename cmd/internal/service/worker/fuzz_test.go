@@ -164,9 +164,8 @@ func FuzzRequests(f *testing.F) {
 		f.Add(stream[:min(len(stream), 1000)], false)
 	}
 	f.Fuzz(func(t *testing.T, stream []byte, withPidfd bool) {
-		// It would look at the real Slurm jobs on this machine.
 		if strings.Contains(string(stream), "watch-job") {
-			t.Skip()
+			t.Skip("this request would look at the real Slurm jobs on this machine")
 		}
 		converse(t, stream, withPidfd)
 	})
