@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Linux without a C library. The library imports nothing, so that one build serves every process. */
+/* Linux without a C library. The library needs no other, so that one build serves every process. */
 #pragma once
 
 #include "integers.h"
