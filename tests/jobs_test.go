@@ -3,7 +3,6 @@ package tests
 import (
 	"encoding/json"
 	"os"
-	"os/user"
 	"strings"
 	"testing"
 
@@ -36,12 +35,11 @@ func TestJobsListsTheCostliestFirst(t *testing.T) {
 	result := w.Run(iotrace, "jobs", "jobs", "--since", "1h", "--format", "json")
 	harness.Contains(t, result.Stderr, `skipped "jobs/cut.iotrace"`)
 	harness.Check(t, json.Unmarshal([]byte(result.Stdout), &list))
-	me, err := user.Current()
-	harness.Check(t, err)
+	owner := strings.TrimSpace(w.Run("stat", "--format", "%U", harness.ProfileName).Stdout)
 	if len(list.Jobs) != 2 || len(report.Findings) != 1 {
 		t.Fatalf("the jobs are %+v, and the slow one's findings %+v", list.Jobs, report.Findings)
 	}
-	if slow := list.Jobs[0]; slow.User != me.Username || slow.Nodes != 1 || slow.Written != 1<<20 ||
+	if slow := list.Jobs[0]; slow.User != owner || slow.Nodes != 1 || slow.Written != 1<<20 ||
 		slow.Stake != report.Findings[0].Seconds || slow.Finding != "small-transfers" ||
 		slow.Profiles[0] != "jobs/deeper/slow.iotrace" || list.Jobs[1].Stake != 0 {
 		t.Errorf("the jobs are %+v", list.Jobs)
@@ -52,7 +50,7 @@ func TestJobsListsTheCostliestFirst(t *testing.T) {
 		status int
 		says   string
 	}{
-		{"jobs --by user", 0, "Tell " + me.Username},
+		{"jobs --by user", 0, "Tell " + owner},
 		{"jobs --by filesystem --format csv", 0, "filesystem,jobs,users,"},
 		{"jobs --until 1h", 0, "No job matches."},
 		{"jobs --since 1h --until 2h", 125, "swap them"},
