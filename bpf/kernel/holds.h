@@ -238,6 +238,7 @@ GLOBAL int hold_if_unseen(struct thread *thread, u64 file_address, s32 descripto
 }
 
 INLINE void on_code_mapped(struct thread *thread, s32 descriptor) {
+    __sync_fetch_and_add(code_version(), 1);
     hold_if_unseen(thread, (u64)file_of(descriptor), descriptor);
 }
 

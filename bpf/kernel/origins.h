@@ -27,6 +27,7 @@ INLINE void note_syscall_origin(struct thread *thread, u64 registers, u64 sp, u6
 INLINE void finish_stack(struct thread *thread, const struct frame *frame, struct stack_note *note) {
     struct origin *origin = &note->head.origin;
     if (ring_backlog(&notes) > NOTES_BYTES / 4) return;
+    note->head.code_version = *code_version();
     if (frame->state & FRAME_SYSCALL) {
         const struct registers *r = (void *)origin->link;
         bpf_probe_read_kernel(&origin->fp, sizeof(u64), &r->FRAME_POINTER);

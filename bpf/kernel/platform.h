@@ -127,3 +127,9 @@ INLINE bool is_return_address_gone(u64 sp, u64 return_address) {
     if (read_user(&found, sizeof found, sp)) return false;
     return !found || (found != trampoline && found != return_address);
 }
+
+/* Counts the mappings of code by the low bits of the pid, so that the loader reads them again only after a change. */
+enum { CODE_VERSIONS = 1 << 10 };
+u64 code_versions[CODE_VERSIONS];
+
+INLINE u64 *code_version(void) { return &code_versions[(bpf_get_current_pid_tgid() >> 32) % CODE_VERSIONS]; }

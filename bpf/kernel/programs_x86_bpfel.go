@@ -50,6 +50,7 @@ const (
 	programsProgSyscallExit         = "syscall_exit"
 	programsVarBudget               = "budget"
 	programsVarBudgetShare          = "budget_share"
+	programsVarCodeVersions         = "code_versions"
 	programsVarCountsOnly           = "counts_only"
 	programsVarEndsAtPrivilegedExec = "ends_at_privileged_exec"
 	programsVarEndsHoldsEarly       = "ends_holds_early"
@@ -172,6 +173,7 @@ type programsMapSpecs struct {
 type programsVariableSpecs struct {
 	Budget               *ebpf.VariableSpec `ebpf:"budget"`
 	BudgetShare          *ebpf.VariableSpec `ebpf:"budget_share"`
+	CodeVersions         *ebpf.VariableSpec `ebpf:"code_versions"`
 	CountsOnly           *ebpf.VariableSpec `ebpf:"counts_only"`
 	EndsAtPrivilegedExec *ebpf.VariableSpec `ebpf:"ends_at_privileged_exec"`
 	EndsHoldsEarly       *ebpf.VariableSpec `ebpf:"ends_holds_early"`
@@ -283,6 +285,7 @@ func (m *programsMaps) Close() error {
 type programsVariables struct {
 	Budget               *ebpf.Variable `ebpf:"budget"`
 	BudgetShare          *ebpf.Variable `ebpf:"budget_share"`
+	CodeVersions         *ebpf.Variable `ebpf:"code_versions"`
 	CountsOnly           *ebpf.Variable `ebpf:"counts_only"`
 	EndsAtPrivilegedExec *ebpf.Variable `ebpf:"ends_at_privileged_exec"`
 	EndsHoldsEarly       *ebpf.Variable `ebpf:"ends_holds_early"`

@@ -92,6 +92,8 @@ struct stack_head {
     struct row_key key;
     /* The I/O time that the sample stands for. */
     u64 weight, time;
+    /* With BPF, this changes whenever the process maps code. */
+    u64 code_version;
     struct origin origin;
 };
 

@@ -79,13 +79,14 @@ type Origin struct {
 }
 
 type StackHead struct {
-	_      structs.HostLayout
-	Kind   uint32
-	Line   uint32
-	Key    RowKey
-	Weight uint64
-	Time   uint64
-	Origin Origin
+	_           structs.HostLayout
+	Kind        uint32
+	Line        uint32
+	Key         RowKey
+	Weight      uint64
+	Time        uint64
+	CodeVersion uint64
+	Origin      Origin
 }
 
 type Interval struct {

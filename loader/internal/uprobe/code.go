@@ -14,18 +14,18 @@ import (
 
 // knownCode is what the ledger has been told of a process's mappings, and when those were read.
 type knownCode struct {
-	mappings []running.Mapping
-	readAt   uint64
+	mappings        []running.Mapping
+	readAt, version uint64
 }
 
 // noteCode tells the ledger of the code that a sampled process has mapped since the last look. It needs the mutex.
 func (e *Engine) noteCode(sample records.StackHead) {
 	key := sample.Key.Process
 	image, known := e.processes[key], e.code[key]
-	if image == nil || known.readAt > sample.Time {
+	if image == nil || known.readAt > sample.Time || known.mappings != nil && known.version == sample.CodeVersion {
 		return
 	}
-	e.code[key] = knownCode{known.mappings, engine.Now()}
+	e.code[key] = knownCode{known.mappings, engine.Now(), known.version}
 	process, err := running.OpenPID(image.PID, e.options.AsUser)
 	if err != nil {
 		return
@@ -38,7 +38,7 @@ func (e *Engine) noteCode(sample records.StackHead) {
 		return
 	}
 	mappings = slices.DeleteFunc(mappings, func(m running.Mapping) bool { return !m.IsCode() })
-	e.code[key] = knownCode{slices.Clone(mappings), e.code[key].readAt}
+	e.code[key] = knownCode{slices.Clone(mappings), e.code[key].readAt, sample.CodeVersion}
 	e.options.AsUser(func() {
 		for _, m := range mappings {
 			code := sites.Code{Start: m.Start, End: m.End, Offset: m.Offset, Name: m.Name}
