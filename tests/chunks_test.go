@@ -26,7 +26,7 @@ func TestChunkCuresWorkAsPrinted(t *testing.T) {
 	transfers := func(trace harness.Trace) harness.Total { return trace.Calls.Within("H5*").Function("p*64").Sum() }
 	bytes := func(trace harness.Trace) float64 { return float64(transfers(trace).Bytes) }
 	calls := func(trace harness.Trace) float64 { return float64(transfers(trace).Calls) }
-	seconds := func(trace harness.Trace) float64 { return trace.Calls.Function("H5*").Sum().SelfSeconds }
+	seconds := func(trace harness.Trace) float64 { return cpuSeconds(t, trace) }
 	script := testenv.Path("testdata/findings/chunks.py")
 	for _, fault := range []struct {
 		name, id string
@@ -44,22 +44,24 @@ func TestChunkCuresWorkAsPrinted(t *testing.T) {
 		{"empty_chunks", "empty-chunks", "10x3 values (240 B)", `chunks=\(.*\)`, bytes, 0.01},
 		{"broadcast", "small-transfers", "3,600 small writes", `dataset\[\.\.\.\] = .*\)`, calls, 0.01},
 		{"high_level", "compression-time", "deflate at level 9", `compression_opts=\d`, seconds, 0.5},
-		{"noise", "compression-time", "turns 48.0 MiB into 48.0 MiB", `compression=None`, seconds, 0.5},
+		{"noise", "compression-time", "turns 24.0 MiB into 24.0 MiB", `compression=None`, seconds, 0.5},
 		{"columns", "amplification", "10 H5Dread calls", `read whole rows`, bytes, 0.4},
 		{"filling", "amplification", "The dataset has 40.0 MiB", `dataset\.set_fill_off\(\)`, bytes, 0.51},
 	} {
 		t.Run(fault.name, func(t *testing.T) {
 			w := harness.NewWorkspace(t)
 			w.Run(debianPython, script, "make")
-			faulty := w.Trace("--", debianPython, script, fault.name)
-			expectFindings(t, faulty.Report, fault.id)
-			found := faulty.Findings[0]
-			harness.Contains(t, found.Text+found.Advice, fault.evidence)
-			cure := regexp.MustCompile(fault.cure).FindString(found.Advice)
-			if strings.Contains(cure, " old.") {
-				applyTool(t, w, cure)
-			}
-			cured := w.Trace("--", debianPython, script, fault.name, cure)
+			var cure string
+			command := harness.Args(debianPython, script, fault.name)
+			faulty, cured := judge(t, workloadCosts[fault.name], w, w, command, func(faulty harness.Report) string {
+				expectFindings(t, faulty, fault.id)
+				found := faulty.Findings[0]
+				harness.Contains(t, found.Text+found.Advice, fault.evidence)
+				if cure = regexp.MustCompile(fault.cure).FindString(found.Advice); strings.Contains(cure, " old.") {
+					applyTool(t, w, cure)
+				}
+				return cure
+			})
 			expectFindings(t, cured.Report)
 			if before, after := fault.waste(faulty), fault.waste(cured); after <= 0 || after > fault.share*before {
 				t.Errorf("with %q, the waste went from %g to %g", cure, before, after)
@@ -71,14 +73,14 @@ func TestChunkCuresWorkAsPrinted(t *testing.T) {
 func TestWellMadeChunksHaveNoFinding(t *testing.T) {
 	w, script := harness.NewWorkspace(t), testenv.Path("testdata/findings/chunks.py")
 	w.Run(debianPython, script, "make")
-	expectFindings(t, w.Trace("--", debianPython, script, "well_made").Report)
+	expectFindings(t, w.TraceSteady("--", debianPython, script, "well_made").Report)
 }
 
 // The library's small buffer remains as a finding of its own.
 func TestClassicFillingStopsAsAdvised(t *testing.T) {
 	const cure, size = "dataset.set_fill_off()", 40 << 20
 	command := harness.Args(debianPython, testenv.Path("testdata/findings/chunks.py"), "classic_filling")
-	faulty, cured := harness.NewWorkspace(t).Trace("--", command), harness.NewWorkspace(t).Trace("--", command, cure)
+	faulty, cured := harness.NewWorkspace(t).TraceSteady("--", command), harness.NewWorkspace(t).TraceSteady("--", command, cure)
 	harness.Contains(t, fmt.Sprint(faulty.Findings), "wrote 40.0 MiB of fill values", cure)
 	written := func(rows harness.Rows) float64 { return float64(rows.Within("nc_*").Function("write").Sum().Bytes) }
 	harness.Near(t, "the bytes with filling", written(faulty.Calls), 2*size)
@@ -91,11 +93,11 @@ func TestClassicFillingStopsAsAdvised(t *testing.T) {
 func TestALargeBufferDoesNotHideInterleavedRecords(t *testing.T) {
 	program, w := harness.OpenMPI.Compile(t, "findings/buffered_records.c", harness.NetCDF...), harness.NewWorkspace(t)
 	w.Run(program, "make")
-	faulty := w.Trace("--", program)
+	faulty := w.TraceSteady("--", program)
 	expectFindings(t, faulty.Report, "amplification")
 	harness.Contains(t, faulty.Findings[0].Text+faulty.Findings[0].Advice, "only 15.6 KiB", "nccopy -u")
 	applyTool(t, w, "nccopy -u old.nc new.nc")
-	cured := w.Trace("--", program)
+	cured := w.TraceSteady("--", program)
 	expectFindings(t, cured.Report)
 	before, after := faulty.Calls.Path("nc_get*").Sum(), cured.Calls.Path("nc_get*").Sum()
 	if after.Bytes > before.Bytes/10 {
@@ -110,10 +112,10 @@ func checkChunkCures(t *testing.T, stack harness.Stack) {
 		"cache": {"amplification", `H5Pset_chunk_cache\(.*\)`},
 		"empty": {"empty-chunks", `H5Pset_chunk\(.*\)`},
 	} {
-		faulty := harness.NewWorkspace(t).Trace("--", stack.Compile(t, "findings/chunks.c"), fault)
+		faulty := harness.NewWorkspace(t).TraceSteady("--", stack.Compile(t, "findings/chunks.c"), fault)
 		expectFindings(t, faulty.Report, want[0])
 		cure := regexp.MustCompile(want[1]).FindString(faulty.Findings[0].Advice)
-		cured := harness.NewWorkspace(t).Trace("--", stack.Compile(t, "findings/chunks.c", "-DCURE="+cure), fault)
+		cured := harness.NewWorkspace(t).TraceSteady("--", stack.Compile(t, "findings/chunks.c", "-DCURE="+cure), fault)
 		expectFindings(t, cured.Report)
 		before, after := faulty.Calls.Function("p*64").Sum(), cured.Calls.Function("p*64").Sum()
 		if after.Bytes > before.Bytes/10 {

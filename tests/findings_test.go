@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"iotrace/internal/testenv"
 	"iotrace/tests/internal/harness"
@@ -24,6 +25,40 @@ func expectFindings(t *testing.T, report harness.Report, want ...string) {
 	if got := findingIDs(report); !slices.Equal(got, want) {
 		t.Fatalf("got the findings %q, want %q:\n%+v", got, want, report.Findings)
 	}
+}
+
+// judge traces a faulty program and its cured twin, which prints the CPU time that it took. That time is of one machine,
+// but the ratio of the two holds on any, so the cured program is given that share of the fault's work.
+func judge(t *testing.T, costs harness.Costs, faulty, cured harness.Workspace, command []string,
+	cure func(harness.Report) string,
+) (before, after harness.Trace) {
+	t.Helper()
+	before.Result = faulty.Tracer("--", command).Start().Succeed()
+	before.Report = faulty.Steady(costs)
+	if len(before.Findings) == 0 {
+		t.Fatalf("there is no finding in:\n%s", faulty.Render("summary", harness.SteadyName))
+	}
+	after.Result = cured.Tracer("--", command, cure(before.Report)).Start().Succeed()
+	if costs.Work > 0 {
+		costs.Work = time.Duration(float64(costs.Work) * cpuSeconds(t, after) / cpuSeconds(t, before))
+	}
+	after.Report = cured.Steady(costs)
+	return before, after
+}
+
+func cpuSeconds(t *testing.T, trace harness.Trace) float64 {
+	return harness.Number[float64](t, trace.Stdout)
+}
+
+func cured(harness.Report) string { return "cured" }
+
+var workloadCosts = map[string]harness.Costs{
+	"many_attributes": {Worker: "H5Awrite", Work: 300 * time.Millisecond},
+	"lock_wait":       {Forced: "flock"},
+	"straggler":       {Forced: "H5Dwrite"},
+	"strides":         {Worker: "nc_get_vars_float", Work: time.Second},
+	"high_level":      {Worker: "H5Dwrite", Work: 600 * time.Millisecond},
+	"noise":           {Worker: "H5Dwrite", Work: 600 * time.Millisecond},
 }
 
 func TestEachFaultHasOneFindingAndItsCureNone(t *testing.T) {
@@ -66,14 +101,15 @@ func TestEachFaultHasOneFindingAndItsCureNone(t *testing.T) {
 					command = stack.Launch(t, 2, command)
 				}
 				w := harness.NewWorkspace(t)
-				faulty := w.Trace("--", command, "out").Report
-				expectFindings(t, faulty, workload.id)
+				faulty, after := judge(t, workloadCosts[workload.program], w, harness.NewWorkspace(t),
+					harness.Args(command, "out"), cured)
+				expectFindings(t, faulty.Report, workload.id)
 				if f := faulty.Findings[0]; !strings.Contains(f.Text, workload.evidence) ||
 					!strings.Contains(f.Advice, workload.advice) ||
 					!strings.HasPrefix(f.File, w.Path("out")) || f.Seconds <= 0 {
 					t.Errorf("want %q and %q, got %+v", workload.evidence, workload.advice, f)
 				}
-				expectFindings(t, harness.NewWorkspace(t).Trace("--", command, "out", "cured").Report)
+				expectFindings(t, after.Report)
 			})
 		})
 	}
@@ -83,20 +119,20 @@ func TestFlushingIsNamedWithAndWithoutStdio(t *testing.T) {
 	program := harness.Serial.Compile(t, "findings/flushing.c")
 	for layers, evidence := range map[string]string{"stdio,posix": "20,000 fflush calls wrote 16 B",
 		"posix": "20,000 small writes of 16 B"} {
-		faulty := harness.NewWorkspace(t).Trace("--layers", layers, "--", program, "out").Report
+		faulty := harness.NewWorkspace(t).TraceSteady("--layers", layers, "--", program, "out").Report
 		expectFindings(t, faulty, "small-transfers")
 		harness.Contains(t, faulty.Findings[0].Text+faulty.Findings[0].Advice, evidence, "fflush")
-		expectFindings(t, harness.NewWorkspace(t).Trace("--layers", layers, "--", program, "out", "cured").Report)
+		expectFindings(t, harness.NewWorkspace(t).TraceSteady("--layers", layers, "--", program, "out", "cured").Report)
 	}
 }
 
 func TestOmpiosOwnSwitchStopsItsSieving(t *testing.T) {
 	const asked = 2 << 20
 	command := harness.OpenMPI.Launch(t, 1, harness.OpenMPI.Compile(t, "findings/ompio_sieving.c"), "out")
-	faulty := harness.NewWorkspace(t).Trace("--", command)
+	faulty := harness.NewWorkspace(t).TraceSteady("--", command)
 	expectFindings(t, faulty.Report, "amplification")
 	harness.Contains(t, faulty.Findings[0].Advice, "OMPI_MCA_fbtl_posix_read_datasieving=0")
-	cured := harness.NewWorkspace(t).Trace("--", command, "cured")
+	cured := harness.NewWorkspace(t).TraceSteady("--", command, "cured")
 	cured.Calls.Path("MPI_File_read/pread*").Expect(t, harness.Any, asked)
 	if slices.Contains(findingIDs(cured.Report), "amplification") {
 		t.Errorf("the finding stayed: %+v", cured.Findings)
@@ -111,15 +147,13 @@ func TestTheFaultsOfClassicNetCDF(t *testing.T) {
 		"records": {"small-transfers", "fixed length"},
 	} {
 		t.Run(fault, func(t *testing.T) {
-			trace := func(cured ...string) harness.Report {
-				w := harness.NewWorkspace(t)
-				w.Run(program, "make", fault, cured)
-				return w.Trace("--", program, "use", fault, cured).Report
-			}
-			faulty := trace()
-			expectFindings(t, faulty, want[0])
-			harness.Contains(t, faulty.Findings[0].Advice, want[1])
-			expectFindings(t, trace("cured"))
+			slow, fast := harness.NewWorkspace(t), harness.NewWorkspace(t)
+			slow.Run(program, "make", fault)
+			fast.Run(program, "make", fault, "cured")
+			before, after := judge(t, workloadCosts[fault], slow, fast, harness.Args(program, "use", fault), cured)
+			expectFindings(t, before.Report, want[0])
+			harness.Contains(t, before.Findings[0].Advice, want[1])
+			expectFindings(t, after.Report)
 		})
 	}
 }
@@ -128,9 +162,9 @@ func TestPythonAdviceWorksAsPrinted(t *testing.T) {
 	for fault, id := range map[string]string{"rereading": "amplification", "tall_chunks": "small-transfers"} {
 		t.Run(fault, func(t *testing.T) {
 			command := harness.Args(debianPython, testenv.Path("testdata/findings/causes.py"), fault)
-			faulty := harness.NewWorkspace(t).Trace("--", command)
+			faulty := harness.NewWorkspace(t).TraceSteady("--", command)
 			expectFindings(t, faulty.Report, id)
-			cured := harness.NewWorkspace(t).Trace("--",
+			cured := harness.NewWorkspace(t).TraceSteady("--",
 				command, regexp.MustCompile(`h5py\.File\(.*?\)`).FindString(faulty.Findings[0].Advice))
 			expectFindings(t, cured.Report)
 			before, after := faulty.Calls.Path("H5Dread/pread64").Sum(), cured.Calls.Path("H5Dread/pread64").Sum()
@@ -145,29 +179,30 @@ func TestFallbackIsNamedWithItsReason(t *testing.T) {
 	harness.Each(t, []harness.Stack{harness.OpenMPI, harness.MPICH}, func(t *testing.T, stack harness.Stack) {
 		command := stack.Launch(t, 2, stack.Compile(t, "cases/fallback.c"), "out.h5")
 		w := harness.NewWorkspace(t)
-		faulty := w.Trace("--", command)
+		faulty := w.TraceSteady("--", command)
 		expectFindings(t, faulty.Report, "collective-fallback", "metadata-writes")
 		if faulty.Findings[0].Seconds < faulty.Findings[1].Seconds {
 			t.Errorf("not ranked by seconds: %+v", faulty.Findings)
 		}
+		summary := w.Render("summary", harness.SteadyName)
 		for _, f := range faulty.Findings {
 			right := strings.Contains(f.Text, "H5Fclose made 2,126 independent writes") &&
 				strings.Contains(f.Advice, "H5Pset_coll_metadata_write")
 			if f.ID == "collective-fallback" {
 				right = f.Object == "/converted" && strings.Contains(f.Text, "datatype conversion")
 			}
-			if !right || f.File != w.Path("out.h5") || !strings.Contains(faulty.Stderr, f.ID) {
-				t.Errorf("got %+v, and the summary:\n%s", f, faulty.Stderr)
+			if !right || f.File != w.Path("out.h5") || !strings.Contains(summary, f.ID) {
+				t.Errorf("got %+v, and the summary:\n%s", f, summary)
 			}
 		}
-		expectFindings(t, harness.NewWorkspace(t).Trace("--", command, "cured").Report)
+		expectFindings(t, harness.NewWorkspace(t).TraceSteady("--", command, "cured").Report)
 	})
 }
 
 func TestTheTutorialsProgram(t *testing.T) {
 	trace := func(flags ...string) harness.Report {
 		program := harness.OpenMPI.Compile(t, "tutorial/heat.c", flags...)
-		return harness.NewWorkspace(t).Trace("--", harness.OpenMPI.Launch(t, 4, program)).Report
+		return harness.NewWorkspace(t).TraceSteady("--", harness.OpenMPI.Launch(t, 4, program)).Report
 	}
 	expectFindings(t, trace(), "collective-fallback")
 	expectFindings(t, trace("-DFIXED"))
@@ -179,11 +214,11 @@ func TestHealthyRunsHaveNoFindings(t *testing.T) {
 			harness.Args(stack.Compile(t, "cases/small_writes.c"), "out.h5", 8, 16<<20),
 			harness.Args(stack.Compile(t, "cases/checkpoint.c"), "out.h5"),
 		} {
-			expectFindings(t, harness.NewWorkspace(t).Trace("--", stack.Launch(t, 2, command)).Report)
+			expectFindings(t, harness.NewWorkspace(t).TraceSteady("--", stack.Launch(t, 2, command)).Report)
 		}
 	})
 	t.Run("python", func(t *testing.T) {
 		script := "import h5py, numpy; h5py.File('out.h5', 'w')['x'] = numpy.zeros(1000)"
-		expectFindings(t, harness.NewWorkspace(t).Trace("--", "/usr/bin/python3", "-c", script).Report)
+		expectFindings(t, harness.NewWorkspace(t).TraceSteady("--", "/usr/bin/python3", "-c", script).Report)
 	})
 }

@@ -47,6 +47,7 @@ func expectSites(t *testing.T, trace harness.Trace, want []harness.Site) {
 func TestSites(t *testing.T) {
 	for _, source := range []string{"programs/sites.c", "programs/sites.cpp", "programs/sites.f90"} {
 		t.Run(filepath.Ext(source), func(t *testing.T) {
+			t.Parallel()
 			w := harness.NewWorkspace(t)
 			trace := w.Trace("--", harness.OpenMPI.Compile(t, source, "-g", "-O2"))
 			expectSites(t, trace, markedSites(t, source))
@@ -70,7 +71,7 @@ func TestSitesWithoutLinesInTheProgram(t *testing.T) {
 	// The lines of another build would be wrong.
 	w.Run("objcopy", "--only-keep-debug", other, "app.debug")
 	var functions []harness.Site
-	for _, name := range []string{"main", "save_line", "save_value"} {
+	for _, name := range []string{"save_steps", "save_line", "save_value"} {
 		functions = append(functions, harness.Site{Function: name, Binary: w.Path("app")})
 	}
 	expectSites(t, w.Trace("--", w.Path("app")), functions)

@@ -1,8 +1,9 @@
 """Faults of chunked datasets, run as chunks.py FAULT [CURE]. The cure is code that a finding has printed.
 
-The fault "make" writes the files that the others only read.
+The fault "make" writes the files that the others only read. Each prints the CPU seconds that it took.
 """
 import sys
+import time
 from typing import Any
 
 import h5py
@@ -91,7 +92,7 @@ def high_level(cure: str) -> None:
 
 def noise(cure: str) -> None:
     with h5py.File("out.h5", "w") as file:
-        file.create_dataset("v", data=RANDOM.integers(0, 256, 48 << 20, "u1"), chunks=(2**20,),
+        file.create_dataset("v", data=numpy.tile(RANDOM.integers(0, 256, 2**20, "u1"), 24), chunks=(2**20,),
                             **options("compression='gzip'", cure))
 
 
@@ -101,8 +102,8 @@ def filling(cure: str, form: str = "NETCDF4") -> None:
         dataset.createDimension("x", 2**20)
         exec(cure)
         variable = dataset.createVariable("v", "f4", ("time", "x"))
-        for time in range(10):
-            variable[time] = numpy.zeros(2**20, "f4")
+        for step in range(10):
+            variable[step] = numpy.zeros(2**20, "f4")
 
 
 def classic_filling(cure: str) -> None:
@@ -134,4 +135,6 @@ def columns(cure: str) -> None:
 
 
 if __name__ == "__main__":
+    began = time.thread_time()
     globals()[sys.argv[1]](sys.argv[2] if len(sys.argv) > 2 else "")
+    print(time.thread_time() - began)

@@ -35,6 +35,7 @@ int main(int argc, char **argv) {
     float *values = zeros(STEPS * WIDTH * sizeof(float));
     size_t start[] = {0, 0}, buffer = strcmp(fault, "strides") ? NC_SIZEHINT_DEFAULT : MIB;
     NC(nc__open("classic.nc", NC_WRITE, &buffer, &file));
+    clock_t began = clock();
     if (!strcmp(fault, "header")) {
         for (char name[] = "a"; name[0] < 'c'; name[0]++) {
             NC(nc_redef(file));
@@ -48,5 +49,6 @@ int main(int argc, char **argv) {
     } else {
         NC(nc_get_vars_float(file, FIELD, start, (size_t[]){STRIDED_STEPS, WIDTH / 2}, (ptrdiff_t[]){1, 2}, values));
     }
+    print_cpu_time(began);
     return nc_close(file);
 }

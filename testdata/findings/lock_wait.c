@@ -4,6 +4,17 @@
 
 #include "workload.h"
 
+/* The kernel lists a process that waits for a lock behind an arrow. */
+static int waits_for_lock(pid_t process) {
+    char line[256];
+    int pid = 0;
+    FILE *locks = fopen("/proc/locks", "r");
+    MUST(locks);
+    while (pid != process && fgets(line, sizeof line, locks)) sscanf(line, "%*d: -> %*s %*s %*s %d", &pid);
+    fclose(locks);
+    return pid == process;
+}
+
 int main(int argc, char **argv) {
     int ready[2];
     char byte = 0;
@@ -16,5 +27,6 @@ int main(int argc, char **argv) {
 
     if (CURED) MUST(flock(file, LOCK_UN) == 0);
     MUST(write(ready[1], &byte, 1) == 1);
+    while (!CURED && !waits_for_lock(getppid())) usleep(100 * 1000);
     return usleep(500 * 1000);
 }

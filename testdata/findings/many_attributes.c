@@ -16,6 +16,7 @@ int main(int argc, char **argv) {
         MUST(H5Awrite(attribute, H5T_NATIVE_INT, &i) >= 0);
         H5Aclose(attribute);
     }
+    print_cpu_time(0);
     H5Gclose(group);
     return H5Fclose(file);
 }

@@ -1,10 +1,10 @@
-/* The last rank has all the work to do before each collective write. Cured, the ranks share it.
+/* The last rank has all the work to do before a collective write. Cured, the ranks share it.
  * The others wait inside HDF5, before they reach MPI-IO. */
 #include <hdf5.h>
 
 #include "workload.h"
 
-enum { STEPS = 3, WORK_MICROSECONDS = 400000 };
+static const double work_seconds = 1.2;
 
 int main(int argc, char **argv) {
     start_mpi();
@@ -17,10 +17,12 @@ int main(int argc, char **argv) {
     hid_t disk = H5Screate_simple(1, &whole, NULL), memory = H5Screate_simple(1, &slab, NULL);
     H5Sselect_hyperslab(disk, H5S_SELECT_SET, &start, NULL, &slab, NULL);
     hid_t dataset = H5Dcreate2(file, "field", H5T_NATIVE_CHAR, disk, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    for (int step = 0; step < STEPS; step++) {
-        usleep(CURED ? WORK_MICROSECONDS / ranks : rank == ranks - 1 ? WORK_MICROSECONDS : 0);
-        MUST(H5Dwrite(dataset, H5T_NATIVE_CHAR, memory, disk, mode, data) >= 0);
-    }
+    /* The work ends by a common clock, so that a busy machine makes no rank late. */
+    double end = now();
+    MPI_Bcast(&end, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+    end += CURED ? work_seconds / ranks : rank == ranks - 1 ? work_seconds : 0;
+    while (now() < end) usleep(10 * 1000);
+    MUST(H5Dwrite(dataset, H5T_NATIVE_CHAR, memory, disk, mode, data) >= 0);
     H5Dclose(dataset);
     H5Fclose(file);
     return MPI_Finalize();

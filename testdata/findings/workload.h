@@ -23,7 +23,9 @@ static inline void *zeros(size_t bytes) {
     return data;
 }
 
-/* Some workloads go on for a time, so that their fault shows on a fast disk too. */
+/* Where a fault is work in a library, the CPU time shows whether the cure works. */
+static inline void print_cpu_time(clock_t since) { printf("%f\n", (double)(clock() - since) / CLOCKS_PER_SEC); }
+
 static inline double now(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);

@@ -1,6 +1,7 @@
 /* Writes from three lines, by a system call, by stdio and by HDF5. A test finds each line by its comment. */
 #include <fcntl.h>
 #include <hdf5.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -18,16 +19,33 @@ __attribute__((noinline)) int save_value(hid_t dataset, int step) {
     return H5Dwrite(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, &step) < 0; /* site: save_value */
 }
 
-int main(void) {
-    int descriptor = open("bytes.dat", O_WRONLY | O_CREAT, 0644), failed = 0;
-    FILE *stream = fopen("lines.txt", "w");
-    hid_t file = H5Fcreate("value.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
-    hid_t dataset =
-        H5Dcreate2(file, "value", H5T_NATIVE_INT, H5Screate(H5S_SCALAR), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+static int descriptor, failed;
+static FILE *stream;
+static hid_t dataset;
+
+enum { BYTE = 1, LINE = 2, VALUE = 4 };
+
+static void *save_steps(void *which) {
     for (int step = 0; step < STEPS; step++) {
-        failed |= save_byte(descriptor) | save_line(stream, step) | save_value(dataset, step);
+        if ((long)which & BYTE) failed |= save_byte(descriptor);
+        if ((long)which & LINE) failed |= save_line(stream, step);
+        if ((long)which & VALUE) failed |= save_value(dataset, step);
     }
+    return NULL;
+}
+
+int main(void) {
+    descriptor = open("bytes.dat", O_WRONLY | O_CREAT, 0644);
+    stream = fopen("lines.txt", "w");
+    hid_t file = H5Fcreate("value.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+    dataset = H5Dcreate2(file, "value", H5T_NATIVE_INT, H5Screate(H5S_SCALAR), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    /* Samples thin out with a thread's time. In a thread of its own, a line has some however long the others took. */
+    for (long which = BYTE; which <= VALUE; which *= 2) {
+        pthread_t thread;
+        failed |= pthread_create(&thread, NULL, save_steps, (void *)which) || pthread_join(thread, NULL);
+    }
+    save_steps((void *)(BYTE | LINE | VALUE));
     /* The BPF engine reads a process's mappings while it lives, which takes a while on a busy machine. */
-    usleep(300000);
+    sleep(1);
     return failed || H5Dclose(dataset) < 0 || H5Fclose(file) < 0 || fclose(stream) || close(descriptor);
 }

@@ -19,6 +19,6 @@ int main() {
     model::Log log{std::ofstream("lines.txt")};
     log.out << std::unitbuf;
     log.save(std::vector<int>(8000));
-    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    std::this_thread::sleep_for(std::chrono::seconds(1));
     return !log.out;
 }

@@ -7,7 +7,7 @@ program sites
     call save_step(step)
   end do
   close (10)
-  call execute_command_line('sleep 0.3')
+  call execute_command_line('sleep 1')
 contains
   subroutine save_step(number)
     integer, intent(in) :: number

@@ -3,6 +3,7 @@
 import csv
 import os
 import sys
+import threading
 
 
 def größe(writer):
@@ -19,17 +20,23 @@ def save_folders():
         os.makedirs(f"out/{step % 50}", exist_ok=True)  # site: save_folders
 
 
-def save_values():
-    import h5py
+def save_values(values):
+    for step in range(4000):
+        values[step] = step  # site: save_values
 
-    with h5py.File("values.h5", "w") as file:
-        values = file.create_dataset("values", (4000,), "i4")
-        for step in range(4000):
-            values[step] = step  # site: save_values
+
+def in_thread(function, *arguments):
+    """Samples thin out with a thread's time. In a thread of its own, a line has some however long the others took."""
+    thread = threading.Thread(target=function, args=arguments)
+    thread.start()
+    thread.join()
 
 
 with open("lines.csv", "w", buffering=1) as out:
-    größe(csv.writer(out))
-save_folders()
+    in_thread(größe, csv.writer(out))
+in_thread(save_folders)
 if "h5py" in sys.argv:
-    save_values()
+    import h5py
+
+    with h5py.File("values.h5", "w") as file:
+        in_thread(save_values, file.create_dataset("values", (4000,), "i4"))
