@@ -16,9 +16,35 @@ type Dataset struct {
 	StoredBytes, StoredChunks int64
 	// Filled is true if HDF5 writes fill values when it allocates the space.
 	Filled bool
-	// ReadSelection and WriteSelection have the shape of what the slowest read and write selected, or are empty.
+	// ReadSelection and WriteSelection count, in each dimension, the elements that the typical read and write
+	// selected. They are empty if that is unknown, or if the selection is not regular.
 	ReadSelection, WriteSelection []int64
+	// TypicalRead and TypicalWrite are of the kind of selection that took most time. They are nil where unknown.
+	TypicalRead, TypicalWrite *Selection
+	// Cache is the chunk cache with which the dataset was last opened. It is nil if unknown, or if there are no chunks.
+	Cache *ChunkCache
 }
+
+// A ChunkCache holds up to Bytes of a dataset's chunks, in a hash table of Slots entries.
+type ChunkCache struct{ Bytes, Slots int64 }
+
+// A Selection is the part of a dataset that one call read or wrote.
+type Selection struct {
+	Kind string
+	// These have the dataset's rank. A regular selection is Count blocks of Block elements in each dimension, whose
+	// starts lie Stride apart, and a single box has a Count of 1. For the other kinds they give the box that holds
+	// the selection, or are empty.
+	Start, Stride, Count, Block []int64
+	// Pieces counts the blocks or points, and is 0 if they were not counted.
+	Elements, Pieces int64
+}
+
+// The values of Selection.Kind.
+const (
+	SelectionRegular   = "regular"
+	SelectionIrregular = "irregular"
+	SelectionPoints    = "points"
+)
 
 // The values of Dataset.Layout.
 const (
@@ -52,6 +78,26 @@ func datasetFields(c *coder, d *Dataset) {
 	flag(c, &d.Filled)
 	list(c, &d.ReadSelection, count)
 	list(c, &d.WriteSelection, count)
+	optional(c, &d.TypicalRead, selectionFields)
+	optional(c, &d.TypicalWrite, selectionFields)
+	optional(c, &d.Cache, chunkCacheFields)
+}
+
+func selectionFields(c *coder, s *Selection) {
+	defer c.finish(c.begin())
+	text(c, &s.Kind)
+	list(c, &s.Start, count)
+	list(c, &s.Stride, count)
+	list(c, &s.Count, count)
+	list(c, &s.Block, count)
+	count(c, &s.Elements)
+	count(c, &s.Pieces)
+}
+
+func chunkCacheFields(c *coder, cache *ChunkCache) {
+	defer c.finish(c.begin())
+	count(c, &cache.Bytes)
+	count(c, &cache.Slots)
 }
 
 func filterFields(c *coder, f *Filter) {

@@ -117,6 +117,7 @@ func processFields(c *coder, p *Process) {
 	list(c, &p.Uses, useFields)
 	signed(c, &p.Parent)
 	list(c, &p.SiteTimes, siteTimeFields)
+	list(c, &p.Patterns, patternFields)
 }
 
 func useFields(c *coder, u *Use) {
@@ -184,6 +185,12 @@ func rowFields(c *coder, r *Row) {
 	count(c, &r.Asked)
 	count(c, &r.Written)
 	count(c, &r.Overhead)
+	count(c, &r.Selected)
+	count(c, &r.Selections)
+	count(c, &r.FilterTime)
+	count(c, &r.ConversionTime)
+	count(c, &r.SelectionTime)
+	count(c, &r.FormattingTime)
 }
 
 func openCallFields(c *coder, o *OpenCall) {

@@ -54,6 +54,8 @@ type Process struct {
 	Parent int
 	// SiteTimes says where in the user's code the I/O calls were made.
 	SiteTimes []SiteTime
+	// Patterns describes the transfers on files and datasets. Since revision 2.
+	Patterns []Pattern
 }
 
 // A Span runs from one moment to another.
@@ -132,6 +134,13 @@ type Row struct {
 	// Overhead estimates what tracing added to these calls, without the calls
 	// inside them. Where it is 0, the header's costs apply.
 	Overhead int64
+
+	// Selected is the size, as stored and before any filter, of the values that the HDF5 or netCDF transfers selected.
+	// It covers Selections of the calls, and is unknown for the others.
+	Selected, Selections int64
+	// These are the parts of SelfTime that are known to be the library's own work. Only the in-process engine measures
+	// filters, conversion and building selections. Since revision 2.
+	FilterTime, ConversionTime, SelectionTime, FormattingTime int64
 }
 
 // eachSum visits the single counters that grow with the number of calls, together with their twins in other.
@@ -150,6 +159,12 @@ func (r *Row) eachSum(other *Row, visit func(sum *int64, twin int64)) {
 	visit(&r.Asked, other.Asked)
 	visit(&r.Written, other.Written)
 	visit(&r.Overhead, other.Overhead)
+	visit(&r.Selected, other.Selected)
+	visit(&r.Selections, other.Selections)
+	visit(&r.FilterTime, other.FilterTime)
+	visit(&r.ConversionTime, other.ConversionTime)
+	visit(&r.SelectionTime, other.SelectionTime)
+	visit(&r.FormattingTime, other.FormattingTime)
 }
 
 // Add adds the calls of other to the row, which keeps its path, file and object.

@@ -66,7 +66,7 @@ type Header struct {
 }
 
 // Revision is the Header.Revision of the parts that this version records.
-const Revision = 1
+const Revision = 2
 
 // A Job is one MPI world, or one serial program.
 type Job struct {

@@ -88,6 +88,11 @@ func (p *Process) validate(tables tableSizes) error {
 			return errors.New("a use of a file points outside the tables")
 		}
 	}
+	for _, pattern := range p.Patterns {
+		if !indexes(pattern.File, tables.files) || !indexes(pattern.Object, tables.objects) {
+			return errors.New("an access pattern points outside the tables")
+		}
+	}
 	if len(p.Bins) > 0 && p.BinWidth <= 0 {
 		return errors.New("its bins have no width")
 	}

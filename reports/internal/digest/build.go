@@ -68,6 +68,9 @@ func newBuilder(headers []profile.Header) *builder {
 		outsideTime: map[string]int64{},
 	}
 	b.listed = b.readHeaders(headers)
+	b.MeasuresLibraryWork = !slices.ContainsFunc(headers, func(h profile.Header) bool {
+		return h.Revision < 2 || h.Engine != "inprocess"
+	})
 	b.names = newNames(b.Layers, len(b.listed))
 	b.Timeline = newTimeline(slices.SortedFunc(maps.Keys(b.listed), RankID.Compare), b.Duration)
 	return b
@@ -156,6 +159,7 @@ func (b *builder) addRows(rank *Rank, process *profile.Process, t *tables) {
 	if recorded {
 		b.addUses(process, t)
 	}
+	b.names.addPatterns(process, t)
 }
 
 func (b *builder) addUses(process *profile.Process, t *tables) {

@@ -24,6 +24,9 @@ func (c *Counters) AskedKnown(function profile.Function) bool {
 	return c.Asked > 0 || c.Bytes == 0 && c.UnknownSizes == 0 && (!transfer || !library && c.Errors == 0)
 }
 
+// SelectedKnown is true if Selected covers every call that succeeded.
+func (c *Counters) SelectedKnown() bool { return c.Selections > 0 && c.Selections >= c.Calls-c.Errors }
+
 // CountersOf returns the counters of one of a part's rows, with its moments later by shift. It fills in what an old
 // part lacks, as far as the row tells.
 func CountersOf(part *profile.Part, row *profile.Row, shift int64) (c Counters) {

@@ -20,6 +20,7 @@ func (b *builder) finish() *Digest {
 	b.finishRanks()
 	b.Timeline.keepBandsOf(b.Ranks)
 	b.findWaits()
+	b.bookWaits()
 	b.finishMessages()
 	slices.SortStableFunc(b.InFlight, func(x, y InFlight) int {
 		return cmp.Or(x.Rank.Compare(y.Rank.RankID), cmp.Compare(x.PID, y.PID), cmp.Compare(x.TID, y.TID))

@@ -53,6 +53,8 @@ type Call struct {
 	file     *File
 	dataset  *Dataset
 	arrivals *arrivals
+	// forRanks is the part of SelfTime that went to other ranks.
+	forRanks int64
 }
 
 // Files is the number of files that the call stands for, which is 1 unless names were folded.

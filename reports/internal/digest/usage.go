@@ -44,6 +44,8 @@ type Usage struct {
 	// Calls has the longest time first, and includes those of processes that are no ranks.
 	Calls     []*Call
 	Estimated bool
+	// Patterns adds up those of all processes, by layer and direction. Their File and Object are not used.
+	Patterns []profile.Pattern
 
 	intervals Union
 	// outer lists the paths of its calls that can have calls inside.
@@ -62,6 +64,35 @@ func (u *Usage) Bandwidth() (bytesPerSecond float64, known bool) {
 
 // BusyEstimated is true if Busy, and with it the bandwidth, may be off by more than a tenth.
 func (u *Usage) BusyEstimated() bool { return u.Estimated || u.BusyDoubt > u.Busy/10 }
+
+// Pattern returns that of the reads or writes in a layer, or nil if it is unknown.
+func (u *Usage) Pattern(layer, op string) *profile.Pattern {
+	for i := range u.Patterns {
+		if pattern := &u.Patterns[i]; pattern.Layer == layer && pattern.Op == op {
+			return pattern
+		}
+	}
+	return nil
+}
+
+func (n *names) addPatterns(process *profile.Process, t *tables) {
+	for i := range process.Patterns {
+		pattern := &process.Patterns[i]
+		file := t.files[pattern.File]
+		usage := &file.Usage
+		if pattern.Object != 0 {
+			dataset := n.datasetOf(file, t.objects[pattern.Object])
+			if dataset == nil {
+				continue
+			}
+			usage = &dataset.Usage
+		}
+		if usage.Pattern(pattern.Layer, pattern.Op) == nil {
+			usage.Patterns = append(usage.Patterns, profile.Pattern{Layer: pattern.Layer, Op: pattern.Op})
+		}
+		usage.Pattern(pattern.Layer, pattern.Op).Add(pattern)
+	}
+}
 
 func (u *Usage) meet(path *Path) {
 	if path.IsIO() && path.Layer != profile.LayerPOSIX && !slices.Contains(u.outer, path) {

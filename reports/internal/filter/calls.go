@@ -103,22 +103,35 @@ func matches(pattern, name string) bool {
 	return matched || pattern == name
 }
 
+type fileLayer struct {
+	file  int32
+	layer string
+}
+
 func keepCalls(part *profile.Part, messages bool, keep func(path, file int32) bool) {
 	for i := range part.Processes {
 		process := &part.Processes[i]
 		var kept profile.Process
+		keptLayers := map[fileLayer]bool{}
 		for row := range process.AllRows() {
 			switch {
 			case !keep(row.Path, row.File):
+				continue
 			case len(kept.Rows) < profile.UnpackedRows:
 				kept.Rows = append(kept.Rows, *row)
 			default:
 				kept.Packed.Add(row)
 			}
+			if len(process.Patterns) > 0 {
+				keptLayers[fileLayer{row.File, part.Functions[part.Paths[row.Path].Function].Layer}] = true
+			}
 		}
 		process.Rows, process.Packed = kept.Rows, kept.Packed
 		process.InFlight = where(process.InFlight, func(open profile.OpenCall) bool {
 			return keep(open.Path, open.File)
+		})
+		process.Patterns = where(process.Patterns, func(pattern profile.Pattern) bool {
+			return keptLayers[fileLayer{pattern.File, pattern.Layer}]
 		})
 		if !messages {
 			process.Sends, process.MessageSizes = nil, nil

@@ -184,7 +184,7 @@ func (r *rebuilder) replace(process *profile.Process) {
 		return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.rank, b.rank))
 	})
 	process.Busy, _ = r.busy.Result()
-	process.Uses, process.SiteTimes = nil, nil
+	process.Uses, process.SiteTimes, process.Patterns = nil, nil, nil
 	ascending := func(a, b [2]int32) int { return slices.Compare(a[:], b[:]) }
 	for _, key := range slices.SortedFunc(maps.Keys(r.uses), ascending) {
 		busy, _ := r.uses[key].Result()
