@@ -89,6 +89,7 @@ func fileFields(c *coder, f *File) {
 	text(c, &f.FSType)
 	count(c, &f.BlockSize)
 	count(c, &f.FoldedFiles)
+	optional(c, &f.Layout, layoutFields)
 }
 
 func processFields(c *coder, p *Process) {
@@ -118,6 +119,7 @@ func processFields(c *coder, p *Process) {
 	signed(c, &p.Parent)
 	list(c, &p.SiteTimes, siteTimeFields)
 	list(c, &p.Patterns, patternFields)
+	list(c, &p.Placements, placementFields)
 }
 
 func useFields(c *coder, u *Use) {

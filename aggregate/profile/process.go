@@ -56,6 +56,8 @@ type Process struct {
 	SiteTimes []SiteTime
 	// Patterns describes the transfers on files and datasets. Since revision 2.
 	Patterns []Pattern
+	// Placements gives the bytes on Lustre by storage target.
+	Placements []Placement
 }
 
 // A Span runs from one moment to another.

@@ -122,10 +122,12 @@ type File struct {
 	Name   string
 	Mount  string
 	FSType string
-	// BlockSize is what Row.Aligned was measured against.
+	// BlockSize is what Row.Aligned was measured against, unless the file has a Layout. See BlockAt.
 	BlockSize int64
 	// FoldedFiles counts the files that stand under this name, which ends in Folded. It is 0 if they were not counted.
 	FoldedFiles int64
+	// Layout is nil unless the file is on Lustre, had data moved, and could still be asked.
+	Layout *Layout
 }
 
 // Folded names the file or object that stands for all those past a limit, by itself or after their folder's name.

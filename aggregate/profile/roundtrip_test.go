@@ -63,6 +63,7 @@ func fullPart(t testing.TB) *Part {
 			row.Path, row.File, row.Object = 1, int32(i), int32(1-i)
 			process.Uses[i].File, process.Uses[i].Object = int32(i), int32(1-i)
 			process.Patterns[i].File, process.Patterns[i].Object = int32(i), int32(1-i)
+			process.Placements[i].File = int32(i)
 			site := &process.SiteTimes[i]
 			site.Path, site.File, site.Object, site.Site = 1, int32(i), int32(1-i), int32(i)
 			open.Path, open.File, open.Object = 1, int32(i), int32(1-i)

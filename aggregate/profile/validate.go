@@ -93,6 +93,11 @@ func (p *Process) validate(tables tableSizes) error {
 			return errors.New("an access pattern points outside the tables")
 		}
 	}
+	for _, placement := range p.Placements {
+		if !indexes(placement.File, tables.files) {
+			return errors.New("the bytes of a target point outside the tables")
+		}
+	}
 	if len(p.Bins) > 0 && p.BinWidth <= 0 {
 		return errors.New("its bins have no width")
 	}
