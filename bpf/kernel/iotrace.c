@@ -78,7 +78,7 @@ int syscall_exit(struct tracepoint_args *context) {
     struct thread *thread = known_thread();
     if (!thread) return 0;
     if (thread->context.pending) finish_pending(thread, context->args[1]);
-    return top_frame(thread)->state & FRAME_SYSCALL ? leave_syscall(thread, context->args[1]) : 0;
+    return top_frame(thread)->state & FRAME_SYSCALL ? leave_syscall_on_top(thread, context->args[1]) : 0;
 }
 
 /* These two need a kernel that can signal another task, and the loader does without them elsewhere. */

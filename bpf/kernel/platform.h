@@ -15,8 +15,14 @@
  * Older kernels allow chains of 8 functions, and take no map key or value from
  * behind such a function's pointer argument: copy it to the stack first. */
 #define GLOBAL __noinline
+/* Seldom called, and yet inlined here, for the sake of its arguments and its result. */
+#define RARE INLINE
 /* Set before loading, so that the verifier drops the branches not taken. */
 #define SETTING const volatile
+#define IS_CONSTANT(value) false
+#define FRAME_AROUND(thread, frame) ((void)(frame), parent_frame(thread))
+#define likely(condition) (condition)
+#define unlikely(condition) (condition)
 
 #define HASH_MAP(name, key_type, value_type, entries)                                                                  \
     struct {                                                                                                           \
@@ -118,6 +124,12 @@ INLINE bool on_signal_stack(u64 sp) {
 INLINE u64 return_trampoline(void) {
     if (!RETURN_ADDRESS_SIZE || !bpf_core_field_exists(struct xol_area, vaddr)) return 0;
     return current_task()->mm->uprobes_state.xol_area->vaddr;
+}
+
+INLINE u64 return_address_at(u64 sp) {
+    u64 address = 0;
+    if (RETURN_ADDRESS_SIZE) read_user(&address, sizeof address, sp);
+    return address;
 }
 
 /* Says whether the stack at `sp` now holds neither a return probe's address nor the call's own, if that is known. */

@@ -158,7 +158,7 @@ static __attribute__((noinline)) u64 learn_descriptor(struct thread *thread, u32
     return name;
 }
 
-GLOBAL u64 name_descriptor(struct thread *thread, s32 number, int known_only) {
+INLINE u64 name_descriptor(struct thread *thread, s32 number, int known_only) {
     const struct open_file *file = known_file(number);
     u64 name = file ? file->descriptor.name : NAME_NONE;
     return likely(name) ? name : known_only || number < 0 ? NAME_IGNORED : learn_descriptor(thread, number);

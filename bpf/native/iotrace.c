@@ -9,7 +9,6 @@
 #include "patch.h"
 
 /* Every function is watched all the time, and the dynamic loader's own system calls are not patched. */
-#define UNUSED __attribute__((unused))
 INLINE bool is_in_dynamic_loader(const struct thread *thread UNUSED, u64 ip UNUSED) { return false; }
 INLINE void on_code_mapped(struct thread *thread UNUSED, s32 descriptor UNUSED) {}
 INLINE void on_collective_io_asked(const struct thread *thread UNUSED) {}
@@ -32,16 +31,32 @@ struct stub {
 u64 return_addresses[CALL_SITES];
 
 /* Returns the slot for a return address, or 0 if none is left. */
-INLINE u64 call_site(u64 return_address) {
+RARE u64 search_call_sites(u64 return_address, u64 first) {
     enum { MOST_PROBES = 64 };
-    u64 first = return_address * 0x9e3779b97f4a7c15 >> 32;
     for (u64 i = first; i < first + MOST_PROBES; i++) {
         u64 *entry = &return_addresses[i % CALL_SITES];
-        if (unlikely(!*entry)) swap_if(*entry, 0, return_address);
-        if (likely(*entry == return_address)) return (u64)call_sites + i % CALL_SITES * CALL_SITE_BYTES;
+        if (!*entry) swap_if(*entry, 0, return_address);
+        if (*entry == return_address) return (u64)call_sites + i % CALL_SITES * CALL_SITE_BYTES;
     }
     report_trouble(TROUBLE_CALL_SITES);
     return 0;
+}
+
+INLINE u64 call_site(u64 return_address) {
+    u64 first = (return_address * 0x9e3779b97f4a7c15 >> 32) % CALL_SITES;
+    if (unlikely(return_addresses[first] != return_address)) return search_call_sites(return_address, first);
+    return (u64)call_sites + first * CALL_SITE_BYTES;
+}
+
+INLINE void enter_as(const struct function *function, struct thread *thread, const struct stub *stub, u64 sp) {
+    /* The catalog names only arguments that the function has. */
+    for (u64 i = REGISTER_ARGS; i < function->last_arg % 16; i++)
+        thread->args[i + 1] = ((u64 *)(sp + RETURN_ADDRESS_SIZE))[i - REGISTER_ARGS];
+    enter_call_as(thread, function, stub->cookie, sp, stub->address);
+}
+
+RARE void enter_any(struct thread *thread, const struct stub *stub, u64 sp) {
+    enter_as(function_row((u16)stub->cookie), thread, stub, sp);
 }
 
 /* Returns the slot from which to call the function, or 0 to jump to it. */
@@ -52,22 +67,45 @@ u64 on_call(const struct registers *r, u64 sp, const struct stub *stub, u64 retu
     }
     /* A function that a traced one ended with returns into that one's slot, which then ends both. */
     bool is_tail_call = is_call_site(return_address);
-    u64 slot = is_tail_call ? 0 : call_site(return_address);
+    u64 slot = unlikely(is_tail_call) ? 0 : call_site(return_address);
     if (unlikely(!slot && !is_tail_call)) return 0;
     if (unlikely(stub->cookie == COOKIE_CANCELLABLE)) return enter_cancellable(r, sp, return_address) ? slot : 0;
     struct recorder *recorder = begin_recording(sp);
-    if (!recorder) return 0;
+    if (unlikely(!recorder)) return 0;
     struct thread *thread = recorder->thread;
     for (int i = 0; i < REGISTER_ARGS; i++) thread->args[i + 1] = r->args[i];
-    /* The catalog names only arguments that the function has. */
-    u64 last = function_row((u16)stub->cookie)->last_arg % 16;
-    for (u64 i = REGISTER_ARGS; i < last; i++)
-        thread->args[i + 1] = ((u64 *)(sp + RETURN_ADDRESS_SIZE))[i - REGISTER_ARGS];
     note_call_origin(thread, r, sp, return_address);
-    enter_call(thread, stub->cookie, sp, stub->address);
+#define ROW(name, ...)                                                                                                 \
+    case COPY_##name:                                                                                                  \
+        enter_as(&row_##name, thread, stub, sp);                                                                       \
+        break;
+    switch (copy_for((u16)stub->cookie)) {
+        FREQUENT_CALLS(ROW)
+    default:
+        enter_any(thread, stub, sp);
+    }
+#undef ROW
     bool wants_return = top_frame(thread)->sp == sp;
     end_recording(recorder);
     return wants_return ? slot : 0;
+}
+
+RARE void return_from_any(struct thread *thread, u64 sp, s64 result) { return_at(thread, 0, sp, result); }
+
+INLINE void return_from(struct thread *thread, u64 sp, s64 result) {
+    struct frame *frame = top_frame(thread);
+#define ROW(name, ...)                                                                                                 \
+    case COPY_##name:                                                                                                  \
+        leave_call(thread, frame, &row_##name, result, now());                                                         \
+        break;
+    switch (likely(frame->sp == sp) ? copy_for(frame->function) : COPY_GENERAL) {
+        FREQUENT_CALLS(ROW)
+    default:
+        return return_from_any(thread, sp, result);
+    }
+#undef ROW
+    /* Another call may have ended with this one. */
+    if (unlikely(FRAME_AROUND(thread, frame)->sp == sp)) return_from_any(thread, sp, result);
 }
 
 /* `sp` is as at the function's entry. Returns the address at which the caller goes on. */
@@ -76,8 +114,8 @@ u64 on_return(struct registers *r, u64 sp, u64 in_slot) {
     if (unlikely(tls.current && tls.current->busy_at == sp && tls.current->syscall))
         leave_cancellable(tls.current, result);
     struct recorder *recorder = begin_recording(sp);
-    if (recorder) {
-        return_at(recorder->thread, 0, sp, result);
+    if (likely(recorder)) {
+        return_from(recorder->thread, sp, result);
         end_recording(recorder);
     }
     return return_addresses[(in_slot - (u64)call_sites) / CALL_SITE_BYTES];

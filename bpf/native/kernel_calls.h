@@ -4,6 +4,7 @@
 #pragma once
 
 #include "exec.h"
+#include "frequent.h"
 #include "origins.h"
 #include "syscalls.h"
 
@@ -17,6 +18,8 @@ __attribute__((used)) const u16 followed_syscalls[] = {
 /* By number: the catalog's calls and those of the list. */
 SETTING u8 hooked_syscalls[MAX_SYSCALLS];
 
+RARE void enter_any_syscall(struct thread *thread, u64 function, u64 sp) { enter_syscall(thread, function, sp, 0); }
+
 /* Returns whether the call is being recorded. The recorder then stays busy until end_syscall, because a signal that
  * came during the call is handled before that. */
 INLINE bool begin_syscall(struct recorder *recorder, u64 number, const u64 *args, u64 sp) {
@@ -25,31 +28,57 @@ INLINE bool begin_syscall(struct recorder *recorder, u64 number, const u64 *args
     if (!function) return false;
     for (int i = 0; i < 6; i++) thread->args[i + 1] = args[i];
     recorder->distrusts_pages = true, recorder->proved_page = 0;
-    enter_syscall(thread, function, sp, 0);
+#define ROW(name, ...)                                                                                                 \
+    case COPY_##name:                                                                                                  \
+        enter_syscall_as(thread, &row_##name, function, sp, 0);                                                        \
+        break;
+    switch (copy_for(function)) {
+        FREQUENT_SYSCALLS(ROW)
+    default:
+        enter_any_syscall(thread, function, sp);
+    }
+#undef ROW
     const struct frame *frame = top_frame(thread);
     if (!(frame->state & FRAME_SYSCALL) || frame->sp != sp) return recorder->distrusts_pages = false;
     recorder->syscall = number + 1;
     return true;
 }
 
-INLINE void end_syscall(struct recorder *recorder, s64 result) {
-    struct thread *thread = recorder->thread;
-    struct frame *frame = top_frame(thread);
-    const struct function *function = function_row(frame->function);
-    u64 number = recorder->syscall - 1;
-    read_time(recorder);
+INLINE void leave_syscall_as(ON_FRAME, u64 number, s64 result) {
     if (result >= 0 && function->size == SIZE_RESULT) {
         if (frame->offset < 0) frame->offset = position_before(frame->handle, result);
         if (function->args.other) stop_following_position(frame->other);
     }
-    struct open_file *file = number == SYS_LSEEK && result >= 0 ? known_file(frame->handle) : 0;
+    struct open_file *file =
+        function->size != SIZE_RESULT && number == SYS_LSEEK && result >= 0 ? known_file(frame->handle) : 0;
     if (file) file->position = result;
-    recorder->proved_page = 0;
-    leave_syscall(thread, result);
+    leave_syscall(thread, frame, function, result);
+    if (function->size == SIZE_RESULT) return;
     if (number == SYS_CHDIR || number == SYS_FCHDIR || function->effect == EFFECT_RENAME)
         __sync_fetch_and_add(&folder_changes, 1);
     file = (number == SYS_OPENAT || number == SYS_OPEN) && result >= 0 ? known_file(result) : 0;
     if (file && !(thread->args[number == SYS_OPEN ? 2 : 3] & O_APPEND)) file->position = 0, file->forks = forks;
+}
+
+RARE void leave_any_syscall(struct thread *thread, struct frame *frame, u64 number, s64 result) {
+    leave_syscall_as(thread, frame, function_row(frame->function), number, result);
+}
+
+INLINE void end_syscall(struct recorder *recorder, s64 result) {
+    struct thread *thread = recorder->thread;
+    struct frame *frame = top_frame(thread);
+    read_time(recorder);
+    recorder->proved_page = 0;
+#define ROW(name, ...)                                                                                                 \
+    case COPY_##name:                                                                                                  \
+        leave_syscall_as(thread, frame, &row_##name, recorder->syscall - 1, result);                                   \
+        break;
+    switch (copy_for(frame->function)) {
+        FREQUENT_SYSCALLS(ROW)
+    default:
+        leave_any_syscall(thread, frame, recorder->syscall - 1, result);
+    }
+#undef ROW
     recorder->distrusts_pages = false, recorder->syscall = 0;
     end_recording(recorder);
 }

@@ -86,9 +86,9 @@ INLINE struct block *find_block(map_pointer map, const u64 *key) {
     u64 hash = hash_key(key, map->key_words);
     for (u64 at = hash >> 32;; at++) {
         struct slot slot = index->slots[at & index->mask];
-        if (!slot.block) return 0;
-        if (slot.hash == hash && slot.block->kind == map->kind &&
-            is_same_key(words_of(slot.block), key, map->key_words))
+        if (unlikely(!slot.block)) return 0;
+        if (likely(slot.hash == hash && slot.block->kind == map->kind &&
+                   is_same_key(words_of(slot.block), key, map->key_words)))
             return slot.block;
     }
 }

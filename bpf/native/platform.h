@@ -5,7 +5,10 @@
 #include "maps.h"
 
 #define GLOBAL static __attribute__((unused))
+#define RARE static __attribute__((noinline, unused))
 #define pin(variable)
+#define IS_CONSTANT(value) __builtin_constant_p(value)
+#define FRAME_AROUND(thread, frame) ((void)(thread), (struct frame *)(frame) - 1)
 
 struct thread_context {};
 
@@ -36,19 +39,24 @@ static __attribute__((noinline)) bool probe_page(u64 page) {
 }
 
 /* The library that is called reads the same memory, so trusting a page for a moment adds no crash to the program. */
-INLINE bool can_read(u64 address) {
+INLINE bool is_known_readable(u64 address) {
     const struct recorder *recorder = tls.current;
     u64 page = address / PAGE;
-    return likely(recorder->readable[page % READABLE_PAGES] == ~page && !recorder->distrusts_pages) || probe_page(page);
+    return recorder->readable[page % READABLE_PAGES] == ~page && !recorder->distrusts_pages;
+}
+
+INLINE bool can_read(u64 address) { return likely(is_known_readable(address)) || probe_page(address / PAGE); }
+
+RARE bool can_read_all(u64 from, u64 size) {
+    for (u64 at = from; at - from < size; at = (at | (PAGE - 1)) + 1)
+        if (!can_read(at)) return false;
+    return true;
 }
 
 /* Like the kernel's helpers, these two fail on a bad address, and then give zeros. */
 INLINE int read_user(void *to, u64 size, u64 from) {
-    for (u64 at = from; size && at - from < size; at = (at | (PAGE - 1)) + 1) {
-        if (can_read(at)) continue;
-        __builtin_memset(to, 0, size);
-        return -1;
-    }
+    if (unlikely(!is_known_readable(from) || from % PAGE + size > PAGE) && !can_read_all(from, size))
+        return __builtin_memset(to, 0, size), -1;
     __builtin_memcpy(to, (void *)from, size);
     return 0;
 }
@@ -74,6 +82,9 @@ enum { CALL_SITES = 8192, CALL_SITE_BYTES = 16 };
 extern char call_sites[];
 
 INLINE bool is_call_site(u64 address) { return address - (u64)call_sites < CALL_SITES * CALL_SITE_BYTES; }
+
+/* A frame needs no note of it, as it is always a slot. */
+INLINE u64 return_address_at(u64 sp __attribute__((unused))) { return 0; }
 
 /* The frame may have been on a coroutine's stack that is now freed, so only the page of this very stack is trusted. */
 INLINE bool is_return_address_gone(u64 sp, u64 return_address __attribute__((unused))) {

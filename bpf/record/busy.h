@@ -12,7 +12,7 @@ INLINE void begin_interval(const struct thread *thread, struct row *row, u64 sta
     row->interval = (struct interval){.start = start, .tid = thread->account.tid};
 }
 
-INLINE void consider_pause(struct thread *thread, struct row *row, const struct row_key *key, u64 start) {
+RARE void consider_pause(struct thread *thread, struct row *row, const struct row_key *key, u64 start) {
     u64 last = row->last, ahead = thread->next_interval_due > start ? thread->next_interval_due - start : 0;
     u64 doublings = ahead >> DOUBLING_SHIFT < MOST_DOUBLINGS ? ahead >> DOUBLING_SHIFT : MOST_DOUBLINGS;
     if (last > start || start - last <= (u64)SHORTEST_PAUSE << doublings) return;
@@ -38,13 +38,14 @@ INLINE u64 overlap_interval(struct interval *interval, u64 last, u64 start, u64 
 }
 
 /* Adds a call to its row's interval, before row->last moves. Only outermost I/O calls start new intervals. */
-INLINE void mark_busy(struct thread *thread, struct row *row, const struct row_key *key, u64 start, u64 end) {
+INLINE void mark_busy(struct thread *thread, const struct frame *frame, struct row *row, const struct row_key *key,
+                      u64 start, u64 end) {
     u64 last = row->last, time = end - start;
-    if (!last)
+    if (unlikely(!last))
         begin_interval(thread, row, start);
-    else if (start < last)
+    else if (unlikely(start < last))
         time = overlap_interval(&row->interval, last, start, end);
-    else if (start - last > SHORTEST_PAUSE && is_outermost_io(top_frame(thread), parent_frame(thread)))
+    else if (unlikely(start - last > SHORTEST_PAUSE) && is_outermost_io(frame, FRAME_AROUND(thread, frame)))
         consider_pause(thread, row, key, start);
     tally(row->interval.busy, time);
 }

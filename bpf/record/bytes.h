@@ -97,7 +97,7 @@ GLOBAL s64 file_transfer_bytes(struct thread *thread) {
 
 INLINE void settle_file_transfer(struct thread *thread, struct frame *frame, const struct function *function) {
     bool is_whole = !(frame->state & (FRAME_FAILED | FRAME_CUT_SHORT)) && moved_inside(frame, function) == frame->asked;
-    if (!is_whole) frame->bytes = file_transfer_bytes(thread);
+    if (unlikely(!is_whole)) frame->bytes = file_transfer_bytes(thread);
 }
 
 /* Turns what the top frame's own arguments or its inner calls say into read, written, bytes and asked. */

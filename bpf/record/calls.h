@@ -23,10 +23,7 @@ INLINE bool has_failed(const struct function *function, s64 result) {
 }
 
 /* Keeps the arguments that are needed later, when the registers hold other things. */
-GLOBAL int keep_arguments(struct thread *thread) {
-    if (!thread) return 0;
-    struct frame *frame = top_frame(thread);
-    const struct function *function = function_row(frame->function);
+STEP(int, keep_arguments, (), ()) {
     const struct args *args = &function->args;
     frame->handle = arg(thread, args->handle);
     frame->other = arg(thread, args->other);
@@ -48,7 +45,7 @@ GLOBAL int keep_arguments(struct thread *thread) {
 }
 
 INLINE void inherit_names(struct thread *thread, struct frame *frame, const struct function *function) {
-    const struct frame *parent = parent_frame(thread);
+    const struct frame *parent = FRAME_AROUND(thread, frame);
     if (function->flags & FLAG_REGION) return;
     if (!frame->file && !function->args.name) frame->file = parent->file;
     bool has_own_objects = function->handles == HANDLES_HDF5 || is_netcdf(function->handles);
@@ -82,7 +79,7 @@ INLINE void describe_call(struct thread *thread, struct frame *frame, const stru
     if (function->size == SIZE_UNKNOWN) frame->bytes = -1;
     if (function->size == SIZE_ITEMS) frame->asked = frame->count * arg(thread, function->args.alt_count);
     if (traces_messages && function->handles == HANDLES_MPI)
-        describe_communication(thread);
+        describe_communication(thread, frame, function);
     else if (function->args.handle)
         resolve_handle(thread, frame, function);
     /* Where the call writes the name, only its return can read it. */
@@ -119,7 +116,7 @@ GLOBAL int apply_entry_effect(struct thread *thread, u64 number, u64 sp) {
 INLINE void prepare_parent(struct thread *thread, u64 number, u64 sp) {
     repair_stack(thread, number, sp);
     const struct frame *parent = top_frame(thread);
-    if ((parent->state & FRAME_NAME_PENDING) && function_row(parent->function)->effect != EFFECT_VARIABLE)
+    if (unlikely(parent->state & FRAME_NAME_PENDING) && function_row(parent->function)->effect != EFFECT_VARIABLE)
         resolve_name(thread);
 }
 
@@ -134,13 +131,11 @@ GLOBAL u64 variant_by_id(const struct thread *thread, u64 number) {
 }
 
 /* Enters the call whose arguments are in thread->args. Returns whether its return is wanted. */
-GLOBAL int enter_call(struct thread *thread, u64 cookie, u64 sp, u64 ip) {
-    if (!thread) return false;
+INLINE bool enter_call_as(struct thread *thread, const struct function *function, u64 cookie, u64 sp, u64 ip) {
     struct site site;
     __builtin_memcpy(&site, &cookie, sizeof site);
     u64 number = site.function;
     thread->copy = ip - site.address;
-    const struct function *function = function_row(number);
     if (passes_over(thread, number, sp, false)) return false;
     if (function->flags & FLAG_ENTRY_ONLY) {
         apply_entry_effect(thread, number, sp);
@@ -148,39 +143,40 @@ GLOBAL int enter_call(struct thread *thread, u64 cookie, u64 sp, u64 ip) {
     }
     thread->account.calls++;
     prepare_parent(thread, number, sp);
-    if (function->flags & FLAG_BY_ID_TYPE) number = variant_by_id(thread, number);
+    if (function->flags & FLAG_BY_ID_TYPE) function = function_row(number = variant_by_id(thread, number));
     bool runtime_stream =
         function->handles == HANDLES_STREAM && !keeps_all_files && (top_frame(thread)->state & FRAME_IN_RUNTIME);
-    struct frame *frame = number && !runtime_stream ? push_frame(thread, number, sp) : 0;
-    if (!frame) return false;
+    struct frame *frame = number && !runtime_stream ? push_frame(thread, function, number, sp) : 0;
+    if (unlikely(!frame)) return false;
 
-    function = function_row(number);
     frame->library = site.library;
     frame->bias = thread->copy;
-    keep_arguments(thread);
+    keep_arguments(thread, frame, function);
     describe_call(thread, frame, function);
-    if (frame->file == NAME_IGNORED) {
+    if (unlikely(frame->file == NAME_IGNORED)) {
         thread->account.depth--;
         return false;
     }
-    if (site.kind & SITE_SAFE_ENTRY) {
+    if (likely(site.kind & SITE_SAFE_ENTRY)) {
         frame->state |= FRAME_SAFE;
-        if (RETURN_ADDRESS_SIZE) frame->return_address = read_word(sp, false);
+        frame->return_address = return_address_at(sp);
     }
     start_frame(thread, frame);
-    if (site.kind & SITE_COUNT) {
+    if (unlikely(site.kind & SITE_COUNT)) {
         if (function->size == SIZE_BELOW) frame->state |= FRAME_UNKNOWN_BELOW;
         bool needs_return = function->flags & (FLAG_READS | FLAG_WRITES | FLAG_RECEIVES);
         if (needs_return && (frame->bytes || function->size != SIZE_TYPED) && !is_simulated(frame)) frame->bytes = -1;
-        pop_frame(thread, frame->start);
+        pop_frame_on_top(thread, frame->start);
     }
     return site.kind & SITE_ENTRY;
 }
 
-GLOBAL s64 result_bytes(struct thread *thread, s64 result) {
-    if (!thread) return 0;
-    const struct frame *frame = top_frame(thread);
-    switch (function_row(frame->function)->size) {
+GLOBAL int enter_call(struct thread *thread, u64 cookie, u64 sp, u64 ip) {
+    return thread && enter_call_as(thread, function_row((u16)cookie), cookie, sp, ip);
+}
+
+STEP(s64, result_bytes, (s64 result), (result)) {
+    switch (function->size) {
     case SIZE_RESULT:
         return result;
     case SIZE_INT_RESULT:
@@ -218,35 +214,32 @@ GLOBAL int learn_handle(struct thread *thread) {
 }
 
 /* Ends the top frame's library call with its result. */
-GLOBAL int leave_call(struct thread *thread, s64 result, u64 end) {
-    if (!thread) return 0;
-    struct frame *frame = top_frame(thread);
-    const struct function *function = function_row(frame->function);
+STEP(int, leave_call, (s64 result, u64 end), (result, end)) {
     thread->copy = frame->bias;
-    if (frame->state & FRAME_NAME_PENDING) resolve_name(thread);
-    if (frame->state & FRAME_UNKNOWN_HANDLE) learn_handle(thread);
+    if (unlikely(frame->state & FRAME_NAME_PENDING)) resolve_name(thread);
+    if (unlikely(frame->state & FRAME_UNKNOWN_HANDLE)) learn_handle(thread);
     if (function->handles == HANDLES_MPI_FILE && function->size == SIZE_TYPED) {
-        if (has_failed(function, result)) frame->state |= FRAME_FAILED;
+        if (unlikely(has_failed(function, result))) frame->state |= FRAME_FAILED;
         settle_file_transfer(thread, frame, function);
         if (traces_messages && function->args.out) {
             frame->request = read_word(frame->out, has_narrow_handles(frame));
             watch_request(thread, false);
         }
-    } else if (has_failed(function, result)) {
+    } else if (unlikely(has_failed(function, result))) {
         frame->bytes = 0;
         /* A stream's end looks like a failure, and is none. */
         if (function->handles != HANDLES_STREAM || !(function->flags & FLAG_READS)) frame->state |= FRAME_FAILED;
     } else if (function->effect == EFFECT_INIT || function->effect == EFFECT_FINALIZE) {
         note_phase(thread, frame, function->effect == EFFECT_INIT ? NOTE_INIT : NOTE_FINALIZE, end);
     } else if (traces_messages && function->handles == HANDLES_MPI) {
-        settle_communication(thread);
+        settle_communication(thread, frame, function);
     } else if (function->handles == HANDLES_STREAM) {
-        frame->bytes = result_bytes(thread, result);
+        frame->bytes = result_bytes(thread, frame, function, result);
     } else if (function->effect) {
         update_handles(thread, result);
     }
-    pop_frame(thread, end);
-    sample_stack(thread, end);
+    pop_frame(thread, frame, function, end);
+    sample_stack(thread, frame, end);
     return 0;
 }
 
@@ -256,7 +249,7 @@ INLINE void leave_safe_frames(struct thread *thread, u64 sp, s64 result, u64 end
     for (int i = 0; i < 8; i++) {
         const struct frame *frame = top_frame(thread);
         if (frame->sp != sp || !(frame->state & FRAME_SAFE)) break;
-        leave_call(thread, result, end);
+        leave_call_on_top(thread, result, end);
     }
 }
 
@@ -268,7 +261,7 @@ INLINE void return_at(struct thread *thread, u64 function, u64 sp, s64 result) {
     const struct frame *frame = top_frame(thread);
     u64 variants = function_row(function)->flags & FLAG_BY_ID_TYPE ? 2 : 0;
     if (frame->sp != sp || frame->function - function > variants) return;
-    leave_call(thread, result, end);
+    leave_call_on_top(thread, result, end);
     if (top_frame(thread)->sp == sp) leave_safe_frames(thread, sp, result, end);
 }
 

@@ -69,10 +69,7 @@ INLINE void name_by_number(struct thread *thread, struct frame *frame) {
 }
 
 /* Sets the top frame's file and object from its handle. Returns whether the handle alone has told them. */
-GLOBAL int look_up_handle(struct thread *thread) {
-    if (!thread) return false;
-    struct frame *frame = top_frame(thread);
-    const struct function *function = function_row(frame->function);
+STEP(int, look_up_handle, (), ()) {
     u64 table = function->handles;
     if (table == HANDLES_STREAM) {
         s32 descriptor = frame->handle ? (s32)read_word(frame->handle + GLIBC_STREAM_DESCRIPTOR, true) : -1;
@@ -99,14 +96,15 @@ GLOBAL int look_up_handle(struct thread *thread) {
 INLINE void resolve_handle(struct thread *thread, struct frame *frame, const struct function *function) {
     u64 table = function->handles, changes = *changes_of(thread) + (thread->copy << 16);
     struct memo *memo = &thread->memos[table % (HANDLES_DESCRIPTOR + 1)];
-    if (memo->value == frame->handle && memo->changes == changes && memo->file)
+    bool has_memo = table != HANDLES_STREAM && !is_netcdf(table);
+    if (has_memo && likely(memo->value == frame->handle && memo->changes == changes && memo->file))
         frame->file = memo->file, frame->object = memo->object;
-    else if (look_up_handle(thread))
+    else if (look_up_handle(thread, frame, function))
         *memo = (struct memo){changes, frame->handle, frame->file, frame->object};
     bool is_file =
         table == HANDLES_MPI_FILE || (table == HANDLES_HDF5 && frame->handle >> ID_TYPE_SHIFT == ID_TYPE_FILE);
     if (is_file || (function->flags & FLAG_FILE_ONLY)) frame->object = NAME_NONE;
-    if (frame->file == NAME_UNKNOWN || frame->object == NAME_UNKNOWN) frame->state |= FRAME_UNKNOWN_HANDLE;
+    if (unlikely(frame->file == NAME_UNKNOWN || frame->object == NAME_UNKNOWN)) frame->state |= FRAME_UNKNOWN_HANDLE;
 }
 
 /* Applies the top frame's name argument, or leaves it pending until it can be read. */

@@ -47,18 +47,16 @@ GLOBAL s64 listed_bytes(struct thread *thread) {
 }
 
 /* Reads the group and peers of the communication call that is being entered. */
-GLOBAL int describe_communication(struct thread *thread) {
-    if (!thread) return 0;
-    struct frame *frame = top_frame(thread);
-    const struct args *args = &function_row(frame->function)->args;
+STEP(int, describe_communication, (), ()) {
+    const struct args *args = &function->args;
     if (args->peer) frame->peer = plain_peer(frame, arg(thread, args->peer));
     if (args->source) frame->source = plain_peer(frame, arg(thread, args->source));
     if (args->tag && (s32)arg(thread, args->tag) >= 0) frame->tag = arg(thread, args->tag);
     if (frame->peer == PEER_NULL) frame->bytes = frame->asked = 0;
-    if (function_row(frame->function)->flags & FLAG_COMPLETES) copy_requests(thread);
+    if (function->flags & FLAG_COMPLETES) copy_requests(thread);
     const struct handle *group = args->handle ? find_group(thread, frame, frame->handle) : 0;
     if (group) frame->group = group->file;
-    if (function_row(frame->function)->size == SIZE_LISTED) frame->bytes = frame->asked = listed_bytes(thread);
+    if (function->size == SIZE_LISTED) frame->bytes = frame->asked = listed_bytes(thread);
     return 0;
 }
 
@@ -139,10 +137,7 @@ INLINE void settle_receive(struct frame *frame, const struct function *function)
 }
 
 /* Does what the top frame's communication call, which has succeeded, did. */
-GLOBAL int settle_communication(struct thread *thread) {
-    if (!thread) return 0;
-    struct frame *frame = top_frame(thread);
-    const struct function *function = function_row(frame->function);
+STEP(int, settle_communication, (), ()) {
     if (function->flags & FLAG_MESSAGE) count_message(thread, frame->group, frame->peer, frame->bytes);
     if (function->flags & FLAG_RECEIVES) settle_receive(frame, function);
     if (function->flags & FLAG_COMPLETES) complete_requests(thread, frame->count, function->flags & FLAG_SEVERAL);

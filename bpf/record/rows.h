@@ -44,7 +44,7 @@ INLINE struct row *find_row(const struct row_key *key) {
 }
 
 /* When the rows run out, names give way so that the totals stay exact. */
-INLINE struct row *new_row(struct thread *thread, const struct frame *frame, struct row_key *key) {
+RARE struct row *new_row(struct thread *thread, const struct frame *frame, struct row_key *key) {
     enum { MANY_ROWS = 1 << 13 };
     map_pointer more = late_map(more_rows);
     if (!more && ++rows_made % MANY_ROWS == 0) send_note(&(u32){NOTE_MANY_ROWS}, sizeof(u32), true);
@@ -66,7 +66,7 @@ INLINE void count_transfer(struct row *row, const struct frame *frame) {
     if (state & FRAME_CONSECUTIVE) tally(row->consecutive, 1);
     if (state & FRAME_ALIGNED) tally(row->aligned, 1);
     if (state & FRAME_ASKED_COLLECTIVE) tally(row->collective_asked, 1);
-    if (frame->refusal_causes) {
+    if (unlikely(frame->refusal_causes)) {
         tally(row->collective_refused, 1);
         row->refusal_causes |= frame->refusal_causes;
     }
@@ -92,14 +92,11 @@ INLINE void note_selection(struct thread *thread, const struct frame *frame, con
 }
 
 /* Counts the top frame. */
-GLOBAL int count_call(struct thread *thread, u64 end) {
-    if (!thread) return 0;
-    const struct frame *frame = top_frame(thread);
-    const struct function *function = function_row(frame->function);
+STEP(int, count_call, (u64 end), (end)) {
     struct row_key key = key_of(thread, frame);
     struct row *row = find_row(&key);
-    if (!row) row = new_row(thread, frame, &key);
-    if (!row) {
+    if (unlikely(!row)) row = new_row(thread, frame, &key);
+    if (unlikely(!row)) {
         lose(LOSS_ROWS);
         return 0;
     }
@@ -108,21 +105,21 @@ GLOBAL int count_call(struct thread *thread, u64 end) {
     tally(row->time, time);
     tally(row->self_time, time - frame->inner_time);
     count_in_slot(row->latencies, latency_slot(time));
-    if (time > row->slowest) {
+    if (unlikely(time > row->slowest)) {
         row->slowest = time;
         if (function->handles == HANDLES_NET_CDF && function->args.list) note_selection(thread, frame, &key, time);
     }
-    mark_busy(thread, row, &key, function->flags & FLAG_SOURCE ? frame->count : frame->start, end);
-    if (!row->first) row->first = frame->start;
+    mark_busy(thread, frame, row, &key, function->flags & FLAG_SOURCE ? frame->count : frame->start, end);
+    if (unlikely(!row->first)) row->first = frame->start;
     if (end > row->last) row->last = end;
     if (!(function->flags & FLAG_SYSCALL)) tally(row->start_sum, frame->start - epoch);
-    if (frame->state & FRAME_PARTLY_WATCHED) tally(row->partly_watched, 1);
-    if (frame->bytes < 0) tally(row->unknown_sizes, 1);
+    if (unlikely(frame->state & FRAME_PARTLY_WATCHED)) tally(row->partly_watched, 1);
+    if (unlikely(frame->bytes < 0)) tally(row->unknown_sizes, 1);
     if (frame->bytes > 0) tally(row->bytes, frame->bytes);
     if (frame->bytes > 0 && frame->written) tally(row->written, frame->written);
     if (frame->asked > 0) tally(row->asked, frame->asked);
-    if (frame->state & FRAME_CUT_SHORT) tally(row->cut_short, 1);
-    if (frame->state & FRAME_FAILED)
+    if (unlikely(frame->state & FRAME_CUT_SHORT)) tally(row->cut_short, 1);
+    if (unlikely(frame->state & FRAME_FAILED))
         tally(row->errors, 1);
     else if (function->size == SIZE_TYPED || function->size == SIZE_LISTED ||
              (function->flags & (FLAG_READS | FLAG_WRITES)))

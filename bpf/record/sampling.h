@@ -33,10 +33,9 @@ GLOBAL __attribute__((noinline)) int send_stack(struct thread *thread, u64 end) 
 
 /* Follows the return of a call, while the stack above it is still as it was. A call that is longer than the period
  * stands for itself. */
-INLINE void sample_stack(struct thread *thread, u64 end) {
-    const struct frame *frame = ended_frame(thread);
+INLINE void sample_stack(struct thread *thread, const struct frame *frame, u64 end) {
     if (!is_outermost_io(frame, top_frame(thread)) || (frame->state & FRAME_SILENT)) return;
     u64 time = end - frame->start;
-    if (time >= stack_period(thread) || (thread->until_stack -= time) < -(s64)stack_period(thread) / 2)
+    if (unlikely(time >= stack_period(thread) || (thread->until_stack -= time) < -(s64)stack_period(thread) / 2))
         send_stack(thread, end);
 }

@@ -16,22 +16,24 @@ INLINE void extend_path(struct thread *thread, struct frame *frame, const struct
     pin(length);
     if (length >= MAX_DEPTH) return;
     thread->account.path.functions[length] = frame->function;
-    frame->path = derive_id(parent->path, frame->function);
+    frame->path = mix(parent->path, frame->function) | NAME_FIRST;
     frame->path_length = length + 1;
 }
 
 /* Pushes a frame that the caller then describes and starts. Returns null if there is no room. */
-INLINE struct frame *push_frame(struct thread *thread, u64 function, u64 sp) {
-    u32 flags = function_row(function)->flags;
-    if (thread->account.depth >= (flags & FLAG_REGION ? MAX_REGION_DEPTH : MAX_DEPTH - 1)) {
+INLINE struct frame *push_frame(struct thread *thread, const struct function *function, u64 number, u64 sp) {
+    u32 flags = function->flags;
+    if (unlikely(thread->account.depth >= (flags & FLAG_REGION ? MAX_REGION_DEPTH : MAX_DEPTH - 1))) {
         lose(LOSS_DEPTH);
         return 0;
     }
-    const struct frame *parent = top_frame(thread);
     struct frame *frame = frame_at(thread, ++thread->account.depth);
-    __builtin_memset(frame, 0, sizeof *frame);
+    const struct frame *parent = FRAME_AROUND(thread, frame);
+    /* Unlike memset, this lets the compiler drop the zeros that are overwritten. */
+#pragma unroll
+    for (u64 word = 0; word < sizeof *frame / sizeof(u64); word++) ((u64 *)frame)[word] = 0;
     frame->sp = sp;
-    frame->function = function;
+    frame->function = number;
     frame->offset = -1;
     on_frame_pushed(frame);
     frame->peer = frame->source = frame->tag = PEER_NONE;
@@ -56,13 +58,15 @@ INLINE bool is_outermost(const struct frame *frame, const struct frame *parent) 
 
 /* The clock starts last, so that the tracer's own work stays outside the call. */
 INLINE void start_frame(struct thread *thread, struct frame *frame) {
-    if (is_outermost(frame, parent_frame(thread))) thread->account.cpu_seen = cpu_time();
-    if (is_outermost_io(frame, parent_frame(thread))) thread->origin = thread->entry;
+    const struct frame *parent = FRAME_AROUND(thread, frame);
+    if (is_outermost(frame, parent)) thread->account.cpu_seen = cpu_time();
+    if (is_outermost_io(frame, parent)) thread->origin = thread->entry;
     frame->start = now();
 }
 
 /* Books the top frame's time as I/O or MPI, unless a call around it will. */
-INLINE void account_time(struct thread *thread, const struct frame *frame, const struct frame *parent, u64 end) {
+INLINE void account_time(struct thread *thread, const struct frame *frame, u32 flags, u64 end) {
+    const struct frame *parent = FRAME_AROUND(thread, frame);
     struct account *account = &thread->account;
     u64 time = end - frame->start;
     if (is_outermost(frame, parent)) {
@@ -73,7 +77,6 @@ INLINE void account_time(struct thread *thread, const struct frame *frame, const
     if (parent->state & FRAME_IN_IO) return;
     if (frame->state & FRAME_IN_IO) {
         if ((frame->state & (FRAME_SILENT | FRAME_BUSY)) == FRAME_SILENT) return;
-        u32 flags = function_row(frame->function)->flags;
         struct bin *call = &thread->scratch.bin;
         *call = (struct bin){time, frame->read, frame->written, flags & FLAG_READS ? time : 0,
                              flags & FLAG_WRITES ? time : 0};
@@ -94,19 +97,17 @@ INLINE void pass_names_up(const struct frame *frame, struct frame *parent, const
         frame->object >= NAME_FIRST)
         parent->object = frame->object;
     /* A handle made before tracing began takes its names from the calls inside. */
-    if (!(parent->state & FRAME_UNKNOWN_HANDLE)) return;
+    if (likely(!(parent->state & FRAME_UNKNOWN_HANDLE))) return;
     if (parent->file < NAME_FIRST && frame->file) parent->file = frame->file;
     if (parent->object == NAME_UNKNOWN && frame->object) parent->object = frame->object;
 }
 
-GLOBAL int tell_parent(struct thread *thread, u64 end) {
-    if (!thread) return 0;
-    struct frame *frame = top_frame(thread), *parent = parent_frame(thread);
-    const struct function *function = function_row(frame->function);
+STEP(int, tell_parent, (u64 end), (end)) {
+    struct frame *parent = FRAME_AROUND(thread, frame);
     pass_bytes_up(frame, parent, function);
     parent->state |= frame->state & (FRAME_UNKNOWN_BELOW | FRAME_BUSY);
-    if (parent->left_at) parent->left_at = end;
-    if (frame->state & FRAME_SILENT) {
+    if (unlikely(parent->left_at)) parent->left_at = end;
+    if (unlikely(frame->state & FRAME_SILENT)) {
         parent->inner_time += frame->inner_time;
         return 0;
     }
@@ -118,10 +119,9 @@ GLOBAL int tell_parent(struct thread *thread, u64 end) {
 }
 
 /* Records the top frame as a call that ended at `end`, and pops it. */
-GLOBAL int pop_frame(struct thread *thread, u64 end) {
-    if (!thread || !thread->account.depth) return 0;
-    struct frame *frame = top_frame(thread), *parent = parent_frame(thread);
-    const struct function *function = function_row(frame->function);
+STEP(int, pop_frame, (u64 end), (end)) {
+    if (unlikely(!thread->account.depth)) return 0;
+    const struct frame *parent = FRAME_AROUND(thread, frame);
     if (missed_return(frame)) return --thread->account.depth;
     if (missed_inner_calls(frame)) frame->state |= FRAME_PARTLY_WATCHED | FRAME_UNKNOWN_BELOW;
     if (!(frame->state & FRAME_BUSY) && (function->flags & FLAG_ONLY_IF_BUSY)) frame->state |= FRAME_SILENT;
@@ -130,13 +130,13 @@ GLOBAL int pop_frame(struct thread *thread, u64 end) {
         extend_path(thread, frame, parent);
     }
     settle_bytes(frame, function);
-    if (!(frame->state & FRAME_SILENT)) {
-        count_call(thread, end);
+    if (likely(!(frame->state & FRAME_SILENT))) {
+        count_call(thread, frame, function, end);
         on_call_counted(thread, end);
-        if (records_events) send_event(thread, end);
+        if (unlikely(records_events)) send_event(thread, end);
     }
-    account_time(thread, frame, parent, end);
-    if (thread->account.depth > 1) tell_parent(thread, end);
+    account_time(thread, frame, function->flags, end);
+    if (thread->account.depth > 1) tell_parent(thread, frame, function, end);
     thread->account.depth--;
     return 0;
 }
@@ -147,7 +147,7 @@ GLOBAL int abandon_frame(struct thread *thread) {
     struct frame *frame = top_frame(thread);
     if (!(frame->state & FRAME_SILENT) && !missed_return(frame)) lose(frame->left_at ? LOSS_TAIL_TIME : LOSS_RETURNS);
     if (!frame->left_at) frame->state |= FRAME_FAILED;
-    return pop_frame(thread, frame->left_at ?: frame->start + frame->inner_time);
+    return pop_frame_on_top(thread, frame->left_at ?: frame->start + frame->inner_time);
 }
 
 /* Says whether the top frame is gone from the real stack, now that `function` is
@@ -175,7 +175,8 @@ INLINE u64 call_signature(const struct frame *caller, u64 function, u64 sp) {
  * distance within the same function is taken to be there again. */
 INLINE void repair_stack(struct thread *thread, u64 function, u64 sp) {
     u64 depth = thread->account.depth;
-    if (!depth || thread->proved_calls[depth % MAX_DEPTH] == call_signature(top_frame(thread), function, sp)) return;
+    if (!depth) return;
+    if (likely(thread->proved_calls[depth % MAX_DEPTH] == call_signature(top_frame(thread), function, sp))) return;
     abandon_stale_frames(thread, function, sp);
     thread->proved_calls[thread->account.depth % MAX_DEPTH] = call_signature(top_frame(thread), function, sp);
 }
@@ -186,7 +187,7 @@ GLOBAL int unwind_stack(struct thread *thread, u64 sp) {
     u64 end = now();
     for (int i = 0; i < MAX_DEPTH && top_is_stale(thread, 0, sp); i++) {
         top_frame(thread)->state |= FRAME_FAILED;
-        pop_frame(thread, end);
+        pop_frame_on_top(thread, end);
     }
     return 0;
 }

@@ -6,6 +6,8 @@
 
 #include "thread.h"
 
+#define UNUSED __attribute__((unused))
+
 SETTING struct function functions[MAX_FUNCTIONS];
 SETTING u64 message_slot_bytes;
 SETTING bool records_events, traces_messages;
@@ -90,6 +92,24 @@ INLINE struct frame *frame_at(struct thread *thread, u64 depth) { return &thread
 INLINE struct frame *top_frame(struct thread *thread) { return frame_at(thread, thread->account.depth); }
 
 INLINE struct frame *parent_frame(struct thread *thread) { return frame_at(thread, thread->account.depth - 1); }
+
+/* Defines a step on the top frame, whose body gets `thread`, `frame`, its row `function` and further parameters.
+ * Where the compiler knows the row, name() is that body, less all that the row does not need. Elsewhere it calls
+ * name_on_top(), which finds the frame and the row itself, as the verifier demands of a function of its own. */
+#define MORE(...) __VA_OPT__(, __VA_ARGS__)
+#define ON_FRAME struct thread *thread, UNUSED struct frame *frame, UNUSED const struct function *function
+#define STEP(type, name, parameters, arguments)                                                                        \
+    INLINE type name##_body(ON_FRAME MORE parameters);                                                                 \
+    GLOBAL __attribute__((noinline)) type name##_on_top(struct thread *thread MORE parameters) {                       \
+        if (!thread) return 0;                                                                                         \
+        struct frame *frame = top_frame(thread);                                                                       \
+        return name##_body(thread, frame, function_row(frame->function) MORE arguments);                               \
+    }                                                                                                                  \
+    INLINE type name(ON_FRAME MORE parameters) {                                                                       \
+        if (IS_CONSTANT(function->flags)) return name##_body(thread, frame, function MORE arguments);                  \
+        return name##_on_top(thread MORE arguments);                                                                   \
+    }                                                                                                                  \
+    INLINE type name##_body(ON_FRAME MORE parameters)
 
 INLINE bool is_outermost_io(const struct frame *frame, const struct frame *parent) {
     return frame->state & ~parent->state & FRAME_IN_IO;

@@ -64,9 +64,7 @@ INLINE void describe_syscall(struct thread *thread, struct frame *frame, const s
     frame->offset = descriptor_position(frame->handle, function->flags & FLAG_WRITES);
 }
 
-GLOBAL int enter_syscall(struct thread *thread, u64 number, u64 sp, u64 ip) {
-    if (!thread) return 0;
-    const struct function *function = function_row(number);
+INLINE int enter_syscall_as(struct thread *thread, const struct function *function, u64 number, u64 sp, u64 ip) {
     if (function->flags & FLAG_ENTRY_ONLY) {
         if (function->effect == EFFECT_UNMEASURED)
             lose(LOSS_ASYNC_IO);
@@ -90,10 +88,10 @@ GLOBAL int enter_syscall(struct thread *thread, u64 number, u64 sp, u64 ip) {
     prepare_parent(thread, number, sp);
     bool in_loader = is_in_dynamic_loader(thread, ip);
     bool is_runtime = !keeps_all_files && (in_loader || (top_frame(thread)->state & FRAME_IN_RUNTIME));
-    struct frame *frame = is_runtime && function->args.name ? 0 : push_frame(thread, number, sp);
-    if (!frame) return 0;
+    struct frame *frame = is_runtime && function->args.name ? 0 : push_frame(thread, function, number, sp);
+    if (unlikely(!frame)) return 0;
 
-    keep_arguments(thread);
+    keep_arguments(thread, frame, function);
     describe_syscall(thread, frame, function, is_runtime);
     if (frame->file == NAME_IGNORED) {
         thread->account.depth--;
@@ -101,11 +99,16 @@ GLOBAL int enter_syscall(struct thread *thread, u64 number, u64 sp, u64 ip) {
     }
     if (function->size == SIZE_UNKNOWN) frame->bytes = -1;
     bool is_by_path = function->args.name && !(frame->file & NAME_OPENED);
-    if (!is_by_path && !is_other_file(frame, parent_frame(thread))) frame->object = parent_frame(thread)->object;
+    const struct frame *parent = FRAME_AROUND(thread, frame);
+    if (!is_by_path && !is_other_file(frame, parent)) frame->object = parent->object;
     frame->state |= FRAME_SYSCALL;
     thread->account.syscalls++;
     start_frame(thread, frame);
     return 0;
+}
+
+GLOBAL int enter_syscall(struct thread *thread, u64 number, u64 sp, u64 ip) {
+    return thread ? enter_syscall_as(thread, function_row(number), number, sp, ip) : 0;
 }
 
 /* Counts the bytes that the copy which has just been popped has read, under the catalog's second row after the
@@ -115,31 +118,29 @@ GLOBAL int count_source(struct thread *thread, u64 end) {
     const struct frame *copy = frame_at(thread, thread->account.depth + 1);
     u64 source = copy->other, bytes = copy->bytes, start = copy->start;
     u64 file = name_descriptor(thread, source, false);
-    struct frame *frame = file == NAME_IGNORED ? 0 : push_frame(thread, copy->function + 2, 0);
+    u64 number = copy->function + 2;
+    struct frame *frame = file == NAME_IGNORED ? 0 : push_frame(thread, function_row(number), number, 0);
     if (!frame) return 0;
     start_frame(thread, frame);
     frame->file = file, frame->handle = source, frame->bytes = bytes, frame->count = start, frame->start = end;
-    return pop_frame(thread, end);
+    return pop_frame_on_top(thread, end);
 }
 
-GLOBAL int leave_syscall(struct thread *thread, s64 result) {
+STEP(int, leave_syscall, (s64 result), (result)) {
     u64 end = now();
-    if (!thread) return 0;
-    struct frame *frame = top_frame(thread);
-    const struct function *function = function_row(frame->function);
     if (result >= 0 && function->effect == EFFECT_OPEN) {
         forget_descriptor(thread, result);
         if ((frame->state & FRAME_NAME_PENDING) && thread->account.depth > 1) resolve_name(thread);
         frame->other = frame->file, frame->file = name_descriptor(thread, result, false);
-    } else if (frame->state & FRAME_NAME_PENDING) {
+    } else if (unlikely(frame->state & FRAME_NAME_PENDING)) {
         resolve_name(thread);
     }
     /* An interrupted call will be made again. */
-    if (frame->file == NAME_IGNORED || (result >= FIRST_RESTART_CODE && result <= LAST_RESTART_CODE)) {
+    if (unlikely(frame->file == NAME_IGNORED || (result >= FIRST_RESTART_CODE && result <= LAST_RESTART_CODE))) {
         thread->account.depth--;
         return 0;
     }
-    if (result < 0) {
+    if (unlikely(result < 0)) {
         frame->state |= FRAME_FAILED;
         frame->bytes = 0;
     } else if (function->size == SIZE_RESULT) {
@@ -149,8 +150,8 @@ GLOBAL int leave_syscall(struct thread *thread, s64 result) {
         follow_rename(thread);
     }
     if (function->size == SIZE_RESULT) settle_transfer(thread, frame, function);
-    pop_frame(thread, end);
-    sample_stack(thread, end);
+    pop_frame(thread, frame, function, end);
+    sample_stack(thread, frame, end);
     if (result > 0 && (function->flags & FLAG_WRITES) && function->args.other) count_source(thread, end);
     return 0;
 }

@@ -62,7 +62,7 @@ GLOBAL int spread_over_bins(struct account *account, struct bin *call, u64 end) 
 /* `end` counts from the epoch. */
 INLINE void add_to_timeline(struct account *account, struct bin *call, u64 end) {
     u64 index = end >> account->bin_shift;
-    if (index >= BIN_COUNT || index != (end - call->time) >> account->bin_shift) {
+    if (unlikely(index >= BIN_COUNT || index != (end - call->time) >> account->bin_shift)) {
         spread_over_bins(account, call, end);
         return;
     }

@@ -8,8 +8,13 @@
 
 #define INLINE static inline
 #define GLOBAL static __attribute__((unused))
+#define RARE INLINE
 #define SETTING
 #define pin(variable)
+#define IS_CONSTANT(value) false
+#define FRAME_AROUND(thread, frame) ((void)(frame), parent_frame(thread))
+#define likely(condition) (condition)
+#define unlikely(condition) (condition)
 
 enum { RETURN_ADDRESS_SIZE = 8 };
 
@@ -69,6 +74,7 @@ static inline u64 cpu_time(void) { return 0; }
 static inline bool on_signal_stack(u64 sp) { return !sp; }
 
 enum { TRAMPOLINE = 0x7000 };
+static inline u64 return_address_at(u64 sp) { return *(u64 *)sp; }
 static inline bool is_return_address_gone(u64 sp, u64 own) { return *(u64 *)sp != TRAMPOLINE && *(u64 *)sp != own; }
 
 static inline int read_user(void *to, u64 size, u64 from) {

@@ -10,7 +10,7 @@ static void system_call(u16 function, u64 first, u64 second, u64 third, u64 four
     thread.args[1] = first, thread.args[2] = second, thread.args[3] = third, thread.args[4] = fourth;
     enter_syscall(&thread, function, (u64)(top - 100), 0);
     clock_time += 1000;
-    if (top_frame(&thread)->state & FRAME_SYSCALL) leave_syscall(&thread, result);
+    if (top_frame(&thread)->state & FRAME_SYSCALL) leave_syscall_on_top(&thread, result);
 }
 
 static void reads_add_up(void) {

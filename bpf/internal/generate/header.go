@@ -2,15 +2,18 @@ package main
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
 	"go/types"
 	"regexp"
+	"slices"
 	"strings"
 
 	"iotrace/aggregate/profile"
+	"iotrace/symbols/catalog"
 )
 
 var wordStart = regexp.MustCompile(`([a-z])([A-Z])|([A-Z])([A-Z][a-z])`)
@@ -25,19 +28,19 @@ func catalogHeader(source string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	catalog, err := new(types.Config).Check("catalog", files, []*ast.File{file}, nil)
+	checked, err := new(types.Config).Check("catalog", files, []*ast.File{file}, nil)
 	if err != nil {
 		return nil, err
 	}
 	var out bytes.Buffer
-	out.WriteString("/* Code generated from symbols/catalog/row.go and aggregate/profile. DO NOT EDIT. */\n#pragma once\n\nenum {\n")
-	for _, name := range catalog.Scope().Names() {
-		if constant, ok := catalog.Scope().Lookup(name).(*types.Const); ok {
+	out.WriteString("/* Code generated from symbols/catalog and aggregate/profile. DO NOT EDIT. */\n#pragma once\n\nenum {\n")
+	for _, name := range checked.Scope().Names() {
+		if constant, ok := checked.Scope().Lookup(name).(*types.Const); ok {
 			fmt.Fprintf(&out, "    %s = %s,\n", strings.ToUpper(snakeCase(name)), constant.Val())
 		}
 	}
 	out.WriteString("};\n\nstruct args {\n")
-	args, ok := catalog.Scope().Lookup("Args").Type().Underlying().(*types.Struct)
+	args, ok := checked.Scope().Lookup("Args").Type().Underlying().(*types.Struct)
 	if !ok {
 		return nil, fmt.Errorf("%s: Args is no struct", source)
 	}
@@ -50,5 +53,22 @@ func catalogHeader(source string) ([]byte, error) {
 		fmt.Fprintf(&out, "#define SIZE_BOUND_%d %dULL\n", slot, profile.SizeBounds[slot])
 		fmt.Fprintf(&out, "#define LATENCY_BOUND_%d %dULL\n", slot, profile.LatencyBounds[slot])
 	}
+	writeFrequentRows(&out)
 	return out.Bytes(), nil
+}
+
+// writeFrequentRows writes two macros, which apply another to each row's name and the fields of its struct function.
+func writeFrequentRows(out *bytes.Buffer) {
+	for _, macro := range []string{"FREQUENT_CALLS", "FREQUENT_SYSCALLS"} {
+		fmt.Fprintf(out, "\n#define %s(ROW)", macro)
+		for _, row := range catalog.Frequent() {
+			if (row.Flags&catalog.FlagSyscall != 0) != (macro == "FREQUENT_SYSCALLS") {
+				continue
+			}
+			positions, _ := binary.Append(nil, binary.NativeEndian, row.Args) // Its size is fixed.
+			fmt.Fprintf(out, " \\\n    ROW(%s, %#x, %d, %d, %d, %d, %d, {%s})", row.Name, uint64(row.Flags), row.Handles, row.Effect,
+				row.Result, row.Size, slices.Max(positions), strings.ReplaceAll(strings.Trim(fmt.Sprint(positions), "[]"), " ", ", "))
+		}
+		out.WriteString("\n")
+	}
 }
