@@ -40,6 +40,7 @@ func headerFields(c *coder, h *Header) {
 	flag(c, &h.HasEvents)
 	signed(c, &h.Revision)
 	text(c, &h.Engine)
+	text(c, &h.MPIIO)
 }
 
 func jobFields(c *coder, j *Job) {

@@ -63,7 +63,15 @@ type Header struct {
 	Revision int
 	// Engine is "bpf" or "inprocess". Since revision 1; all older parts are bpf's.
 	Engine string
+	// MPIIO is the implementation of MPI-IO that the job used, or empty if that is unknown.
+	MPIIO string
 }
+
+// The values of Header.MPIIO.
+const (
+	MPIIOOmpio = "ompio"
+	MPIIORomio = "romio"
+)
 
 // Revision is the Header.Revision of the parts that this version records.
 const Revision = 2

@@ -41,6 +41,10 @@ INLINE void finish_stack(struct thread *thread, const struct frame *frame, struc
     /* A read past the stack's end fails as a whole, and leaves zeros. */
     if (read_user(note->bytes, STACK_BYTES, origin->sp) && read_user(note->bytes, STACK_BYTES / 2, origin->sp))
         read_user(note->bytes, STACK_BYTES / 8, origin->sp);
+    if (note->head.is_split) {
+        read_user(note->bytes + NEAR_STACK_BYTES, MIDDLE_STACK_BYTES, origin->sp + MIDDLE_STACK_START);
+        read_user(note->bytes + STACK_BYTES - FAR_STACK_BYTES, FAR_STACK_BYTES, origin->sp + FAR_STACK_START);
+    }
     /* The loader must see the process's mappings while it lives. */
     bool is_urgent = thread->stacks == 2 || thread->stacks == 32 || note->head.weight > 1 << 22;
     ring_write(&notes, note, sizeof *note, is_urgent || ring_backlog(&notes) > NOTES_BYTES / 8);

@@ -41,12 +41,17 @@ INLINE void note_syscall_origin(struct thread *thread, const struct registers *r
 INLINE u64 real_address(u64 pc) { return real_return_address(pc); }
 #endif
 
-/* Past the stack's end lies memory that another thread may free at any time, so the kernel copies the next page. */
-static u64 copy_stack(u8 *to, u64 sp) {
-    u64 size = PAGE - sp % PAGE, rest = STACK_BYTES - size;
+/* Past the stack's end lies memory that another thread may free at any time, so the kernel copies all but the first
+ * page. It stops at the first piece that it cannot read. */
+static u64 copy_stack(u8 *to, u64 sp, bool is_split) {
+    u64 near = is_split ? NEAR_STACK_BYTES : STACK_BYTES, size = PAGE - sp % PAGE;
+    if (size > near) size = near;
     memcpy(to, (void *)sp, size);
-    u64 local[] = {(u64)to + size, rest}, remote[] = {sp + size, rest};
-    if (sys(SYS_PROCESS_VM_READV, sys(SYS_GETTID), local, 1, remote, 1) == (s64)rest) size += rest;
+    u64 local[] = {(u64)to + size, STACK_BYTES - size};
+    u64 remote[] = {sp + size,          near - size,          sp + MIDDLE_STACK_START,
+                    MIDDLE_STACK_BYTES, sp + FAR_STACK_START, FAR_STACK_BYTES};
+    s64 copied = sys(SYS_PROCESS_VM_READV, sys(SYS_GETTID), local, 1, remote, is_split ? 3 : 1);
+    if (copied > 0) size += copied;
     for (u64 *word = (u64 *)to; word < (u64 *)to + size / sizeof(u64); word++) *word = real_return_address(*word);
     return size;
 }
@@ -59,6 +64,6 @@ INLINE void finish_stack(struct thread *thread, const struct frame *frame, struc
     if (acquire(ring->head) - acquire(ring->tail) > NOTES_RING_BYTES / 2) return;
     struct origin *origin = &note->head.origin;
     origin->pc = real_address(origin->pc), origin->link = real_return_address(origin->link);
-    u64 size = describe_python(note) ?: copy_stack(note->bytes, origin->sp);
+    u64 size = describe_python(note) ?: copy_stack(note->bytes, origin->sp, note->head.is_split);
     write_record(&notes, note, sizeof note->head + size);
 }

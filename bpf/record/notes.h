@@ -94,6 +94,8 @@ struct stack_head {
     u64 weight, time;
     /* With BPF, this changes whenever the process maps code. */
     u64 code_version;
+    /* See NEAR_STACK_BYTES. */
+    u64 is_split;
     struct origin origin;
 };
 

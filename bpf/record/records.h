@@ -15,6 +15,13 @@ enum limit {
     MAX_ROWS = 1 << 20,
     MAX_NAME = 4096,
     STACK_BYTES = 4096,
+    /* netCDF's Fortran 90 interface keeps one or four arrays of 4 KiB on the stack. So the sample of a netCDF call is
+     * split into three pieces: the near one, and the two in which those frames end. */
+    NEAR_STACK_BYTES = 2048,
+    MIDDLE_STACK_START = 4096,
+    MIDDLE_STACK_BYTES = 512,
+    FAR_STACK_START = 16640,
+    FAR_STACK_BYTES = STACK_BYTES - NEAR_STACK_BYTES - MIDDLE_STACK_BYTES,
     MAX_VARIABLES = 20,
     MAX_PARENT_NAMES = 32,
     BIN_COUNT = 128,

@@ -12,6 +12,8 @@ INLINE u64 stack_period(const struct thread *thread) {
     return period > SHORTEST ? period : SHORTEST;
 }
 
+INLINE bool is_stack_due(const struct thread *thread) { return thread->until_stack < -(s64)stack_period(thread) / 2; }
+
 INLINE const struct frame *ended_frame(struct thread *thread) { return frame_at(thread, thread->account.depth + 1); }
 
 GLOBAL __attribute__((noinline)) int send_stack(struct thread *thread, u64 end) {
@@ -19,12 +21,22 @@ GLOBAL __attribute__((noinline)) int send_stack(struct thread *thread, u64 end) 
     const struct frame *frame = ended_frame(thread);
     struct stack_note *note = &thread->scratch.stack;
     u64 period = stack_period(thread), time = end - frame->start;
-    /* The pauses vary, so that they cannot keep in step with a loop. */
-    if (time < period) thread->until_stack += period / 2 + scale(period, (u16)mix(end, time));
+    const struct function *function = function_row(frame->function);
+    note->head.weight = time, note->head.time = end;
+    if (time < period && is_stack_due(thread)) {
+        /* The pauses vary, so that they cannot keep in step with a loop. */
+        thread->until_stack += period / 2 + scale(period, (u16)mix(end, time));
+        note->head.weight = period;
+    } else if (time < period) {
+        /* A failed write or library call can be a finding however short it is. Other failures are routine. */
+        enum { MOST_FAILED_STACKS = 64 };
+        if ((frame->state & FRAME_SYSCALL) && !(function->flags & FLAG_WRITES)) return 0;
+        if (thread->failed_stacks++ >= MOST_FAILED_STACKS) return 0;
+    }
+    note->head.is_split = function->handles == HANDLES_NET_CDF || function->handles == HANDLES_PNET_CDF;
     note->head.kind = NOTE_STACK, note->head.line = 0;
     note->head.key.process = thread->account.process, note->head.key.path = frame->path;
     note->head.key.file = frame->file, note->head.key.object = frame->object;
-    note->head.weight = time < period ? period : time, note->head.time = end;
     note->head.origin = thread->origin;
     thread->stacks++;
     finish_stack(thread, frame, note);
@@ -36,6 +48,7 @@ GLOBAL __attribute__((noinline)) int send_stack(struct thread *thread, u64 end) 
 INLINE void sample_stack(struct thread *thread, const struct frame *frame, u64 end) {
     if (!is_outermost_io(frame, top_frame(thread)) || (frame->state & FRAME_SILENT)) return;
     u64 time = end - frame->start;
-    if (unlikely(time >= stack_period(thread) || (thread->until_stack -= time) < -(s64)stack_period(thread) / 2))
+    if (unlikely(time >= stack_period(thread) || (thread->until_stack -= time, is_stack_due(thread)) ||
+                 (frame->state & FRAME_FAILED)))
         send_stack(thread, end);
 }

@@ -95,6 +95,8 @@ struct thread {
     /* The I/O time until the next sample of the stack, and how many there have been. */
     s64 until_stack;
     u64 stacks;
+    /* The failed calls that were sampled out of turn. */
+    u64 failed_stacks;
     /* The requests that the program is waiting for. */
     u64 requests[MAX_REQUESTS];
     struct account account;

@@ -131,6 +131,7 @@ func addHDF5Objects(t *table) {
 	addHDF5(t, "H5Lmove H5Gmove", Function{Args: onName})
 	addHDF5(t, "H5Lcreate_hard H5Lcreate_hard_async H5Lcopy", Function{Op: "create", Args: Args{Handle: 3, Name: 4}})
 	addHDF5(t, "H5Lcreate_soft H5Lcreate_soft_async", Function{Op: "create", Args: Args{Handle: 2, Name: 3}})
+	t.add("H5Gget_objname_by_idx", Function{Op: "stat", Args: onHandle})
 	addHDF5(t, "H5Lcreate_external", Function{Op: "create", Args: Args{Handle: 3, Name: 4}})
 	for _, names := range []string{
 		"H5Orefresh H5Orefresh_async", "H5Oget_info1 H5Oget_info H5Oget_info2 H5Oget_info3 H5Oget_native_info",

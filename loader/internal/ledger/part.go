@@ -39,6 +39,7 @@ func (l *Ledger) Part(final bool) *profile.Part {
 		header := l.nextHeader(final)
 		l.completeDrafts(drafts, counters, ended, header)
 		part = l.assemble(header, drafts)
+		part.MPIIO = l.mpiioLibrary()
 		selected = l.nameSelections(part)
 	})
 	part.Warnings = l.warnings(part, counters, running)

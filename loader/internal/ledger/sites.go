@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"iotrace/aggregate/profile"
+	"iotrace/loader/internal/names"
 	"iotrace/loader/internal/records"
 	"iotrace/loader/internal/sites"
 )
@@ -48,4 +49,17 @@ func (l *Ledger) siteTimesOf(p *process) (times []profile.SiteTime) {
 		}
 	}
 	return times
+}
+
+// mpiioLibrary tells which one the job used. Open MPI loads both of its own before it chooses, but only ompio makes
+// such files. Every other MPI has ROMIO.
+func (l *Ledger) mpiioLibrary() string {
+	switch {
+	case slices.ContainsFunc(l.files, func(f file) bool { return f.runtime && names.IsOmpioFile(f.Name) }):
+		return profile.MPIIOOmpio
+	case l.sites.HasCode("libmpi") && !l.sites.HasCode("libopen-pal"),
+		l.sites.HasCode("mca_io_romio") && !l.sites.HasCode("mca_io_ompio"):
+		return profile.MPIIORomio
+	}
+	return ""
 }

@@ -43,6 +43,11 @@ func IsRuntimeFile(name string) bool {
 	return false
 }
 
+// IsOmpioFile is true for those of the runtime's files that Open MPI's ompio makes when it opens a file.
+func IsOmpioFile(name string) bool {
+	return strings.Contains(name, ".locktest.") || strings.Contains(name, "_cid-")
+}
+
 // MapsNoData is true where mapping a file is no I/O of the program's: system tables, code and shared memory.
 func MapsNoData(name string) bool {
 	isBelow := func(folder string) bool { return strings.HasPrefix(name, folder) }

@@ -86,6 +86,7 @@ type StackHead struct {
 	Weight      uint64
 	Time        uint64
 	CodeVersion uint64
+	IsSplit     uint64
 	Origin      Origin
 }
 
@@ -395,6 +396,7 @@ type Thread struct {
 	Origin          Origin
 	UntilStack      int64
 	Stacks          uint64
+	FailedStacks    uint64
 	Requests        [128]uint64
 	Account         Account
 	Scratch         struct {
@@ -470,21 +472,26 @@ type Probe struct {
 }
 
 const (
-	MaxFunctions   = 8192
-	MaxLibraries   = 256
-	MaxSyscalls    = 512
-	MaxDepth       = 32
-	FirstRows      = 131072
-	MaxRows        = 1048576
-	MaxName        = 4096
-	StackBytes     = 4096
-	MaxVariables   = 20
-	MaxParentNames = 32
-	BinCount       = 128
-	MaxRequests    = 128
-	ShortestPause  = 16384
-	SampleSlots    = 32
-	RecentCalls    = 256
+	MaxFunctions     = 8192
+	MaxLibraries     = 256
+	MaxSyscalls      = 512
+	MaxDepth         = 32
+	FirstRows        = 131072
+	MaxRows          = 1048576
+	MaxName          = 4096
+	StackBytes       = 4096
+	NearStackBytes   = 2048
+	MiddleStackStart = 4096
+	MiddleStackBytes = 512
+	FarStackStart    = 16640
+	FarStackBytes    = 1536
+	MaxVariables     = 20
+	MaxParentNames   = 32
+	BinCount         = 128
+	MaxRequests      = 128
+	ShortestPause    = 16384
+	SampleSlots      = 32
+	RecentCalls      = 256
 )
 
 const (

@@ -2,6 +2,7 @@ package sites
 
 import (
 	"encoding/binary"
+	"path"
 	"slices"
 	"strings"
 	"unsafe"
@@ -42,6 +43,9 @@ func (t *Table) AddStack(space Space, note []byte) int32 {
 		site = profile.Site{Function: function, File: file, Line: int64(head.Line)}
 		key = binary.AppendUvarint(slices.Concat([]byte{0}, content), uint64(head.Line))
 	} else if slices.ContainsFunc(space, func(m mapping) bool { return m.file.role == users }) {
+		if head.IsSplit != 0 {
+			content = spreadOut(content)
+		}
 		places = space.unwind(head.Origin, content)
 	}
 	for _, p := range places {
@@ -92,4 +96,14 @@ func choose(places []place, sourceOf func(*file) *source) (fallback profile.Site
 		}
 	}
 	return fallback
+}
+
+// HasCode is true if any process has run a file whose last name begins with a prefix.
+func (t *Table) HasCode(prefix string) bool {
+	for key := range t.files {
+		if strings.HasPrefix(path.Base(key.name), prefix) {
+			return true
+		}
+	}
+	return false
 }

@@ -56,7 +56,9 @@ func TestAnySampleGivesASiteInItsOwnCodeOrNone(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		origin := records.Origin{Pc: address.Draw(t, "pc"), Sp: address.Draw(t, "sp"), Fp: address.Draw(t, "fp")}
 		stack := rapid.SliceOf(rapid.Byte()).Draw(t, "stack")
-		note := slices.Concat(records.Encode(&records.StackHead{Origin: origin}), stack)
+		note := slices.Concat(records.Encode(&records.StackHead{
+			Origin: origin, IsSplit: rapid.Uint64Max(1).Draw(t, "split"),
+		}), stack)
 		number := table.AddStack(space, note)
 		for _, p := range table.pending[number] {
 			if p.address < code.Start || p.address >= code.End {

@@ -130,3 +130,12 @@ func (s Space) unwind(at records.Origin, stack []byte) (places []place) {
 	}
 	return places
 }
+
+// spreadOut puts the pieces of a split sample where they were. The zeros between them end a walk.
+func spreadOut(pieces []byte) []byte {
+	stack := make([]byte, records.FarStackStart+records.FarStackBytes)
+	pieces = pieces[copy(stack[:records.NearStackBytes], pieces):]
+	pieces = pieces[copy(stack[records.MiddleStackStart:][:records.MiddleStackBytes], pieces):]
+	copy(stack[records.FarStackStart:], pieces)
+	return stack
+}

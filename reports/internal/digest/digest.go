@@ -26,6 +26,8 @@ type Digest struct {
 	// Engines lists those that recorded any part.
 	Engines   []string
 	HasEvents bool
+	// MPIIO lists the implementations of MPI-IO that the parts name.
+	MPIIO []string
 	// MeasuresLibraryWork is true if all parts timed filters, conversion and selections, and saw what HDF5 selected.
 	MeasuresLibraryWork bool
 	// Whole is the digest of the whole run if this one is of a selection, and otherwise nil.

@@ -101,6 +101,9 @@ func (b *builder) addHeader(header *profile.Header) {
 	if engine := EngineOf(header); hasRanks && !slices.Contains(b.Engines, engine) {
 		b.Engines = append(b.Engines, engine)
 	}
+	if header.MPIIO != "" && !slices.Contains(b.MPIIO, header.MPIIO) {
+		b.MPIIO = append(b.MPIIO, header.MPIIO)
+	}
 	b.HasEvents = b.HasEvents || header.HasEvents
 	for _, warning := range header.Warnings {
 		b.warn(warning)
