@@ -72,7 +72,9 @@ $(GOLANGCI_LINT):
 
 lint: lint-go lint-c lint-js lint-scripts
 
+# With cgo, which is Go's default, a C file in a package stops the build unless it is marked as ignored.
 lint-go: $(GOLANGCI_LINT)
+	CGO_ENABLED=1 go list ./... >/dev/null
 	go vet -tags conda,manual ./...
 	GOGC=400 $(GOLANGCI_LINT) run
 

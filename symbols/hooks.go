@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"debug/elf"
 	"errors"
-	"os"
 	"slices"
 	"strings"
 
@@ -41,8 +40,7 @@ const muslWarning = "musl's stdio calls are not counted, only the system calls b
 
 func (s *scan) patches() *Patches {
 	if s.plan.Patches == nil {
-		s.plan.Patches = &Patches{pageSize: uint64(os.Getpagesize()), pages: map[uint64][]byte{}}
-		s.plan.Patches.Start, s.plan.Patches.End = s.file.Span().Start, s.file.Span().End
+		s.plan.Patches = newPatches(s.file)
 	}
 	return s.plan.Patches
 }

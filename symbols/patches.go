@@ -3,6 +3,7 @@ package symbols
 import (
 	"errors"
 	"maps"
+	"os"
 	"slices"
 
 	"iotrace/symbols/internal/code"
@@ -20,11 +21,22 @@ type Patches struct {
 	pages map[uint64][]byte
 }
 
+func newPatches(file *elffile.File) *Patches {
+	span := file.Span()
+	return &Patches{Start: span.Start, End: span.End, pageSize: uint64(os.Getpagesize()), pages: map[uint64][]byte{}}
+}
+
 func (p *Patches) add(file *elffile.File, added patch) error {
 	changed := added.Changed()
 	if slices.ContainsFunc(p.list, func(other patch) bool { return changed.Start < other.End && other.Changed().Start < changed.End }) {
 		return errors.New("it shares its first bytes with another traced call")
 	}
+	return p.keep(file, added)
+}
+
+// keep reads the pages that a patch touches.
+func (p *Patches) keep(file *elffile.File, added patch) error {
+	changed := added.Changed()
 	for page := changed.Start &^ (p.pageSize - 1); page < changed.End; page += p.pageSize {
 		if p.pages[page] == nil {
 			content, err := file.CodePage(max(page, changed.Start), p.pageSize)
@@ -36,6 +48,14 @@ func (p *Patches) add(file *elffile.File, added patch) error {
 	}
 	p.list = append(p.list, added)
 	return nil
+}
+
+// original returns the file's bytes where a patch has been kept.
+func (p *Patches) original(extent elffile.Range) (content []byte) {
+	for at := extent.Start; at < extent.End; at++ {
+		content = append(content, p.pages[at&^(p.pageSize-1)][at%p.pageSize])
+	}
+	return content
 }
 
 func (p *Patches) wholePages(size int) uint64 {

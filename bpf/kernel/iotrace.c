@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 
-// go:build ignore
+//go:build ignore
 
 /* The programs. Each one finds the thread and hands over to the recording logic. */
 #include "probes.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 
-// go:build ignore
+//go:build ignore
 
 /* The library that records calls from inside a process: its start, and the hooks on functions. */
 #pragma GCC visibility push(hidden)

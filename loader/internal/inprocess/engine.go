@@ -75,7 +75,7 @@ func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
 		return nil, errors.Join(fmt.Errorf("prepare the in-process library: %w", err), listener.Close())
 	}
 	e := &Engine{
-		options: options, tables: tables, library: library, plans: newPlans(tables, library.syscalls), listener: listener,
+		options: options, tables: tables, library: library, plans: newPlans(options, tables, library.syscalls), listener: listener,
 		stopped: make(chan struct{}), clock: engine.NewClock(),
 		followers: map[int]uint64{}, images: engine.Processes{}, living: map[uint64]*process{},
 		ended: map[uint64]*process{}, execs: map[int]exec{}, paths: map[uint64]records.CallPath{},
@@ -136,6 +136,7 @@ func (e *Engine) Stop() {
 // Close implements engine.Engine.
 func (e *Engine) Close() error {
 	e.stop()
+	_ = e.plans.cache.Save() // Without it, the next run only starts more slowly.
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	for _, processes := range []map[uint64]*process{e.living, e.ended} {

@@ -2,10 +2,12 @@ package inprocess
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math/bits"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -34,6 +36,7 @@ type plan struct {
 type plans struct {
 	tables   *engine.Tables
 	request  symbols.Request
+	cache    *symbols.Cache
 	scanning chan struct{}
 
 	mutex  sync.Mutex
@@ -46,7 +49,19 @@ type fileVersion struct {
 	changed       unix.Timespec
 }
 
-func newPlans(tables *engine.Tables, syscalls map[int]bool) *plans {
+// openCache keeps nothing in another user's home, where sudo can leave root: that user could choose root's patches.
+func openCache(options engine.Options) *symbols.Cache {
+	var home, program unix.Stat_t
+	folder, err := os.UserCacheDir()
+	err = cmp.Or(err, unix.Stat("/proc/self/exe", &program))
+	if err != nil || unix.Stat(folder, &home) != nil && unix.Stat(filepath.Dir(folder), &home) != nil || int(home.Uid) != os.Geteuid() {
+		return symbols.OpenCache("", "")
+	}
+	return symbols.OpenCache(filepath.Join(folder, "iotrace", "plans"),
+		fmt.Sprintf("%d %v %d %q %q", program.Size, program.Mtim, os.Getpagesize(), options.Layers, options.Regions))
+}
+
+func newPlans(options engine.Options, tables *engine.Tables, syscalls map[int]bool) *plans {
 	request := tables.Request()
 	request.Inline, request.Syscalls, request.Transfers = true, syscalls, map[int]bool{}
 	for number, function := range tables.Syscalls() {
@@ -55,7 +70,10 @@ func newPlans(tables *engine.Tables, syscalls map[int]bool) *plans {
 		}
 	}
 	// Scans wait for the disk as well as for a processor.
-	return &plans{tables: tables, request: request, scanning: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), byFile: map[fileVersion]func() *plan{}}
+	return &plans{
+		tables: tables, request: request, cache: openCache(options),
+		scanning: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), byFile: map[fileVersion]func() *plan{},
+	}
 }
 
 // of takes over a file, starts to read it if it is new, and returns what waits for its plan.
@@ -74,7 +92,7 @@ func (p *plans) of(file *os.File) func() *plan {
 		p.scanning <- struct{}{}
 		defer func() { <-p.scanning }()
 		name, _ := os.Readlink(descriptorPath(file)) // Only warnings and sites need it.
-		scanned, err := symbols.Scan(file, p.request)
+		scanned, err := p.cache.Scan(file, name, p.request)
 		if err != nil {
 			return unreadable(name, err)
 		}

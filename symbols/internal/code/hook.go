@@ -47,6 +47,32 @@ func (r *Reader) newHook(moved []instruction) (*Hook, error) {
 	return h, err
 }
 
+// A SavedHook is a hook in the form in which it is kept between runs.
+type SavedHook struct {
+	Start, Callee, Detour uint64
+	Syscall               int
+	Code                  []byte
+}
+
+// Save returns what Restore needs.
+func (h *Hook) Save() SavedHook { return SavedHook{h.Start, h.callee, h.detour, h.Syscall, h.code} }
+
+// Restore makes a hook again, without the search for its place.
+func (r *Reader) Restore(saved SavedHook) *Hook {
+	h := &Hook{
+		Range:   elffile.Range{Start: saved.Start, End: saved.Start},
+		Syscall: saved.Syscall, x86: r.x86, code: saved.Code, callee: saved.Callee, detour: saved.Detour,
+	}
+	for rest := saved.Code; len(rest) > 0; rest = saved.Code[h.End-h.Start:] {
+		next, ok := r.decode(rest, h.End)
+		if !ok {
+			break
+		}
+		h.moved, h.End = append(h.moved, next), next.end()
+	}
+	return h
+}
+
 // branchTargets lists where the code that may run in a function's frame jumps to.
 func (r *Reader) branchTargets(function elffile.Range) (own *fragment, targets []uint64, err error) {
 	whole := r.walk(function)
