@@ -24,3 +24,7 @@ environment mpich5-hdf5-2 'mpich=5' 'hdf5=2=mpi_mpich*'
 environment mvapich4-hdf5-1.14 'mvapich=4' 'hdf5=1.14=mpi_mvapich*'
 # Intel's runs the programs that are built for MPICH.
 environment intel-mpi 'impi_rt=2021'
+# ADIOS2 has moved the fields of its variables, and changed the names of its functions, between these releases.
+environment adios2-2.8 'adios2=2.8=mpi_mpich*'
+environment adios2-2.10 'adios2=2.10=mpi_openmpi*' mpi4py
+environment adios2-2.12 'adios2=2.12=mpi_mpich*' mpi4py

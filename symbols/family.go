@@ -55,7 +55,7 @@ var (
 		markers: []string{"_IO_file_xsputn", "_IO_new_file_xsputn", "__stdio_write", "__freadptrinc"},
 	}
 
-	families = []*family{hdf5, netCDF, pnetCDF, mpiIO, mpi, stdio}
+	families = []*family{hdf5, netCDF, pnetCDF, adios2, mpiIO, mpi, stdio}
 )
 
 // stdioStems recognise stdio's names in all their forms, such as __fread_chk.

@@ -44,7 +44,7 @@ var (
 )
 
 var markerNames, markerFilter = func() (map[string]bool, headFilter) {
-	all := slices.Concat(abiMarkers(), goMarkers, muslMarkers, truncateMarkers)
+	all := slices.Concat(abiMarkers(), goMarkers, muslMarkers, truncateMarkers, []string{adios2SelectBlock})
 	for _, family := range families {
 		all = append(all, family.markers...)
 	}

@@ -44,6 +44,9 @@ type Plan struct {
 	DatatypeBlocks uint64
 	// DatatypeSizeOffset is where a datatype object holds its 64-bit size, or 0 if unknown.
 	DatatypeSizeOffset int32
+	// SelectionOffset is where an ADIOS2 variable holds the type of its selection, or 0 if unknown. BlockSelection
+	// is the type that selects a writer's block.
+	SelectionOffset, BlockSelection uint32
 
 	// World and Self are the virtual addresses of Open MPI's predefined
 	// communicators or, if ThroughSlots, of pointers to them.

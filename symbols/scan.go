@@ -70,6 +70,7 @@ func scanELF(reader io.ReaderAt, size int64, machine elf.Machine, request Reques
 		plan: &Plan{}, implemented: map[*family]bool{}, starts: map[uint64]int{}, places: map[uint64]bool{},
 	}
 	s.describeMPI()
+	s.describeADIOS2()
 	s.plan.IsStatic = file.IsStatic()
 	s.plan.LoaderIsLibc = s.defines(muslMarkers...) || strings.Contains(file.Interpreter(), "ld-musl")
 	s.addRuntimeHooks()

@@ -16,6 +16,7 @@ type Function struct {
 const (
 	LayerHDF5   = "hdf5"
 	LayerNetCDF = "netcdf"
+	LayerADIOS2 = "adios2"
 	LayerMPIIO  = "mpiio"
 	LayerPOSIX  = "posix"
 	LayerStdio  = "stdio"
@@ -25,7 +26,7 @@ const (
 )
 
 // IOLayers lists the layers that do I/O, from the top of the stack down.
-var IOLayers = [...]string{LayerNetCDF, LayerHDF5, LayerMPIIO, LayerStdio, LayerPOSIX}
+var IOLayers = [...]string{LayerADIOS2, LayerNetCDF, LayerHDF5, LayerMPIIO, LayerStdio, LayerPOSIX}
 
 // The values of Function.Op.
 const (

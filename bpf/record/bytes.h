@@ -110,6 +110,11 @@ INLINE void settle_bytes(struct frame *frame, const struct function *function) {
         frame->asked = frame->read + frame->written + frame->unmet;
         return;
     }
+    if (function->size == SIZE_VARIABLE) {
+        if (frame->state & FRAME_FAILED) frame->bytes = 0;
+        frame->read += frame->plain_read, frame->written += frame->plain_written;
+        return;
+    }
     bool moves = function->flags & (FLAG_READS | FLAG_WRITES);
     u64 bytes = frame->bytes > 0 ? frame->bytes : 0;
     frame->read = function->flags & FLAG_READS ? bytes : 0;

@@ -2,6 +2,7 @@
 /* The generic entry and return of a library call, as its catalog row describes it. */
 #pragma once
 
+#include "adios2.h"
 #include "messages.h"
 #include "stack.h"
 #include "sampling.h"
@@ -74,6 +75,7 @@ GLOBAL int describe_object(struct thread *thread) {
 
 /* Works out the file, object, bytes and peers of the call that is being entered. */
 INLINE void describe_call(struct thread *thread, struct frame *frame, const struct function *function) {
+    if (function->handles == HANDLES_ENGINE) return describe_adios2_call(thread, frame, function);
     if (function->size == SIZE_TYPED || function->effect == EFFECT_PERSISTENT)
         frame->bytes = frame->asked = typed_bytes(thread, frame, function);
     if (function->size == SIZE_UNKNOWN) frame->bytes = -1;
@@ -235,6 +237,8 @@ STEP(int, leave_call, (s64 result, u64 end), (result, end)) {
         settle_communication(thread, frame, function);
     } else if (function->handles == HANDLES_STREAM) {
         frame->bytes = result_bytes(thread, frame, function, result);
+    } else if (function->effect == EFFECT_BLOCK_SIZE) {
+        keep_block_size(thread, result);
     } else if (function->effect) {
         update_handles(thread, result);
     }

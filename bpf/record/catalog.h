@@ -2,6 +2,7 @@
 #pragma once
 
 enum {
+    EFFECT_BLOCK_SIZE = 37,
     EFFECT_CLOSE = 9,
     EFFECT_CONTROL = 32,
     EFFECT_DUPLICATE = 20,
@@ -67,6 +68,7 @@ enum {
     FLAG_WIDE_COUNT = 128,
     FLAG_WRITES = 2097152,
     HANDLES_DESCRIPTOR = 7,
+    HANDLES_ENGINE = 8,
     HANDLES_HDF5 = 1,
     HANDLES_MPI = 5,
     HANDLES_MPI_FILE = 4,
@@ -89,6 +91,7 @@ enum {
     SIZE_STRING = 7,
     SIZE_TYPED = 2,
     SIZE_UNKNOWN = 9,
+    SIZE_VARIABLE = 10,
 };
 
 struct args {

@@ -72,6 +72,8 @@ struct library {
     /* Open MPI's two predefined communicators or, if through_slots, pointers to them. */
     u64 world, self;
     u64 through_slots;
+    /* For ADIOS2, where a variable holds the type of its selection, and the type for a block. */
+    u32 selection_offset, block_selection;
 };
 
 /* One instruction can be both an entry and a way out. */

@@ -36,7 +36,7 @@ struct handle {
 };
 
 /* The pending receives are kept with the handles. Their `file` is their call path. */
-enum { TABLE_RECEIVES = HANDLES_DESCRIPTOR + 1 };
+enum { TABLE_RECEIVES = HANDLES_ENGINE + 1 };
 
 /* A name that is used again after a rename stands for another file, and so gets another id. */
 enum { RENAME_SLOTS = 1024 };

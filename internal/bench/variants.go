@@ -21,7 +21,7 @@ type variant struct {
 }
 
 const (
-	defaultLayers = "hdf5,netcdf,mpiio,posix"
+	defaultLayers = "hdf5,netcdf,adios2,mpiio,posix"
 	profileName   = "run.iotrace"
 )
 

@@ -57,6 +57,7 @@ type level uint8
 
 const (
 	uncounted level = iota
+	adios2
 	netCDF
 	hdf5
 	buffered
@@ -65,7 +66,7 @@ const (
 
 var levels = map[string]level{
 	profile.LayerNetCDF: netCDF, profile.LayerHDF5: hdf5, profile.LayerMPIIO: buffered, profile.LayerStdio: buffered,
-	profile.LayerPOSIX: system,
+	profile.LayerPOSIX: system, profile.LayerADIOS2: adios2,
 }
 
 type direction uint8

@@ -13,7 +13,7 @@ import (
 
 // DefaultLayers are traced unless others are asked for.
 func DefaultLayers() []string {
-	return []string{profile.LayerHDF5, profile.LayerNetCDF, profile.LayerMPIIO, profile.LayerPOSIX}
+	return []string{profile.LayerHDF5, profile.LayerNetCDF, profile.LayerADIOS2, profile.LayerMPIIO, profile.LayerPOSIX}
 }
 
 // Layers lists all that can be asked for. The last two add MPI's polling calls and light calls.
@@ -27,7 +27,8 @@ const (
 )
 
 var allRows = sync.OnceValue(func() []Function {
-	return slices.Concat(hdf5Rows(), netcdfRows(), mpiioRows(), mpiRows(), groupRows(), posixRows(), stdioRows())
+	return slices.Concat(hdf5Rows(), netcdfRows(), adios2Rows(),
+		mpiioRows(), mpiRows(), groupRows(), posixRows(), stdioRows())
 })
 
 // Select returns the rows to probe for the given layers. Rows that are needed

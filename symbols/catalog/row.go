@@ -113,6 +113,8 @@ const (
 	HandlesMPI
 	HandlesStream
 	HandlesDescriptor
+	// HandlesEngine holds ADIOS2's engines and variables, by their addresses.
+	HandlesEngine
 )
 
 // An Effect is what a successful call does to the tracer's state.
@@ -179,6 +181,9 @@ const (
 	// EffectWaitChild and EffectGroupChild show a parent that would notice a stopped child.
 	EffectWaitChild
 	EffectGroupChild
+
+	// EffectBlockSize tells the size of the block that the ADIOS2 variable Other selects, in the result or the vector Out.
+	EffectBlockSize
 )
 
 // Result says which results are failures.
@@ -214,4 +219,7 @@ const (
 	SizeString
 	SizeOne
 	SizeUnknown
+	// SizeVariable is what the ADIOS2 variable Other selects, or the length of the std::string Buffer. It is unknown
+	// if List decides it. The calls around it get the bytes of the calls inside.
+	SizeVariable
 )

@@ -84,7 +84,7 @@ func Program(name string, report func(Result)) {
 
 // checkFiles reports on the files that hold traced functions or have a fault, and says whether there were any.
 func checkFiles(paths []string, report func(Result)) (found bool) {
-	functions, _ := catalog.Select([]string{"hdf5", "netcdf", "mpiio", "mpi"}) // These layers exist.
+	functions, _ := catalog.Select([]string{"hdf5", "netcdf", "adios2", "mpiio", "mpi"}) // These layers exist.
 	request := symbols.Request{Symbols: map[string]int{}}
 	for number, function := range functions {
 		for _, symbol := range function.Symbols {

@@ -64,17 +64,18 @@ func (t *Tables) Functions() []catalog.Function {
 	return slices.Clip(t.functions)
 }
 
-// AddPlan notes which regions a file holds. It returns the number of the MPI library that the file is, or 0.
+// AddPlan notes which regions a file holds. It returns the number of the MPI or ADIOS2 library that the file is, or 0.
 func (t *Tables) AddPlan(plan *symbols.Plan) (number uint8) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	t.matches.Add(plan)
-	if plan.ABI == symbols.UnknownABI {
+	if plan.ABI == symbols.UnknownABI && plan.SelectionOffset == 0 {
 		return 0
 	}
 	library := records.Library{
 		Abi: uint32(plan.ABI), DatatypeSizeOffset: plan.DatatypeSizeOffset,
 		DatatypePool: plan.DatatypePool, DatatypeBlocks: plan.DatatypeBlocks, World: plan.World, Self: plan.Self,
+		SelectionOffset: plan.SelectionOffset, BlockSelection: plan.BlockSelection,
 	}
 	if plan.ThroughSlots {
 		library.ThroughSlots = 1

@@ -42,6 +42,18 @@ func forgetBytes(row *profile.Row) {
 	clear(row.Sizes[:])
 }
 
+// writtenBy gives the written part of a call's bytes. For ADIOS2's puts and gets the engines count what was written
+// inside the call, which the timeline needs, and not the variable's values.
+func writtenBy(called *catalog.Function, bytes, counted int64) int64 {
+	switch {
+	case called.Size != catalog.SizeVariable:
+		return counted
+	case called.Op == profile.OpWrite:
+		return bytes
+	}
+	return 0
+}
+
 // lacksBytes is true for a call whose bytes would have come from a layer that was not traced.
 func (l *Ledger) lacksBytes(called *catalog.Function, bytes int64) bool {
 	switch {

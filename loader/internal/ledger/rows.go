@@ -49,6 +49,7 @@ func (l *Ledger) readRow(key rowKey, counters *records.Row) *profile.Row {
 	}
 	row.First, row.Last = max(l.since(counters.First), 0), max(l.since(counters.Last), 0)
 	called := l.called(row.Path)
+	row.Written = writtenBy(called, row.Bytes, row.Written)
 	if l.lacksBytes(called, row.Bytes) {
 		forgetBytes(row)
 	}
@@ -196,6 +197,7 @@ func (l *Ledger) event(raw *records.Event) (profile.Event, bool) {
 	if l.hides(event.Path, event.File) {
 		return event, false
 	}
+	event.Written = writtenBy(l.called(event.Path), max(event.Bytes, 0), event.Written)
 	if called := l.called(event.Path); l.lacksBytes(called, event.Bytes) && !event.Failed {
 		if event.Bytes, event.Written = -1, 0; called.Size == catalog.SizeBelow {
 			event.Asked = -1

@@ -46,6 +46,8 @@ type Library struct {
 	World              uint64
 	Self               uint64
 	ThroughSlots       uint64
+	SelectionOffset    uint32
+	BlockSelection     uint32
 }
 
 type Site struct {

@@ -42,7 +42,7 @@ var (
 		`^_gfortran|^_Fortran|^for__?(write|read|open|close|flush)`,
 		`^_IO_|^__GI_|^__[a-z0-9_]+$|^_(start|exit)$|^new_do_write$`,
 		`^(f?(open|close|read|write|sync)|p(read|write)|fflush|v?f?printf|f?puts|lseek|exit)(64)?$`,
-		`^(std|__gnu_cxx|H5|HighFive|netCDF|boost|fmt)::`)
+		`^(std|__gnu_cxx|H5|HighFive|netCDF|adios2|boost|fmt)::|^(__)?adios2_`)
 	librarySources = anyOf(
 		`^/usr/(lib/gcc|include)/|/sysroot/usr/include/|/include/(c\+\+|highfive|boost|fmt)/|/libgfortran/`,
 		`/H5[A-Za-z0-9_]*\.(c|cpp|F90)$`,

@@ -8,9 +8,9 @@ import (
 	"iotrace/aggregate/profile"
 )
 
-// IsLibrary is true for HDF5 and netCDF calls.
+// IsLibrary is true for HDF5, netCDF and ADIOS2 calls.
 func (p *Path) IsLibrary() bool {
-	return p.Layer == profile.LayerHDF5 || p.Layer == profile.LayerNetCDF
+	return p.Layer == profile.LayerHDF5 || p.Layer == profile.LayerNetCDF || p.Layer == profile.LayerADIOS2
 }
 
 // IsStorage is true for the outermost MPI-IO, stdio or system call on a path.
@@ -27,6 +27,8 @@ func (p *Path) IsMetadata() bool {
 	switch {
 	case p == nil:
 		return false
+	case p.Layer == profile.LayerADIOS2:
+		return p.Op == profile.OpOpen || p.Op == profile.OpOther // Its close writes what is left of the values.
 	case p.IsTransfer():
 		return strings.HasPrefix(p.Name, "H5A") || strings.Contains(p.Name, "_att")
 	}

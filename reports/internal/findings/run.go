@@ -62,7 +62,10 @@ func newRun(d *digest.Digest) *run {
 		if !c.Path.IsIO() || c.IsSoftware() {
 			continue
 		}
-		r.judged = append(r.judged, c)
+		// ADIOS2 gathers and orders the transfers by itself, so the cures for other libraries do not apply to it.
+		if c.Path.Caller().Layer != profile.LayerADIOS2 || c.Errors > 0 {
+			r.judged = append(r.judged, c)
+		}
 		if c.Path.Parent != nil || len(c.Path.Children) > 0 {
 			r.at[place{c.Path, c.File, c.Object}] = c
 		}

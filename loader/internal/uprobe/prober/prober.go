@@ -224,7 +224,8 @@ func (p *Prober) Adopt(process *running.Process, code []running.Mapping) (found 
 		}
 		f := p.read(handle, stat, mapping.Name, nil)
 		found.MPI = found.MPI || f.plan.ABI != symbols.UnknownABI
-		found.Any = found.Any || found.MPI || p.holdsLayer(f, profile.LayerHDF5) || p.holdsLayer(f, profile.LayerNetCDF)
+		found.Any = found.Any || found.MPI || p.holdsLayer(f, profile.LayerHDF5) ||
+			p.holdsLayer(f, profile.LayerNetCDF) || p.holdsLayer(f, profile.LayerADIOS2)
 		if p.use(f, int32(process.PID)); !p.isPerProcess(f) {
 			p.Kernel.MarkSeen(f.identity)
 		}

@@ -3,8 +3,8 @@
 
 /** @type {Record<string, string>} From the top of the I/O stack to its bottom. */
 const layerLabels = {
-  netcdf: "netCDF", hdf5: "HDF5", mpiio: "MPI-IO", mpi: "messages inside I/O calls", stdio: "stdio",
-  posix: "system calls",
+  adios2: "ADIOS2", netcdf: "netCDF", hdf5: "HDF5", mpiio: "MPI-IO", mpi: "messages inside I/O calls",
+  stdio: "stdio", posix: "system calls",
 };
 
 /** @param {View} view */
