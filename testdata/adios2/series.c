@@ -1,6 +1,10 @@
 /* Writes three steps of 1,000 doubles to series.bp with ADIOS2, and reads all steps in one call. */
 #include <adios2_c.h>
 
+#if ADIOS2_VERSION_MINOR < 9
+#define adios2_mode_readRandomAccess adios2_mode_read
+#endif
+
 enum { STEPS = 3, VALUES = 1000 };
 
 int main(void) {
