@@ -27,7 +27,7 @@ func newLiveTerminal(t *testing.T, w harness.Workspace, command string) liveTerm
 	harness.Check(t, err)
 	terminal := liveTerminal{t, w, harness.Args("tmux", "-u", "-f", "/dev/null", "-S", filepath.Join(folder, "socket"))}
 	// The server runs in the foreground, and so ends with the test.
-	w.Command(terminal.tmux, "-D").Start()
+	w.Command("env", "SHELL=/bin/sh", terminal.tmux, "-D").Start() // The user may have no login shell.
 	t.Cleanup(func() { _ = os.RemoveAll(folder) })
 	awaitLive(t, "the tmux server", func() (string, bool) {
 		result := w.Try(terminal.tmux, "-N", "new-session", "-d", "-x", 80, "-y", 24, command)

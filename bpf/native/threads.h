@@ -97,10 +97,10 @@ static bool was_abandoned(const struct recorder *recorder, u64 sp) {
     return is_on_signal_stack == on_signal_stack(recorder->busy_at) ? sp >= recorder->busy_at : !is_on_signal_stack;
 }
 
-/* The hook may have been left in the middle of pushing a frame, or of counting a call. */
+/* A frame that was not yet started stands for a call that was never made. Any other stays until it is found stale,
+ * and then counts as a call that never returned. */
 static void recover(struct recorder *recorder) {
     struct account *account = &recorder->thread->account;
-    if (!recorder->syscall) lose(LOSS_RETURNS);
     if (account->depth && !top_frame(recorder->thread)->start) account->depth--;
     recorder->distrusts_pages = false, recorder->syscall = 0;
 }

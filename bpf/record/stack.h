@@ -27,11 +27,12 @@ INLINE struct frame *push_frame(struct thread *thread, const struct function *fu
         lose(LOSS_DEPTH);
         return 0;
     }
-    struct frame *frame = frame_at(thread, ++thread->account.depth);
-    const struct frame *parent = FRAME_AROUND(thread, frame);
+    struct frame *frame = frame_at(thread, thread->account.depth + 1);
     /* Unlike memset, this lets the compiler drop the zeros that are overwritten. */
 #pragma unroll
     for (u64 word = 0; word < sizeof *frame / sizeof(u64); word++) ((u64 *)frame)[word] = 0;
+    thread->account.depth++;
+    const struct frame *parent = FRAME_AROUND(thread, frame);
     frame->sp = sp;
     frame->function = number;
     frame->offset = -1;
