@@ -29,6 +29,8 @@ struct {
     struct mapping_note mapping;
     struct sample sample;
     enum limit limit;
+    enum detail_limit detail_limit;
+    enum selection_form selection_form;
     enum loss loss;
     enum abi abi;
     enum site_kind site_kind;

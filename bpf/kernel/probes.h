@@ -49,6 +49,14 @@ INLINE bool is_met(u8 condition, u64 flags) {
     return condition == ALWAYS || ((met >> (condition >> 1)) ^ condition) & 1;
 }
 
+INLINE int read_unproven(void *to, u64 size, u64 from) { return read_user(to, size, from); }
+INLINE u32 row_owner(const struct thread *thread) { return thread->account.tid; }
+
+/* A probe inside each of HDF5's transfers would cost a further trap. */
+INLINE void describe_dataspace(struct selection_note *note UNUSED, u64 space UNUSED) {}
+INLINE void on_library_work(struct thread *thread UNUSED, const struct frame *work UNUSED,
+                            const struct function *function UNUSED) {}
+
 INLINE void leave_at(struct thread *thread, const struct probe *exit) {
     const u64 *registers = thread->context.registers;
     u64 result = (exit->result < REGISTERS ? registers[exit->result % REGISTERS] : 0) + exit->addend;

@@ -5,6 +5,7 @@
 /* The library that records calls from inside a process: its start, and the hooks on functions. */
 #pragma GCC visibility push(hidden)
 
+#include "hdf5.h"
 #include "kernel_calls.h"
 #include "patch.h"
 
@@ -20,6 +21,9 @@ INLINE void on_frame_pushed(struct frame *frame UNUSED) {}
 INLINE bool missed_return(const struct frame *frame UNUSED) { return false; }
 INLINE bool missed_inner_calls(const struct frame *frame UNUSED) { return false; }
 INLINE void on_call_counted(struct thread *thread UNUSED, u64 end UNUSED) {}
+
+/* Each thread has rows of its own. */
+INLINE u32 row_owner(const struct thread *thread UNUSED) { return 1; }
 
 /* What a function's stub hands over. */
 struct stub {
@@ -65,6 +69,8 @@ u64 on_call(const struct registers *r, u64 sp, const struct stub *stub, u64 retu
         if (process.is_traced && (!tls.forking_thread || settle_fork()) && process.is_traced) patch_new_files();
         return 0;
     }
+    const struct function *function = function_row((u16)stub->cookie);
+    if (unlikely(function->flags & FLAG_SCREENED) && settles_hdf5_call(function, r->args)) return 0;
     /* A function that a traced one ended with returns into that one's slot, which then ends both. */
     bool is_tail_call = is_call_site(return_address);
     u64 slot = unlikely(is_tail_call) ? 0 : call_site(return_address);

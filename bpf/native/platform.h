@@ -61,6 +61,12 @@ INLINE int read_user(void *to, u64 size, u64 from) {
     return 0;
 }
 
+INLINE int read_unproven(void *to, u64 size, u64 from) {
+    for (u64 at = from; at - from < size; at = (at | (PAGE - 1)) + 1)
+        if (!is_readable(at)) return memset(to, 0, size), -1;
+    return memcpy(to, (void *)from, size), 0;
+}
+
 static long read_user_string(void *to, u64 size, u64 from) {
     char *text = to;
     for (u64 length = 0; (length && (from + length) % PAGE) || can_read(from + length); length++) {

@@ -48,6 +48,7 @@ STEP(int, keep_arguments, (), ()) {
 INLINE void inherit_names(struct thread *thread, struct frame *frame, const struct function *function) {
     const struct frame *parent = FRAME_AROUND(thread, frame);
     if (function->flags & FLAG_REGION) return;
+    if (function->handles == HANDLES_NONE) frame->state |= parent->state & FRAME_UNKNOWN_HANDLE;
     if (!frame->file && !function->args.name) frame->file = parent->file;
     bool has_own_objects = function->handles == HANDLES_HDF5 || is_netcdf(function->handles);
     if (!frame->object && !has_own_objects && !is_other_file(frame, parent)) frame->object = parent->object;

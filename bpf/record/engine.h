@@ -23,6 +23,15 @@ INLINE bool is_in_dynamic_loader(const struct thread *thread, u64 ip);
 /* Adds the stack to a sample of the call that has just ended, and sends it if there is ample room. */
 INLINE void finish_stack(struct thread *thread, const struct frame *frame, struct stack_note *note);
 
+/* Like read_user, for memory that the program may not be about to read itself. */
+INLINE int read_unproven(void *to, u64 size, u64 from);
+/* Tells the threads that share a row apart. It is never 0. */
+INLINE u32 row_owner(const struct thread *thread);
+
+/* These concern the catalog's rows that only the in-process engine traces. */
+INLINE void describe_dataspace(struct selection_note *note, u64 space);
+INLINE void on_library_work(struct thread *thread, const struct frame *work, const struct function *function);
+
 /* Moments at which an engine may have to set more probes. */
 INLINE void on_code_mapped(struct thread *thread, s32 descriptor);
 INLINE void on_collective_io_asked(const struct thread *thread);

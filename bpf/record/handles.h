@@ -165,6 +165,7 @@ INLINE void open_handle(struct thread *thread, const struct frame *frame, const 
     /* An MPI file or stream shows its caller's object, but does not keep it. */
     bool has_object = !(function->flags & (FLAG_FILE_NAME | FLAG_FILE_ONLY));
     struct handle handle = {.file = frame->file, .object = has_object ? frame->object : NAME_NONE};
+    if (table == HANDLES_HDF5) handle.address = frame->out;
     /* H5Iget_file_id can return an identifier that is open already. */
     const struct handle *known = table == HANDLES_HDF5 ? find_handle(thread, table, value) : 0;
     if (known && !is_of_other_copy(thread, known)) handle.extra_references = known->extra_references + 1;
@@ -213,13 +214,24 @@ GLOBAL int update_handles(struct thread *thread, u64 result) {
         if (opener->object == NAME_UNKNOWN) opener->object = name_hdf5_path(thread, path) ?: NAME_UNKNOWN;
         break;
     }
+    case EFFECT_DATASET: {
+        struct frame *opener = parent_frame(thread);
+        const struct function *opens = function_row(opener->function);
+        if (opens->handles == HANDLES_HDF5 && opens->effect && opens->effect <= EFFECT_OPEN_UNNAMED)
+            opener->out = result;
+        break;
+    }
+    case EFFECT_FILTER:
+    case EFFECT_CONVERSION:
+        on_library_work(thread, frame, function);
+        break;
     case EFFECT_VIEW: {
         struct handle *file = find_handle(thread, HANDLES_MPI_FILE, frame->handle);
         if (file) file->number = frame->key != frame->color;
         break;
     }
     case EFFECT_OPEN_ANONYMOUS:
-        handle.number = true;
+        handle.number = true, handle.address = frame->out;
         set_handle(thread, HANDLES_HDF5, result, &handle);
         break;
     case EFFECT_LINK:

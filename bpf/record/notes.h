@@ -22,6 +22,7 @@ enum note_kind {
     NOTE_INTERVAL,
     NOTE_SELECTION,
     NOTE_STACK,
+    NOTE_RUN,
     /* The engines make this one in Go. */
     NOTE_CODE,
 };
@@ -70,14 +71,27 @@ struct interval_note {
     u64 end;
 };
 
-enum selection_limit { SELECTION_RANK = 8 };
-
-/* The counts that a netCDF call was given. Only the loader knows the variable's rank, and so how many are real. */
-struct selection_note {
-    u32 kind, unused;
+struct run_note {
+    u32 kind;
+    s32 tid;
     struct row_key key;
-    u64 time;
-    u64 counts[SELECTION_RANK];
+    struct run_of_transfers run;
+};
+
+enum selection_form { SELECTS_UNKNOWN, SELECTS_ALL, SELECTS_REGULAR, SELECTS_IRREGULAR, SELECTS_POINTS };
+
+/* A netCDF call's note has neither rank nor elements. Only the loader knows how much of its lists is real. */
+struct selection_note {
+    u32 kind, form;
+    struct row_key key;
+    u64 weight, rank, elements, pieces;
+    u64 has_cache, cache_bytes, cache_slots;
+    u64 start[SELECTION_RANK], stride[SELECTION_RANK], count[SELECTION_RANK], block[SELECTION_RANK];
+};
+
+struct selection_space {
+    struct selection_note note;
+    u64 words[400];
 };
 
 /* The registers with which the code that made a call goes on. Each is 0 if unknown. */

@@ -132,6 +132,34 @@ struct interval {
     u64 start, busy, tid;
 };
 
+enum detail_limit { SIZE_SLOTS = 3, NETCDF_RANKS = 6, SELECTION_RANK = 8 };
+
+/* Transfers of one size, whose starts lie `stride` apart. Only the thread `owner` adds to it. */
+struct run_of_transfers {
+    s64 start, stride;
+    u64 size;
+    u32 count, owner;
+};
+
+struct size_count {
+    u32 size, count;
+};
+
+struct transfers {
+    struct run_of_transfers run;
+    /* The transfers that are in no run, as their offsets are unknown or the runs were too many. */
+    struct size_count unplaced[SIZE_SLOTS];
+};
+
+struct hdf5_sums {
+    u64 selections, selected, filter_time, conversion_time;
+};
+
+/* elements[i] is what the calls have selected if their variable has i + 1 dimensions. */
+struct netcdf_sums {
+    u64 selections, elements[NETCDF_RANKS];
+};
+
 /* The ledger copies each counter to the field of profile.Row that has its name. */
 struct row {
     u64 calls, errors, time, self_time, slowest, first, last, start_sum;
@@ -145,6 +173,13 @@ struct row {
     u64 partly_watched;
     /* The transfers that met the end of the file or of the disk, and may have been made for another call. */
     u64 cut_short;
+    /* What only one kind of row has. That of a system call or of MPI-IO has `transfers`. */
+    union {
+        u64 words[7];
+        struct transfers transfers;
+        struct hdf5_sums hdf5;
+        struct netcdf_sums netcdf;
+    } detail;
 };
 
 struct sends_key {

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "busy.h"
+#include "runs.h"
+#include "selections.h"
 
 /* Finds the slot of a value among nine inclusive upper bounds, whose names end in their number. */
 #define SLOT_OF(value, bound)                                                                                          \
@@ -77,18 +79,14 @@ INLINE void count_transfer(struct row *row, const struct frame *frame) {
         row->end_offset = end_offset;
 }
 
-/* Tells what a row's slowest call so far has selected. */
-INLINE void note_selection(struct thread *thread, const struct frame *frame, const struct row_key *key, u64 time) {
-    enum { LEAST_TIME = 50000, SMALLEST_PAGE = 4096 };
-    if (time < LEAST_TIME || (frame->state & FRAME_FAILED) || ring_backlog(&notes) > NOTES_BYTES / 4) return;
-    struct selection_note *note = &thread->scratch.selection;
-    *note = (struct selection_note){.kind = NOTE_SELECTION, .key = *key, .time = time};
-    /* The list can be shorter, so only the page that the library has just read is safe. */
-    u64 size = SMALLEST_PAGE - frame->list % SMALLEST_PAGE;
-    pin(size);
-    if (size > sizeof note->counts) size = sizeof note->counts;
-    read_user(note->counts, size, frame->list);
-    send_note(note, sizeof *note, false);
+INLINE void count_detail(struct thread *thread, struct frame *frame, const struct function *function, struct row *row,
+                         const struct row_key *key, u64 time) {
+    if (function->flags & FLAG_SELECTS) return count_selection(thread, frame, function, row, time);
+    if (!(function->flags & (FLAG_READS | FLAG_WRITES)) || frame->bytes < 0) return;
+    if (function->flags & FLAG_SYSCALL)
+        follow_transfer(thread, row, key, frame->offset, frame->bytes);
+    else if (function->handles == HANDLES_MPI_FILE)
+        follow_transfer(thread, row, key, -1, frame->bytes);
 }
 
 /* Counts the top frame. */
@@ -105,10 +103,7 @@ STEP(int, count_call, (u64 end), (end)) {
     tally(row->time, time);
     tally(row->self_time, time - frame->inner_time);
     count_in_slot(row->latencies, latency_slot(time));
-    if (unlikely(time > row->slowest)) {
-        row->slowest = time;
-        if (function->handles == HANDLES_NET_CDF && function->args.list) note_selection(thread, frame, &key, time);
-    }
+    if (unlikely(time > row->slowest)) row->slowest = time;
     mark_busy(thread, frame, row, &key, function->flags & FLAG_SOURCE ? frame->count : frame->start, end);
     if (unlikely(!row->first)) row->first = frame->start;
     if (end > row->last) row->last = end;
@@ -124,6 +119,7 @@ STEP(int, count_call, (u64 end), (end)) {
     else if (function->size == SIZE_TYPED || function->size == SIZE_LISTED ||
              (function->flags & (FLAG_READS | FLAG_WRITES)))
         count_transfer(row, frame);
+    if (!(frame->state & FRAME_FAILED)) count_detail(thread, frame, function, row, &key, time);
     return 0;
 }
 

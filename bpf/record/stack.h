@@ -106,6 +106,7 @@ INLINE void pass_names_up(const struct frame *frame, struct frame *parent, const
 STEP(int, tell_parent, (u64 end), (end)) {
     struct frame *parent = FRAME_AROUND(thread, frame);
     pass_bytes_up(frame, parent, function);
+    pass_names_up(frame, parent, function);
     parent->state |= frame->state & (FRAME_UNKNOWN_BELOW | FRAME_BUSY);
     if (unlikely(parent->left_at)) parent->left_at = end;
     if (unlikely(frame->state & FRAME_SILENT)) {
@@ -115,7 +116,6 @@ STEP(int, tell_parent, (u64 end), (end)) {
     parent->inner_time += end - frame->start;
     parent->state |= FRAME_BUSY;
     if (function->flags & FLAG_TRUNCATES) parent->state |= FRAME_TRUNCATED;
-    pass_names_up(frame, parent, function);
     return 0;
 }
 

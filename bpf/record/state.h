@@ -33,6 +33,8 @@ struct handle {
     s64 number;
     /* The load address of the library that made the handle, or 0 if that is not known. */
     u64 copy;
+    /* An HDF5 dataset's H5D_t, or 0. */
+    u64 address;
 };
 
 /* The pending receives are kept with the handles. Their `file` is their call path. */

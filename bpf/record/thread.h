@@ -77,6 +77,11 @@ struct memo {
     u64 changes, value, file, object;
 };
 
+/* The HDF5 dataset that a thread has last read or written. `shared` is its H5D_shared_t, or 0. */
+struct dataset_memo {
+    u64 changes, id, shared, element_size;
+};
+
 /* Probe programs can be preempted, so working space is per thread and not per CPU. */
 struct thread {
     u64 parent_process;
@@ -90,6 +95,8 @@ struct thread {
     /* The load address of the library whose call is being entered or left. */
     u64 copy;
     u64 next_interval_due;
+    struct dataset_memo dataset;
+    u64 selections_sent, runs_sent;
     /* Where the call that is being entered was made, which the engine sets, and where the outermost I/O call was. */
     struct origin entry, origin;
     /* The I/O time until the next sample of the stack, and how many there have been. */
@@ -105,7 +112,8 @@ struct thread {
         struct name_note name;
         struct group_note group;
         struct interval_note interval;
-        struct selection_note selection;
+        struct selection_space selection;
+        struct run_note run;
         struct stack_note stack;
         struct event event;
         struct bin bin;

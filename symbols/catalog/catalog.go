@@ -118,6 +118,16 @@ func (t *table) add(names string, row Function) {
 	}
 }
 
+// addInline is add for the functions that only the in-process engine traces.
+func (t *table) addInline(names string, row Function) {
+	first := len(t.rows)
+	t.add(names, row)
+	for i := range t.rows[first:] {
+		added := &t.rows[first+i]
+		added.Symbols, added.InlineSymbols = nil, added.Symbols
+	}
+}
+
 // each is add for names that are different operations.
 func (t *table) each(names string, row Function) {
 	for name := range strings.FieldsSeq(names) {

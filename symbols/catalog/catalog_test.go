@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -12,7 +13,7 @@ func TestEverySymbolHasOneRow(t *testing.T) {
 	}
 	seen := map[string]bool{}
 	for _, row := range rows {
-		for _, symbol := range row.Symbols {
+		for _, symbol := range slices.Concat(row.Symbols, row.InlineSymbols) {
 			if seen[symbol] {
 				t.Errorf("%s has two rows", symbol)
 			}

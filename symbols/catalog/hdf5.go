@@ -15,7 +15,8 @@ func hdf5Rows() []Function {
 	addHDF5Objects(t)
 	addHDF5Attributes(t)
 	addHDF5Identifiers(t)
-	return t.rows
+	addHDF5Selections(t)
+	return append(t.rows, hdf5InnerRows()...)
 }
 
 var (
@@ -75,9 +76,9 @@ func addHDF5Datasets(t *table) {
 	addHDF5(t, "H5Dcreate1 H5Dcreate2 H5Dcreate_async", opener("create", onName))
 	addHDF5(t, "H5Dopen1 H5Dopen2 H5Dopen_async", opener("open", onName))
 	for name, op := range pairs("H5Dwrite", "write", "H5Dread", "read") {
-		addHDF5(t, name+" "+name+"_async", Function{Op: op, Flags: FlagData, Args: onHandle})
+		addHDF5(t, name+" "+name+"_async", Function{Op: op, Flags: FlagData | FlagSelects, Args: Args{Handle: 1, Other: 4}})
 		multi := Function{Family: name, Op: op, Args: Args{Count: 1, Handle: 2}}
-		multi.Flags = FlagData | FlagHandlePointer | FlagSeveral
+		multi.Flags = FlagData | FlagSelects | FlagHandlePointer | FlagSeveral
 		t.add(name+"_multi", multi)
 		multi.Args = multi.Args.shifted(0, 3)
 		t.add(name+"_multi_async", multi)
@@ -195,4 +196,24 @@ func addHDF5Identifiers(t *table) {
 	fileID.Flags = FlagSilent | FlagFileOnly
 	t.add("H5Iget_file_id", fileID)
 	t.add("H5ESwait", Function{Op: "wait"})
+}
+
+func addHDF5Selections(t *table) {
+	t.addInline("H5Sselect_hyperslab",
+		Function{Work: WorkSelection, Flags: FlagScreened, Effect: EffectCombine, Args: Args{Key: 2}})
+	t.addInline("H5Sselect_elements", Function{Work: WorkSelection})
+	t.addInline("H5Smodify_select", Function{Work: WorkSelection})
+	t.addInline("H5Scombine_hyperslab", Function{Work: WorkSelection, Result: ResultNegativeLong})
+	t.addInline("H5Scombine_select", Function{Work: WorkSelection, Result: ResultNegativeLong})
+}
+
+// hdf5InnerRows are the library's own functions that tell about the call around them. They have no handles, and so
+// take that call's file and object.
+func hdf5InnerRows() []Function {
+	t := &table{base: Function{Layer: profile.LayerHDF5, Size: SizeBelow}}
+	t.each("H5D_open H5D__create", Function{Flags: FlagSilent, Effect: EffectDataset})
+	t.addInline("H5S_has_extent", Function{Flags: FlagSilent | FlagScreened, Effect: EffectDataspace})
+	t.addInline("H5Z_pipeline", Function{Flags: FlagSilent | FlagScreened, Effect: EffectFilter})
+	t.addInline("H5T_convert H5Z_xform_eval", Function{Flags: FlagSilent | FlagScreened, Effect: EffectConversion})
+	return t.rows
 }

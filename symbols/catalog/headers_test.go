@@ -75,12 +75,22 @@ func expectations(row *Function) map[string]uint8 {
 		count, key, buffer = "(haddr_t|H5O_token_t)", `H5R_type_t \w+`, `(void|H5R_ref_t) \* ref\w*`
 	}
 	a := row.Args
+	switch {
+	case row.Effect == EffectCombine:
+		key = "H5S_seloper_t op"
+	case row.Flags&FlagSelects != 0 && row.Handles != HandlesHDF5:
+		const list = `(size_t|ptrdiff_t|MPI_Offset) \* `
+		return map[string]uint8{
+			"int ncid": a.Handle, "int varid": a.Other,
+			list + "(start|index)p?": a.Count, list + "countp?": a.List, list + "stridep?": a.Out,
+		}
+	}
 	return map[string]uint8{
 		"(?#handle)" + passed: a.Handle, "(?#other)" + passed: a.Other, `char \* \w+`: a.Name, out + ` \* \w+`: a.Out,
 		buffer: a.Buffer, count + ` \w*(count|n|ndims|mode|addr|token)` + plural: a.Count, "(?#alternative)" + count + ` \w*count` + plural: a.AltCount,
 		`MPI_Datatype \w+`: a.Type, `MPI_Datatype \w*type`: a.AltType, `MPI_Offset offset`: a.Offset,
 		`int (dest|source|root|target_rank)`: a.Peer, `int \w*tag`: a.Tag, `int source`: a.Source, `MPI_Status \* \w*status(es)?`: a.Status,
-		key: a.Key, color: a.Color, `(int|MPI_Request) \* \w+|size_t \* countp`: a.List,
+		key: a.Key, color: a.Color, `(int|MPI_Request) \* \w+`: a.List,
 	}
 }
 

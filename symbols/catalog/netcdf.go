@@ -40,10 +40,7 @@ func unidataRows() []Function {
 	const types = "text schar uchar ubyte short ushort int uint long longlong ulonglong float double string"
 	for verb, op := range pairs("put", "write", "get", "read") {
 		for _, shape := range []string{"var", "var1", "vara", "vars", "varm"} {
-			row := Function{Op: op, Flags: FlagData, Args: onVariable}
-			if shape == "vara" {
-				row.Args.List = 4 // The counts of the block that it selects.
-			}
+			row := Function{Op: op, Flags: FlagData, Args: onVariable}.selecting(shape)
 			t.add(typed("nc_"+verb+"_"+shape, types, ""), row)
 		}
 	}
@@ -77,17 +74,29 @@ func pnetcdfRows() []Function {
 			// A later wait moves the bytes of many variables together.
 			row.Flags, row.Size = FlagData|FlagNonblocking, SizeUnknown
 		}
-		collective := row
-		collective.Flags |= FlagCollective
 		for _, shape := range []string{"var", "var1", "vara", "vars", "varm", "varn", "vard"} {
 			name := "ncmpi_" + verb + "_" + shape
+			row := row.selecting(shape)
 			t.add(typed(name, types, ""), row)
-			if row.Flags&FlagNonblocking == 0 {
-				t.add(typed(name, types, "_all"), collective)
+			if row.Flags |= FlagCollective; row.Flags&FlagNonblocking == 0 {
+				t.add(typed(name, types, "_all"), row)
 			}
 		}
 	}
 	return t.rows
+}
+
+// selecting gives a transfer on one variable the arguments by which it selects, if its shape has any that are read.
+func (f Function) selecting(shape string) Function {
+	lists, known := map[string]Args{
+		"var": {}, "var1": {Count: 3}, "vara": {Count: 3, List: 4},
+		"vars": {Count: 3, List: 4, Out: 5}, "varm": {Count: 3, List: 4, Out: 5},
+	}[shape]
+	if known && f.Flags&FlagData != 0 {
+		f.Flags |= FlagSelects
+		f.Args.Count, f.Args.List, f.Args.Out = lists.Count, lists.List, lists.Out
+	}
+	return f
 }
 
 // addVariableNames adds the calls through which a program learns a variable's number or name.

@@ -14,10 +14,15 @@ type Function struct {
 	// Symbols are the ELF names to probe. A system call has Numbers instead, and
 	// a variant, which stands directly after its base row, has neither.
 	Symbols []string
+	// InlineSymbols stand in place of Symbols where a trap for each call would cost too much. Only the in-process
+	// engine traces them.
+	InlineSymbols []string
 	// Numbers maps a GOARCH to the system call's number there.
 	Numbers map[string]int
 	// OptIn names the extra layer without which the function is not timed.
 	OptIn string
+	// Work says what the function's own time goes to.
+	Work Work
 
 	Flags   Flags
 	Handles Handles
@@ -31,7 +36,7 @@ type Function struct {
 type Args struct {
 	// Handle is the file, object, descriptor, communicator or request acted on.
 	Handle uint8
-	// Other is a second handle: a netCDF variable, or what the Effect names.
+	// Other is a second handle: a netCDF variable, the file's dataspace in HDF5, or what the Effect names.
 	Other uint8
 	// Name is a file name if FlagFileName, and else an object's, relative to Handle.
 	Name uint8
@@ -44,7 +49,7 @@ type Args struct {
 	Peer, Tag, Source, Status              uint8
 	// Key, Color and List describe a new group. List has Count entries. For a
 	// system call, Key and Color are its options, such as mmap's protection and flags.
-	// For netCDF, List holds the counts of the block that a call selects.
+	// A netCDF call selects by three lists: Count has the starts, List the counts and Out the strides.
 	Key, Color, List uint8
 }
 
@@ -90,6 +95,10 @@ const (
 	FlagCompletes
 	// FlagSource marks the reading side of a copy, whose time is counted on the writing side.
 	FlagSource
+	// FlagSelects calls read or write a selection of one dataset or variable.
+	FlagSelects
+	// FlagScreened calls are mostly of no interest, which the in-process engine finds out before it records anything.
+	FlagScreened
 	FlagReads
 	FlagWrites
 	FlagTruncates
@@ -133,6 +142,15 @@ const (
 	EffectFound
 	// EffectFlush writes the cache of the H5D_t in Buffer, and so tells whose bytes a flush of the file moves.
 	EffectFlush
+	// EffectDataset returns the H5D_t of the dataset that the call around it opens.
+	EffectDataset
+	// EffectDataspace is given the H5S_t that the transfer around it uses.
+	EffectDataspace
+	// EffectCombine calls change a selection by the operation Key. They are traced unless that only sets it.
+	EffectCombine
+	// EffectFilter and EffectConversion calls tell the call around them how long that work took.
+	EffectFilter
+	EffectConversion
 	// EffectView sets an MPI file's view, whose elementary and file types are Key and Color.
 	EffectView
 	// EffectLink gives the call's object name to the handle Other.
@@ -184,6 +202,16 @@ const (
 
 	// EffectBlockSize tells the size of the block that the ADIOS2 variable Other selects, in the result or the vector Out.
 	EffectBlockSize
+)
+
+// Work is a kind of work in a library.
+type Work uint8
+
+// The kinds of work that have functions of their own.
+const (
+	WorkOther Work = iota
+	WorkSelection
+	WorkFormatting
 )
 
 // Result says which results are failures.

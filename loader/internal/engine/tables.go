@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -55,6 +56,17 @@ func NewTables(layers, regions []string) (*Tables, error) {
 // Request says what to look for in each file.
 func (t *Tables) Request() symbols.Request {
 	return symbols.Request{Symbols: t.symbols, Regions: t.patterns}
+}
+
+// InlineRequest is Request for an engine inside the process, which traces some more functions.
+func (t *Tables) InlineRequest() symbols.Request {
+	request := symbols.Request{Symbols: maps.Clone(t.symbols), Regions: t.patterns, Inline: true}
+	for number, function := range t.Functions() {
+		for _, symbol := range function.InlineSymbols {
+			request.Symbols[symbol] = number
+		}
+	}
+	return request
 }
 
 // Functions is indexed by function number. The caller must not change it.

@@ -58,7 +58,10 @@ func isSoundNote(note []byte, process uint64, functions int) bool {
 	case records.NoteInterval:
 		return records.Decode[records.IntervalNote](note).Key.Process == process
 	case records.NoteSelection:
-		return records.Decode[records.SelectionNote](note).Key.Process == process
+		selection := records.Decode[records.SelectionNote](note)
+		return selection.Key.Process == process && areCounts(selection.Weight)
+	case records.NoteRun:
+		return records.Decode[records.RunNote](note).Key.Process == process
 	case records.NoteStack:
 		stack := records.Decode[records.StackHead](note)
 		return stack.Key.Process == process && areCounts(stack.Weight) &&

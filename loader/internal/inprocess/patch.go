@@ -62,8 +62,8 @@ func openCache(options engine.Options) *symbols.Cache {
 }
 
 func newPlans(options engine.Options, tables *engine.Tables, syscalls map[int]bool) *plans {
-	request := tables.Request()
-	request.Inline, request.Syscalls, request.Transfers = true, syscalls, map[int]bool{}
+	request := tables.InlineRequest()
+	request.Syscalls, request.Transfers = syscalls, map[int]bool{}
 	for number, function := range tables.Syscalls() {
 		if tables.Functions()[function].Flags&(catalog.FlagReads|catalog.FlagWrites) != 0 {
 			request.Transfers[number] = true

@@ -17,8 +17,6 @@ const (
 	// A node describes its mostDatasets costliest datasets, in at most mostDataFiles files.
 	mostDatasets  = 256
 	mostDataFiles = 32
-	// The datasets of one file must together take leastDatasetTime.
-	leastDatasetTime = time.Millisecond
 	// describingTime bounds the wait for a slow file system.
 	describingTime = 2 * time.Second
 	// A file that changed more than clockSlack after the last traced call on it may hold other datasets by now.
@@ -30,7 +28,6 @@ type dataFile struct {
 	name string
 	// datasets has the costliest first.
 	datasets []string
-	time     int64
 	lastUse  time.Time
 }
 
@@ -84,7 +81,7 @@ func costliestDatasets(part *profile.Part) (files []*dataFile) {
 			file = &dataFile{name: name}
 			byName[name], files = file, append(files, file)
 		}
-		if file.time += times[at]; !slices.Contains(file.datasets, object) {
+		if !slices.Contains(file.datasets, object) {
 			file.datasets = append(file.datasets, object)
 		}
 	}
@@ -94,7 +91,6 @@ func costliestDatasets(part *profile.Part) (files []*dataFile) {
 			file.lastUse = moment
 		}
 	}
-	files = slices.DeleteFunc(files, func(file *dataFile) bool { return file.time < int64(leastDatasetTime) })
 	return files[:min(len(files), mostDataFiles)]
 }
 

@@ -20,6 +20,8 @@ type draft struct {
 	hidden []hiddenRow
 	// helperMoved holds what threads other than the main one moved by offset outside any library.
 	helperMoved map[direction]moved
+	transfers   []transferRow
+	netcdfSums  map[rowKey]*records.NetcdfSums
 }
 
 type hiddenRow struct {
@@ -130,7 +132,9 @@ func (l *Ledger) completeDrafts(all drafts, counters *engine.Counters, ended map
 		l.finishRows(p, all[p])
 		l.observe(p, record)
 		record.SiteTimes = l.siteTimesOf(p)
-		if ended[key] {
+		record.Patterns, p.netcdfSums = l.patternsOf(p, all[p]), all[p].netcdfSums
+		if all[p].transfers = nil; ended[key] {
+			l.forgetRuns(p)
 			p.record, p.settled, p.missed, p.intervals = *record, true, nil, nil
 			p.code, p.siteTimes = nil, nil
 			l.settledRows += len(record.Rows)

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"iotrace/aggregate/profile"
+	"iotrace/loader/internal/access"
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/names"
 	"iotrace/loader/internal/ranks"
@@ -39,6 +40,7 @@ type Ledger struct {
 	unpacked, settledRows int
 	doubts                doubts
 	selections            selections
+	used                  patternLimits
 	row                   profile.Row
 
 	byKey map[uint64]*process
@@ -61,6 +63,9 @@ type process struct {
 	intervals map[threadRow]profile.Intervals
 	code      sites.Space
 	siteTimes map[siteKey]int64
+	// runs holds those that the rows have finished.
+	runs       map[records.RowKey]*access.Series
+	netcdfSums map[rowKey]*records.NetcdfSums
 	// settled is true once the process has ended and its counters are final.
 	settled bool
 }
@@ -147,6 +152,8 @@ func (l *Ledger) add(note []byte) {
 		l.addInterval(records.Decode[records.IntervalNote](note))
 	case records.NoteSelection:
 		l.selections.add(records.Decode[records.SelectionNote](note))
+	case records.NoteRun:
+		l.addRun(records.Decode[records.RunNote](note))
 	case records.NoteSample:
 		l.addSample(new(records.Decode[records.Sample](note)))
 	case records.NoteCode:

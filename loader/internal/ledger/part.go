@@ -19,7 +19,7 @@ func (l *Ledger) Part(final bool) *profile.Part {
 	l.Update()
 	l.mutex.Lock()
 	ended, running, hasManyNames := l.unsettled(), l.runningPrograms(), l.names.Len() > l.nameLimit()
-	l.unpacked = l.settledRows
+	l.unpacked, l.used.rows, l.used.pieces = l.settledRows, 0, 0
 	l.mutex.Unlock()
 
 	counters := l.source.Read()
@@ -34,7 +34,7 @@ func (l *Ledger) Part(final bool) *profile.Part {
 	// The names and processes of the counters were sent before those were read.
 	l.readNotes()
 	var part *profile.Part
-	var selected namedSelections
+	var selected *selected
 	l.options.AsUser(func() {
 		header := l.nextHeader(final)
 		l.completeDrafts(drafts, counters, ended, header)
@@ -52,7 +52,7 @@ func (l *Ledger) Part(final bool) *profile.Part {
 	l.mutex.Unlock()
 	if final {
 		part.Datasets = l.describeDatasets(part)
-		addSelections(part.Datasets, selected)
+		selected.addTo(part)
 	}
 	if attached {
 		l.addUnseen(part, living)

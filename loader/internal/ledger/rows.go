@@ -50,6 +50,17 @@ func (l *Ledger) readRow(key rowKey, counters *records.Row) *profile.Row {
 	row.First, row.Last = max(l.since(counters.First), 0), max(l.since(counters.Last), 0)
 	called := l.called(row.Path)
 	row.Written = writtenBy(called, row.Bytes, row.Written)
+	if called.Handles == catalog.HandlesHDF5 {
+		sums := detailOf[records.Hdf5Sums](counters)
+		row.Selections, row.Selected = int64(sums.Selections), int64(sums.Selected)
+		row.FilterTime, row.ConversionTime = int64(sums.FilterTime), int64(sums.ConversionTime)
+	}
+	switch called.Work {
+	case catalog.WorkSelection:
+		row.SelectionTime = row.SelfTime
+	case catalog.WorkFormatting:
+		row.FormattingTime = row.SelfTime
+	}
 	if l.lacksBytes(called, row.Bytes) {
 		forgetBytes(row)
 	}
@@ -58,6 +69,11 @@ func (l *Ledger) readRow(key rowKey, counters *records.Row) *profile.Row {
 	}
 	row.Overhead = row.Calls * l.callCost(row.Path)
 	return row
+}
+
+// detailOf reads the counters that only one kind of row has.
+func detailOf[T any](counters *records.Row) T {
+	return records.Decode[T](records.Encode(&counters.Detail))
 }
 
 func (l *Ledger) callCost(path int32) int64 {
@@ -78,6 +94,12 @@ func (l *Ledger) addRow(p *process, d *draft, raw records.RowKey, counters *reco
 	if l.hides(key.path, key.file) {
 		d.hidden = append(d.hidden, hiddenRow{*row, int(tid)})
 		return
+	}
+	switch {
+	case isTransfer(called) && (called.Flags&catalog.FlagSyscall != 0 || called.Handles == catalog.HandlesMPIFile):
+		l.keepTransfers(d, raw, row, counters)
+	case called.Flags&catalog.FlagSelects != 0 && called.Args.List != 0 && l.unpacked < profile.UnpackedRows:
+		keepNetCDFSums(d, key, counters)
 	}
 	if l.packs(d, row) {
 		d.Packed.Add(row)

@@ -99,6 +99,41 @@ type Interval struct {
 	Tid   uint64
 }
 
+type RunOfTransfers struct {
+	_      structs.HostLayout
+	Start  int64
+	Stride int64
+	Size   uint64
+	Count  uint32
+	Owner  uint32
+}
+
+type SizeCount struct {
+	_     structs.HostLayout
+	Size  uint32
+	Count uint32
+}
+
+type Transfers struct {
+	_        structs.HostLayout
+	Run      RunOfTransfers
+	Unplaced [3]SizeCount
+}
+
+type Hdf5Sums struct {
+	_              structs.HostLayout
+	Selections     uint64
+	Selected       uint64
+	FilterTime     uint64
+	ConversionTime uint64
+}
+
+type NetcdfSums struct {
+	_          structs.HostLayout
+	Selections uint64
+	Elements   [6]uint64
+}
+
 type Row struct {
 	_                 structs.HostLayout
 	Calls             uint64
@@ -125,6 +160,10 @@ type Row struct {
 	Interval          Interval
 	PartlyWatched     uint64
 	CutShort          uint64
+	Detail            struct {
+		_     structs.HostLayout
+		Words [7]uint64
+	}
 }
 
 type IntervalNote struct {
@@ -137,12 +176,37 @@ type IntervalNote struct {
 }
 
 type SelectionNote struct {
-	_      structs.HostLayout
-	Kind   uint32
-	Unused uint32
-	Key    RowKey
-	Time   uint64
-	Counts [8]uint64
+	_          structs.HostLayout
+	Kind       uint32
+	Form       uint32
+	Key        RowKey
+	Weight     uint64
+	Rank       uint64
+	Elements   uint64
+	Pieces     uint64
+	HasCache   uint64
+	CacheBytes uint64
+	CacheSlots uint64
+	Start      [8]uint64
+	Stride     [8]uint64
+	Count      [8]uint64
+	Block      [8]uint64
+}
+
+type RunNote struct {
+	_    structs.HostLayout
+	Kind uint32
+	Tid  int32
+	Key  RowKey
+	Run  RunOfTransfers
+}
+
+type DatasetMemo struct {
+	_           structs.HostLayout
+	Changes     uint64
+	Id          uint64
+	Shared      uint64
+	ElementSize uint64
 }
 
 type SendsKey struct {
@@ -184,6 +248,7 @@ type Handle struct {
 	Children        uint32
 	Number          int64
 	Copy            uint64
+	Address         uint64
 }
 
 type Descriptor struct {
@@ -394,6 +459,9 @@ type Thread struct {
 	}
 	Copy            uint64
 	NextIntervalDue uint64
+	Dataset         DatasetMemo
+	SelectionsSent  uint64
+	RunsSent        uint64
 	Entry           Origin
 	Origin          Origin
 	UntilStack      int64
@@ -497,6 +565,20 @@ const (
 )
 
 const (
+	SizeSlots     = 3
+	NetcdfRanks   = 6
+	SelectionRank = 8
+)
+
+const (
+	SelectsUnknown   = 0
+	SelectsAll       = 1
+	SelectsRegular   = 2
+	SelectsIrregular = 3
+	SelectsPoints    = 4
+)
+
+const (
 	LossNotes          = 0
 	LossProcesses      = 1
 	LossThreads        = 2
@@ -582,7 +664,8 @@ const (
 	NoteInterval   = 14
 	NoteSelection  = 15
 	NoteStack      = 16
-	NoteCode       = 17
+	NoteRun        = 17
+	NoteCode       = 18
 )
 
 const (

@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What HDF5 and netCDF transfers select. A netCDF call has that in its arguments. HDF5 keeps it behind identifiers,
+ * and to ask the library could change the job, so its objects are read where they lie. */
+#pragma once
+
+#include "handles.h"
+
+/* Offsets that are the same from HDF5 1.10 to 2: in H5D_t and H5D_shared_t, in H5T_t and H5T_shared_t, and in H5S_t. */
+enum { DATASET_SHARED = 48, DATASET_TYPE = 24, DATASET_SPACE = 32 };
+enum { TYPE_SHARED = 40, TYPE_CLASS = 12, TYPE_SIZE = 16 };
+enum { SPACE_ELEMENTS = 48, SPACE_RANK = 56, SPACE_SHAPE = 64, SPACE_LARGEST_SHAPE = 72, SPACE_SELECTED = 352 };
+enum { HDF5_MOST_RANK = 32, CLASS_VARIABLE_LENGTH = 9, CLASS_COUNT = 12, ID_ALL = 0, ID_IN_PROPERTIES = 2 };
+
+/* Fills the thread's memo for the top frame's dataset. */
+GLOBAL __attribute__((noinline)) int look_at_dataset(struct thread *thread) {
+    if (!thread) return 0;
+    struct dataset_memo *memo = &thread->dataset;
+    const struct handle *handle = find_handle(thread, HANDLES_HDF5, memo->id);
+    memo->shared = handle && handle->address ? read_word(handle->address + DATASET_SHARED, false) : 0;
+    u64 type = memo->shared ? read_word(read_word(memo->shared + DATASET_TYPE, false) + TYPE_SHARED, false) : 0;
+    u32 class = type ? read_word(type + TYPE_CLASS, true) : CLASS_COUNT;
+    memo->element_size = class < CLASS_COUNT && class != CLASS_VARIABLE_LENGTH ? read_word(type + TYPE_SIZE, false) : 0;
+    return 0;
+}
+
+/* An HDF5 transfer's `out` is the dataspace that the library has used for the file, if the engine has seen that. */
+INLINE void count_hdf5_selection(struct thread *thread, struct frame *frame, const struct function *function,
+                                 struct hdf5_sums *sums) {
+    struct dataset_memo *memo = &thread->dataset;
+    u64 changes = *changes_of(thread) + (thread->copy << 16), elements = 0;
+    if (unlikely(memo->id != frame->handle || memo->changes != changes)) {
+        memo->id = frame->handle, memo->changes = changes;
+        look_at_dataset(thread);
+    }
+    /* A selection in the transfer's properties is gone by now. */
+    if (function->args.other && frame->other == ID_IN_PROPERTIES) frame->out = 0;
+    bool is_whole = function->args.other && frame->other == ID_ALL;
+    if (is_whole && memo->shared) frame->out = read_word(memo->shared + DATASET_SPACE, false);
+    if (!frame->out || !memo->element_size) return;
+    if (read_user(&elements, sizeof elements, frame->out + (is_whole ? SPACE_ELEMENTS : SPACE_SELECTED))) return;
+    tally(sums->selections, 1);
+    tally(sums->selected, elements * memo->element_size);
+}
+
+/* Reads a list of a netCDF call, which can be shorter than `size` bytes. The rest is then of no meaning. */
+INLINE void read_list(u64 *to, u64 size, u64 list) {
+    enum { SMALLEST_PAGE = 4096 };
+    u64 safe = SMALLEST_PAGE - list % SMALLEST_PAGE;
+    if (safe >= size) return (void)read_user(to, size, list);
+    if (!read_unproven(to, size, list)) return;
+    pin(safe);
+    if (safe < size) read_user(to, safe, list);
+}
+
+/* Only the loader knows the variable's rank, so the elements are added up for each rank that it may have. */
+INLINE void count_netcdf_selection(struct thread *thread, const struct frame *frame, struct netcdf_sums *sums) {
+    u64 *counts = thread->scratch.words, elements = 1;
+    if (!frame->list) return;
+    read_list(counts, sizeof sums->elements, frame->list);
+    tally(sums->selections, 1);
+#pragma unroll
+    for (int i = 0; i < NETCDF_RANKS; i++) tally(sums->elements[i], elements *= counts[i]);
+}
+
+/* Where an H5D_shared_t holds its chunk cache depends on the version. But it follows the dataset's rank and three
+ * lists with its shape, which are found by their values. */
+INLINE void find_chunk_cache(struct selection_space *work, u64 shared) {
+    enum { SEARCH_START = 1024, ROUNDED_UP = HDF5_MOST_RANK, LARGEST = 2 * HDF5_MOST_RANK, CACHE = LARGEST + 39 };
+    u64 space = read_word(shared + DATASET_SPACE, false), rank = read_word(space + SPACE_RANK, true);
+    u64 length = read_word(read_word(space + SPACE_SHAPE, false), false);
+    u64 largest = read_word(read_word(space + SPACE_LARGEST_SHAPE, false), false);
+    if (!rank || !length || read_unproven(work->words, sizeof work->words, shared + SEARCH_START)) return;
+#pragma nounroll
+    for (u64 i = 1; i < sizeof work->words / sizeof(u64) - CACHE - 1; i++) {
+        const u64 *shape = &work->words[i];
+        if ((shape[-1] >> 32 ^ rank) | (shape[0] ^ length) | (shape[LARGEST] ^ largest)) continue;
+        if (shape[ROUNDED_UP] < length || shape[ROUNDED_UP] / 2 >= length) return;
+        work->note.has_cache = true, work->note.cache_bytes = shape[CACHE], work->note.cache_slots = shape[CACHE + 1];
+        return;
+    }
+}
+
+/* Tells what the top frame's call has selected. It stands for `weight` nanoseconds of such calls. */
+GLOBAL __attribute__((noinline)) int send_selection(struct thread *thread, u64 weight) {
+    if (!thread) return 0;
+    const struct frame *frame = top_frame(thread);
+    const struct function *function = function_row(frame->function);
+    struct selection_note *note = &thread->scratch.selection.note;
+    __builtin_memset(note, 0, sizeof *note);
+    note->kind = NOTE_SELECTION, note->weight = weight;
+    note->key = (struct row_key){thread->account.process, frame->path, frame->file, frame->object};
+    if (function->handles == HANDLES_HDF5) {
+        if (thread->dataset.shared) find_chunk_cache(&thread->scratch.selection, thread->dataset.shared);
+        if (function->args.other && frame->other == ID_ALL)
+            note->form = SELECTS_ALL;
+        else if (frame->out)
+            describe_dataspace(note, frame->out);
+    } else if (!function->args.count) {
+        note->form = SELECTS_ALL;
+    } else if (frame->count && (frame->list || !function->args.list)) {
+        note->form = SELECTS_REGULAR;
+        for (int i = 0; i < SELECTION_RANK; i++) note->stride[i] = note->count[i] = note->block[i] = 1;
+        read_list(note->start, sizeof note->start, frame->count);
+        if (frame->list) read_list(note->count, sizeof note->count, frame->list);
+        if (frame->out) read_list(note->stride, sizeof note->stride, frame->out);
+    }
+    thread->selections_sent++;
+    send_note(note, sizeof *note, false);
+    return 0;
+}
+
+/* Takes in a transfer that has succeeded, and whose time the row has by now. A selection is sent whenever that time
+ * has grown by about a quarter. Of very many datasets, those that take no time are passed over. */
+INLINE void count_selection(struct thread *thread, struct frame *frame, const struct function *function,
+                            struct row *row, u64 time) {
+    enum { FIRST_SELECTIONS = 1024, LEAST_TIME = 50000 };
+    if (frame->object == NAME_SEVERAL) return;
+    if (function->handles == HANDLES_HDF5)
+        count_hdf5_selection(thread, frame, function, &row->detail.hdf5);
+    else if (function->args.list)
+        count_netcdf_selection(thread, frame, &row->detail.netcdf);
+    u64 total = row->time, step = (total - time) / 4;
+    if (likely(((total - time) ^ total) <= step) || ring_backlog(&notes) > NOTES_BYTES / 4) return;
+    if (thread->selections_sent < FIRST_SELECTIONS || total >= LEAST_TIME)
+        send_selection(thread, time > step ? time : step);
+}

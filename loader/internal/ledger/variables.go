@@ -1,0 +1,90 @@
+package ledger
+
+import (
+	"slices"
+
+	"iotrace/aggregate/profile"
+	"iotrace/loader/internal/records"
+	"iotrace/symbols/catalog"
+)
+
+// This file works out the bytes that netCDF calls selected.
+
+// keepNetCDFSums takes the entry of a netCDF call that has a list of counts.
+func keepNetCDFSums(d *draft, key rowKey, counters *records.Row) {
+	if d.netcdfSums == nil {
+		d.netcdfSums = map[rowKey]*records.NetcdfSums{}
+	}
+	more := detailOf[records.NetcdfSums](counters)
+	if sums := d.netcdfSums[key]; sums != nil {
+		more.Selections += sums.Selections
+		for i, elements := range sums.Elements {
+			more.Elements[i] += elements
+		}
+	}
+	d.netcdfSums[key] = &more
+}
+
+// addVariableSelections works out what the netCDF calls selected, for which it needs each variable's rank and type.
+// Where those do not tell, netCDF-4 has what HDF5 selected for it.
+func (s *selected) addVariableSelections(part *profile.Part, described map[datasetName]*profile.Dataset) {
+	isVariableRow := func(row profile.Row) bool {
+		return s.calls[row.Path].Layer == profile.LayerNetCDF && s.calls[row.Path].Flags&catalog.FlagSelects != 0
+	}
+	written := map[string]bool{}
+	for row := range rowsOf(part) {
+		if s.calls[row.Path].Op == profile.OpWrite {
+			written[part.Files[row.File].Name] = true
+		}
+	}
+	for i := range part.Processes {
+		process := &part.Processes[i]
+		if !slices.ContainsFunc(process.Rows, isVariableRow) {
+			continue
+		}
+		inside := map[rowKey]*profile.Row{}
+		// The rows of a settled process also belong to earlier parts.
+		process.Rows = slices.Clone(process.Rows)
+		for at, row := range process.Rows {
+			if parent := part.Paths[row.Path].Parent; row.Selections > 0 && parent != profile.NoPath &&
+				s.calls[parent].Op == s.calls[row.Path].Op {
+				inside[rowKey{parent, row.File, row.Object}] = &process.Rows[at]
+			}
+		}
+		for at := range process.Rows {
+			row := &process.Rows[at]
+			if !isVariableRow(*row) || row.Estimated {
+				continue
+			}
+			key := rowKey{row.Path, row.File, row.Object}
+			if d := described[nameOf(part, key)]; d != nil && d.ElementSize > 0 {
+				calls, elements := elementsOf(row, s.calls[row.Path], s.sums[i][key], d, written[d.File])
+				row.Selections, row.Selected = calls, elements*d.ElementSize
+			}
+			if inner := inside[key]; row.Selections == 0 && inner != nil && inner.Selections == row.Calls-row.Errors {
+				row.Selections, row.Selected = inner.Selections, inner.Selected
+			}
+		}
+	}
+}
+
+// elementsOf gives the elements that a netCDF row selected, and for how many of its calls that is known.
+func elementsOf(row *profile.Row, called *catalog.Function, sums *records.NetcdfSums, d *profile.Dataset,
+	fileWasWritten bool,
+) (calls, elements int64) {
+	calls, rank := row.Calls-row.Errors, len(d.Shape)
+	mayHaveGrown := fileWasWritten && (d.Layout == profile.LayoutRecords || d.Layout == profile.LayoutChunked)
+	switch {
+	case rank == 0 || called.Args.Count != 0 && called.Args.List == 0:
+		return calls, calls
+	case called.Args.Count == 0 && !mayHaveGrown:
+		elements = calls
+		for _, length := range d.Shape {
+			elements *= length
+		}
+		return calls, elements
+	case called.Args.List != 0 && sums != nil && rank <= len(sums.Elements):
+		return int64(sums.Selections), int64(sums.Elements[rank-1])
+	}
+	return 0, 0
+}
