@@ -51,7 +51,10 @@ var columns = []struct {
 	}},
 	{"estimated", func(l *line) string { return strconv.FormatBool(l.Estimated) }},
 	{"complete", func(l *line) string { return strconv.FormatBool(l.run.Complete) }},
-	{"asked_bytes", func(l *line) string { return when(l.AskedKnown(l.Function), number(l.Asked)) }},
+	{"asked_bytes", func(l *line) string {
+		asked, known := l.AskedBytes()
+		return when(known, number(asked))
+	}},
 }
 
 // Write streams the rows of p, whose digest is d, after a line of column names.

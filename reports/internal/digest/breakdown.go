@@ -63,6 +63,14 @@ func (u *Usage) Breakdown() (b Breakdown) {
 	return b
 }
 
+// Breakdown divides the time of the calls on the group's files.
+func (g *Group) Breakdown() (b Breakdown) {
+	for _, file := range g.Files {
+		b.Add(file.Breakdown())
+	}
+	return b
+}
+
 // Breakdown divides the time of the ranks' I/O calls.
 func (d *Digest) Breakdown() (b Breakdown) {
 	for _, call := range d.Calls {

@@ -2,6 +2,7 @@ package digest
 
 import (
 	"fmt"
+	"strings"
 
 	"iotrace/aggregate/profile"
 )
@@ -17,11 +18,17 @@ func (c *Counters) BytesKnown() bool {
 	return c.Bytes > 0 || c.UnknownSizes == 0 || c.UnknownSizes < c.Calls-c.Errors
 }
 
-// AskedKnown is false where Asked must not be shown as 0. What an HDF5 or netCDF call selected is seldom known.
+// AskedKnown is false where Asked must not be shown as 0.
 func (c *Counters) AskedKnown(function profile.Function) bool {
 	library := function.Layer == profile.LayerHDF5 || function.Layer == profile.LayerNetCDF
 	transfer := function.Op == profile.OpRead || function.Op == profile.OpWrite
 	return c.Asked > 0 || c.Bytes == 0 && c.UnknownSizes == 0 && (!transfer || !library && c.Errors == 0)
+}
+
+// Selects is true for the HDF5 and netCDF functions that read or write a dataset's values.
+func Selects(f profile.Function) bool {
+	return (f.Op == profile.OpRead || f.Op == profile.OpWrite) &&
+		(f.Layer == profile.LayerNetCDF || f.Layer == profile.LayerHDF5 && strings.HasPrefix(f.Name, "H5D"))
 }
 
 // SelectedKnown is true if Selected covers every call that succeeded.

@@ -109,6 +109,7 @@ func (b *builder) finishFiles() {
 		for _, call := range file.Calls {
 			file.Add(count(call.Path.kind, traffic.AmountOf(&call.Row)))
 		}
+		file.finishPatterns(func(*Path) bool { return true })
 		if file.finish(); file.Name != "" && slices.ContainsFunc(file.Calls, isIO) {
 			b.Files = append(b.Files, file)
 		}

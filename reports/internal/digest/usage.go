@@ -2,6 +2,7 @@ package digest
 
 import (
 	"slices"
+	"strings"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/traffic"
@@ -44,6 +45,9 @@ type Usage struct {
 	// Calls has the longest time first, and includes those of processes that are no ranks.
 	Calls     []*Call
 	Estimated bool
+	// Approximate is true for a classic netCDF variable. Its library moves whole blocks of the file, when it sees
+	// fit, so the bytes at a variable's ends can count for the next call on any variable, or for none.
+	Approximate bool
 	// Patterns adds up those of all processes, by layer and direction. Their File and Object are not used.
 	Patterns []profile.Pattern
 
@@ -64,35 +68,6 @@ func (u *Usage) Bandwidth() (bytesPerSecond float64, known bool) {
 
 // BusyEstimated is true if Busy, and with it the bandwidth, may be off by more than a tenth.
 func (u *Usage) BusyEstimated() bool { return u.Estimated || u.BusyDoubt > u.Busy/10 }
-
-// Pattern returns that of the reads or writes in a layer, or nil if it is unknown.
-func (u *Usage) Pattern(layer, op string) *profile.Pattern {
-	for i := range u.Patterns {
-		if pattern := &u.Patterns[i]; pattern.Layer == layer && pattern.Op == op {
-			return pattern
-		}
-	}
-	return nil
-}
-
-func (n *names) addPatterns(process *profile.Process, t *tables) {
-	for i := range process.Patterns {
-		pattern := &process.Patterns[i]
-		file := t.files[pattern.File]
-		usage := &file.Usage
-		if pattern.Object != 0 {
-			dataset := n.datasetOf(file, t.objects[pattern.Object])
-			if dataset == nil {
-				continue
-			}
-			usage = &dataset.Usage
-		}
-		if usage.Pattern(pattern.Layer, pattern.Op) == nil {
-			usage.Patterns = append(usage.Patterns, profile.Pattern{Layer: pattern.Layer, Op: pattern.Op})
-		}
-		usage.Pattern(pattern.Layer, pattern.Op).Add(pattern)
-	}
-}
 
 func (u *Usage) meet(path *Path) {
 	if path.IsIO() && path.Layer != profile.LayerPOSIX && !slices.Contains(u.outer, path) {
@@ -123,7 +98,32 @@ func (d *Dataset) finish() {
 	for _, call := range d.Calls {
 		_, moved := call.OnDataset(&call.Counters)
 		d.Add(moved)
+		if path := call.Path; path.isData && strings.HasPrefix(path.Name, "nc_") {
+			d.Approximate = true
+		}
 	}
+	usesHDF5OrMPI := func(call *Call) bool {
+		return call.Path.Layer == profile.LayerHDF5 || call.Path.Layer == profile.LayerMPIIO
+	}
+	d.Approximate = d.Approximate && !slices.ContainsFunc(d.Calls, usesHDF5OrMPI) &&
+		(d.Storage == nil || d.Storage.Layout != profile.LayoutChunked)
+	d.finishPatterns(func(path *Path) bool {
+		return path.isData || path.Ancestor(func(outer *Path) bool { return outer.isData }) != nil
+	})
+}
+
+// Selected is what the reads or the writes of the dataset selected, if that is known for all of them.
+func (d *Dataset) Selected(op string) (bytes int64, known bool) {
+	for _, call := range d.Calls {
+		if !call.Path.isData || call.Path.Op != op || !call.Path.IsLibrary() || call.Calls == call.Errors {
+			continue
+		}
+		if !call.SelectedKnown() {
+			return 0, false
+		}
+		bytes += call.Selected
+	}
+	return bytes, true
 }
 
 // describe gives the datasets their storage. Of several nodes' views it keeps the one with most in the file.

@@ -133,6 +133,14 @@ func (r *rebuilder) count(event *profile.Event) *profile.Row {
 	row.Asked += max(event.Asked, 0)
 	row.Written += event.Written
 	row.Overhead += whole.Overhead / max(whole.Calls, 1)
+	// Events do not divide their time, so it is divided like that of the whole row.
+	part := func(time int64) int64 {
+		return int64(float64(event.SelfTime) * float64(time) / float64(max(whole.SelfTime, 1)))
+	}
+	row.FilterTime += part(whole.FilterTime)
+	row.ConversionTime += part(whole.ConversionTime)
+	row.SelectionTime += part(whole.SelectionTime)
+	row.FormattingTime += part(whole.FormattingTime)
 	row.Time += event.Duration
 	row.SelfTime += event.SelfTime
 	row.Slowest = max(row.Slowest, event.Duration)

@@ -55,6 +55,7 @@ type call struct {
 	LastSeconds      float64 `json:"last_seconds"`
 	SizeHistogram    []int64 `json:"size_histogram"`
 	LatencyHistogram []int64 `json:"latency_histogram"`
+	work
 	*offsets
 	*collective
 }
@@ -72,12 +73,13 @@ type collective struct {
 }
 
 func callOf(process rows.Process, row *rows.Row) call {
+	asked, askedKnown := row.AskedBytes()
 	c := call{
 		who: whoIs(process.Job, process.Rank), where: where{row.Path, row.File.Name, row.Object},
 		Calls: row.Calls, Seconds: text.Seconds(row.Time), SelfSeconds: text.Seconds(row.SelfTime),
 		Bytes: orNull(row.BytesKnown(), row.Bytes), Errors: row.Errors, UnknownSizeCalls: row.UnknownSizes,
-		AskedBytes: orNull(row.AskedKnown(row.Function), row.Asked),
-		Estimated:  row.Estimated, Untimed: row.Untimed,
+		AskedBytes: orNull(askedKnown, asked), work: workOf(&row.Row),
+		Estimated: row.Estimated, Untimed: row.Untimed,
 		PID: process.PID, Layer: row.Function.Layer, Family: row.Function.Family, Operation: row.Function.Op,
 		storage:        storage{row.File.Mount, row.File.FSType},
 		SlowestSeconds: text.Seconds(row.Slowest), FirstSeconds: text.Seconds(row.First),

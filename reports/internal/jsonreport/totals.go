@@ -107,22 +107,35 @@ type file struct {
 	FoldedFiles int64  `json:"folded_files,omitzero"`
 	storage
 	usage
+	evidence
 }
 
-func fileOf(f *digest.File) file {
+func fileOf(d *digest.Digest, f *digest.File) file {
 	return file{text.Valid(f.Name), f.FoldedFiles, storage{text.Valid(f.Mount), text.Valid(f.FSType)},
-		usageOf(&f.Usage)}
+		usageOf(&f.Usage), evidenceOf(d, &f.Usage)}
 }
 
 type dataset struct {
 	File   string `json:"file"`
 	Object string `json:"object"`
 	usage
-	Storage *datasetStorage `json:"storage"`
+	Approximate  bool            `json:"approximate_bytes"`
+	AskedRead    *int64          `json:"asked_read_bytes"`
+	AskedWritten *int64          `json:"asked_written_bytes"`
+	Storage      *datasetStorage `json:"storage"`
+	evidence
 }
 
-func datasetOf(d *digest.Dataset) dataset {
-	return dataset{text.Valid(d.File), text.Valid(d.Name), usageOf(&d.Usage), storageOf(d.Storage)}
+func datasetOf(run *digest.Digest, d *digest.Dataset) dataset {
+	asked := func(op string) *int64 {
+		bytes, known := d.Selected(op)
+		return orNull(known, bytes)
+	}
+	return dataset{
+		File: text.Valid(d.File), Object: text.Valid(d.Name), usage: usageOf(&d.Usage), Approximate: d.Approximate,
+		AskedRead: asked(profile.OpRead), AskedWritten: asked(profile.OpWrite), Storage: storageOf(d.Storage),
+		evidence: evidenceOf(run, &d.Usage),
+	}
 }
 
 type wait struct {

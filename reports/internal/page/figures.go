@@ -40,7 +40,7 @@ func Bandwidth(u *digest.Usage) string {
 	if _, known := u.Bandwidth(); !known {
 		return ""
 	}
-	return Mark(u.BusyEstimated(), text.Rate(u.Read+u.Written, u.Busy))
+	return Mark(u.BusyEstimated() || u.Approximate, text.Rate(u.Read+u.Written, u.Busy))
 }
 
 // Place is a file, and the object in it if there is one.

@@ -28,6 +28,8 @@ type Row struct {
 	File     profile.File
 	Object   string
 	digest.Counters
+	// selects is true for the transfers of a dataset's values, in a part that records what they selected.
+	selects bool
 }
 
 type tables struct {
@@ -107,8 +109,10 @@ func (p Process) Calls() iter.Seq[Row] {
 		})
 		visit := func(row *profile.Row) bool {
 			counters := digest.CountersOf(t.part, row, p.Shift)
-			return row.Calls == 0 ||
-				yield(Row{t.paths[row.Path], t.functions[row.Path], t.files[row.File], t.objects[row.Object], counters})
+			return row.Calls == 0 || yield(Row{
+				t.paths[row.Path], t.functions[row.Path], t.files[row.File], t.objects[row.Object], counters,
+				t.part.Revision >= 2 && digest.Selects(t.functions[row.Path]),
+			})
 		}
 		for _, row := range sorted {
 			if !visit(row) {
@@ -123,4 +127,12 @@ func (p Process) Calls() iter.Seq[Row] {
 func (r *Row) HasOffsets() bool {
 	return r.Function.Layer == profile.LayerPOSIX &&
 		(r.Function.Op == profile.OpRead || r.Function.Op == profile.OpWrite)
+}
+
+// AskedBytes is what the calls asked for. For the values of a dataset, that is what they selected.
+func (r *Row) AskedBytes() (bytes int64, known bool) {
+	if r.selects {
+		return r.Selected, r.SelectedKnown()
+	}
+	return r.Asked, r.AskedKnown(r.Function)
 }

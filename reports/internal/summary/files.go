@@ -39,6 +39,9 @@ func files(p *page.Page) string {
 	if len(datasets) > 0 {
 		title += " and datasets"
 	}
+	if slices.ContainsFunc(datasets, func(d *digest.Dataset) bool { return d.Approximate }) {
+		notes = append(notes, "~: classic netCDF moves blocks that variables share")
+	}
 	var more []string
 	if count < all {
 		more = append(more, text.Plural(all-count, "more file"))
@@ -49,19 +52,27 @@ func files(p *page.Page) string {
 	if len(more) > 0 {
 		notes = append(notes, "not shown: "+strings.Join(more, " and "))
 	}
-	table := &text.Table{Fit: fitName}
-	table.Add(title, "files", "read", "written", "busy", "bandwidth")
+	table, showsKernel := &text.Table{Fit: fitName}, false
+	add := func(name, files string, u *digest.Usage, b digest.Breakdown) {
+		inKernel := page.StorageBandwidth(u, b)
+		table.Add(name, append(usageCells(files, u), inKernel)...)
+		showsKernel = showsKernel || inKernel != ""
+	}
+	table.Add(title, "files", "read", "written", "busy", "bandwidth", "in kernel")
 	for _, group := range top {
 		if group.Count > 1 {
-			table.Add(group.Name, usageCells(text.Count(group.Count), &group.Usage)...)
+			add(group.Name, text.Count(group.Count), &group.Usage, group.Breakdown())
 			continue
 		}
-		table.Add(group.Files[0].Name, usageCells("", &group.Usage)...)
+		add(group.Files[0].Name, "", &group.Usage, group.Breakdown())
 		for _, dataset := range datasets {
 			if shown[dataset.File] == group {
-				table.Add("  "+dataset.Name, usageCells("", &dataset.Usage)...)
+				add("  "+dataset.Name, "", &dataset.Usage, dataset.Breakdown())
 			}
 		}
+	}
+	if showsKernel {
+		notes = slices.Insert(notes, 1, "in kernel: the bandwidth without the libraries' work")
 	}
 	return table.Render(p.Style) + page.Paragraph("(%s)", strings.Join(notes, "; "))
 }
@@ -103,10 +114,10 @@ func fitName(name string, width int) string {
 func usageCells(files string, u *digest.Usage) []string {
 	cells := []string{files, "", "", page.Mark(u.BusyEstimated(), text.Duration(u.Busy)), page.Bandwidth(u)}
 	if u.Reads+u.Read+u.UnknownReads > 0 {
-		cells[1] = page.Mark(u.Estimated, page.Read(u.Traffic))
+		cells[1] = page.Mark(u.Estimated || u.Approximate, page.Read(u.Traffic))
 	}
 	if u.Writes+u.Written+u.UnknownWrites > 0 {
-		cells[2] = page.Mark(u.Estimated, page.Written(u.Traffic))
+		cells[2] = page.Mark(u.Estimated || u.Approximate, page.Written(u.Traffic))
 	}
 	return cells
 }

@@ -1,0 +1,79 @@
+package page
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/text"
+)
+
+// WhereTimeWent divides the time of the I/O calls, and says how to learn what the engine could not tell.
+func (p *Page) WhereTimeWent() string {
+	b := p.Breakdown()
+	if !p.Traced(profile.LayerPOSIX) || b.Total() == 0 {
+		return ""
+	}
+	type part struct {
+		name string
+		time int64
+	}
+	rest := "work in the libraries"
+	if b.Library() > b.Other {
+		rest = "other " + rest
+	}
+	parts := []part{
+		{"the kernel and the storage", b.Kernel}, {"locks", b.Locks}, {"other ranks", b.Ranks},
+		{"filters such as compression", b.Filters}, {"converting values", b.Conversion},
+		{"building selections", b.Selections}, {"formatting or parsing text", b.Formatting}, {rest, b.Other},
+	}
+	slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(b.time, a.time) })
+	var shares []string
+	for _, part := range parts {
+		if part.time >= b.Total()/50 {
+			shares = append(shares, Mark(p.Estimated, text.Percent(part.time, b.Total()))+" to "+part.name)
+		}
+	}
+	if last := len(shares) - 1; last > 0 {
+		shares = append(shares[:last-1], shares[last-1]+" and "+shares[last])
+	}
+	return "Of the time in I/O calls, " + strings.Replace(strings.Join(shares, ", "), " to ", " went to ", 1) + "." +
+		p.unmeasuredWork(b.Total())
+}
+
+func (p *Page) unmeasuredWork(total int64) string {
+	// A buffered stream goes to the kernel in pieces of 4 or 8 KiB.
+	const leastBuffer, mostBuffer, manyBuffers = 4000, 8200, 100
+	if p.MeasuresLibraryWork {
+		return ""
+	}
+	var inHDF5, buffers int64
+	for _, call := range p.Calls {
+		switch path, size := call.Path, call.Bytes/max(call.Calls, 1); {
+		case path.Layer == profile.LayerHDF5 && (path.IsDataTransfer() || path.Op == profile.OpClose):
+			inHDF5 += call.Breakdown().Other
+		case path.OutermostIO() && (path.Name == "read" || strings.HasPrefix(path.Name, "write")) &&
+			size >= leastBuffer && size <= mostBuffer && !call.IsSoftware():
+			buffers += call.Calls
+		}
+	}
+	switch {
+	case 5*inHDF5 >= total:
+		return " Trace with --engine inprocess to see how much is filters, conversion and selections."
+	case buffers >= manyBuffers && p.Total.Compute > p.Total.IO:
+		return " Formatting text may count as compute here: trace with --engine inprocess to see it."
+	}
+	return ""
+}
+
+// StorageBandwidth writes that of a file's or dataset's system calls alone, if libraries took most of its time.
+func StorageBandwidth(u *digest.Usage, b digest.Breakdown) string {
+	if _, known := u.Bandwidth(); !known || b.Kernel == 0 || 2*b.Library() <= b.Total() {
+		return ""
+	}
+	// Threads and ranks are taken to overlap in the kernel as much as they do in all their calls.
+	time := max(int64(float64(u.Busy)*float64(b.Kernel)/float64(b.Total())), 1)
+	return Mark(u.BusyEstimated() || u.Approximate || u.Time > u.Busy+u.Busy/10, text.Rate(u.Read+u.Written, time))
+}
