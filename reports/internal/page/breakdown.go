@@ -25,7 +25,7 @@ func (p *Page) WhereTimeWent() string {
 		rest = "other " + rest
 	}
 	parts := []part{
-		{"the kernel and the storage", b.Kernel}, {"locks", b.Locks}, {"other ranks", b.Ranks},
+		{"the kernel", b.Kernel}, {"locks", b.Locks}, {"other ranks", b.Ranks},
 		{"filters such as compression", b.Filters}, {"converting values", b.Conversion},
 		{"building selections", b.Selections}, {"formatting or parsing text", b.Formatting}, {rest, b.Other},
 	}
