@@ -65,6 +65,9 @@ func SaveReport(path string, write func(io.Writer) error, about ...profile.Profi
 	return target.Replace(write)
 }
 
+// RemoveUnfinished removes the temporary files of the profiles and reports that are being saved. The process must end.
+func RemoveUnfinished() { output.RemoveUnfinished() }
+
 func preciousContent(path string, about []profile.Profile) string {
 	head := string(output.Head(path, 8))
 	if head == "" {

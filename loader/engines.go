@@ -46,6 +46,21 @@ func (t *Tracer) Address() string {
 	return ""
 }
 
+// KernelMemory is the size of the BPF engine's maps.
+func (t *Tracer) KernelMemory() int64 {
+	if engine, ok := t.engine.(*uprobe.Engine); ok {
+		return engine.KernelMemory()
+	}
+	return 0
+}
+
+// Abandon frees the memory that the traced processes would keep after the tracer's end, which must follow at once.
+func (t *Tracer) Abandon() {
+	if engine, ok := t.engine.(*inprocess.Engine); ok {
+		engine.Abandon()
+	}
+}
+
 // Preload gets a program ready to be traced by the in-process engine at an address. The caller, whose children that
 // tracer follows, then starts the program with the new environment, lets it inherit the library's descriptor under its
 // own number, and closes that. The library is nil for a program that cannot load it, which the profile then says.

@@ -96,6 +96,7 @@ type Tracer struct {
 	_              structs.HostLayout
 	Token          uint64
 	Pulse          uint64
+	HasLeft        uint64
 	Uid            uint32
 	MaxRows        uint32
 	SocketNameSize uint32

@@ -141,6 +141,8 @@ struct tracer {
     u64 token;
     /* Changes while the tracer runs. Processes see that through their mapping of the file. */
     u64 pulse;
+    /* Set when the tracer gives up for lack of memory. */
+    u64 has_left;
     u32 uid, max_rows, socket_name_size;
     /* Whether the processor's counter runs evenly, and so can tell the time. */
     u32 trusts_ticks;

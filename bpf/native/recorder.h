@@ -80,6 +80,7 @@ static __attribute__((noinline)) u64 synchronise_clock(struct recorder *recorder
         clock->cpu_time = recorder->outer ? 0 : read_clock(CLOCK_THREAD_CPU), clock->cpu_read_at = clock->time;
         memset(recorder->readable, 0, sizeof recorder->readable);
         recorder->folder = 0;
+        if (tracer.has_left) process.is_traced = false;
     }
     struct moment moment = read_moment();
     u64 elapsed = moment.time - origin.time, span = moment.ticks - origin.ticks;

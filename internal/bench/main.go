@@ -34,6 +34,7 @@ var measurements = []measurement{
 	{"crowd", "a call's cost with 128 traced processes against 1", (*lab).measureCrowd},
 	{"bystander", "a system call of an untraced process", (*lab).measureBystander},
 	{"memory", "the tracer's memory with 128 ranks", (*lab).measureMemory},
+	{"loads", "memory and time with very many files, datasets and processes", (*lab).measureLoads},
 	{"cpu", "the tracer's own CPU time", (*lab).measureCPU},
 	{"write-events", "5 million events from 2 ranks that write", (*lab).measureWriteEvents},
 	{"send-events", "5 million events from 2 ranks that send", (*lab).measureMessageEvents},

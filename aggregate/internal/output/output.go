@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
@@ -215,6 +216,8 @@ func (t Target) Replace(write func(io.Writer) error) error {
 		return unwritable(t.Path, err)
 	}
 	defer pending.Cleanup() //nolint:errcheck // It has work only after another error.
+	unfinished.Store(pending.Name(), nil)
+	defer unfinished.Delete(pending.Name())
 	if err := write(blamingWriter{pending, t.Path}); err != nil {
 		return err
 	}
@@ -222,6 +225,16 @@ func (t Target) Replace(write func(io.Writer) error) error {
 		return unwritable(t.Path, err)
 	}
 	return nil
+}
+
+// unfinished holds the names of the temporary files that Replace is writing.
+var unfinished sync.Map
+
+// RemoveUnfinished is for a process that is about to end in the middle of its work.
+func RemoveUnfinished() {
+	for name := range unfinished.Range {
+		_ = os.Remove(name.(string)) // It may just have been finished.
+	}
 }
 
 // A blamingWriter names the target in its errors, and not the temporary file.

@@ -25,11 +25,11 @@ func Tree() *cobra.Command {
 	root := newTraceCommand()
 	root.Version = version
 	root.SilenceErrors, root.SilenceUsage = true, true
+	for _, reader := range []*cobra.Command{newReportCommand(), newMergeCommand(), newDiffCommand(), newJobsCommand()} {
+		reader.PreRun = func(*cobra.Command, []string) { run.GuardReport() }
+		root.AddCommand(reader)
+	}
 	root.AddCommand(
-		newReportCommand(),
-		newMergeCommand(),
-		newDiffCommand(),
-		newJobsCommand(),
 		newProbesCommand(),
 		newAttachCommand(),
 		newTopCommand(),

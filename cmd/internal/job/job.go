@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"unsafe"
 
@@ -107,6 +108,9 @@ type Job struct {
 
 	process *os.Process
 	signals *relay
+	// reaping guards status, which is set once the kernel no longer has it.
+	reaping sync.Mutex
+	status  *int
 }
 
 // New finds the command and prepares to pass signals on. It starts a helper
@@ -156,17 +160,23 @@ func (j *Job) Start() error {
 
 // Wait returns the command's exit status, which is 128+N after signal N.
 func (j *Job) Wait() (int, error) {
+	signal := j.AwaitSignal()
+	j.reaping.Lock()
 	state, err := j.process.Wait()
 	if err != nil {
+		j.reaping.Unlock()
 		return 0, fmt.Errorf("wait for the command: %w", err)
 	}
-	if status := state.Sys().(syscall.WaitStatus); status.Signaled() {
-		if j.Tracer != "" {
-			loader.ReportKill(j.Tracer, j.process.Pid, status.Signal())
-		}
-		return killedBase + int(status.Signal()), nil
+	status := state.ExitCode()
+	if signal != 0 {
+		status = killedBase + int(signal)
 	}
-	return state.ExitCode(), nil
+	j.status = &status
+	j.reaping.Unlock()
+	if signal != 0 && j.Tracer != "" {
+		loader.ReportKill(j.Tracer, j.process.Pid, signal)
+	}
+	return status, nil
 }
 
 // Close ends the helper. Signals go on being caught, so that none cuts the report short.

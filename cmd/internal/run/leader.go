@@ -63,6 +63,7 @@ func Leader([]string) error {
 	server.Expected, server.Launcher = l.Rank.LocalSize, l.Rank.LauncherPID
 	if l.fault = l.start(); l.fault == nil {
 		l.recorder = l.tracer
+		l.guardMemory(&server)
 	} else {
 		untraced := newUntraced(l.Tracing.Layers, "The ranks", l.fault)
 		untraced.Jobs = []profile.Job{{ID: l.Rank.Job, Size: l.Rank.Size}}

@@ -88,6 +88,7 @@ func Attach(settings Settings, selection Selection) error {
 			"iotrace: attached to the job (processes: %d). Ctrl-C ends only the recording.\n", attached)
 	}
 	recording.Warnings = a.refusals
+	guardAttachment(t, recording)
 	recording.SnapshotWhile(t.Snapshot, func() { err = a.follow(ctx, true) })
 	saveFault := recording.Save(t.Finish(), session.Outcome{Final: true})
 	return errors.Join(err, settings.printReport(os.Stderr, recording, saveFault))

@@ -10,6 +10,7 @@ import (
 	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/cluster"
 	"iotrace/cmd/internal/job"
+	"iotrace/cmd/internal/memory"
 	"iotrace/cmd/internal/session"
 	"iotrace/cmd/internal/terminal"
 	"iotrace/internal/launchers"
@@ -45,7 +46,11 @@ func (s *supervisor) prepare(j *job.Job) (err error) {
 		fmt.Fprintln(os.Stderr, "iotrace: not all ranks will be traced, because", obstacle)
 	}
 	if !s.spreads {
-		return s.traceDescendants(j)
+		if err = s.traceDescendants(j); errors.Is(err, memory.ErrShort) && !s.RequireAll {
+			fmt.Fprintln(os.Stderr, "iotrace: the job runs untraced, as", err)
+			s.recorder, err = newUntraced(s.Tracing.Layers, "The command's processes", err), nil
+		}
+		return err
 	}
 	if err := s.makePlan(j); err != nil {
 		return err
@@ -118,7 +123,15 @@ func (s *supervisor) makePlan(j *job.Job) (err error) {
 
 func (s *supervisor) await(j *job.Job) (exit Exit) {
 	outcome := session.Outcome{Final: true}
+	// Without a tracer there is nothing to give up before the merge.
+	_, isIdle := s.recorder.(*idle)
+	if !isIdle {
+		s.guardMemory(j)
+	}
 	s.session.SnapshotWhile(s.recorder.Snapshot, func() { exit, outcome.ExitStatus = wait(j) })
+	if isIdle && s.plan != nil {
+		s.guardMemory(j)
+	}
 	part := s.recorder.Finish()
 	var fault error
 	if s.plan == nil {

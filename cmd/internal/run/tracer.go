@@ -78,14 +78,14 @@ func (s *Settings) newTracer(options loader.Options) (tracer, error) {
 		}
 	}
 	options.Engine = loader.EngineInProcess
-	return loader.New(options)
+	return startTracer(options)
 }
 
 func (s *Settings) newBPFTracer(options loader.Options) (tracer, error) {
 	options.Engine = loader.EngineBPF
 	unprivileged := loader.CheckPrivilege()
 	if unprivileged == nil {
-		return loader.New(options)
+		return startTracer(options)
 	}
 	served, err := service.Dial(service.Socket(s.Socket), options)
 	if errors.Is(err, service.ErrAbsent) {

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"iotrace/aggregate"
 	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/job"
+	"iotrace/cmd/internal/memory"
 )
 
 // Settings describe a session.
@@ -43,6 +45,7 @@ type Session struct {
 	// Path is where the profile is. It differs from Planned if that could not be written.
 	Path, Planned string
 	recording     *profile.Recording
+	lastSaved     atomic.Value
 }
 
 // New fails at once if the profile could not be written.
@@ -95,8 +98,12 @@ func (s *Session) SnapshotWhile(snapshot func() *profile.Part, wait func()) {
 	// A scheduler's SIGKILL may follow its SIGTERM before the job has ended.
 	terminated := make(chan os.Signal, 1)
 	signal.Notify(terminated, syscall.SIGTERM)
-	for {
+	for scarce := memory.Scarce(); ; {
 		select {
+		case <-scarce:
+			if scarce = nil; due != nil {
+				due = time.After(0)
+			}
 		case <-terminated:
 			if due != nil {
 				due = time.After(0)
@@ -131,9 +138,16 @@ func (s *Session) Save(seen *profile.Part, outcome Outcome) (err error) {
 		var where string
 		if where, err = s.recording.Save(&part); err == nil {
 			s.Path = where
+			s.lastSaved.Store(where)
 		}
 	})
 	return err
+}
+
+// LastSaved is where the latest part went, or empty. It may be asked while a part is being saved.
+func (s *Session) LastSaved() string {
+	where, _ := s.lastSaved.Load().(string)
+	return where
 }
 
 func (s *Session) header(h profile.Header, outcome Outcome) profile.Header {
@@ -142,6 +156,10 @@ func (s *Session) header(h profile.Header, outcome Outcome) profile.Header {
 	h.Jobs, h.Warnings = slices.Concat(h.Jobs, outcome.Jobs), slices.Concat(h.Warnings, outcome.Warnings)
 	if s.Warnings != nil {
 		h.Warnings = append(h.Warnings, s.Warnings()...)
+	}
+	if cause := memory.Scarcity(); cause != nil && !outcome.Final {
+		h.Warnings = append(h.Warnings, profile.Warning{Incomplete: true, Text: fmt.Sprintf(
+			"iotrace may have stopped after this snapshot to leave the memory to the job, as %v.", cause)})
 	}
 	if s.SharesClock {
 		h.ClockUncertainty = clockUncertainty(h.Jobs)

@@ -54,6 +54,9 @@ type Engine struct {
 	workers     sync.WaitGroup
 }
 
+// KernelMemory is the size of the maps.
+func (e *Engine) KernelMemory() int64 { return e.kernel.Memory() }
+
 // New loads the programs. The engine follows no process yet.
 func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
 	if err := CheckPrivilege(); err != nil {

@@ -1,12 +1,14 @@
 package node
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"os/signal"
 	"strconv"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -42,6 +44,8 @@ type Leader struct {
 	status               *int
 	// last is the rank that waits for the save.
 	last *client
+	// admitted holds each *client that has come, for Tell.
+	admitted sync.Map
 }
 
 // Detach lets go of all that the first rank passed on, but the socket. It comes before anything else is opened.
@@ -102,6 +106,22 @@ func (l *Leader) admit(c *client, recorder Recorder) {
 	l.present++
 	l.seen[c.Rank] = true
 	c.answer(recorder.Follow(c.pid, c.Hello))
+	l.admitted.Store(c, nil)
+}
+
+// Tell has one of the ranks that are left print a last message. It may be called at any time.
+func (l *Leader) Tell(text string) {
+	for key := range l.admitted.Range {
+		var err error
+		if c := key.(*client); c.stderr != nil {
+			_, err = c.stderr.WriteString(text)
+		} else {
+			err = json.NewEncoder(c.connection).Encode(Answer{Text: text})
+		}
+		if err == nil {
+			return
+		}
+	}
 }
 
 // serve also returns for the first rank that fails, since its launcher may then kill everything.

@@ -111,8 +111,7 @@ func (m *Member) Leave(status int) (answer Answer, err error) {
 	}
 	defer m.connection.Close()
 	_ = m.connection.SetDeadline(time.Now().Add(timeout)) // A closed connection fails below.
-	if err = json.NewEncoder(m.connection).Encode(status); err == nil {
-		err = m.answers.Decode(&answer)
-	}
+	_ = json.NewEncoder(m.connection).Encode(status)      // A leader that has gone may have left an answer.
+	err = m.answers.Decode(&answer)
 	return answer, err
 }

@@ -1,0 +1,128 @@
+package memory
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+)
+
+const mebibyte = 1 << 20
+
+// A limit is one bound on this process's memory, as it stands at one moment.
+type limit struct {
+	name string
+	// room is what can still be taken before only the reserve is left.
+	size, room int64
+	// isShared is true if other processes take from the same room.
+	isShared bool
+}
+
+func (l limit) String() string { return fmt.Sprintf("%s (%d MiB)", l.name, l.size/mebibyte) }
+
+// shared returns a limit that the job is under too. The reserve is what the job can take while iotrace gives way.
+func shared(name string, size, used int64) limit {
+	reserve := min(max(size/256, 16*mebibyte), 256*mebibyte)
+	return limit{name, size, size - used - reserve, true}
+}
+
+// tightest returns the limit with least room. inKernel gives the size of this process's BPF maps.
+func tightest(inKernel func() int64) limit {
+	limits := []limit{{room: math.MaxInt64}}
+	if node := readTable("/proc/meminfo"); node["MemAvailable:"] > 0 {
+		total := node["MemTotal:"] << 10
+		limits = append(limits, shared("the node's memory", total, total-(node["MemAvailable:"]+node["SwapFree:"])<<10))
+	}
+	if space := new(unix.Rlimit); unix.Getrlimit(unix.RLIMIT_AS, space) == nil && space.Cur < math.MaxInt64 {
+		// Go reserves its heap in steps of 64 MiB, and one array can be a good part of the heap.
+		status := readTable("/proc/self/status")
+		reserve := 72*mebibyte + status["RssAnon:"]<<10/4
+		size := int64(space.Cur)
+		limits = append(limits, limit{name: "ulimit -v", size: size, room: size - status["VmSize:"]<<10 - reserve})
+	}
+	for _, folder := range cgroups() {
+		if l, ok := cgroupLimit(folder, inKernel); ok {
+			limits = append(limits, l)
+		}
+	}
+	return slices.MinFunc(limits, func(a, b limit) int { return cmp.Compare(a.room, b.room) })
+}
+
+// cgroupLimit leaves out of the usage what the kernel takes back before it kills anything: its caches.
+func cgroupLimit(folder string, inKernel func() int64) (limit, bool) {
+	const name, unlimited = "the cgroup's memory limit", 1 << 60
+	if size, ok := readNumber(folder + "/memory.max"); ok {
+		used, _ := readNumber(folder + "/memory.current")
+		stat := readTable(folder + "/memory.stat")
+		caches := stat["active_file"] + stat["inactive_file"] + stat["slab_reclaimable"]
+		return shared(name, size, used-caches), len(stat) > 0
+	}
+	size, ok := readNumber(folder + "/memory.limit_in_bytes")
+	if !ok || size > unlimited {
+		return limit{}, false
+	}
+	// Version 1 does not say how much of the kernel's memory is a cache of inodes, so only the maps are counted.
+	stat := readTable(folder + "/memory.stat")
+	kernel, _ := readNumber(folder + "/memory.kmem.usage_in_bytes")
+	return shared(name, size, stat["total_rss"]+stat["total_shmem"]+min(kernel, inKernel())), true
+}
+
+var mounts = sync.OnceValue(func() []*procfs.MountInfo {
+	all, _ := procfs.GetMounts() // Without them, no cgroup's limit is seen.
+	return slices.DeleteFunc(all, func(mount *procfs.MountInfo) bool {
+		_, hasMemory := mount.SuperOptions["memory"]
+		return mount.FSType != "cgroup2" && (mount.FSType != "cgroup" || !hasMemory)
+	})
+})
+
+// cgroups lists the folders of this process's memory cgroup and of those above it. Slurm sets its limits further up.
+func cgroups() (folders []string) {
+	self, _ := procfs.Self() // A failure shows in the next line.
+	groups, _ := self.Cgroups()
+	at := slices.IndexFunc(groups, func(g procfs.Cgroup) bool { return slices.Contains(g.Controllers, "memory") })
+	kind := "cgroup"
+	if at < 0 {
+		at, kind = slices.IndexFunc(groups, func(g procfs.Cgroup) bool { return g.HierarchyID == 0 }), "cgroup2"
+	}
+	if at < 0 {
+		return nil
+	}
+	for _, mount := range mounts() {
+		below, err := filepath.Rel(mount.Root, groups[at].Path)
+		if err != nil || mount.FSType != kind || !filepath.IsLocal(below) {
+			continue
+		}
+		for ; below != "."; below = filepath.Dir(below) {
+			folders = append(folders, filepath.Join(mount.MountPoint, below))
+		}
+		return append(folders, mount.MountPoint)
+	}
+	return nil
+}
+
+// readNumber fails for a file that is missing or says "max".
+func readNumber(path string) (int64, bool) {
+	text, _ := os.ReadFile(path)
+	number, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
+	return number, err == nil
+}
+
+// readTable reads lines of a name and a number. A file that cannot be read is empty.
+func readTable(path string) map[string]int64 {
+	text, _ := os.ReadFile(path)
+	table := map[string]int64{}
+	for line := range strings.Lines(string(text)) {
+		if fields := strings.Fields(line); len(fields) > 1 {
+			table[fields[0]], _ = strconv.ParseInt(fields[1], 10, 64)
+		}
+	}
+	return table
+}

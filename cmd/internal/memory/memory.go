@@ -1,0 +1,121 @@
+// Package memory makes iotrace, and not the job, give way when memory runs out.
+package memory
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"iotrace/aggregate"
+)
+
+// ErrShort is wrapped by the errors that name a limit.
+var ErrShort = errors.New("too little is left")
+
+func shortOf(l limit) error { return fmt.Errorf("%w of %v", ErrShort, l) }
+
+// Check fails if this process cannot take so many more bytes.
+func Check(bytes int64) error {
+	if l := tightest(func() int64 { return 0 }); l.room < bytes {
+		return shortOf(l)
+	}
+	return nil
+}
+
+// A Holder has memory outside this process's own, as a tracer does.
+type Holder interface {
+	// KernelMemory is the size of its BPF maps.
+	KernelMemory() int64
+	// Abandon frees at once what would outlast this process. Nothing is recorded afterwards.
+	Abandon()
+}
+
+var (
+	scarce      = make(chan struct{})
+	scarceLimit atomic.Pointer[limit]
+)
+
+// Scarce is closed once a guard finds that it may soon have to give way.
+func Scarce() <-chan struct{} { return scarce }
+
+// Scarcity names the limit that is near, if one is.
+func Scarcity() error {
+	if l := scarceLimit.Load(); l != nil {
+		return shortOf(*l)
+	}
+	return nil
+}
+
+// Guard watches this process's limits from now on. When one is reached it abandons the holder, which may be nil, and
+// calls giveWay, which must end or replace the process. Should the job be quicker, the kernel kills this process first.
+// Children inherit that, so the job must have started.
+func Guard(holder Holder, giveWay func(cause error)) {
+	const scorePath = "/proc/self/oom_score_adj"
+	score, _ := os.ReadFile(scorePath)
+	_ = os.WriteFile(scorePath, []byte("1000"), 0) // A binary with capabilities may not, and has only the watch.
+	inKernel := func() int64 { return 0 }
+	if holder != nil {
+		inKernel = holder.KernelMemory
+	}
+	go func() {
+		reached := await(inKernel)
+		if holder != nil {
+			holder.Abandon()
+		}
+		aggregate.RemoveUnfinished()
+		// What remains is too small to be worth killing, and the job's exit status would go with it.
+		_ = os.WriteFile(scorePath, score, 0)
+		giveWay(shortOf(reached))
+	}()
+}
+
+// await looks again before the room can be used up, at the speed at which processors fill fresh pages.
+func await(inKernel func() int64) limit {
+	const shortest, longest = 2 * time.Millisecond, time.Second
+	bytesPerMicrosecond := 4000 * int64(min(runtime.NumCPU(), 4))
+	economise := sync.OnceFunc(func() {
+		close(scarce)
+		debug.SetGCPercent(20)
+	})
+	var recent trend
+	for {
+		l, own := tightest(inKernel), readTable("/proc/self/status")["RssAnon:"]<<10
+		room := l.room
+		if l.isShared {
+			// A small tracer is quickly gone, and need not leave so early.
+			room -= min(recent.expected(time.Now(), l.room+own), 5*own)
+		}
+		if room <= 0 {
+			return l
+		}
+		// A snapshot can take as much again as the tracer has.
+		if room < max(own, 32*mebibyte) {
+			scarceLimit.Store(&l)
+			economise()
+		}
+		time.Sleep(max(time.Duration(min(room/bytesPerMicrosecond, longest.Microseconds()))*time.Microsecond, shortest))
+	}
+}
+
+// A trend holds the room that the others have left, at each look of the last second.
+type trend []look
+
+type look struct {
+	at   time.Time
+	room int64
+}
+
+// expected is what a growing job may take before iotrace's memory is free: half of what it took in the last second.
+// The kernel needs a few tenths of a second to free BPF maps.
+func (t *trend) expected(now time.Time, room int64) int64 {
+	for len(*t) > 1 && now.Sub((*t)[1].at) > time.Second {
+		*t = (*t)[1:]
+	}
+	*t = append(*t, look{now, room})
+	return min(max((*t)[0].room-room, 0)/2, 128*mebibyte)
+}
