@@ -138,6 +138,7 @@ func newLibrary(options engine.Options, tables *engine.Tables, socket string) (_
 
 func (l *library) describeTracer(options engine.Options, socket string) native.Tracer {
 	tracer := native.Tracer{Token: l.token, Pulse: 1, Uid: uint32(os.Geteuid()), MaxRows: cmp.Or(options.MaxRows, records.MaxRows)}
+	tracer.MaxRows = min(tracer.MaxRows, rowsThatFit(options.OnEvent != nil))
 	// The kernel takes the time stamp counter off this list once it has seen it run unevenly.
 	sources, _ := os.ReadFile("/sys/devices/system/clocksource/clocksource0/available_clocksource")
 	if runtime.GOARCH == "arm64" || slices.Contains(strings.Fields(string(sources)), "tsc") {

@@ -31,20 +31,32 @@ type ring struct {
 	tail uint64
 }
 
-// newSegment also returns the file for the process to map. Only the pages that are written take memory.
-func newSegment(hasEvents bool) (*segment, *os.File, error) {
-	logStart, eventsBytes := uint64(native.SegmentHeaderBytes+native.NotesRingBytes), uint64(0)
+// segmentBytes returns the size of a segment, and that of its ring of events.
+func segmentBytes(hasEvents bool) (size, eventsBytes uint64) {
 	if hasEvents {
 		eventsBytes = native.EventsRingBytes
 	}
-	size := eventsBytes + native.FirstViewBytes<<(native.Views-1)
+	size = eventsBytes + native.FirstViewBytes<<(native.Views-1)
 	// Under ulimit -v, there must be room for the segments of many processes.
 	for resource, share := range map[int]uint64{unix.RLIMIT_FSIZE: 1, unix.RLIMIT_AS: 256} {
 		if limit := new(unix.Rlimit); unix.Getrlimit(resource, limit) == nil {
 			size = min(size, limit.Cur/share&^(1<<16-1))
 		}
 	}
-	size = max(size, eventsBytes+native.FirstViewBytes)
+	return max(size, eventsBytes+native.FirstViewBytes), eventsBytes
+}
+
+// rowsThatFit leaves a quarter of the log to the rows that keep the totals once names are folded, and to the threads.
+func rowsThatFit(hasEvents bool) uint32 {
+	size, eventsBytes := segmentBytes(hasEvents)
+	logBytes := size - eventsBytes - native.SegmentHeaderBytes - native.NotesRingBytes
+	return uint32(logBytes * 3 / 4 / (blockHeader + uint64(unsafe.Sizeof(row{}))))
+}
+
+// newSegment also returns the file for the process to map. Only the pages that are written take memory.
+func newSegment(hasEvents bool) (*segment, *os.File, error) {
+	const logStart = uint64(native.SegmentHeaderBytes + native.NotesRingBytes)
+	size, eventsBytes := segmentBytes(hasEvents)
 	file, err := newSharedMemory("iotrace-counters", size)
 	if err != nil {
 		return nil, nil, err

@@ -21,7 +21,7 @@ var lossTexts = [records.LossKinds]string{
 	records.LossNames: "%d names were too long or too deep, and stand as " + profile.Folded +
 		". The totals are exact.",
 	records.LossFoldedRows: "%d calls were past the limit of rows, so their names stand as " + profile.Folded +
-		". The totals are exact. Raise --max-rows to keep more names.",
+		". The totals are exact. To keep more names, raise --max-rows, and ulimit -v if it is set.",
 	records.LossRows:     "%d calls were not counted, as the table of rows was full. Raise --max-rows.",
 	records.LossHandles:  "%d handles were not followed, as too many were open, so some calls lack their names.",
 	records.LossUnnamed:  "%d transfers used a handle whose opening was not seen, and lack its name.",
