@@ -15,6 +15,7 @@ import (
 	"iotrace/aggregate/profile"
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/ledger"
+	"iotrace/loader/internal/stripes"
 )
 
 // Options say what to trace and how. The zero value traces the default layers.
@@ -50,6 +51,9 @@ func New(options Options) (*Tracer, error) {
 	period := 500 * time.Millisecond
 	if options.OnEvent != nil {
 		period = 25 * time.Millisecond
+	} else if stripes.IsLustreMounted() {
+		// A file's layout can be read only while the file exists.
+		period = 50 * time.Millisecond
 	}
 	stop := make(chan struct{})
 	go t.updateEvery(period, stop)

@@ -1,6 +1,9 @@
 package profile
 
-import "iter"
+import (
+	"iter"
+	"strings"
+)
 
 // A Layout says how Lustre spreads a file over its storage targets. A plain layout has one component.
 type Layout struct{ Components []Component }
@@ -29,6 +32,9 @@ const (
 	FlagParity = 0x80
 )
 
+// SmallestStripe is Lustre's lower limit on a stripe's size.
+const SmallestStripe = 64 << 10
+
 // MDT stands in place of an OST's index for data that lies on the metadata server.
 const MDT = -1
 
@@ -44,11 +50,16 @@ type Placement struct {
 // TargetBytes are those of one OST, or of the MDT.
 type TargetBytes struct{ Target, Read, Written int64 }
 
+// IsLustre is true for Lustre's File.FSType, and for that of a FUSE file system that goes by its name.
+func IsLustre(fsType string) bool { return strings.TrimPrefix(fsType, "fuse.") == "lustre" }
+
 // OnMDT is true if the component's data lies on the metadata server.
 func (c *Component) OnMDT() bool { return c.Pattern&PatternMDT != 0 }
 
 // HoldsData is false for parity, and for a mirror that is out of date.
-func (c *Component) HoldsData() bool { return c.Flags&(FlagStale|FlagParity) == 0 && c.StripeSize > 0 }
+func (c *Component) HoldsData() bool {
+	return c.Flags&(FlagStale|FlagParity) == 0 && c.StripeSize >= SmallestStripe
+}
 
 // At returns the first component that holds the data at an offset, or nil, and whether no other mirror holds it too.
 func (l *Layout) At(offset int64) (found *Component, isOnly bool) {

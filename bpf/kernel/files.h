@@ -94,6 +94,19 @@ GLOBAL int is_stored(u64 inode_address) {
     return true;
 }
 
+/* Elsewhere st_blksize can differ from the inode's block size, as it does on Lustre. */
+INLINE bool is_local(struct inode *inode) {
+    switch ((u32)BPF_CORE_READ(inode, i_sb, s_magic)) {
+    case 0xef53:     /* ext4 */
+    case 0x58465342: /* xfs */
+    case 0x9123683e: /* btrfs */
+    case 0x01021994: /* tmpfs */
+    case 0x73717368: /* squashfs */
+        return true;
+    }
+    return !is_stored((u64)inode);
+}
+
 INLINE struct handle_key descriptor_key(const struct thread *thread, s32 descriptor) {
     return (struct handle_key){thread->account.process, HANDLES_DESCRIPTOR, descriptor};
 }
@@ -117,6 +130,7 @@ GLOBAL u64 name_descriptor(struct thread *thread, s32 number, int known_only) {
     if (keeps_all_files || is_stored((u64)inode)) {
         fresh.name = name_file(thread, file);
         fresh.block_size = thread->scratch.name.head.block_size;
+        if (!is_local(inode)) fresh.inode_number = BPF_CORE_READ(inode, i_ino);
     }
     if (map_set(&descriptors, &key, &fresh)) lose(LOSS_HANDLES);
     return fresh.name;

@@ -99,16 +99,23 @@ INLINE u64 name_working_folder(struct thread *thread) {
 struct file_facts {
     u32 type, block_size;
     bool is_deleted;
+    /* This is 0 unless the file may have stripes. */
+    u64 inode_number;
 };
 
 /* A plain fstat can ask a parallel file system's servers for the file's size, so statx comes first. */
 static struct file_facts ask_about(struct thread *thread, s32 number) {
-    enum { DONT_SYNC = 0x4000, TYPE_AND_LINKS = 5, TYPE_MASK = 0170000 };
+    enum { DONT_SYNC = 0x4000, TYPE_LINKS_AND_INODE = 0x105, TYPE_MASK = 0170000, REGULAR = 0100000 };
+    enum { NO_DUMP = 0x40 };
     u32 *words = (u32 *)thread->scratch.name.text;
-    if (!sys(SYS_STATX, number, "", AT_EMPTY_PATH | DONT_SYNC, TYPE_AND_LINKS, words))
-        return (struct file_facts){words[7] & TYPE_MASK, words[1], !words[4]};
+    if (!sys(SYS_STATX, number, "", AT_EMPTY_PATH | DONT_SYNC, TYPE_LINKS_AND_INODE, words)) {
+        /* Asking for the file system's type would be a request to its servers. Local ones support this attribute. */
+        bool is_local = (words[7] & TYPE_MASK) != REGULAR || (words[1] <= PAGE && (words[14] & NO_DUMP));
+        return (struct file_facts){words[7] & TYPE_MASK, words[1], !words[4], is_local ? 0 : ((u64 *)words)[4]};
+    }
     if (sys(SYS_FSTAT, number, words)) return (struct file_facts){0};
-    return (struct file_facts){words[NUMBER(6, 4)] & TYPE_MASK, words[14], !words[NUMBER(4, 5)]};
+    u64 inode_number = words[14] > PAGE ? ((u64 *)words)[1] : 0;
+    return (struct file_facts){words[NUMBER(6, 4)] & TYPE_MASK, words[14], !words[NUMBER(4, 5)], inode_number};
 }
 
 static s64 read_descriptor_link(s32 number, u8 *text) {
@@ -119,6 +126,14 @@ static s64 read_descriptor_link(s32 number, u8 *text) {
     /* The first folder is empty once the main thread has ended. */
     put_number(own_link + text_length(own_link), number);
     return sys(SYS_READLINKAT, AT_FDCWD, own_link, text, MAX_NAME);
+}
+
+/* A network file system can drop its cached entry for a file that is open, as when two ranks create it at once. The
+ * kernel then calls the file deleted, like one that really has that word in its name. */
+static bool is_missing(u8 *path, u64 length) {
+    enum { NO_SUCH_FILE = -2 };
+    path[length] = 0;
+    return sys(SYS_READLINKAT, AT_FDCWD, path, &(u8){0}, 1) == NO_SUCH_FILE;
 }
 
 static u64 name_open_file(struct thread *thread, s32 number, struct file_facts facts) {
@@ -138,8 +153,8 @@ static u64 name_open_file(struct thread *thread, s32 number, struct file_facts f
         memcpy(name->head.file_system, kind, text_length(kind));
         return publish_name(name, 0);
     }
-    if (facts.is_deleted && length >= (s64)sizeof deleted &&
-        has_prefix(name->text + length + 1 - sizeof deleted, deleted))
+    if (length >= (s64)sizeof deleted && has_prefix(name->text + length + 1 - sizeof deleted, deleted) &&
+        (facts.is_deleted || is_missing(name->text, length)))
         length -= sizeof deleted - 1;
     return name_real_path(thread, length, facts.block_size);
 }
@@ -152,7 +167,8 @@ static __attribute__((noinline)) u64 learn_descriptor(struct thread *thread, u32
         swap_if(file_chunks[number / FILES_PER_CHUNK], 0, allocate(FILES_PER_CHUNK * sizeof(struct open_file)));
     struct open_file *file = known_file(number);
     if (file)
-        file->descriptor = (struct descriptor){.name = name, .block_size = facts.block_size};
+        file->descriptor =
+            (struct descriptor){.name = name, .block_size = facts.block_size, .inode_number = facts.inode_number};
     else
         lose(LOSS_HANDLES);
     return name;

@@ -4,6 +4,7 @@
 
 #include "engine.h"
 #include "names.h"
+#include "series.h"
 
 enum { CURRENT_FOLDER = -100 };
 
@@ -11,6 +12,8 @@ struct descriptor {
     /* How the engine tells that the number still stands for the same open file. */
     u64 file, inode;
     u64 name, block_size;
+    /* This is 0 on a local disk, where `block_size` says all that there is to say of alignment. */
+    u64 inode_number;
     /* Where the last read and the last write ended. */
     s64 next_read, next_write;
 };
@@ -65,12 +68,13 @@ INLINE u64 name_argument(struct thread *thread, u64 address, s32 folder, u64 for
 }
 
 /* Places the top frame's finished transfer against the descriptor's last one. */
-INLINE void classify_access(const struct thread *thread, struct frame *frame, bool writes) {
+INLINE void classify_access(struct thread *thread, struct frame *frame, bool writes) {
     struct descriptor *descriptor = find_descriptor(thread, frame->handle);
     if (!descriptor || frame->offset < 0) return;
     s64 *next = writes ? &descriptor->next_write : &descriptor->next_read;
     if (frame->offset >= *next) frame->state |= FRAME_SEQUENTIAL;
     if (frame->offset == *next) frame->state |= FRAME_CONSECUTIVE;
     if (!(frame->offset & (descriptor->block_size - 1))) frame->state |= FRAME_ALIGNED;
+    if (descriptor->inode_number) add_to_series(thread, descriptor->inode_number, descriptor->block_size, writes);
     *next = frame->offset + frame->bytes;
 }

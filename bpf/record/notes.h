@@ -23,6 +23,7 @@ enum note_kind {
     NOTE_SELECTION,
     NOTE_STACK,
     NOTE_RUN,
+    NOTE_SERIES,
     /* The engines make this one in Go. */
     NOTE_CODE,
 };
@@ -76,6 +77,17 @@ struct run_note {
     s32 tid;
     struct row_key key;
     struct run_of_transfers run;
+};
+
+/* `count` system calls of one row moved `size` bytes each, at offsets that are `stride` apart. */
+struct series {
+    u32 kind;
+    s32 tid;
+    struct row_key key;
+    /* The inode's number tells apart the files that had one name in turn. `serial` counts the series of a slot. */
+    u64 inode, began, serial;
+    s64 offset, stride, size;
+    u32 count, block_size, slot, writes;
 };
 
 enum selection_form { SELECTS_UNKNOWN, SELECTS_ALL, SELECTS_REGULAR, SELECTS_IRREGULAR, SELECTS_POINTS };

@@ -30,6 +30,9 @@ enum limit {
     SHORTEST_PAUSE = 1 << 14,
     SAMPLE_SLOTS = 32,
     RECENT_CALLS = 256,
+    SERIES_SLOTS = 8,
+    /* In nanoseconds. A series takes no transfer that starts later than this after its first. */
+    SERIES_TIME = 1 << 26,
 };
 
 /* Everything that can make a profile incomplete. */

@@ -67,6 +67,7 @@ struct account {
     u64 cpu_base, cpu_seen, cpu_in_calls;
     u32 bin_shift, depth;
     struct bin bins[BIN_COUNT];
+    struct series series[SERIES_SLOTS];
     struct call_path path;
     /* The first frame stands for no call, so that every call has a parent. */
     struct frame frames[MAX_DEPTH];

@@ -57,6 +57,8 @@ func isSoundNote(note []byte, process uint64, functions int) bool {
 		return isSoundAccount(new(records.Decode[records.Account](note)), process, functions)
 	case records.NoteInterval:
 		return records.Decode[records.IntervalNote](note).Key.Process == process
+	case records.NoteSeries:
+		return records.Decode[records.Series](note).Key.Process == process
 	case records.NoteSelection:
 		selection := records.Decode[records.SelectionNote](note)
 		return selection.Key.Process == process && areCounts(selection.Weight)

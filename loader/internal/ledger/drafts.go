@@ -132,11 +132,13 @@ func (l *Ledger) completeDrafts(all drafts, counters *engine.Counters, ended map
 		l.finishRows(p, all[p])
 		l.observe(p, record)
 		record.SiteTimes = l.siteTimesOf(p)
+		record.Placements = l.stripes.Placements(key, l.file)
 		record.Patterns, p.netcdfSums = l.patternsOf(p, all[p]), all[p].netcdfSums
 		if all[p].transfers = nil; ended[key] {
 			l.forgetRuns(p)
 			p.record, p.settled, p.missed, p.intervals = *record, true, nil, nil
 			p.code, p.siteTimes = nil, nil
+			l.stripes.Forget(key)
 			l.settledRows += len(record.Rows)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"iotrace/loader/internal/ranks"
 	"iotrace/loader/internal/records"
 	"iotrace/loader/internal/sites"
+	"iotrace/loader/internal/stripes"
 )
 
 // A Ledger is safe for concurrent use.
@@ -32,6 +33,7 @@ type Ledger struct {
 	header   profile.Header
 	names    *names.Table
 	sites    *sites.Table
+	stripes  *stripes.Table
 	finished bool
 	// untimed is true if library calls were only counted.
 	untimed   bool
@@ -41,6 +43,7 @@ type Ledger struct {
 	doubts                doubts
 	selections            selections
 	used                  patternLimits
+	realigned             stripes.Corrections
 	row                   profile.Row
 
 	byKey map[uint64]*process
@@ -78,6 +81,7 @@ func New(source engine.Source, options engine.Options) *Ledger {
 		selections: selections{},
 		doubts:     doubts{calls: map[rowKey]bool{}, files: map[direction]bool{}},
 		sites:      sites.New(),
+		stripes:    stripes.New(options.AsUser),
 		header: profile.Header{
 			Revision:         profile.Revision,
 			ID:               rand.Text(),
@@ -147,9 +151,12 @@ func (l *Ledger) add(note []byte) {
 		account := records.Decode[records.Account](note)
 		p := l.process(account.Process)
 		l.addThread(p, &p.record, &account)
+		l.addOpenSeries(&account, true)
 		p.calls, p.syscalls = p.calls+int64(account.Calls), p.syscalls+int64(account.Syscalls)
 	case records.NoteInterval:
 		l.addInterval(records.Decode[records.IntervalNote](note))
+	case records.NoteSeries:
+		l.addSeries(records.Decode[records.Series](note))
 	case records.NoteSelection:
 		l.selections.add(records.Decode[records.SelectionNote](note))
 	case records.NoteRun:

@@ -23,6 +23,7 @@ func (l *Ledger) Part(final bool) *profile.Part {
 	l.mutex.Unlock()
 
 	counters := l.source.Read()
+	l.awaitStripes(counters, final)
 	drafts := l.readRows(counters, hasManyNames)
 	if final {
 		ended = nil
@@ -139,6 +140,7 @@ func (l *Ledger) describeFiles(spansNodes bool) []profile.File {
 		}
 		files[i].FoldedFiles = int64(file.foldedFiles)
 	}
+	l.addLayouts(files)
 	return files
 }
 

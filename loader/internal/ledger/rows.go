@@ -87,6 +87,7 @@ func (l *Ledger) callCost(path int32) int64 {
 func (l *Ledger) addRow(p *process, d *draft, raw records.RowKey, counters *records.Row) {
 	key, tid := l.rowKey(raw), int32(counters.Interval.Tid)
 	row, called := l.readRow(key, counters), l.called(key.path)
+	l.realigned.Apply(raw, row)
 	if called.Layer != profile.LayerPOSIX {
 		// The estimate of the whole process has charged these calls the usual cost.
 		d.Overhead += row.Overhead - row.Calls*l.info.CallCost

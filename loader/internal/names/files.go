@@ -69,8 +69,10 @@ func (t *Table) Describe(name string) profile.File {
 	if stored, ok := t.stored[name]; ok {
 		where = stored.Value()
 	}
-	if where.fsType != "" {
-		return profile.File{Name: name, Mount: where.mount, FSType: where.fsType, BlockSize: where.blockSize}
+	told := profile.File{Name: name, Mount: where.mount, FSType: where.fsType, BlockSize: where.blockSize}
+	// Only the list of mounts says which FUSE file system it is.
+	if told.FSType != "" && told.FSType != "fuse" {
+		return told
 	}
 	if t.mounts == nil {
 		mounts, _ := procfs.GetMounts() // Without them the mount stays unknown.
@@ -87,6 +89,9 @@ func (t *Table) Describe(name string) profile.File {
 		if inside && (mount.Mount == "/" || rest == "" || rest[0] == '/') && len(mount.Mount) >= len(file.Mount) {
 			file = mount
 		}
+	}
+	if told.FSType != "" && told.Mount != file.Mount {
+		return told
 	}
 	file.Name, file.BlockSize = name, where.blockSize
 	return file

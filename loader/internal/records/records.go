@@ -252,13 +252,14 @@ type Handle struct {
 }
 
 type Descriptor struct {
-	_         structs.HostLayout
-	File      uint64
-	Inode     uint64
-	Name      uint64
-	BlockSize uint64
-	NextRead  int64
-	NextWrite int64
+	_           structs.HostLayout
+	File        uint64
+	Inode       uint64
+	Name        uint64
+	BlockSize   uint64
+	InodeNumber uint64
+	NextRead    int64
+	NextWrite   int64
 }
 
 type Event struct {
@@ -278,6 +279,23 @@ type Event struct {
 	Tag      int32
 	Source   int32
 	Failed   uint64
+}
+
+type Series struct {
+	_         structs.HostLayout
+	Kind      uint32
+	Tid       int32
+	Key       RowKey
+	Inode     uint64
+	Began     uint64
+	Serial    uint64
+	Offset    int64
+	Stride    int64
+	Size      int64
+	Count     uint32
+	BlockSize uint32
+	Slot      uint32
+	Writes    uint32
 }
 
 type FileIdentity struct {
@@ -360,6 +378,7 @@ type Account struct {
 	BinShift   uint32
 	Depth      uint32
 	Bins       [128]Bin
+	Series     [8]Series
 	Path       CallPath
 	_          [4]byte
 	Frames     [32]Frame
@@ -562,6 +581,8 @@ const (
 	ShortestPause    = 16384
 	SampleSlots      = 32
 	RecentCalls      = 256
+	SeriesSlots      = 8
+	SeriesTime       = 67108864
 )
 
 const (
@@ -665,7 +686,8 @@ const (
 	NoteSelection  = 15
 	NoteStack      = 16
 	NoteRun        = 17
-	NoteCode       = 18
+	NoteSeries     = 18
+	NoteCode       = 19
 )
 
 const (

@@ -160,6 +160,7 @@ func (b *builder) addRows(rank *Rank, process *profile.Process, t *tables) {
 		b.addUses(process, t)
 	}
 	b.names.addPatterns(process, t)
+	b.names.addPlacements(process, t)
 }
 
 func (b *builder) addUses(process *profile.Process, t *tables) {

@@ -111,6 +111,7 @@ func (n *names) file(described profile.File) *File {
 	case file.Mount == "":
 		file.Mount, file.FSType, file.BlockSize = described.Mount, described.FSType, described.BlockSize
 	}
+	file.addLayout(&described)
 	return file
 }
 

@@ -15,8 +15,10 @@ type Traffic = traffic.Traffic
 type File struct {
 	profile.File
 	Usage
-	rule traffic.File
-	id   int32
+	// Striping is nil unless some of its bytes have a known Lustre target.
+	Striping *Striping
+	rule     traffic.File
+	id       int32
 	// parallel is true if it was used through MPI-IO, and software if its name is that of a program's own code.
 	parallel, software bool
 }

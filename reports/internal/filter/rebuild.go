@@ -25,6 +25,9 @@ type rebuilder struct {
 	// busy says when any I/O call was under way, and uses the same for each file and dataset.
 	busy digest.Union
 	uses map[[2]int32]*digest.Union
+	// targets holds the bytes by file and target, and stripes those that were written into, by file and offset.
+	targets map[int32]map[int64]*profile.TargetBytes
+	stripes map[int32]map[int64]bool
 }
 
 type place [3]int32
@@ -49,7 +52,8 @@ func newRebuilder(part *profile.Part, process *profile.Process) *rebuilder {
 	r := &rebuilder{
 		part: part, whole: map[place]*wholeRow{}, rows: map[place]*profile.Row{}, threads: map[int32]*profile.Thread{},
 		sends: map[peer]*profile.Sends{}, slots: map[int64]int64{}, ends: map[stream]int64{},
-		uses: map[[2]int32]*digest.Union{},
+		uses:    map[[2]int32]*digest.Union{},
+		targets: map[int32]map[int64]*profile.TargetBytes{}, stripes: map[int32]map[int64]bool{},
 	}
 	for row := range process.AllRows() {
 		counters := digest.CountersOf(part, row, 0)
@@ -102,14 +106,38 @@ func (r *rebuilder) add(event *profile.Event, w window, outermost bool) {
 		}
 	}
 	if positioned {
-		block := r.part.Files[event.File].BlockSize
+		file := &r.part.Files[event.File]
 		row.Sequential += one(event.Offset >= lastEnd)
 		row.Consecutive += one(event.Offset == lastEnd)
-		row.Aligned += one(block > 0 && event.Offset%block == 0)
+		row.Aligned += one(file.IsAligned(event.Offset))
+		r.place(event, file.Layout)
 		row.EndOffset = max(row.EndOffset, event.Offset+event.Bytes)
 	}
 	if outermost && function.Op == profile.OpSend && event.Peer >= 0 && !event.Failed {
 		r.send(event)
+	}
+}
+
+func (r *rebuilder) place(event *profile.Event, layout *profile.Layout) {
+	// No system call moves more, so a damaged event cannot keep this busy.
+	const largest = 1 << 31
+	if layout == nil || event.Bytes > largest {
+		return
+	}
+	if r.targets[event.File] == nil {
+		r.targets[event.File], r.stripes[event.File] = map[int64]*profile.TargetBytes{}, map[int64]bool{}
+	}
+	for piece := range layout.Pieces(event.Offset, event.Bytes) {
+		if event.Written > 0 {
+			r.stripes[event.File][piece.Stripe] = true
+		}
+		if piece.HasTarget {
+			target := entry(r.targets[event.File], piece.Target)
+			written := piece.Bytes * one(event.Written > 0)
+			*target = profile.TargetBytes{
+				Target: piece.Target, Read: target.Read + piece.Bytes - written, Written: target.Written + written,
+			}
+		}
 	}
 }
 
@@ -197,6 +225,12 @@ func (r *rebuilder) replace(process *profile.Process) {
 	for _, key := range slices.SortedFunc(maps.Keys(r.uses), ascending) {
 		busy, _ := r.uses[key].Result()
 		process.Uses = append(process.Uses, profile.Use{File: key[0], Object: key[1], Busy: busy})
+	}
+	process.Placements = nil
+	for _, file := range slices.Sorted(maps.Keys(r.targets)) {
+		process.Placements = append(process.Placements, profile.Placement{
+			File: file, Targets: values(r.targets[file], cmp.Compare), WrittenStripes: int64(len(r.stripes[file])),
+		})
 	}
 	process.MessageSizes = nil
 	for _, index := range slices.Sorted(maps.Keys(r.slots)) {

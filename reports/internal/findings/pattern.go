@@ -88,12 +88,7 @@ func (r *run) pieces(c *digest.Call) int64 {
 
 // misalignedAccess leaves out one writer's consecutive writes, which the page cache joins.
 func misalignedAccess(r *run) {
-	block := func(c *digest.Call) int64 {
-		if file := r.files[c.File]; file != nil {
-			return file.BlockSize
-		}
-		return 0
-	}
+	block := r.blockOf
 	e := r.weigh(func(c *digest.Call) bool {
 		return isSystemWrite(c.Path) && !c.Path.IsMetadata() && !c.Path.InCollective() && block(c) > 0 &&
 			meanSize(&c.Counters) >= block(c) && ratio(c.Calls-c.Errors-c.Aligned, c.Calls) >= misalignedShare &&
@@ -106,11 +101,14 @@ func misalignedAccess(r *run) {
 		return
 	}
 	m := e.focus(byStake)
-	size := block(m.lead)
+	size, unit := block(m.lead), "block"
+	if r.files[m.lead.File].Layout != nil {
+		unit = "stripe"
+	}
 	r.explain(e, Finding{
-		ID: "misaligned-access", Title: "Writes straddle the file system's blocks",
-		Text: fmt.Sprintf("Of %s, %s did not start on a block of %s.",
-			m.transfers(""), text.Percent(m.Calls-m.Errors-m.Aligned, m.Calls), text.Bytes(size)),
+		ID: "misaligned-access", Title: "Writes straddle the file system's " + unit + "s",
+		Text: fmt.Sprintf("Of %s, %s did not start on a %s of %s.",
+			m.transfers(""), text.Percent(m.Calls-m.Errors-m.Aligned, m.Calls), unit, text.Bytes(size)),
 		Advice: byLayer{
 			profile.LayerHDF5: fmt.Sprintf("Call H5Pset_alignment(fapl, %d, %[1]d), "+
 				"and make each rank's part a multiple of that.", size),

@@ -38,6 +38,7 @@ func Write(w io.Writer, p profile.Profile, d *digest.Digest) error {
 	listOf(s, "files", d.Files, func(f *digest.File) file { return fileOf(d, f) })
 	single := func(g *digest.Group) bool { return len(g.Files) == 1 }
 	listOf(s, "file_groups", slices.DeleteFunc(slices.Clone(d.Groups()), single), groupOf)
+	writeTargets(s, d)
 	listOf(s, "datasets", d.Datasets, func(set *digest.Dataset) dataset { return datasetOf(d, set) })
 	listOf(s, "sites", d.Sites(), siteOf)
 	listOf(s, "collective_waits", d.Waits, waitOf)

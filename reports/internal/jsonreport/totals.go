@@ -106,12 +106,13 @@ type file struct {
 	File        string `json:"file"`
 	FoldedFiles int64  `json:"folded_files,omitzero"`
 	storage
+	Lustre *fileStripes `json:"lustre,omitempty"`
 	usage
 	evidence
 }
 
 func fileOf(d *digest.Digest, f *digest.File) file {
-	return file{text.Valid(f.Name), f.FoldedFiles, storage{text.Valid(f.Mount), text.Valid(f.FSType)},
+	return file{text.Valid(f.Name), f.FoldedFiles, storage{text.Valid(f.Mount), text.Valid(f.FSType)}, stripesOf(f),
 		usageOf(&f.Usage), evidenceOf(d, &f.Usage)}
 }
 

@@ -33,6 +33,7 @@ func Write(w io.Writer, d *digest.Digest) error {
 	p.Section(tree(p, choose(d)))
 	p.Section(split(p), page.Paragraph("%s", p.WhereTimeWent()), page.Paragraph("%s", p.Waiting()))
 	p.Section(files(p), page.Paragraph("%s", p.OutsideIO()))
+	p.Section(targets(p))
 	p.Section(sites(p))
 	if !hung {
 		p.Section(inFlight(p))

@@ -1,0 +1,62 @@
+/* Access patterns whose cost depends on a file's stripes. It is run as PROGRAM FILE PATTERN. */
+#include <mpi.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "workload.h"
+
+static char data[4 * MIB];
+static int file;
+/* From this list the test works out which writes were aligned. */
+static FILE *offsets;
+
+static void put(long offset, long size) {
+    MUST(pwrite(file, data, size, offset) == size);
+    if (offsets) fprintf(offsets, "%ld\n", offset);
+}
+
+static void *scatter(void *seed) {
+    unsigned state = (long)seed;
+    for (int i = 0; i < 40; i++) put(rand_r(&state) % 384 * 32L * KIB, rand_r(&state) % (300 * KIB));
+    return NULL;
+}
+
+/* Regular steps forwards and backwards, random places from two threads, and reads at the file's own position. */
+static void mixed(void) {
+    MUST(offsets = fopen("offsets", "a"));
+    for (long i = 0; i < 30; i++) put((i * ranks + rank) * 96 * KIB, 96 * KIB);
+    for (long i = 20; i > 0; i--) put(i * 512 * KIB, 100 * KIB);
+    pthread_t thread;
+    MUST(!pthread_create(&thread, NULL, scatter, (void *)(long)(ranks + rank)));
+    scatter((void *)(long)rank);
+    pthread_join(thread, NULL);
+    MPI_Barrier(MPI_COMM_WORLD);
+    while (read(file, data, 700 * KIB) > 0) continue;
+}
+
+static void interleave(long start, long size, long count) {
+    for (long i = 0; i < count; i++) put(start + (i * ranks + rank) * size, size);
+}
+
+static void small_files(const char *prefix) {
+    for (int i = 0; i < 100; i++) {
+        char name[4096];
+        snprintf(name, sizeof name, "%s.%d.%d", prefix, rank, i);
+        int small = create(name);
+        MUST(write(small, data, 20 * KIB) == 20 * KIB);
+        close(small);
+    }
+}
+
+int main(int argc, char **argv) {
+    start_mpi();
+    file = create(argv[1]);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (!strcmp(argv[2], "mixed")) mixed();
+    if (!strcmp(argv[2], "large")) interleave(0, 4 * MIB, 5);
+    if (!strcmp(argv[2], "pieces")) interleave(0, 128 * KIB, 32);
+    if (!strcmp(argv[2], "shifted")) interleave(4 * KIB, 128 * KIB, 64);
+    if (!strcmp(argv[2], "small")) small_files(argv[1]);
+    close(file);
+    return MPI_Finalize();
+}

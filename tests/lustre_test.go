@@ -1,0 +1,253 @@
+package tests
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"iotrace/tests/internal/harness"
+	"iotrace/tests/internal/lustre"
+)
+
+const lustreBlock = 4 << 20
+
+func plainLayout(stripeSize int64, count int) lustre.Layout {
+	c := lustre.Component{StripeSize: stripeSize}
+	for i := range count {
+		c.Targets = append(c.Targets, uint32(40-3*i))
+	}
+	return lustre.Layout{c}
+}
+
+func mountLustre(t *testing.T, layout lustre.Layout) *lustre.FileSystem {
+	options := lustre.Options{BlockSize: lustreBlock}
+	if layout != nil {
+		options.Layout = func(string) lustre.Layout { return layout }
+	}
+	return lustre.Mount(t, options)
+}
+
+func stripesCommand(t *testing.T, file, pattern string) []string {
+	return harness.OpenMPI.Launch(t, 2, harness.OpenMPI.Compile(t, "findings/stripes.c", "-pthread"), file, pattern)
+}
+
+// A stripesReport is the part of the JSON that concerns Lustre.
+type stripesReport struct {
+	Files []struct {
+		File   string
+		Lustre *stripedFile
+	}
+	Calls []struct {
+		File    string
+		Path    []string
+		Aligned int64 `json:"aligned_calls"`
+	}
+}
+
+type stripedFile struct {
+	Layout []struct {
+		StripeSize int64 `json:"stripe_size"`
+		Targets    []uint32
+		Pool       string
+	}
+	Targets []struct {
+		Target  *int64
+		Read    int64 `json:"read_bytes"`
+		Written int64 `json:"written_bytes"`
+	}
+	Unplaced int64 `json:"unplaced_bytes"`
+}
+
+// stripesOf returns what the report says of a file's stripes, and how many of its writes were aligned.
+func stripesOf(t *testing.T, w harness.Workspace, file string, flags ...string) (stripes *stripedFile, aligned int64) {
+	var report stripesReport
+	harness.Check(t, json.Unmarshal([]byte(w.Render("json", flags, harness.ProfileName)), &report))
+	for _, f := range report.Files {
+		if f.File == file {
+			stripes = f.Lustre
+		}
+	}
+	for _, row := range report.Calls {
+		if row.File == file && slices.Contains(row.Path, "pwrite64") {
+			aligned += row.Aligned
+		}
+	}
+	return stripes, aligned
+}
+
+func (f *stripedFile) expectBytes(t *testing.T, served lustre.Usage) {
+	t.Helper()
+	read, written := map[int64]int64{}, map[int64]int64{}
+	for _, target := range f.Targets {
+		index := int64(lustre.MDT)
+		if target.Target != nil {
+			index = *target.Target
+		}
+		if written[index] = target.Written; target.Read > 0 {
+			read[index] = target.Read
+		}
+	}
+	harness.Equal(t, "bytes read by target", read, served.Read)
+	harness.Equal(t, "bytes written by target", written, served.Written)
+	harness.Equal(t, "unplaced bytes", f.Unplaced, 0)
+}
+
+func TestLustresLayoutsGiveBytesByTargetAndAlignment(t *testing.T) {
+	for name, layout := range map[string]lustre.Layout{
+		"none":  nil,
+		"plain": {{StripeSize: 192 << 10, Targets: []uint32{7, 300, 2}, Pool: "flash"}},
+		"composite": {
+			{End: 128 << 10, StripeSize: 128 << 10},
+			{End: 3 << 20, StripeSize: 64 << 10, Targets: []uint32{5, 1}},
+			{StripeSize: 1 << 20, Targets: []uint32{9, 5, 0, 4}, Pool: "disk"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w, storage := harness.NewWorkspace(t), mountLustre(t, layout)
+			file := storage.Path("out")
+			trace := w.Trace("--events", "--", stripesCommand(t, file, "mixed"))
+			trace.ExpectComplete(t)
+			var wantAligned int64
+			for word := range strings.FieldsSeq(string(w.Read("offsets"))) {
+				offset, unit := harness.Number[int64](t, word), int64(lustreBlock)
+				if i := slices.IndexFunc(layout, func(c lustre.Component) bool { return c.End == 0 || offset < c.End }); i >= 0 {
+					unit = layout[i].StripeSize
+				}
+				if offset%unit == 0 {
+					wantAligned++
+				}
+			}
+			served := storage.Usage("out")
+			if served.Asks < 1 || served.Asks > max(len(layout), 1) {
+				t.Errorf("the layout was read %d times", served.Asks)
+			}
+			// A window is worked out from the events, and the whole run from the counters.
+			for _, flags := range [][]string{nil, {"--from", "1ns"}} {
+				stripes, aligned := stripesOf(t, w, file, flags...)
+				harness.Equal(t, "aligned writes", aligned, wantAligned)
+				if harness.Equal(t, "whether there are stripes", stripes != nil, layout != nil); stripes == nil {
+					continue
+				}
+				stripes.expectBytes(t, served)
+				harness.Equal(t, "components", len(stripes.Layout), len(layout))
+				for i, c := range stripes.Layout {
+					harness.Equal(t, "component", fmt.Sprint(c), fmt.Sprintf("{%d %d %s}", layout[i].StripeSize, layout[i].Targets, layout[i].Pool))
+				}
+			}
+			harness.Equal(t, "whether the summary has targets", strings.Contains(trace.Stderr, "Lustre targets"), layout != nil)
+		})
+	}
+}
+
+// A file that is made anew gets other targets. Each incarnation lives until the test has seen its layout being read.
+func TestLustreFilesThatAreReplacedAndRemoved(t *testing.T) {
+	const script = `
+import os, sys
+for size in 3 << 20, 1 << 20:
+    with open(sys.argv[1], "wb", buffering=0) as f:
+        f.write(bytes(size))
+    sys.stdin.readline()
+    os.remove(sys.argv[1])
+f = os.open(sys.argv[1] + ".gone", os.O_CREAT | os.O_WRONLY)
+os.remove(sys.argv[1] + ".gone")
+os.write(f, bytes(1000))
+`
+	var made int
+	w := harness.NewWorkspace(t)
+	storage := lustre.Mount(t, lustre.Options{BlockSize: lustreBlock, Layout: func(string) lustre.Layout {
+		made++
+		return lustre.Layout{{StripeSize: 1 << 20, Targets: []uint32{uint32(made), 100}}}
+	}})
+	tracer := w.Tracer("--", debianPython, "-c", script, storage.Path("out"))
+	input, err := tracer.StdinPipe()
+	harness.Check(t, err)
+	tracer.Start()
+	for asks := 1; asks <= 2; asks++ {
+		eventually(t, "the layout to be read", func() bool { return storage.Usage("out").Asks >= asks })
+		_, err = fmt.Fprintln(input)
+		harness.Check(t, err)
+	}
+	harness.Contains(t, tracer.Succeed().Stderr, "the targets of 1,000 B are unknown")
+	stripes, _ := stripesOf(t, w, storage.Path("out"))
+	stripes.expectBytes(t, storage.Usage("out"))
+}
+
+func TestLustresFindingsEndWithTheLayoutThatTheyAdvise(t *testing.T) {
+	for _, fault := range []struct {
+		pattern, id, evidence string
+		stripeSize            int64
+		count                 int
+	}{
+		{"large", "single-stripe", "2 ranks moved 40.0 MiB of this file, which has one stripe. OST 40", 1 << 20, 1},
+		{"small", "wide-stripes", "200 files of 20.0 KiB on average have 8 stripes each", 1 << 20, 8},
+		{"pieces", "shared-stripes", "64 writes of 128 KiB on average, and 2.0 ranks wrote into each", 1 << 20, 4},
+		{"shifted", "misaligned-access", "did not start on a stripe of 128 KiB", 128 << 10, 4},
+	} {
+		t.Run(fault.id, func(t *testing.T) {
+			t.Parallel()
+			trace := func() (harness.Report, string) {
+				storage := mountLustre(t, plainLayout(fault.stripeSize, fault.count))
+				command := stripesCommand(t, storage.Path("out"), fault.pattern)
+				w := harness.NewWorkspace(t)
+				return w.TraceSteady("--", command).Report, storage.Dir
+			}
+			faulty, folder := trace()
+			expectFindings(t, faulty, fault.id)
+			harness.Contains(t, faulty.Findings[0].Text, fault.evidence)
+			advised := regexp.MustCompile(`lfs setstripe -([cS]) (\d+)K? (\S+)$`).FindStringSubmatch(faulty.Findings[0].Advice)
+			if fault.pattern == "shifted" {
+				harness.Contains(t, faulty.Findings[0].Advice, "multiple of 131072 bytes")
+				fault.pattern = "pieces"
+			} else if advised == nil || advised[3] != folder {
+				t.Fatalf("no command for %s in %q", folder, faulty.Findings[0].Advice)
+			} else if advised[1] == "c" {
+				fault.count = harness.Number[int](t, advised[2])
+			} else {
+				fault.stripeSize = harness.Number[int64](t, advised[2]) << 10
+			}
+			cured, _ := trace()
+			expectFindings(t, cured)
+		})
+	}
+}
+
+// On this storage every operation takes long, so the measured times follow from the counts by a wide margin.
+func TestFindingsHoldOnSlowStorage(t *testing.T) {
+	serial, parallel := harness.Serial, harness.OpenMPI
+	for _, workload := range []struct {
+		program, id string
+		stack       harness.Stack
+	}{
+		{"small_transfers", "small-transfers", serial}, {"random_access", "random-access", serial},
+		{"misaligned_access", "misaligned-access", serial}, {"sync_time", "sync-time", serial},
+		{"repeated_open", "repeated-open", serial}, {"read_modify_write", "read-modify-write", serial},
+		{"rereading", "amplification", serial}, {"filling", "amplification", serial},
+		{"many_small_files", "many-small-files", serial}, {"failed_writes", "failed-writes", serial},
+		{"lock_wait", "lock-wait", serial}, {"amplification", "amplification", harness.ROMIO},
+		{"truncate_time", "truncate-time", parallel}, {"independent_io", "independent-io", parallel},
+		{"single_rank_io", "single-rank-io", parallel}, {"metadata_reads", "metadata-reads", parallel},
+		{"straggler", "straggler", parallel}, {"overloaded_rank", "straggler", parallel},
+	} {
+		for _, latency := range []time.Duration{200 * time.Microsecond, 2 * time.Millisecond} {
+			t.Run(fmt.Sprint(workload.program, "/", latency), func(t *testing.T) {
+				requireLong(t)
+				t.Parallel()
+				command := harness.Args(workload.stack.Compile(t, "findings/"+workload.program+".c"))
+				if workload.stack.Launcher != nil {
+					command = workload.stack.Launch(t, 2, command)
+				}
+				trace := func(cured ...string) harness.Report {
+					storage := lustre.Mount(t, lustre.Options{BlockSize: 4096, Latency: latency})
+					return harness.NewWorkspace(t).Trace("--", command, storage.Path("out"), cured).Report
+				}
+				expectFindings(t, trace(), workload.id)
+				expectFindings(t, trace("cured"))
+			})
+		}
+	}
+}
