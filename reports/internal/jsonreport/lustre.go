@@ -41,7 +41,7 @@ func stripesOf(f *digest.File) *fileStripes {
 	s := &fileStripes{Targets: each(f.Striping.Targets(), targetBytesOf), UnplacedBytes: f.Unplaced()}
 	if f.Layout != nil {
 		s.Layout = each(f.Layout.Components, componentOf)
-	} else if len(s.Targets) == 0 && s.UnplacedBytes == 0 {
+	} else if len(s.Targets) == 0 {
 		return nil
 	}
 	return s
