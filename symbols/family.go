@@ -19,6 +19,8 @@ type family struct {
 	signatures []string
 	// hints are ends of string literals that a mere caller may have too.
 	hints []string
+	// imports are functions of which the implementation needs one, and which few other libraries do.
+	imports []string
 }
 
 var (
@@ -27,23 +29,28 @@ var (
 		markers:    []string{"H5_init_library", "H5I_register", "H5I_object_verify"},
 		signatures: []string{"Virtual File Layer"},
 		hints:      []string{"HDF5", "H5Fcreate", "H5Fopen", "H5Dwrite", "H5Dread"},
+		imports:    []string{"ftruncate", "ftruncate64"},
 	}
 	netCDF = &family{
 		name: "netCDF", prefixes: []string{"nc_"},
 		markers:    []string{"NC_check_id", "NC3_create", "NC3_open"},
 		signatures: []string{"NCRCENV_IGNORE", "NCLOGFILE", "NCLOGGING"},
 		hints:      []string{"NetCDF: Not a valid ID"},
+		imports:    []string{"lseek", "lseek64"},
 	}
 	pnetCDF = &family{
 		name: "PnetCDF", prefixes: []string{"ncmpi_"},
 		markers:    []string{"PNC_check_id", "ncmpii_error_mpi2nc", "ncmpio_create"},
 		signatures: []string{"PNETCDF_SAFE_MODE"},
+		// The last is for a file that hides its MPI too.
+		imports: []string{"MPI_File_open", "PMPI_File_open", "gethostname"},
 	}
 	mpi = &family{
 		name: "MPI", prefixes: []string{"PMPI_", "MPI_", "PMPIX_", "MPIX_"},
 		markers:    slices.Concat(openMPIMarkers, mpichMarkers, simGridMarkers),
 		signatures: []string{mpichSignature, "MPI handles that were not freed or not"},
 		hints:      []string{"MPI_Init", "MPI_Finalize", "MPI_File_open", "MPI_COMM_WORLD"},
+		imports:    []string{"gethostname", "__gethostname_chk"},
 	}
 	// mpiIO is apart from MPI where ROMIO is a library of its own.
 	mpiIO = &family{

@@ -44,9 +44,9 @@ var (
 )
 
 var markerNames, markerFilter = func() (map[string]bool, headFilter) {
-	all := slices.Concat(abiMarkers(), goMarkers, muslMarkers, truncateMarkers, []string{adios2SelectBlock})
+	all := slices.Concat(abiMarkers(), goMarkers, muslMarkers, []string{adios2SelectBlock})
 	for _, family := range families {
-		all = append(all, family.markers...)
+		all = slices.Concat(all, family.markers, family.imports)
 	}
 	names, filter := map[string]bool{}, headFilter{}
 	for _, name := range all {

@@ -3,6 +3,7 @@ package symbols
 import (
 	"bytes"
 	"debug/elf"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -80,12 +81,19 @@ func TestStaticallyLinkedMPICH(t *testing.T) {
 	}
 }
 
-// Debian's static HDF5 cannot go into a shared library, so this one has only its traces.
-func TestALibraryThatHidesHDF5(t *testing.T) {
-	const source = ".c\n#include <unistd.h>\nconst char *save(void) { return ftruncate(3, 0) ? \"Virtual File Layer\" : 0; }"
-	plan := mustScan(t, compile(t, "gcc", source, "-shared", "-fPIC", "-s"), everything(t))
-	if len(plan.Warnings) != 1 || !strings.Contains(plan.Warnings[0], "has HDF5 linked") {
-		t.Errorf("warnings %q", plan.Warnings)
+// Debian's static libraries cannot go into a shared one, so these have only their traces.
+func TestALibraryThatHidesAnother(t *testing.T) {
+	for name, traces := range map[string][2]string{
+		"HDF5":    {"ftruncate", "Virtual File Layer"},
+		"netCDF":  {"lseek", "NCRCENV_IGNORE"},
+		"PnetCDF": {"MPI_File_open", "PNETCDF_SAFE_MODE"},
+		"MPI":     {"gethostname", mpichSignature},
+	} {
+		source := fmt.Sprintf(".c\nint %s();\nconst char *save(void) { return %[1]s() ? %q : 0; }", traces[0], traces[1])
+		plan := mustScan(t, compile(t, "gcc", source, "-shared", "-fPIC", "-s"), everything(t))
+		if len(plan.Warnings) != 1 || !strings.Contains(plan.Warnings[0], "has "+name+" linked") {
+			t.Errorf("%s: warnings %q", name, plan.Warnings)
+		}
 	}
 }
 

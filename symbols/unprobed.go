@@ -1,6 +1,7 @@
 package symbols
 
 import (
+	"debug/elf"
 	"io"
 	"slices"
 	"strings"
@@ -23,6 +24,9 @@ func familiesIn(data io.Reader, request Request, signs func(*family) []string) s
 	for _, f := range families {
 		all = append(all, signs(f)...)
 	}
+	if len(all) == 0 {
+		return ""
+	}
 	found := elffile.FindCStrings(data, all)
 	if len(found) == 0 {
 		return ""
@@ -36,22 +40,21 @@ func familiesIn(data io.Reader, request Request, signs func(*family) []string) s
 	return strings.Join(names, ", ")
 }
 
-// truncateMarkers are imported by HDF5's file drivers and by few other libraries.
-var truncateMarkers = []string{"ftruncate", "ftruncate64"}
-
 // warnOfStrippedLibraries looks for libraries that were linked into a file and
-// then lost their symbols. Most shared libraries are spared the search, for speed.
+// then lost their symbols. For speed, a shared library is searched only for those whose imports it has.
 func (s *scan) warnOfStrippedLibraries() {
-	isProgram := s.file.IsProgram()
-	if !isProgram && !s.mentions(truncateMarkers...) || !s.file.IsStripped() {
+	if !s.file.IsStripped() {
 		return
 	}
-	static := s.file.IsStatic()
+	isProgram, static := s.file.IsProgram(), s.file.IsStatic()
+	isMPI := func(name string) bool { return strings.HasPrefix(name, "libmpi") }
 	names := familiesIn(s.file.Constants(), s.request, func(f *family) []string {
 		switch {
 		case s.defines(f.markers...), s.implemented[f]:
 			return nil // It exports the library's functions.
-		case !isProgram && f == mpi:
+		case !isProgram && !s.mentions(f.imports...):
+			return nil
+		case !isProgram && f == mpi && slices.ContainsFunc(s.file.Strings(elf.DT_NEEDED), isMPI):
 			return nil // Its bindings and components hold its strings too.
 		case static && isProgram:
 			return slices.Concat(f.signatures, f.hints)
