@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 
 	"iotrace/aggregate/internal/output"
 )
@@ -141,7 +142,8 @@ func (r *Recording) saveAnywhere(s snapshot) (where string, fault error) {
 			}
 			return r.nameOf(i), nil
 		}
-		if errors.Is(err, errNearlyFull) {
+		// The servers of a network file system tell of a quota only by refusing a write.
+		if errors.Is(err, errNearlyFull) || !s.final && errors.Is(err, syscall.EDQUOT) {
 			place.discard()
 		}
 		fault = cmp.Or(fault, err)

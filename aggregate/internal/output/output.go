@@ -250,21 +250,3 @@ func (w blamingWriter) Write(data []byte) (int, error) {
 	}
 	return n, nil
 }
-
-// HasRoom says whether the disk of an open file can take more bytes and still keep a reserve for the job: a tenth
-// of the disk, or 1 GiB if that is less.
-func HasRoom(file *os.File, bytes int64) bool {
-	var disk unix.Statfs_t
-	return unix.Fstatfs(int(file.Fd()), &disk) != nil || keepsReserve(&disk, bytes, 0)
-}
-
-// HasRoomToSpare is HasRoom for what could go elsewhere, and so keeps off a small disk altogether.
-func (t Target) HasRoomToSpare(bytes int64) bool {
-	var disk unix.Statfs_t
-	return unix.Statfs(filepath.Dir(t.Path), &disk) != nil || keepsReserve(&disk, bytes, 64<<20)
-}
-
-func keepsReserve(disk *unix.Statfs_t, bytes, least int64) bool {
-	reserve := max(min(int64(disk.Blocks)*disk.Bsize/10, 1<<30), least)
-	return disk.Blocks == 0 || int64(disk.Bavail)*disk.Bsize-bytes >= reserve
-}
