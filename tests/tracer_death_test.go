@@ -1,11 +1,14 @@
 package tests
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -178,6 +181,57 @@ func TestWithoutItsGuardianTheTracerHoldsNothing(t *testing.T) {
 	harness.Check(t, tracer.Process.Signal(syscall.SIGCONT))
 	tracer.Succeed()
 	expectPluginCalls(t, w.Report(harness.ProfileName), 5)
+}
+
+// The tracer is stopped first, so that it is killed during the hold however busy the machine is.
+func TestKillingTheTracerAndItsGuardianEndsAHold(t *testing.T) {
+	w := harness.NewWorkspace(t)
+	job, want := pluginJob(t, w, 200)
+	tracer := w.Tracer("--", job)
+	// As in a batch job, the kernel will not hang up on the job for being a stopped orphan.
+	tracer.WaitDelay, tracer.SysProcAttr = time.Minute, &syscall.SysProcAttr{Setsid: true}
+	input := inputOf(t, tracer)
+	pid, own := awaitPID(t, tracer.Start()), tracer.Process.Pid
+	guardian := harness.Number[int](t, w.Run("pgrep", "--parent", own, "--full", "^hold-guardian").Stdout)
+	harness.Check(t, syscall.Kill(guardian, syscall.SIGSTOP))
+	t.Cleanup(func() {
+		for _, process := range []int{guardian, pid} {
+			if stateOf(process) == 'T' {
+				_ = syscall.Kill(process, syscall.SIGKILL)
+			}
+		}
+	})
+	for caught := false; !caught; {
+		harness.Check(t, syscall.Kill(own, syscall.SIGCONT))
+		_ = input.Close()
+		if !awaitHold(pid) {
+			t.Fatal("no hold was met")
+		}
+		harness.Check(t, syscall.Kill(own, syscall.SIGSTOP))
+		eventually(t, "the tracer to stop", func() bool { return isWhollyStopped(own) })
+		caught = stateOf(pid) == 'T' && signallingSockets(own) >= 2
+	}
+	harness.Check(t, errors.Join(syscall.Kill(guardian, syscall.SIGKILL), tracer.Process.Kill()))
+	harness.Equal(t, "output", tracer.Wait().Stdout, want)
+}
+
+func isWhollyStopped(pid int) bool {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", pid))
+	return !slices.ContainsFunc(threads, func(thread string) bool {
+		tid, _ := strconv.Atoi(filepath.Base(thread))
+		return stateOf(tid) != 'T'
+	})
+}
+
+// signallingSockets counts the descriptors with O_ASYNC, which show that a tracer has learnt of a hold.
+func signallingSockets(pid int) (count int) {
+	names, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fdinfo/*", pid))
+	for _, name := range names {
+		if text, _ := os.ReadFile(name); strings.Contains(string(text), "flags:\t02020002\n") {
+			count++
+		}
+	}
+	return count
 }
 
 func TestAnMPIJobOutlivesItsTracer(t *testing.T) {

@@ -104,6 +104,7 @@ func (e *Engine) probeMapping(note records.MappingNote) {
 		}
 	}
 	if note.Held == 1 {
+		e.guardian.Guard(note.Pid)
 		e.holdsBegan[note.Pid] = note.Time
 	}
 	e.probing.add(func() {

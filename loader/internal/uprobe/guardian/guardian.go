@@ -34,6 +34,8 @@ type Guardian struct {
 	releases  uint8
 	forbidden bool
 	anchored  map[int]bool
+	// failsafes holds one for each process that is known to be held.
+	failsafes map[int32]failsafe
 }
 
 // Start starts the guardian, and only then permits holding.
@@ -43,7 +45,7 @@ func Start(held *ebpf.Map) (*Guardian, error) {
 		return nil, fmt.Errorf("start the guardian: %w", err)
 	}
 	g := &Guardian{held: holds{held}, lifeline: os.NewFile(uintptr(ends[0]), "lifeline"), ended: make(chan struct{}),
-		anchored: map[int]bool{}}
+		anchored: map[int]bool{}, failsafes: map[int32]failsafe{}}
 	far := os.NewFile(uintptr(ends[1]), "lifeline")
 	defer far.Close()
 	copied, err := unix.FcntlInt(uintptr(held.FD()), unix.F_DUPFD_CLOEXEC, 0)
@@ -119,6 +121,15 @@ func (g *Guardian) AwaitReady() error {
 // A shell's fg can have continued it, or the guardian.
 func (g *Guardian) Holds(pid int32) bool { return g.held.count(pid) == 1 && isStopping(int(pid)) }
 
+// Guard has the kernel continue a held process, should the tracer and the guardian be killed together.
+func (g *Guardian) Guard(pid int32) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if g.failsafes[pid] == nil {
+		g.failsafes[pid] = newFailsafe(pid)
+	}
+}
+
 // Release ends a process's wait for one file, if it was stopped for that.
 func (g *Guardian) Release(pid int32, stopped bool) {
 	g.permitHolds()
@@ -129,6 +140,11 @@ func (g *Guardian) Release(pid int32, stopped bool) {
 		return
 	}
 	if files := g.held.count(pid); files <= 1 || g.held.Update(pid, files-1, ebpf.UpdateExist) != nil {
+		// The process may be held again at once, and then needs a new one.
+		g.mutex.Lock()
+		defer g.failsafes[pid].discard()
+		delete(g.failsafes, pid)
+		g.mutex.Unlock()
 		g.held.end(pid)
 	}
 }
@@ -147,6 +163,12 @@ func (g *Guardian) Forbid() {
 func (g *Guardian) ReleaseAll() {
 	g.Forbid()
 	g.held.endAll()
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	for _, failsafe := range g.failsafes {
+		failsafe.discard()
+	}
+	clear(g.failsafes)
 }
 
 // CloseSlowly is for links that the kernel closes one after another, under a lock that new probes need too.

@@ -9,6 +9,8 @@ import (
 
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
+
+	"iotrace/loader/internal/uprobe/attach"
 )
 
 // permit is the key without which no process is held. Its value counts the tracer's releases.
@@ -69,6 +71,47 @@ func resume(pid int) {
 		if status.pendsForProcess(stop) {
 			_ = unix.Kill(pid, stop)
 		}
+	}
+}
+
+// A failsafe is a pair of sockets. When the tracer's death closes one of them, the kernel announces that to the other's
+// owner, which is a held process, and the signal that it is told to use is SIGCONT. Copies of both wait in the queue of
+// a second pair. That makes them close after the tracer's links, whose programs would only stop the process again.
+type failsafe []int
+
+// newFailsafe returns nil if descriptors are short. The guardian is then the only safeguard.
+func newFailsafe(pid int32) (f failsafe) {
+	for range 2 {
+		pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+		if err == nil {
+			f, err = append(f, pair[:]...), attach.CheckReserve(pair[1]+probesDescriptors)
+		}
+		if err != nil {
+			f.discard()
+			return nil
+		}
+	}
+	err := unix.Sendmsg(f[2], []byte{0}, unix.UnixRights(f[:2]...), nil, unix.MSG_DONTWAIT)
+	for _, end := range f[:2] {
+		_, owner := unix.FcntlInt(uintptr(end), unix.F_SETOWN, int(pid))
+		_, signal := unix.FcntlInt(uintptr(end), unix.F_SETSIG, int(unix.SIGCONT))
+		if err = errors.Join(err, owner, signal); err == nil {
+			_, err = unix.FcntlInt(uintptr(end), unix.F_SETFL, unix.O_ASYNC)
+		}
+	}
+	return f
+}
+
+// probesDescriptors are left to the probes that a held process waits for.
+const probesDescriptors = 512
+
+// discard sends no signal.
+func (f failsafe) discard() {
+	for _, end := range f {
+		_, _ = unix.FcntlInt(uintptr(end), unix.F_SETFL, 0) // The socket is open.
+	}
+	for _, end := range f {
+		_ = unix.Close(end)
 	}
 }
 
