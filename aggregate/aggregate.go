@@ -27,13 +27,17 @@ type Options struct {
 
 // Open returns the profile of the given files, and of the *.iotrace files in the
 // given folders. Only the latest snapshot of a part counts, and only once. The
-// hosts' clocks are aligned, as far as the parts allow.
+// hosts' clocks are aligned, as far as the parts allow, and shared files have their final names.
 func Open(paths []string, options Options) (profile.Profile, error) {
 	set, err := open(paths, options)
 	if err != nil {
 		return nil, err
 	}
-	return alignClocks(set)
+	aligned, err := alignClocks(set)
+	if err != nil {
+		return nil, err
+	}
+	return followRenames(aligned)
 }
 
 // Merge saves the parts that Open would read as one file, which may be among

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"errors"
+	"os"
 	"slices"
 	"strings"
 
@@ -54,7 +55,7 @@ func (s *scan) addRuntimeHooks() {
 	if !s.request.Inline {
 		return
 	}
-	if s.file.HasSection(".go.buildinfo") {
+	if s.plan.IsGo = s.file.HasSection(".go.buildinfo"); s.plan.IsGo {
 		s.warn("it is Go code, which makes its system calls and starts programs without the C library, so those are missing; use the bpf engine")
 	}
 	soname := strings.Join(s.file.Strings(elf.DT_SONAME), "")
@@ -79,6 +80,7 @@ func (s *scan) addRuntimeHooks() {
 
 func (s *scan) addSyscallHooks() {
 	missed := 0
+	s.plan.PatchesSyscalls = true
 	for _, text := range s.file.Initialized(elf.PF_X) {
 		hooks, unhooked := s.code.SyscallHooks(text, s.file.Surroundings, s.request.Syscalls)
 		missed += len(unhooked)
@@ -93,24 +95,48 @@ func (s *scan) addSyscallHooks() {
 	}
 }
 
-// warnOfOwnSyscalls finds a program that reads or writes without the C library. Its instructions are not patched, as
+// OwnSyscallsWarning is for a file that reads or writes without the C library. Its instructions are not patched, as
 // code of that kind may run where a hook cannot, such as on a thread that the C library does not know.
+const OwnSyscallsWarning = "it can read or write without the C library, and such calls are not counted; " +
+	"use the bpf engine"
+
+// warnOfOwnSyscalls does not wait for a program to make such a call, as the program may be killed before it can tell.
 func (s *scan) warnOfOwnSyscalls() {
+	if len(s.request.Transfers) > 0 && s.file.IsProgram() && !s.plan.IsGo &&
+		hasSyscall(s.file, s.request.Transfers, func(number int) bool { return s.request.Transfers[number] }) {
+		s.warn(OwnSyscallsWarning)
+	}
+}
+
+// MakesOwnSyscalls is true if a file has an instruction for one of the system calls, or for one that is chosen at run
+// time. The dynamic loader does not count.
+func MakesOwnSyscalls(reader *os.File, numbers map[int]bool) bool {
+	info, err := reader.Stat()
+	if err != nil {
+		return false
+	}
+	file, err := elffile.Open(reader, info.Size(), hostMachine)
+	if err != nil || strings.HasPrefix(strings.Join(file.Strings(elf.DT_SONAME), ""), "ld-") {
+		return false
+	}
+	defer file.Release()
+	return file.LoadSymbols() == nil && hasSyscall(file, numbers, func(int) bool { return true })
+}
+
+// hasSyscall asks `counts` about each instruction that may make one of the calls.
+func hasSyscall(file *elffile.File, numbers map[int]bool, counts func(number int) bool) bool {
 	const mostBytes = 64 << 20
-	if len(s.request.Transfers) == 0 || !s.file.IsProgram() || s.file.HasSection(".go.buildinfo") {
-		return
-	}
-	for _, text := range s.file.Initialized(elf.PF_X) {
+	for _, text := range file.Initialized(elf.PF_X) {
 		text.End = min(text.End, text.Start+mostBytes)
-		hooks, numbers := s.code.SyscallHooks(text, s.file.Surroundings, s.request.Transfers)
+		hooks, found := code.NewReader(file, file.Machine).SyscallHooks(text, file.Surroundings, numbers)
 		for _, hook := range hooks {
-			numbers = append(numbers, hook.Syscall)
+			found = append(found, hook.Syscall)
 		}
-		if slices.ContainsFunc(numbers, func(number int) bool { return s.request.Transfers[number] }) {
-			s.warn("it can read or write without the C library, and such calls are not counted; use the bpf engine")
-			return
+		if slices.ContainsFunc(found, counts) {
+			return true
 		}
 	}
+	return false
 }
 
 // A patch is a hook and what it is for: the index of a probe, or one of the constants below.

@@ -59,6 +59,8 @@ type Plan struct {
 	Coroutines bool
 	// LoaderIsLibc is true if the program's dynamic loader is also its C library.
 	LoaderIsLibc bool
+	// With Request.Inline, IsGo is true for Go code, and PatchesSyscalls for the C library and its kin.
+	IsGo, PatchesSyscalls bool
 	// Warnings name what the file may hold that cannot be probed.
 	Warnings []string
 	// NearRegions maps each pattern without a match here to similar names.

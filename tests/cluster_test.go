@@ -91,6 +91,7 @@ func TestThreeHosts(t *testing.T) {
 	})
 	for name, test := range map[string]func(*testing.T, site){
 		"a script's jobs stay apart":        testScriptOfJobs,
+		"a shared file is renamed":          testRenameOnAnotherNode,
 		"nothing is shared with the login":  testNothingShared,
 		"untraced nodes still run":          testUntracedNodes,
 		"a node's tracer is killed":         testKilledNodeTracer,

@@ -59,6 +59,14 @@ mpirun.mpich -n 1 printenv PATH`, app))
 	harness.Equal(t, "writes by job", writes, map[string]int64{"0a 1login": 2, "0b 1a": 4, "0login": 0})
 }
 
+func testRenameOnAnotherNode(t *testing.T, s site) {
+	const rank = `"$0" tmp.h5 1; [ $PMI_RANK = 0 ] || mv tmp.h5 whole.h5`
+	trace := s.trace("--", "sh", "-ec", `mpirun.mpich -hosts a,b -n 2 sh -ec "$@"; mv whole.h5 final.h5`, "sh",
+		rank, harness.MPICH.Compile(t, "cases/checkpoint.c"))
+	trace.Calls.File(s.Path("final.h5")).Path("H5Dwrite").Expect(t, 2, harness.Any)
+	trace.Calls.File(s.Path("tmp.h5")).Expect(t, 0, 0)
+}
+
 func testNothingShared(t *testing.T, s site) {
 	harness.IotraceMPI(t)
 	stack := harness.OpenMPI

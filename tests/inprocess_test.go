@@ -153,7 +153,14 @@ func TestInProcessAdmitsWhatItCannotSee(t *testing.T) {
 		"musl's stdio": {harness.Args(withCompiler("musl", "musl-gcc").Compile(t, habitsSource, "-pthread")), "musl's stdio"},
 		"a filter":     {harness.Args(harness.Serial.Compile(t, "inprocess/refusals.c"), "seccomp"), "seccomp filter"},
 		"assembly":     {harness.Args(harness.Serial.Compile(t, "inprocess/own_syscall.c")), "without the C library"},
-		"no new code":  {harness.Args(harness.Serial.Compile(t, "inprocess/refusals.c"), "no-new-code", dynamic), "may not change its own code"},
+		"a number that is chosen at run time": {
+			harness.Args(harness.Serial.Compile(t, "inprocess/own_syscall.c", "-DNUMBER=chosen")), "without the C library",
+		},
+		"assembly in a library": {
+			harness.Args("LD_PRELOAD="+harness.Serial.Compile(t, "inprocess/own_syscall.c", "-DLIBRARY", "-shared", "-fPIC"), "true"),
+			"own_syscall: it can read or write without the C library",
+		},
+		"no new code": {harness.Args(harness.Serial.Compile(t, "inprocess/refusals.c"), "no-new-code", dynamic), "may not change its own code"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -46,6 +46,24 @@ func checkMessages(t *testing.T, stack harness.Stack) {
 	harness.Contains(t, w.Render("messages", harness.ProfileName), "MPI_Sendrecv", trace.Ranks[0].Host)
 }
 
+// ROMIO and HDF5 call MPI's public functions. The program itself sends nothing.
+func TestALibrarysMessagesAreNotThePrograms(t *testing.T) {
+	stack, w := harness.MPICH, harness.NewWorkspace(t)
+	job := stack.Launch(t, 2, stack.Compile(t, checkpointSource), "c.h5")
+	own := func(layers string) map[string]int64 {
+		trace, calls := w.Trace("--layers", layers, "--", job), map[string]int64{}
+		harness.Equal(t, "bytes sent", trace.Messages.SentBytes, 0)
+		for _, row := range trace.Calls.Path("MPI_*") {
+			calls[row.Function()] += row.Calls
+		}
+		return calls
+	}
+	harness.Equal(t, "outermost MPI calls", own("mpi"), own("hdf5,mpiio,mpi"))
+	if w.Report(harness.ProfileName).Calls.Within("H5Fcreate").Function("MPI_Bcast").Sum().Calls == 0 {
+		t.Error("the libraries did not communicate")
+	}
+}
+
 func TestSimGridsCoroutinesSurvive(t *testing.T) {
 	testenv.RequireTools(t, "smpirun")
 	program := harness.Stack{Name: "simgrid", CC: harness.Args("smpicc")}.Compile(t, "programs/simulated.c")

@@ -97,6 +97,19 @@ func TestAScriptsTimeAndBytesAreAllThere(t *testing.T) {
 	harness.Equal(t, "the shell's rows in ranks", len(trace.Calls.File(w.Path("log")).Ranked()), 0)
 }
 
+func TestAShellsOwnIOIsNotCompute(t *testing.T) {
+	w := harness.NewWorkspace(t)
+	w.Write("input", []byte("line\n"))
+	trace := w.Trace("--", "sh", "-c",
+		`cat input >copy; i=0; while [ $((i += 1)) -le 2000 ]; do echo $i >>log; done`)
+	shell := trace.Calls.File(w.Path("log"))
+	shell.Function("write").Expect(t, 2000, harness.Any)
+	harness.Equal(t, "the shell's rows in ranks", len(shell.Ranked()), 0)
+	if rank := totalsOf(t, w).Ranks[0]; rank.IO < 0.95*shell.Sum().Seconds {
+		t.Errorf("the shell's calls took %.4f s, and the time split is %+v", shell.Sum().Seconds, rank)
+	}
+}
+
 func TestEachRankHasItsOwnBytesOfACollectiveWrite(t *testing.T) {
 	const each = 512 * 64 << 10 / 2
 	stack, w := harness.MPICH, harness.NewWorkspace(t)

@@ -41,6 +41,7 @@ func headerFields(c *coder, h *Header) {
 	signed(c, &h.Revision)
 	text(c, &h.Engine)
 	text(c, &h.MPIIO)
+	list(c, &h.Renames, renameFields)
 }
 
 func jobFields(c *coder, j *Job) {
@@ -48,6 +49,13 @@ func jobFields(c *coder, j *Job) {
 	text(c, &j.ID)
 	within(c, &j.Size, 0, maxRanks, 0)
 	list(c, &j.Ranks, func(c *coder, r *int) { within(c, r, 0, maxRanks-1, 0) })
+}
+
+func renameFields(c *coder, r *Rename) {
+	defer c.finish(c.begin())
+	text(c, &r.From)
+	text(c, &r.To)
+	signed(c, &r.Time)
 }
 
 func warningFields(c *coder, w *Warning) {
@@ -121,6 +129,7 @@ func processFields(c *coder, p *Process) {
 	list(c, &p.SiteTimes, siteTimeFields)
 	list(c, &p.Patterns, patternFields)
 	list(c, &p.Placements, placementFields)
+	signed(c, &p.ScriptOf)
 }
 
 func useFields(c *coder, u *Use) {

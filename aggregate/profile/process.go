@@ -58,6 +58,9 @@ type Process struct {
 	Patterns []Pattern
 	// Placements gives the bytes on Lustre by storage target.
 	Placements []Placement
+	// ScriptOf is set for the shell of a script whose programs are one rank without MPI, to the PID of one of those.
+	// The shell is no rank, but the time of its I/O is part of that rank's.
+	ScriptOf int
 }
 
 // A Span runs from one moment to another.

@@ -65,6 +65,9 @@ type Header struct {
 	Engine string
 	// MPIIO is the implementation of MPI-IO that the job used, or empty if that is unknown.
 	MPIIO string
+	// Renames lists those that other nodes' parts cannot know of. A file that a job on several nodes opened with
+	// MPI-IO stands in each part under the name that it had then, and iotrace's reports follow it from there.
+	Renames []Rename
 }
 
 // The values of Header.MPIIO.
@@ -83,6 +86,12 @@ type Job struct {
 	// Size is the number of ranks in the world, or 0 if unknown.
 	Size  int
 	Ranks []int
+}
+
+// A Rename gave a file or a folder another name.
+type Rename struct {
+	From, To string
+	Time     int64
 }
 
 // A Warning is a sentence for the user.

@@ -201,4 +201,5 @@ __attribute__((constructor)) static void start(int count UNUSED, char **argument
     end_recording(recorder);
     if (!has_loader_base(auxiliary)) mapped.loaded_program = arguments[0];
     patch_new_files();
+    begin_counting_transfers();
 }

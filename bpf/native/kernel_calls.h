@@ -15,9 +15,6 @@ __attribute__((used)) const u16 followed_syscalls[] = {
     SYS_DUP,        SYS_DUP2,   SYS_DUP3,   SYS_FCNTL,   SYS_CHDIR,  SYS_FCHDIR,
 };
 
-/* By number: the catalog's calls and those of the list. */
-SETTING u8 hooked_syscalls[MAX_SYSCALLS];
-
 RARE void enter_any_syscall(struct thread *thread, u64 function, u64 sp) { enter_syscall(thread, function, sp, 0); }
 
 /* Returns whether the call is being recorded. The recorder then stays busy until end_syscall, because a signal that
@@ -26,6 +23,7 @@ INLINE bool begin_syscall(struct recorder *recorder, u64 number, const u64 *args
     u64 function = syscall_functions[number];
     struct thread *thread = recorder->thread;
     if (!function) return false;
+    recorder->transfers += hooked_syscalls[number] >> 1;
     for (int i = 0; i < 6; i++) thread->args[i + 1] = args[i];
     recorder->distrusts_pages = true, recorder->proved_page = 0;
 #define ROW(name, ...)                                                                                                 \

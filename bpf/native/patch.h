@@ -4,7 +4,7 @@
  * is set later cannot land in the middle of a jump, as the kernel probes only pages of files. */
 #pragma once
 
-#include "state.h"
+#include "unseen.h"
 
 /* The dynamic loader's lists, as it keeps them for debuggers. */
 struct link_map {
@@ -176,6 +176,7 @@ static void receive_patch(struct conversation *talk) {
 COLD void patch_new_files(void) {
     u64 count = list_files();
     if (!count) return;
+    allow_for_loader(count);
     struct mapped_file *files = mapped.files + mapped.count - count;
     struct conversation talk = begin_conversation((struct request){.kind = REQUEST_PATCH, .count = count}, -1);
     for (u64 i = 0; i < count && !talk.failed; i++) offer_file(&talk, &files[i]);

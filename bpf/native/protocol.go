@@ -13,15 +13,16 @@ type RingPosition struct {
 }
 
 type Segment struct {
-	_             structs.HostLayout
-	Notes         RingPosition
-	Events        RingPosition
-	Troubles      uint64
-	ExitTime      uint64
-	CpuTime       uint64
-	AccountOffset uint64
-	CallCost      uint64
-	Lost          [64]uint64
+	_               structs.HostLayout
+	Notes           RingPosition
+	Events          RingPosition
+	Troubles        uint64
+	ExitTime        uint64
+	CpuTime         uint64
+	AccountOffset   uint64
+	CallCost        uint64
+	UnseenTransfers uint64
+	Lost            [64]uint64
 }
 
 type Block struct {

@@ -30,6 +30,8 @@ struct segment {
     /* Where a thread's block holds its account. */
     u64 account_offset;
     u64 call_cost;
+    /* The reads and writes that the kernel has counted, and no hook has. */
+    u64 unseen_transfers;
     u64 lost[64];
 };
 

@@ -40,6 +40,8 @@ struct recorder {
     /* The working folder's name, if it was asked for within the last millisecond, and folder_changes as it was then. */
     u64 folder, folder_changes;
     u64 syscall, syscall_args[6];
+    /* The reads and writes so far, on anything, as the kernel counts them. */
+    u64 transfers;
 
     struct recorder *outer, *nested, *next;
     u32 level, is_taken;

@@ -5,6 +5,7 @@
 #include "files.h"
 #include "handles.h"
 #include "timeline.h"
+#include "unseen.h"
 
 /* All of the process's recorders. One whose thread has ended is used again, with its counters. */
 static struct recorder *recorders;
@@ -31,7 +32,7 @@ static struct recorder *take_recorder(struct recorder *outer) {
     while (recorder && (recorder->is_taken || !swap_if(recorder->is_taken, false, true))) recorder = recorder->next;
     if (!recorder && !(recorder = make_recorder())) return 0;
     recorder->outer = outer, recorder->nested = 0, recorder->level = outer ? outer->level + 1 : 0;
-    recorder->busy_at = recorder->syscall = recorder->distrusts_pages = 0;
+    recorder->busy_at = recorder->transfers = recorder->syscall = recorder->distrusts_pages = 0;
     recorder->clock = (struct clock){0};
     struct account *account = &recorder->thread->account;
     account->kind = NOTE_THREAD, account->bin_shift = FIRST_BIN_SHIFT;
@@ -140,6 +141,7 @@ INLINE void end_recording(struct recorder *recorder) {
 /* Sends the thread's totals, with the calls that it never left. */
 static void end_thread(void) {
     struct recorder *recorder = tls.first;
+    check_thread(sys(SYS_GETTID), recorder);
     tls.first = 0;
     for (struct recorder *nested; recorder; recorder = nested) {
         struct account *account = &recorder->thread->account;
@@ -154,6 +156,7 @@ static void end_thread(void) {
 
 /* The tracer reads the threads' totals from the segment, once the process is gone. */
 static void end_process(void) {
+    check_all_threads(acquire(recorders));
     if (tls.first) tls.first->thread->account.cpu_seen = read_clock(CLOCK_THREAD_CPU);
     process.segment->cpu_time = read_clock(CLOCK_PROCESS_CPU);
     publish(process.segment->exit_time, read_clock(CLOCK_MONOTONIC));

@@ -149,7 +149,10 @@ INLINE bool enter_call_as(struct thread *thread, const struct function *function
     if (function->flags & FLAG_BY_ID_TYPE) function = function_row(number = variant_by_id(thread, number));
     bool runtime_stream =
         function->handles == HANDLES_STREAM && !keeps_all_files && (top_frame(thread)->state & FRAME_IN_RUNTIME);
-    struct frame *frame = number && !runtime_stream ? push_frame(thread, function, number, sp) : 0;
+    /* An I/O library whose layer is not traced takes its communication with it. */
+    bool untraced_message = (function->flags & FLAG_COMMUNICATES) &&
+                            (top_frame(thread)->state & (FRAME_SILENT | FRAME_IN_IO | FRAME_IN_MPI)) == FRAME_SILENT;
+    struct frame *frame = number && !runtime_stream && !untraced_message ? push_frame(thread, function, number, sp) : 0;
     if (unlikely(!frame)) return false;
 
     frame->library = site.library;

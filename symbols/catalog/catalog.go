@@ -51,6 +51,12 @@ func Select(layers []string) ([]Function, error) {
 		case asked(row.Layer) && row.Effect != EffectNone, row.alwaysNeeded(),
 			asked(profile.LayerMPIIO) && row.isPlainTransfer():
 			row.Flags |= FlagSilent
+		case asked(profile.LayerMPI) && row.mayCommunicate():
+			// It is followed only so that the messages inside it do not count as the program's.
+			row = Function{
+				Name: row.Name, Family: row.Family, Layer: row.Layer, Symbols: row.Symbols, Op: "other",
+				Flags: FlagSilent, Size: SizeBelow,
+			}
 		default:
 			continue
 		}
@@ -86,6 +92,12 @@ func Catch() Function {
 
 func (f Function) alwaysNeeded() bool {
 	return slices.Contains([]Effect{EffectInit, EffectFinalize, EffectMap, EffectWaitChild, EffectGroupChild}, f.Effect)
+}
+
+// mayCommunicate is true for the functions of the I/O libraries that are built on MPI.
+func (f Function) mayCommunicate() bool {
+	return !slices.Contains([]string{profile.LayerMPI, profile.LayerPOSIX, profile.LayerStdio}, f.Layer) &&
+		f.Symbols != nil && f.OptIn == "" && f.Flags&(FlagSilent|FlagEntryOnly) == 0
 }
 
 // isPlainTransfer is true for the system calls that tell what an MPI-IO call has moved.

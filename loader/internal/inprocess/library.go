@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"iotrace/aggregate/profile"
 	"iotrace/bpf/native"
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/records"
@@ -108,6 +109,11 @@ func newLibrary(options engine.Options, tables *engine.Tables, socket string) (_
 	for number, function := range tables.Syscalls() {
 		if function != 0 || l.syscalls[number] {
 			l.syscalls[number], hooked[number] = true, 1
+		}
+	}
+	if slices.Contains(options.Layers, profile.LayerPOSIX) {
+		for number, transfers := range transfersOf {
+			hooked[number] |= transfers << 1
 		}
 	}
 	tracer := l.describeTracer(options, socket)

@@ -30,6 +30,8 @@ type plan struct {
 	name    string
 	library uint8
 	code    []sites.Code
+	// makesOwnSyscalls is nil until that has been asked. The engine's mutex guards it.
+	makesOwnSyscalls *bool
 }
 
 // plans reads each file once, however many processes load it.
@@ -167,6 +169,9 @@ func (e *Engine) noteFiles(key uint64, files []*loadedFile) *process {
 	for _, file := range files {
 		for i := 0; p != nil && i < len(file.plan().code); i++ {
 			e.notes = append(e.notes, file.plan().code[i].Note(key, p.pid, file.bias))
+		}
+		if p != nil && !slices.Contains(p.files, file.plan()) {
+			p.files = append(slices.Clip(p.files), file.plan())
 		}
 		for _, warning := range file.plan().Warnings {
 			e.warnOfFile(file.plan().name, warning)

@@ -36,6 +36,7 @@ type process struct {
 	// These go to its forked children.
 	unwindableUsed uint64
 	onlyCounts     bool
+	files          []*plan
 }
 
 // addNote needs the mutex, as do the other methods in this file but welcome.
@@ -93,6 +94,7 @@ func (e *Engine) beginChild(p *process, head records.ProcessNote, parentKey uint
 		// The child does not send the names again that its parent has sent.
 		e.readNotes(parent)
 		p.program, p.unwindableUsed, p.onlyCounts = parent.program, parent.unwindableUsed, parent.onlyCounts
+		p.files = parent.files
 	}
 	head.Kind, head.Parent = records.NoteFork, parentKey
 	e.addNote(bytesOf(&head))
@@ -183,6 +185,8 @@ func (e *Engine) end(p *process, byExec bool) {
 	e.events = e.readEvents(p, e.events, -1)
 	counters := &engine.Counters{}
 	e.readCounters(p, counters)
+	e.explainUnseen(p)
+	p.files = nil
 	note := records.ProcessNote{Kind: records.NoteExit, Pid: int32(p.pid), Process: p.key, ExitCode: p.signal, CpuTime: p.segment.header.CpuTime}
 	var threadsCPU uint64
 	for i := range counters.Threads {

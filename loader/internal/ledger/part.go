@@ -1,7 +1,9 @@
 package ledger
 
 import (
+	"cmp"
 	"maps"
+	"path"
 	"slices"
 
 	"iotrace/aggregate/profile"
@@ -88,6 +90,7 @@ func (l *Ledger) assemble(header profile.Header, drafts drafts) *profile.Part {
 		}
 	}
 	roles := ranks.Assign(images, header.Host)
+	scripts := ranks.Scripts(images, roles)
 	for _, p := range l.born {
 		if role, ok := roles[&p.Image]; p.DoesIO || ok && !role.Helper || p.traced && p.MayLeaveTheNode() {
 			l.list(p)
@@ -109,6 +112,8 @@ func (l *Ledger) assemble(header profile.Header, drafts drafts) *profile.Part {
 		record.Parent = p.NearestAncestor(isListed)
 		if role, ok := roles[&p.Image]; ok {
 			record.Job, record.Rank, record.Helper = role.Job, role.Rank, role.Helper
+		} else if program := scripts[&p.Image]; program != nil {
+			record.ScriptOf = program.PID
 		}
 		if l.info.Attached {
 			dropCPUTimes(&record)
@@ -117,6 +122,7 @@ func (l *Ledger) assemble(header profile.Header, drafts drafts) *profile.Part {
 	}
 	part.Jobs, part.Sites = jobsOf(roles), l.sites.Sites()
 	part.Files, part.Objects = l.describeFiles(spansNodes(part)), make([]string, len(l.objects))
+	part.Renames = l.renamesForOthers(part)
 	l.names.LookUp(header.Final, func(file uint64) string { return l.names.FinalName(l.names.Use(file)) })
 	for i, id := range l.objects {
 		part.Objects[i] = l.names.Object(id)
@@ -130,7 +136,7 @@ func spansNodes(part *profile.Part) bool {
 }
 
 // describeFiles gives the files their final names. Other nodes do not see a rename, so a file that is shared with
-// them keeps the name that they know.
+// them keeps the name that they know, and the header has the rename.
 func (l *Ledger) describeFiles(spansNodes bool) []profile.File {
 	files := make([]profile.File, len(l.files))
 	for i := range l.files {
@@ -142,6 +148,33 @@ func (l *Ledger) describeFiles(spansNodes bool) []profile.File {
 	}
 	l.addLayouts(files)
 	return files
+}
+
+// renamesForOthers lists the renames that may concern the files of other nodes: those of the files that this part
+// shares with them or, in a part without MPI, those that a script made.
+func (l *Ledger) renamesForOthers(part *profile.Part) (renames []profile.Rename) {
+	const most = 1024
+	hasMPI := slices.ContainsFunc(l.listed, func(p *process) bool { return p.UsesMPI })
+	if hasMPI && !spansNodes(part) {
+		return nil
+	}
+	shared := map[string]bool{}
+	for i := range l.files {
+		for name := l.files[i].Name; l.files[i].isParallel && len(name) > 1 && !shared[name]; name = path.Dir(name) {
+			shared[name] = true
+		}
+	}
+	var all []profile.Rename
+	l.names.EachRename(func(from, to string, moment uint64) {
+		all = append(all, profile.Rename{From: from, To: to, Time: l.since(moment)})
+	})
+	slices.SortStableFunc(all, func(a, b profile.Rename) int { return cmp.Compare(a.Time, b.Time) })
+	for _, rename := range all {
+		if (shared[rename.From] || !hasMPI) && len(renames) < most {
+			renames, shared[rename.To] = append(renames, rename), true
+		}
+	}
+	return renames
 }
 
 // dropCPUTimes leaves them unknown. They are read at calls, so after an attach they lack the time before a thread's

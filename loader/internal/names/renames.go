@@ -2,6 +2,7 @@ package names
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
 	"slices"
 	"sort"
@@ -59,6 +60,16 @@ func (t *Table) FinalName(use FileUse) string {
 		name, since = later[at].target+strings.TrimPrefix(name, source), later[at].time+1
 	}
 	return name
+}
+
+// EachRename goes in the order of the old names.
+func (t *Table) EachRename(visit func(from, to string, time uint64)) {
+	t.resolveRenames()
+	for _, source := range slices.Sorted(maps.Keys(t.renames)) {
+		for _, r := range t.renames[source] {
+			visit(source, r.target, r.time)
+		}
+	}
 }
 
 // nextRenames returns which of a name and its folders was renamed first after a moment, and its renames from then on.

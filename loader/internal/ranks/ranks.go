@@ -56,6 +56,31 @@ func Assign(images []*Image, host string) map[*Image]Role {
 	return roles
 }
 
+// Scripts finds the shells whose programs are all one rank without MPI, and gives one of those programs for each.
+func Scripts(images []*Image, roles map[*Image]Role) map[*Image]*Image {
+	// commands holds each image's earliest ancestor below any launcher.
+	commands, programs, isMixed := map[*Image]*Image{}, map[*Image]*Image{}, map[*Image]bool{}
+	for _, image := range images {
+		if image.IsLauncher() {
+			isMixed[commands[image.Parent]] = true
+			continue
+		}
+		command := cmp.Or(commands[image.Parent], image)
+		commands[image] = command
+		if role, ok := roles[image]; ok {
+			programs[command] = cmp.Or(programs[command], image)
+			isMixed[command] = isMixed[command] || image.UsesMPI || role.Place != roles[programs[command]].Place
+		}
+	}
+	scripts := map[*Image]*Image{}
+	for image, command := range commands {
+		if _, isRank := roles[image]; !isRank && !isMixed[command] && programs[command] != nil {
+			scripts[image] = programs[command]
+		}
+	}
+	return scripts
+}
+
 // separateLaunches numbers the jobs of different launchers that go by one name, as Hydra's do that use one port.
 func separateLaunches(images []*Image, roles map[*Image]Role) {
 	// A running process is described anew for each rank below it, so pids count.

@@ -79,23 +79,27 @@ func newBuilder(headers []profile.Header) *builder {
 func (b *builder) addPart(part *profile.Part) {
 	t := b.names.resolve(part, Shift(&part.Header, b.Start))
 	b.resolver.Add(part)
-	byRank := map[RankID][]*profile.Process{}
+	byRank, shells := map[RankID][]*profile.Process{}, map[int][]*profile.Process{}
 	for i := range part.Processes {
 		if process := &part.Processes[i]; process.Rank == profile.NoRank {
 			b.addRows(nil, process, t)
 			b.endRank(nil, b.takeShares())
+			if process.ScriptOf != 0 {
+				shells[process.ScriptOf] = append(shells[process.ScriptOf], process)
+			}
 		} else {
 			id := RankID{process.Job, process.Rank}
 			byRank[id] = append(byRank[id], process)
 		}
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(byRank), RankID.Compare) {
-		b.addRank(id, byRank[id], t)
+		b.addRank(id, byRank[id], shells, t)
 	}
 	b.names.describe(part)
 }
 
-func (b *builder) addRank(id RankID, processes []*profile.Process, t *tables) {
+// addRank takes the shells of the part's scripts by their ScriptOf.
+func (b *builder) addRank(id RankID, processes []*profile.Process, shells map[int][]*profile.Process, t *tables) {
 	rank := b.ranks[id]
 	if rank == nil {
 		rank = &Rank{RankID: id}
@@ -111,6 +115,8 @@ func (b *builder) addRank(id RankID, processes []*profile.Process, t *tables) {
 		b.addShare(earlier)
 	}
 	for _, process := range processes {
+		rank.addShells(shells[process.PID], t.shift)
+		delete(shells, process.PID)
 		b.addRows(rank, process, t)
 		b.addSites(process, t)
 		b.addInFlight(rank, process, t)

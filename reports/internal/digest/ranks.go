@@ -195,6 +195,16 @@ func (r *Rank) addThreads(processes []*profile.Process, t *tables) {
 	}
 }
 
+// addShells takes in the I/O that a script's shells do themselves, before, between and after its programs.
+func (r *Rank) addShells(shells []*profile.Process, shift int64) {
+	for _, shell := range shells {
+		if busy := shell.Busy.Shifted(shift); len(busy) > 0 && r.living {
+			r.Start, r.End, r.overlaps = min(r.Start, busy[0].Start), max(r.End, busy[len(busy)-1].End), true
+			r.busy.Add(busy)
+		}
+	}
+}
+
 func (p *Path) isCall() bool { return p.Layer != profile.LayerRegion }
 
 // settle turns the intervals into a time, so that those of all ranks need not be held at once.
