@@ -46,6 +46,7 @@ func TestCondaReleases(t *testing.T) {
 			"indirect":   checkIndirectDatasets,
 			"messages":   checkMessages,
 			"chunks":     checkChunkCures,
+			"selections": checkSelections,
 			"storage":    checkStorage,
 			"times":      checkTimes,
 			"variants":   checkNewerVariants,

@@ -63,6 +63,12 @@ RARE void enter_any(struct thread *thread, const struct stub *stub, u64 sp) {
     enter_as(function_row((u16)stub->cookie), thread, stub, sp);
 }
 
+/* A formatting call that passes gets its stream in place of its first argument. */
+INLINE bool passes_screening(const struct function *function, const struct registers *r, u64 sp, u64 *first_argument) {
+    if (function->handles != HANDLES_STREAM) return !settles_hdf5_call(function, r->args);
+    return *first_argument = stream_of_call(function, r->args[0], sp);
+}
+
 /* Returns the slot from which to call the function, or 0 to jump to it. */
 u64 on_call(const struct registers *r, u64 sp, const struct stub *stub, u64 return_address) {
     if (unlikely(stub->cookie == COOKIE_LOADER)) {
@@ -70,7 +76,8 @@ u64 on_call(const struct registers *r, u64 sp, const struct stub *stub, u64 retu
         return 0;
     }
     const struct function *function = function_row((u16)stub->cookie);
-    if (unlikely(function->flags & FLAG_SCREENED) && settles_hdf5_call(function, r->args)) return 0;
+    u64 first_argument = r->args[0];
+    if (unlikely(function->flags & FLAG_SCREENED) && !passes_screening(function, r, sp, &first_argument)) return 0;
     /* A function that a traced one ended with returns into that one's slot, which then ends both. */
     bool is_tail_call = is_call_site(return_address);
     u64 slot = unlikely(is_tail_call) ? 0 : call_site(return_address);
@@ -79,7 +86,8 @@ u64 on_call(const struct registers *r, u64 sp, const struct stub *stub, u64 retu
     struct recorder *recorder = begin_recording(sp);
     if (unlikely(!recorder)) return 0;
     struct thread *thread = recorder->thread;
-    for (int i = 0; i < REGISTER_ARGS; i++) thread->args[i + 1] = r->args[i];
+    thread->args[1] = first_argument;
+    for (int i = 1; i < REGISTER_ARGS; i++) thread->args[i + 1] = r->args[i];
     note_call_origin(thread, r, sp, return_address);
 #define ROW(name, ...)                                                                                                 \
     case COPY_##name:                                                                                                  \

@@ -6,6 +6,7 @@
 #include "exec.h"
 #include "frequent.h"
 #include "origins.h"
+#include "streams.h"
 #include "syscalls.h"
 
 /* The calls that matter whichever layers are traced. The tracer reads this list, to patch their instructions. */
@@ -56,6 +57,7 @@ INLINE void leave_syscall_as(ON_FRAME, u64 number, s64 result) {
         __sync_fetch_and_add(&folder_changes, 1);
     file = (number == SYS_OPENAT || number == SYS_OPEN) && result >= 0 ? known_file(result) : 0;
     if (file && !(thread->args[number == SYS_OPEN ? 2 : 3] & O_APPEND)) file->position = 0, file->forks = forks;
+    if (file) follow_unit(thread, result, file->descriptor.name);
 }
 
 RARE void leave_any_syscall(struct thread *thread, struct frame *frame, u64 number, s64 result) {

@@ -22,7 +22,6 @@ struct link_maps {
     struct link_maps *next;
 };
 
-#define IMPORTED extern __attribute__((weak, visibility("default")))
 IMPORTED struct link_maps _r_debug, *_dl_debug_addr;
 extern char _DYNAMIC[];
 

@@ -4,6 +4,7 @@
 
 #include "integers.h"
 
+#define IMPORTED extern __attribute__((weak, visibility("default")))
 #define INLINE static inline __attribute__((always_inline, unused))
 #define COLD static __attribute__((noinline, cold, unused))
 #define likely(condition) __builtin_expect(!!(condition), 1)

@@ -142,7 +142,7 @@ INLINE void pass_bytes_up(const struct frame *frame, struct frame *parent, const
         parent->unmet += frame->unmet;
     } else if (frame->handle <= LAST_STANDARD_STREAM || (frame->file & NAME_SYSTEM)) {
         /* A library's error messages and its look at the system's settings are not its data. */
-        if (!(outer->flags & FLAG_REGION)) return;
+        if (!(outer->flags & FLAG_REGION) && outer->handles != HANDLES_STREAM) return;
     }
     parent->plain_read += frame->read, parent->plain_written += frame->written;
 }

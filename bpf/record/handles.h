@@ -72,7 +72,10 @@ INLINE void name_by_number(struct thread *thread, struct frame *frame) {
 STEP(int, look_up_handle, (), ()) {
     u64 table = function->handles;
     if (table == HANDLES_STREAM) {
-        s32 descriptor = frame->handle ? (s32)read_word(frame->handle + GLIBC_STREAM_DESCRIPTOR, true) : -1;
+        /* A Fortran unit has no FILE, and stands as its descriptor plus 1. */
+        bool is_unit = function->effect == EFFECT_STATEMENT || function->effect == EFFECT_UNIT;
+        s32 descriptor = frame->handle - 1;
+        if (frame->handle && !is_unit) descriptor = read_word(frame->handle + GLIBC_STREAM_DESCRIPTOR, true);
         frame->file = name_descriptor(thread, descriptor, false);
         return false;
     }

@@ -91,8 +91,8 @@ GLOBAL __attribute__((noinline)) int send_selection(struct thread *thread, u64 w
     note->key = (struct row_key){thread->account.process, frame->path, frame->file, frame->object};
     if (function->handles == HANDLES_HDF5) {
         if (thread->dataset.shared) find_chunk_cache(&thread->scratch.selection, thread->dataset.shared);
-        if (function->args.other && frame->other == ID_ALL)
-            note->form = SELECTS_ALL;
+        if (frame->out && function->args.other && frame->other == ID_ALL)
+            note->form = SELECTS_ALL, note->elements = read_word(frame->out + SPACE_ELEMENTS, false);
         else if (frame->out)
             describe_dataspace(note, frame->out);
     } else if (!function->args.count) {

@@ -151,6 +151,13 @@ const (
 	// EffectFilter and EffectConversion calls tell the call around them how long that work took.
 	EffectFilter
 	EffectConversion
+	// These calls format text. Their stream is stdin or stdout, or else Handle: a C++ stream, or the parameters of a
+	// Fortran statement, which EffectStatement begins. EffectOpenUnit opens the unit of the parameters in Buffer.
+	EffectStandardStream
+	EffectCppStream
+	EffectStatement
+	EffectUnit
+	EffectOpenUnit
 	// EffectView sets an MPI file's view, whose elementary and file types are Key and Color.
 	EffectView
 	// EffectLink gives the call's object name to the handle Other.
