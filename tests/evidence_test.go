@@ -184,7 +184,7 @@ func TestAccessPatterns(t *testing.T) {
 		harness.Equal(t, name, fmt.Sprint(a.Calls, a.Sizes, a.Strides, a.Repeated, " ", a.Partial), want)
 	}
 	threads := usageOf(t, files, "threads", "").access("posix", "write")
-	harness.Equal(t, "the threads' sizes and repeated bytes", fmt.Sprint(threads.Sizes, threads.Repeated), "[{512 300}] 0")
+	harness.Equal(t, "the threads' sizes and repeated bytes", fmt.Sprint(threads.Sizes, threads.Repeated), "[{512 301}] 0")
 
 	const moved, distinct, span = 2 * 20000, 2 * 51, 2 * 101
 	scattered := usageOf(t, files, "scattered", "").access("posix", "read")

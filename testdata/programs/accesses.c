@@ -36,7 +36,7 @@ int main(void) {
     file = create("overlapping");
     for (long i = BLOCKS - 1; i >= 0; i--) put(file, BLOCK, i * BLOCK / 2);
 
-    close(create("threads"));
+    put(create("threads"), BLOCK, THREADS * BLOCKS * BLOCK);
     pthread_t threads[THREADS];
     for (long i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, write_own_blocks, (void *)i);
     for (long i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
