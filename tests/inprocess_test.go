@@ -109,7 +109,7 @@ func TestInProcessSeesBeneathStreamsAndIntoNamespaces(t *testing.T) {
 		w := harness.NewWorkspace(t)
 		trace := w.Trace("--", loader, program)
 		trace.ExpectComplete(t)
-		trace.Calls.File(w.Path("lines")).Path("write").Expect(t, 1000, 10000)
+		trace.Calls.File(w.Path("lines")).Path("ostream::flush/write").Expect(t, 1000, 10000)
 		trace.Calls.File(w.Path("namespace")).Path("write").Expect(t, 1, 10)
 	}
 }
@@ -122,7 +122,7 @@ func TestInProcessRunsBesideOtherTools(t *testing.T) {
 			t.Parallel()
 			w := harness.NewWorkspace(t)
 			trace := w.Trace("--", harness.Serial.Compile(t, "inprocess/streams.cpp", "-fsanitize="+sanitizer), "alone")
-			trace.Calls.File(w.Path("lines")).Path("write").Expect(t, 1000, 10000)
+			trace.Calls.File(w.Path("lines")).Path("ostream::flush/write").Expect(t, 1000, 10000)
 		})
 	}
 	t.Run("gdb", func(t *testing.T) {
@@ -131,7 +131,7 @@ func TestInProcessRunsBesideOtherTools(t *testing.T) {
 		trace := w.Trace("--", "gdb", "-q", "-batch", "-ex", "break main", "-ex", "run", "-ex", "break write", "-ex", "continue",
 			"-ex", "backtrace", "-ex", "delete", "-ex", "continue", "--args", plain, "alone")
 		harness.Contains(t, trace.Stdout, "Breakpoint 2", " in main ()", "exited normally")
-		trace.Calls.File(w.Path("lines")).Path("write").Expect(t, 1000, 10000)
+		trace.Calls.File(w.Path("lines")).Path("ostream::flush/write").Expect(t, 1000, 10000)
 	})
 	t.Run("valgrind", func(t *testing.T) {
 		t.Parallel()
