@@ -19,6 +19,7 @@
 #define RARE INLINE
 /* Set before loading, so that the verifier drops the branches not taken. */
 #define SETTING const volatile
+#define in_register(variable) (void)0
 #define IS_CONSTANT(value) false
 #define FRAME_AROUND(thread, frame) ((void)(frame), parent_frame(thread))
 #define likely(condition) (condition)

@@ -81,6 +81,7 @@ INLINE bool is_library_work(const struct function *function) {
 INLINE bool settles_hdf5_call(const struct function *function, const u64 *args) {
     enum { SELECT_SET = 0 };
     if (function->effect == EFFECT_COMBINE) return (s32)args[function->args.key - 1] == SELECT_SET;
+    if (function->effect == EFFECT_REFUSAL) return args[function->args.count - 1] & ASKED_INDEPENDENT;
     if (!tls.first || tls.first->busy_at || tls.forking_thread || !tls.first->thread->account.depth) return true;
     struct frame *frame = top_frame(tls.first->thread);
     const struct function *outer = function_row(frame->function);

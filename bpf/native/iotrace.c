@@ -52,16 +52,7 @@ INLINE u64 call_site(u64 return_address) {
     return (u64)call_sites + first * CALL_SITE_BYTES;
 }
 
-INLINE void enter_as(const struct function *function, struct thread *thread, const struct stub *stub, u64 sp) {
-    /* The catalog names only arguments that the function has. */
-    for (u64 i = REGISTER_ARGS; i < function->last_arg % 16; i++)
-        thread->args[i + 1] = ((u64 *)(sp + RETURN_ADDRESS_SIZE))[i - REGISTER_ARGS];
-    enter_call_as(thread, function, stub->cookie, sp, stub->address);
-}
-
-RARE void enter_any(struct thread *thread, const struct stub *stub, u64 sp) {
-    enter_as(function_row((u16)stub->cookie), thread, stub, sp);
-}
+#define CALL_HOOK const struct registers *r, u64 sp, const struct stub *stub, u64 return_address
 
 /* A formatting call that passes gets its stream in place of its first argument. */
 INLINE bool passes_screening(const struct function *function, const struct registers *r, u64 sp, u64 *first_argument) {
@@ -69,50 +60,75 @@ INLINE bool passes_screening(const struct function *function, const struct regis
     return *first_argument = stream_of_call(function, r->args[0], sp);
 }
 
-/* Returns the slot from which to call the function, or 0 to jump to it. */
-u64 on_call(const struct registers *r, u64 sp, const struct stub *stub, u64 return_address) {
-    if (unlikely(stub->cookie == COOKIE_LOADER)) {
-        if (process.is_traced && (!tls.forking_thread || settle_fork()) && process.is_traced) patch_new_files();
-        return 0;
-    }
-    const struct function *function = function_row((u16)stub->cookie);
+INLINE u64 record_entry(const struct function *function, CALL_HOOK) {
     u64 first_argument = r->args[0];
-    if (unlikely(function->flags & FLAG_SCREENED) && !passes_screening(function, r, sp, &first_argument)) return 0;
+    if ((function->flags & FLAG_SCREENED) && !passes_screening(function, r, sp, &first_argument)) return 0;
     /* A function that a traced one ended with returns into that one's slot, which then ends both. */
     bool is_tail_call = is_call_site(return_address);
     u64 slot = unlikely(is_tail_call) ? 0 : call_site(return_address);
-    if (unlikely(!slot && !is_tail_call)) return 0;
-    if (unlikely(stub->cookie == COOKIE_CANCELLABLE)) return enter_cancellable(r, sp, return_address) ? slot : 0;
-    struct recorder *recorder = begin_recording(sp);
+    struct recorder *recorder = likely(slot || is_tail_call) ? begin_recording(sp) : 0;
     if (unlikely(!recorder)) return 0;
     struct thread *thread = recorder->thread;
     thread->args[1] = first_argument;
-    for (int i = 1; i < REGISTER_ARGS; i++) thread->args[i + 1] = r->args[i];
+    /* The catalog names only arguments that the function has. */
+    for (u64 i = 1; i < function->last_arg % 16; i++)
+        thread->args[i + 1] = i < REGISTER_ARGS ? r->args[i] : ((u64 *)(sp + RETURN_ADDRESS_SIZE))[i - REGISTER_ARGS];
     note_call_origin(thread, r, sp, return_address);
-#define ROW(name, ...)                                                                                                 \
-    case COPY_##name:                                                                                                  \
-        enter_as(&row_##name, thread, stub, sp);                                                                       \
-        break;
-    switch (copy_for((u16)stub->cookie)) {
-        FREQUENT_CALLS(ROW)
-    default:
-        enter_any(thread, stub, sp);
-    }
-#undef ROW
+    enter_call_as(thread, function, stub->cookie, sp, stub->address);
     bool wants_return = top_frame(thread)->sp == sp;
     end_recording(recorder);
     return wants_return ? slot : 0;
+}
+
+RARE u64 enter_general(CALL_HOOK) {
+    if (stub->cookie == COOKIE_LOADER) {
+        if (process.is_traced && (!tls.forking_thread || settle_fork()) && process.is_traced) patch_new_files();
+        return 0;
+    }
+    if (stub->cookie != COOKIE_CANCELLABLE)
+        return record_entry(function_row((u16)stub->cookie), r, sp, stub, return_address);
+    bool is_tail_call = is_call_site(return_address);
+    u64 slot = is_tail_call ? 0 : call_site(return_address);
+    return (slot || is_tail_call) && enter_cancellable(r, sp, return_address) ? slot : 0;
+}
+
+#define ROW(name, ...)                                                                                                 \
+    RARE u64 enter_##name(CALL_HOOK) { return record_entry(&row_##name, r, sp, stub, return_address); }
+FREQUENT_CALLS(ROW)
+#undef ROW
+
+RARE u64 enter_first(CALL_HOOK);
+
+/* Returns the slot from which to call the function, or 0 to jump to it. */
+u64 on_call(CALL_HOOK) {
+#define ROW(name, ...)                                                                                                 \
+    case COPY_##name:                                                                                                  \
+        return enter_##name(r, sp, stub, return_address);
+    switch (copies[(u16)stub->cookie % MAX_FUNCTIONS]) {
+        FREQUENT_CALLS(ROW)
+    case COPY_UNDECIDED:
+        return enter_first(r, sp, stub, return_address);
+    default:
+        return enter_general(r, sp, stub, return_address);
+    }
+#undef ROW
+}
+
+RARE u64 enter_first(CALL_HOOK) {
+    choose_copy((u16)stub->cookie % MAX_FUNCTIONS);
+    return on_call(r, sp, stub, return_address);
 }
 
 RARE void return_from_any(struct thread *thread, u64 sp, s64 result) { return_at(thread, 0, sp, result); }
 
 INLINE void return_from(struct thread *thread, u64 sp, s64 result) {
     struct frame *frame = top_frame(thread);
+    in_register(frame);
 #define ROW(name, ...)                                                                                                 \
     case COPY_##name:                                                                                                  \
         leave_call(thread, frame, &row_##name, result, now());                                                         \
         break;
-    switch (likely(frame->sp == sp) ? copy_for(frame->function) : COPY_GENERAL) {
+    switch (likely(frame->sp == sp) ? copies[frame->function % MAX_FUNCTIONS] : COPY_GENERAL) {
         FREQUENT_CALLS(ROW)
     default:
         return return_from_any(thread, sp, result);

@@ -67,6 +67,7 @@ RARE void leave_any_syscall(struct thread *thread, struct frame *frame, u64 numb
 INLINE void end_syscall(struct recorder *recorder, s64 result) {
     struct thread *thread = recorder->thread;
     struct frame *frame = top_frame(thread);
+    in_register(frame);
     read_time(recorder);
     recorder->proved_page = 0;
 #define ROW(name, ...)                                                                                                 \

@@ -7,6 +7,8 @@
 #define GLOBAL static __attribute__((unused))
 #define RARE static __attribute__((noinline, unused))
 #define pin(variable)
+/* Keeps the compiler from folding a value into each instruction that uses it, which doubles their length. */
+#define in_register(variable) ({ asm("" : "+r"(variable)); })
 #define IS_CONSTANT(value) __builtin_constant_p(value)
 #define FRAME_AROUND(thread, frame) ((void)(thread), (struct frame *)(frame) - 1)
 

@@ -28,9 +28,11 @@ INLINE struct frame *push_frame(struct thread *thread, const struct function *fu
         return 0;
     }
     struct frame *frame = frame_at(thread, thread->account.depth + 1);
+    u64 zero = 0;
+    in_register(frame), in_register(zero);
     /* Unlike memset, this lets the compiler drop the zeros that are overwritten. */
 #pragma unroll
-    for (u64 word = 0; word < sizeof *frame / sizeof(u64); word++) ((u64 *)frame)[word] = 0;
+    for (u64 word = 0; word < sizeof *frame / sizeof(u64); word++) ((u64 *)frame)[word] = zero;
     thread->account.depth++;
     const struct frame *parent = FRAME_AROUND(thread, frame);
     frame->sp = sp;

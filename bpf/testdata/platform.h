@@ -11,6 +11,7 @@
 #define RARE INLINE
 #define SETTING
 #define pin(variable)
+#define in_register(variable) (void)0
 #define IS_CONSTANT(value) false
 #define FRAME_AROUND(thread, frame) ((void)(frame), parent_frame(thread))
 #define likely(condition) (condition)

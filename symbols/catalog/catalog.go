@@ -69,7 +69,8 @@ func Select(layers []string) ([]Function, error) {
 // Frequent returns the rows that programs call in their inner loops. The in-process engine is compiled once more for
 // each, and so is quicker on them and on all rows that are described alike.
 func Frequent() []Function {
-	names := strings.Fields(`H5Dwrite H5Dread nc_put_vara nc_get_vara
+	names := strings.Fields(`H5Dwrite H5Dread H5S_has_extent H5Sselect_hyperslab H5CX_set_mpio_global_no_coll_cause
+		nc_put_vara nc_get_vara
 		MPI_File_write MPI_File_read MPI_File_write_at MPI_File_read_at MPI_File_seek
 		MPI_Send MPI_Recv MPI_Isend MPI_Irecv MPI_Wait MPI_Waitall
 		write read pwrite64 pread64 lseek fwrite fread fputc fprintf`)

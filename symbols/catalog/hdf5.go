@@ -95,7 +95,7 @@ func addHDF5Datasets(t *table) {
 		"H5Dget_chunk_storage_size H5Dchunk_iter", Function{Op: "stat", Args: onHandle})
 	t.add("H5Dget_storage_size", Function{Op: "stat", Flags: FlagOnlyIfBusy, Result: ResultNegativeLong, Args: onHandle})
 	t.add("H5CX_set_mpio_global_no_coll_cause",
-		Function{Flags: FlagSilent | FlagEntryOnly, Effect: EffectRefusal, Args: Args{Count: 1}})
+		Function{Flags: FlagSilent | FlagEntryOnly | FlagScreened, Effect: EffectRefusal, Args: Args{Count: 1}})
 	t.add("H5Pset_dxpl_mpio", Function{Flags: FlagSilent | FlagEntryOnly, Effect: EffectTransferMode, Args: Args{Count: 2}})
 }
 
