@@ -29,7 +29,8 @@ demo: build
 
 test: setup
 	$(MAKE) check-generated
-	$(MAKE) -j2 --output-sync test-bpf test-beside
+	rm -f build/failures.txt
+	$(MAKE) -j2 --output-sync test-bpf test-beside || { cat build/failures.txt; false; }
 
 # The end-to-end tests leave a core idle for half of their time. The rest runs in those gaps.
 test-beside:

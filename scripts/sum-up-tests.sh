@@ -13,7 +13,16 @@ if grep -q -- '--- SKIP' "$log"; then
         $2 == "SKIP:" { print reason[$3] }' "$log" | sort | uniq -c | sort -rn
 fi
 if [ "$status" != 0 ]; then
-    echo "Without the tests that passed:"
-    grep -vE '^(=== | *--- (PASS|SKIP)|PASS$|ok |\? )' "$log"
+    # Several suites run at once, so make test prints this file once more when all have ended.
+    mkdir -p build
+    {
+        echo "What failed in: $*"
+        # A test's messages come before its verdict.
+        awk '/^=== (RUN|CONT|NAME|PAUSE)/ { test = $3; next }
+            $1 == "---" { if ($2 == "FAIL:") printf "%s\n%s", $0, said[$3]; test = ""; next }
+            test != "" { said[test] = said[test] $0 "\n" }
+            /^(panic:|fatal error:)/ { test = ""; print }
+            test == "" && !/^(PASS$|ok |\? )/' "$log" | cut -c -1000 | head -n 200
+    } | tee -a build/failures.txt
 fi
 exit "$status"

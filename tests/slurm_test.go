@@ -15,7 +15,7 @@ func TestSlurm(t *testing.T) {
 	hasCgroups := cluster.StartSlurm()
 	stack := harness.OpenMPI
 	app := harness.Args(stack.Compile(t, "cases/checkpoint.c"), "c.h5", 2)
-	srun := harness.Args("srun", "--mpi=pmix", "-N3", "--ntasks", 4)
+	srun := harness.Args("srun", "--kill-on-bad-exit", "--mpi=pmix", "-N3", "--ntasks", 4)
 
 	t.Run("before srun", func(t *testing.T) {
 		expectWitnessed(t, stack, newSite(t, cluster).trace("--", srun, app).Report, "0a 1a 2b 3c")
@@ -29,6 +29,11 @@ func TestSlurm(t *testing.T) {
 	t.Run("in an allocation, merged through MPI", func(t *testing.T) {
 		harness.IotraceMPI(t)
 		s := newSite(t, cluster)
+		defer func() {
+			if log, _ := os.ReadFile(s.Path("job.log")); t.Failed() {
+				t.Logf("the job's own output:\n%s", log)
+			}
+		}()
 		s.login("salloc", "-N3", "-n4", harness.Iotrace(t), "-o", harness.ProfileName, "--merge", "mpi", "--",
 			srun, "-o", "job.log", "sh", "-c", `echo started; exec "$@"`, "sh", app).Start().Succeed()
 		expectWitnessed(t, stack, s.Report(harness.ProfileName), "0a 1a 2b 3c")

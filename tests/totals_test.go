@@ -119,7 +119,10 @@ func TestEachRankHasItsOwnBytesOfACollectiveWrite(t *testing.T) {
 	sums := totalsOf(t, w)
 	harness.Equal(t, "the file", sums.file(t, w.Path("out")).Written, 2*each)
 	harness.Equal(t, "the script's copy", sums.file(t, w.Path("staged")).Written, 1<<20)
-	harness.Contains(t, trace.Stderr, "staged", "no ranks (cp")
+	harness.Contains(t, trace.Stderr, "staged", "no ranks (")
+	_, programs, _ := strings.Cut(trace.Stderr, "no ranks (")
+	programs, _, _ = strings.Cut(programs, ")")
+	harness.Contains(t, programs, "cp")
 	for rank := range 2 {
 		alone := totalsOf(t, w, "--rank", strconv.Itoa(rank))
 		got := []int64{sums.Ranks[rank].Written, alone.Ranks[0].Written, alone.file(t, w.Path("out")).Written}
