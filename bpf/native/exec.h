@@ -64,13 +64,16 @@ static s32 ask_for_library(s32 program, const char *preload, u64 facts, char *en
 
 /* Makes an execve or execveat for the program, and returns its error. */
 COLD s64 run_program(u64 number, u64 *args) {
-    enum { F_DUPFD_CLOEXEC = 1030 };
+    enum { F_DUPFD_CLOEXEC = 1030, O_NOCTTY = 0400, O_NONBLOCK = 04000, ENOENT = 2 };
     bool is_relative = number == SYS_EXECVEAT;
     u64 *environment = &args[is_relative ? 3 : 2], plain = *environment;
     const char *preload = "";
     u64 facts = survey_process((char **)environment[-1]);
     s64 count = survey_environment((char **)plain, &preload, &facts);
-    s32 program = sys(SYS_OPENAT, is_relative ? args[0] : (u64)AT_FDCWD, args[is_relative], O_PATH | O_CLOEXEC);
+    /* The tracer could not open a program in a rootless container by itself. */
+    u64 folder = is_relative ? args[0] : (u64)AT_FDCWD;
+    s32 program = sys(SYS_OPENAT, folder, args[is_relative], O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (program < 0 && program != -ENOENT) program = sys(SYS_OPENAT, folder, args[is_relative], O_PATH | O_CLOEXEC);
     if (program < 0 && is_relative && (args[4] & AT_EMPTY_PATH)) program = sys(SYS_FCNTL, args[0], F_DUPFD_CLOEXEC);
     u64 list_bytes = (count + ADDED_ENTRIES + 1) * sizeof(char *);
     char **list = count < 0 || !tls.first ? 0 : environment_space(tls.first, list_bytes + PRELOAD_ROOM);

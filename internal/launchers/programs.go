@@ -22,12 +22,17 @@ const (
 		"taskset numactl unshare ssh sshd strace iotrace exe"
 	// remoteShells are how launchers reach other nodes. A launcher may leave them running.
 	remoteShells = "ssh rsh mrsh pdsh clush blaunch qrsh pbsdsh pbs_tmrsh"
+	// containerRuntimes are written in Go, and start a container's program without the C library.
+	containerRuntimes = "apptainer singularity podman docker runc"
 	// copiers use a remote shell for something other than ranks.
 	copiers = "scp sftp rsync git"
 )
 
 // IsWrapper is true for the names of shells and other programs that only run a command.
 func IsWrapper(program string) bool { return has(wrappers, program) }
+
+// IsContainerRuntime is true for the names of the programs that start containers out of the in-process engine's sight.
+func IsContainerRuntime(program string) bool { return has(containerRuntimes, program) }
 
 // IsRemoteShell is true for the programs by which a launcher reaches other nodes, and which it may leave running.
 func IsRemoteShell(program string) bool { return has(remoteShells+" ssh-agent", program) }
@@ -40,7 +45,7 @@ func ParentsThatNoticeStops() []string {
 // ParentsThatTolerateStops lists the programs that catch SIGCHLD and then ask whether their child has ended. Others
 // that catch it, such as perf, assume that it has.
 func ParentsThatTolerateStops() []string {
-	return append(strings.Fields("make timeout sshd sshd-session iotrace node"),
+	return append(strings.Fields("make timeout sshd sshd-session iotrace node starter appinit"),
 		column(func(l *launcher) string { return listIf(l.toleratesStops, l.commands+" "+l.daemons) })...)
 }
 

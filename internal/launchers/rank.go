@@ -145,6 +145,9 @@ type Rank struct {
 	LauncherWaits bool
 }
 
+// firstPIDNamespace has this name on every kernel.
+const firstPIDNamespace = "pid:[4026531836]"
+
 // Self tells whether a launcher started this process as a rank. It takes the environment, because a process with file
 // capabilities cannot read its own from /proc.
 func Self(entries []string) (Rank, bool) {
@@ -187,6 +190,8 @@ func (o origin) rank() (rank Rank, found bool) {
 	}
 	if len(o.starters) > 0 {
 		rank.LauncherPID, rank.LauncherWaits = o.starters[0].PID, rowOf(o.starters[0].Program).waitsForOutput
+	} else if pids, _ := os.Readlink("/proc/self/ns/pid"); pids != firstPIDNamespace {
+		rank.LocalSize = 0 // The node's other ranks may each be in a container of their own.
 	}
 	return rank, row != nil
 }

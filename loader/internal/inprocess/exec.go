@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"iotrace/bpf/native"
+	"iotrace/loader/internal/container"
 	"iotrace/loader/internal/engine"
 )
 
@@ -51,6 +52,12 @@ func (e *Engine) answerExec(c *conversation, request *native.Request, peer *unix
 	}
 	pid := int(peer.Pid)
 	name, _ := os.Readlink(descriptorPath(program)) // Without its name it is "a process".
+	if container.IsClosed(program) {
+		if copied, err := container.Copy(program); err == nil {
+			defer copied.Close()
+			program = copied
+		}
+	}
 	verdict := e.judge(descriptorPath(program), request.Count, preloaded, peer, 0)
 	e.mutex.Lock()
 	e.warn(e.execs[pid].warning, e.execs[pid].program)
@@ -163,7 +170,10 @@ func dial(address string, request native.Request, file *os.File) (*conversation,
 
 // Preload does for an iotrace that starts a program what the library does for a traced process.
 func Preload(address, path string, env []string) ([]string, *os.File, error) {
-	program, err := os.OpenFile(path, unix.O_PATH, 0)
+	program, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+	if err != nil {
+		program, err = os.OpenFile(path, unix.O_PATH, 0)
+	}
 	if err != nil {
 		return env, nil, nil // Starting it will say why.
 	}

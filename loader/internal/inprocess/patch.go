@@ -17,6 +17,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"iotrace/bpf/native"
+	"iotrace/internal/launchers"
+	"iotrace/loader/internal/container"
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/records"
 	"iotrace/loader/internal/sites"
@@ -80,9 +82,21 @@ func newPlans(options engine.Options, tables *engine.Tables, syscalls map[int]bo
 
 // of takes over a file, starts to read it if it is new, and returns what waits for its plan.
 func (p *plans) of(file *os.File) func() *plan {
+	name, _ := os.Readlink(descriptorPath(file)) // Only warnings and sites need it.
+	isCopy := container.IsClosed(file)
+	if isCopy {
+		copied, err := container.Copy(file)
+		if _ = file.Close(); err != nil { // It was only read.
+			return func() *plan { return unreadable(name, err) }
+		}
+		file = copied
+	}
 	var stat unix.Stat_t
 	_ = unix.Fstat(int(file.Fd()), &stat) // The scan reports such a file.
 	version := fileVersion{stat.Dev, stat.Ino, stat.Size, stat.Ctim}
+	if isCopy {
+		version = fileVersion{size: stat.Size, changed: stat.Mtim}
+	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.byFile[version] != nil {
@@ -93,7 +107,6 @@ func (p *plans) of(file *os.File) func() *plan {
 		defer file.Close()
 		p.scanning <- struct{}{}
 		defer func() { <-p.scanning }()
-		name, _ := os.Readlink(descriptorPath(file)) // Only warnings and sites need it.
 		scanned, err := p.cache.Scan(file, name, p.request)
 		if err != nil {
 			return unreadable(name, err)
@@ -172,6 +185,11 @@ func (e *Engine) noteFiles(key uint64, files []*loadedFile) *process {
 		}
 		if p != nil && !slices.Contains(p.files, file.plan()) {
 			p.files = append(slices.Clip(p.files), file.plan())
+		}
+		if file.plan().IsGo && launchers.IsContainerRuntime(filepath.Base(file.plan().name)) {
+			e.warn("The calls in the containers of %s are missing. Put iotrace inside, as in "+
+				"mpirun apptainer exec IMAGE iotrace -o DIR/ -- ./app, or use --engine bpf.", file.plan().name)
+			continue
 		}
 		for _, warning := range file.plan().Warnings {
 			e.warnOfFile(file.plan().name, warning)

@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"iotrace/loader/internal/container"
 )
 
 // A Mapping is a range of a process's memory.
@@ -57,7 +59,7 @@ func (p *Process) OpenMapped(mapping Mapping) (handle *os.File, stat *syscall.St
 	direct := fmt.Sprintf("map_files/%x-%x", mapping.Start, mapping.End)
 	for _, name := range []string{direct, "exe", "root" + mapping.Name} {
 		p.asUser(func() {
-			handle, stat, err = openRegular(p.path(name), func(inode uint64) bool {
+			handle, stat, err = p.openRegular(p.path(name), func(inode uint64) bool {
 				return name == direct || inode == mapping.Inode
 			})
 		})
@@ -76,7 +78,7 @@ func (p *Process) Program() string { return p.link("exe") }
 
 // OpenProgram opens the file that the process runs.
 func (p *Process) OpenProgram() (handle *os.File, stat *syscall.Stat_t, err error) {
-	p.asUser(func() { handle, stat, err = openRegular(p.path("exe"), func(uint64) bool { return true }) })
+	p.asUser(func() { handle, stat, err = p.openRegular(p.path("exe"), func(uint64) bool { return true }) })
 	return handle, stat, err
 }
 
@@ -101,6 +103,19 @@ func (p *Process) IsBeingLoaded(handle *os.File) bool {
 	})
 }
 
+// openRegular goes into the process's container if it must.
+func (p *Process) openRegular(path string, isWanted func(inode uint64) bool) (*os.File, *syscall.Stat_t, error) {
+	handle, stat, err := openRegular(path, isWanted)
+	if errors.Is(err, unix.EACCES) {
+		if handle, stat, err = container.Open(p.path("."), path); err == nil && !isWanted(stat.Ino) {
+			return nil, nil, errors.Join(errReplaced, handle.Close())
+		}
+	}
+	return handle, stat, err
+}
+
+var errReplaced = errors.New("it was replaced, and only root can reach the old one")
+
 // openRegular looks before it opens, as opening a device can act on it.
 func openRegular(path string, isWanted func(inode uint64) bool) (*os.File, *syscall.Stat_t, error) {
 	place, err := os.OpenFile(path, unix.O_PATH, 0)
@@ -114,7 +129,7 @@ func openRegular(path string, isWanted func(inode uint64) bool) (*os.File, *sysc
 	}
 	stat := info.Sys().(*syscall.Stat_t)
 	if !isWanted(stat.Ino) {
-		return nil, nil, errors.New("it was replaced, and only root can reach the old one")
+		return nil, nil, errReplaced
 	}
 	if !info.Mode().IsRegular() {
 		return nil, nil, ErrNotAFile

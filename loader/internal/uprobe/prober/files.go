@@ -12,6 +12,7 @@ import (
 
 	"iotrace/aggregate/profile"
 	"iotrace/loader/internal/adopt/running"
+	"iotrace/loader/internal/container"
 	"iotrace/loader/internal/records"
 	"iotrace/loader/internal/uprobe/attach"
 	"iotrace/symbols"
@@ -107,6 +108,12 @@ func (p *Prober) keepOpen(f *file, handle *os.File) error {
 }
 
 func planFor(handle *os.File, request symbols.Request) *symbols.Plan {
+	if container.IsClosed(handle) {
+		if copied, err := container.Copy(handle); err == nil {
+			defer copied.Close()
+			handle = copied
+		}
+	}
 	plan, err := symbols.Scan(handle, request)
 	if err != nil {
 		return &symbols.Plan{Warnings: []string{"it could not be read (" + err.Error() + "), so its calls are missing"}}
@@ -176,7 +183,10 @@ func (p *Prober) openMapped(note records.MappingNote, name string) (handle *os.F
 		direct = process + "/exe"
 	}
 	for _, path := range []string{direct, process + "/root" + name, name} {
-		if handle, stat, err = p.open(path); err != nil {
+		if handle, stat, err = p.open(path); errors.Is(err, unix.EACCES) && path != name {
+			p.AsUser(func() { handle, stat, err = container.Open(process, path) })
+		}
+		if err != nil {
 			continue
 		}
 		// A process that was not held may have closed the descriptor, or ended.

@@ -1,0 +1,130 @@
+// Package container reaches the files of a rootless container. Its FUSE mounts admit only their own user namespace or
+// their own user, and not even root. Others may read a descriptor from there, but can neither open nor stat one.
+package container
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/crc64"
+	"io"
+	"math"
+	"os"
+	"runtime"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// IsClosed is true for a descriptor that can be read, but whose status is withheld.
+func IsClosed(file *os.File) bool {
+	_, err := file.Stat()
+	return errors.Is(err, unix.EACCES)
+}
+
+// Copy returns a file in memory with the same content. Its time of modification is the content's checksum.
+func Copy(file *os.File) (*os.File, error) {
+	descriptor, err := unix.MemfdCreate("copy", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	copied, sum := os.NewFile(uintptr(descriptor), file.Name()), crc64.New(crc64.MakeTable(crc64.ECMA))
+	_, err = io.Copy(io.MultiWriter(copied, sum), io.NewSectionReader(file, 0, math.MaxInt64))
+	stamp := unix.NsecToTimespec(int64(sum.Sum64() >> 2))
+	if err = cmp.Or(err, unix.UtimesNano(fmt.Sprint("/proc/self/fd/", descriptor), []unix.Timespec{stamp, stamp})); err != nil {
+		return nil, errors.Join(err, copied.Close())
+	}
+	return copied, nil
+}
+
+// An errand is what a child is to do, and what it finds. It lies in memory that both share.
+type errand struct {
+	// The child joins the namespace, unless that is -1, and otherwise takes the ids.
+	namespace, user, group int
+	path                   [unix.PathMax]byte
+	// descriptor is the number under which the child leaves the file.
+	descriptor int
+	stat       syscall.Stat_t
+	isOpen     bool
+}
+
+// Open opens a regular file as a process's container would, given the process's folder in /proc. It fails with EACCES.
+func Open(process, path string) (*os.File, *syscall.Stat_t, error) {
+	var owner unix.Stat_t
+	namespace, err := os.Open(process + "/ns/user")
+	defer namespace.Close()
+	if err != nil || unix.Stat(process, &owner) != nil || len(path) >= unix.PathMax {
+		return nil, nil, unix.EACCES
+	}
+	memory, err := unix.Mmap(-1, 0, int(unsafe.Sizeof(errand{})), unix.PROT_READ|unix.PROT_WRITE,
+		unix.MAP_SHARED|unix.MAP_ANONYMOUS)
+	if err != nil {
+		return nil, nil, unix.EACCES
+	}
+	defer unix.Munmap(memory) //nolint:errcheck // It was mapped.
+	e := (*errand)(unsafe.Pointer(&memory[0]))
+	if e.descriptor, err = unix.FcntlInt(namespace.Fd(), unix.F_DUPFD_CLOEXEC, 0); err != nil {
+		return nil, nil, unix.EACCES
+	}
+	copy(e.path[:], path)
+	e.user, e.group = int(owner.Uid), int(owner.Gid)
+	for _, e.namespace = range []int{int(namespace.Fd()), -1} {
+		if e.runInChild(); e.isOpen {
+			return os.NewFile(uintptr(e.descriptor), path), new(e.stat), nil
+		}
+	}
+	_ = unix.Close(e.descriptor) // It is only a placeholder.
+	return nil, nil, unix.EACCES
+}
+
+// runInChild needs a process of its own, as one with several threads cannot join a user namespace.
+func (e *errand) runInChild() {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	// The child has no Go runtime with which to handle a signal.
+	var all, usual unix.Sigset_t
+	all.Val[0] = math.MaxUint64
+	if unix.PthreadSigmask(unix.SIG_SETMASK, &all, &usual) != nil {
+		return
+	}
+	child := e.fork()
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &usual, nil) // It worked before.
+	for err := error(unix.EINTR); child > 0 && errors.Is(err, unix.EINTR); {
+		_, err = unix.Wait4(child, nil, unix.WALL, nil)
+	}
+}
+
+// fork returns only in the parent. The child shares its descriptors, and must neither allocate nor grow its stack.
+//
+//go:nosplit
+//go:norace
+func (e *errand) fork() (child int) {
+	pid, _, failure := syscall.RawSyscall6(unix.SYS_CLONE, unix.CLONE_FILES, 0, 0, 0, 0, 0)
+	if failure != 0 {
+		return 0
+	} else if pid != 0 {
+		return int(pid)
+	}
+	// What is refused here shows when the file is opened.
+	if user, group := uintptr(e.user), uintptr(e.group); e.namespace >= 0 {
+		_, _, _ = syscall.RawSyscall6(unix.SYS_SETNS, uintptr(e.namespace), unix.CLONE_NEWUSER, 0, 0, 0, 0)
+	} else {
+		_, _, _ = syscall.RawSyscall6(unix.SYS_SETRESGID, group, group, group, 0, 0, 0)
+		_, _, _ = syscall.RawSyscall6(unix.SYS_SETRESUID, user, user, user, 0, 0, 0)
+	}
+	const flags = unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC
+	path, stat := uintptr(unsafe.Pointer(&e.path)), uintptr(unsafe.Pointer(&e.stat))
+	// The path is absolute. Looking comes first, as opening a device can act on it.
+	if _, _, failure = syscall.RawSyscall6(unix.SYS_NEWFSTATAT, 0, path, stat, 0, 0, 0); failure == 0 &&
+		e.stat.Mode&unix.S_IFMT == unix.S_IFREG {
+		if file, _, failure := syscall.RawSyscall6(unix.SYS_OPENAT, 0, path, flags, 0, 0, 0); failure == 0 {
+			_, _, failure = syscall.RawSyscall6(unix.SYS_DUP3, file, uintptr(e.descriptor), unix.O_CLOEXEC, 0, 0, 0)
+			_, _, _ = syscall.RawSyscall6(unix.SYS_CLOSE, file, 0, 0, 0, 0, 0)
+			e.isOpen = failure == 0
+		}
+	}
+	for {
+		_, _, _ = syscall.RawSyscall6(unix.SYS_EXIT, 0, 0, 0, 0, 0, 0)
+	}
+}
