@@ -20,6 +20,7 @@ StateSaveLocation=/run/slurmctld
 SlurmdSpoolDir=/run/slurmd
 SlurmctldLogFile=/run/slurmctld.log
 SlurmdLogFile=/run/slurmd.log
+FirstJobId=%d
 MailProg=/bin/true
 ProctrackType=proctrack/%s
 SelectType=select/cons_tres
@@ -40,7 +41,8 @@ func (c *Cluster) StartSlurm() (hasCgroups bool) {
 	if hasCgroups = c.giveFreezers(); hasCgroups {
 		tracking = "cgroup"
 	}
-	c.config.Write("slurm.conf", fmt.Appendf(nil, slurmConfiguration, socket, tracking))
+	// Clusters on one machine see each other's processes, so their jobs need different numbers.
+	c.config.Write("slurm.conf", fmt.Appendf(nil, slurmConfiguration, socket, c.holders[Login]%(1<<16)*1000+1, tracking))
 	c.Shell(Login, `umask 077; head -c 128 /dev/urandom >/run/munge.key
 		/usr/sbin/munged --force --key-file /run/munge.key --log-file /run/munge.log --pid-file /run/munge.pid \
 			--seed-file /run/munge.seed --socket `+socket+`
@@ -48,12 +50,18 @@ func (c *Cluster) StartSlurm() (hasCgroups bool) {
 	for _, node := range Nodes {
 		c.Shell(node, "mkdir /run/slurmd; /usr/sbin/slurmd")
 	}
+	c.AwaitIdle()
+	return hasCgroups
+}
+
+// AwaitIdle waits until all nodes can take a job. Slurm passes over a node that is still cleaning up after the last.
+func (c *Cluster) AwaitIdle() {
+	c.t.Helper()
 	for start := time.Now(); c.Shell(Login, "sinfo --noheader --format '%D %t'") != "3 idle\n"; time.Sleep(100 * time.Millisecond) {
 		if time.Since(start) > harness.Timeout {
-			c.t.Fatalf("Slurm's nodes did not come up:\n%s", c.Shell(Nodes[0], "cat /run/slurmd.log"))
+			c.t.Fatalf("Slurm's nodes are not idle:\n%s", c.Shell(Nodes[0], "cat /run/slurmd.log"))
 		}
 	}
-	return hasCgroups
 }
 
 // giveFreezers shows each node a part of the version 1 freezer as the whole. Version 2 would need systemd on each.
