@@ -217,7 +217,7 @@ func TestLustresFindingsEndWithTheLayoutThatTheyAdvise(t *testing.T) {
 }
 
 // On this storage every operation takes long, so the measured times follow from the counts by a wide margin.
-func TestFindingsHoldOnSlowStorage(t *testing.T) {
+func TestFindingsOnSlowStorage(t *testing.T) {
 	serial, parallel := harness.Serial, harness.OpenMPI
 	for _, workload := range []struct {
 		program, id string
