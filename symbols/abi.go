@@ -52,8 +52,9 @@ func (s *scan) abi() ABI {
 		return SimGrid
 	case slices.ContainsFunc(s.file.Strings(elf.DT_SONAME), isStandard):
 		return StandardABI
-	// Open MPI comes before MPICH, as it holds ROMIO with some of MPICH's names.
-	case s.defines(openMPIMarkers...):
+	// Open MPI comes before MPICH, as it holds ROMIO with some of MPICH's names. Since version 6 its
+	// library only imports the markers, from libopen_mpi.
+	case s.mentions(openMPIMarkers...):
 		return OpenMPI
 	case s.defines(mpichMarkers...), len(elffile.FindCStrings(s.file.Constants(), []string{mpichSignature})) > 0:
 		return MPICH
@@ -67,6 +68,11 @@ func (s *scan) describeMPI() {
 	case OpenMPI:
 		s.plan.DatatypeSizeOffset = openMPISizeOffset
 		s.findPredefinedCommunicators()
+	case StandardABI:
+		// Open MPI's build of this ABI passes its own objects for the derived types.
+		if s.mentions(openMPIMarkers...) {
+			s.plan.DatatypeSizeOffset = openMPISizeOffset
+		}
 	case SimGrid:
 		s.plan.Coroutines = true
 		s.plan.DatatypeSizeOffset = s.simGridSizeOffset()

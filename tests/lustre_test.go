@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"iotrace/internal/readback"
 	"iotrace/tests/internal/harness"
 	"iotrace/tests/internal/lustre"
 )
@@ -110,7 +111,7 @@ func TestLustresLayoutsGiveBytesByTargetAndAlignment(t *testing.T) {
 			t.Parallel()
 			w, storage := harness.NewWorkspace(t), mountLustre(t, layout)
 			file := storage.Path("out")
-			trace := w.Trace("--events", "--", stripesCommand(t, file, "mixed"))
+			trace := w.Trace("--events", "--", "env", "PBS_JOBID=4711.server", stripesCommand(t, file, "mixed"))
 			trace.ExpectComplete(t)
 			var wantAligned int64
 			for word := range strings.FieldsSeq(string(w.Read("offsets"))) {
@@ -138,6 +139,10 @@ func TestLustresLayoutsGiveBytesByTargetAndAlignment(t *testing.T) {
 				for i, c := range stripes.Layout {
 					harness.Equal(t, "component", fmt.Sprint(c), fmt.Sprintf("{%d %d %s}", layout[i].StripeSize, layout[i].Targets, layout[i].Pool))
 				}
+			}
+			log := readback.Darshan(t, []byte(w.Render("darshan", harness.ProfileName)))
+			if harness.Equal(t, "the job's ID", log.JobID, 4711); layout != nil {
+				log.Want(t, file, -1, fmt.Sprint("LUSTRE_NUM_COMPONENTS=", len(layout), " POSIX_ACCESS1_ACCESS=", 96<<10))
 			}
 			harness.Equal(t, "whether the summary has targets", strings.Contains(trace.Stderr, "Lustre targets"), layout != nil)
 		})
@@ -214,6 +219,20 @@ func TestLustresFindingsEndWithTheLayoutThatTheyAdvise(t *testing.T) {
 			expectFindings(t, cured)
 		})
 	}
+}
+
+// Opening the library empties its cache here, after the tracer has read it.
+func TestProbesAreSetInALibraryOnLustre(t *testing.T) {
+	w, storage := harness.NewWorkspace(t), lustre.Mount(t, lustre.Options{BlockSize: lustreBlock, Cached: true})
+	program := harness.Serial.Compile(t, "findings/repeated_open.c")
+	library := regexp.MustCompile(`(libhdf5\S*) => (\S+)`).FindStringSubmatch(w.Run("ldd", program).Stdout)
+	w.Run("cp", library[2], storage.Path(library[1]))
+	tracer := w.Tracer("--", program, "out")
+	tracer.Env = append(tracer.Env, "LD_LIBRARY_PATH="+storage.Dir)
+	tracer.Start().Succeed()
+	report := w.Report(harness.ProfileName)
+	report.ExpectComplete(t)
+	report.Calls.Path("H5Fopen").Expect(t, 100, harness.Any)
 }
 
 // On this storage every operation takes long, so the measured times follow from the counts by a wide margin.

@@ -42,6 +42,7 @@ func headerFields(c *coder, h *Header) {
 	text(c, &h.Engine)
 	text(c, &h.MPIIO)
 	list(c, &h.Renames, renameFields)
+	text(c, &h.SchedulerJob)
 }
 
 func jobFields(c *coder, j *Job) {

@@ -61,6 +61,16 @@ func (c *Component) HoldsData() bool {
 	return c.Flags&(FlagStale|FlagParity) == 0 && c.StripeSize >= SmallestStripe
 }
 
+// Stripes counts those that have their targets, which grows as a composite file is written. The Layout may be nil.
+func (l *Layout) Stripes() (count int) {
+	if l != nil {
+		for i := range l.Components {
+			count += len(l.Components[i].Targets)
+		}
+	}
+	return count
+}
+
 // At returns the first component that holds the data at an offset, or nil, and whether no other mirror holds it too.
 func (l *Layout) At(offset int64) (found *Component, isOnly bool) {
 	for i := range l.Components {

@@ -68,6 +68,8 @@ type Header struct {
 	// Renames lists those that other nodes' parts cannot know of. A file that a job on several nodes opened with
 	// MPI-IO stands in each part under the name that it had then, and iotrace's reports follow it from there.
 	Renames []Rename
+	// SchedulerJob is the batch scheduler's ID for the job, or empty.
+	SchedulerJob string
 }
 
 // The values of Header.MPIIO.

@@ -36,9 +36,11 @@ GLOBAL s64 mpich_type_size(const struct frame *frame, u32 handle) {
     return mpich_object_size(block + (handle & 0xfff) * size, handle);
 }
 
+enum { FIRST_ADDRESS = 0x1000 };
+
 /* The MPI-5 ABI numbers its predefined types from 0x200. Those of fixed size carry it in three bits. */
 GLOBAL s64 standard_type_size(u64 handle) {
-    enum { FIRST_ADDRESS = 0x1000, MPICH_DATATYPE = 3 };
+    enum { MPICH_DATATYPE = 3 };
     static const u8 native[] = {
         0, 8,  8, 8, 0, 0,  0,  1, 2, 4, 8,  8,  2, 4, 8,  8, 4, 0, 8,  8, 8, 0, 16, 16, 4, 4, 4, 8, 8, 16, 1,
         0, 16, 0, 0, 0, 32, 32, 0, 0, 8, 12, 12, 8, 6, 20, 0, 0, 8, 16, 8, 0, 0, 0,  0,  0, 1, 1, 0, 0, 4,
@@ -56,7 +58,8 @@ GLOBAL s64 standard_type_size(u64 handle) {
 INLINE s64 type_size(const struct frame *frame, u64 type) {
     const struct library *library = library_of(frame);
     if (library->abi == ABI_MPICH) return mpich_type_size(frame, type);
-    if (library->abi == ABI_STANDARD) return standard_type_size(type);
+    if (library->abi == ABI_STANDARD && (type < FIRST_ADDRESS || !library->datatype_size_offset))
+        return standard_type_size(type);
     s64 size = -1;
     if (!library->datatype_size_offset || read_user(&size, sizeof size, type + library->datatype_size_offset))
         return -1;

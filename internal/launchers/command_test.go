@@ -86,16 +86,18 @@ func TestTheWrapperGoesBeforeEachProgram(t *testing.T) {
 func TestRewrites(t *testing.T) {
 	env := site(t)
 	for line, want := range map[string]string{
-		"srun ./app":                           "srun --job-name=app W ./app",
-		"prterun -v --app apps":                "prterun -v -n 1 W ./app x : -H n2 -n 2 W ./other",
-		"prterun --app quoted":                 "prterun -n 1 W ./app 'x y' a\tb\u3000c #d : W ./other",
-		"env SLURM_BCAST=yes srun ./app":       "SLURM_BCAST would apply to iotrace",
-		"srun --async ./app":                   "--async returns before",
-		"srun -J x --whole app other":          "srun -J x --whole W app other",
-		"orterun --app absent":                 "no readable plain file",
-		"orterun --novel ./other ./app":        `whether "--novel" takes a value`,
-		"orterun --novel only-elsewhere input": `whether "--novel" takes a value`,
-		"srun --bcast=/tmp/x ./app":            "--bcast=/tmp/x would apply to iotrace",
+		"srun ./app":                                           "srun --job-name=app W ./app",
+		"prterun -v --app apps":                                "prterun -v -n 1 W ./app x : -H n2 -n 2 W ./other",
+		"prterun --app quoted":                                 "prterun -n 1 W ./app 'x y' a\tb\u3000c #d : W ./other",
+		"env SLURM_BCAST=yes srun ./app":                       "SLURM_BCAST would apply to iotrace",
+		"srun --async ./app":                                   "--async returns before",
+		"srun -J x --whole app other":                          "srun -J x --whole W app other",
+		"srun --wait-for-children --spread-segments app other": "srun --job-name=app --wait-for-children --spread-segments W app other",
+		"srun --oom-kill-step app other":                       "srun --job-name=app --oom-kill-step W app other",
+		"orterun --app absent":                                 "no readable plain file",
+		"orterun --novel ./other ./app":                        `whether "--novel" takes a value`,
+		"orterun --novel only-elsewhere input":                 `whether "--novel" takes a value`,
+		"srun --bcast=/tmp/x ./app":                            "--bcast=/tmp/x would apply to iotrace",
 	} {
 		words, err := Parse(strings.Fields(line), env).Wrap(marker, "")
 		if got := shown(words); got != want && (err == nil || !strings.Contains(err.Error(), want)) {
@@ -144,6 +146,7 @@ func TestWhatLeavesTheNode(t *testing.T) {
 		"flux flux-shell app": "",
 		"sh flux python3":     "flux run iotrace",
 		"aprun":               "aprun iotrace",
+		"jsrun":               "jsrun iotrace",
 		"sbatch":              "iotrace -- mpirun",
 		"sh rsync mpirun ssh": "mpirun iotrace",
 		"ibrun ssh":           "LAUNCHER iotrace",
@@ -179,6 +182,7 @@ func TestOnlyCommandsThatLeaveTheNodeSpread(t *testing.T) {
 		"orterun --mca orte_default_hostfile there ./app": true,
 		"orterun --app apps":                              true,
 		"mpiexec.hydra -machines n2 ./app":                true,
+		"mpiexec.hydra -machinelist n2 ./app":             true,
 		"mpiexec.hydra -f there ./app":                    true,
 		"env HYDRA_HOST_FILE=there mpiexec.hydra ./app":   true,
 		"env SLURM_JOB_NODELIST=n[1-4] mpirun ./app":      true,

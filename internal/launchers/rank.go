@@ -33,9 +33,14 @@ type origin struct {
 	starters []Process
 }
 
-// Variables lists the environment variables that PlaceOf reads.
+// Variables lists the environment variables that PlaceOf and SchedulerJob read.
 func Variables() []string {
-	return column(func(l *launcher) string { return l.rank + " " + l.size + " " + l.jobVariables })
+	return column(func(l *launcher) string { return l.rank + " " + l.size + " " + l.jobVariables + " " + l.batchJob })
+}
+
+// SchedulerJob returns the batch scheduler's ID for the job that an environment belongs to, if any.
+func SchedulerJob(env map[string]string) string {
+	return origin{env: env}.first(strings.Join(column(func(l *launcher) string { return l.batchJob }), " "))
 }
 
 // PlaceOf says which rank an environment names, if any. The starters are the launchers among the process's ancestors,

@@ -33,6 +33,8 @@ type launcher struct {
 	// launcher's after all.
 	job          func(origin) string
 	jobVariables string
+	// batchJob is the variable with a scheduler's ID for the job.
+	batchJob string
 
 	// The variables that list the hosts of an allocation, and those that name a file of them.
 	hostLists, hostFiles string
@@ -67,6 +69,7 @@ var table = []launcher{
 		usage: "flux run iotrace -o DIR -- ./app",
 		rank:  "FLUX_TASK_RANK", size: "FLUX_JOB_SIZE", nodes: "FLUX_JOB_NNODES",
 		job: func(o origin) string { return "flux-" + o.env["FLUX_JOB_ID"] }, jobVariables: "FLUX_JOB_ID",
+		batchJob: "FLUX_JOB_ID",
 	},
 	{ // Any other launcher that speaks PMI or PMIx
 		commands: "mpirun mpiexec", syntax: standardMPI, waitsForOutput: true, toleratesStops: true,
@@ -76,19 +79,19 @@ var table = []launcher{
 	{ // Slurm
 		commands: "srun", daemons: "slurmstepd", syntax: slurm, isRemote: true, toleratesStops: true,
 		rank: "SLURM_PROCID", size: "SLURM_STEP_NUM_TASKS", job: slurmStep, jobVariables: "SLURM_JOB_ID SLURM_STEP_ID",
-		hostLists: "SLURM_JOB_NODELIST SLURM_NODELIST",
+		batchJob: "SLURM_JOB_ID", hostLists: "SLURM_JOB_NODELIST SLURM_NODELIST",
 	},
 	{commands: "prun", isRemote: true}, // Open MPI's persistent daemons
 	{commands: "sbatch qsub bsub", isRemote: true, usage: "iotrace -- mpirun ./app, inside the batch script"},
-	{commands: "mpirun_rsh", daemons: "mpispawn"},            // MVAPICH 2
-	{commands: "aprun", isRemote: true},                      // Cray's ALPS
-	{commands: "jsrun", isRemote: true},                      // IBM's Job Step Manager
-	{commands: "smpirun"},                                    // SimGrid
-	{hostFiles: "PBS_NODEFILE"},                              // PBS and Torque
-	{hostFiles: "LOADL_HOSTFILE"},                            // LoadLeveler
-	{hostFiles: "PE_HOSTFILE"},                               // Grid Engine
-	{hostFiles: "COBALT_NODEFILE"},                           // Cobalt
-	{hostLists: "LSB_HOSTS", hostFiles: "LSB_DJOB_HOSTFILE"}, // LSF
+	{commands: "mpirun_rsh", daemons: "mpispawn"},                                   // MVAPICH 2
+	{commands: "aprun", isRemote: true},                                             // Cray's ALPS
+	{commands: "jsrun", isRemote: true},                                             // IBM's Job Step Manager
+	{commands: "smpirun"},                                                           // SimGrid
+	{batchJob: "PBS_JOBID", hostFiles: "PBS_NODEFILE"},                              // PBS and Torque
+	{hostFiles: "LOADL_HOSTFILE"},                                                   // LoadLeveler
+	{hostFiles: "PE_HOSTFILE"},                                                      // Grid Engine
+	{batchJob: "COBALT_JOBID", hostFiles: "COBALT_NODEFILE"},                        // Cobalt
+	{batchJob: "LSB_JOBID", hostLists: "LSB_HOSTS", hostFiles: "LSB_DJOB_HOSTFILE"}, // LSF
 }
 
 // column joins one list of all rows, without repeats.

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"compress/zlib"
 	"encoding/binary"
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -18,8 +19,8 @@ import (
 
 // A DarshanLog is a decoded log.
 type DarshanLog struct {
-	Ranks    int64
-	Metadata string
+	Ranks, JobID int64
+	Metadata     string
 	// Trailer is the command, and a line for each mount.
 	Trailer string
 	// Partial lists the modules that are marked as lacking data.
@@ -54,7 +55,8 @@ func Darshan(t testing.TB, data []byte) DarshanLog {
 		t.Fatalf("the job's strings have no room for their ends: %q", job)
 	}
 	log := DarshanLog{
-		Ranks: int64(order.Uint64(job[40:])), Metadata: metadata, Trailer: string(job[trailerAt:]),
+		Ranks: int64(order.Uint64(job[40:])), JobID: int64(order.Uint64(job[48:])),
+		Metadata: metadata, Trailer: string(job[trailerAt:]),
 		Counters: map[Counter]float64{}, IDs: map[string]uint64{},
 	}
 	names := map[uint64]string{}
@@ -84,10 +86,45 @@ func Darshan(t testing.TB, data []byte) DarshanLog {
 			}
 		}
 	}
+	const lustreID = 8
+	log.readLustre(region(modulesAt+16*lustreID), names)
 	if parser, err := exec.LookPath("darshan-parser"); err == nil {
 		log.compareWith(t, parser, data)
 	}
 	return log
+}
+
+// readLustre takes the numbers that darshan-parser prints as such.
+func (log DarshanLog) readLustre(records []byte, names map[uint64]string) {
+	next := func() (value int64) {
+		value, records = int64(order.Uint64(records)), records[8:]
+		return value
+	}
+	for len(records) > 0 {
+		name, rank, components := names[uint64(next())], next(), next()
+		set := func(value int64, counter ...any) {
+			log.Counters[Counter{name, rank, "LUSTRE_" + fmt.Sprint(counter...)}] = float64(value)
+		}
+		set(components, "NUM_COMPONENTS")
+		set(next(), "NUM_STRIPES")
+		var stripes []int64
+		for c := range components {
+			for _, field := range strings.Fields("STRIPE_SIZE STRIPE_COUNT - - EXT_START EXT_END MIRROR_ID - -") {
+				value := next()
+				if field == "STRIPE_COUNT" {
+					stripes = append(stripes, value)
+				}
+				if field != "-" {
+					set(value, "COMP", c+1, "_", field)
+				}
+			}
+		}
+		for c, count := range stripes {
+			for stripe := range count {
+				set(next(), "COMP", c+1, "_OST_ID_", stripe)
+			}
+		}
+	}
 }
 
 // Want checks counters of one record, given as in "POSIX_OPENS=2 POSIX_DUPS=-1".
@@ -116,7 +153,10 @@ func (log DarshanLog) compareWith(t testing.TB, parser string, data []byte) {
 			continue
 		}
 		rank, _ := strconv.ParseInt(columns[1], 10, 64)
-		value, _ := strconv.ParseFloat(columns[4], 64)
+		value, err := strconv.ParseFloat(columns[4], 64)
+		if err != nil || strings.HasSuffix(columns[3], "_FLAGS") {
+			continue
+		}
 		if ours, ok := log.Counters[Counter{columns[5], rank, columns[3]}]; !ok || math.Abs(ours-value) > 1e-6 {
 			t.Errorf("decoded %v (present: %v), but darshan-parser says %s", ours, ok, line)
 		}

@@ -121,6 +121,7 @@ func (l *Ledger) assemble(header profile.Header, drafts drafts) *profile.Part {
 		part.Processes = append(part.Processes, record)
 	}
 	part.Jobs, part.Sites = jobsOf(roles), l.sites.Sites()
+	part.SchedulerJob = ranks.SchedulerJob(images, roles)
 	part.Files, part.Objects = l.describeFiles(spansNodes(part)), make([]string, len(l.objects))
 	part.Renames = l.renamesForOthers(part)
 	l.names.LookUp(header.Final, func(file uint64) string { return l.names.FinalName(l.names.Use(file)) })

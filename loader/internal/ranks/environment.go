@@ -26,6 +26,18 @@ func (image *Image) Place() (Place, bool) {
 	return place, true
 }
 
+// SchedulerJob returns the batch scheduler's ID for the job of the first image that has a role and is in one.
+func SchedulerJob(images []*Image, roles map[*Image]Role) string {
+	for _, image := range images {
+		if _, isRank := roles[image]; isRank && len(image.Env) > 0 {
+			if id := launchers.SchedulerJob(image.Env); id != "" {
+				return id
+			}
+		}
+	}
+	return ""
+}
+
 // announced has no Job outside a launcher.
 func (image *Image) announced() Place {
 	var starters []launchers.Process

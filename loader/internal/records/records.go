@@ -422,7 +422,7 @@ type ExecNote struct {
 	Head      ProcessNote
 	Program   [16]uint8
 	Args      [256]uint8
-	Variables [20][96]uint8
+	Variables [21][96]uint8
 }
 
 type GroupHead struct {
@@ -574,7 +574,7 @@ const (
 	MiddleStackBytes = 512
 	FarStackStart    = 16640
 	FarStackBytes    = 1536
-	MaxVariables     = 20
+	MaxVariables     = 21
 	MaxParentNames   = 32
 	BinCount         = 128
 	MaxRequests      = 128

@@ -32,10 +32,15 @@ type job struct {
 	*digest.Digest
 	uid, pid int
 	ranks    int
-	usages   map[*module]map[subject]*usage
-	files    map[string]profile.File
-	// partial holds the modules with calls whose file, dataset or size is not known.
+	// scheduled is the batch scheduler's ID for the job.
+	scheduled string
+	stored    map[subject]*profile.Dataset
+	usages    map[*module]map[subject]*usage
+	files     map[string]profile.File
+	// partial holds the modules with more names than the profile had room for.
 	partial map[*module]bool
+	// hasGaps is true if the file, dataset or size of some transfer is not known.
+	hasGaps bool
 }
 
 func collect(p profile.Profile) (*job, error) {
@@ -50,7 +55,7 @@ func collect(p profile.Profile) (*job, error) {
 	}
 	j := &job{
 		Digest: d, ranks: 1, usages: map[*module]map[subject]*usage{},
-		files: map[string]profile.File{}, partial: map[*module]bool{},
+		files: map[string]profile.File{}, partial: map[*module]bool{}, stored: map[subject]*profile.Dataset{},
 	}
 	for _, m := range modules {
 		j.usages[m] = map[subject]*usage{}
@@ -64,11 +69,20 @@ func collect(p profile.Profile) (*job, error) {
 		}
 		j.addPart(part)
 	}
+	for _, u := range j.usages[h5d] {
+		u.preferSelections()
+	}
 	return j, nil
 }
 
 func (j *job) addPart(part *profile.Part) {
 	bookings, shift := bookingsOf(part), digest.Shift(&part.Header, j.Start)
+	j.scheduled = cmp.Or(j.scheduled, part.SchedulerJob)
+	for _, d := range part.Datasets {
+		if about := (subject{d.File, d.Object}); j.stored[about] == nil || d.StoredBytes > j.stored[about].StoredBytes {
+			j.stored[about] = &d
+		}
+	}
 	for i := range part.Processes {
 		process := &part.Processes[i]
 		if process.Rank == profile.NoRank {
@@ -89,6 +103,19 @@ func (j *job) addPart(part *profile.Part) {
 				j.addRow(part, process.Rank, booking{module: h5d}, &row)
 			}
 		}
+		j.addPatterns(part, process)
+	}
+}
+
+// addPatterns joins reads and writes, as Darshan does.
+func (j *job) addPatterns(part *profile.Part, process *profile.Process) {
+	for i := range process.Patterns {
+		pattern := &process.Patterns[i]
+		m := map[string]*module{profile.LayerPOSIX: posix, profile.LayerMPIIO: mpiio}[pattern.Layer]
+		u := j.usages[m][subject{file: part.Files[pattern.File].Name}]
+		if pattern.Object == 0 && u != nil && u.byRank[process.Rank] != nil {
+			u.byRank[process.Rank].pattern.Add(pattern)
+		}
 	}
 }
 
@@ -99,14 +126,16 @@ func (j *job) addRow(part *profile.Part, rank int, to booking, row *profile.Row)
 		about.dataset = part.Objects[row.Object]
 	}
 	unnamed := about.file == "" || to.module == h5d && about.dataset == ""
-	if (to.role == reading || to.role == writing) && (unnamed || row.UnknownSizes > 0) ||
-		digest.IsFolded(about.file) || digest.IsFolded(about.dataset) {
+	j.hasGaps = j.hasGaps || (to.role == reading || to.role == writing) && (unnamed || row.UnknownSizes > 0)
+	if digest.IsFolded(about.file) || digest.IsFolded(about.dataset) {
 		j.partial[to.module] = true
 	}
 	if unnamed {
 		return
 	}
-	j.files[file.Name] = file
+	if j.files[file.Name].Layout == nil || file.Layout.Stripes() > j.files[file.Name].Layout.Stripes() {
+		j.files[file.Name] = file
+	}
 	u := j.usages[to.module][about]
 	if u == nil {
 		u = &usage{subject: about, byRank: map[int]*tally{}}

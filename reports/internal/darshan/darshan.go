@@ -9,6 +9,7 @@ import (
 	"compress/zlib"
 	"encoding/binary"
 	"io"
+	"slices"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/text"
@@ -25,7 +26,8 @@ type header struct {
 	Magic   int64
 	// Compression is one byte and its padding. Zero is zlib.
 	Compression uint64
-	// Partial has a bit for each module that lacks data.
+	// Partial has a bit for each module that ran out of room. darshan-parser refuses such a log unless told
+	// otherwise, so other gaps are in the metadata.
 	Partial  uint64
 	Names    extent
 	Modules  [moduleSlots]extent
@@ -45,7 +47,7 @@ func (r *regions) add(write func(emit func([]byte))) extent {
 	return extent{uint64(binary.Size(header{}) + start), uint64(r.Len() - start)}
 }
 
-// Write writes the POSIX, MPI-IO, H5F and H5D records of the profile's ranks.
+// Write writes the POSIX, MPI-IO, H5F, H5D and Lustre records of the profile's ranks.
 func Write(w io.Writer, p profile.Profile) error {
 	j, err := collect(p)
 	if err != nil {
@@ -58,13 +60,16 @@ func Write(w io.Writer, p profile.Profile) error {
 	head.Names = body.add(j.writeNames)
 	for _, m := range modules {
 		usages := j.sorted(m)
-		if j.partial[m] || !j.Complete && len(usages) > 0 {
+		if j.partial[m] {
 			head.Partial |= 1 << m.id
 		}
 		if len(usages) > 0 {
 			head.Versions[m.id] = m.version
 			head.Modules[m.id] = body.add(func(emit func([]byte)) { j.writeRecords(emit, m, usages) })
 		}
+	}
+	if slices.ContainsFunc(j.sorted(posix), func(u *usage) bool { return j.files[u.file].Layout != nil }) {
+		head.Versions[lustre.id], head.Modules[lustre.id] = lustre.version, body.add(j.lustreRecords)
 	}
 	if err := binary.Write(w, binary.LittleEndian, &head); err != nil {
 		return err

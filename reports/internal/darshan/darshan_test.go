@@ -88,19 +88,65 @@ func TestOtherFilesHaveARecordForEachRank(t *testing.T) {
 	}
 }
 
-func TestWhatIsMissingIsMarked(t *testing.T) {
+// darshan-parser refuses a log with a partial module, and blames a lack of memory.
+func TestOnlyALackOfRoomMakesAModulePartial(t *testing.T) {
 	part := sample.NewPart("n1")
-	part.Rank(0).Call("MPI_File_write", "/a", "", profile.Row{UnknownSizes: 1}).Call("write", "/a", "",
-		profile.Row{Bytes: 9})
-	if log := export(t, part); !slices.Contains(log.Partial, "MPIIO") ||
-		!strings.Contains(log.Metadata, "iotrace_complete=false") {
+	part.Rank(0).Call("MPI_File_write", "/a", "", profile.Row{UnknownSizes: 1}).
+		Call("write", "/a", "", profile.Row{Bytes: 9})
+	log := export(t, part)
+	log.Want(t, "/a", 0, "MPIIO_BYTES_WRITTEN=-1 POSIX_BYTES_WRITTEN=9")
+	if log.Partial != nil || !strings.Contains(log.Metadata, "iotrace_complete=false") {
 		t.Errorf("with an unknown size: partial %v, metadata %s", log.Partial, log.Metadata)
 	}
-	part.Warnings = []profile.Warning{{Text: "a map\nwas full", Incomplete: true}}
-	if log := export(t, part); len(log.Partial) != 2 ||
-		!strings.Contains(log.Metadata, `=Incomplete: a map\nwas full`) {
+	part.Warnings = []profile.Warning{{Text: "a file\nwas mapped", Incomplete: true}}
+	if log := export(t, part); log.Partial != nil || !strings.Contains(log.Metadata, `=Incomplete: a file\nwas mapped`) {
 		t.Errorf("with a warning: partial %v, metadata %s", log.Partial, log.Metadata)
 	}
+	part.Rank(0).Call("write", "/d/"+profile.Folded, "", profile.Row{Bytes: 9})
+	if log := export(t, part); !slices.Equal(log.Partial, []string{"POSIX"}) {
+		t.Errorf("with folded names: partial %v", log.Partial)
+	}
+}
+
+func TestTheJobHasTheSchedulersNumber(t *testing.T) {
+	const pid = 1000
+	for id, want := range map[string]int64{"": pid, "4711": 4711, "12[3].pbs01": 12, "ƒ2bXk": pid} {
+		part := sample.NewPart("n1")
+		part.Rank(0)
+		if part.SchedulerJob = id; export(t, part).JobID != want {
+			t.Errorf("the job %q has not the number %d", id, want)
+		}
+	}
+}
+
+func TestSizesStridesShapesAndStripes(t *testing.T) {
+	part := sample.NewPart("n1")
+	for rank := range 2 {
+		part.Rank(rank).Call("H5Dwrite", "/f", "/x", profile.Row{Calls: 2, Bytes: 70, Selected: 800, Selections: 2}).
+			Call("H5Dwrite > pwrite64", "/f", "/x", profile.Row{Calls: 9, Bytes: 70, EndOffset: 3 << 20}).
+			Patterns = []profile.Pattern{
+			{
+				File: 1, Layer: profile.LayerPOSIX, Op: profile.OpWrite, Transfers: 9,
+				Sizes: []profile.Frequency{{Value: 0, Count: 5}, {Value: 10, Count: 3}, {Value: 40, Count: 1}},
+				Gaps:  []profile.Frequency{{Value: 64, Count: 2}},
+			},
+			{File: 1, Object: 1, Layer: profile.LayerPOSIX, Op: profile.OpWrite, Sizes: []profile.Frequency{{Value: 1, Count: 99}}},
+		}
+	}
+	part.Datasets = []profile.Dataset{{File: "/f", Object: "/x", Shape: []int64{20, 10}, ElementSize: 8, Chunk: []int64{5, 2}}}
+	part.Files[1].Layout = &profile.Layout{Components: []profile.Component{
+		{End: 1 << 20, StripeSize: 1 << 20, Pattern: profile.PatternMDT, Flags: profile.FlagInit},
+		{Start: 1 << 20, End: 1 << 30, StripeSize: 1 << 17, Targets: []int64{7, 3}, Pool: "a b", Flags: profile.FlagInit},
+		{Start: 1 << 30, End: -1, StripeSize: 1 << 22, StripeCount: -1},
+	}}
+	log := export(t, part)
+	log.Want(t, "/f", -1, `
+		POSIX_ACCESS1_ACCESS=10 POSIX_ACCESS1_COUNT=6 POSIX_ACCESS2_ACCESS=40 POSIX_ACCESS2_COUNT=2 POSIX_ACCESS3_COUNT=0
+		POSIX_STRIDE1_STRIDE=64 POSIX_STRIDE1_COUNT=4 POSIX_STRIDE2_STRIDE=0 POSIX_FILE_ALIGNMENT=131072
+		LUSTRE_NUM_COMPONENTS=2 LUSTRE_NUM_STRIPES=2 LUSTRE_COMP1_STRIPE_COUNT=0 LUSTRE_COMP1_EXT_END=1048576
+		LUSTRE_COMP2_STRIPE_SIZE=131072 LUSTRE_COMP2_EXT_START=1048576 LUSTRE_COMP2_OST_ID_0=7 LUSTRE_COMP2_OST_ID_1=3`)
+	log.Want(t, "/f:/x", -1, `H5D_BYTES_WRITTEN=1600 H5D_DATASPACE_NDIMS=2 H5D_DATASPACE_NPOINTS=200 H5D_DATATYPE_SIZE=8
+		H5D_CHUNK_SIZE_D1=2 H5D_CHUNK_SIZE_D2=5 H5D_CHUNK_SIZE_D3=0`)
 }
 
 func TestHostileAndLongNamesStayText(t *testing.T) {

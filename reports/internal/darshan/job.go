@@ -3,7 +3,9 @@ package darshan
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"iotrace/reports/internal/export"
@@ -17,11 +19,17 @@ const (
 	trailerSize  = 4096 - 7*8 - metadataSize
 )
 
+var leadingNumber = regexp.MustCompile(`^[0-9]+`)
+
 func (j *job) describe() []byte {
 	end := j.Start + j.Duration
 	var region fields
-	// Without a scheduler, Darshan too takes rank 0's process ID for the job's.
-	region.counts(int64(j.uid), j.Start/1e9, j.Start%1e9, end/1e9, end%1e9, int64(j.ranks), int64(j.pid))
+	// Darshan too takes the number that the scheduler's ID starts with, or else rank 0's process ID.
+	id := int64(j.pid)
+	if number, err := strconv.ParseInt(leadingNumber.FindString(j.scheduled), 10, 64); err == nil {
+		id = number
+	}
+	region.counts(int64(j.uid), j.Start/1e9, j.Start%1e9, end/1e9, end%1e9, int64(j.ranks), id)
 	var metadata [metadataSize]byte
 	copy(metadata[:], clip(j.metadata(), metadataSize-2)+"\n")
 	return slices.Concat(region, metadata[:], []byte(j.trailer()))
@@ -31,15 +39,17 @@ func (j *job) describe() []byte {
 func (j *job) metadata() string {
 	lines := []string{
 		"lib_ver=iotrace",
-		fmt.Sprint("iotrace_complete=", j.Complete && len(j.partial) == 0),
+		fmt.Sprint("iotrace_complete=", j.Complete && !j.hasGaps && len(j.partial) == 0),
 		"iotrace_layers=" + text.Safe(strings.Join(j.Layers, ",")),
+	}
+	if j.scheduled != "" {
+		lines = append(lines, "iotrace_scheduler_job="+text.Safe(j.scheduled))
 	}
 	if len(j.usages[mpiio]) > 0 {
 		lines = append(lines, "iotrace_mpiio_opens=independent and collective are inferred from the ranks' counts")
 	}
 	if len(j.usages[h5d]) > 0 {
-		lines = append(lines, "iotrace_h5d_bytes=what the call moved to or from the file, "+
-			"not the size of its selection")
+		lines = append(lines, "iotrace_h5d_bytes=the size of the selections where known, and else what moved")
 	}
 	if len(j.Jobs) > 1 {
 		lines = append(lines, fmt.Sprintf("iotrace_jobs=%d jobs are added up by rank number", len(j.Jobs)))
@@ -55,8 +65,6 @@ func (j *job) metadata() string {
 }
 
 func (j *job) trailer() string {
-	// The parser splits a mount's line at white space.
-	word := func(s string) string { return strings.ReplaceAll(text.Safe(s), " ", `\x20`) }
 	mounts := map[string]bool{}
 	for _, file := range j.files {
 		if file.Mount != "" && file.FSType != "" {
@@ -79,3 +87,6 @@ func (j *job) trailer() string {
 
 // clip shortens text to a number of bytes, and cuts no character in two.
 func clip(s string, size int) string { return strings.ToValidUTF8(s[:min(len(s), size)], "") }
+
+// word escapes white space, at which the parser splits its lines.
+func word(s string) string { return strings.ReplaceAll(text.Safe(s), " ", `\x20`) }

@@ -1,8 +1,10 @@
 package darshan
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/text"
@@ -15,10 +17,12 @@ type module struct {
 }
 
 var (
-	posix   = &module{id: 1, version: 4}
-	mpiio   = &module{id: 2, version: 3}
-	h5f     = &module{id: 3, version: 3}
-	h5d     = &module{id: 4, version: 2}
+	posix  = &module{id: 1, version: 4}
+	mpiio  = &module{id: 2, version: 3}
+	h5f    = &module{id: 3, version: 3}
+	h5d    = &module{id: 4, version: 2}
+	lustre = &module{id: 8, version: 2}
+	// modules lists those that count calls.
 	modules = []*module{posix, mpiio, h5f, h5d}
 )
 
@@ -26,13 +30,14 @@ func (j *job) encode(f *fields, m *module, r *record) {
 	f.counts(int64(recordID(r.name())), int64(r.rank))
 	switch m {
 	case posix:
-		f.posix(r, j.files[r.file].BlockSize)
+		file := j.files[r.file]
+		f.posix(r, file.BlockAt(max(r.reads.endOffset-1, r.writes.endOffset-1, 0)))
 	case mpiio:
 		f.mpiio(r)
 	case h5f:
 		f.h5f(r, j.usesMPIIO(r.file))
 	case h5d:
-		f.h5d(r)
+		f.h5d(r, j.stored[r.subject])
 	}
 }
 
@@ -53,7 +58,7 @@ func (f *fields) posix(r *record, blockSize int64) {
 		r.counts[dataSyncs])
 	// RENAME_SOURCES, RENAME_TARGETS, RENAMED_FROM, MODE. The third is an unsigned ID, where 0 is none.
 	f.counts(unmeasured, unmeasured, 0, unmeasured)
-	f.counts(reads.bytes, writes.bytes, reads.lastByte(), writes.lastByte())
+	f.counts(reads.knownBytes(), writes.knownBytes(), reads.lastByte(), writes.lastByte())
 	f.counts(reads.consecutive, writes.consecutive, reads.sequential, writes.sequential)
 	f.unmeasured(3) // RW_SWITCHES, MEM_NOT_ALIGNED, MEM_ALIGNMENT
 	if blockSize > 0 {
@@ -62,7 +67,8 @@ func (f *fields) posix(r *record, blockSize int64) {
 		f.unmeasured(2) // FILE_NOT_ALIGNED, FILE_ALIGNMENT
 	}
 	f.sizes(r)
-	f.unmeasured(16) // STRIDEn_STRIDE, STRIDEn_COUNT, ACCESSn_ACCESS, ACCESSn_COUNT
+	f.mostCommon(r, r.pattern.Gaps)  // STRIDEn_STRIDE, STRIDEn_COUNT
+	f.mostCommon(r, r.pattern.Sizes) // ACCESSn_ACCESS, ACCESSn_COUNT
 	f.extremesAndTimes(r)
 }
 
@@ -74,10 +80,10 @@ func (f *fields) mpiio(r *record) {
 	f.counts(c[collectiveReads], c[collectiveWrites], c[splitReads], c[splitWrites], c[nonblockingReads],
 		c[nonblockingWrites])
 	f.counts(c[syncs], unmeasured, c[views], unmeasured) // SYNCS, HINTS, VIEWS, MODE
-	f.counts(r.reads.bytes, r.writes.bytes)
+	f.counts(r.reads.knownBytes(), r.writes.knownBytes())
 	f.unmeasured(1) // RW_SWITCHES
 	f.sizes(r)
-	f.unmeasured(8) // ACCESSn_ACCESS, ACCESSn_COUNT
+	f.mostCommon(r, r.pattern.Sizes) // ACCESSn_ACCESS, ACCESSn_COUNT
 	f.extremesAndTimes(r)
 }
 
@@ -86,15 +92,48 @@ func (f *fields) h5f(r *record, usesMPIIO int64) {
 	f.seconds(r.opens.first, r.closes.first, r.opens.last, r.closes.last, r.metaTime)
 }
 
-func (f *fields) h5d(r *record) {
+func (f *fields) h5d(r *record, stored *profile.Dataset) {
 	f.counts(int64(recordID(r.file)))
-	f.counts(r.opens.calls, r.reads.calls, r.writes.calls, r.counts[syncs], r.reads.bytes, r.writes.bytes)
+	f.counts(r.opens.calls, r.reads.calls, r.writes.calls, r.counts[syncs], r.reads.knownBytes(), r.writes.knownBytes())
 	f.unmeasured(4) // RW_SWITCHES, and the three kinds of SELECTS
 	f.sizes(r)
-	f.unmeasured(4*11 + 4)                        // ACCESSn_ACCESS with its lengths and strides, ACCESSn_COUNT
-	f.unmeasured(3 + 5)                           // DATASPACE_NDIMS, DATASPACE_NPOINTS, DATATYPE_SIZE, CHUNK_SIZE_Dn
+	f.unmeasured(4*11 + 4) // ACCESSn_ACCESS with its lengths and strides, ACCESSn_COUNT
+	f.shape(stored)
 	f.counts(flag(r.askedCollective), unmeasured) // USE_MPIIO_COLLECTIVE, USE_DEPRECATED
 	f.extremesAndTimes(r)
+}
+
+// shape is DATASPACE_NDIMS, DATASPACE_NPOINTS, DATATYPE_SIZE, and CHUNK_SIZE_Dn from the fastest dimension on.
+func (f *fields) shape(d *profile.Dataset) {
+	var chunk [5]int64
+	if d == nil {
+		f.unmeasured(3 + len(chunk))
+		return
+	}
+	points := int64(1)
+	for _, length := range d.Shape {
+		points *= length
+	}
+	for i := range min(len(d.Chunk), len(chunk)) {
+		chunk[i] = d.Chunk[len(d.Chunk)-1-i]
+	}
+	f.counts(int64(len(d.Shape)), points, cmp.Or(d.ElementSize, unmeasured))
+	f.counts(chunk[:]...)
+}
+
+// mostCommon is four values other than 0, and then their counts.
+func (f *fields) mostCommon(r *record, list []profile.Frequency) {
+	var values, counts [4]int64
+	if r.pattern.Transfers == 0 && r.reads.calls+r.writes.calls > 0 {
+		f.unmeasured(len(values) + len(counts))
+		return
+	}
+	list = slices.DeleteFunc(slices.Clone(list), func(entry profile.Frequency) bool { return entry.Value == 0 })
+	for i, entry := range list[:min(len(list), len(values))] {
+		values[i], counts[i] = entry.Value, entry.Count
+	}
+	f.counts(values[:]...)
+	f.counts(counts[:]...)
 }
 
 func (f *fields) sizes(r *record) {
@@ -112,6 +151,13 @@ func (f *fields) extremesAndTimes(r *record) {
 		r.slowest.time)
 	f.float(r.timeVariance)
 	f.float(r.byteVariance)
+}
+
+func (t *transfers) knownBytes() int64 {
+	if t.unsized > 0 {
+		return unmeasured
+	}
+	return t.bytes
 }
 
 func (t *transfers) lastByte() int64 {

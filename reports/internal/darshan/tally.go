@@ -43,12 +43,17 @@ type transfers struct {
 	bytes, time, slowest                        int64
 	sequential, consecutive, aligned, endOffset int64
 	sizes                                       [len(profile.SizeBounds) + 1]int64
+	// selected is the size of HDF5's selections. unsized and unselected count the calls that bytes and selected lack.
+	selected, unsized, unselected int64
 }
 
 func (t *transfers) add(other *transfers) {
 	t.span.add(other.span)
 	t.bytes += other.bytes
 	t.time += other.time
+	t.selected += other.selected
+	t.unsized += other.unsized
+	t.unselected += other.unselected
 	t.slowest = max(t.slowest, other.slowest)
 	t.sequential += other.sequential
 	t.consecutive += other.consecutive
@@ -67,6 +72,7 @@ type tally struct {
 	metaTime        int64
 	soloOpens       int64
 	askedCollective bool
+	pattern         profile.Pattern
 }
 
 func (t *tally) add(other *tally) {
@@ -78,6 +84,7 @@ func (t *tally) add(other *tally) {
 		t.counts[i] += count
 	}
 	t.metaTime += other.metaTime
+	t.pattern.Add(&other.pattern)
 	t.soloOpens += other.soloOpens
 	t.askedCollective = t.askedCollective || other.askedCollective
 }
@@ -89,10 +96,14 @@ func (t *tally) addRow(to booking, row *profile.Row) {
 	moved := transfers{
 		span: calls, bytes: row.Bytes, time: row.Time, slowest: row.Slowest, sizes: row.Sizes,
 		sequential: row.Sequential, consecutive: row.Consecutive, aligned: row.Aligned, endOffset: row.EndOffset,
+		selected: row.Selected, unselected: max(calls.calls-row.Selections, 0), unsized: row.UnknownSizes,
 	}
 	switch {
 	case to.module == mpiio && row.UnknownSizes > 0:
-		moved.bytes = max(row.Bytes, row.Asked)
+		// Darshan counts what was asked for.
+		if row.Asked > row.Bytes {
+			moved.bytes, moved.unsized = row.Asked, 0
+		}
 	case to.module == h5d && to.role != opening:
 		// A write may read chunks first, and a close writes those that were cached.
 		t.reads.bytes, t.writes.bytes, moved.bytes = t.reads.bytes+row.Bytes-row.Written, t.writes.bytes+row.Written, 0
@@ -117,3 +128,15 @@ func (t *tally) addRow(to booking, row *profile.Row) {
 
 func (t *tally) time() int64  { return t.reads.time + t.writes.time + t.metaTime }
 func (t *tally) bytes() int64 { return t.reads.bytes + t.writes.bytes }
+
+// preferSelections gives a dataset the bytes that Darshan counts, if all its selections are known.
+func (u *usage) preferSelections() {
+	for _, t := range u.byRank {
+		if t.reads.unselected+t.writes.unselected > 0 {
+			return
+		}
+	}
+	for _, t := range u.byRank {
+		t.reads.bytes, t.reads.unsized, t.writes.bytes, t.writes.unsized = t.reads.selected, 0, t.writes.selected, 0
+	}
+}

@@ -44,15 +44,9 @@ func (n *names) addPlacements(process *profile.Process, t *tables) {
 
 // addLayout keeps, of several nodes' views, the one in which most of the file had its targets.
 func (f *File) addLayout(described *profile.File) {
-	targets := func(layout *profile.Layout) (count int) {
-		for _, c := range layout.Components {
-			count += len(c.Targets)
-		}
-		return count
-	}
 	if IsFolded(f.Name) {
 		f.Layout = nil
-	} else if described.Layout != nil && (f.Layout == nil || targets(described.Layout) > targets(f.Layout)) {
+	} else if described.Layout != nil && (f.Layout == nil || described.Layout.Stripes() > f.Layout.Stripes()) {
 		f.Layout, f.BlockSize = described.Layout, described.BlockSize
 	}
 }

@@ -89,7 +89,9 @@ func slowRanks(r *run) {
 	}
 	e := r.weigh(
 		func(c *digest.Call) bool {
-			return c.Path.IsIndependent() && c.Spread.MaxRank.Host == slowest.Host &&
+			// One rank that reads a shared file's metadata for all is the cure of another fault.
+			readsForAll := c.Path.IsMetadata() && c.Path.Op == profile.OpRead && c.Spread.Ranks == 1 && r.sharers(c) > 1
+			return c.Path.IsIndependent() && !readsForAll && c.Spread.MaxRank.Host == slowest.Host &&
 				slices.Contains(slow, c.Spread.MaxRank)
 		},
 		func(c *digest.Call) int64 { return c.Spread.Max })

@@ -1,11 +1,15 @@
 // Package lustre is a FUSE file system that looks like Lustre to a tracer, and is as slow as a test wants.
-// It has no cache, so it sees each transfer, and counts the bytes of each target by itself.
+// Unless told otherwise it has no cache, so it sees each transfer, and counts the bytes of each target by itself.
 package lustre
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -26,6 +30,8 @@ type Options struct {
 	BlockSize uint32
 	// Latency is added to each operation.
 	Latency time.Duration
+	// Cached lets the kernel keep a file's pages until it is opened again, so that programs can run from here.
+	Cached bool
 }
 
 // A FileSystem is mounted at Dir.
@@ -74,7 +80,7 @@ func Mount(t testing.TB, options Options) *FileSystem {
 	cached := time.Hour
 	settings := &fs.Options{EntryTimeout: &cached, AttrTimeout: &cached, MountOptions: fuse.MountOptions{
 		Name: "lustre", AllowOther: true, DirectMountStrict: true, MaxWrite: 1 << 20, DisableReadDirPlus: true,
-		DisabledCapabilities: fuse.CAP_PASSTHROUGH,
+		DisabledCapabilities: fuse.CAP_PASSTHROUGH, DisableSplice: true, MaxReadAhead: os.Getpagesize(),
 	}}
 	if options.Layout == nil {
 		settings.Name, options.Layout = "slow", func(string) Layout { return nil }
@@ -109,6 +115,18 @@ func (f *FileSystem) Usage(name string) Usage {
 // wait is exact to some microseconds, which the runtime's timers are not.
 func (f *FileSystem) wait() {
 	for left := unix.NsecToTimespec(int64(f.Latency)); f.Latency > 0 && unix.Nanosleep(&left, &left) != nil; {
+	}
+}
+
+// isSettingProbes is true if a thread wants a page for that. Lustre's ll_readpage serves an uncached page only within a
+// read or a page fault.
+func isSettingProbes(thread uint32) bool {
+	for {
+		state, _ := os.ReadFile(fmt.Sprintf("/proc/%d/syscall", thread)) // A thread that has gone sets none.
+		if word, _, _ := strings.Cut(strings.TrimSpace(string(state)), " "); word != "running" {
+			number, err := strconv.Atoi(word)
+			return err == nil && slices.Contains([]int{unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_IOCTL}, number)
+		}
 	}
 }
 
@@ -151,7 +169,9 @@ func (f *FileSystem) Create(cancel <-chan struct{}, in *fuse.CreateIn, name stri
 func (f *FileSystem) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	f.wait()
 	status := f.RawFileSystem.Open(cancel, in, out)
-	*out = fuse.OpenOut{Fh: out.Fh, OpenFlags: fuse.FOPEN_DIRECT_IO}
+	if *out = (fuse.OpenOut{Fh: out.Fh}); !f.Cached {
+		out.OpenFlags = fuse.FOPEN_DIRECT_IO
+	}
 	return status
 }
 
@@ -175,6 +195,9 @@ func (f *FileSystem) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *fu
 
 func (f *FileSystem) Read(cancel <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
 	f.wait()
+	if f.Cached && isSettingProbes(in.Pid) {
+		return nil, fuse.Status(syscall.ENODATA)
+	}
 	result, status := f.RawFileSystem.Read(cancel, in, buffer)
 	if !status.Ok() {
 		return result, status

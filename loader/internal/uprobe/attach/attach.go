@@ -97,10 +97,32 @@ func (a *Attacher) Attach(file *os.File, pid int, sites []Site) (links Links, er
 	if a.Method == Multi {
 		attach = a.attachMulti
 	}
-	if err := attach(&links, path, pid, sites); err != nil {
-		return nil, errors.Join(err, links.Close())
+	const attempts = 3
+	for attempt := 1; ; attempt++ {
+		cachePages(file, sites)
+		if err = attach(&links, path, pid, sites); err == nil {
+			return links, nil
+		}
+		if err = errors.Join(err, links.Close()); !errors.Is(err, unix.ENODATA) || attempt == attempts {
+			return nil, err
+		}
+		links = nil
 	}
-	return links, nil
+}
+
+// cachePages reads the instructions to probe. The kernel takes them from the page cache, and Lustre refuses it a page
+// that is not there, with ENODATA.
+func cachePages(file *os.File, sites []Site) {
+	const longestInstruction, smallestPage = 16, 4096
+	isRead := map[uint64]bool{}
+	for _, site := range sites {
+		for _, page := range []uint64{site.Offset / smallestPage, (site.Offset + longestInstruction) / smallestPage} {
+			if !isRead[page] {
+				isRead[page] = true
+				_, _ = file.ReadAt(make([]byte, 1), int64(page*smallestPage)) // Attaching reports what is wrong.
+			}
+		}
+	}
 }
 
 // Close frees what the attacher made for itself.
