@@ -73,7 +73,8 @@ func Frequent() []Function {
 		nc_put_vara nc_get_vara
 		MPI_File_write MPI_File_read MPI_File_write_at MPI_File_read_at MPI_File_seek
 		MPI_Send MPI_Recv MPI_Isend MPI_Irecv MPI_Wait MPI_Waitall
-		write read pwrite64 pread64 lseek fwrite fread fputc fprintf`)
+		write read pwrite64 pread64 lseek fwrite fread fputc fprintf
+		ostream::operator<< _gfortran_transfer_real_write`)
 	all, _ := Select(Layers()) // These are known.
 	return slices.DeleteFunc(all, func(row Function) bool { return !slices.Contains(names, row.Name) })
 }
