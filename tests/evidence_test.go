@@ -13,10 +13,11 @@ import (
 
 // evidence is the part of the JSON that says what was asked for, how it was accessed and where the time went.
 type evidence struct {
-	Breakdown breakdown `json:"time_breakdown"`
-	Files     []usage   `json:"files"`
-	Datasets  []usage   `json:"datasets"`
-	Waits     []struct {
+	Breakdown  breakdown `json:"time_breakdown"`
+	Unmeasured string
+	Files      []usage `json:"files"`
+	Datasets   []usage `json:"datasets"`
+	Waits      []struct {
 		Seconds float64 `json:"waiting_seconds"`
 	} `json:"collective_waits"`
 }
@@ -125,6 +126,7 @@ func checkSelections(t *testing.T, stack harness.Stack) {
 	}
 	storage := usageOf(t, e.Datasets, "selections.h5", "/strided").Storage
 	harness.Equal(t, "the cache", []int64{storage.CacheBytes, storage.CacheSlots}, []int64{3 << 20, 1009})
+	harness.Equal(t, "the other engine is advised", strings.Contains(e.Unmeasured, "--engine inprocess"), !inProcess)
 	if inProcess {
 		trace.Calls.Path("H5Sselect_hyperslab").Expect(t, 2, 0)
 		expectSameSeconds(t, "building selections", e.Breakdown.Selections, trace.Calls.Path("H5Sselect_*").Sum().Seconds)
@@ -138,13 +140,23 @@ func TestSelectionsAndCacheInPython(t *testing.T) {
 with h5py.File("a.h5", "w", rdcc_nbytes=5 << 20, rdcc_nslots=211) as file:
     data = file.create_dataset("data", (20, 30), "f8", chunks=(5, 5))
     data[2:12, 4] = range(10)
-    data[3:15:4, 10:20]`)
-	data := usageOf(t, evidenceOf(t, w).Datasets, "a.h5", "/data")
+    data[3:15:4, 10:20]
+with h5py.File("swmr.h5", "w", libver="latest") as file:
+    datasets = [file.create_dataset(kind, (10,), kind, chunks=(5,)) for kind in ("i1", "i2", "i8")]
+    file.swmr_mode = True
+    for dataset in datasets:
+        dataset[:] = range(10)`)
+	datasets := evidenceOf(t, w).Datasets
+	data := usageOf(t, datasets, "a.h5", "/data")
 	harness.Equal(t, "the cache", []int64{data.Storage.CacheBytes, data.Storage.CacheSlots}, []int64{5 << 20, 211})
 	if *harness.Engine == harness.InProcess {
 		harness.Equal(t, "the bytes", []*int64{data.AskedWritten, data.AskedRead}, []*int64{new(int64(80)), new(int64(240))})
 		harness.Equal(t, "the read", data.Storage.Read,
 			&selection{"regular", []int64{3, 10}, []int64{4, 1}, []int64{3, 1}, []int64{1, 10}, 30, 3})
+		// HDF5 has opened these anew, behind the same identifiers.
+		for object, bytes := range map[string]int64{"/i1": 10, "/i2": 20, "/i8": 80} {
+			harness.Equal(t, object+"'s bytes", usageOf(t, datasets, "swmr.h5", object).AskedWritten, &bytes)
+		}
 	}
 }
 

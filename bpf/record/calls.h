@@ -245,6 +245,8 @@ STEP(int, leave_call, (s64 result, u64 end), (result, end)) {
         keep_block_size(thread, result);
     } else if (function->effect) {
         update_handles(thread, result);
+        if (function->effect == EFFECT_DATASET || (function->handles == HANDLES_HDF5 && frame->out))
+            follow_dataset(thread, result);
     }
     pop_frame(thread, frame, function, end);
     sample_stack(thread, frame, end);

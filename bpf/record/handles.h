@@ -162,17 +162,17 @@ GLOBAL int name_by_address(struct thread *thread) {
     return 0;
 }
 
-INLINE void open_handle(struct thread *thread, const struct frame *frame, const struct function *function, u64 result) {
+INLINE void open_handle(struct thread *thread, const struct frame *frame, const struct function *function, u64 result,
+                        struct handle *handle) {
     u64 table = function->handles;
     u64 value = function->args.out ? read_word(frame->out, is_netcdf(table)) : result;
     /* An MPI file or stream shows its caller's object, but does not keep it. */
     bool has_object = !(function->flags & (FLAG_FILE_NAME | FLAG_FILE_ONLY));
-    struct handle handle = {.file = frame->file, .object = has_object ? frame->object : NAME_NONE};
-    if (table == HANDLES_HDF5) handle.address = frame->out;
+    handle->file = frame->file, handle->object = has_object ? frame->object : NAME_NONE;
     /* H5Iget_file_id can return an identifier that is open already. */
     const struct handle *known = table == HANDLES_HDF5 ? find_handle(thread, table, value) : 0;
-    if (known && !is_of_other_copy(thread, known)) handle.extra_references = known->extra_references + 1;
-    set_handle(thread, table, value, &handle);
+    if (known && !is_of_other_copy(thread, known)) handle->extra_references = known->extra_references + 1;
+    set_handle(thread, table, value, handle);
 }
 
 GLOBAL int close_handle(const struct thread *thread, u64 table, u64 value, s64 references_left) {
@@ -209,19 +209,12 @@ GLOBAL int update_handles(struct thread *thread, u64 result) {
     case EFFECT_OPEN_UNNAMED:
         /* A reference into another file has revealed that file only now. */
         if (function->effect == EFFECT_OPEN_UNNAMED && frame->object == NAME_UNKNOWN) name_by_address(thread);
-        open_handle(thread, frame, function, result);
+        open_handle(thread, frame, function, result, &handle);
         break;
     case EFFECT_FOUND: {
         struct frame *opener = parent_frame(thread);
         u64 path = read_word(frame->list + sizeof(u64), false);
         if (opener->object == NAME_UNKNOWN) opener->object = name_hdf5_path(thread, path) ?: NAME_UNKNOWN;
-        break;
-    }
-    case EFFECT_DATASET: {
-        struct frame *opener = parent_frame(thread);
-        const struct function *opens = function_row(opener->function);
-        if (opens->handles == HANDLES_HDF5 && opens->effect && opens->effect <= EFFECT_OPEN_UNNAMED)
-            opener->out = result;
         break;
     }
     case EFFECT_FILTER:
@@ -234,7 +227,7 @@ GLOBAL int update_handles(struct thread *thread, u64 result) {
         break;
     }
     case EFFECT_OPEN_ANONYMOUS:
-        handle.number = true, handle.address = frame->out;
+        handle.number = true;
         set_handle(thread, HANDLES_HDF5, result, &handle);
         break;
     case EFFECT_LINK:

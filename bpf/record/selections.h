@@ -6,20 +6,44 @@
 #include "handles.h"
 
 /* Offsets that are the same from HDF5 1.10 to 2: in H5D_t and H5D_shared_t, in H5T_t and H5T_shared_t, and in H5S_t. */
-enum { DATASET_SHARED = 48, DATASET_TYPE = 24, DATASET_SPACE = 32 };
+enum { DATASET_PLACE = 8, DATASET_SHARED = 48, DATASET_TYPE = 24, DATASET_SPACE = 32 };
 enum { TYPE_SHARED = 40, TYPE_CLASS = 12, TYPE_SIZE = 16 };
 enum { SPACE_ELEMENTS = 48, SPACE_RANK = 56, SPACE_SHAPE = 64, SPACE_LARGEST_SHAPE = 72, SPACE_SELECTED = 352 };
 enum { HDF5_MOST_RANK = 32, CLASS_VARIABLE_LENGTH = 9, CLASS_COUNT = 12, ID_ALL = 0, ID_IN_PROPERTIES = 2 };
 
-/* Fills the thread's memo for the top frame's dataset. */
+INLINE u32 element_size_of(u64 dataset) {
+    u64 shared = read_word(dataset + DATASET_SHARED, false);
+    u64 type = read_word(read_word(shared + DATASET_TYPE, false) + TYPE_SHARED, false);
+    u32 class = read_word(type + TYPE_CLASS, true);
+    return class < CLASS_COUNT && class != CLASS_VARIABLE_LENGTH ? read_word(type + TYPE_SIZE, true) : 0;
+}
+
+/* Follows a call that has returned an H5D_t, which goes to the `out` of the call around it, or that call itself. */
+GLOBAL __attribute__((noinline)) int follow_dataset(struct thread *thread, u64 result) {
+    if (!thread) return 0;
+    struct frame *frame = top_frame(thread), *parent = parent_frame(thread);
+    const struct function *outer = function_row(parent->function);
+    if (function_row(frame->function)->effect != EFFECT_DATASET) {
+        struct handle *handle = find_handle(thread, HANDLES_HDF5, result);
+        if (!handle) return 0;
+        handle->address = frame->out, handle->place = read_word(frame->out + DATASET_PLACE, true);
+        handle->element_size = element_size_of(frame->out);
+    } else if (outer->handles == HANDLES_HDF5 && outer->effect && outer->effect <= EFFECT_OPEN_UNNAMED) {
+        parent->out = result;
+    }
+    add(*changes_of(thread), 1);
+    return 0;
+}
+
+/* Fills the thread's memo. H5Drefresh and H5Fstart_swmr_write give an identifier a new H5D_t, and another dataset can
+ * then have the old one. */
 GLOBAL __attribute__((noinline)) int look_at_dataset(struct thread *thread) {
     if (!thread) return 0;
     struct dataset_memo *memo = &thread->dataset;
     const struct handle *handle = find_handle(thread, HANDLES_HDF5, memo->id);
-    memo->shared = handle && handle->address ? read_word(handle->address + DATASET_SHARED, false) : 0;
-    u64 type = memo->shared ? read_word(read_word(memo->shared + DATASET_TYPE, false) + TYPE_SHARED, false) : 0;
-    u32 class = type ? read_word(type + TYPE_CLASS, true) : CLASS_COUNT;
-    memo->element_size = class < CLASS_COUNT && class != CLASS_VARIABLE_LENGTH ? read_word(type + TYPE_SIZE, false) : 0;
+    memo->shared = 0, memo->element_size = handle ? handle->element_size : 0;
+    if (handle && handle->address && read_word(handle->address + DATASET_PLACE, true) == handle->place)
+        memo->shared = read_word(handle->address + DATASET_SHARED, false);
     return 0;
 }
 

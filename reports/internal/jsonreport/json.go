@@ -10,6 +10,7 @@ import (
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
 	"iotrace/reports/internal/findings"
+	"iotrace/reports/internal/page"
 	"iotrace/reports/internal/rows"
 	"iotrace/reports/internal/text"
 )
@@ -34,6 +35,8 @@ func Write(w io.Writer, p profile.Profile, d *digest.Digest) error {
 	listOf(s, "jobs", d.Jobs, jobOf)
 	listOf(s, "ranks", d.Ranks, func(r *digest.Rank) rank { return rankOf(d, r) })
 	s.field("time_breakdown", breakdownOf(d, d.Breakdown()))
+	unmeasured := page.Unmeasured(d)
+	s.field("unmeasured", orNull(unmeasured != "", unmeasured))
 	s.field("outside_ranks", outsideOf(&d.Outside))
 	listOf(s, "files", d.Files, func(f *digest.File) file { return fileOf(d, f) })
 	single := func(g *digest.Group) bool { return len(g.Files) == 1 }

@@ -10,7 +10,7 @@ import (
 	"iotrace/reports/internal/text"
 )
 
-// WhereTimeWent divides the time of the I/O calls, and says how to learn what the engine could not tell.
+// WhereTimeWent divides the time of the I/O calls.
 func (p *Page) WhereTimeWent() string {
 	b := p.Breakdown()
 	if !p.Traced(profile.LayerPOSIX) || b.Total() == 0 {
@@ -39,31 +39,28 @@ func (p *Page) WhereTimeWent() string {
 	if last := len(shares) - 1; last > 0 {
 		shares = append(shares[:last-1], shares[last-1]+" and "+shares[last])
 	}
-	return "Of the time in I/O calls, " + strings.Replace(strings.Join(shares, ", "), " to ", " went to ", 1) + "." +
-		p.unmeasuredWork(b.Total())
+	return "Of the time in I/O calls, " + strings.Replace(strings.Join(shares, ", "), " to ", " went to ", 1) + "."
 }
 
-func (p *Page) unmeasuredWork(total int64) string {
+// Unmeasured says what the engine could not tell of this run, and how to learn it.
+func Unmeasured(d *digest.Digest) string {
 	// A buffered stream goes to the kernel in pieces of 4 or 8 KiB.
 	const leastBuffer, mostBuffer, manyBuffers = 4000, 8200, 100
-	if p.MeasuresLibraryWork {
+	if d.MeasuresLibraryWork {
 		return ""
 	}
-	var inHDF5, buffers int64
-	for _, call := range p.Calls {
+	var buffers int64
+	for _, call := range d.Calls {
 		switch path, size := call.Path, call.Bytes/max(call.Calls, 1); {
-		case path.Layer == profile.LayerHDF5 && (path.IsDataTransfer() || path.Op == profile.OpClose):
-			inHDF5 += call.Breakdown().Other
+		case path.Layer == profile.LayerHDF5 && digest.Selects(path.Function):
+			return "To see HDF5's selections and its time in filters, use --engine inprocess."
 		case path.OutermostIO() && (path.Name == "read" || strings.HasPrefix(path.Name, "write")) &&
 			size >= leastBuffer && size <= mostBuffer && !call.IsSoftware():
 			buffers += call.Calls
 		}
 	}
-	switch {
-	case 5*inHDF5 >= total:
-		return " Trace with --engine inprocess to see how much is filters, conversion and selections."
-	case buffers >= manyBuffers && p.Total.Compute > p.Total.IO:
-		return " Formatting text may count as compute here: trace with --engine inprocess to see it."
+	if buffers >= manyBuffers && d.Total.Compute > d.Total.IO {
+		return "Formatting text may count as compute here. To see it, use --engine inprocess."
 	}
 	return ""
 }

@@ -31,7 +31,8 @@ func Write(w io.Writer, d *digest.Digest) error {
 		p.Section(inFlight(p))
 	}
 	p.Section(tree(p, choose(d)))
-	p.Section(split(p), page.Paragraph("%s", p.WhereTimeWent()), page.Paragraph("%s", p.Waiting()))
+	p.Section(split(p), page.Paragraph("%s", p.WhereTimeWent()), page.Paragraph("%s", p.Waiting()),
+		page.Paragraph("%s", page.Unmeasured(d)))
 	p.Section(files(p), page.Paragraph("%s", p.OutsideIO()))
 	p.Section(targets(p))
 	p.Section(sites(p))
