@@ -249,6 +249,8 @@ type Handle struct {
 	Number          int64
 	Copy            uint64
 	Address         uint64
+	Place           uint32
+	ElementSize     uint32
 }
 
 type Descriptor struct {
