@@ -50,6 +50,7 @@ func jobFields(c *coder, j *Job) {
 	text(c, &j.ID)
 	within(c, &j.Size, 0, maxRanks, 0)
 	list(c, &j.Ranks, func(c *coder, r *int) { within(c, r, 0, maxRanks-1, 0) })
+	count(c, &j.Start)
 }
 
 func renameFields(c *coder, r *Rename) {

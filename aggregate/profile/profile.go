@@ -88,6 +88,8 @@ type Job struct {
 	// Size is the number of ranks in the world, or 0 if unknown.
 	Size  int
 	Ranks []int
+	// Start is when the first of those ranks started. It is 0 in old profiles.
+	Start int64
 }
 
 // A Rename gave a file or a folder another name.

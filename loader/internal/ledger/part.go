@@ -120,7 +120,7 @@ func (l *Ledger) assemble(header profile.Header, drafts drafts) *profile.Part {
 		}
 		part.Processes = append(part.Processes, record)
 	}
-	part.Jobs, part.Sites = jobsOf(roles), l.sites.Sites()
+	part.Jobs, part.Sites = jobsOf(roles, part.Processes), l.sites.Sites()
 	part.SchedulerJob = ranks.SchedulerJob(images, roles)
 	part.Files, part.Objects = l.describeFiles(spansNodes(part)), make([]string, len(l.objects))
 	part.Renames = l.renamesForOthers(part)
@@ -187,7 +187,13 @@ func dropCPUTimes(record *profile.Process) {
 	}
 }
 
-func jobsOf(roles map[*ranks.Image]ranks.Role) (jobs []profile.Job) {
+func jobsOf(roles map[*ranks.Image]ranks.Role, processes []profile.Process) (jobs []profile.Job) {
+	starts := map[string]int64{}
+	for i := range processes {
+		if earlier, seen := starts[processes[i].Job]; !seen || processes[i].Start < earlier {
+			starts[processes[i].Job] = max(processes[i].Start, 0)
+		}
+	}
 	byID := map[string]profile.Job{}
 	for _, role := range roles {
 		job := byID[role.Job]
@@ -196,7 +202,7 @@ func jobsOf(roles map[*ranks.Image]ranks.Role) (jobs []profile.Job) {
 	for _, id := range slices.Sorted(maps.Keys(byID)) {
 		job := byID[id]
 		slices.Sort(job.Ranks)
-		job.Ranks = slices.Compact(job.Ranks)
+		job.Ranks, job.Start = slices.Compact(job.Ranks), starts[id]
 		jobs = append(jobs, job)
 	}
 	return jobs

@@ -55,6 +55,15 @@ func (c *Call) Breakdown() (b Breakdown) {
 	return b
 }
 
+// Breakdown divides the row's SelfTime. Its part in the call's time for other ranks is taken to be proportional.
+func (r *Row) Breakdown() Breakdown {
+	own := Call{Path: r.Call.Path, Counters: r.Counters}
+	if r.Call.forRanks > 0 {
+		own.forRanks = int64(float64(r.Call.forRanks) / float64(r.Call.SelfTime) * float64(r.SelfTime))
+	}
+	return own.Breakdown()
+}
+
 // Breakdown divides the time of the calls on the file or dataset.
 func (u *Usage) Breakdown() (b Breakdown) {
 	for _, call := range u.Calls {

@@ -67,12 +67,13 @@ func newBuilder(headers []profile.Header) *builder {
 		ranks: map[RankID]*Rank{}, pending: map[*Rank][]share{}, rankUnsettled: map[transfers]int{},
 		outsideTime: map[string]int64{},
 	}
-	b.listed = b.readHeaders(headers)
+	b.order, b.listed = newJobOrder(headers), b.readHeaders(headers)
 	b.MeasuresLibraryWork = !slices.ContainsFunc(headers, func(h profile.Header) bool {
 		return h.Revision < 2 || h.Engine != "inprocess"
 	})
 	b.names = newNames(b.Layers, len(b.listed))
-	b.Timeline = newTimeline(slices.SortedFunc(maps.Keys(b.listed), RankID.Compare), b.Duration)
+	b.Timeline = newTimeline(slices.SortedFunc(maps.Keys(b.listed), b.order.compare), b.Duration)
+	b.Timeline.order = b.order
 	return b
 }
 
@@ -92,7 +93,7 @@ func (b *builder) addPart(part *profile.Part) {
 			byRank[id] = append(byRank[id], process)
 		}
 	}
-	for _, id := range slices.SortedFunc(maps.Keys(byRank), RankID.Compare) {
+	for _, id := range slices.SortedFunc(maps.Keys(byRank), b.order.compare) {
 		b.addRank(id, byRank[id], shells, t)
 	}
 	b.names.describe(part)

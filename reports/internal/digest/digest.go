@@ -39,7 +39,7 @@ type Digest struct {
 	// Estimated is true if any row is, and with it the totals.
 	Estimated bool
 
-	// Jobs, Ranks and Hosts are in ascending order of their IDs and names.
+	// Jobs are in the order of their starts, Ranks in that of their jobs and numbers, and Hosts in that of their names.
 	Jobs  []Job
 	Ranks []*Rank
 	Hosts []*Host
@@ -64,6 +64,7 @@ type Digest struct {
 	Messages Messages
 
 	calibrated bool
+	order      jobOrder
 	sampled    map[operation]map[Site]int64
 	names      *names
 	groups     []*Group
@@ -162,13 +163,17 @@ func (d *Digest) RankName(id RankID) string {
 }
 
 func (d *Digest) jobIndex(id string) int {
-	i, _ := slices.BinarySearchFunc(d.Jobs, id, func(job Job, id string) int { return strings.Compare(job.ID, id) })
+	i, _ := slices.BinarySearchFunc(d.Jobs, id, func(job Job, id string) int {
+		return d.order.compare(RankID{Job: job.ID}, RankID{Job: id})
+	})
 	return i
 }
 
 // Rank finds a rank, or returns nil.
 func (d *Digest) Rank(id RankID) *Rank {
-	i, found := slices.BinarySearchFunc(d.Ranks, id, func(rank *Rank, id RankID) int { return rank.Compare(id) })
+	i, found := slices.BinarySearchFunc(d.Ranks, id, func(rank *Rank, id RankID) int {
+		return d.order.compare(rank.RankID, id)
+	})
 	if !found {
 		return nil
 	}

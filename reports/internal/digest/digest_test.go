@@ -293,3 +293,20 @@ func TestGroups(t *testing.T) {
 		"/run/meta/file.*": 40, Software: 40,
 	})
 }
+
+func TestJobsAreNumberedAsTheyStarted(t *testing.T) {
+	part := sample.NewPart("n1")
+	for _, job := range []string{"a-second", "b-first"} {
+		part.Process(job, 0).Call("write", "/"+job, "", profile.Row{Time: 1e6})
+	}
+	built := part.Build()
+	built.Jobs[0].Start = 5e9
+	d, err := Of(profile.Of(built))
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "order", JobsInOrder([]profile.Header{built.Header})[0], "b-first")
+	equal(t, "first rank", d.Ranks[0].Job, "b-first")
+	equal(t, "name", d.RankName(d.Rank(RankID{"a-second", 0}).RankID), "2:0")
+	equal(t, "second band", d.Timeline.Bands[1].First.Job, "a-second")
+}

@@ -12,7 +12,9 @@ import (
 )
 
 func (b *builder) finish() *Digest {
-	for _, rank := range slices.SortedFunc(maps.Keys(b.pending), func(x, y *Rank) int { return x.Compare(y.RankID) }) {
+	for _, rank := range slices.SortedFunc(maps.Keys(b.pending), func(x, y *Rank) int {
+		return b.order.compare(x.RankID, y.RankID)
+	}) {
 		b.endRank(rank, b.pending[rank])
 	}
 	b.names.sealed, b.names.counted = true, nil
@@ -23,7 +25,7 @@ func (b *builder) finish() *Digest {
 	b.bookWaits()
 	b.finishMessages()
 	slices.SortStableFunc(b.InFlight, func(x, y InFlight) int {
-		return cmp.Or(x.Rank.Compare(y.Rank.RankID), cmp.Compare(x.PID, y.PID), cmp.Compare(x.TID, y.TID))
+		return cmp.Or(b.order.compare(x.Rank.RankID, y.Rank.RankID), cmp.Compare(x.PID, y.PID), cmp.Compare(x.TID, y.TID))
 	})
 	b.warnOfRows()
 	b.Complete = !slices.ContainsFunc(b.Warnings, func(warning profile.Warning) bool { return warning.Incomplete })
@@ -38,7 +40,7 @@ func (b *builder) finishRanks() {
 	}
 	seesBytes := slices.ContainsFunc(profile.IOLayers[:], b.Traced)
 	hosts := map[string]*Host{}
-	for _, id := range slices.SortedFunc(maps.Keys(b.ranks), RankID.Compare) {
+	for _, id := range slices.SortedFunc(maps.Keys(b.ranks), b.order.compare) {
 		rank := b.ranks[id]
 		if rank.finish(); !seesBytes {
 			rank.UnknownReads, rank.UnknownWrites = 1, 1
@@ -60,7 +62,7 @@ func (b *builder) finishRanks() {
 		b.listed[id]++
 	}
 	b.Hosts = slices.SortedFunc(maps.Values(hosts), func(x, y *Host) int { return cmp.Compare(x.Name, y.Name) })
-	b.warnOfMissingRanks(slices.SortedFunc(maps.Keys(b.listed), RankID.Compare))
+	b.warnOfMissingRanks(slices.SortedFunc(maps.Keys(b.listed), b.order.compare))
 }
 
 func (b *builder) finishCalls() {

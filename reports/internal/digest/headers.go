@@ -135,7 +135,7 @@ func (b *builder) warnOfMissingRanks(present []RankID) {
 			}
 			next = rank + 1
 		}
-		i, _ := slices.BinarySearchFunc(present, RankID{Job: job}, RankID.Compare)
+		i, _ := slices.BinarySearchFunc(present, RankID{Job: job}, b.order.compare)
 		for ; i < len(present) && present[i].Job == job && present[i].Rank < size; i++ {
 			skipTo(present[i].Rank)
 		}

@@ -12,7 +12,7 @@ type RankID struct {
 	Rank int
 }
 
-// Compare orders ranks by job and then by number.
+// Compare orders ranks by their jobs' IDs and then by number, to break ties.
 func (id RankID) Compare(other RankID) int {
 	return cmp.Or(cmp.Compare(id.Job, other.Job), cmp.Compare(id.Rank, other.Rank))
 }

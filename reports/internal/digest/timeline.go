@@ -18,6 +18,7 @@ type Timeline struct {
 	Bins []profile.Bin
 	// Bands has one rank each, or neighbouring ones where there are over 256.
 	Bands []Band
+	order jobOrder
 }
 
 // A Band adds up the Ranks ranks from First to Last.
@@ -50,7 +51,9 @@ func roundUp(n int64) int64 {
 }
 
 func (t *Timeline) add(id RankID, process *profile.Process, shift int64) {
-	band, _ := slices.BinarySearchFunc(t.Bands, id, func(band Band, id RankID) int { return band.Last.Compare(id) })
+	band, _ := slices.BinarySearchFunc(t.Bands, id, func(band Band, id RankID) int {
+		return t.order.compare(band.Last, id)
+	})
 	for i, bin := range process.Bins {
 		if bin == (profile.Bin{}) {
 			continue
@@ -93,7 +96,7 @@ func (t *Timeline) keepBandsOf(ranks []*Rank) {
 	kept := t.Bands[:0]
 	for _, band := range t.Bands {
 		count := 0
-		for count < len(ranks) && ranks[count].Compare(band.Last) <= 0 {
+		for count < len(ranks) && t.order.compare(ranks[count].RankID, band.Last) <= 0 {
 			count++
 		}
 		if count > 0 {

@@ -7,23 +7,14 @@ import (
 	"strings"
 
 	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/digest"
 	"iotrace/reports/internal/peers"
 	"iotrace/reports/internal/text"
 )
 
 // Job keeps one job, given by its ID or by its number in the summary.
 func Job(p profile.Profile, name string) (profile.Profile, error) {
-	var ids []string
-	for _, header := range p.Headers() {
-		for _, job := range header.Jobs {
-			if len(job.Ranks) > 0 {
-				ids = append(ids, job.ID)
-			}
-		}
-	}
-	slices.Sort(ids)
-	ids = slices.Compact(ids)
-	id := name
+	ids, id := digest.JobsInOrder(p.Headers()), name
 	if number, err := strconv.Atoi(name); err == nil && number >= 1 && number <= len(ids) {
 		id = ids[number-1]
 	} else if !slices.Contains(ids, name) {
