@@ -25,15 +25,18 @@ type browser struct {
 	ctx context.Context
 }
 
+// patience bounds the start of a browser and each test in it. It is a hundred times what an idle machine needs.
+const patience = 5 * time.Minute
+
 func newBrowser(t testing.TB) browser {
 	t.Helper()
 	testenv.RequireTools(t, "chromium")
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath("chromium"), chromedp.WindowSize(1200, 900), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	ctx, expire := context.WithTimeout(context.Background(), 3*time.Minute)
-	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.WSURLReadTimeout(patience))
+	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
 
 	var mutex sync.Mutex
 	var faults []string
@@ -52,7 +55,6 @@ func newBrowser(t testing.TB) browser {
 	t.Cleanup(func() {
 		closeTab()
 		stop()
-		expire()
 		mutex.Lock()
 		defer mutex.Unlock()
 		for _, fault := range faults {
@@ -67,8 +69,12 @@ func newBrowser(t testing.TB) browser {
 	return browser{t, ctx}
 }
 
-// in returns the same browser for a subtest.
-func (b browser) in(t testing.TB) browser { return browser{t, b.ctx} }
+// in returns the same browser for a subtest, with a deadline of its own.
+func (b browser) in(t testing.TB) browser {
+	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	t.Cleanup(cancel)
+	return browser{t, ctx}
+}
 
 func (b browser) open(page []byte) {
 	b.Helper()

@@ -3,6 +3,7 @@ package html
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"slices"
 
@@ -16,12 +17,15 @@ const none = -1
 
 // limits keep the page's size bounded at any size of job.
 type limits struct {
-	names, cells int
+	// Past names, so many extras keep their totals.
+	names, extras, cells int
 	// Telling more than someGroups of ranks apart may cost only spareCells.
 	groups, someGroups, spareCells int
 }
 
-var defaultLimits = limits{names: 150_000, cells: 500_000, groups: 16_384, someGroups: 256, spareCells: 100_000}
+var defaultLimits = limits{
+	names: 150_000, extras: 250_000, cells: 500_000, groups: 16_384, someGroups: 256, spareCells: 100_000,
+}
 
 // Names are dropped before ranks are joined into fewer than leastGroups.
 const leastGroups = 8
@@ -42,6 +46,8 @@ type cell struct {
 	estimated                                                            bool
 	onFile, onDataset                                                    *usage
 	histograms                                                           *histograms
+	// causes is nil where the layer tells what the self time went to.
+	causes *digest.Breakdown
 }
 
 type usage struct {
@@ -62,6 +68,8 @@ type grid struct {
 	blamed  map[operation]uint32
 	groups  []rankRange
 	groupOf map[*digest.Rank]int
+	most    limits
+	extras  extras
 }
 
 // An operation is an I/O call of the program's own on one file and object, with all the calls inside it.
@@ -72,7 +80,8 @@ type operation struct {
 
 // newGrid keeps as much detail as the limits allow.
 func newGrid(d *digest.Digest, found []findings.Finding, most limits) *grid {
-	g := &grid{Digest: d, calls: newCallTree(d), names: newNameTree(d), blamed: map[operation]uint32{}}
+	g := &grid{Digest: d, calls: newCallTree(d), names: newNameTree(d), blamed: map[operation]uint32{}, most: most}
+	g.extras.byKey = map[extraKey]*extra{}
 	for i, finding := range found {
 		for _, call := range finding.Calls {
 			g.blamed[operation{call.Path.Caller(), call.File, call.Object}] |= 1 << i
@@ -152,7 +161,9 @@ func (g *grid) fill(p profile.Profile) ([]*cell, error) {
 			byKey[key], cells = c, append(cells, c)
 		}
 		c.add(row, key.place != none && g.names.places[key.place].Kind == datasetKind)
+		g.addExtras(row, key)
 	})
+	g.extras.byKey = nil
 	// Cells of one path are alike, and compress better side by side.
 	slices.SortFunc(cells, func(a, b *cell) int {
 		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.place, b.place), cmp.Compare(a.group, b.group),
@@ -178,6 +189,10 @@ func (c *cell) add(row *digest.Row, onDataset bool) {
 	c.onFile = c.onFile.plus(row.Call.OnFile(&row.Counters))
 	if onDataset {
 		c.onDataset = c.onDataset.plus(row.Call.OnDataset(&row.Counters))
+	}
+	if b := row.Breakdown(); b.Total() > b.Kernel+b.Other {
+		c.causes = cmp.Or(c.causes, &digest.Breakdown{})
+		c.causes.Add(b)
 	}
 	if inHistograms(row.Call.Path) {
 		c.histograms = cmp.Or(c.histograms, &histograms{})
@@ -208,28 +223,36 @@ func (u *usage) packed() []int64 {
 	return []int64{u.time, u.Reads, u.Writes, u.Read, u.Written, u.UnknownReads, u.UnknownWrites}
 }
 
-// writeCells writes a JSON array one cell at a time, so that its text is never held whole.
-func writeCells(w io.Writer, cells []*cell) error {
-	encoder, separator := json.NewEncoder(w), "["
-	for _, c := range cells {
-		var slots [][]int64
-		if c.histograms != nil {
-			slots = [][]int64{c.histograms.sizes[:], c.histograms.latencies[:]}
-		}
-		if _, err := io.WriteString(w, separator); err != nil {
-			return err
-		}
-		if err := encoder.Encode([]any{
-			c.group, c.path, c.place, c.findings, c.calls, c.errors, c.time, c.self, c.longest, c.bytes, c.unknownSizes,
-			c.first, c.last, c.estimated, c.onFile.packed(), c.onDataset.packed(), slots,
-		}); err != nil {
-			return err
-		}
-		separator = ","
+// MarshalJSON gives a PackedCell.
+func (c *cell) MarshalJSON() ([]byte, error) {
+	var slots [][]int64
+	if c.histograms != nil {
+		slots = [][]int64{c.histograms.sizes[:], c.histograms.latencies[:]}
 	}
-	if len(cells) == 0 {
-		return encoder.Encode([]any{})
+	var causes []int64
+	if b := c.causes; b != nil {
+		causes = []int64{b.Locks, b.Ranks, b.Filters, b.Conversion, b.Selections, b.Formatting}
 	}
-	_, err := io.WriteString(w, "]")
+	return json.Marshal([]any{
+		c.group, c.path, c.place, c.findings, c.calls, c.errors, c.time, c.self, c.longest, c.bytes, c.unknownSizes,
+		c.first, c.last, c.estimated, c.onFile.packed(), c.onDataset.packed(), slots, causes,
+	})
+}
+
+// writeList writes a member of a JSON object one item at a time, so that its text is never held whole.
+func writeList[T json.Marshaler](w io.Writer, key string, items []T) error {
+	_, err := fmt.Fprintf(w, ",%q:[", key)
+	for i := 0; i < len(items) && err == nil; i++ {
+		var item []byte
+		if item, err = items[i].MarshalJSON(); err == nil && i < len(items)-1 {
+			item = append(item, ',')
+		}
+		if err == nil {
+			_, err = w.Write(item)
+		}
+	}
+	if err == nil {
+		_, err = io.WriteString(w, "]")
+	}
 	return err
 }

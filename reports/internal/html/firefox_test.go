@@ -12,7 +12,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"iotrace/internal/testenv"
 )
@@ -44,7 +43,7 @@ func TestPageInFirefox(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(home, "user.js"), []byte(settings), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	ctx, stop := context.WithTimeout(t.Context(), 3*time.Minute)
+	ctx, stop := context.WithTimeout(t.Context(), patience)
 	defer stop()
 	firefox := exec.CommandContext(ctx, "firefox-esr", "--headless", "--no-remote", "--profile", home,
 		"file://"+save(t, page))

@@ -30,6 +30,7 @@ func TestPage(t *testing.T) {
 		"names stay text": namesStayText, "killed job": killedJob, "no calls": noCalls,
 		"10,000 ranks": tenThousandRanks, "themes": themes, "narrow screen": narrowScreen, "numbers": numbers,
 		"two runs": twoRuns, "one works for others": oneWorksForOthers, "one layer": oneLayer,
+		"chunks and causes": chunksAndCauses,
 	} {
 		t.Run(name, func(t *testing.T) { test(b.in(t)) })
 	}
@@ -163,6 +164,19 @@ func cutNames(b browser) {
 		"/|504 ms|1,001|489 KiB", "scratch/run/tree/|502 ms|1,000|489 KiB", "(999 more files)|500 ms|999|488 KiB",
 		"file.1000|1.00 ms||1,000 B", "etc/|2.00 ms|1|")
 	b.expectText("#files .note", "more names than a page holds")
+	b.click(`#file-table .toggle[aria-label="(999 more files)"]`, "")
+	b.expect("names among the rest", b.rows("file-table", "Name", "Time")[3:5], "file.999|999 µs", "file.998|998 µs")
+	b.search("file-search", "file.77")
+	b.expect("search among the rest", b.rows("file-table", "Name", "Time", "Calls", "Written")[10:],
+		"/scratch/run/tree/file.77|77.0 µs|1|77 B")
+
+	most.extras = 900
+	b.open(render(b, manyFiles(1000), most))
+	b.expectText("#files .note", "the search does not find them")
+	b.search("file-search", "tree/")
+	// The files 901 to 999 are left, with 99 × 950 µs.
+	b.expect("what is left", b.rows("file-table", "Name", "Time", "Files")[:1],
+		"/scratch/run/tree/(999 more files)|94.0 ms|99")
 
 	part := sample.NewPart("n1")
 	part.Rank(0).Call("write", "/data/"+profile.Folded, "", profile.Row{Time: 2e6})
@@ -171,6 +185,20 @@ func cutNames(b browser) {
 	b.open(render(b, sample.Profile(part), defaultLimits))
 	b.expect("names that came folded", b.rows("file-table", "Name", "Files"), "/data/|71", "(70 more files)|70", "f|")
 	b.expectText("#files .note", "more names than a page holds")
+}
+
+func chunksAndCauses(b browser) {
+	b.open(render(b, columnReads(), defaultLimits))
+	b.expectText(".chunks", "1,000 × 64 × 4,096 values, in chunks of 1 × 64 × 4,096",
+		"A typical read selected 1,000 × 1 × 1 values, which are <1% of the 1,000 chunks that it touched",
+		"Down: dimension 0, indexes 0 to 23 of 1,000. Across: dimension 2, all 4,096 values")
+	b.expect("the selection", evaluate[[]string](b, `{
+		const box = document.querySelector(".chunks .selected").getBBox();
+		[box.x, box.y, box.width, box.height].map(percent => percent.toFixed(0));
+	}`), "25", "0", "0", "100")
+	b.expectText("#split", "storage (system calls) 1.00 s (12%)", "filters such as compression 6.00 s (75%)",
+		"other work in the libraries 1.00 s")
+	b.expect("datasets", b.rows("dataset-table", "Dataset", "In libraries"), "/t|88%")
 }
 
 func namesStayText(b browser) {

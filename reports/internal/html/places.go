@@ -27,8 +27,9 @@ type place struct {
 	FSType string `json:"fsType,omitempty"`
 	Ranks  int    `json:"ranks,omitempty"`
 	// Bandwidth is Rate as text.
-	Rate      float64 `json:"rate,omitempty"`
-	Bandwidth string  `json:"bandwidth,omitempty"`
+	Rate        float64 `json:"rate,omitempty"`
+	Bandwidth   string  `json:"bandwidth,omitempty"`
+	Approximate bool    `json:"approximate,omitempty"`
 }
 
 // A node is a name of the run. A folder has a usage of its own if calls were made on its name.
@@ -151,6 +152,7 @@ func (t *nameTree) add(n *node, parent, most int) {
 	} else if n.usage != nil {
 		p.FSType, p.Ranks, p.Bandwidth = name(n.fsType), n.usage.Spread.Ranks, page.Bandwidth(n.usage)
 		p.Rate, _ = n.usage.Bandwidth()
+		p.Approximate = n.usage.Approximate
 	}
 	n.place, t.places = index, append(t.places, p)
 	t.addChildren(n, index, most)

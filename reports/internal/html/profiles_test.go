@@ -68,6 +68,24 @@ func aggregated() profile.Profile {
 	return sample.Profile(part)
 }
 
+// columnReads reads a few time series from compressed chunks that each hold one step.
+func columnReads() profile.Profile {
+	part := sample.NewPart("n1")
+	p := part.Rank(0)
+	p.Call("H5Dread", "/c.h5", "/t", profile.Row{Calls: 4, Time: 8e9, FilterTime: 6e9, Bytes: 2000 * mib})
+	p.Call("H5Dread > pread64", "/c.h5", "/t", profile.Row{Calls: 4000, Time: 1e9, Bytes: 2000 * mib})
+	part.Datasets = []profile.Dataset{{
+		File: "/c.h5", Object: "/t", Shape: []int64{1000, 64, 4096}, ElementSize: 4, Layout: profile.LayoutChunked,
+		Chunk: []int64{1, 64, 4096}, Filters: []profile.Filter{{Name: "deflate", Level: 4}},
+		StoredBytes: 500 * mib, StoredChunks: 1000, ReadSelection: []int64{1000, 1, 1},
+		TypicalRead: &profile.Selection{
+			Kind: profile.SelectionRegular, Elements: 1000, Start: []int64{0, 7, 1024},
+			Stride: []int64{1, 1, 1}, Count: []int64{1, 1, 1}, Block: []int64{1000, 1, 1},
+		},
+	}}
+	return sample.Profile(part)
+}
+
 // crowd has ranks that each write a file of their own in small pieces and a shared one, and send to many others.
 // The rank with a third of their number takes longest.
 func crowd(ranks int, name string) profile.Profile {

@@ -1,7 +1,9 @@
 package html
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -20,6 +22,8 @@ type report struct {
 	*page.Page
 	Findings []findings.Finding
 	Run      run
+	// LacksNames is true if some names are not even among the extras.
+	LacksNames bool
 }
 
 // run is the scripts' data, apart from the cells.
@@ -33,6 +37,7 @@ type run struct {
 	SizeSlots    []string    `json:"sizeSlots"`
 	LatencySlots []string    `json:"latencySlots"`
 	Estimated    bool        `json:"estimated"`
+	SeesKernel   bool        `json:"seesKernel"`
 
 	CutPaths int `json:"-"`
 }
@@ -50,7 +55,7 @@ func write(w io.Writer, p profile.Profile, d *digest.Digest, most limits) error 
 	if err != nil {
 		return err
 	}
-	r := report{page.New(w, d), found, runOf(g, choosable)}
+	r := report{page.New(w, d), found, runOf(g, choosable), g.extras.isFull}
 	return document{
 		layout: "report.html",
 		scripts: []string{
@@ -62,14 +67,10 @@ func write(w io.Writer, p profile.Profile, d *digest.Digest, most limits) error 
 			if err != nil {
 				return err
 			}
-			if _, err := fmt.Fprintf(w, `{"run":%s,"cells":`, head); err != nil {
-				return err
-			}
-			if err := writeCells(w, cells); err != nil {
-				return err
-			}
-			_, err = io.WriteString(w, "}")
-			return err
+			_, first := fmt.Fprintf(w, `{"run":%s`, head)
+			lists := errors.Join(writeList(w, "cells", cells), writeList(w, "extras", g.extras.list))
+			_, last := io.WriteString(w, "}")
+			return cmp.Or(first, lists, last)
 		},
 		Title: command(d), Body: r,
 	}.write(w)
@@ -84,6 +85,7 @@ func runOf(g *grid, found []findings.Finding) run {
 		Timeline: timelineOf(g.Digest), Messages: messagesOf(g.Digest), Estimated: g.Estimated,
 		SizeSlots:    slots(profile.SizeBounds[:], text.Bytes),
 		LatencySlots: slots(profile.LatencyBounds[:], text.Duration),
+		SeesKernel:   g.Traced(profile.LayerPOSIX),
 		CutPaths:     len(g.Paths) - len(g.calls.index),
 	}
 	for _, group := range g.groups {
@@ -159,6 +161,9 @@ func (r report) Overlaps() bool { return r.CallTime() > r.Total.IO+r.Total.IO/20
 func (r report) HasCutNames() bool {
 	return slices.ContainsFunc(r.Run.Places, func(p place) bool { return p.Cut > 0 })
 }
+
+// HasLibraryCalls is true if any I/O went through a traced library.
+func (r report) HasLibraryCalls() bool { return r.Breakdown().Library() > 0 }
 
 // HasTransfers is true if there are histograms to draw.
 func (r report) HasTransfers() bool { return slices.ContainsFunc(r.Paths, inHistograms) }

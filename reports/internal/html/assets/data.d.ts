@@ -5,6 +5,7 @@ declare const echarts: typeof import("echarts");
 interface Report {
   run: Run;
   cells: PackedCell[];
+  extras: PackedExtra[];
 }
 
 interface Run {
@@ -19,6 +20,8 @@ interface Run {
   sizeSlots: string[];
   latencySlots: string[];
   estimated: boolean;
+  /** Without the system calls, the time in storage cannot be told from that in a library. */
+  seesKernel: boolean;
 }
 
 /** The ranks with the indexes `first` to `first + count - 1`. */
@@ -76,6 +79,10 @@ interface Place {
   /** In bytes per second, and as text. */
   rate?: number;
   bandwidth?: string;
+  /** True if some of its bytes may be those of its neighbours in the file. */
+  approximate?: boolean;
+  /** A script adds such a place for each extra name, with the figures of the whole run. */
+  extra?: { calls: number; estimated: boolean; usage: Usage };
 }
 
 /** What a cell adds to the figures of its file or its dataset. */
@@ -90,7 +97,16 @@ type PackedCell = [
   calls: number, errors: number, time: number, self: number, longest: number, bytes: number, unknownSizes: number,
   first: number, last: number, estimated: boolean,
   onFile: Usage | null, onDataset: Usage | null, histograms: [sizes: number[], latencies: number[]] | null,
+  causes: Causes | null,
 ];
+
+/** Parts of a cell's self time. The rest is the kernel's for a system call, and otherwise its library's. */
+type Causes = [
+  locks: number, ranks: number, filters: number, conversion: number, selections: number, formatting: number,
+];
+
+/** One of the names that a place with `cut` adds up. */
+type PackedExtra = [place: number, name: string, calls: number, estimated: boolean, usage: Usage];
 
 interface Timeline {
   binWidth: number;

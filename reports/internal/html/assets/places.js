@@ -37,6 +37,34 @@ function sumsByPlace(view, cells, booking) {
   return sums;
 }
 
+/**
+ * Moves each extra name's share out of the sum of the place that adds it up, and into a sum of its own. Their figures
+ * are those of the whole run, so they stay where they are while anything but a place is chosen.
+ * @param {View} view
+ * @param {Map<number, Sum>} sums
+ * @param {Place["kind"]} kind
+ */
+function separateExtras(view, sums, kind) {
+  const { places } = view.run;
+  if (view.isNarrowed("place") || (kind === "file" && isDatasetChosen(view))) return;
+  for (let index = view.firstExtra; index < places.length; index++) {
+    const { parent, extra } = places[index];
+    const rest = sums.get(parent);
+    if (!extra || !rest || places[index].kind !== kind) continue;
+    const sum = new Sum();
+    sum.addUsage(extra.usage, extra.estimated);
+    rest.addUsage(/** @type {Usage} */ (extra.usage.map((figure) => -figure)), false);
+    rest.calls -= sum.calls = extra.calls;
+    if (kind === "file") rest.files -= sum.files = Math.min(rest.files, 1);
+    sums.set(index, sum);
+  }
+}
+
+/** A place whose names all have rows of their own has nothing left. @param {Sum | undefined} sum */
+function hasFigures(sum) {
+  return sum !== undefined && sum.calls + sum.usedTime + sum.time + sum.files + sum.read + sum.written > 0;
+}
+
 /** @param {View} view */
 function isDatasetChosen({ chosen, run }) {
   return chosen.place !== undefined && run.places[chosen.place[0]].kind === "dataset";
@@ -49,6 +77,7 @@ function showFiles(view) {
   const cells = isDatasetChosen(view) ? view.select() : view.select("place");
   const sums = sumsByPlace(view, cells, (cell) => [fileOf(cell.place), cell.onFile]);
   for (const [place, sum] of sums) sum.files = places[place].kind === "file" ? (places[place].cut ?? 1) : 0;
+  separateExtras(view, sums, "file");
   const { roots, rows } = folderTree(places, sums);
   const whole = sumOf(roots, (row) => placeTime(view, row.sum));
 
@@ -56,7 +85,7 @@ function showFiles(view) {
   if (search || /** @type {HTMLInputElement} */ (byId("file-list")).checked) {
     // In a list a folder has only the calls on its own name, so that the rows add up.
     const found = rows
-      .filter(({ index }) => sums.has(index) && (!search || search(view.placeNames[index])))
+      .filter(({ index }) => hasFigures(sums.get(index)) && (!search || search(view.placeNames[index])))
       .map((row) => ({ ...row, sum: row.own, children: [] }));
     const total = Sum.of(found);
     const time = format.mark(total.estimated, format.duration(placeTime(view, total)));
@@ -74,7 +103,7 @@ function showFiles(view) {
       key: (row) => row.index,
       children: (row) => row.children,
       startsOpen: ({ index, sum }) =>
-        placeTime(view, sum) >= whole / 3 || (index < chosen && chosen < places[index].end),
+        (placeTime(view, sum) >= whole / 3 && !places[index].cut) || (index < chosen && chosen < places[index].end),
     },
   });
 }
@@ -107,9 +136,13 @@ function showDatasets(view) {
   const isDataset = (/** @type {number} */ place) => places[place]?.kind === "dataset";
   const cells = isDatasetChosen(view) ? view.select("place") : view.select();
   const sums = sumsByPlace(view, cells, (cell) => [isDataset(cell.place) ? cell.place : -1, cell.onDataset]);
-  const file = (/** @type {{index: number}} */ { index }) => view.placeNames[places[index].parent];
+  separateExtras(view, sums, "dataset");
+  for (const [index, sum] of sums) sum.approximate = places[index].approximate ?? false;
+  const file = (/** @type {{index: number}} */ { index }) =>
+    view.placeNames[places[places[index].extra ? places[index].parent : index].parent];
   const search = searchIn("dataset-search");
   const rows = [...sums]
+    .filter(([index, sum]) => !places[index].cut || hasFigures(sum))
     .map(([index, sum]) => ({ index, sum, own: sum, children: [] }))
     .filter((row) => !search || search(`${places[row.index].name} ${file(row)}`));
   const whole = sumOf([...sums.values()], (sum) => placeTime(view, sum));
@@ -121,6 +154,7 @@ function showDatasets(view) {
     columns: [
       nameColumn(view, "Dataset", (index) => places[index].name),
       timeColumn(view, whole),
+      ...libraryColumn(view),
       ...trafficColumns(view),
       ...wholeRunColumns(view),
       { title: "File", isText: true, value: file, show: file },
@@ -144,7 +178,10 @@ function nameColumn(view, title, name) {
     title,
     isText: true,
     value: ({ index }) => name(index),
-    show: ({ index }) => view.chooser("table", "place", index, name(index)),
+    show: ({ index }) =>
+      index < view.firstExtra
+        ? view.chooser("table", "place", index, name(index))
+        : element("span", { class: "name" }, name(index)),
   };
 }
 
@@ -155,6 +192,20 @@ function timeColumn(view, whole) {
     value: ({ sum }) => placeTime(view, sum),
     show: ({ sum }) => timeBar(placeTime(view, sum), sum.estimated, whole),
   };
+}
+
+/** @param {View} view @returns {Column<PlaceRow>[]} */
+function libraryColumn(view) {
+  /** @type {Column<PlaceRow>} */
+  const column = {
+    title: "In libraries",
+    help: "The share of the time that was work in a library, and not spent in storage or waiting for other ranks",
+    isOptional: true,
+    value: ({ sum }) => sum.libraryTime / sum.ownTime || 0,
+    show: ({ sum }) =>
+      sum.libraryTime > 0 ? format.mark(sum.estimated, format.percent(sum.libraryTime, sum.ownTime)) : "",
+  };
+  return view.run.seesKernel ? [column] : [];
 }
 
 /**
@@ -170,6 +221,7 @@ function fileColumns(view, whole, name) {
   return [
     nameColumn(view, "Name", name),
     timeColumn(view, whole),
+    ...libraryColumn(view),
     { title: "Files", value: ({ sum }) => sum.files, show: files },
     ...trafficColumns(view),
     ...(isDatasetChosen(view) ? [] : wholeRunColumns(view)),

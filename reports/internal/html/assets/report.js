@@ -7,6 +7,13 @@ const layerLabels = {
   stdio: "stdio", posix: "system calls",
 };
 
+/** @type {[colour: string, label: string][]} In the order of a cell's causes, between the kernel and the rest. */
+const causeLabels = [
+  ["posix", "storage (system calls)"], ["stalled", "locks"], ["message", "other ranks"],
+  ["write", "filters such as compression"], ["mpiio", "converting values"], ["netcdf", "building selections"],
+  ["stdio", "formatting or parsing text"], ["hdf5", "work in the libraries"],
+];
+
 /** @param {View} view */
 function showChoice(view) {
   const { run, chosen } = view;
@@ -52,10 +59,15 @@ function showSplit(view) {
   const sum = view.total(cells);
   /** @type {Record<string, number>} */
   const byLayer = {};
-  for (const { path, self } of cells) {
+  const byCause = causeLabels.map(() => 0);
+  for (const { path, self, causes } of cells) {
     const { inIO, layer } = view.run.paths[path];
-    if (inIO) byLayer[layer] = (byLayer[layer] ?? 0) + self;
+    if (!inIO) continue;
+    byLayer[layer] = (byLayer[layer] ?? 0) + self;
+    causes?.forEach((time, i) => (byCause[i + 1] += time));
+    byCause[layer === "posix" ? 0 : byCause.length - 1] += self - sumOf(causes ?? [], (time) => time);
   }
+  const other = byCause.slice(3, -1).some(Boolean) ? "other " : "";
   const wall = (/** @type {"io" | "mpi" | "compute"} */ part) => sumOf(view.groups, (group) => group[part]);
   /** @type {(title: string, estimated: boolean, parts: [colour: string, label: string, time: number][]) => Node[]} */
   const bar = (title, estimated, allParts) => {
@@ -74,6 +86,9 @@ function showSplit(view) {
       ["io", "I/O", wall("io")], ["message", "MPI", wall("mpi")], ["compute", "compute", wall("compute")],
     ])),
     ...bar("I/O by kind", sum.estimated, kinds.map((kind) => [kind, kindLabels[kind], sum[`${kind}Time`]])),
+    ...(view.run.seesKernel ? bar("I/O by cause", sum.estimated, causeLabels.map(
+      ([name, label], i) => [name, (name === "hdf5" ? other : "") + label, byCause[i]],
+    )) : []),
     ...bar("I/O by layer", sum.estimated, Object.keys(layerLabels).map((l) => [l, layerLabels[l], byLayer[l] ?? 0])),
   );
 }

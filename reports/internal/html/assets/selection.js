@@ -7,10 +7,10 @@
 /** @param {PackedCell} packed */
 function unpackCell(packed) {
   const [group, path, place, findings, calls, errors, time, self, longest, bytes, unknownSizes, ...more] = packed;
-  const [first, last, estimated, onFile, onDataset, histograms] = more;
+  const [first, last, estimated, onFile, onDataset, histograms, causes] = more;
   return {
     group, path, place, findings, calls, errors, time, self, longest, bytes, unknownSizes,
-    first, last, estimated, onFile, onDataset, histograms,
+    first, last, estimated, onFile, onDataset, histograms, causes,
   };
 }
 
@@ -23,7 +23,7 @@ class View {
   chosen = {};
 
   /** @param {Report} report */
-  constructor({ run, cells }) {
+  constructor({ run, cells, extras }) {
     this.run = run;
     this.cells = cells.map(unpackCell);
     this.rankCount = sumOf(run.groups, (group) => group.count);
@@ -33,11 +33,20 @@ class View {
       const folder = parent < 0 || kind === "dataset" ? "" : this.placeNames[parent];
       this.placeNames.push(folder + name);
     }
+    /** The extra names follow the places that can be chosen. */
+    this.firstExtra = run.places.length;
+    for (const [parent, name, calls, estimated, usage] of extras) {
+      const { kind, parent: above } = run.places[parent];
+      const folder = kind === "file" ? (this.placeNames[above] ?? "") : "";
+      const short = name.startsWith(folder) ? name.slice(folder.length) : name;
+      run.places.push({ name: short, kind, parent, end: 0, extra: { calls, estimated, usage } });
+      this.placeNames.push(name);
+    }
   }
 
   readAddress() {
-    const { groups, places, findings, paths } = this.run;
-    const lists = { ranks: groups, place: places, finding: findings, call: paths };
+    const { groups, findings, paths } = this.run;
+    const lists = { ranks: groups, place: { length: this.firstExtra }, finding: findings, call: paths };
     const address = new URLSearchParams(location.hash.slice(1));
     this.chosen = {};
     for (const dimension of /** @type {Dimension[]} */ (Object.keys(lists))) {
@@ -117,6 +126,11 @@ class View {
   add(sum, cell, usage = cell.onFile) {
     if (this.isMeasured(cell.path)) sum.addCalls(cell, this.run.paths[cell.path].kind);
     if (usage) sum.addUsage(usage, cell.estimated);
+    if (this.run.paths[cell.path]?.inIO) {
+      const [locks = 0, ranks = 0] = cell.causes ?? [];
+      sum.ownTime += cell.self;
+      if (this.run.paths[cell.path].layer !== "posix") sum.libraryTime += cell.self - locks - ranks;
+    }
   }
 
   /** @param {Cell[]} cells */
@@ -171,9 +185,15 @@ class Sum {
   unknownReads = 0;
   unknownWrites = 0;
 
+  /** The self time of all calls, and the part of it that is work in a library. */
+  ownTime = 0;
+  libraryTime = 0;
+
   files = 0;
   longest = 0;
   estimated = false;
+  /** True if only the bytes are estimates. */
+  approximate = false;
 
   /** @param {Cell | Sum} other @param {Kind} [kind] */
   addCalls(other, kind) {
@@ -206,7 +226,10 @@ class Sum {
     this.addCalls(other);
     this.addUsage([usedTime, reads, writes, read, written, unknownReads, unknownWrites], other.estimated);
     for (const kind of kinds) this[`${kind}Time`] += other[`${kind}Time`];
+    this.ownTime += other.ownTime;
+    this.libraryTime += other.libraryTime;
     this.files += other.files;
+    this.approximate ||= other.approximate;
     return this;
   }
 
@@ -230,7 +253,10 @@ function sumColumn(title, value, word, { help, unknown = () => 0 } = {}) {
     help,
     isOptional: true,
     value: ({ sum }) => value(sum),
-    show: ({ sum }) => (value(sum) || unknown(sum) ? format.mark(sum.estimated, word(value(sum), unknown(sum))) : ""),
+    show: ({ sum }) => {
+      const isMarked = sum.estimated || (sum.approximate && word === format.bytes);
+      return value(sum) || unknown(sum) ? format.mark(isMarked, word(value(sum), unknown(sum))) : "";
+    },
   };
 }
 
