@@ -116,15 +116,15 @@ type Comparison struct{ diff *diff.Diff }
 
 // Compare reads two profiles.
 func Compare(before, after profile.Profile) (Comparison, error) {
-	earlier, err := digest.Of(before)
-	if err != nil {
-		return Comparison{}, err
+	var runs [2]diff.Run
+	for i, p := range []profile.Profile{before, after} {
+		d, err := digest.Of(p)
+		if err != nil {
+			return Comparison{}, err
+		}
+		runs[i] = diff.RunOf(d)
 	}
-	later, err := digest.Of(after)
-	if err != nil {
-		return Comparison{}, err
-	}
-	return Comparison{diff.Of(earlier, later)}, nil
+	return Comparison{diff.Of(runs[0], runs[1])}, nil
 }
 
 // Write renders the comparison as "summary", "json" or "html".

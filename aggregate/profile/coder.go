@@ -23,6 +23,8 @@ type coder struct {
 	repaired int
 	// unpackedRows is how many more rows may be decoded in full. Later ones stay packed.
 	unpackedRows int
+	// ownsData is true if data will not be used again, so that packed rows need no copy.
+	ownsData bool
 }
 
 func newDecoder(data []byte, allowance int64) *coder {

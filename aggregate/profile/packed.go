@@ -103,8 +103,10 @@ func rowsFields(c *coder, p *Process) {
 		}
 		rowFields(c, &row)
 	}
-	if c.position > start {
-		p.Packed = PackedRows{slices.Clip(slices.Clone(c.data[start:c.position]))}
+	if rest := slices.Clip(c.data[start:c.position]); len(rest) > 0 && c.ownsData {
+		p.Packed = PackedRows{rest}
+	} else if len(rest) > 0 {
+		p.Packed = PackedRows{slices.Clip(slices.Clone(rest))}
 	}
 }
 

@@ -179,6 +179,13 @@ func (r *Recording) Profile() Profile {
 	return Of(r.last)
 }
 
+// DropPart frees the memory of the part last given to Save. Profile is then empty until the next.
+func (r *Recording) DropPart() {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.last = nil
+}
+
 // Close frees the recording's disk space. It saves nothing.
 func (r *Recording) Close() error {
 	r.mutex.Lock()

@@ -31,14 +31,20 @@ var scratch = sync.Pool{New: func() any { return new([]byte) }}
 
 // decodeFrame runs decode over the content of f.
 func decodeFrame(f frame.Frame, decode func(*coder)) error {
-	buffer := scratch.Get().(*[]byte)
-	defer scratch.Put(buffer)
+	// A large body is mostly packed rows, which can stay where they are.
+	const large = 8 << 20
+	buffer := new([]byte)
+	if f.Size < large {
+		buffer = scratch.Get().(*[]byte)
+		defer scratch.Put(buffer)
+	}
 	data, err := f.Decompress(*buffer)
 	if err != nil {
 		return err
 	}
 	*buffer = data
 	c := newDecoder(data, f.Allowance())
+	c.ownsData = f.Size >= large
 	decode(c)
 	return c.err
 }

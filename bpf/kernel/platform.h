@@ -77,6 +77,8 @@ INLINE long map_add(map_pointer map, const void *key, const void *value) {
 
 /* Threads share the values of a counter map, so the sums are atomic. */
 #define COUNTER_MAP HASH_MAP
+/* The kernel's entries are all of one size. */
+#define with_value_size(of, size) (of)
 #define tally(counter, amount) __sync_fetch_and_add(&(counter), amount)
 
 enum { REGISTERS = 16, LINK_REGISTER = 15 };

@@ -33,6 +33,8 @@ typedef const struct map *map_pointer;
 /* The log grows by itself. */
 #define LATE_COUNTER_MAP(name, key, value, entries) extern int name
 #define late_map(name) ((map_pointer)0)
+/* The same map, whose new entries have only the first bytes of a value. */
+#define with_value_size(of, size) (&(struct map){(of)->kind, (of)->key_words, size, 0, 0})
 #define tally(counter, amount) ((counter) += (amount))
 
 /* A key's first word, the process, is passed over. So a forked child finds its parent's handles. */

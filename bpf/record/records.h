@@ -167,15 +167,18 @@ struct netcdf_sums {
 struct row {
     u64 calls, errors, time, self_time, slowest, first, last, start_sum;
     u64 bytes, unknown_sizes, asked, written;
-    u64 sequential, consecutive, aligned, end_offset;
-    u64 collective_asked, collective_refused, refusal_causes;
-    u64 sizes[SLOT_COUNT], latencies[SLOT_COUNT];
+    u64 latencies[SLOT_COUNT];
     /* The latest interval, which ends at `last`. */
     struct interval interval;
     /* The calls during which some probes were switched off. */
     u64 partly_watched;
     /* The transfers that met the end of the file or of the disk, and may have been made for another call. */
     u64 cut_short;
+
+    /* In process, the row of a system call that transfers nothing ends here. */
+    u64 sequential, consecutive, aligned, end_offset;
+    u64 collective_asked, collective_refused, refusal_causes;
+    u64 sizes[SLOT_COUNT];
     /* What only one kind of row has. That of a system call or of MPI-IO has `transfers`. */
     union {
         u64 words[7];

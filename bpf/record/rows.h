@@ -45,6 +45,17 @@ INLINE struct row *find_row(const struct row_key *key) {
     return more ? map_lookup(more, key) : row;
 }
 
+INLINE bool counts_transfers(const struct function *function) {
+    return function->size == SIZE_TYPED || function->size == SIZE_LISTED ||
+           (function->flags & (FLAG_READS | FLAG_WRITES));
+}
+
+/* Most rows of a job with many files are those of opening, closing and removing them. */
+INLINE u32 row_size(const struct function *function) {
+    bool is_short = (function->flags & FLAG_SYSCALL) && !counts_transfers(function);
+    return is_short ? __builtin_offsetof(struct row, sequential) : sizeof(struct row);
+}
+
 /* When the rows run out, names give way so that the totals stay exact. */
 RARE struct row *new_row(struct thread *thread, const struct frame *frame, struct row_key *key) {
     enum { MANY_ROWS = 1 << 13 };
@@ -52,7 +63,7 @@ RARE struct row *new_row(struct thread *thread, const struct frame *frame, struc
     if (!more && ++rows_made % MANY_ROWS == 0) send_note(&(u32){NOTE_MANY_ROWS}, sizeof(u32), true);
     thread->account.path.length = frame->path_length;
     if (!map_lookup(&paths, &key->path)) add_path(thread, key->path);
-    struct row *row = map_entry(&rows, key);
+    struct row *row = map_entry(with_value_size(&rows, row_size(function_row(frame->function))), key);
     if (!row && more) row = map_entry(more, key);
     if (row) return row;
     lose(LOSS_FOLDED_ROWS);
@@ -116,8 +127,7 @@ STEP(int, count_call, (u64 end), (end)) {
     if (unlikely(frame->state & FRAME_CUT_SHORT)) tally(row->cut_short, 1);
     if (unlikely(frame->state & FRAME_FAILED))
         tally(row->errors, 1);
-    else if (function->size == SIZE_TYPED || function->size == SIZE_LISTED ||
-             (function->flags & (FLAG_READS | FLAG_WRITES)))
+    else if (counts_transfers(function))
         count_transfer(row, frame);
     if (!(frame->state & FRAME_FAILED)) count_detail(thread, frame, function, row, &key, time);
     return 0;

@@ -16,7 +16,7 @@ import (
 type load struct {
 	kind  string
 	count int
-	// call is the path of the calls that write.
+	// call is the path of the calls that move the bytes. HDF5 writes a small dataset when it is closed.
 	call     string
 	limitMiB float64
 }
@@ -24,7 +24,7 @@ type load struct {
 // The first load of each kind shows whether time grows in proportion.
 var loads = []load{
 	{"files", 100_000, "write", 200}, {"files", 1_000_000, "write", 500},
-	{"datasets", 20_000, "H5Dwrite", 500}, {"datasets", 200_000, "H5Dwrite", 500},
+	{"datasets", 20_000, "H5Dclose", 500}, {"datasets", 200_000, "H5Dclose", 500},
 	{"processes", 1000, "write", 100}, {"processes", 10_000, "write", 100},
 }
 

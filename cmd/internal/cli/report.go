@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
@@ -101,7 +100,6 @@ func (r *reportFlags) run(command *cobra.Command, paths []string) error {
 
 // openForReport trades some speed for memory, since a report may be made on a node that a job has filled.
 func openForReport(paths []string, options aggregate.Options) (profile.Profile, error) {
-	debug.SetGCPercent(20)
 	options.Packs = true
 	return aggregate.Open(paths, options)
 }

@@ -62,6 +62,7 @@ func Guard(holder Holder, giveWay func(cause error)) {
 	if holder != nil {
 		inKernel = holder.KernelMemory
 	}
+	limitHeap()
 	go func() {
 		reached := await(inKernel)
 		if holder != nil {

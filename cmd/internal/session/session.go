@@ -111,6 +111,7 @@ func (s *Session) SnapshotWhile(snapshot func() *profile.Part, wait func()) {
 		case <-due:
 			start := time.Now()
 			_ = s.Save(snapshot(), Outcome{}) // The final save reports a lasting fault.
+			s.recording.DropPart()
 			// A snapshot of a million rows takes seconds, and the job needs the processors.
 			due = time.After(max(s.SnapshotEvery, 9*time.Since(start)))
 		case <-ended:

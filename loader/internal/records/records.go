@@ -148,6 +148,10 @@ type Row struct {
 	UnknownSizes      uint64
 	Asked             uint64
 	Written           uint64
+	Latencies         [10]uint64
+	Interval          Interval
+	PartlyWatched     uint64
+	CutShort          uint64
 	Sequential        uint64
 	Consecutive       uint64
 	Aligned           uint64
@@ -156,10 +160,6 @@ type Row struct {
 	CollectiveRefused uint64
 	RefusalCauses     uint64
 	Sizes             [10]uint64
-	Latencies         [10]uint64
-	Interval          Interval
-	PartlyWatched     uint64
-	CutShort          uint64
 	Detail            struct {
 		_     structs.HostLayout
 		Words [7]uint64

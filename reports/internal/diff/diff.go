@@ -14,6 +14,7 @@ import (
 
 // A Diff is what changed from one run to another. Times are nanoseconds, summed over ranks.
 type Diff struct {
+	// These have no calls, files or datasets.
 	Before, After *digest.Digest
 	// Total is the outermost I/O calls.
 	Total Change
@@ -45,17 +46,34 @@ func (c Change) Name() []string {
 	return c.After.Name
 }
 
+// A Run is what a comparison needs of a digest. It is small, so that two whole digests are never held at once.
+type Run struct {
+	totals       *digest.Digest
+	total        Side
+	paths, files []Side
+	findings     []findings.Finding
+}
+
+// RunOf returns one side of a comparison.
+func RunOf(d *digest.Digest) Run {
+	r := Run{d.WithoutNames(), total(d), paths(d), files(d), findings.Find(d)}
+	for i := range r.findings {
+		r.findings[i].Calls = nil
+	}
+	return r
+}
+
 // Of compares two runs.
-func Of(before, after *digest.Digest) *Diff {
+func Of(before, after Run) *Diff {
 	d := &Diff{
-		Before: before, After: after, Total: Change{total(before), total(after)},
-		Paths: changes(paths(before), paths(after), wholeName),
-		Files: changes(files(before), files(after),
+		Before: before.totals, After: after.totals, Total: Change{before.total, after.total},
+		Paths: changes(before.paths, after.paths, wholeName),
+		Files: changes(before.files, after.files,
 			wholeName, lastElements(3), lastElements(2), lastElements(1), withoutNumbers, extension),
 	}
 	same := func(f findings.Finding) string { return f.ID + f.Title + f.Object }
 	alike := func(f findings.Finding) string { return f.ID }
-	pairs, went, came := match(findings.Find(before), findings.Find(after), same, alike)
+	pairs, went, came := match(before.findings, after.findings, same, alike)
 	d.Went, d.Came = went, came
 	for _, pair := range pairs {
 		d.Stayed = append(d.Stayed, pair[1])

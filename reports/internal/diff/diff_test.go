@@ -36,7 +36,7 @@ func compare(t *testing.T, before, after []call) *Diff {
 		}
 		return d
 	}
-	return Of(run(before), run(after))
+	return Of(RunOf(run(before)), RunOf(run(after)))
 }
 
 func written(t *testing.T, d *Diff) string {

@@ -102,6 +102,14 @@ func Of(p profile.Profile) (*Digest, error) {
 	return b.finish(), nil
 }
 
+// WithoutNames returns the totals of the run, its ranks and its call paths, without all that grows with its names.
+func (d *Digest) WithoutNames() *Digest {
+	totals := *d
+	totals.Calls, totals.Files, totals.Datasets, totals.Waits, totals.Outside.Calls = nil, nil, nil, nil, nil
+	totals.Whole, totals.sampled, totals.names, totals.groups = nil, nil, nil, nil
+	return &totals
+}
+
 // A Row is one process's part in a Call.
 type Row struct {
 	Counters

@@ -328,7 +328,8 @@ func numbers(b browser) {
 func renderDiff(t testing.TB) []byte {
 	t.Helper()
 	var page bytes.Buffer
-	if err := WriteDiff(&page, diff.Of(digestOf(t, checkpoint()), digestOf(t, crowd(3, markup)))); err != nil {
+	before, after := diff.RunOf(digestOf(t, checkpoint())), diff.RunOf(digestOf(t, crowd(3, markup)))
+	if err := WriteDiff(&page, diff.Of(before, after)); err != nil {
 		t.Fatal(err)
 	}
 	return page.Bytes()
