@@ -42,7 +42,7 @@ var functions = template.FuncMap{
 	"sentence":     func(raw string) string { return text.Head(raw, maxSentence) },
 	"maxSentences": func() int { return maxSentences },
 	"share":        func(fraction float64) string { return text.Percent(int64(fraction*1e12), 1e12) },
-	"started":      started, "chunks": drawChunks, "boxes": boxes,
+	"started":      started, "chunks": drawChunks, "boxes": boxes, "bytes": text.Bytes,
 }
 
 // A document is what one kind of page is made of.

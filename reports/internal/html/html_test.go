@@ -30,7 +30,7 @@ func TestPage(t *testing.T) {
 		"names stay text": namesStayText, "killed job": killedJob, "no calls": noCalls,
 		"10,000 ranks": tenThousandRanks, "themes": themes, "narrow screen": narrowScreen, "numbers": numbers,
 		"two runs": twoRuns, "one works for others": oneWorksForOthers, "one layer": oneLayer,
-		"chunks and causes": chunksAndCauses,
+		"chunks and causes": chunksAndCauses, "targets and layers": targetsAndLayers,
 	} {
 		t.Run(name, func(t *testing.T) { test(b.in(t)) })
 	}
@@ -199,6 +199,22 @@ func chunksAndCauses(b browser) {
 	b.expectText("#split", "storage (system calls) 1.00 s (12%)", "filters such as compression 6.00 s (75%)",
 		"other work in the libraries 1.00 s")
 	b.expect("datasets", b.rows("dataset-table", "Dataset", "In libraries"), "/t|88%")
+}
+
+func targetsAndLayers(b browser) {
+	part := sample.NewPart("n1")
+	p := part.Rank(0).Call("write", "/lustre/data.0", "", profile.Row{Time: 1e9, Bytes: 5 * mib})
+	p.Placements = []profile.Placement{{File: part.File("/lustre/data.0"), Targets: []profile.TargetBytes{
+		{Target: profile.MDT, Written: mib}, {Target: 7, Written: 3 * mib},
+	}}}
+	b.open(render(b, sample.Profile(part), defaultLimits))
+	b.expect("targets", b.rows("target-table", "Target", "Written", "Share"), "OST 7|3.00 MiB|75%", "MDT|1.00 MiB|25%")
+	b.expectText("#targets", "another 1.00 MiB are unknown")
+	for _, layer := range profile.IOLayers {
+		if evaluate[string](b, fmt.Sprintf("layerLabels[%q] && colour(%[1]q) || ''", layer)) == "" {
+			b.Errorf("the layer %s lacks a label or a colour", layer)
+		}
+	}
 }
 
 func namesStayText(b browser) {

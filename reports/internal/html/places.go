@@ -2,9 +2,11 @@ package html
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
+	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
 	"iotrace/reports/internal/page"
 	"iotrace/reports/internal/text"
@@ -185,4 +187,25 @@ func (t *nameTree) placeOf(call *digest.Call) int {
 		return none
 	}
 	return n.place
+}
+
+// A target is one of Lustre's, with the bytes of the whole run.
+type target struct {
+	Name    string `json:"name"`
+	Mount   string `json:"mount"`
+	Files   int64  `json:"files"`
+	Read    int64  `json:"read"`
+	Written int64  `json:"written"`
+}
+
+func targetsOf(d *digest.Digest) (targets []target, unplaced int64) {
+	all, unplaced := d.Targets()
+	for _, t := range all {
+		label := fmt.Sprint("OST ", t.Target)
+		if t.Target == profile.MDT {
+			label = "MDT"
+		}
+		targets = append(targets, target{label, name(t.Mount), t.Files, t.Read, t.Written})
+	}
+	return targets, unplaced
 }

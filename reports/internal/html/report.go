@@ -34,12 +34,15 @@ type run struct {
 	Findings     []string    `json:"findings"`
 	Timeline     timeline    `json:"timeline"`
 	Messages     messages    `json:"messages"`
+	Targets      []target    `json:"targets"`
 	SizeSlots    []string    `json:"sizeSlots"`
 	LatencySlots []string    `json:"latencySlots"`
 	Estimated    bool        `json:"estimated"`
 	SeesKernel   bool        `json:"seesKernel"`
 
 	CutPaths int `json:"-"`
+	// Unplaced is what moved on Lustre without a known target.
+	Unplaced int64 `json:"-"`
 }
 
 // Write renders the page of p, whose digest is d.
@@ -88,6 +91,7 @@ func runOf(g *grid, found []findings.Finding) run {
 		SeesKernel:   g.Traced(profile.LayerPOSIX),
 		CutPaths:     len(g.Paths) - len(g.calls.index),
 	}
+	r.Targets, r.Unplaced = targetsOf(g.Digest)
 	for _, group := range g.groups {
 		r.Groups = append(r.Groups, describeGroup(g.Digest, group))
 	}

@@ -17,6 +17,7 @@ interface Run {
   findings: string[];
   timeline: Timeline;
   messages: Messages;
+  targets: Target[] | null;
   sizeSlots: string[];
   latencySlots: string[];
   estimated: boolean;
@@ -83,6 +84,14 @@ interface Place {
   approximate?: boolean;
   /** A script adds such a place for each extra name, with the figures of the whole run. */
   extra?: { calls: number; estimated: boolean; usage: Usage };
+}
+
+interface Target {
+  name: string;
+  mount: string;
+  files: number;
+  read: number;
+  written: number;
 }
 
 /** What a cell adds to the figures of its file or its dataset. */

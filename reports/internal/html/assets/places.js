@@ -1,4 +1,4 @@
-// Folders, files and datasets.
+// Folders, files, datasets and Lustre's targets.
 "use strict";
 
 /**
@@ -251,4 +251,33 @@ function wholeRunColumns(view) {
       show: (row) => (place(row)?.ranks ? format.count(place(row)?.ranks ?? 0) : ""),
     },
   ];
+}
+
+/** @type {Table<Target>} */
+const targetTable = new Table("target-table");
+
+/** @param {View} view */
+function showTargets({ run }) {
+  const rows = run.targets ?? [];
+  const moved = (/** @type {Target} */ { read, written }) => read + written;
+  const whole = sumOf(rows, moved);
+  const bytes = (/** @type {number} */ count) => (count ? format.mark(run.estimated, format.bytes(count)) : "");
+  const share = (/** @type {Target} */ row) =>
+    element("span", { class: "share", style: `--share:${(100 * moved(row)) / whole}%` }, bytes(moved(row)));
+  targetTable.show({
+    rows,
+    total: (rest) => {
+      const [read, written] = [sumOf(rest, (row) => row.read), sumOf(rest, (row) => row.written)];
+      return { name: "", mount: "", files: 0, read, written };
+    },
+    columns: [
+      { title: "Target", isText: true, value: (row) => row.name, show: (row) => row.name },
+      { title: "Bytes", value: moved, show: share },
+      { title: "Share", value: moved, show: (row) => format.percent(moved(row), whole) },
+      { title: "Written", isOptional: true, value: (row) => row.written, show: (row) => bytes(row.written) },
+      { title: "Read", isOptional: true, value: (row) => row.read, show: (row) => bytes(row.read) },
+      { title: "Files", value: (row) => row.files, show: (row) => (row.files ? format.count(row.files) : "") },
+      { title: "File system", isText: true, value: (row) => row.mount, show: (row) => row.mount },
+    ],
+  });
 }

@@ -181,8 +181,8 @@ async function startReport() {
   /** @type {Record<string, (view: View, ...charts: Chart[]) => void>} */
   const sections = {
     findings: showFindings, choice: showChoice, time: showSplit, calls: showCalls, ranks: showRanks,
-    timeline: showTimeline, files: showFiles, datasets: showDatasets, histograms: showHistograms,
-    messages: showMessages,
+    timeline: showTimeline, files: showFiles, datasets: showDatasets, targets: showTargets,
+    histograms: showHistograms, messages: showMessages,
   };
   const draws = Object.entries(sections).filter(([id]) => byId(id)).map(([id, show]) => {
     const charts = [...byId(id).querySelectorAll(".chart")].map((chart) => new Chart(chart.id));
