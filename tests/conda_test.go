@@ -45,7 +45,6 @@ func TestCondaReleases(t *testing.T) {
 			"short":      checkShortTransfers,
 			"indirect":   checkIndirectDatasets,
 			"messages":   checkMessages,
-			"chunks":     checkChunkCures,
 			"selections": checkSelections,
 			"storage":    checkStorage,
 			"times":      checkTimes,

@@ -1,11 +1,10 @@
-/* Opens an HDF5 file on which it holds a lock through another descriptor. Cured, HDF5 takes no lock. */
+/* Opens an HDF5 file on which it holds a lock through another descriptor. Cured, the environment tells it to take none. */
 #include <hdf5.h>
 #include <sys/file.h>
 
 #include "workload.h"
 
 int main(int argc, char **argv) {
-    if (CURED) setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     H5Fclose(H5Fcreate(argv[1], H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
     MUST(flock(open(argv[1], O_RDWR), LOCK_EX) == 0);

@@ -4,17 +4,6 @@
 
 #include "workload.h"
 
-/* The kernel lists a process that waits for a lock behind an arrow. */
-static int waits_for_lock(pid_t process) {
-    char line[256];
-    int pid = 0;
-    FILE *locks = fopen("/proc/locks", "r");
-    MUST(locks);
-    while (pid != process && fgets(line, sizeof line, locks)) sscanf(line, "%*d: -> %*s %*s %*s %d", &pid);
-    fclose(locks);
-    return pid == process;
-}
-
 int main(int argc, char **argv) {
     int ready[2];
     char byte = 0;

@@ -18,13 +18,13 @@ static void visit_groups(hid_t file, hid_t opening) {
 
 int main(int argc, char **argv) {
     start_mpi();
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS), opening = H5Pcreate(H5P_GROUP_ACCESS);
-    H5Pset_fapl_mpio(access, MPI_COMM_WORLD, MPI_INFO_NULL);
+    hid_t fapl = H5Pcreate(H5P_FILE_ACCESS), opening = H5Pcreate(H5P_GROUP_ACCESS);
+    H5Pset_fapl_mpio(fapl, MPI_COMM_WORLD, MPI_INFO_NULL);
     if (rank == 0) visit_groups(H5Fcreate(argv[1], H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT), H5P_DEFAULT);
     MPI_Barrier(MPI_COMM_WORLD);
-    H5Pset_all_coll_metadata_ops(access, CURED);
+    CURE;
     /* HDF5 1.10.8 does not pass the setting on from the file. */
     H5Pset_all_coll_metadata_ops(opening, CURED);
-    visit_groups(H5Fopen(argv[1], H5F_ACC_RDONLY, access), opening);
+    visit_groups(H5Fopen(argv[1], H5F_ACC_RDONLY, fapl), opening);
     return MPI_Finalize();
 }

@@ -1,16 +1,24 @@
-/* Each program in this folder has one fault, and is run as PROGRAM FILE [cured]. */
+/* A program with one fault is run as PROGRAM FILE [cured], and one with several as PROGRAM FAULT [cured]. */
 #ifndef WORKLOAD_H
 #define WORKLOAD_H
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 enum { KIB = 1 << 10, MIB = 1 << 20 };
 
 #define CURED (argc > 2)
+#define IS(fault) (!strcmp(argv[1], #fault))
+#define RUN(fault) (IS(fault) ? fault() : (void)0)
+
+/* A test defines this as the code that a finding has printed. */
+#ifndef CURE
+#define CURE
+#endif
 
 #define MUST(condition)                                                                                                \
     do {                                                                                                               \
@@ -36,6 +44,32 @@ static inline int create(const char *name) {
     int file = open(name, O_CREAT | O_TRUNC | O_RDWR, 0644);
     MUST(file >= 0);
     return file;
+}
+
+/* The kernel lists a process that waits for a lock behind an arrow. */
+static inline int waits_for_lock(pid_t process) {
+    char line[256];
+    int pid = 0;
+    FILE *locks = fopen("/proc/locks", "r");
+    MUST(locks);
+    while (pid != process && fgets(line, sizeof line, locks)) sscanf(line, "%*d: -> %*s %*s %*s %d", &pid);
+    fclose(locks);
+    return pid == process;
+}
+
+/* Lets a child lock a file, until half a second after this process has begun to wait for it. */
+static inline void hold_lock(const char *name, int is_not_awaited) {
+    int ready[2];
+    char byte = 0;
+    MUST(pipe(ready) == 0);
+    pid_t parent = getpid();
+    if (fork()) {
+        MUST(read(ready[0], &byte, 1) == 1);
+        return;
+    }
+    MUST(lockf(open(name, O_RDWR), F_LOCK, 0) == 0 && write(ready[1], &byte, 1) == 1);
+    while (!is_not_awaited && getppid() == parent && !waits_for_lock(parent)) usleep(100 * 1000);
+    _exit(usleep(500 * 1000));
 }
 
 #ifdef MPI_VERSION

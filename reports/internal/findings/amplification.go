@@ -2,7 +2,6 @@ package findings
 
 import (
 	"fmt"
-	"math/bits"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
@@ -34,25 +33,16 @@ func (r *run) isSieved(c *digest.Call, reads *digest.Counters) bool {
 // cacheAdvice sizes a chunk cache for calls that each fetch so many bytes. Compressed chunks grow in the cache.
 func (r *run) cacheAdvice(c *digest.Call, perCall int64) string {
 	if s := r.chunksOf(c); s != nil {
-		return s.cacheFor(c, min(max(2*s.unpack(perCall), wholeCache), s.unpacked()))
+		return s.cacheFor(r.dialectOf(c), min(max(2*s.unpack(perCall), wholeCache), s.unpacked()))
 	}
-	const growth, least = 4, 16 * mib
-	size := int64(1) << bits.Len64(uint64(max(growth*perCall, least)-1)) / mib
-	switch {
-	case c.Path.Caller().Layer == profile.LayerNetCDF && isPython(c):
-		return fmt.Sprintf("variable.set_var_chunk_cache(size=%d*2**20)", size)
-	case c.Path.Caller().Layer == profile.LayerNetCDF:
-		return fmt.Sprintf("nc_set_var_chunk_cache(ncid, varid, %d << 20, 10007, 0.75)", size)
-	case isPython(c):
-		return fmt.Sprintf("h5py.File(name, mode, rdcc_nbytes=%d*2**20)", size)
-	}
-	return fmt.Sprintf("H5Pset_chunk_cache(dapl, 10007, %d << 20, 0.75)", size)
+	const growth, least, slots = 4, 16 * mib, 10007
+	return r.dialectOf(c).cache(max(growth*perCall, least), slots)
 }
 
-// noSieving names the switch of each MPI-IO library, since a profile does not tell which one ran.
-func noSieving(op string) string {
-	return fmt.Sprintf("for Open MPI's ompio set OMPI_MCA_fbtl_posix_%s_datasieving=0, "+
-		"and for ROMIO (MPICH, Intel MPI, Cray) the hint romio_ds_%[1]s=disable", op)
+// noSieving is a cure only for large pieces, as each then takes a system call.
+func (r *run) noSieving(c *digest.Call) string {
+	return "Pieces of 16 KiB or more can also be moved one by one, with independent calls: " +
+		r.mpiioSwitch(c, "fbtl_posix_"+c.Path.Op+"_datasieving=0", "romio_ds_"+c.Path.Op) + "."
 }
 
 func readModifyWrite(r *run) {
@@ -75,15 +65,19 @@ func readModifyWrite(r *run) {
 	switch {
 	case r.within(m.lead, inMPI).Bytes > 0:
 		advice = "MPI-IO reads the gaps between the pieces that it writes. " +
-			"Write collectively so that the ranks leave no gaps, or turn that off: " + noSieving("write") + "."
+			"Write collectively so that the ranks leave no gaps. " + r.noSieving(m.lead)
 	case !m.lead.Path.IsLibrary():
 		advice = "Write whole blocks, or buffer the records and write them in file order."
+	case r.isClassic(m.lead) && m.SelectedKnown() && written.Bytes >= rereadFactor*m.Selected:
+		advice = "netCDF rewrites a whole block of a classic file for each short run of values. " + r.rowsAdvice(m.lead)
 	case r.isClassic(m.lead):
-		advice = "A classic netCDF file is read back before each write. Write long runs of neighbouring values, and " +
-			"call nc_set_fill(ncid, NC_NOFILL, NULL) if the program writes every value."
+		advice = "netCDF reads each block of a classic file before it writes it. Use a format that needs no reading: " +
+			r.toNetCDF4(m.lead) + "."
 	case r.isSieved(m.lead, &read):
-		advice = "HDF5 reads around each small piece of a contiguous dataset, to fill its sieve buffer. " +
-			"Write longer runs of neighbouring values, or call H5Pset_sieve_buf_size(fapl, 0)."
+		advice = "The values of each call lie apart in a dataset without chunks, so HDF5 rewrites all that lies " +
+			"between them. " + r.rowsAdvice(m.lead)
+	case r.chunksOf(m.lead) != nil:
+		advice = "Write whole chunks. " + r.cacheCure(m.lead, r.fetched(m.lead)/m.lead.Calls)
 	}
 	r.explain(e, Finding{
 		ID: "read-modify-write", Title: "Writes first read the file", Time: e.Time, Advice: advice,
@@ -130,13 +124,13 @@ func sieving(r *run) {
 	}
 	m := e.focus(byStake)
 	advice := "MPI-IO moves the gaps between the pieces too. Use collective calls in which the ranks together leave " +
-		"no gaps, or turn that off: " + noSieving(m.lead.Path.Op) + "."
+		"no gaps. " + r.noSieving(m.lead)
 	switch {
 	case m.lead.Path.Layer == profile.LayerStdio:
 		advice = "The stream fills its buffer after every seek. Use pread, or shrink the buffer with setvbuf."
 	case m.lead.Path.Collective:
 		advice = "A collective call moves the gaps that all ranks leave. Lay the file out so that the ranks together " +
-			"leave none, or use independent calls and " + noSieving(m.lead.Path.Op) + "."
+			"leave none. " + r.noSieving(m.lead)
 	}
 	r.explain(e, Finding{
 		ID: "amplification", Title: "Far more is moved than was asked for", Time: e.Time, Advice: advice,
@@ -145,15 +139,15 @@ func sieving(r *run) {
 	})
 }
 
-// rereading finds library reads that fetch the same bytes again and again. What such a call selected is not recorded,
-// so they are compared with a contiguous dataset's size, or else with the highest offset that they reached.
+// rereading finds library reads that fetch the same bytes again and again. Where repeats were not counted, the bytes
+// are compared with a contiguous dataset's size, or else with the highest offset that they reached.
 func rereading(r *run) {
 	passes := func(c *digest.Call) float64 {
 		reads := r.within(c, isSystemRead)
 		if s := r.storageOf(c); s != nil && s.Layout == profile.LayoutContiguous && s.StoredBytes >= largeSize {
-			return ratio(perRank(reads.Bytes, c), s.StoredBytes*max(s.creations, 1))
+			return max(ratio(perRank(reads.Bytes, c), s.StoredBytes*max(s.creations, 1)), r.repeats(c))
 		}
-		return ratio(perRank(reads.Bytes, c), reads.EndOffset)
+		return max(ratio(perRank(reads.Bytes, c), reads.EndOffset), r.repeats(c))
 	}
 	e := r.weigh(func(c *digest.Call) bool {
 		return c.Path.IsLibrary() && c.Path.Op == profile.OpRead && isOwnTransfer(c.Path) &&
@@ -164,12 +158,16 @@ func rereading(r *run) {
 	}
 	m := e.focus(byStake)
 	reads := r.withinAll(m, isSystemRead)
-	advice := "Keep the values in memory if the program reads the same ones again. "
+	advice := "Each call takes only a part of the chunks that it fetches, so keep the dataset open and " +
+		"let the cache hold them: " + r.cacheAdvice(m.lead, reads.Bytes/m.Calls) + "."
 	if r.isClassic(m.lead) || r.isSieved(m.lead, &reads) {
-		advice += "Otherwise read whole rows at once, and pick from them in memory."
-	} else {
-		advice += "Otherwise each call takes only a part of the chunks that it fetches, so keep the dataset open and " +
-			"let the cache hold them: " + r.cacheAdvice(m.lead, reads.Bytes/m.Calls) + "."
+		advice = r.rowsAdvice(m.lead)
+	}
+	switch {
+	case r.usesWhatItFetches(m.lead):
+		advice = "The program asks for the same values again. Read them once, and keep them in memory."
+	case !m.SelectedKnown():
+		advice += " If the program asks for the same values again, keep them in memory."
 	}
 	r.explain(e, Finding{
 		ID: "amplification", Title: "The same bytes are read again and again", Time: e.Time, Advice: advice,

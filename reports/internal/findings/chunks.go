@@ -9,10 +9,6 @@ import (
 )
 
 const (
-	// A cache thrashes if each chunk passes through it thrashingPasses times.
-	thrashingPasses = 3
-	// Fewer openings than manyReopenings can be those of a rank's workers, which have a cache each.
-	manyReopenings = 10
 	// Chunks are mostly empty at emptyFactor times the size of the values.
 	emptyFactor = 4
 	// Another shape of chunk must cut what a call moves to one in shapeFactor.
@@ -25,118 +21,107 @@ func isLibraryTransfer(c *digest.Call, op string) bool {
 	return c.Path.IsLibrary() && c.Path.Op == op && isOwnTransfer(c.Path)
 }
 
-// passes says how often one rank's calls took each of a dataset's chunks through the cache.
-func (r *run) passes(c *digest.Call) float64 {
-	s := r.chunksOf(c)
-	if s == nil || s.isParallel {
-		return 0
+func (r *run) reshape(c *digest.Call) string {
+	const advice = "Give the dataset chunks in the shape of what one call selects"
+	if s := r.storageOf(c); s != nil && s.selection(c.Path.Op) != nil {
+		return advice + ": " + s.rechunk(r.dialectOf(c), s.suited(c.Path.Op)) + "."
 	}
-	// The index is read too, and adds either few bytes or few calls.
-	reads := r.within(c, isSystemRead)
-	passes := min(ratio(perRank(reads.Bytes, c), s.StoredBytes), ratio(perRank(reads.Calls, c), s.StoredChunks))
-	if passes /= float64(max(s.creations, 1)); c.Path.Op == profile.OpWrite {
-		passes++
-	}
-	return min(passes, float64(perRank(c.Calls, c)))
+	return advice + "."
 }
 
-// thrashingCache finds chunks that leave the cache before the program is done with them.
-func thrashingCache(r *run) {
-	for _, op := range []string{profile.OpRead, profile.OpWrite} {
-		for _, reopened := range []bool{true, false} {
-			e := r.weigh(func(c *digest.Call) bool {
-				if !isLibraryTransfer(c, op) || r.passes(c) < thrashingPasses {
-					return false
-				}
-				opens := r.chunksOf(c).opens
-				if float64(opens) < max(r.passes(c)/2, thrashingPasses) {
-					return !reopened
-				}
-				return reopened && opens >= manyReopenings
-			}, func(c *digest.Call) int64 { return c.Time - int64(float64(c.Time)/r.passes(c)) })
-			var fetched int64
-			for _, c := range e.calls {
-				fetched += r.chunksOf(c).unpack(r.within(c, isSystemRead).Bytes)
-			}
-			if fetched >= wastedBytes && r.matters(e) {
-				r.explain(e, r.describeThrashing(e.focus(byStake), reopened))
-			}
-		}
-	}
-}
-
-func (r *run) describeThrashing(m *evidence, reopened bool) Finding {
-	c, s := m.lead, r.chunksOf(m.lead)
-	f := Finding{ID: "amplification", Title: "The chunk cache is too small"}
-	f.Text = fmt.Sprintf("%s read %s. The dataset has %s in %s, and each was fetched about %.0f times.",
-		m.called(), text.Bytes(r.withinAll(m, isSystemRead).Bytes), text.Bytes(s.StoredBytes), s.chunks(), r.passes(c))
-	if c.Path.Op == profile.OpWrite {
-		f.ID = "read-modify-write"
-		f.Text = fmt.Sprintf("%s read %s back. The dataset has %s in %s, and each was written about %.0f times.",
-			m.called(), text.Bytes(r.withinAll(m, isSystemRead).Bytes), text.Bytes(s.StoredBytes), s.chunks(),
-			r.passes(c))
-	}
-	perCall := s.unpack(r.within(c, isSystemRead).Bytes / c.Calls)
-	f.Advice = s.cacheCure(c, perCall)
-	if reopened {
-		f.ID, f.Title = "dropped-cache", "Reopening the dataset drops its chunk cache"
-		f.Text += fmt.Sprintf(" It was opened %s times.", text.Count(s.opens))
-		keep := "Open the file and the dataset once, before the loop" +
-			spelling{h5py: `: dataset = file[name], not file[name][i] in each round`}.at(c) + "."
-		if s.unpacked() > defaultCache {
-			keep += " " + f.Advice
-		}
-		f.Advice = keep
-	}
-	return f
-}
-
-// cacheCure is for calls that each touch perCall bytes of chunks. A cache for all chunks works in any order of calls.
-func (s *stored) cacheCure(c *digest.Call, perCall int64) string {
-	if s.unpacked() <= wholeCache {
-		return fmt.Sprintf("Let the cache hold the dataset's %s of chunks: %s.",
-			text.Bytes(s.unpacked()), s.cacheFor(c, s.unpacked()))
-	}
-	reshape := "Give the chunks the shape of what one call selects."
-	if selection := s.selection(c.Path.Caller().Op); selection != nil {
-		reshape = "Give the chunks the shape of what one call selects: " +
-			s.rechunk(c, s.fitted(selection, selectedChunk)) + "."
-	}
-	// A call can straddle two layers of chunks.
-	if needed := 2 * max(perCall, s.size(s.Chunk)); needed <= largestCache {
-		return "If neighbouring calls use the same chunks, let the cache hold those of one call: " +
-			s.cacheFor(c, needed) + ". If they jump about, no cache will do. " + reshape
-	}
-	return reshape
-}
-
-// chunkShape finds reads that fetch whole chunks for a few values of each.
+// chunkShape finds transfers that move whole chunks for a few values of each.
 func chunkShape(r *run) {
-	better := func(s *stored) []int64 { return s.fitted(s.selection(profile.OpRead), selectedChunk) }
-	fetched := func(c *digest.Call) int64 { return r.chunksOf(c).unpack(r.within(c, isSystemRead).Bytes) }
-	needed := func(c *digest.Call) int64 {
+	r.findShape(func(c *digest.Call) bool {
 		s := r.chunksOf(c)
-		return scale(s.touched(better(s), s.ReadSelection), c.Calls, 1)
+		return s != nil && s.liesAcross(c.Path.Op)
+	})
+}
+
+// liesAcross is true if the typical call touches far more of the chunks than it would with another shape.
+func (s *stored) liesAcross(op string) bool {
+	selection := s.selection(op)
+	return selection != nil && ratio(s.touched(s.Chunk, selection), s.touched(s.suited(op), selection)) >= shapeFactor
+}
+
+// contiguousShape is chunkShape for a dataset without chunks, of which HDF5 moves all that lies between close values.
+func contiguousShape(r *run) {
+	r.findShape(func(c *digest.Call) bool {
+		s := r.storageOf(c)
+		return s != nil && s.Layout == profile.LayoutContiguous && s.selection(c.Path.Op) != nil && !r.isClassic(c)
+	})
+}
+
+func (r *run) findShape(matches func(*digest.Call) bool) {
+	for _, direction := range [][2]string{{profile.OpRead, "read"}, {profile.OpWrite, "written"}} {
+		op, done := direction[0], direction[1]
+		isMove := func(p *digest.Path) bool { return isSystemCall(p) && p.Op == op }
+		moved := func(c *digest.Call) int64 { return r.storageOf(c).unpack(r.within(c, isMove).Bytes) }
+		needed := func(c *digest.Call) int64 {
+			s := r.storageOf(c)
+			return max(scale(s.touched(s.suited(op), s.selection(op)), c.Calls, 1), c.Selected)
+		}
+		e := r.weigh(func(c *digest.Call) bool {
+			return isLibraryTransfer(c, op) && matches(c) && ratio(moved(c), needed(c)) >= shapeFactor &&
+				moved(c) >= wastedBytes && !r.worksForOthers(c)
+		}, func(c *digest.Call) int64 { return c.Time - scale(c.Time, needed(c), moved(c)) })
+		if !r.matters(e) {
+			continue
+		}
+		m := e.focus(byStake)
+		s := r.storageOf(m.lead)
+		title, layout := "The chunks lie across what is ", s.chunks()+", which are moved whole"
+		if s.Layout != profile.LayoutChunked {
+			title, layout = "The rows lie across what is ", "a dataset without chunks, in which they lie apart"
+		}
+		r.explain(e, Finding{
+			ID: "chunk-shape", Title: title + done,
+			Text: fmt.Sprintf("%s moved %s. The typical one selected %s values (%s) from %s.", m.called(),
+				text.Bytes(r.withinAll(m, isMove).Bytes), joined(s.selection(op), "x"), text.Bytes(s.size(s.selection(op))),
+				layout),
+			Advice: "If the data is mostly " + done + " this way, give it chunks of that shape: " +
+				s.rechunk(r.dialectOf(m.lead), s.suited(op)) + ".",
+		})
 	}
-	e := r.weigh(func(c *digest.Call) bool {
+}
+
+// tinyChunks finds chunks that cost more to look up than to move. Those that are read one by one suit their calls.
+func tinyChunks(r *run) {
+	moved := func(c *digest.Call) int64 {
 		s := r.chunksOf(c)
-		return isLibraryTransfer(c, profile.OpRead) && s != nil && s.selection(profile.OpRead) != nil &&
-			ratio(s.touched(s.Chunk, s.ReadSelection), s.touched(better(s), s.ReadSelection)) >= shapeFactor &&
-			ratio(fetched(c), needed(c)) >= shapeFactor && fetched(c) >= wastedBytes && !r.worksForOthers(c)
-	}, func(c *digest.Call) int64 { return c.Time - scale(c.Time, needed(c), fetched(c)) })
-	if !r.matters(e) {
+		return min(max(s.unpack(c.Bytes), c.Selected)/s.size(s.Chunk), s.StoredChunks*max(s.creations, 1)*
+			int64(max(c.Spread.Ranks, 1)))
+	}
+	e := r.gather(func(c *digest.Call) bool {
+		s := r.chunksOf(c)
+		time, _ := c.OnDataset(&c.Counters)
+		return s != nil && s.size(s.Chunk) < smallSize && s.StoredChunks >= splitFactor && time > 0 &&
+			(c.Path.Op == profile.OpWrite || c.Path.Op == profile.OpClose || c.Path.Family == "H5Dset_extent" ||
+				c.Path.Op == profile.OpRead && c.Path.IsDataTransfer() && moved(c) >= splitFactor*c.Calls)
+	})
+	var chunks int64
+	own := &evidence{}
+	for _, c := range e.calls {
+		if chunks += moved(c); isLibraryTransfer(c, c.Path.Op) {
+			own.add(c, c.Time)
+		}
+	}
+	if chunks < manySmall || own.lead == nil || !r.matters(e) {
 		return
 	}
-	m := e.focus(byStake)
+	m := own.focus(byStake)
 	s := r.chunksOf(m.lead)
-	r.explain(e, Finding{
-		ID: "chunk-shape", Title: "The chunks lie across what is read",
-		Text: fmt.Sprintf("%s read %s. The slowest selected %s values (%s) from %s, which are fetched whole.",
-			m.called(), text.Bytes(r.withinAll(m, isSystemRead).Bytes), joined(s.ReadSelection, "x"),
-			text.Bytes(s.size(s.ReadSelection)), s.chunks()),
-		Advice: "If the data is mostly read this way, give the chunks that shape: " +
-			s.rechunk(m.lead, better(s)) + ".",
-	})
+	f := Finding{
+		ID: "small-transfers", Title: "The chunks are tiny",
+		Text: fmt.Sprintf("The dataset has %s %s, and HDF5 handles each by itself.",
+			text.Count(s.StoredChunks), s.chunks()),
+		Advice: "Make the chunks larger: " + s.rechunk(r.dialectOf(m.lead), s.enlarged(m.lead.Path.Op)) + ".",
+	}
+	if e.lead = m.lead; m.Calls >= manySmall && meanSize(&m.Counters) < smallSize {
+		f.Text += fmt.Sprintf(" %s was called %s times.", m.caller(), text.Count(m.Calls))
+		f.Advice += " Also collect the values of many steps in an array, and pass them in one call."
+	}
+	f.Text += m.extent()
+	r.explain(e, f)
 }
 
 // movesValues is true for the outermost calls on a dataset that can move its chunks: transfers, flushes and closes.
@@ -167,41 +152,6 @@ func emptyChunks(r *run) {
 		ID: "empty-chunks", Title: "The chunks are mostly empty",
 		Text: fmt.Sprintf("The dataset has %s values (%s) in %s. Chunks are handled whole, so the calls worked on %s.",
 			joined(s.Shape, "x"), text.Bytes(s.size(s.Shape)), s.chunks(), text.Bytes(moved)),
-		Advice: "Make the chunks no larger than the data: " + s.rechunk(lead, s.fitted(s.Chunk, 0)) + ".",
+		Advice: "Make the chunks no larger than the data: " + s.rechunk(r.dialectOf(lead), s.fitted(s.Chunk, 0)) + ".",
 	})
-}
-
-// storedPiecesAdvice is for the small pieces in which HDF5 carries out a large call.
-func (r *run) storedPiecesAdvice(own *digest.Call) string {
-	s := r.chunksOf(own)
-	switch {
-	case s == nil:
-		return "The dataset has no chunks, and the selection cuts it into short runs. Select whole rows, and " +
-			"pick the values in memory."
-	case s.size(s.Chunk) < selectedChunk || len(s.Filters) > 0:
-		if s.size(s.Chunk) >= largeSize {
-			return "Each piece is one of the " + s.chunks() + ", which shrink this far. They need no change."
-		}
-		return "Each piece is one of the " + s.chunks() + ". Make them larger: " +
-			s.rechunk(own, s.fitted(s.Chunk, largeSize)) + "."
-	case s.isParallel:
-		return "Through MPI-IO, HDF5 does not cache the " + s.chunks() + ". Select whole chunks, or transfer " +
-			"collectively with H5Pset_dxpl_mpio(dxpl, H5FD_MPIO_COLLECTIVE)."
-	}
-	return "The " + s.chunks() + " do not fit the chunk cache, so HDF5 moves each run of neighbouring values by " +
-		"itself. " + s.cacheCure(own, s.size(s.Chunk))
-}
-
-// wholeChunksAdvice is for calls that each pass a small part of a chunk.
-func (s *stored) wholeChunksAdvice(c *digest.Call) string {
-	if s.size(s.Chunk) < smallSize {
-		return "Collect the values in an array, and pass 1 MiB or more at once. The " + s.chunks() +
-			" are small too: " + s.rechunk(c, s.fitted(s.Chunk, largeSize)) + "."
-	}
-	advice := "Each call takes a small part of the " + s.chunks() + ". Pass whole chunks, or many at once."
-	if c.Path.Op == profile.OpWrite {
-		advice += spelling{h5py: " h5py broadcasts a smaller value row by row, so assign a whole array: " +
-			"dataset[...] = numpy.full(dataset.shape, value)."}.at(c)
-	}
-	return advice
 }

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"iotrace/aggregate/profile"
@@ -16,26 +17,6 @@ func (r *run) isClassic(c *digest.Call) bool {
 		r.within(own, func(p *digest.Path) bool { return p.Layer == profile.LayerHDF5 }).Calls == 0
 }
 
-// stridedAccess finds strided reads of a classic netCDF file, which the library carries out value by value.
-func stridedAccess(r *run) {
-	const leastEach, ownShare = 10e6, 0.8
-	e := r.gather(func(c *digest.Call) bool {
-		strided := strings.HasPrefix(c.Path.Name, "nc_get_vars") || strings.HasPrefix(c.Path.Name, "nc_get_varm")
-		return strided && c.Path.OutermostIO() && r.isClassic(c) &&
-			c.Time/c.Calls >= leastEach && ratio(c.SelfTime, c.Time) >= ownShare
-	})
-	if !r.matters(e) {
-		return
-	}
-	m := e.focus(byStake)
-	r.explain(e, Finding{
-		ID: "strided-access", Title: "A strided read goes value by value",
-		Text: fmt.Sprintf("%s spent %s of the time in netCDF's own code.",
-			m.called(), text.Percent(m.SelfTime, m.Time)),
-		Advice: "Read the whole range without a stride, and pick the values in memory.",
-	})
-}
-
 // headerGrowth finds a classic netCDF file whose data is moved to make room for a longer header.
 func headerGrowth(r *run) {
 	isRead := func(p *digest.Path) bool { return p.Op == profile.OpRead && p.IsStorage() }
@@ -48,16 +29,56 @@ func headerGrowth(r *run) {
 	}
 	m := e.focus(byStake)
 	library, _, _ := strings.Cut(m.caller(), "_")
+	room := max(64*kib, perRank(m.lead.Calls, m.lead)*kib)
+	advice := "Define all variables and attributes before the first write. Or leave room in the header: end the " +
+		"first definitions with "
+	d := r.dialectOf(m.lead)
+	cure := code{c: fmt.Sprintf("%s__enddef(ncid, %d, 4, 0, 4)", library, room)}
+	if library == "nc" {
+		cure.fortran = fmt.Sprintf("status = nf90_enddef(ncid, h_minfree=%d)", room)
+	}
+	if advice += d.pick(cure) + "."; d.language == inPython {
+		advice = "netCDF4 lets the header grow with each definition. Use a format that never moves the data: " +
+			r.toNetCDF4(m.lead) + "."
+	}
 	r.explain(e, Finding{
-		ID: "header-growth", Title: "The data is moved each time the header grows",
+		ID: "header-growth", Title: "The data is moved each time the header grows", Advice: advice,
 		Text: fmt.Sprintf("%s read %s of the file, to write it again further on.",
 			m.called(), text.Bytes(r.withinAll(m, isRead).Bytes)),
-		Advice: fmt.Sprintf("Define all variables and attributes before the first write. Or leave room in the header: "+
-			"end the first definitions with %s__enddef(ncid, 65536, 4, 0, 4).", library),
 	})
 }
 
-const fixedLengthAdvice = "Give the dimension a fixed length, or convert the file with nccopy -u. " +
+// toNetCDF4 says how to get the file in that format: in the program if it makes the file, and otherwise by a tool.
+func (r *run) toNetCDF4(c *digest.Call) string {
+	isCreation := func(c *digest.Call) bool { return c.Path.Family == "nc_create" }
+	if file := r.files[c.File]; file == nil || !slices.ContainsFunc(file.Calls, isCreation) {
+		return "nccopy -k nc4 old.nc new.nc"
+	}
+	return r.dialectOf(c).pick(code{
+		c: "NC_NETCDF4 in nc_create", fortran: "NF90_NETCDF4 in nf90_create", python: `format="NETCDF4" in netCDF4.Dataset`,
+	})
+}
+
+// classicPiecesAdvice is for the blocks in which netCDF moves the values of a large call.
+func (r *run) classicPiecesAdvice(pieces, own *digest.Call) string {
+	s, d := r.storageOf(own), r.dialectOf(own)
+	switch isScattered := 2*pieces.Consecutive < pieces.Calls; {
+	case isScattered && (s == nil || s.Layout == profile.LayoutRecords) && own.Path.Op == profile.OpRead:
+		return "The values lie scattered over the file, as the variables with an unlimited dimension are stored " +
+			"interleaved. " + fixedLengthAdvice
+	case isScattered:
+		return "The selection cuts the variable into short runs. " + r.rowsAdvice(own)
+	case d.language == inPython:
+		return "netCDF moves a classic file through a small buffer. Use a format that needs none: " +
+			r.toNetCDF4(own) + "."
+	}
+	return "netCDF moves a classic file through a small buffer. Enlarge it: " + d.pick(code{
+		c:       "size_t buffer = 1 << 20, and pass &buffer to nc__open or nc__create",
+		fortran: "pass chunksize=buffer to nf90_open or nf90_create, with an integer buffer = 2**20",
+	}) + "."
+}
+
+const fixedLengthAdvice = "Give the dimension a fixed length, or convert the file: nccopy -u old.nc new.nc. " +
 	"A larger buffer would only move more."
 
 // interleavedRecords finds reads of a small record variable that fetch the other variables' records with it.

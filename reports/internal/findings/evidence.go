@@ -96,12 +96,12 @@ func (r *run) isExplained(c *digest.Call) bool {
 }
 
 func (r *run) matters(e *evidence) bool {
-	switch {
-	case e.stake < leastLibraryTime || e.Time < leastTime && isPlain(e.lead.Path.Caller()):
+	switch cost := r.cost(e); {
+	case cost < leastLibraryTime || e.Time < leastTime && isPlain(e.lead.Path.Caller()):
 		return false
-	case ratio(r.cost(e), r.runTime) < leastRunShare || float64(e.stake) < trivialShare*float64(r.workTime):
+	case ratio(cost, r.runTime) < leastRunShare || float64(cost) < trivialShare*float64(r.workTime):
 		return false
-	case ratio(e.stake, r.ioTime) >= noticeableShare:
+	case ratio(cost, r.ioTime) >= noticeableShare:
 		return true
 	case r.sharers(e.lead) == 1 && !e.lead.Path.IsMetadata():
 		return false
@@ -114,6 +114,13 @@ func (r *run) matters(e *evidence) bool {
 		kernel += r.within(c, r.isLowest).Time
 	}
 	return ratio(kernel, r.kernelTime)*ratio(e.stake, e.Time) >= kernelShare
+}
+
+// takesLong is matters for work that a library is meant to do, and that is a fault only if there is much of it.
+func (r *run) takesLong(e *evidence) bool {
+	const workShare, longWork = 0.1, 30e6
+	return r.matters(e) && ratio(r.wallTime(e.stake), r.runTime) >= workShare &&
+		e.stake/int64(max(e.lead.Spread.Ranks, 1)) >= longWork
 }
 
 // cost is the time of the program's own calls that the fault takes. For calls inside a library, that includes the
@@ -206,14 +213,17 @@ func (e *evidence) called() string { return text.Plural(e.Calls, e.lead.Path.Lab
 // transfers is as in "2,126 writes of 96 B on average". It is for evidence of one function.
 func (e *evidence) transfers(adjective string) string {
 	count := text.Plural(e.Calls, adjective+e.lead.Path.Op)
-	if !e.BytesKnown() && e.Asked == 0 {
+	if !e.BytesKnown() && e.Asked == 0 && !e.SelectedKnown() {
 		return count
 	}
 	return fmt.Sprintf("%s of %s on average", count, text.Bytes(meanSize(&e.Counters)))
 }
 
-// meanSize falls back on what the calls asked for where it is not known what they all moved.
+// meanSize is what a library's calls selected. If that is unknown it is what the calls moved, or else asked for.
 func meanSize(c *digest.Counters) int64 {
+	if c.SelectedKnown() {
+		return c.Selected / c.Selections
+	}
 	if c.UnknownSizes > 0 && c.Asked > c.Bytes {
 		return c.Asked / max(c.Calls, 1)
 	}

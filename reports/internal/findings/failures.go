@@ -59,9 +59,9 @@ func isCutShort(c *digest.Call) bool {
 
 func failingCalls(r *run) {
 	failed := func(c *digest.Call) bool {
-		// Making a folder that exists is the usual way to make sure of it.
+		// Making a folder that exists is the usual way to make sure of it, and netCDF asks HDF5 for optional attributes.
 		return c.Errors > 0 && c.Path.OutermostIO() && c.Path.Op != profile.OpWrite &&
-			!strings.HasPrefix(c.Path.Name, "mkdir")
+			!strings.HasPrefix(c.Path.Name, "mkdir") && (c.Path.Layer != profile.LayerHDF5 || !r.isNetCDF(c))
 	}
 	e := r.weigh(failed, failedTime)
 	if e.Errors < manyFailures*int64(len(r.Ranks)) {
@@ -126,8 +126,8 @@ func lockWaits(r *run) {
 			m.called(), text.Duration(m.Time), text.Duration(m.Slowest)),
 		Advice: byLayer{
 			profile.LayerMPIIO: "MPI-IO locks the bytes that it writes. " +
-				"Where no two processes write the same bytes and the file is not on NFS, turn that off: for Open " +
-				"MPI's ompio set OMPI_MCA_fs_ufs_lock_algorithm=1, and for ROMIO the hint romio_ds_write=disable.",
+				"Where no two processes write the same bytes and the file is not on NFS, turn that off: " +
+				r.mpiioSwitch(m.lead, "fs_ufs_lock_algorithm=1", "romio_ds_write") + ".",
 			profile.LayerPOSIX: "Hold the lock only while the file is written, or give each process a file of its own.",
 		}.at(m.lead.Path),
 	})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
 	"iotrace/reports/internal/text"
 )
@@ -23,7 +24,6 @@ var cures = map[uint32]string{
 	1 << 4: "Use a simple dataspace (H5Screate_simple) in memory and in the file.",
 	1 << 5: "Store the dataset as H5D_CONTIGUOUS or H5D_CHUNKED (H5Pset_layout).",
 	1 << 6: "Drop the dataset's filters, or use an HDF5 built with parallel compression.",
-	1 << 8: "Call H5Pget_no_selection_io_cause on the transfer list afterwards, and remove what it names.",
 }
 
 // collectiveFallback gives one finding for each of HDF5's reasons.
@@ -48,7 +48,7 @@ func collectiveFallback(r *run) {
 				ID: "collective-fallback", Title: "Collective I/O was asked for and not done",
 				Text: fmt.Sprintf("%s of %s that asked for collective I/O ran independently. %s",
 					text.Count(m.CollectiveRefused), text.Plural(m.CollectiveAsked, m.lead.Path.Name+" call"), reason),
-				Advice: cure(cause),
+				Advice: cure(cause) + r.selectionIOCure(m.lead, cause),
 			})
 		}
 	}
@@ -65,6 +65,33 @@ func cure(cause uint32) string {
 		return "Call H5Pget_mpio_no_collective_cause after the transfer, and remove what it names."
 	}
 	return strings.Join(steps, " ")
+}
+
+// selectionIOCure is for HDF5 1.14.1 and later, which can convert and transform in a collective call. They refuse if
+// that is turned off, if the values exceed a buffer of 1 MiB, and for chunks that are filtered or cached.
+func (r *run) selectionIOCure(c *digest.Call, cause uint32) string {
+	const noSelectionIO, widestValue = 1 << 8, 8
+	s := r.storageOf(c)
+	if cause&noSelectionIO == 0 || r.chunksOf(c) != nil && (len(s.Filters) > 0 || r.canCache(c)) || r.isNetCDF(c) {
+		return ""
+	}
+	// The buffer must hold the largest call's values in the wider of the two types.
+	bytes := c.Bytes
+	for slot, bound := range profile.SizeBounds {
+		if !slices.ContainsFunc(c.Sizes[slot+1:], func(calls int64) bool { return calls > 0 }) {
+			bytes = min(bytes, bound)
+		}
+	}
+	if s != nil {
+		bytes /= min(s.ElementSize, widestValue)
+	}
+	size := mebibytes(widestValue * bytes)
+	return " Or let HDF5 do that in the collective call, with room for all its values: " + r.dialectOf(c).pick(code{
+		c: fmt.Sprintf("H5Pset_selection_io(dxpl, H5D_SELECTION_IO_MODE_ON); H5Pset_buffer(dxpl, %dUL << 20, NULL, NULL)",
+			size),
+		fortran: fmt.Sprintf("call h5pset_selection_io_f(dxpl, H5D_SELECTION_IO_MODE_ON_F, status); "+
+			"call h5pset_buffer_f(dxpl, %d * 2_hsize_t**20, status)", size),
+	}) + "."
 }
 
 // dataBytes is what the program read and wrote, beneath HDF5 and netCDF.

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"iotrace/aggregate/profile"
@@ -9,62 +10,64 @@ import (
 	"iotrace/reports/internal/text"
 )
 
-// Filling is the libraries' default, so it is a fault only from fillBytes, and
-// where data of overwrittenShare of that size followed.
+// Filling is the libraries' default, so it is a fault only from leastFill bytes, and where data of overwrittenShare of
+// that size followed.
 const (
-	fillBytes        = 128 * mib
+	leastFill        = 16 * mib
 	overwrittenShare = 0.5
-	// leastFill will do where the values were written to the very same variables or file.
-	leastFill = 32 * mib
+	fillingTitle     = "Datasets are filled before they are written"
 )
 
-// filling finds datasets that are written twice: with fill values, and then with data.
+// isTwice allows for the index and the header.
+func isTwice(written, values int64) bool { return math.Abs(ratio(written, values)-2) < 0.25 }
+
+// filling finds datasets that are filled when they are made or extended, as parallel HDF5 does with chunks.
 func filling(r *run) {
+	data := map[string]int64{}
+	for _, c := range r.judged {
+		if c.Path.Op == profile.OpWrite && c.Path.IsStorage() && c.Path.IsDataTransfer() {
+			data[c.File] += c.Bytes
+		}
+	}
 	e := r.gather(func(c *digest.Call) bool {
 		if c.Path.Op != profile.OpWrite || !c.Path.IsStorage() || meanSize(&c.Counters) < metadataSize {
 			return false
 		}
 		library := c.Path.Ancestor((*digest.Path).IsLibrary)
-		return library != nil && (library.Family == "H5Dset_extent" || strings.HasPrefix(library.Name, "H5Dcreate"))
+		return library != nil && (library.Family == "H5Dset_extent" || strings.HasPrefix(library.Name, "H5Dcreate")) &&
+			ratio(data[c.File], c.Bytes) >= overwrittenShare
 	})
-	var data int64
-	for _, c := range r.judged {
-		if c.Path.Op == profile.OpWrite && c.Path.IsStorage() && c.Path.IsDataTransfer() {
-			data += c.Bytes
-		}
+	if e.Bytes < leastFill || !r.matters(e) {
+		return
 	}
-	if e.Bytes >= fillBytes && ratio(data, e.Bytes) >= overwrittenShare && r.matters(e) {
-		m := e.focus(byStake)
-		r.report(e, Finding{
-			ID: "amplification", Title: "Datasets are filled before they are written",
-			Text: fmt.Sprintf("%s wrote %s of fill values, beside %s of data.",
-				m.lead.Path.Ancestor((*digest.Path).IsLibrary).Name, text.Bytes(m.Bytes), text.Bytes(data)),
-			Advice: noFilling(e.lead),
-		})
-	}
+	m := e.focus(byStake)
+	r.report(e, Finding{
+		ID: "amplification", Title: fillingTitle, Advice: r.noFilling(e.lead),
+		Text: fmt.Sprintf("%s wrote %s of fill values, and data followed.",
+			m.lead.Path.Ancestor((*digest.Path).IsLibrary).Name, text.Bytes(m.Bytes)),
+	})
 }
 
 // filledOnFirstWrite finds datasets that HDF5 fills when the first part is written, as it does for netCDF-4.
 func filledOnFirstWrite(r *run) {
-	const tolerance = 0.25
 	filled := func(c *digest.Call) int64 { return r.storageOf(c).StoredBytes * r.storageOf(c).creations }
 	e := r.weigh(func(c *digest.Call) bool {
 		s := r.storageOf(c)
 		if s == nil || !s.Filled || len(s.Filters) > 0 || s.isParallel || !isLibraryTransfer(c, profile.OpWrite) {
 			return false
 		}
-		twice := ratio(s.written, filled(c))
-		return twice > 2-tolerance && twice < 2+tolerance && c.Bytes > filled(c) && r.writesInParts(c, s)
+		return isTwice(s.written, filled(c)) && c.Bytes > filled(c) && r.writesInParts(c, s) &&
+			!isTwice(c.Selected, filled(c))
 	}, func(c *digest.Call) int64 { return scale(c.Time, filled(c), c.Bytes) })
 	if e.Bytes < 2*leastFill || !r.matters(e) {
 		return
 	}
 	m := e.focus(byStake)
 	r.explain(e, Finding{
-		ID: "amplification", Title: "Datasets are filled before they are written",
+		ID: "amplification", Title: fillingTitle,
 		Text: fmt.Sprintf("%s wrote %s. The dataset has %s, which the library first writes as fill values.",
 			m.called(), text.Bytes(m.Bytes), text.Bytes(r.storageOf(m.lead).StoredBytes)),
-		Advice: noFilling(m.lead),
+		Advice: r.noFilling(m.lead),
 	})
 }
 
@@ -77,19 +80,24 @@ func (r *run) writesInParts(c *digest.Call, s *stored) bool {
 	return r.within(c, isSystemWrite).Calls > s.StoredBytes*s.creations/mib
 }
 
-func noFilling(c *digest.Call) string {
-	return "If the program writes every value, turn filling off: " + spelling{
-		"H5Pset_fill_time(dcpl, H5D_FILL_TIME_NEVER)", `fill_time="never" in create_dataset, from h5py 3.12`,
-		"nc_set_fill(ncid, NC_NOFILL, NULL) before the variables are defined",
-		"dataset.set_fill_off() before createVariable",
-	}.at(c) + "."
+func (r *run) noFilling(c *digest.Call) string {
+	const first = " before the variables are defined"
+	return "If the program writes every value, turn filling off: " + r.dialectOf(c).either(code{
+		c:       "H5Pset_fill_time(dcpl, H5D_FILL_TIME_NEVER)",
+		fortran: "call h5pset_fill_time_f(dcpl, H5D_FILL_TIME_NEVER_F, status)",
+		python:  `fill_time="never" in create_dataset, from h5py 3.12`,
+	}, code{
+		c:       "nc_set_fill(ncid, NC_NOFILL, NULL)" + first,
+		fortran: "status = nf90_set_fill(ncid, NF90_NOFILL, old_mode)" + first,
+		python:  "dataset.set_fill_off()" + first,
+	}) + "."
 }
 
 // classicFilling finds variables of a fixed size that leaving define mode fills, and that the program then writes.
 func classicFilling(r *run) {
 	data := map[string]int64{}
 	for _, c := range r.judged {
-		if isLibraryTransfer(c, profile.OpWrite) && isNetCDF(c) {
+		if isLibraryTransfer(c, profile.OpWrite) && r.isNetCDF(c) {
 			data[c.File] += c.Written
 		}
 	}
@@ -102,9 +110,43 @@ func classicFilling(r *run) {
 		return
 	}
 	m := e.focus(byStake)
+	// The writes then read the fill values back.
+	for _, c := range r.judged {
+		reads := r.within(c, isSystemRead)
+		if c.File == m.lead.File && isLibraryTransfer(c, profile.OpWrite) && reads.Bytes < 2*m.Written {
+			e.add(c, reads.Time)
+		}
+	}
+	e.lead = m.lead
 	r.explain(e, Finding{
-		ID: "amplification", Title: "Datasets are filled before they are written",
+		ID: "amplification", Title: fillingTitle,
 		Text:   fmt.Sprintf("%s wrote %s of fill values, and data followed.", m.called(), text.Bytes(m.Written)),
-		Advice: noFilling(m.lead),
+		Advice: r.noFilling(m.lead),
+	})
+}
+
+// filledRecords finds a classic netCDF file in which the first write to each record fills that of every variable.
+func filledRecords(r *run) {
+	isRecord := func(c *digest.Call) bool {
+		s := r.storageOf(c)
+		return s != nil && s.Layout == profile.LayoutRecords && isLibraryTransfer(c, profile.OpWrite) && c.SelectedKnown()
+	}
+	byFile := map[string]digest.Counters{}
+	for _, c := range r.judged {
+		if sum := byFile[c.File]; isRecord(c) {
+			sum.Add(&c.Counters)
+			byFile[c.File] = sum
+		}
+	}
+	e := r.weigh(func(c *digest.Call) bool {
+		return isRecord(c) && isTwice(byFile[c.File].Written, byFile[c.File].Selected)
+	}, func(c *digest.Call) int64 { return c.Time - scale(c.Time, min(c.Selected, c.Bytes), c.Bytes) })
+	if e.Selected < leastFill || !r.matters(e) {
+		return
+	}
+	r.explain(e, Finding{
+		ID: "amplification", Title: fillingTitle, Advice: r.noFilling(e.lead),
+		Text: fmt.Sprintf("The program passed %s of values, and netCDF wrote %s, as it fills each new record first.",
+			text.Bytes(e.Selected), text.Bytes(e.Written)),
 	})
 }

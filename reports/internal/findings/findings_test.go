@@ -157,7 +157,7 @@ func TestVariants(t *testing.T) {
 	check(t, map[string]scenario{
 		"serial metadata": {1, func(p *sample.Process) {
 			nested(p, "H5Fclose > pwrite64", "", inOrder(1000, 100, 9*ms))
-		}, []string{"metadata-writes: H5Pset_page_buffer_size"}},
+		}, []string{"metadata-writes: H5Pset_fapl_core"}},
 		"a large call in small pieces": {1, func(p *sample.Process) {
 			p.Call("H5Dwrite", "/f", "/x", inOrder(1, mib, 9*ms)).Call("H5Dwrite > pwrite64", "/f", "/x",
 				inOrder(1024, kib, 5*ms))
@@ -239,12 +239,12 @@ func TestAdviceFitsTheEvidence(t *testing.T) {
 		"a library's own order is not the user's to sort": {1, func(p *sample.Process) {
 			p.Call("H5Dread", "/f", "/x", inOrder(2, 500*kib, 60*ms)).Call("H5Dread > pread64", "/f", "/x",
 				scattered(1000, kib))
-		}, []string{"small-transfers: H5Pset_chunk_cache(dapl, 10007, 16 << 20, 0.75)"}},
+		}, []string{"small-transfers: H5Pset_chunk_cache(dapl, 10007, 16UL << 20, 0.75)"}},
 		"a contiguous dataset has no chunk cache": {1, func(p *sample.Process) {
 			p.Call("H5Dwrite", "/f", "/x", inOrder(1, 25*mib, 120*ms))
 			p.Call("H5Dwrite > pread64", "/f", "/x", inOrder(200, 64*kib, 50*ms))
 			p.Call("H5Dwrite > pwrite64", "/f", "/x", inOrder(200, 64*kib, 50*ms))
-		}, []string{"read-modify-write: H5Pset_sieve_buf_size"}},
+		}, []string{"read-modify-write: Collect whole rows"}},
 		"each function has its own count": {1, func(p *sample.Process) {
 			p.Call("H5Dwrite", "/f", "/x", inOrder(50_000, 0, 90*ms)).Call("H5Dread", "/f", "/x",
 				inOrder(50_000, 0, 80*ms))
@@ -262,7 +262,7 @@ func TestUnexplainedTimeIsLocated(t *testing.T) {
 			"so if that is too much, the cause is " +
 			"unknown. The largest part, 100%, went to H5Dread, above all on /f. " +
 			"System calls took 10% of that. The rest " +
-			"is work in the library, such as compression, conversion or building selections.",
+			"is work in the library. With --engine inprocess, iotrace times filters, conversion and selections.",
 	} {
 		part := sample.NewPart("n")
 		part.Rank(0).Call("H5Dread", "/f", "/x", inOrder(9, mib, time)).Call("H5Dread > pread64", "/f", "/x",

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"iotrace/aggregate/profile"
@@ -14,9 +15,9 @@ const (
 	// manyMetadata is for MPI-IO, where one property cures the fault.
 	manyMetadata       = 200
 	manySerialMetadata = 1000
-	// A rank may write attributeCount attributes of one object, if they take under slowAttribute nanoseconds each.
-	attributeCount = 1000
-	slowAttribute  = 25e3
+	// A rank may go through manyEntries attributes or links of one object, if they take under slowEntry nanoseconds each.
+	manyEntries = 1000
+	slowEntry   = 25e3
 )
 
 func metadataWrites(r *run) {
@@ -24,20 +25,34 @@ func metadataWrites(r *run) {
 	if !isMany(e) || !r.matters(e) {
 		return
 	}
-	evidence := pieces(e)
-	advice := "Gather the metadata into pages: H5Pset_file_space_strategy(fcpl, H5F_FSPACE_STRATEGY_PAGE, 0, 1) and " +
-		"H5Pset_page_buffer_size(fapl, ...). Or create fewer objects, and flush less often."
-	switch {
-	case e.lead.Path.Caller().Layer == profile.LayerNetCDF:
-		advice = "Define all variables and attributes before one enddef, turn filling off with NC_NOFILL, " +
-			"and sync less often."
+	f := Finding{ID: "metadata-writes", Title: "Metadata is written piecemeal", Text: pieces(e)}
+	switch d := r.dialectOf(e.lead); {
+	case e.lead.Path.Caller().Op == profile.OpSync && (d.isNetCDF || e.lead.Path.Layer != profile.LayerMPIIO):
+		f.Advice = "Call " + r.callerOf(e.lead) + " less often: each call rewrites the indexes and headers that changed."
+	case d.isNetCDF:
+		f.Advice = "Define all variables and attributes before the first write, and leave define mode only once."
 	case e.lead.Path.Layer == profile.LayerMPIIO:
-		advice = "Call H5Pset_coll_metadata_write(fapl, true) on the file access list, so that HDF5 " +
-			"writes its metadata in one collective call."
-	case e.lead.Path.Caller().Op == profile.OpSync:
-		advice = "Call H5Fflush less often: each call rewrites the indexes and headers that changed."
+		f.Advice = "Let HDF5 write its metadata in one collective call: " + d.pick(code{
+			c: "H5Pset_coll_metadata_write(fapl, true)", fortran: "call h5pset_coll_metadata_write_f(fapl, .true., status)",
+		}) + "."
+	default:
+		f.Advice = "Store the values in fewer, larger datasets." + r.inMemory(e.lead, " Or build the file in memory, "+
+			"from where it is written only when it is closed: ", code{
+			c:       "H5Pset_fapl_core(fapl, 1 << 20, true)",
+			fortran: "call h5pset_fapl_core_f(fapl, 2_size_t**20, .true., status)",
+			python:  `h5py.File(name, mode, driver="core")`,
+		}, code{})
 	}
-	r.explain(e, Finding{ID: "metadata-writes", Title: "Metadata is written piecemeal", Text: evidence, Advice: advice})
+	r.explain(e, f)
+}
+
+// inMemory is a sentence with a cure that holds a whole file in memory, or empty if the file is too large for that.
+func (r *run) inMemory(c *digest.Call, opening string, hdf5, netcdf code) string {
+	isFar := func(c *digest.Call) bool { return c.EndOffset > wholeCache }
+	if file := r.files[c.File]; file == nil || slices.ContainsFunc(file.Calls, isFar) {
+		return ""
+	}
+	return opening + r.dialectOf(c).either(hdf5, netcdf) + "."
 }
 
 func metadataReads(r *run) {
@@ -50,15 +65,25 @@ func metadataReads(r *run) {
 	}
 	f := Finding{
 		ID: "metadata-reads", Title: "Metadata is read piecemeal", Text: pieces(e),
-		Advice: "Open fewer objects, or read the metadata in pages: h5repack -S PAGE, then " +
-			"H5Pset_page_buffer_size(fapl, ...). A file that fits in memory can be read at once with H5Pset_fapl_core.",
+		Advice: "Store the values in fewer, larger datasets." + r.inMemory(e.lead, " Or read the whole file at once: ", code{
+			c:       "H5Pset_fapl_core(fapl, 1 << 20, false)",
+			fortran: "call h5pset_fapl_core_f(fapl, 2_size_t**20, .false., status)",
+			python:  `h5py.File(name, mode, driver="core")`,
+		}, code{
+			c: "NC_DISKLESS in nc_open", fortran: "NF90_DISKLESS in nf90_open", python: "diskless=True in netCDF4.Dataset",
+		}),
 	}
 	if ranks := e.lead.Spread.Ranks; ranks > 1 {
 		f.Title = "Every rank reads the metadata for itself"
 		f.Text += fmt.Sprintf(" Each of %s ranks reads the file's metadata.", text.Count(ranks))
-		f.Advice = "Call H5Pset_all_coll_metadata_ops(fapl, true) on an MPI-IO file access list, so that one " +
-			"rank reads and broadcasts. With HDF5 1.10, set it also on the access list that each open is given. " +
-			"All ranks must then open the same objects."
+		if d := r.dialectOf(e.lead); e.lead.Path.Layer != profile.LayerMPIIO || d.isNetCDF || d.language == inPython {
+			f.Advice = "Let one rank read the file, and broadcast what the others need. " + f.Advice
+		} else {
+			f.Advice = "If all ranks open the same objects, let one read and HDF5 broadcast: " + d.pick(code{
+				c:       "H5Pset_all_coll_metadata_ops(fapl, true)",
+				fortran: "call h5pset_all_coll_metadata_ops_f(fapl, .true., status)",
+			}) + ". With HDF5 1.10, set it also on the access list that each open is given."
+		}
 	}
 	r.explain(e, f)
 }
@@ -80,13 +105,36 @@ func pieces(e *evidence) string {
 	return fmt.Sprintf("%s made %s.", m.caller(), m.transfers(adjective))
 }
 
+// isSearch is true for many calls on one object that each take too long for a single step.
+func isSearch(c *digest.Call) bool {
+	return c.Path.OutermostIO() && !digest.IsFolded(c.Object) && perRank(c.Calls, c) >= manyEntries &&
+		c.SelfTime/c.Calls >= slowEntry && !mostlyWithin(c, slowEntry)
+}
+
+// listingByIndex finds a group whose members are asked for by their numbers.
+func listingByIndex(r *run) {
+	e := r.gather(func(c *digest.Call) bool {
+		return strings.Contains(c.Path.Name, "_by_idx") && c.Path.Op == profile.OpStat && isSearch(c)
+	})
+	if !r.matters(e) {
+		return
+	}
+	m := e.focus(byStake)
+	r.explain(e, Finding{
+		ID: "slow-listing", Title: "A group is searched from its start for each member",
+		Text: fmt.Sprintf("%s took %s each. HDF5 counts through the group to find a member by its number.",
+			m.called(), text.Duration(m.Time/m.Calls)),
+		Advice: "List the members in one pass: " + r.dialectOf(m.lead).pick(code{
+			c: "one call of H5Literate", fortran: "one call of h5literate_f", python: "list(group)",
+		}) + ".",
+	})
+}
+
 // manyAttributes finds objects whose attributes HDF5 searches one by one, as it does in its oldest file format.
 func manyAttributes(r *run) {
 	crowded := map[[2]string]bool{}
 	writes := r.gather(func(c *digest.Call) bool {
-		return c.Path.Family == "H5Awrite" && c.Path.OutermostIO() && !digest.IsFolded(c.Object) &&
-			perRank(c.Calls, c) >= attributeCount &&
-			c.SelfTime/c.Calls >= slowAttribute && !mostlyWithin(c, slowAttribute)
+		return c.Path.Family == "H5Awrite" && isSearch(c)
 	})
 	for _, c := range writes.calls {
 		crowded[[2]string{c.File, c.Object}] = true
@@ -97,10 +145,12 @@ func manyAttributes(r *run) {
 	if !r.matters(e) {
 		return
 	}
-	format := "H5Pset_libver_bounds(fapl, H5F_LIBVER_LATEST, H5F_LIBVER_LATEST)"
-	if e.lead = writes.lead; isPython(e.lead) {
-		format = `h5py.File(name, "w", libver="latest")`
-	}
+	e.lead = writes.lead
+	format := r.dialectOf(e.lead).pick(code{
+		c:       "H5Pset_libver_bounds(fapl, H5F_LIBVER_LATEST, H5F_LIBVER_LATEST)",
+		fortran: "call h5pset_libver_bounds_f(fapl, H5F_LIBVER_LATEST_F, H5F_LIBVER_LATEST_F, status)",
+		python:  `h5py.File(name, mode, libver="latest")`,
+	})
 	r.explain(e, Finding{
 		ID: "many-attributes", Title: "An object has thousands of attributes",
 		Text: fmt.Sprintf("%s on this object took %s each. HDF5 probably searches all its attributes for each.",

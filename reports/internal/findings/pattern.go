@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"strings"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
@@ -46,12 +47,28 @@ func (r *run) isOwnOrder(c *digest.Call) bool {
 	return own != nil && own.Path.IsTransfer() && c.Calls <= own.Calls+own.Calls/4
 }
 
-var independentAdvice = byLayer{
-	profile.LayerHDF5: "Pass a transfer list with H5Pset_dxpl_mpio(dxpl, H5FD_MPIO_COLLECTIVE), " +
-		"and select all of a rank's pieces in one call.",
-	profile.LayerNetCDF: "Call nc_var_par_access(ncid, varid, NC_COLLECTIVE), or with PnetCDF use the _all calls.",
-	profile.LayerMPIIO: "Describe each rank's pieces with MPI_File_set_view, " +
-		"and move them with one MPI_File_write_all or MPI_File_read_all.",
+// collective is the code that asks HDF5 or netCDF for collective transfers.
+func (d dialect) collective() string {
+	return d.either(code{
+		c:       "H5Pset_dxpl_mpio(dxpl, H5FD_MPIO_COLLECTIVE)",
+		fortran: "call h5pset_dxpl_mpio_f(dxpl, H5FD_MPIO_COLLECTIVE_F, status)",
+		python:  "with dataset.collective",
+	}, code{
+		c:       "nc_var_par_access(ncid, varid, NC_COLLECTIVE)",
+		fortran: "status = nf90_var_par_access(ncid, varid, NF90_COLLECTIVE)",
+		python:  "variable.set_collective(True)",
+	})
+}
+
+func (r *run) independentAdvice(c *digest.Call) string {
+	switch caller := c.Path.Caller(); {
+	case strings.HasPrefix(caller.Name, "ncmpi_"):
+		return "Select all of a rank's pieces in one call, and use the collective ones, whose names end in _all."
+	case caller.IsLibrary():
+		return "Select all of a rank's pieces in one call, and transfer collectively: " +
+			r.dialectOf(c).collective() + "."
+	}
+	return "Describe each rank's pieces with MPI_File_set_view, and move them with one MPI_File_" + c.Path.Op + "_all."
 }
 
 func independentIO(r *run) {
@@ -76,7 +93,7 @@ func independentIO(r *run) {
 	}
 	r.explain(e, Finding{
 		ID: "independent-io", Title: "Ranks access a shared file independently", Text: evidence + ".",
-		Advice: independentAdvice.at(e.lead.Path),
+		Advice: r.independentAdvice(e.lead),
 	})
 }
 

@@ -1,8 +1,6 @@
 package findings
 
 import (
-	"strings"
-
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
 )
@@ -26,6 +24,8 @@ type run struct {
 	// at holds those of them that are inside a call or can have calls inside.
 	at    map[place]*digest.Call
 	files map[string]*digest.File
+	// netcdfFiles holds the names of those that were used through netCDF.
+	netcdfFiles map[string]bool
 	// waited is the time that an operation spent waiting for a late rank.
 	waited map[place]int64
 	// ioTime leaves that waiting out. kernelTime is its part in system calls.
@@ -45,7 +45,7 @@ type run struct {
 
 func newRun(d *digest.Digest) *run {
 	r := &run{
-		Digest: d, at: map[place]*digest.Call{}, files: map[string]*digest.File{},
+		Digest: d, at: map[place]*digest.Call{}, files: map[string]*digest.File{}, netcdfFiles: map[string]bool{},
 		waited: map[place]int64{}, explained: map[place]bool{}, stored: map[*digest.Dataset]*stored{},
 	}
 	r.callTime, r.allRanks = d.CallTime(), d.HasAllRanks()
@@ -65,6 +65,9 @@ func newRun(d *digest.Digest) *run {
 		// ADIOS2 gathers and orders the transfers by itself, so the cures for other libraries do not apply to it.
 		if c.Path.Caller().Layer != profile.LayerADIOS2 || c.Errors > 0 {
 			r.judged = append(r.judged, c)
+			if c.Path.Layer == profile.LayerNetCDF {
+				r.netcdfFiles[c.File] = true
+			}
 		}
 		if c.Path.Parent != nil || len(c.Path.Children) > 0 {
 			r.at[place{c.Path, c.File, c.Object}] = c
@@ -122,12 +125,6 @@ func (r *run) worksForOthers(c *digest.Call) bool {
 	return !r.allRanks && r.within(c, carries).Calls > 0
 }
 
-// isPython is true if the rank that spent longest in a call is a Python program.
-func isPython(c *digest.Call) bool {
-	program := c.Spread.MaxRank.Program
-	return strings.HasPrefix(program, "python") || strings.HasSuffix(program, ".py")
-}
-
 // around returns the nearest enclosing call that matches, or nil.
 func (r *run) around(c *digest.Call, matches func(*digest.Call) bool) *digest.Call {
 	for path := c.Path.Parent; path != nil; path = path.Parent {
@@ -151,6 +148,23 @@ func (r *run) within(c *digest.Call, matches func(*digest.Path) bool) (sum diges
 		}
 	}
 	visit(c.Path)
+	return sum
+}
+
+// breakdown divides the time of some calls, with the calls inside them on the same file and object.
+func (r *run) breakdown(calls ...*digest.Call) (sum digest.Breakdown) {
+	for _, c := range calls {
+		var visit func(*digest.Path)
+		visit = func(path *digest.Path) {
+			if inner := r.call(path, c); inner != nil {
+				sum.Add(inner.Breakdown())
+			}
+			for _, child := range path.Children {
+				visit(child)
+			}
+		}
+		visit(c.Path)
+	}
 	return sum
 }
 

@@ -34,7 +34,7 @@ func smallTransfers(r *run) {
 		}
 		return small
 	}
-	if count(e) < manySmall || !r.matters(e) && !r.tinyChunksMatter(e) {
+	if count(e) < manySmall || !r.matters(e) {
 		return
 	}
 	m := e.focus(func(c *digest.Call, _ int64) int64 { return smallCalls(c) })
@@ -43,7 +43,7 @@ func smallTransfers(r *run) {
 	}
 	evidence := fmt.Sprintf("%s made %s.", m.caller(), m.transfers("small "))
 	switch lead := m.lead; {
-	case lead.Path.IsLibrary() && 2*r.within(lead, (*digest.Path).IsStorage).Calls < lead.Calls:
+	case lead.Path.IsLibrary() && !m.SelectedKnown() && 2*r.within(lead, (*digest.Path).IsStorage).Calls < lead.Calls:
 		evidence = fmt.Sprintf("%s was called %s times, mostly for pieces that went no further than "+
 			"the library's cache.",
 			lead.Path.Label(), text.Count(m.Calls))
@@ -54,13 +54,6 @@ func smallTransfers(r *run) {
 	r.explain(e, Finding{
 		ID: "small-transfers", Title: "Data moves in small pieces", Text: evidence, Advice: r.smallAdvice(m),
 	})
-}
-
-// tinyChunksMatter goes by the cost, as HDF5's work on a tiny chunk can be many times its transfer from a cache.
-func (r *run) tinyChunksMatter(e *evidence) bool {
-	s, cost := r.chunksOf(e.lead), r.cost(e)
-	return s != nil && s.size(s.Chunk) < smallSize && cost >= leastTime &&
-		ratio(cost, r.runTime) >= leastRunShare && ratio(cost, r.ioTime) >= noticeableShare
 }
 
 // isBuffered is true for system calls that go through a file in steps of a library's buffer. The last one is shorter.
@@ -74,64 +67,9 @@ func (r *run) isWholeFile(c *digest.Call) bool {
 	return file != nil && c.Object == "" && perRank(c.Calls, c) < splitFactor
 }
 
-func (r *run) smallAdvice(m *evidence) string {
-	lead := m.lead
-	layer, size := lead.Path.Caller().Layer, meanSize(&lead.Counters)
-	own := r.around(lead, func(c *digest.Call) bool { return isOwnTransfer(c.Path) })
-	switch {
-	case own != nil && layer != profile.LayerStdio && meanSize(&own.Counters) >= smallSize &&
-		lead.Calls >= splitFactor*own.Calls:
-		return r.piecesAdvice(lead, own)
-	case lead.Object != "" && perRank(lead.Calls, lead) < splitFactor:
-		return "Each dataset is moved in one small piece. Store many of them together in one dataset."
-	case layer == profile.LayerHDF5 && r.sharers(lead) > 1:
-		return "Collect the values and pass 1 MiB or more to each " + m.caller() +
-			", with H5Pset_dxpl_mpio(dxpl, H5FD_MPIO_COLLECTIVE) if all ranks take part."
-	case strings.HasPrefix(m.caller(), "ncmpi_"):
-		return "Move 1 MiB or more in each call, or post the pieces with ncmpi_iput_vara or " +
-			"ncmpi_iget_vara and finish them with one ncmpi_wait_all."
-	case r.chunksOf(lead) != nil:
-		return r.chunksOf(lead).wholeChunksAdvice(lead)
-	case lead.Path.Caller().IsLibrary():
-		return "Collect the values in an array, and pass 1 MiB or more at once. " +
-			"If the dataset has chunks, pass whole ones."
-	case layer == profile.LayerMPIIO:
-		return "Move 1 MiB or more in each call: describe the pieces with MPI_File_set_view, and use one " +
-			"MPI_File_" + lead.Path.Op + "_all."
-	}
-	if isSystemCall(lead.Path.Caller()) && lead.Path.Name != lead.Path.Op {
-		return "Collect neighbouring records, and move 1 MiB or more in each call."
-	}
-	buffer := "setvbuf(stream, malloc(1 << 20), _IOFBF, 1 << 20) for a C stream"
-	if isPython(lead) {
-		buffer = "open(name, mode, buffering=1 << 20)"
-	}
-	if lead.Path.Op == profile.OpWrite && size < streamBuffer*9/10 {
-		return "Each record is written by itself. If the loop flushes (fflush in C, " +
-			"flush in Fortran or Python), take that out. Otherwise collect 1 MiB or more for each " +
-			"write: " + buffer + "."
-	}
-	return "Move 1 MiB or more in each call: " + buffer + "."
-}
-
-// piecesAdvice is for the pieces into which a library breaks up the program's own large calls.
-func (r *run) piecesAdvice(pieces, own *digest.Call) string {
-	switch {
-	case own.Path.Layer == profile.LayerMPIIO:
-		return "The view cuts each call into short runs. Lay the file out so that they are longer, " +
-			"or use collective calls."
-	case r.isClassic(own) && 2*pieces.Consecutive < pieces.Calls:
-		return "The values lie scattered over the file, as the variables with an unlimited dimension are stored " +
-			"interleaved. " + fixedLengthAdvice
-	case r.isClassic(own):
-		return "Pass a buffer size of 1 MiB or more to nc__create or nc__open."
-	case r.storageOf(own) != nil:
-		return r.storedPiecesAdvice(own)
-	}
-	cache := r.cacheAdvice(own, min(meanSize(&own.Counters), 64*mib))
-	return "HDF5 moves each run of neighbouring values by itself unless it can cache the chunk. For chunks that " +
-		"exceed the cache, enlarge it: " + cache + ". For tiny chunks, choose larger ones. For a contiguous " +
-		"dataset, select whole rows."
+var noFlushing = code{
+	c: "Take fflush out of the loop.", cpp: `Take the flush out of the loop: write '\n' in place of std::endl.`,
+	fortran: "Take flush out of the loop.", python: "Take flush out of the loop.",
 }
 
 // frequentFlushes finds streams that are flushed after every small record.
@@ -149,7 +87,7 @@ func frequentFlushes(r *run) {
 		ID: "small-transfers", Title: "A stream is flushed after every record",
 		Text: fmt.Sprintf("%s wrote %s each on average.",
 			m.called(), text.Bytes(r.withinAll(m, isSystemWrite).Bytes/m.Calls)),
-		Advice: "Take fflush out of the loop. The stream is flushed when its buffer is full, and when it is closed.",
+		Advice: r.dialectOf(m.lead).pick(noFlushing) + " The stream is flushed when its buffer is full, and when it is closed.",
 	})
 }
 
@@ -173,6 +111,8 @@ func smallCalls(c *digest.Call) int64 {
 	switch {
 	case !p.IsDataTransfer() || p.Layer == profile.LayerStdio || isPosted(p):
 		return 0
+	case c.SelectedKnown() && size < smallSize:
+		return c.Calls
 	// The size of a library's write is unknown while it lies in the cache, and then its time tells.
 	case !c.BytesKnown() && c.Asked == 0 && (!p.IsLibrary() || p.Op != profile.OpWrite):
 		return 0

@@ -20,6 +20,7 @@ const (
 	defaultCache = mib
 	wholeCache   = 256 * mib
 	largestCache = 2048 * mib
+	defaultSlots = 521
 )
 
 // A stored is a dataset whose storage is known, with what the ranks did to it.
@@ -27,8 +28,9 @@ type stored struct {
 	*profile.Dataset
 	// opens and creations are those of one rank.
 	opens, creations int64
-	written          int64
-	// isParallel is true if it went through MPI-IO, where HDF5 does without the chunk cache.
+	// read and written are the bytes of its system calls.
+	read, written int64
+	// isParallel is true if it went through MPI-IO.
 	isParallel bool
 }
 
@@ -47,6 +49,8 @@ func (r *run) storageOf(c *digest.Call) *stored {
 				s.opens += perRank(c.Calls-c.Errors, c)
 			case strings.HasPrefix(p.Name, "H5Dcreate"):
 				s.creations += perRank(c.Calls-c.Errors, c)
+			case isSystemRead(p):
+				s.read += c.Bytes
 			case isSystemWrite(p):
 				s.written += c.Bytes
 			case p.Layer == profile.LayerMPIIO:
@@ -81,7 +85,12 @@ func (s *stored) size(shape []int64) int64 {
 func (s *stored) unpacked() int64 { return s.size(append([]int64{s.StoredChunks}, s.Chunk...)) }
 
 // unpack turns bytes of the file into bytes of chunks in memory.
-func (s *stored) unpack(bytes int64) int64 { return scale(bytes, s.unpacked(), s.StoredBytes) }
+func (s *stored) unpack(bytes int64) int64 {
+	if len(s.Filters) == 0 || s.StoredChunks <= 0 {
+		return bytes
+	}
+	return scale(bytes, s.unpacked(), s.StoredBytes)
+}
 
 // compressor returns the filter that compresses, if there is one.
 func (s *stored) compressor() (filter profile.Filter, found bool) {
@@ -99,18 +108,36 @@ func (s *stored) chunks() string {
 	if _, compressed := s.compressor(); compressed {
 		kind = "compressed chunks"
 	}
-	return fmt.Sprintf("%s of %s values (%s)", kind, joined(s.Chunk, "x"), text.Bytes(s.size(s.Chunk)))
+	values := joined(s.Chunk, "x") + " values"
+	if values == "1 values" {
+		values = "1 value"
+	}
+	return fmt.Sprintf("%s of %s (%s)", kind, values, text.Bytes(s.size(s.Chunk)))
 }
 
-func (s *stored) selection(op string) []int64 {
-	selection := s.WriteSelection
+func (s *stored) typical(op string) *profile.Selection {
 	if op == profile.OpRead {
-		selection = s.ReadSelection
+		return s.TypicalRead
 	}
-	if len(selection) != len(s.Shape) || slices.Contains(selection, 0) {
+	return s.TypicalWrite
+}
+
+// selection is the shape of the box around what a typical call selects, or nil if that is unknown.
+func (s *stored) selection(op string) []int64 {
+	box := s.WriteSelection
+	if op == profile.OpRead {
+		box = s.ReadSelection
+	}
+	if t := s.typical(op); t != nil && len(t.Count) == len(t.Block) && len(t.Count) == len(t.Stride) {
+		box = make([]int64, len(t.Count))
+		for i := range box {
+			box[i] = (t.Count[i]-1)*t.Stride[i] + t.Block[i]
+		}
+	}
+	if len(box) == 0 || len(box) != len(s.Shape) || slices.Min(box) <= 0 {
 		return nil
 	}
-	return selection
+	return box
 }
 
 // touched is the least size of the chunks of some shape that hold a selection.
@@ -122,7 +149,7 @@ func (s *stored) touched(chunk, selection []int64) int64 {
 	return s.size(covered)
 }
 
-// fitted makes a chunk of least to 4 MiB from a shape. It grows first where values are neighbours.
+// fitted makes a chunk of least to 4 MiB from a shape.
 func (s *stored) fitted(shape []int64, least int64) []int64 {
 	chunk := make([]int64, len(shape))
 	for i := range chunk {
@@ -132,12 +159,29 @@ func (s *stored) fitted(shape []int64, least int64) []int64 {
 		i := slices.Index(chunk, slices.Max(chunk))
 		chunk[i] -= chunk[i] / 2
 	}
+	return s.grown(chunk, s.Shape, least)
+}
+
+// grown makes a chunk so large, if it can within some bounds. It grows first where values are neighbours.
+func (s *stored) grown(chunk, bounds []int64, size int64) []int64 {
+	chunk = slices.Clone(chunk)
 	for i := range slices.Backward(chunk) {
-		for s.size(chunk) < least && chunk[i] < s.Shape[i] {
-			chunk[i] = min(2*chunk[i], s.Shape[i])
+		for s.size(chunk) < size && chunk[i] < bounds[i] {
+			chunk[i] = min(2*chunk[i], bounds[i])
 		}
 	}
 	return chunk
+}
+
+// suited is a chunk for the typical call, whose selection must be known.
+func (s *stored) suited(op string) []int64 { return s.fitted(s.selection(op), selectedChunk) }
+
+// enlarged is a larger chunk that still fits the default cache. It goes no further past the typical call than it must.
+func (s *stored) enlarged(op string) []int64 {
+	if selection := s.selection(op); selection != nil {
+		return s.fitted(s.grown(s.Chunk, selection, defaultCache/4), selectedChunk)
+	}
+	return s.fitted(s.Chunk, defaultCache/4)
 }
 
 func joined(shape []int64, separator string) string {
@@ -148,42 +192,51 @@ func joined(shape []int64, separator string) string {
 	return strings.Join(lengths, separator)
 }
 
-// A spelling holds one piece of code for each interface.
-type spelling struct{ hdf5, h5py, netcdf, netcdf4Python string }
-
-func (s spelling) at(c *digest.Call) string {
-	switch {
-	case isNetCDF(c) && isPython(c):
-		return s.netcdf4Python
-	case isNetCDF(c):
-		return s.netcdf
-	case isPython(c):
-		return s.h5py
-	}
-	return s.hdf5
-}
-
-func isNetCDF(c *digest.Call) bool { return c.Path.Caller().Layer == profile.LayerNetCDF }
-
-// cacheFor is the code for a cache that holds so many bytes of chunks.
-func (s *stored) cacheFor(c *digest.Call, bytes int64) string {
-	const defaultSlots, slotsPerChunk, mostSlots = 521, 16, 1 << 22
-	size := int64(1) << bits.Len64(uint64(max(bytes, 2*defaultCache)-1)) / mib
-	// Two chunks that fall into one slot evict each other. HDF5 recommends a prime number of slots.
+// slotsFor is the size of a hash table for a cache of so many bytes. Two chunks that fall into one slot evict each
+// other, and HDF5 recommends a prime.
+func (s *stored) slotsFor(bytes int64) int64 {
+	const slotsPerChunk, mostSlots = 16, 1 << 22
 	slots := min(max(slotsPerChunk*(bytes/s.size(s.Chunk)), defaultSlots), mostSlots)
 	for !big.NewInt(slots).ProbablyPrime(0) {
 		slots++
 	}
+	return slots
+}
+
+// caches is true if the dataset's cache is known to hold so many bytes of chunks already.
+func (s *stored) caches(bytes int64) bool {
+	return s.Cache != nil && s.Cache.Bytes >= bytes && s.Cache.Slots >= s.slotsFor(bytes)
+}
+
+// cacheFor is the code for a cache that holds so many bytes of chunks, and is no smaller than the present one.
+func (s *stored) cacheFor(d dialect, bytes int64) string {
+	slots := s.slotsFor(bytes)
+	if s.Cache != nil {
+		bytes, slots = max(bytes, s.Cache.Bytes), max(slots, s.Cache.Slots)
+	}
+	return d.cache(max(bytes, 2*defaultCache), slots)
+}
+
+// mebibytes rounds up to a power of two.
+func mebibytes(bytes int64) int64 { return int64(1) << bits.Len64(uint64(max(bytes, mib)-1)) / mib }
+
+func (d dialect) cache(bytes, slots int64) string {
+	size := mebibytes(bytes)
 	var h5pySlots, netcdfSlots string
 	if slots > defaultSlots {
 		h5pySlots, netcdfSlots = fmt.Sprint(", rdcc_nslots=", slots), fmt.Sprint(", nelems=", slots)
 	}
-	return spelling{
-		fmt.Sprintf("H5Pset_chunk_cache(dapl, %d, %dUL << 20, 0.75)", slots, size),
-		fmt.Sprintf("h5py.File(name, mode, rdcc_nbytes=%d*2**20%s)", size, h5pySlots),
-		fmt.Sprintf("nc_set_var_chunk_cache(ncid, varid, %dUL << 20, %d, 0.75)", size, slots),
-		fmt.Sprintf("variable.set_var_chunk_cache(size=%d*2**20%s)", size, netcdfSlots),
-	}.at(c)
+	return d.either(code{
+		c:       fmt.Sprintf("H5Pset_chunk_cache(dapl, %d, %dUL << 20, 0.75)", slots, size),
+		fortran: fmt.Sprintf("call h5pset_chunk_cache_f(dapl, %d_size_t, %d * 2_size_t**20, 0.75, status)", slots, size),
+		python:  fmt.Sprintf("h5py.File(name, mode, rdcc_nbytes=%d*2**20%s)", size, h5pySlots),
+	}, code{
+		c: fmt.Sprintf("nc_set_var_chunk_cache(ncid, varid, %dUL << 20, %d, 0.75)", size, slots),
+		// This one takes mebibytes and a percentage.
+		fortran: fmt.Sprintf("status = nf_set_var_chunk_cache(ncid, varid, %d, %d, 75), which is an external integer function",
+			size, slots),
+		python: fmt.Sprintf("variable.set_var_chunk_cache(size=%d*2**20%s)", size, netcdfSlots),
+	})
 }
 
 var plainName = regexp.MustCompile(`^[\w/.-]+$`)
@@ -197,22 +250,30 @@ func (s *stored) shellName() string {
 }
 
 // rechunk says how to get chunks of another shape: in the program if it makes the dataset, and otherwise by a tool.
-func (s *stored) rechunk(c *digest.Call, chunk []int64) string {
-	list := joined(chunk, ", ")
+func (s *stored) rechunk(d dialect, chunk []int64) string {
 	switch {
 	case s.creations > 0:
-		tuple := list
-		if len(chunk) == 1 {
-			tuple += ","
-		}
-		return spelling{
-			fmt.Sprintf("H5Pset_chunk(dcpl, %d, (hsize_t[]){%s})", len(chunk), list),
-			"chunks=(" + tuple + ") in create_dataset",
-			"nc_def_var_chunking(ncid, varid, NC_CHUNKED, (size_t[]){" + list + "})",
-			"chunksizes=(" + tuple + ") in createVariable",
-		}.at(c)
-	case isNetCDF(c):
+	case d.isNetCDF:
 		return fmt.Sprintf("nccopy -c %s:%s old.nc new.nc", strings.TrimPrefix(s.shellName(), "/"), joined(chunk, ","))
+	default:
+		return fmt.Sprintf("h5repack -l %s:CHUNK=%s old.h5 new.h5", s.shellName(), joined(chunk, "x"))
 	}
-	return fmt.Sprintf("h5repack -l %s:CHUNK=%s old.h5 new.h5", s.shellName(), joined(chunk, "x"))
+	if d.language == inFortran {
+		chunk = slices.Clone(chunk)
+		slices.Reverse(chunk)
+	}
+	rank, list := len(chunk), joined(chunk, ", ")
+	tuple := "(" + list + ")"
+	if rank == 1 {
+		tuple = "(" + list + ",)"
+	}
+	return d.either(code{
+		c:       fmt.Sprintf("hsize_t chunk[] = {%s}; H5Pset_chunk(dcpl, %d, chunk)", list, rank),
+		fortran: fmt.Sprintf("call h5pset_chunk_f(dcpl, %d, int([%s], hsize_t), status)", rank, list),
+		python:  "chunks=" + tuple + " in create_dataset",
+	}, code{
+		c:       "size_t chunk[] = {" + list + "}; nc_def_var_chunking(ncid, varid, NC_CHUNKED, chunk)",
+		fortran: "status = nf90_def_var_chunking(ncid, varid, NF90_CHUNKED, [" + list + "])",
+		python:  "chunksizes=" + tuple + " in createVariable",
+	})
 }

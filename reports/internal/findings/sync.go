@@ -36,8 +36,14 @@ func syncTime(r *run) {
 			ID: "sync-time", Title: "Time goes to syncing", Text: timesCalled(e),
 			Advice: fmt.Sprintf("Call %s only where the data must survive a crash, "+
 				"such as once at the end of a checkpoint.",
-				e.caller()),
+				r.callerOf(e.lead)),
 		})
+		// The metadata that a flush writes goes with it.
+		for _, c := range e.calls {
+			if c.Path.Caller().Op == profile.OpSync {
+				r.explained[operationOf(c)] = true
+			}
+		}
 	}
 }
 

@@ -16,15 +16,6 @@ func Unexplained(d *digest.Digest, found []Finding) string {
 		return ""
 	}
 	opening := fmt.Sprintf("I/O takes %s of the wall time", text.Percent(d.Total.IO, d.Total.Wall))
-	var unfinished int64
-	for _, open := range d.InFlight {
-		if open.Path.OutermostIO() {
-			unfinished += open.Age
-		}
-	}
-	if unfinished > d.CallTime() {
-		return opening + ", mostly in calls that had not returned."
-	}
 	blamed := map[place]bool{}
 	for _, f := range found {
 		for _, c := range f.Calls {
@@ -33,6 +24,7 @@ func Unexplained(d *digest.Digest, found []Finding) string {
 	}
 	e := &evidence{}
 	var explained, software int64
+	unfinished, longest := inFlight(d)
 	for _, c := range d.Calls {
 		switch {
 		case !c.Path.OutermostIO():
@@ -44,10 +36,12 @@ func Unexplained(d *digest.Digest, found []Finding) string {
 			e.add(c, c.Time)
 		}
 	}
-	if explained >= e.Time+software {
+	if explained >= e.Time+software+unfinished {
 		return ""
 	}
 	switch {
+	case unfinished > max(e.Time, software):
+		return opening + ", mostly in calls that had not returned. " + describeInFlight(d, longest)
 	case software > e.Time:
 		return opening + ", mostly for loading the program's own modules, libraries and settings."
 	case e.Time == 0:
@@ -59,42 +53,80 @@ func Unexplained(d *digest.Digest, found []Finding) string {
 	}
 	m := e.focus(byStake)
 	sentence := fmt.Sprintf("%s The largest part, %s, went to %s",
-		opening, text.Percent(m.Time, explained+software+e.Time), m.caller())
+		opening, text.Percent(m.Time, explained+software+unfinished+e.Time), m.caller())
 	if m.lead.File != "" {
 		sentence += ", above all on " + m.lead.File
 	}
 	return sentence + "." + whereInside(d, m)
 }
 
-// whereInside divides a library call's time between the kernel and the libraries.
+// inFlight adds up the ages of the program's own I/O calls that had not returned, and finds the oldest.
+func inFlight(d *digest.Digest) (total int64, oldest digest.InFlight) {
+	for _, open := range d.InFlight {
+		if open.Path.OutermostIO() {
+			if total += open.Age; open.Age > oldest.Age {
+				oldest = open
+			}
+		}
+	}
+	return total, oldest
+}
+
+func describeInFlight(d *digest.Digest, outer digest.InFlight) string {
+	sentence := "The longest was " + outer.Path.Label()
+	if outer.File != "" {
+		sentence += " on " + outer.File
+	}
+	sentence += ", for " + text.Duration(outer.Age) + "."
+	for _, inner := range d.InFlight {
+		switch {
+		case !inner.Innermost || inner.Rank != outer.Rank || inner.PID != outer.PID || inner.TID != outer.TID:
+		case isLock(inner.Path) && 2*inner.Age >= outer.Age:
+			return sentence + " It was waiting for a lock on the file, which another process held."
+		case inner.Path != outer.Path:
+			sentence += fmt.Sprintf(" It had been in %s for %s.", inner.Path.Label(), text.Duration(inner.Age))
+		}
+	}
+	return sentence + " The cause is unknown."
+}
+
+// whereInside divides a library call's time between the kernel, other ranks and the libraries.
 func whereInside(d *digest.Digest, m *evidence) string {
 	outer := m.lead.Path
 	if isSystemCall(outer) || !d.Traced(profile.LayerPOSIX) {
 		return ""
 	}
-	var kernel int64
-	for _, path := range d.Paths {
-		if isSystemCall(path) && path.Caller() == outer {
-			kernel += path.Time
+	var parts digest.Breakdown
+	for _, c := range d.Calls {
+		if c.Path.Caller() == outer && !c.Outside {
+			parts.Add(c.Breakdown())
 		}
 	}
-	sentence := fmt.Sprintf(" System calls took %s of that.", text.Percent(min(kernel, outer.Time), outer.Time))
-	if 2*kernel >= outer.Time {
+	whole := parts.Total()
+	sentence := fmt.Sprintf(" System calls took %s of that", text.Percent(parts.Kernel, whole))
+	for _, part := range []struct {
+		name string
+		time int64
+	}{
+		{"locks", parts.Locks}, {"other ranks", parts.Ranks}, {"filters", parts.Filters},
+		{"conversion", parts.Conversion}, {"selections", parts.Selections}, {"formatting", parts.Formatting},
+	} {
+		if part.time > 0 && part.time >= whole/10 {
+			sentence += ", " + part.name + " " + text.Percent(part.time, whole)
+		}
+	}
+	if sentence += "."; 2*parts.Other < whole {
 		return sentence
 	}
-	rest := "work in the library"
-	switch {
-	case outer.Layer == profile.LayerStdio:
-		rest = "formatting and copying in the C library"
-	case len(filtersOf(m.lead)) > 0:
-		rest += ", which runs this dataset through " + strings.Join(filtersOf(m.lead), " and ")
-	case outer.IsLibrary() && outer.IsDataTransfer() && m.lead.Dataset() != nil && m.lead.Dataset().Storage != nil:
-		rest += ", such as conversion or building selections"
-	case outer.IsLibrary() && outer.IsDataTransfer():
-		rest += ", such as compression, conversion or building selections"
-	}
+	sentence += " The rest is work in the library"
 	if m.lead.Spread.Ranks > 1 && outer.Layer != profile.LayerStdio {
-		rest = "waiting for other ranks, or " + rest
+		sentence += ", or waiting in it for other ranks"
 	}
-	return sentence + " The rest is " + rest + "."
+	switch filters := filtersOf(m.lead); {
+	case d.MeasuresLibraryWork || !outer.IsLibrary() || !outer.IsDataTransfer():
+		return sentence + "."
+	case len(filters) > 0:
+		sentence += ". It runs this dataset through " + strings.Join(filters, " and ")
+	}
+	return sentence + ". With --engine inprocess, iotrace times filters, conversion and selections."
 }

@@ -33,19 +33,22 @@ type Report struct {
 		MaxBytes  int64  `json:"max_bytes"`
 		Pairs     []Pair `json:"pairs"`
 	} `json:"messages"`
-	Findings []struct {
-		ID      string  `json:"id"`
-		File    string  `json:"file"`
-		Object  string  `json:"object"`
-		Seconds float64 `json:"seconds"`
-		Text    string  `json:"text"`
-		Advice  string  `json:"advice"`
-		Site    *Site   `json:"site"`
-	} `json:"findings"`
-	Sites []struct {
+	Findings []Finding `json:"findings"`
+	Sites    []struct {
 		Site
 		Seconds float64 `json:"seconds"`
 	} `json:"sites"`
+}
+
+// A Finding is a fault that a report names.
+type Finding struct {
+	ID      string  `json:"id"`
+	File    string  `json:"file"`
+	Object  string  `json:"object"`
+	Seconds float64 `json:"seconds"`
+	Text    string  `json:"text"`
+	Advice  string  `json:"advice"`
+	Site    *Site   `json:"site"`
 }
 
 // A Site is a place in the traced program's own code.

@@ -14,6 +14,8 @@ type Stack struct {
 	// HDF5 holds the compiler's and the linker's flags.
 	HDF5     []string
 	Launcher []string
+	// Python is empty for Debian's.
+	Python string
 }
 
 var (

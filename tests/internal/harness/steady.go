@@ -11,6 +11,7 @@ import (
 // Whether a fault is a finding depends on its share of the time, and so on the machine, its load and its file system.
 // A test of findings therefore keeps what a real run counted, and gives it the times of one imagined machine.
 const (
+	streamCall  = 100 * time.Nanosecond
 	libraryCall = 5 * time.Microsecond
 	systemCall  = 20 * time.Microsecond
 	// Syncing and resizing wait for the disk. Moving a byte takes a nanosecond.
@@ -26,7 +27,7 @@ const SteadyName = "steady.iotrace"
 type Costs struct {
 	// Forced is a function whose measured time stands, because the program forces it with a sleep.
 	Forced string
-	// Worker is a function that computes for Work inside its library.
+	// Worker is a glob for the functions that compute for Work inside their library.
 	Worker string
 	Work   time.Duration
 }
@@ -56,7 +57,7 @@ func (c Costs) retime(part *profile.Part, p *profile.Process) {
 	function := func(row *profile.Row) profile.Function { return part.Functions[part.Paths[row.Path].Function] }
 	var workerCalls int64
 	for i := range p.Rows {
-		if function(&p.Rows[i]).Name == c.Worker {
+		if matches(c.Worker, function(&p.Rows[i]).Name) {
 			workerCalls += p.Rows[i].Calls
 		}
 	}
@@ -67,11 +68,13 @@ func (c Costs) retime(part *profile.Part, p *profile.Process) {
 	for i := range p.Rows {
 		row := &p.Rows[i]
 		f := function(row)
+		kind := takeWork(row)
 		if f.Name != c.Forced {
 			row.SelfTime, row.StartSum = steadyTime(f, row), 0
 		}
-		if f.Name == c.Worker {
-			row.SelfTime += int64(c.Work) * row.Calls / workerCalls
+		if matches(c.Worker, f.Name) {
+			*kind = int64(c.Work) * row.Calls / workerCalls
+			row.SelfTime += *kind
 		}
 		row.Time, row.Overhead, row.First, row.Last = row.SelfTime+inside[i], 0, 0, 0
 		row.Slowest = row.Time / max(row.Calls, 1)
@@ -92,8 +95,23 @@ func (c Costs) retime(part *profile.Part, p *profile.Process) {
 	}
 }
 
+// takeWork clears the parts of a row's time that are a library's work. It returns the one that was measured to take
+// much of the row's time, if any did.
+func takeWork(row *profile.Row) *int64 {
+	largest, most := new(int64), row.SelfTime/10
+	for _, part := range []*int64{&row.FilterTime, &row.ConversionTime, &row.SelectionTime, &row.FormattingTime} {
+		if *part > most {
+			largest, most = part, *part
+		}
+		*part = 0
+	}
+	return largest
+}
+
 func steadyTime(f profile.Function, row *profile.Row) int64 {
 	switch {
+	case f.Layer == profile.LayerStdio:
+		return row.Calls * int64(streamCall)
 	case f.Layer != profile.LayerPOSIX:
 		return row.Calls * int64(libraryCall)
 	case f.Op == profile.OpSync || f.Op == profile.OpTruncate:
@@ -111,12 +129,12 @@ func enclosing(part *profile.Part, rows []profile.Row, inner *profile.Row) int {
 	if parent == profile.NoPath {
 		return -1
 	}
-	for _, matches := range []func(profile.Row) bool{
+	for _, fits := range []func(profile.Row) bool{
 		func(r profile.Row) bool { return r.File == inner.File && r.Object == inner.Object },
 		func(r profile.Row) bool { return r.File == inner.File },
 		func(profile.Row) bool { return true },
 	} {
-		if i := slices.IndexFunc(rows, func(r profile.Row) bool { return r.Path == parent && matches(r) }); i >= 0 {
+		if i := slices.IndexFunc(rows, func(r profile.Row) bool { return r.Path == parent && fits(r) }); i >= 0 {
 			return i
 		}
 	}

@@ -1,0 +1,117 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"iotrace/aggregate/profile"
+	"iotrace/reports/internal/digest"
+)
+
+type language int
+
+const (
+	inC language = iota
+	inCpp
+	inFortran
+	inPython
+)
+
+// A dialect is the language and the library in which a cure is spelled.
+type dialect struct {
+	language language
+	isNetCDF bool
+}
+
+// Without debug information, the compiler's name for the function tells the language.
+var (
+	fortranSite = regexp.MustCompile(`(?i)\.(f|for|ftn|fpp|f77|f9[05]|f[01][038]) |_MOD_|_mp_|[a-z0-9]_$| MAIN__$`)
+	cppSite     = regexp.MustCompile(`\.(cpp|cxx|cc|C|hpp|hh|cu) |::`)
+)
+
+// dialectOf goes by the line that made a call or, if that is unknown, by the program's costliest line.
+func (r *run) dialectOf(c *digest.Call) dialect {
+	d := dialect{isNetCDF: r.isNetCDF(c)}
+	sites := slices.DeleteFunc(r.SitesOf(c), func(site digest.SiteTime) bool { return !site.Known() })
+	if len(sites) == 0 {
+		sites = r.Sites()
+	}
+	var site digest.Site
+	if len(sites) > 0 {
+		site = sites[0].Site
+	}
+	switch program, caller := c.Spread.MaxRank.Program, c.Path.Caller().Family; {
+	case strings.HasPrefix(program, "python"), strings.HasSuffix(program, ".py"), strings.HasSuffix(site.File, ".py"):
+		d.language = inPython
+	case strings.HasPrefix(caller, "Fortran"):
+		d.language = inFortran
+	case strings.Contains(caller, "stream "), cppSite.MatchString(site.File + " " + site.Function):
+		d.language = inCpp
+	case fortranSite.MatchString(site.File + " " + site.Function):
+		d.language = inFortran
+	}
+	return d
+}
+
+// isNetCDF goes by the file, as netCDF also calls HDF5 from functions that are not traced.
+func (r *run) isNetCDF(c *digest.Call) bool {
+	return c.Path.Caller().IsLibrary() && r.netcdfFiles[c.File]
+}
+
+// A code holds one cure in each language. C's stands in for those that are empty.
+type code struct{ c, cpp, fortran, python string }
+
+func (d dialect) pick(cure code) string {
+	return cmp.Or([...]string{cure.c, cure.cpp, cure.fortran, cure.python}[d.language], cure.c)
+}
+
+// either picks from the cure for the library in use.
+func (d dialect) either(hdf5, netcdf code) string {
+	if d.isNetCDF {
+		return d.pick(netcdf)
+	}
+	return d.pick(hdf5)
+}
+
+var pythonNames = map[string]string{
+	"H5Fopen": "h5py.File", "H5Fcreate": "h5py.File", "H5Fflush": "file.flush()",
+	"nc_open": "netCDF4.Dataset", "nc_create": "netCDF4.Dataset", "nc_sync": "dataset.sync()", "fsync": "os.fsync",
+}
+
+// callerOf is the name under which the program made the outermost call around another.
+func (r *run) callerOf(c *digest.Call) string {
+	name := c.Path.Caller().Label()
+	if name == "openat" {
+		return "open"
+	}
+	switch language := r.dialectOf(c).language; {
+	case language == inPython:
+		return cmp.Or(pythonNames[name], name)
+	case language != inFortran:
+	case name == "nc_open", name == "nc_create", name == "nc_sync":
+		return "nf90" + strings.TrimPrefix(name, "nc")
+	case strings.HasPrefix(name, "H5"):
+		return strings.ToLower(name) + "_f"
+	}
+	return name
+}
+
+// mpiioSwitch words a setting for the job's MPI-IO library, or for both if that is unknown. Each ignores the other's.
+func (r *run) mpiioSwitch(c *digest.Call, ompioSetting, romioHint string) string {
+	ompio := "set OMPI_MCA_" + ompioSetting + " in the environment"
+	romio := "open the file with the hint " + r.dialectOf(c).pick(code{
+		c:       fmt.Sprintf(`MPI_Info_set(info, "%s", "disable")`, romioHint),
+		fortran: fmt.Sprintf(`call MPI_Info_set(info, '%s', 'disable', status)`, romioHint),
+		python:  fmt.Sprintf(`info.Set("%s", "disable")`, romioHint),
+	})
+	switch {
+	case slices.Equal(r.MPIIO, []string{profile.MPIIOOmpio}):
+		return ompio
+	case slices.Equal(r.MPIIO, []string{profile.MPIIORomio}):
+		return romio
+	}
+	return "with Open MPI's ompio " + ompio + ", and with ROMIO (MPICH, Intel MPI, Cray) " + romio
+}

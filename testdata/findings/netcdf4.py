@@ -1,0 +1,136 @@
+"""Faults of programs that use netCDF4 for Python. See workload.py."""
+import netCDF4
+import numpy
+
+import workload
+from workload import RANDOM, options
+
+CLASSIC = "format='NETCDF3_64BIT_OFFSET'"
+
+
+def store(name: str, values: numpy.ndarray, layout: str = "", form: str = "") -> None:
+    with netCDF4.Dataset(name, "w", **options(form)) as file:
+        dimensions = [file.createDimension(f"d{i}", length).name for i, length in enumerate(values.shape)]
+        file.set_fill_off()
+        file.createVariable("v", values.dtype, dimensions, **options(layout))[:] = values
+
+
+def make_series() -> None:
+    store("in.nc", numpy.ones((100, 128, 512), "f4"), "chunksizes=(1, 128, 512)")
+
+
+def series(_: str) -> None:
+    """Reads one place at all times, from chunks that are maps."""
+    with netCDF4.Dataset("in.nc") as file:
+        file["v"][:, 5, 7]
+
+
+make_small_cache = make_well_made = make_series
+
+
+def small_cache(cure: str) -> None:
+    """Reads strips that cross all chunks, with room for few."""
+    with netCDF4.Dataset("in.nc") as file:
+        variable = file["v"]
+        variable.set_var_chunk_cache(size=2**20)
+        exec(cure)
+        for y in range(0, 128, 16):
+            variable[:, y:y + 16]
+
+
+def well_made(_: str) -> None:
+    with netCDF4.Dataset("in.nc") as file:
+        file["v"][0, 0, 0]
+        file["v"][:]
+
+
+def make_time_axis() -> None:
+    store("in.nc", numpy.arange(20_000.0), "chunksizes=(1,)")
+
+
+def time_axis(_: str) -> None:
+    """Reads a coordinate that has a chunk for each value."""
+    with netCDF4.Dataset("in.nc") as file:
+        file["v"][:]
+
+
+def tiny_chunks(cure: str) -> None:
+    store("out.nc", numpy.arange(20_000.0), cure or "chunksizes=(2,)")
+
+
+def make_index_lists() -> None:
+    store("in.nc", numpy.ones((400, 400), "f4"))
+
+
+def index_lists(cure: str) -> None:
+    """netCDF4 makes a call for each pair of indexes."""
+    rows, columns = (numpy.unique(RANDOM.integers(0, 400, 150)) for _ in range(2))
+    with netCDF4.Dataset("in.nc") as file:
+        index = numpy.ix_(rows, columns) if cure else (rows, columns)
+        eval(cure or "variable[index]", {"variable": file["v"], "index": index})
+
+
+def filling(cure: str, form: str = "", steps: int | None = 10) -> None:
+    with netCDF4.Dataset("out.nc", "w", **options(form)) as dataset:
+        dataset.createDimension("time", steps)
+        dataset.createDimension("x", 2**20)
+        exec(cure)
+        variable = dataset.createVariable("v", "f4", ("time", "x"))
+        for step in range(10):
+            variable[step] = numpy.zeros(2**20, "f4")
+
+
+def header(cure: str) -> None:
+    """Adds attributes to a classic file that has its data."""
+    with netCDF4.Dataset("out.nc", "w", **options(CLASSIC, cure)) as file:
+        file.createDimension("x", 2**18)
+        file.createVariable("v", "f4", ("x",))[:] = numpy.ones(2**18, "f4")
+        for i in range(20):
+            file.setncattr(f"note{i}", i)
+
+
+def make_classic_reads() -> None:
+    store("in.nc", numpy.ones(2**23, "f4"), form=CLASSIC)
+
+
+classic_reads = time_axis
+
+
+def high_level(cure: str) -> None:
+    """The chunk fits the cache, and so is compressed when the file is closed."""
+    store("out.nc", workload.few_symbols(2**19), f"zlib=True, chunksizes=(2**19,), {cure or 'complevel=9'}")
+
+
+def noise(cure: str) -> None:
+    store("out.nc", workload.noise(8), f"chunksizes=(2**20,), {cure or 'zlib=True'}")
+
+
+def make_unpacking() -> None:
+    store("in.nc", numpy.tile(workload.few_symbols(2**20), 16), "chunksizes=(2**20,), zlib=True, complevel=1")
+
+
+unpacking = time_axis
+
+
+def make_many_variables() -> None:
+    with netCDF4.Dataset("in.nc", "w") as file:
+        for i in range(1000):
+            file.createVariable(f"v{i}", "f4").units = "m"
+
+
+def many_variables(cure: str) -> None:
+    netCDF4.Dataset("in.nc", **options(cure)).close()
+
+
+def syncing(cure: str) -> None:
+    with netCDF4.Dataset("out.nc", "w") as dataset:
+        dataset.createDimension("time", None)
+        dataset.createDimension("x", 2**13)
+        variable = dataset.createVariable("v", "f4", ("time", "x"))
+        for step in range(490):
+            variable[step] = numpy.zeros(2**13, "f4")
+            if not cure:
+                dataset.sync()
+
+
+workload.main(globals())

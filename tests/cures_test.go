@@ -1,0 +1,185 @@
+package tests
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"iotrace/internal/testenv"
+	"iotrace/tests/internal/harness"
+)
+
+// A fault is a program of testdata/findings that has one finding, which its advice removes.
+type fault struct {
+	// program is a source file and its argument, as in "hdf5.c filling". One without an argument writes the file "out".
+	program string
+	// stacks run it, on two ranks if they have a launcher. The default is Serial.
+	stacks []harness.Stack
+	// evidence is worked out from the source. cure is a pattern for the part of the advice that is applied.
+	id, evidence, cure string
+	// The cure must leave at most a share of the waste.
+	waste func(harness.Trace) float64
+	share float64
+	costs harness.Costs
+	traits
+	// remains is a finding that the cure leaves, or uncovers.
+	remains string
+}
+
+type traits int
+
+const (
+	// reads marks a program that must first make its input.
+	reads traits = 1 << iota
+	// inProcess marks a fault whose evidence only that engine records, or whose language only that one is sure to
+	// learn from so short a run.
+	inProcess
+	// slow ones run with -long.
+	slow
+	oneRank
+)
+
+// A trial is one fault on one stack.
+type trial struct {
+	fault
+	t     testing.TB
+	stack harness.Stack
+	w     harness.Workspace
+}
+
+var isSetting = regexp.MustCompile(`^(OMPI|HDF5)\w+=\w+$`)
+
+// command applies a cure as it was printed. It is a tool's command line, a setting, code that takes the place of the
+// program's CURE, or else a change that the program makes when it is given any.
+func (tr trial) command(cure string) []string {
+	tr.t.Helper()
+	source, argument, _ := strings.Cut(tr.program, " ")
+	if argument == "" {
+		argument = "out"
+	}
+	command := tr.build(source, cure)
+	if cure == "" && tr.traits&reads != 0 {
+		tr.w.Run(command, "make", argument)
+	}
+	if command = append(command, argument); cure != "" {
+		command = append(command, cure)
+	}
+	if isSetting.MatchString(cure) {
+		command = harness.Args("env", cure, command)
+	}
+	if tr.stack.Launcher != nil {
+		command = tr.stack.Launch(tr.t, map[bool]int{true: 1, false: 2}[tr.traits&oneRank != 0], command)
+	}
+	if extension := filepath.Ext(cure); strings.Contains(cure, " old.") {
+		harness.Check(tr.t, os.Rename(tr.w.Path("in"+extension), tr.w.Path("old"+extension)))
+		tr.w.Run("sh", "-c", cure)
+		harness.Check(tr.t, os.Rename(tr.w.Path("new"+extension), tr.w.Path("in"+extension)))
+	}
+	// A file that exists makes the libraries do more.
+	outputs, _ := filepath.Glob(tr.w.Path("out*"))
+	for _, output := range outputs {
+		harness.Check(tr.t, os.RemoveAll(output))
+	}
+	return command
+}
+
+func (tr trial) build(source, cure string) []string {
+	if filepath.Ext(source) == ".py" {
+		return harness.Args(python(tr.stack), "-B", testenv.Path("testdata/findings", source))
+	}
+	stack, flags := tr.stack, harness.Args("-g")
+	if !isSetting.MatchString(cure) && strings.ContainsAny(cure, "(=") {
+		flags = append(flags, "-DCURE="+cure)
+	}
+	switch source {
+	case "netcdf.c":
+		stack, flags = harness.OpenMPI, harness.Args(flags, harness.NetCDF)
+	case "netcdf.F90":
+		flags = harness.Args(flags, "-I/usr/include", "-lnetcdff")
+	case "hdf5.F90":
+		flags = harness.Args(flags, "-lhdf5_serial_fortran")
+	}
+	if filepath.Ext(source) == ".F90" {
+		flags = append(flags, "-ffree-line-length-none", "-Wno-surprising")
+	} else {
+		flags = append(flags, "-Wno-unused-result")
+	}
+	return harness.Args(stack.Compile(tr.t, "findings/"+source, flags...))
+}
+
+// python is that of a conda stack, if it has one.
+func python(stack harness.Stack) string {
+	if stack.Python != "" {
+		return stack.Python
+	}
+	return debianPython
+}
+
+// find checks the one finding of the faulty run, and returns its cure.
+func (tr trial) find(report harness.Report) string {
+	tr.t.Helper()
+	at := slices.IndexFunc(report.Findings, func(f harness.Finding) bool { return f.ID == tr.id })
+	if at < 0 {
+		tr.t.Fatalf("no %s is among the findings %+v", tr.id, report.Findings)
+	}
+	found := report.Findings[at]
+	cure := regexp.MustCompile(tr.cure).FindString(found.Advice)
+	if cure == "" || !strings.Contains(found.Text, tr.evidence) || !strings.HasPrefix(found.File, tr.w.Dir) ||
+		found.Seconds <= 0 {
+		tr.t.Fatalf("want %q and %q, got %+v", tr.evidence, tr.cure, found)
+	}
+	return cure
+}
+
+func (tr trial) prove() {
+	run := func(command []string) harness.Result { return tr.w.Tracer("--", command).Start().Succeed() }
+	before := harness.Trace{Result: run(tr.command("")), Report: tr.w.Steady(tr.costs)}
+	cure := tr.find(before.Report)
+	expectFindings(tr.t, before.Report, tr.id)
+	after := harness.Trace{Result: run(tr.command(cure))}
+	// CPU times are those of one machine, but their ratio holds on any. The cured program gets that share of the work.
+	if tr.costs.Work > 0 {
+		tr.costs.Work = time.Duration(float64(tr.costs.Work) * cpuSeconds(after) / cpuSeconds(before))
+	}
+	after.Report = tr.w.Steady(tr.costs)
+	expectFindings(tr.t, after.Report, strings.Fields(tr.remains)...)
+	if was, is := tr.waste(before), tr.waste(after); was <= 0 || is > tr.share*was {
+		tr.t.Errorf("with %q, the waste went from %g to %g", cure, was, is)
+	}
+}
+
+func (f fault) each(visit func(name string, stack harness.Stack)) {
+	stacks := f.stacks
+	if stacks == nil {
+		stacks = []harness.Stack{harness.Serial}
+	}
+	for _, stack := range stacks {
+		if f.traits&inProcess == 0 || *harness.Engine == harness.InProcess {
+			visit(f.program+"/"+stack.Name, stack)
+		}
+	}
+}
+
+func proveCures(t *testing.T, faults []fault) {
+	for _, f := range faults {
+		f.each(func(name string, stack harness.Stack) {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				trial{f, t, stack, harness.NewWorkspace(t)}.prove()
+			})
+		})
+	}
+}
+
+func TestCuresWorkAsPrinted(t *testing.T) {
+	proveCures(t, slices.DeleteFunc(allFaults(), func(f fault) bool { return f.traits&slow != 0 }))
+}
+
+func TestMoreCuresWorkAsPrinted(t *testing.T) {
+	requireLong(t)
+	proveCures(t, slices.DeleteFunc(allFaults(), func(f fault) bool { return f.traits&slow == 0 }))
+}

@@ -1,0 +1,173 @@
+package tests
+
+var netcdfFaults = []fault{
+	{
+		program: "netcdf.c header", id: "header-growth",
+		evidence: "4 nc_enddef calls", cure: `nc__enddef\(.*\)`, waste: bytesMoved, share: 0.25,
+	},
+	{
+		program: "netcdf.c strides", id: "strided-access", traits: reads,
+		evidence: "1 nc_get_vars_float call", cure: "without a stride",
+		waste: cpuSeconds, share: 0.5, costs: works("nc_get_var*", 500),
+	},
+	{
+		program: "netcdf.c strided_writes", id: "strided-access", traits: slow,
+		evidence: "1 nc_put_vars_float call", cure: "without a stride",
+		waste: cpuSeconds, share: 0.5, costs: works("nc_put_var*", 500),
+	},
+	{
+		program: "netcdf.c records", id: "amplification", traits: reads,
+		evidence: "read 15.6 MiB", cure: nccopy, waste: bytesMoved, share: 0.01,
+	},
+	{
+		program: "netcdf.c buffered_records", id: "amplification", traits: reads,
+		evidence: "only 7.81 KiB", cure: nccopy, waste: bytesMoved, share: 0.1,
+	},
+	{
+		program: "netcdf.c small_buffer", id: "small-transfers", traits: reads | slow,
+		evidence: "small reads of 8.00 KiB", cure: "1 << 20, and pass &buffer to nc__open", waste: transfersMade, share: 0.02,
+	},
+	{
+		program: "netcdf.c filling", id: "amplification", traits: slow,
+		evidence: "The dataset has 40.0 MiB", cure: `nc_set_fill\(.*\)`, waste: bytesMoved, share: 0.51,
+	},
+	{
+		program: "netcdf.c classic_filling", id: "amplification",
+		evidence: "wrote 40.0 MiB of fill values", cure: `nc_set_fill\(.*\)`, waste: bytesMoved, share: 0.4,
+	},
+	{
+		program: "netcdf.c record_filling", id: "amplification",
+		evidence: "passed 40.0 MiB of values", cure: `nc_set_fill\(.*\)`, waste: bytesMoved, share: 0.4,
+	},
+	{
+		program: "netcdf.c tiny_chunks", id: "small-transfers", traits: slow,
+		evidence: "chunks of 1x128 values", cure: `size_t chunk.*\)`, waste: transfersMade, share: 0.01,
+	},
+	{
+		program: "netcdf.c small_cache", id: "amplification", traits: slow,
+		evidence: "16 nc_get_vara_float calls", cure: `nc_set_var.*\)`, waste: bytesMoved, share: 0.15,
+	},
+	{
+		program: "netcdf.c high_level", id: "compression-time", traits: slow,
+		evidence: "deflate at level 9", cure: `nc_def_var_deflate\(.*\)`,
+		waste: cpuSeconds, share: 0.5, costs: works("H5Fflush", 500),
+	},
+	{
+		program: "netcdf4.py series", id: "chunk-shape", traits: reads,
+		evidence: "selected 100x1x1 values (400 B)", cure: nccopy, waste: bytesMoved, share: 0.02,
+	},
+	{
+		program: "netcdf4.py small_cache", id: "amplification", traits: reads,
+		evidence: "fetched about 8 times", cure: `variable\.set.*\)`, waste: bytesMoved, share: 0.13,
+	},
+	{
+		program: "netcdf4.py filling", id: "amplification",
+		evidence: "The dataset has 40.0 MiB", cure: `dataset\.set_fill_off\(\)`, waste: bytesMoved, share: 0.51,
+	},
+	{
+		program: "netcdf4.py time_axis", id: "small-transfers", traits: reads | slow,
+		evidence: "20,000 chunks of 1 value", cure: nccopy, waste: transfersMade, share: 0.01,
+	},
+	{
+		program: "netcdf4.py tiny_chunks", id: "small-transfers", traits: slow,
+		evidence: "10,000 chunks of 2 values", cure: `chunksizes=\(.*\)`, waste: transfersMade, share: 0.01,
+	},
+	{
+		program: "netcdf4.py index_lists", id: "small-transfers", traits: reads | slow,
+		evidence: "small reads of 4 B", cure: `variable\[:\]\[index\]`, waste: callsOf("nc_get_var*"), share: 0.01,
+	},
+	{
+		program: "netcdf4.py header", id: "header-growth", traits: slow,
+		evidence: "nc_enddef calls", cure: `format="\w+"`, waste: bytesMoved, share: 0.1,
+	},
+	{
+		program: "netcdf4.py classic_reads", id: "small-transfers", traits: reads | slow,
+		evidence: "small reads", cure: nccopy, waste: transfersMade, share: 0.05,
+	},
+	{
+		program: "netcdf4.py high_level", id: "compression-time",
+		evidence: "deflate at level 9", cure: `complevel=\d`,
+		waste: cpuSeconds, share: 0.5, costs: works("H5Fflush", 500),
+	},
+	{
+		program: "netcdf4.py noise", id: "compression-time", traits: slow,
+		evidence: "turns 8.00 MiB into 8.00 MiB", cure: "zlib=False",
+		waste: cpuSeconds, share: 0.5, costs: works("H5Dwrite", 500),
+	},
+	{
+		program: "netcdf4.py unpacking", id: "compression-time", traits: reads | slow,
+		evidence: "turns 16.0 MiB into", cure: nccopy,
+		waste: cpuSeconds, share: 0.7, costs: works("H5Dread", 1200),
+	},
+	{
+		program: "netcdf4.py many_variables", id: "metadata-reads", traits: reads | slow,
+		evidence: "small reads", cure: "diskless=True", waste: transfersMade, share: 0.1,
+	},
+	{
+		program: "netcdf4.py syncing", id: "metadata-writes", traits: slow,
+		evidence: "nc_sync made", cure: `sync\(\) less often`, waste: transfersMade, share: 0.5,
+	},
+}
+
+var fortranFaults = []fault{
+	{
+		program: "text.F90 printing", id: "formatted-io", traits: inProcess | slow,
+		evidence: "on the text", cure: "form='unformatted', access='stream'",
+		waste: cpuSeconds, share: 0.3, costs: works("*fortran*", 500),
+	},
+	{
+		program: "text.F90 flushing", id: "small-transfers", traits: inProcess | slow,
+		evidence: "small writes", cure: "Take flush out", waste: transfersMade, share: 0.01,
+	},
+	{
+		program: "hdf5.F90 rereading", id: "amplification", traits: inProcess | slow,
+		evidence: "32 H5Dread calls", cure: fortranCall, waste: bytesMoved, share: 0.1,
+	},
+	{
+		program: "hdf5.F90 empty_chunks", id: "empty-chunks", traits: inProcess,
+		evidence: "3x10 values", cure: fortranCall, waste: bytesMoved, share: 0.01,
+	},
+	{
+		program: "hdf5.F90 filling", id: "amplification", traits: inProcess | slow,
+		evidence: "32.0 MiB of fill values", cure: fortranCall, waste: bytesMoved, share: 0.51,
+	},
+	{
+		program: "hdf5.F90 high_level", id: "compression-time", traits: inProcess | slow,
+		evidence: "deflate at level 9", cure: fortranCall,
+		waste: cpuSeconds, share: 0.5, costs: works("H5Dclose", 500),
+	},
+	{
+		program: "hdf5.F90 attributes", id: "many-attributes", traits: inProcess | slow,
+		evidence: "6,000 H5Awrite calls", cure: fortranCall,
+		waste: cpuSeconds, share: 0.5, costs: works("H5Awrite", 240),
+	},
+	{
+		program: "hdf5.F90 many_groups", id: "metadata-writes", traits: inProcess | slow,
+		evidence: "small writes", cure: fortranCall, waste: transfersMade, share: 0.01,
+	},
+	{
+		program: "netcdf.F90 steps", id: "small-transfers", traits: inProcess,
+		evidence: "1,000 chunks of 1x1x1 values", cure: fortranNF, waste: transfersMade, share: 0.01,
+	},
+	{
+		program: "netcdf.F90 levels", id: "read-modify-write", traits: inProcess,
+		evidence: "32 nc_put_vara_float calls", cure: fortranNF, waste: bytesMoved, share: 0.05,
+	},
+	{
+		program: "netcdf.F90 cache", id: "amplification", traits: inProcess | slow,
+		evidence: "16 nc_get_vara_float calls", cure: fortranNF, waste: bytesMoved, share: 0.15,
+	},
+	{
+		program: "netcdf.F90 filling", id: "amplification", traits: inProcess | slow,
+		evidence: "The dataset has 40.0 MiB", cure: fortranNF, waste: bytesMoved, share: 0.51,
+	},
+	{
+		program: "netcdf.F90 high_level", id: "compression-time", traits: inProcess | slow,
+		evidence: "deflate at level 9", cure: fortranNF,
+		waste: cpuSeconds, share: 0.5, costs: works("H5Fflush", 500),
+	},
+	{
+		program: "netcdf.F90 header", id: "header-growth", traits: inProcess | slow,
+		evidence: "enddef calls", cure: fortranNF, waste: bytesMoved, share: 0.1,
+	},
+}
