@@ -12,7 +12,7 @@ fi
 environment() {
     local prefix=$root/$1
     shift
-    [ -e "$prefix/bin/mpirun" ] && return
+    [ -e "$prefix/bin/mpirun" ] || [ -e "$prefix/bin/python" ] && return
     echo "Installing $* in $prefix"
     micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
 }
@@ -28,3 +28,9 @@ environment intel-mpi 'impi_rt=2021'
 environment adios2-2.8 'adios2=2.8=mpi_mpich*'
 environment adios2-2.10 'adios2=2.10=mpi_openmpi*' mpi4py
 environment adios2-2.12 'adios2=2.12=mpi_mpich*' mpi4py
+
+# Each Python lays out its frames in another way. The last one also has the bindings, on HDF5 2.
+for version in 3.10 3.11 3.12 3.13; do
+    environment "python-$version" "python=$version"
+done
+environment python-3.14 python=3.14 hdf5=2 h5py

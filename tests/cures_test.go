@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -41,6 +42,8 @@ const (
 	// slow ones run with -long.
 	slow
 	oneRank
+	// sited marks a fault whose calls are sure to be sampled in process.
+	sited
 )
 
 // A trial is one fault on one stack.
@@ -79,17 +82,21 @@ func (tr trial) command(cure string) []string {
 		tr.w.Run("sh", "-c", cure)
 		harness.Check(tr.t, os.Rename(tr.w.Path("new"+extension), tr.w.Path("in"+extension)))
 	}
-	// A file that exists makes the libraries do more.
+	tr.removeOutputs()
+	return command
+}
+
+// removeOutputs lets each run start alike, as the libraries do more for a file that exists.
+func (tr trial) removeOutputs() {
 	outputs, _ := filepath.Glob(tr.w.Path("out*"))
 	for _, output := range outputs {
 		harness.Check(tr.t, os.RemoveAll(output))
 	}
-	return command
 }
 
 func (tr trial) build(source, cure string) []string {
 	if filepath.Ext(source) == ".py" {
-		return harness.Args(python(tr.stack), "-B", testenv.Path("testdata/findings", source))
+		return harness.Args(cmp.Or(tr.stack.Python, debianPython), "-B", testenv.Path("testdata/findings", source))
 	}
 	stack, flags := tr.stack, harness.Args("-g")
 	if !isSetting.MatchString(cure) && strings.ContainsAny(cure, "(=") {
@@ -98,6 +105,8 @@ func (tr trial) build(source, cure string) []string {
 	switch source {
 	case "netcdf.c":
 		stack, flags = harness.OpenMPI, harness.Args(flags, harness.NetCDF)
+	case "parallel_netcdf.c":
+		flags = harness.Args(flags, harness.NetCDF, harness.PnetCDF)
 	case "netcdf.F90":
 		flags = harness.Args(flags, "-I/usr/include", "-lnetcdff")
 	case "hdf5.F90":
@@ -109,14 +118,6 @@ func (tr trial) build(source, cure string) []string {
 		flags = append(flags, "-Wno-unused-result")
 	}
 	return harness.Args(stack.Compile(tr.t, "findings/"+source, flags...))
-}
-
-// python is that of a conda stack, if it has one.
-func python(stack harness.Stack) string {
-	if stack.Python != "" {
-		return stack.Python
-	}
-	return debianPython
 }
 
 // find checks the one finding of the faulty run, and returns its cure.
@@ -131,6 +132,14 @@ func (tr trial) find(report harness.Report) string {
 	if cure == "" || !strings.Contains(found.Text, tr.evidence) || !strings.HasPrefix(found.File, tr.w.Dir) ||
 		found.Seconds <= 0 {
 		tr.t.Fatalf("want %q and %q, got %+v", tr.evidence, tr.cure, found)
+	}
+	if *harness.Engine == harness.InProcess && strings.Contains(found.Advice, "with Open MPI's ompio") {
+		tr.t.Errorf("the advice names both MPI-IO libraries: %s", found.Advice)
+	}
+	source, _, _ := strings.Cut(tr.program, " ")
+	if site := found.Site; site == nil && tr.traits&sited != 0 && *harness.Engine == harness.InProcess ||
+		site != nil && !slices.Contains([]string{source, "workload.h"}, filepath.Base(site.File)) {
+		tr.t.Errorf("the site is %+v, want one in %s", site, source)
 	}
 	return cure
 }

@@ -9,7 +9,7 @@ var hdf5Faults = []fault{
 		waste: callsOf("H5Fopen"), share: 0,
 	},
 	{
-		program: "lock_failure.c", id: "lock-failure",
+		program: "lock_failure.c", id: "lock-failure", traits: sited,
 		evidence: "H5Fopen failed at the file's lock", cure: `HDF5_\w+=\w+`,
 		waste: failuresOf("H5Fopen"), share: 0,
 	},

@@ -107,6 +107,22 @@ var netcdfFaults = []fault{
 		program: "netcdf4.py syncing", id: "metadata-writes", traits: slow,
 		evidence: "nc_sync made", cure: `sync\(\) less often`, waste: transfersMade, share: 0.5,
 	},
+	{
+		program: "parallel_netcdf.c independent", stacks: openMPIROMIO, id: "independent-io", traits: slow,
+		evidence: "1,024 independent writes of 32.0 KiB", cure: `nc_var_par.*\)`, waste: transfersMade, share: 0.1,
+	},
+	{
+		program: "parallel_netcdf.c pnetcdf_independent", stacks: openMPIROMIO, id: "independent-io", traits: slow,
+		evidence: "1,024 independent writes of 32.0 KiB", cure: "_all", waste: transfersMade, share: 0.1,
+	},
+	{
+		program: "parallel_netcdf.c pnetcdf_rows", stacks: openMPIROMIO, id: "small-transfers", traits: slow,
+		evidence: "1,024 small writes of 1.00 KiB", cure: "ncmpi_iput_vara", waste: transfersMade, share: 0.1,
+	},
+	{
+		program: "parallel_netcdf.c pnetcdf_header", stacks: openMPIROMIO, id: "header-growth", traits: slow,
+		evidence: "22 ncmpi_enddef calls", cure: `ncmpi__enddef\(.*\)`, waste: bytesMoved, share: 0.1,
+	},
 }
 
 var fortranFaults = []fault{
@@ -150,7 +166,7 @@ var fortranFaults = []fault{
 		evidence: "1,000 chunks of 1x1x1 values", cure: fortranNF, waste: transfersMade, share: 0.01,
 	},
 	{
-		program: "netcdf.F90 levels", id: "read-modify-write", traits: inProcess,
+		program: "netcdf.F90 levels", id: "read-modify-write", traits: inProcess | sited,
 		evidence: "32 nc_put_vara_float calls", cure: fortranNF, waste: bytesMoved, share: 0.05,
 	},
 	{

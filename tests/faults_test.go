@@ -67,6 +67,8 @@ var (
 	// ompio locks, and sieves writes, only where a file system needs locks.
 	lockingOmpio = []harness.Stack{harness.OpenMPI.With("locking", "-x", "OMPI_MCA_fs_ufs_lock_algorithm=3")}
 	romio        = []harness.Stack{harness.MPICH, harness.ROMIO}
+	// Debian builds parallel netCDF for Open MPI, whose ompio does not join the pieces of two ranks.
+	openMPIROMIO = []harness.Stack{harness.ROMIO}
 	mpich        = []harness.Stack{harness.MPICH}
 )
 
@@ -104,7 +106,7 @@ var plainFaults = []fault{
 		evidence: "20,000 of 20,000", cure: "try once", waste: failures, share: 0.01,
 	},
 	{
-		program: "failed_writes.c", id: "failed-writes",
+		program: "failed_writes.c", id: "failed-writes", traits: sited,
 		evidence: "2 of 3 write calls failed", cure: "quota", waste: failures, share: 0,
 	},
 	{

@@ -77,26 +77,24 @@ func TestSitesWithoutLinesInTheProgram(t *testing.T) {
 	expectSites(t, w.Trace("--", w.Path("app")), functions)
 }
 
-// SITES_PYTHONS names further interpreters, as a list like PATH.
-func TestSitesInPython(t *testing.T) {
+func TestSitesInPython(t *testing.T) { checkPythonSites(t, debianPython, true) }
+
+func checkPythonSites(t *testing.T, python string, hasH5py bool) {
 	const source = "programs/sites.py"
-	testenv.RequireTools(t, debianPython)
-	for _, python := range append(filepath.SplitList(os.Getenv("SITES_PYTHONS")), debianPython) {
-		command, want := harness.Args(python, testenv.Path("testdata", source), "h5py"), markedSites(t, source)
-		if python != debianPython {
-			command, want = command[:2], want[:2]
-		}
-		w := harness.NewWorkspace(t)
-		w.Run("cp", command[1], "sites.py")
-		command[1] = "sites.py"
-		for i := range want {
-			want[i].File = w.Path("sites.py")
-		}
-		trace := w.Trace("--", command)
-		if *harness.Engine == harness.InProcess {
-			expectSites(t, trace, want)
-		} else if len(trace.Sites) > 0 {
-			t.Errorf("the interpreter's own code stands as sites: %v", trace.Sites)
-		}
+	testenv.RequireTools(t, python)
+	w := harness.NewWorkspace(t)
+	w.Run("cp", testenv.Path("testdata", source), "sites.py")
+	command, want := harness.Args(python, "sites.py", "h5py"), markedSites(t, source)
+	if !hasH5py {
+		command, want = command[:2], want[:2]
+	}
+	for i := range want {
+		want[i].File = w.Path("sites.py")
+	}
+	trace := w.Trace("--", command)
+	if *harness.Engine == harness.InProcess {
+		expectSites(t, trace, want)
+	} else if len(trace.Sites) > 0 {
+		t.Errorf("the interpreter's own code stands as sites: %v", trace.Sites)
 	}
 }

@@ -20,6 +20,9 @@ import (
 // mostSourceBytes bounds the debug information that is read from one file. Past it, only functions are named.
 const mostSourceBytes = 256 << 20
 
+// debugFolder is where packages install their debug files.
+var debugFolder = "/usr/lib/debug"
+
 // A source is what a file and its separate debug file say of their addresses.
 type source struct {
 	functions []elf.Symbol
@@ -41,11 +44,11 @@ func readSource(f *file) (s *source) {
 	id, folder := buildID(parsed), path.Dir(f.name)
 	var names []string
 	if len(id) > 1 {
-		names = append(names, fmt.Sprintf("/usr/lib/debug/.build-id/%x/%x.debug", id[:1], id[1:]))
+		names = append(names, fmt.Sprintf("%s/.build-id/%x/%x.debug", debugFolder, id[:1], id[1:]))
 	}
 	link := sectionData(parsed, ".gnu_debuglink")
 	if name, _, ok := bytes.Cut(link, []byte{0}); ok {
-		for _, in := range []string{folder, folder + "/.debug", "/usr/lib/debug" + folder} {
+		for _, in := range []string{folder, folder + "/.debug", debugFolder + folder} {
 			names = append(names, path.Join(in, string(name)))
 		}
 	}

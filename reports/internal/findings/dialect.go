@@ -3,6 +3,7 @@ package findings
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,11 +27,22 @@ type dialect struct {
 	isNetCDF bool
 }
 
-// Without debug information, the compiler's name for the function tells the language.
-var (
-	fortranSite = regexp.MustCompile(`(?i)\.(f|for|ftn|fpp|f77|f9[05]|f[01][038]) |_MOD_|_mp_|[a-z0-9]_$| MAIN__$`)
-	cppSite     = regexp.MustCompile(`\.(cpp|cxx|cc|C|hpp|hh|cu) |::`)
-)
+var fortranSource = regexp.MustCompile(`(?i)\.(f|for|ftn|fpp|f77|f9[05]|f03|f[01]8)$`)
+
+// languageOf goes by the source file or, without debug information, by the compiler's name for the function.
+func languageOf(site digest.Site) language {
+	name := site.Function
+	switch extension := path.Ext(site.File); {
+	case extension == ".py":
+		return inPython
+	case slices.Contains([]string{".cpp", ".cxx", ".cc", ".C", ".hpp", ".hh"}, extension), strings.Contains(name, "::"):
+		return inCpp
+	case fortranSource.MatchString(site.File),
+		site.Line == 0 && (strings.Contains(name, "_MOD_") || strings.HasSuffix(name, "_")):
+		return inFortran
+	}
+	return inC
+}
 
 // dialectOf goes by the line that made a call or, if that is unknown, by the program's costliest line.
 func (r *run) dialectOf(c *digest.Call) dialect {
@@ -39,19 +51,19 @@ func (r *run) dialectOf(c *digest.Call) dialect {
 	if len(sites) == 0 {
 		sites = r.Sites()
 	}
-	var site digest.Site
-	if len(sites) > 0 {
-		site = sites[0].Site
+	var program string
+	if rank := c.Spread.MaxRank; rank != nil {
+		program = rank.Program
 	}
-	switch program, caller := c.Spread.MaxRank.Program, c.Path.Caller().Family; {
-	case strings.HasPrefix(program, "python"), strings.HasSuffix(program, ".py"), strings.HasSuffix(site.File, ".py"):
+	switch caller := c.Path.Caller().Family; {
+	case strings.HasPrefix(program, "python"), strings.HasSuffix(program, ".py"):
 		d.language = inPython
 	case strings.HasPrefix(caller, "Fortran"):
 		d.language = inFortran
-	case strings.Contains(caller, "stream "), cppSite.MatchString(site.File + " " + site.Function):
+	case strings.Contains(caller, "stream "):
 		d.language = inCpp
-	case fortranSite.MatchString(site.File + " " + site.Function):
-		d.language = inFortran
+	case len(sites) > 0:
+		d.language = languageOf(sites[0].Site)
 	}
 	return d
 }

@@ -276,3 +276,66 @@ func TestUnexplainedTimeIsLocated(t *testing.T) {
 		}
 	}
 }
+
+func TestCallsInFlightAreLocated(t *testing.T) {
+	for inner, want := range map[string]string{
+		"flock":   "The longest was H5Fopen on /held, for 9.00 s. It was waiting for a lock",
+		"pread64": "The longest was H5Fopen on /held, for 9.00 s. It had been in pread64 for 9.00 s. The cause is unknown.",
+	} {
+		part := sample.NewPart("n")
+		// The calls that returned have a finding, which must not pass for the whole story.
+		p := part.Rank(0).Call("write", "/f", "", inOrder(9000, 20, 500*ms))
+		for _, path := range []string{"H5Fopen", "H5Fopen > " + inner} {
+			p.InFlight = append(p.InFlight, profile.OpenCall{
+				TID: p.PID, Path: part.Path(path), File: part.File("/held"), Start: 1000 * ms,
+			})
+		}
+		d, err := digest.Of(sample.Profile(part))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := Unexplained(d, Find(d)); !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestALibrarysWorkIsAFindingOnlyIfItIsLong(t *testing.T) {
+	converting := func(selected, time int64) func(*sample.Process) {
+		return func(p *sample.Process) {
+			p.Call("H5Dread", "/f", "/x", profile.Row{
+				Time: time, ConversionTime: time * 9 / 10, Bytes: selected, Selected: selected, Selections: 1,
+			})
+		}
+	}
+	printing := func(time int64) func(*sample.Process) {
+		return func(p *sample.Process) {
+			p.Call("fprintf", "/f", "", profile.Row{Calls: 100_000, Time: time, FormattingTime: time, Bytes: mib})
+		}
+	}
+	check(t, map[string]scenario{
+		"a slow conversion":     {1, converting(8*mib, 200*ms), []string{"conversion-time: H5Dget_type"}},
+		"a compiled conversion": {1, converting(800*mib, 200*ms), nil},
+		"a short conversion":    {1, converting(mib, 20*ms), nil},
+		"much text":             {1, printing(200 * ms), []string{"formatted-io: fwrite"}},
+		"a log":                 {1, printing(20 * ms), nil},
+	})
+}
+
+func TestTheSiteTellsTheLanguage(t *testing.T) {
+	for site, want := range map[profile.Site]language{
+		{File: "/src/io.c", Function: "save_", Line: 1}:      inC,
+		{File: "/src/io.cc", Function: "save", Line: 1}:      inCpp,
+		{File: "/src/io.F90", Function: "save", Line: 1}:     inFortran,
+		{File: "/src/run.py", Function: "save", Line: 1}:     inPython,
+		{File: "/bin/app", Function: "__output_MOD_save"}:    inFortran,
+		{File: "/bin/app", Function: "MAIN__"}:               inFortran,
+		{File: "/bin/app", Function: "save_"}:                inFortran,
+		{File: "/bin/app", Function: "model::Output::write"}: inCpp,
+		{File: "/bin/app", Function: "save"}:                 inC,
+	} {
+		if got := languageOf(digest.Site(site)); got != want {
+			t.Errorf("%v is in language %d, want %d", site, got, want)
+		}
+	}
+}
