@@ -28,7 +28,9 @@ func TestCondaCuresOnHDF5Two(t *testing.T) {
 		},
 	})
 	// That Python has no MPI.
-	faults = slices.DeleteFunc(faults, func(f fault) bool { return f.stacks != nil && strings.Contains(f.program, ".py") })
+	faults = slices.DeleteFunc(faults, func(f fault) bool {
+		return f.stacks != nil && strings.Contains(f.program, ".py")
+	})
 	for i, f := range faults {
 		faults[i].stacks = []harness.Stack{parallel}
 		if f.stacks == nil {

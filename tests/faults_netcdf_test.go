@@ -25,7 +25,8 @@ var netcdfFaults = []fault{
 	},
 	{
 		program: "netcdf.c small_buffer", id: "small-transfers", traits: reads | slow,
-		evidence: "small reads of 8.00 KiB", cure: "1 << 20, and pass &buffer to nc__open", waste: transfersMade, share: 0.02,
+		evidence: "small reads of 8.00 KiB", cure: "1 << 20, and pass &buffer to nc__open", waste: transfersMade,
+		share: 0.02,
 	},
 	{
 		program: "netcdf.c filling", id: "amplification", traits: slow,
@@ -127,13 +128,13 @@ var netcdfFaults = []fault{
 
 var fortranFaults = []fault{
 	{
-		program: "text.F90 printing", id: "formatted-io", traits: inProcess | slow,
+		program: "text.F90 printing", id: "formatted-io", traits: inProcess,
 		evidence: "on the text", cure: "form='unformatted', access='stream'",
 		waste: cpuSeconds, share: 0.3, costs: works("*fortran*", 500),
 	},
 	{
 		program: "text.F90 flushing", id: "small-transfers", traits: inProcess | slow,
-		evidence: "small writes", cure: "Take flush out", waste: transfersMade, share: 0.01,
+		evidence: "calls wrote 16 B each", cure: "Take flush out", waste: transfersMade, share: 0.01,
 	},
 	{
 		program: "hdf5.F90 rereading", id: "amplification", traits: inProcess | slow,

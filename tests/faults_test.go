@@ -81,7 +81,8 @@ const (
 )
 
 func allFaults() []fault {
-	return slices.Concat(plainFaults, mpiFaults, parallelHDF5Faults, hdf5Faults, h5pyFaults, netcdfFaults, fortranFaults)
+	return slices.Concat(plainFaults, mpiFaults, parallelHDF5Faults, hdf5Faults, h5pyFaults, netcdfFaults,
+		fortranFaults)
 }
 
 var plainFaults = []fault{
@@ -122,12 +123,12 @@ var plainFaults = []fault{
 		evidence: "small writes of 4.00 KiB", cure: `setvbuf\(.*\)`, waste: transfersMade, share: 0.01,
 	},
 	{
-		program: "text.c printing", id: "formatted-io", traits: inProcess | slow,
-		evidence: "200,000 ", cure: `fwrite\(.*\)`, waste: cpuSeconds, share: 0.5, costs: works("*printf*", 500),
+		program: "text.c printing", id: "formatted-io", traits: inProcess,
+		evidence: "on the text", cure: `fwrite\(.*\)`, waste: cpuSeconds, share: 0.5, costs: works("*printf*", 500),
 	},
 	{
 		program: "text.c parsing", id: "formatted-io", traits: inProcess | reads | slow,
-		evidence: "200,000 ", cure: `fread\(.*\)`, waste: cpuSeconds, share: 0.5, costs: works("*scanf*", 500),
+		evidence: "on the text", cure: `fread\(.*\)`, waste: cpuSeconds, share: 0.5, costs: works("*scanf*", 500),
 	},
 	{
 		program: "text.cpp printing", id: "formatted-io", traits: inProcess | slow,
@@ -136,7 +137,8 @@ var plainFaults = []fault{
 	},
 	{
 		program: "text.cpp flushing", id: "small-transfers", traits: inProcess | slow,
-		evidence: "20,000 small writes of 5 B", cure: "in place of std::endl", waste: transfersMade, share: 0.01,
+		evidence: "20,000 ostream::flush calls wrote 5 B", cure: "in place of std::endl", waste: transfersMade,
+		share: 0.01,
 	},
 	{
 		program: "text.cpp small_buffer", id: "small-transfers", traits: inProcess | slow,
@@ -185,7 +187,8 @@ var mpiFaults = []fault{
 	},
 	{
 		program: "sieving.c writing_finely", stacks: lockingOmpio, id: "read-modify-write", traits: oneRank | slow,
-		evidence: "1 MPI_File_write call read ", cure: `OMPI_\w+=0`, waste: bytesMoved, share: 0.04, remains: "small-transfers",
+		evidence: "1 MPI_File_write call read ", cure: `OMPI_\w+=0`, waste: bytesMoved, share: 0.04,
+		remains: "small-transfers",
 	},
 	{
 		program: "sieving.c writing", stacks: romio, id: "read-modify-write", traits: oneRank | slow,

@@ -113,7 +113,8 @@ static void selecting(void) {
     write_all(dataset);
     for (int i = 0; i < POINTS; i++) {
         points[i][1] = 4 * i + rand() % 3;
-        if (!cured) H5Sselect_hyperslab(disk, i ? H5S_SELECT_OR : H5S_SELECT_SET, points[i], NULL, (hsize_t[]){1, 1}, NULL);
+        if (!cured)
+            H5Sselect_hyperslab(disk, i ? H5S_SELECT_OR : H5S_SELECT_SET, points[i], NULL, (hsize_t[]){1, 1}, NULL);
     }
     if (cured) H5Sselect_elements(disk, H5S_SELECT_SET, POINTS, points[0]);
     hid_t memory = H5Screate_simple(1, (hsize_t[]){POINTS}, NULL);

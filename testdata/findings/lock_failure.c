@@ -1,4 +1,5 @@
-/* Opens an HDF5 file on which it holds a lock through another descriptor. Cured, the environment tells it to take none. */
+/* Opens an HDF5 file on which it holds a lock through another descriptor. Cured, the environment tells it to take none.
+ */
 #include <hdf5.h>
 #include <sys/file.h>
 

@@ -66,7 +66,8 @@ static void strided_writes(void) {
     NC(nc_enddef(ncid));
     if (cured) put(0, 400, WIDTH);
     if (!cured)
-        NC(nc_put_vars_float(ncid, FIELD, (size_t[]){0, 0}, (size_t[]){400, WIDTH / 2}, (ptrdiff_t[]){1, 2}, values[0]));
+        NC(nc_put_vars_float(ncid, FIELD, (size_t[]){0, 0}, (size_t[]){400, WIDTH / 2}, (ptrdiff_t[]){1, 2},
+                             values[0]));
 }
 
 static void read_through(size_t buffer, int variable) {

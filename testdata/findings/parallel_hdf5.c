@@ -11,7 +11,12 @@
 
 int main(int argc, char **argv) {
     start_mpi();
-    hsize_t levels = IS(flushing) ? 1 : IS(independent) ? 256 : 16, width = IS(filling) ? 512 * KIB : IS(converting) || IS(transforming) ? MIB / 2 : 32 * KIB;
+    hsize_t levels = IS(flushing)      ? 1
+                     : IS(independent) ? 256
+                                       : 16,
+            width = IS(filling)                          ? 512 * KIB
+                    : IS(converting) || IS(transforming) ? MIB / 2
+                                                         : 32 * KIB;
     hsize_t shape[] = {levels, ranks * width}, part[] = {1, width};
     hid_t fapl = H5Pcreate(H5P_FILE_ACCESS), dcpl = H5Pcreate(H5P_DATASET_CREATE), dxpl = H5Pcreate(H5P_DATASET_XFER);
     H5Pset_fapl_mpio(fapl, MPI_COMM_WORLD, MPI_INFO_NULL);

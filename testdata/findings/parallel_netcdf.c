@@ -1,4 +1,5 @@
-/* Faults of parallel netCDF-4 and PnetCDF programs, run as PROGRAM FAULT [cured]. Each rank has a piece of every row. */
+/* Faults of parallel netCDF-4 and PnetCDF programs, run as PROGRAM FAULT [cured]. Each rank has a piece of every row.
+ */
 #include <mpi.h>
 #include <netcdf.h>
 #include <netcdf_par.h>

@@ -19,7 +19,8 @@ int main(int argc, char **argv) {
         CURE;
     }
     for (size_t i = 0; i < count && IS(printing) && !CURED; i++) stream << values[i] << '\n';
-    for (size_t i = 0; i < count / 10 && IS(flushing); i++) CURED ? stream << "step" << '\n' : stream << "step" << std::endl;
+    for (size_t i = 0; i < count / 10 && IS(flushing); i++)
+        CURED ? stream << "step" << '\n' : stream << "step" << std::endl;
     for (size_t i = 0; i < count / 4 && IS(small_buffer); i++) stream.write((char *)values, 512);
     stream.close();
     print_cpu_time(began);

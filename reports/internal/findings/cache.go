@@ -94,7 +94,8 @@ func thrashingCache(r *run) {
 
 func (r *run) describeThrashing(m *evidence, reopened bool) Finding {
 	c, s := m.lead, r.chunksOf(m.lead)
-	f := Finding{ID: "amplification", Title: "The chunk cache is too small", Advice: r.cacheCure(c, r.fetched(c)/c.Calls)}
+	f := Finding{ID: "amplification", Title: "The chunk cache is too small"}
+	f.Advice = r.cacheCure(c, r.fetched(c)/c.Calls)
 	back, moved := "", "fetched"
 	if c.Path.Op == profile.OpWrite {
 		f.ID, back, moved = "read-modify-write", " back", "written"
@@ -115,7 +116,8 @@ func (r *run) describeThrashing(m *evidence, reopened bool) Finding {
 		}
 		f.Advice = keep
 	case s.Cache != nil:
-		f.Text += fmt.Sprintf(" The cache holds %s, in %s.", text.Bytes(s.Cache.Bytes), text.Plural(s.Cache.Slots, "slot"))
+		f.Text += fmt.Sprintf(" The cache holds %s, in %s.", text.Bytes(s.Cache.Bytes), text.Plural(s.Cache.Slots,
+			"slot"))
 		if s.Cache.Bytes >= s.unpacked() {
 			f.Title = "The chunk cache has too few slots"
 		}

@@ -76,7 +76,8 @@ func (r *run) findShape(matches func(*digest.Call) bool) {
 		r.explain(e, Finding{
 			ID: "chunk-shape", Title: title + done,
 			Text: fmt.Sprintf("%s moved %s. The typical one selected %s values (%s) from %s.", m.called(),
-				text.Bytes(r.withinAll(m, isMove).Bytes), joined(s.selection(op), "x"), text.Bytes(s.size(s.selection(op))),
+				text.Bytes(r.withinAll(m, isMove).Bytes), joined(s.selection(op), "x"),
+				text.Bytes(s.size(s.selection(op))),
 				layout),
 			Advice: "If the data is mostly " + done + " this way, give it chunks of that shape: " +
 				s.rechunk(r.dialectOf(m.lead), s.suited(op)) + ".",

@@ -55,7 +55,8 @@ func (r *run) toNetCDF4(c *digest.Call) string {
 		return "nccopy -k nc4 old.nc new.nc"
 	}
 	return r.dialectOf(c).pick(code{
-		c: "NC_NETCDF4 in nc_create", fortran: "NF90_NETCDF4 in nf90_create", python: `format="NETCDF4" in netCDF4.Dataset`,
+		c: "NC_NETCDF4 in nc_create", fortran: "NF90_NETCDF4 in nf90_create",
+		python: `format="NETCDF4" in netCDF4.Dataset`,
 	})
 }
 

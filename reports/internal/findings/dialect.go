@@ -60,7 +60,7 @@ func (r *run) dialectOf(c *digest.Call) dialect {
 		d.language = inPython
 	case strings.HasPrefix(caller, "Fortran"):
 		d.language = inFortran
-	case strings.Contains(caller, "stream "):
+	case strings.Contains(caller, "stream"):
 		d.language = inCpp
 	case len(sites) > 0:
 		d.language = languageOf(sites[0].Site)

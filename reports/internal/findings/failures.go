@@ -59,7 +59,8 @@ func isCutShort(c *digest.Call) bool {
 
 func failingCalls(r *run) {
 	failed := func(c *digest.Call) bool {
-		// Making a folder that exists is the usual way to make sure of it, and netCDF asks HDF5 for optional attributes.
+		// Making a folder that exists is the usual way to make sure of it.
+		// And netCDF asks HDF5 for optional attributes.
 		return c.Errors > 0 && c.Path.OutermostIO() && c.Path.Op != profile.OpWrite &&
 			!strings.HasPrefix(c.Path.Name, "mkdir") && (c.Path.Layer != profile.LayerHDF5 || !r.isNetCDF(c))
 	}

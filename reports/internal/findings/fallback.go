@@ -87,8 +87,8 @@ func (r *run) selectionIOCure(c *digest.Call, cause uint32) string {
 	}
 	size := mebibytes(widestValue * bytes)
 	return " Or let HDF5 do that in the collective call, with room for all its values: " + r.dialectOf(c).pick(code{
-		c: fmt.Sprintf("H5Pset_selection_io(dxpl, H5D_SELECTION_IO_MODE_ON); H5Pset_buffer(dxpl, %dUL << 20, NULL, NULL)",
-			size),
+		c: fmt.Sprintf("H5Pset_selection_io(dxpl, H5D_SELECTION_IO_MODE_ON); "+
+			"H5Pset_buffer(dxpl, %dUL << 20, NULL, NULL)", size),
 		fortran: fmt.Sprintf("call h5pset_selection_io_f(dxpl, H5D_SELECTION_IO_MODE_ON_F, status); "+
 			"call h5pset_buffer_f(dxpl, %d * 2_hsize_t**20, status)", size),
 	}) + "."

@@ -129,7 +129,8 @@ func classicFilling(r *run) {
 func filledRecords(r *run) {
 	isRecord := func(c *digest.Call) bool {
 		s := r.storageOf(c)
-		return s != nil && s.Layout == profile.LayoutRecords && isLibraryTransfer(c, profile.OpWrite) && c.SelectedKnown()
+		return s != nil && s.Layout == profile.LayoutRecords && isLibraryTransfer(c, profile.OpWrite) &&
+			c.SelectedKnown()
 	}
 	byFile := map[string]digest.Counters{}
 	for _, c := range r.judged {

@@ -279,8 +279,9 @@ func TestUnexplainedTimeIsLocated(t *testing.T) {
 
 func TestCallsInFlightAreLocated(t *testing.T) {
 	for inner, want := range map[string]string{
-		"flock":   "The longest was H5Fopen on /held, for 9.00 s. It was waiting for a lock",
-		"pread64": "The longest was H5Fopen on /held, for 9.00 s. It had been in pread64 for 9.00 s. The cause is unknown.",
+		"flock": "The longest was H5Fopen on /held, for 9.00 s. It was waiting for a lock",
+		"pread64": "The longest was H5Fopen on /held, for 9.00 s. It had been in pread64 for 9.00 s. The cause is " +
+			"unknown.",
 	} {
 		part := sample.NewPart("n")
 		// The calls that returned have a finding, which must not pass for the whole story.

@@ -15,7 +15,8 @@ const (
 	// manyMetadata is for MPI-IO, where one property cures the fault.
 	manyMetadata       = 200
 	manySerialMetadata = 1000
-	// A rank may go through manyEntries attributes or links of one object, if they take under slowEntry nanoseconds each.
+	// A rank may go through manyEntries attributes or links of one object, if they take under
+	// slowEntry nanoseconds each.
 	manyEntries = 1000
 	slowEntry   = 25e3
 )
@@ -28,12 +29,14 @@ func metadataWrites(r *run) {
 	f := Finding{ID: "metadata-writes", Title: "Metadata is written piecemeal", Text: pieces(e)}
 	switch d := r.dialectOf(e.lead); {
 	case e.lead.Path.Caller().Op == profile.OpSync && (d.isNetCDF || e.lead.Path.Layer != profile.LayerMPIIO):
-		f.Advice = "Call " + r.callerOf(e.lead) + " less often: each call rewrites the indexes and headers that changed."
+		f.Advice = "Call " + r.callerOf(e.lead) + " less often: each call rewrites the indexes and headers that " +
+			"changed."
 	case d.isNetCDF:
 		f.Advice = "Define all variables and attributes before the first write, and leave define mode only once."
 	case e.lead.Path.Layer == profile.LayerMPIIO:
 		f.Advice = "Let HDF5 write its metadata in one collective call: " + d.pick(code{
-			c: "H5Pset_coll_metadata_write(fapl, true)", fortran: "call h5pset_coll_metadata_write_f(fapl, .true., status)",
+			c:       "H5Pset_coll_metadata_write(fapl, true)",
+			fortran: "call h5pset_coll_metadata_write_f(fapl, .true., status)",
 		}) + "."
 	default:
 		f.Advice = "Store the values in fewer, larger datasets." + r.inMemory(e.lead, " Or build the file in memory, "+
@@ -65,12 +68,14 @@ func metadataReads(r *run) {
 	}
 	f := Finding{
 		ID: "metadata-reads", Title: "Metadata is read piecemeal", Text: pieces(e),
-		Advice: "Store the values in fewer, larger datasets." + r.inMemory(e.lead, " Or read the whole file at once: ", code{
+		Advice: "Store the values in fewer, larger datasets." + r.inMemory(e.lead, " Or read the whole "+
+			"file at once: ", code{
 			c:       "H5Pset_fapl_core(fapl, 1 << 20, false)",
 			fortran: "call h5pset_fapl_core_f(fapl, 2_size_t**20, .false., status)",
 			python:  `h5py.File(name, mode, driver="core")`,
 		}, code{
-			c: "NC_DISKLESS in nc_open", fortran: "NF90_DISKLESS in nf90_open", python: "diskless=True in netCDF4.Dataset",
+			c: "NC_DISKLESS in nc_open", fortran: "NF90_DISKLESS in nf90_open",
+			python: "diskless=True in netCDF4.Dataset",
 		}),
 	}
 	if ranks := e.lead.Spread.Ranks; ranks > 1 {

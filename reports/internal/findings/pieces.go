@@ -27,7 +27,8 @@ func (r *run) smallAdvice(m *evidence) string {
 	}
 	d := r.dialectOf(lead)
 	advice := "Collect the values in an array, and pass 1 MiB or more at once." + d.either(code{
-		python: " h5py broadcasts a smaller value row by row, so to set a dataset to one value, assign a whole array: " +
+		python: " h5py broadcasts a smaller value row by row, so to set a dataset to one value, assign a whole " +
+			"array: " +
 			"dataset[...] = numpy.full(dataset.shape, value).",
 	}, code{})
 	if lead.Path.Op == profile.OpRead {
@@ -37,8 +38,7 @@ func (r *run) smallAdvice(m *evidence) string {
 	if s := r.chunksOf(lead); s != nil && s.size(s.Chunk) >= smallSize {
 		advice = "Each call takes a small part of the " + s.chunks() + ". " + advice
 	}
-	if r.within(lead, func(p *digest.Path) bool { return p.Layer == profile.LayerMPIIO && p.IsIndependent() }).Calls > 0 &&
-		lead.Spread.Ranks > 1 {
+	if lead.Spread.Ranks > 1 && r.within(lead, isIndependentMPIIO).Calls > 0 {
 		advice += " If all ranks take part, transfer collectively: " + d.collective() + "."
 	}
 	return advice
@@ -97,7 +97,8 @@ func (r *run) piecesAdvice(pieces, own *digest.Call) string {
 func (r *run) rowsAdvice(c *digest.Call) string {
 	advice := "Read whole rows at once, and pick from them in memory."
 	if c.Path.Op == profile.OpWrite {
-		advice = "Collect whole rows and write those, or order the dimensions so that each call's values are neighbours."
+		advice = "Collect whole rows and write those, or order the dimensions so that each call's values are " +
+			"neighbours."
 	}
 	if s := r.storageOf(c); s != nil && s.selection(c.Path.Op) != nil && !r.isClassic(c) {
 		advice += " Or give the dataset chunks in the shape of what one call selects: " +

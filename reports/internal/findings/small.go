@@ -76,8 +76,8 @@ var noFlushing = code{
 func frequentFlushes(r *run) {
 	e := r.gather(func(c *digest.Call) bool {
 		writes := r.within(c, isSystemWrite)
-		return c.Path.Family == "fflush" && c.Path.OutermostIO() && writes.Calls >= manySmall &&
-			meanSize(&writes) < smallSize
+		return c.Path.Layer == profile.LayerStdio && c.Path.Op == profile.OpSync && c.Path.OutermostIO() &&
+			writes.Calls >= manySmall && meanSize(&writes) < smallSize
 	})
 	if !r.matters(e) {
 		return
@@ -87,7 +87,8 @@ func frequentFlushes(r *run) {
 		ID: "small-transfers", Title: "A stream is flushed after every record",
 		Text: fmt.Sprintf("%s wrote %s each on average.",
 			m.called(), text.Bytes(r.withinAll(m, isSystemWrite).Bytes/m.Calls)),
-		Advice: r.dialectOf(m.lead).pick(noFlushing) + " The stream is flushed when its buffer is full, and when it is closed.",
+		Advice: r.dialectOf(m.lead).pick(noFlushing) +
+			" The stream is flushed when its buffer is full, and when it is closed.",
 	})
 }
 
@@ -99,7 +100,11 @@ func (r *run) isSharedPiece(c *digest.Call) bool {
 	}
 	own := r.around(c, func(c *digest.Call) bool { return isOwnTransfer(c.Path) })
 	return own != nil && c.Calls >= splitFactor*own.Calls && own.Spread.Ranks > 1 &&
-		r.within(own, func(p *digest.Path) bool { return p.Layer == profile.LayerMPIIO && p.IsIndependent() }).Calls > 0
+		r.within(own, isIndependentMPIIO).Calls > 0
+}
+
+func isIndependentMPIIO(p *digest.Path) bool {
+	return p.Layer == profile.LayerMPIIO && p.IsIndependent()
 }
 
 // smallCalls counts the small transfers among calls that are not meant to be small.

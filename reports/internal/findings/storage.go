@@ -227,13 +227,15 @@ func (d dialect) cache(bytes, slots int64) string {
 		h5pySlots, netcdfSlots = fmt.Sprint(", rdcc_nslots=", slots), fmt.Sprint(", nelems=", slots)
 	}
 	return d.either(code{
-		c:       fmt.Sprintf("H5Pset_chunk_cache(dapl, %d, %dUL << 20, 0.75)", slots, size),
-		fortran: fmt.Sprintf("call h5pset_chunk_cache_f(dapl, %d_size_t, %d * 2_size_t**20, 0.75, status)", slots, size),
-		python:  fmt.Sprintf("h5py.File(name, mode, rdcc_nbytes=%d*2**20%s)", size, h5pySlots),
+		c: fmt.Sprintf("H5Pset_chunk_cache(dapl, %d, %dUL << 20, 0.75)", slots, size),
+		fortran: fmt.Sprintf("call h5pset_chunk_cache_f(dapl, %d_size_t, %d * 2_size_t**20, 0.75, status)", slots,
+			size),
+		python: fmt.Sprintf("h5py.File(name, mode, rdcc_nbytes=%d*2**20%s)", size, h5pySlots),
 	}, code{
 		c: fmt.Sprintf("nc_set_var_chunk_cache(ncid, varid, %dUL << 20, %d, 0.75)", size, slots),
 		// This one takes mebibytes and a percentage.
-		fortran: fmt.Sprintf("status = nf_set_var_chunk_cache(ncid, varid, %d, %d, 75), which is an external integer function",
+		fortran: fmt.Sprintf("status = nf_set_var_chunk_cache(ncid, varid, %d, %d, 75), which is an external "+
+			"integer function",
 			size, slots),
 		python: fmt.Sprintf("variable.set_var_chunk_cache(size=%d*2**20%s)", size, netcdfSlots),
 	})

@@ -190,7 +190,7 @@ func sharedStripes(r *run) {
 			"for ROMIO, romio_cb_write=enable.", stripe)
 	case usesMPIIO(m.lead):
 		advice = fmt.Sprintf("%s Set the MPI-IO hint striping_unit=%d, so that the aggregators write whole stripes.",
-			independentAdvice.at(m.lead.Path), stripe)
+			r.independentAdvice(m.lead), stripe)
 	}
 	if size >= profile.SmallestStripe && bits.OnesCount64(uint64(size)) == 1 {
 		advice += " Or, if the writes start at multiples of their size, make each a stripe. Remove the old file, " +

@@ -93,7 +93,8 @@ func compression(r *run) {
 		r.explain(e, Finding{
 			ID: "compression-time", Title: "Time goes to compression, not to the disk",
 			Text: fmt.Sprintf("%s spent %s in the library, and %s in system calls. The dataset %s uses %s, "+
-				"which turns %s into %s.", m.called(), text.Duration(m.stake), text.Duration(r.breakdown(m.calls...).Kernel), s.Object, name,
+				"which turns %s into %s.", m.called(), text.Duration(m.stake),
+				text.Duration(r.breakdown(m.calls...).Kernel), s.Object, name,
 				text.Bytes(s.unpacked()), text.Bytes(s.StoredBytes)),
 			Advice: s.filterCure(r.dialectOf(m.lead), isPoor, isHigh),
 		})
@@ -105,8 +106,9 @@ func (s *stored) filterCure(d dialect, isPoor, isHigh bool) string {
 		c: "leave out H5Pset_deflate or H5Pset_filter", fortran: "leave out h5pset_deflate_f or h5pset_filter_f",
 		python: "compression=None in create_dataset",
 	}, code{
-		c: "leave out nc_def_var_deflate or nc_def_var_filter", fortran: "leave out deflate_level or nf90_def_var_deflate",
-		python: "zlib=False in createVariable",
+		c:       "leave out nc_def_var_deflate or nc_def_var_filter",
+		fortran: "leave out deflate_level or nf90_def_var_deflate",
+		python:  "zlib=False in createVariable",
 	})
 	switch {
 	case s.creations > 0:
@@ -119,12 +121,13 @@ func (s *stored) filterCure(d dialect, isPoor, isHigh bool) string {
 	case isPoor:
 		return "These values hardly compress, so store them as they are: " + none + "."
 	case isHigh && s.creations > 0:
-		return "Level 1 is much faster, and usually saves nearly as much. In place of the present level, use " + d.either(code{
+		return "Level 1 is much faster, and usually saves nearly as much. Replace the level: " + d.either(code{
 			c: "H5Pset_deflate(dcpl, 1)", fortran: "call h5pset_deflate_f(dcpl, 1, status)",
 			python: "compression_opts=1 in create_dataset",
 		}, code{
-			c: "nc_def_var_deflate(ncid, varid, 1, 1, 1)", fortran: "status = nf90_def_var_deflate(ncid, varid, 1, 1, 1)",
-			python: "complevel=1 in createVariable",
+			c:       "nc_def_var_deflate(ncid, varid, 1, 1, 1)",
+			fortran: "status = nf90_def_var_deflate(ncid, varid, 1, 1, 1)",
+			python:  "complevel=1 in createVariable",
 		}) + "."
 	}
 	return "If there is room, store the values as they are: " + none + ". Otherwise use a faster filter, such as " +
@@ -174,15 +177,18 @@ func formatting(r *run) {
 	}
 	if m.lead.Path.Op == profile.OpRead {
 		title, cure = "Time goes to parsing text", code{
-			c: "fread(values, sizeof *values, count, stream)", cpp: "stream.read((char *)values, count * sizeof *values)",
+			c:   "fread(values, sizeof *values, count, stream)",
+			cpp: "stream.read((char *)values, count * sizeof *values)",
 		}
 	}
 	cure.fortran = "open the unit with form='unformatted', access='stream', and " + m.lead.Path.Op + " (unit) values"
-	parts := r.breakdown(m.calls...)
+	parts := r.breakdown(e.calls...)
+	// One statement is calls of several functions, so the figures are of them all.
+	e.main = nil
 	r.explain(e, Finding{
 		ID: "formatted-io", Title: title + ", not to the disk",
-		Text: fmt.Sprintf("%s spent %s on the text, and %s in system calls.",
-			m.called(), text.Duration(parts.Formatting), text.Duration(parts.Kernel)),
+		Text: fmt.Sprintf("Calls such as %s spent %s on the text, and %s in system calls.",
+			m.lead.Path.Family, text.Duration(parts.Formatting), text.Duration(parts.Kernel)) + e.extent(),
 		Advice: "Keep numbers in binary, and move whole arrays: " + r.dialectOf(m.lead).pick(cure) +
 			". HDF5 and netCDF do that portably. If the text is a log, write fewer lines.",
 	})
