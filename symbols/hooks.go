@@ -62,6 +62,8 @@ func (s *scan) addRuntimeHooks() {
 	isMusl := s.plan.LoaderIsLibc && !s.file.IsProgram() || s.defines("__dls3")
 	if isMusl || slices.ContainsFunc(syscallLibraries, func(start string) bool { return strings.HasPrefix(soname, start) }) {
 		s.addSyscallHooks()
+	} else if s.file.IsProgram() && !s.plan.IsGo {
+		s.addUringHooks()
 	}
 	if !isMusl && !strings.HasPrefix(soname, "ld-") {
 		return
@@ -95,6 +97,29 @@ func (s *scan) addSyscallHooks() {
 	}
 }
 
+// addUringHooks patches a program's own instructions for io_uring's calls. The C library has no functions for them,
+// so ordinary programs such as fio make them by themselves.
+func (s *scan) addUringHooks() {
+	const setup, enter, register = 425, 426, 427 // On every architecture.
+	if !s.request.Syscalls[setup] {
+		return
+	}
+	numbers := map[int]bool{setup: true, enter: true, register: true}
+	for _, text := range s.file.Initialized(elf.PF_X) {
+		text.End = min(text.End, text.Start+mostSearchedBytes)
+		hooks, _ := s.code.SyscallHooks(text, s.file.Surroundings, numbers)
+		for _, hook := range hooks {
+			if numbers[hook.Syscall] {
+				// Without this patch, the library finds out that a ring was used unseen.
+				_ = s.patches().add(s.file, patch{Hook: hook, probe: syscallHook})
+			}
+		}
+	}
+}
+
+// mostSearchedBytes bounds the search of a program's code for system calls.
+const mostSearchedBytes = 64 << 20
+
 // OwnSyscallsWarning is for a file that reads or writes without the C library. Its instructions are not patched, as
 // code of that kind may run where a hook cannot, such as on a thread that the C library does not know.
 const OwnSyscallsWarning = "it can read or write without the C library, and such calls are not counted; " +
@@ -125,9 +150,8 @@ func MakesOwnSyscalls(reader *os.File, numbers map[int]bool) bool {
 
 // hasSyscall asks `counts` about each instruction that may make one of the calls.
 func hasSyscall(file *elffile.File, numbers map[int]bool, counts func(number int) bool) bool {
-	const mostBytes = 64 << 20
 	for _, text := range file.Initialized(elf.PF_X) {
-		text.End = min(text.End, text.Start+mostBytes)
+		text.End = min(text.End, text.Start+mostSearchedBytes)
 		hooks, found := code.NewReader(file, file.Machine).SyscallHooks(text, file.Surroundings, numbers)
 		for _, hook := range hooks {
 			found = append(found, hook.Syscall)

@@ -62,6 +62,9 @@ func checkKernel(t *testing.T, series, method string) {
 		expectCheckpointArithmetic(t, w, 1)
 	}, trace, "--engine", harness.InProcess, "--", late)
 	if *long {
+		queues, mappings := harness.Serial.Compile(t, "programs/queues.c"), harness.Serial.Compile(t, "programs/mappings.c")
+		g.Step("queues", func(t *testing.T, w harness.Workspace, _ string) { expectQueues(t, w) }, trace, "--", queues)
+		g.Step("mappings", func(t *testing.T, w harness.Workspace, _ string) { expectMappings(t, w) }, trace, "--", mappings)
 		g.Step("service", traced(method, 2), "sh", "-ec", throughTheService, "sh", harness.Iotrace(t), checkpoint,
 			asNobody, "/run/iotrace-copy", "-o", harness.ProfileName, "--events", "--", harness.OpenMPI.Launch(t, 2, "/run/checkpoint", "c.h5"))
 		g.Step("attach", traced(method, 1), "sh", "-ec", attachFirst, "sh", harness.Iotrace(t), late)

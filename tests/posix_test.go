@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"iotrace/aggregate/profile"
-	"iotrace/internal/testenv"
 	"iotrace/tests/internal/harness"
 )
 
@@ -94,35 +93,21 @@ for offset, size in (8 * block, block), (9 * block, block), (12 * block + 1, 50)
 func TestStdioIsADefaultWhereItIsCheap(t *testing.T) {
 	program := harness.Serial.Compile(t, "programs/other_paths.c")
 	w := harness.NewWorkspace(t)
-	rows := w.Trace("--layers", "stdio,posix", "--", program, "stdio").Calls.Rank(0).File(w.Path("out"))
+	rows := w.Trace("--layers", "stdio,posix", "--", program).Calls.Rank(0).File(w.Path("out"))
 	rows.Path("fwrite").Expect(t, 32, 4096)
 	rows.Path("fread").Expect(t, 1, 4000)
 	rows.Path("f*/write").Expect(t, harness.Any, 4096)
 
 	w = harness.NewWorkspace(t)
-	launched := w.Trace("--layers", "stdio", "--", harness.OpenMPI.Launch(t, 1, program, "stdio"))
+	launched := w.Trace("--layers", "stdio", "--", harness.OpenMPI.Launch(t, 1, program))
 	launched.ExpectComplete(t)
 	launched.Calls.Rank(0).File(w.Path("out")).Path("fwrite").Expect(t, 32, 4096)
 
 	w = harness.NewWorkspace(t)
-	rows = w.Trace("--", program, "stdio").Calls.Rank(0).File(w.Path("out"))
+	rows = w.Trace("--", program).Calls.Rank(0).File(w.Path("out"))
 	calls := map[string]int64{harness.BPF: 0, harness.InProcess: 32}[*harness.Engine]
 	rows.Path("fwrite").Expect(t, calls, calls*128)
 	rows.Function("write").Expect(t, harness.Any, 4096)
-}
-
-func TestUnmeasuredIOIsAdmitted(t *testing.T) {
-	for _, route := range []string{"mmap", "io_uring"} {
-		t.Run(route, func(t *testing.T) {
-			w := harness.NewWorkspace(t)
-			result := w.Tracer("--", harness.Serial.Compile(t, "programs/other_paths.c"), route).Start().Wait()
-			testenv.Require(t, result.Status != 77, "this kernel does not allow io_uring")
-			harness.Equal(t, "status", result.Status, 0)
-			if report := w.Report(harness.ProfileName); report.Complete || !report.Warns(route) {
-				t.Errorf("complete is %v, and the warnings are %q", report.Complete, report.Warnings)
-			}
-		})
-	}
 }
 
 func TestAHundredThousandFilesKeepTheirNames(t *testing.T) {

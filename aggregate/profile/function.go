@@ -12,6 +12,17 @@ type Function struct {
 	Collective bool
 }
 
+// Two families hold work that is no call. It has no caller, and is in LayerPOSIX.
+const (
+	// FamilyRequest holds the requests of io_uring and Linux AIO. Their time is their latency, and they can overlap.
+	FamilyRequest = "asynchronous request"
+	// FamilyPageFault holds the page faults of mapped files. Only major ones have a time.
+	FamilyPageFault = "page fault"
+)
+
+// IsCall is false for requests and page faults. Their self time is what they added to their thread's time in I/O.
+func (f Function) IsCall() bool { return f.Family != FamilyRequest && f.Family != FamilyPageFault }
+
 // The values of Function.Layer.
 const (
 	LayerHDF5   = "hdf5"

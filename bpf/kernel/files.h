@@ -111,9 +111,7 @@ INLINE struct handle_key descriptor_key(const struct thread *thread, s32 descrip
     return (struct handle_key){thread->account.process, HANDLES_DESCRIPTOR, descriptor};
 }
 
-GLOBAL u64 name_descriptor(struct thread *thread, s32 number, int known_only) {
-    if (!thread) return NAME_IGNORED;
-    struct file *file = file_of(number);
+INLINE u64 name_open_file(struct thread *thread, s32 number, struct file *file, int known_only) {
     if (!file) return NAME_IGNORED;
     struct inode *inode = BPF_CORE_READ(file, f_inode);
     struct memo *memo = &thread->memos[HANDLES_DESCRIPTOR];
@@ -134,6 +132,10 @@ GLOBAL u64 name_descriptor(struct thread *thread, s32 number, int known_only) {
     }
     if (map_set(&descriptors, &key, &fresh)) lose(LOSS_HANDLES);
     return fresh.name;
+}
+
+GLOBAL u64 name_descriptor(struct thread *thread, s32 number, int known_only) {
+    return thread ? name_open_file(thread, number, file_of(number), known_only) : NAME_IGNORED;
 }
 
 INLINE void forget_descriptor(const struct thread *thread, s32 number) {

@@ -3,8 +3,10 @@
 //go:build ignore
 
 /* The programs. Each one finds the thread and hands over to the recording logic. */
+#include "faults.h"
 #include "probes.h"
 #include "syscalls.h"
+#include "uring.h"
 #include "watches.h"
 
 char licence[] SEC("license") = "Dual BSD/GPL";
@@ -58,18 +60,35 @@ int probe_hit(struct registers *r) {
     return 0;
 }
 
+/* Follows the entry of a system call for io_uring or Linux AIO. */
+INLINE void follow_queues(struct thread *thread, const struct function *function) {
+    bool submits = function->effect == EFFECT_ENTER_RING && (u32)arg(thread, function->args.count);
+    if ((submits || function->effect == EFFECT_SET_UP_RING) && !sees_rings) lose(LOSS_ASYNC_IO);
+    if (is_queue_call(function) && (top_frame(thread)->state & FRAME_SYSCALL))
+        begin_queue_call(thread, top_frame(thread), function);
+}
+
+/* Counts what can be seen only while the thread's memory is still there. */
+INLINE void settle_thread(struct thread *thread) {
+    settle_fault(thread);
+    reap_aio_ring(thread);
+}
+
 SEC("raw_tracepoint/sys_enter")
 int syscall_enter(struct tracepoint_args *context) {
     u64 number = context->args[1], sp, ip;
     pin(number);
     if (number >= MAX_SYSCALLS) return 0;
     u64 function = syscall_functions[number], watch = syscall_watches[number];
-    if (watch) watch_syscall(watch, context->args[0]);
+    if (watch == WATCH_END || watch == WATCH_UNMAP) settle_thread(known_thread());
+    if (watch && watch != WATCH_UNMAP) watch_syscall(watch, context->args[0]);
     struct thread *thread = function ? traced_thread() : 0;
     if (!thread) return 0;
     if (load_syscall(thread->args, &sp, &ip, (void *)context->args[0])) {
         note_syscall_origin(thread, context->args[0], sp, ip);
-        return enter_syscall(thread, function, sp, ip);
+        enter_syscall(thread, function, sp, ip);
+        follow_queues(thread, function_row(function));
+        return 0;
     }
     lose(LOSS_NARROW_PROGRAMS);
     return 0;
@@ -80,7 +99,40 @@ int syscall_exit(struct tracepoint_args *context) {
     struct thread *thread = known_thread();
     if (!thread) return 0;
     if (thread->context.pending) finish_pending(thread, context->args[1]);
-    return top_frame(thread)->state & FRAME_SYSCALL ? leave_syscall_on_top(thread, context->args[1]) : 0;
+    struct frame *frame = top_frame(thread);
+    if (!(frame->state & FRAME_SYSCALL)) return 0;
+    const struct function *function = function_row(frame->function);
+    s64 result = context->args[1];
+    if (is_queue_call(function)) end_queue_call(thread, frame, function, result);
+    if (function->effect == EFFECT_MAP && result >= 0 && sees_faults) follow_mapping(thread);
+    return leave_syscall_on_top(thread, result);
+}
+
+/* The loader does without the next four where the kernel lacks their tracepoints or types. */
+SEC("raw_tracepoint")
+int uring_submit(struct tracepoint_args *context) {
+    struct thread *thread = traced_thread();
+    if (thread) submit_uring_request(thread, (void *)context->args[0]);
+    return 0;
+}
+
+SEC("raw_tracepoint")
+int uring_complete(struct tracepoint_args *context) {
+    struct thread *thread = traced_thread();
+    if (thread) complete_uring_request(thread, (void *)context->args[1]);
+    return 0;
+}
+
+SEC("raw_tracepoint")
+int fault_begin(struct tracepoint_args *context) {
+    begin_fault(context->args[0], context->args[2]);
+    return 0;
+}
+
+SEC("perf_event")
+int fault_end(struct sample_context *context) {
+    end_major_fault(context->address);
+    return 0;
 }
 
 /* These two need a kernel that can signal another task, and the loader does without them elsewhere. */

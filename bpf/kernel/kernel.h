@@ -96,7 +96,11 @@ struct path {
     struct vfsmount *mnt;
     struct dentry *dentry;
 };
+struct address_space {
+    struct inode *host;
+};
 struct file {
+    struct address_space *f_mapping;
     struct path f_path;
     struct inode *f_inode;
     s64 f_pos;
@@ -163,7 +167,7 @@ struct linux_binprm {
 };
 struct task_struct {
     const struct cred *real_cred;
-    int pid, tgid, exit_code;
+    int pid, tgid, exit_code, pagefault_disabled;
     char comm[16];
     struct task_io_accounting ioac;
     struct sched_entity se;

@@ -21,6 +21,8 @@ enum member_flag {
     MEMBER_FORKED = 1 << 6,
     /* Has waited for a child without asking to hear of stops. */
     MEMBER_IGNORES_STOPS = 1 << 7,
+    /* Has mapped a file as data, so its page faults matter. */
+    MEMBER_MAPS_FILES = 1 << 8,
 };
 
 enum { HELD_BELOW = 8 };
@@ -130,7 +132,7 @@ GLOBAL int retire_thread(u32 tid) {
     pin(depth);
     account->cpu_seen = cpu_time();
     if (budget_share) retire_sample(thread);
-    if (depth < MAX_DEPTH && (depth || account->calls || account->io_time))
+    if (depth < MAX_DEPTH && (depth || account->calls || account->syscalls || account->io_time))
         send_note(account, __builtin_offsetof(struct account, frames) + (depth + 1) * sizeof(struct frame), false);
     if (map_delete(&threads, &tid)) map_delete(&spare_threads, &tid);
     return 0;

@@ -84,6 +84,15 @@ INLINE long map_add(map_pointer map, const void *key, const void *value) {
 enum { REGISTERS = 16, LINK_REGISTER = 15 };
 enum { PENDING_NONE, PENDING_FORK, PENDING_OPEN };
 
+/* A thread's last page fault in a mapped file, until it is counted. `file` is then NAME_NONE. */
+struct fault {
+    u64 file, identity, file_size, mapped_at;
+    /* The page in the file and in memory, and the bounds of its mapping. */
+    u64 page, address, first, end;
+    u64 start, major_end, bytes;
+    u8 writes, was_present, in_call;
+};
+
 /* What this engine keeps for each thread. */
 struct thread_context {
     u64 loader_base;
@@ -97,6 +106,7 @@ struct thread_context {
     u64 walk_dentry, walk_mount;
     /* The starts of the last three components that the walk has passed, topmost first. */
     u64 walk_tops[3];
+    struct fault fault;
 };
 
 #define now bpf_ktime_get_ns

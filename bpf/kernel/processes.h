@@ -74,8 +74,9 @@ INLINE void follow_fork(struct task_struct *parent, struct task_struct *child) {
     if (tgid == child_id) return follow_thread(child);
     const struct member *from = find_member(tgid);
     if (!from) return;
-    struct member member = {
-        .forked_from = known_as(from), .loader_base = from->loader_base, .flags = from->flags & MEMBER_DORMANT};
+    struct member member = {.forked_from = known_as(from),
+                            .loader_base = from->loader_base,
+                            .flags = from->flags & (MEMBER_DORMANT | MEMBER_MAPS_FILES)};
     struct process_note note = process_note(NOTE_FORK, child);
     note.parent = from->process;
     /* Probes that are bound to a process are not inherited. A child of vfork only runs a new program. */

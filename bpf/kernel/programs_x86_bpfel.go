@@ -23,6 +23,7 @@ const (
 	programsMapHandles              = "handles"
 	programsMapHeld                 = "held"
 	programsMapLinked               = "linked"
+	programsMapMappedFiles          = "mapped_files"
 	programsMapMembers              = "members"
 	programsMapMessageSizes         = "message_sizes"
 	programsMapMoreRows             = "more_rows"
@@ -30,6 +31,7 @@ const (
 	programsMapPaths                = "paths"
 	programsMapProbedFiles          = "probed_files"
 	programsMapProbes               = "probes"
+	programsMapQueuedRequests       = "queued_requests"
 	programsMapReturnSites          = "return_sites"
 	programsMapRows                 = "rows"
 	programsMapSamples              = "samples"
@@ -38,7 +40,10 @@ const (
 	programsMapSpareThreads         = "spare_threads"
 	programsMapStubCookies          = "stub_cookies"
 	programsMapThreads              = "threads"
+	programsMapTouchedPages         = "touched_pages"
 	programsProgAdoptProcess        = "adopt_process"
+	programsProgFaultBegin          = "fault_begin"
+	programsProgFaultEnd            = "fault_end"
 	programsProgForkIsProbed        = "fork_is_probed"
 	programsProgParentExits         = "parent_exits"
 	programsProgParentWaits         = "parent_waits"
@@ -48,6 +53,8 @@ const (
 	programsProgProcessFork         = "process_fork"
 	programsProgSyscallEnter        = "syscall_enter"
 	programsProgSyscallExit         = "syscall_exit"
+	programsProgUringComplete       = "uring_complete"
+	programsProgUringSubmit         = "uring_submit"
 	programsVarBudget               = "budget"
 	programsVarBudgetShare          = "budget_share"
 	programsVarCodeVersions         = "code_versions"
@@ -71,6 +78,8 @@ const (
 	programsVarRenameSlots          = "rename_slots"
 	programsVarRowsAreFull          = "rows_are_full"
 	programsVarRowsMade             = "rows_made"
+	programsVarSeesFaults           = "sees_faults"
+	programsVarSeesRings            = "sees_rings"
 	programsVarSentNames            = "sent_names"
 	programsVarSharedTypes          = "shared_types"
 	programsVarShed                 = "shed"
@@ -127,44 +136,51 @@ type programsSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type programsProgramSpecs struct {
-	AdoptProcess *ebpf.ProgramSpec `ebpf:"adopt_process"`
-	ForkIsProbed *ebpf.ProgramSpec `ebpf:"fork_is_probed"`
-	ParentExits  *ebpf.ProgramSpec `ebpf:"parent_exits"`
-	ParentWaits  *ebpf.ProgramSpec `ebpf:"parent_waits"`
-	ProbeHit     *ebpf.ProgramSpec `ebpf:"probe_hit"`
-	ProcessExec  *ebpf.ProgramSpec `ebpf:"process_exec"`
-	ProcessExit  *ebpf.ProgramSpec `ebpf:"process_exit"`
-	ProcessFork  *ebpf.ProgramSpec `ebpf:"process_fork"`
-	SyscallEnter *ebpf.ProgramSpec `ebpf:"syscall_enter"`
-	SyscallExit  *ebpf.ProgramSpec `ebpf:"syscall_exit"`
+	AdoptProcess  *ebpf.ProgramSpec `ebpf:"adopt_process"`
+	FaultBegin    *ebpf.ProgramSpec `ebpf:"fault_begin"`
+	FaultEnd      *ebpf.ProgramSpec `ebpf:"fault_end"`
+	ForkIsProbed  *ebpf.ProgramSpec `ebpf:"fork_is_probed"`
+	ParentExits   *ebpf.ProgramSpec `ebpf:"parent_exits"`
+	ParentWaits   *ebpf.ProgramSpec `ebpf:"parent_waits"`
+	ProbeHit      *ebpf.ProgramSpec `ebpf:"probe_hit"`
+	ProcessExec   *ebpf.ProgramSpec `ebpf:"process_exec"`
+	ProcessExit   *ebpf.ProgramSpec `ebpf:"process_exit"`
+	ProcessFork   *ebpf.ProgramSpec `ebpf:"process_fork"`
+	SyscallEnter  *ebpf.ProgramSpec `ebpf:"syscall_enter"`
+	SyscallExit   *ebpf.ProgramSpec `ebpf:"syscall_exit"`
+	UringComplete *ebpf.ProgramSpec `ebpf:"uring_complete"`
+	UringSubmit   *ebpf.ProgramSpec `ebpf:"uring_submit"`
 }
 
 // programsMapSpecs contains maps before they are loaded into the kernel.
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type programsMapSpecs struct {
-	Descriptors  *ebpf.MapSpec `ebpf:"descriptors"`
-	Events       *ebpf.MapSpec `ebpf:"events"`
-	ExecScratch  *ebpf.MapSpec `ebpf:"exec_scratch"`
-	FoldedRows   *ebpf.MapSpec `ebpf:"folded_rows"`
-	Handles      *ebpf.MapSpec `ebpf:"handles"`
-	Held         *ebpf.MapSpec `ebpf:"held"`
-	Linked       *ebpf.MapSpec `ebpf:"linked"`
-	Members      *ebpf.MapSpec `ebpf:"members"`
-	MessageSizes *ebpf.MapSpec `ebpf:"message_sizes"`
-	MoreRows     *ebpf.MapSpec `ebpf:"more_rows"`
-	Notes        *ebpf.MapSpec `ebpf:"notes"`
-	Paths        *ebpf.MapSpec `ebpf:"paths"`
-	ProbedFiles  *ebpf.MapSpec `ebpf:"probed_files"`
-	Probes       *ebpf.MapSpec `ebpf:"probes"`
-	ReturnSites  *ebpf.MapSpec `ebpf:"return_sites"`
-	Rows         *ebpf.MapSpec `ebpf:"rows"`
-	Samples      *ebpf.MapSpec `ebpf:"samples"`
-	SeenFiles    *ebpf.MapSpec `ebpf:"seen_files"`
-	Sends        *ebpf.MapSpec `ebpf:"sends"`
-	SpareThreads *ebpf.MapSpec `ebpf:"spare_threads"`
-	StubCookies  *ebpf.MapSpec `ebpf:"stub_cookies"`
-	Threads      *ebpf.MapSpec `ebpf:"threads"`
+	Descriptors    *ebpf.MapSpec `ebpf:"descriptors"`
+	Events         *ebpf.MapSpec `ebpf:"events"`
+	ExecScratch    *ebpf.MapSpec `ebpf:"exec_scratch"`
+	FoldedRows     *ebpf.MapSpec `ebpf:"folded_rows"`
+	Handles        *ebpf.MapSpec `ebpf:"handles"`
+	Held           *ebpf.MapSpec `ebpf:"held"`
+	Linked         *ebpf.MapSpec `ebpf:"linked"`
+	MappedFiles    *ebpf.MapSpec `ebpf:"mapped_files"`
+	Members        *ebpf.MapSpec `ebpf:"members"`
+	MessageSizes   *ebpf.MapSpec `ebpf:"message_sizes"`
+	MoreRows       *ebpf.MapSpec `ebpf:"more_rows"`
+	Notes          *ebpf.MapSpec `ebpf:"notes"`
+	Paths          *ebpf.MapSpec `ebpf:"paths"`
+	ProbedFiles    *ebpf.MapSpec `ebpf:"probed_files"`
+	Probes         *ebpf.MapSpec `ebpf:"probes"`
+	QueuedRequests *ebpf.MapSpec `ebpf:"queued_requests"`
+	ReturnSites    *ebpf.MapSpec `ebpf:"return_sites"`
+	Rows           *ebpf.MapSpec `ebpf:"rows"`
+	Samples        *ebpf.MapSpec `ebpf:"samples"`
+	SeenFiles      *ebpf.MapSpec `ebpf:"seen_files"`
+	Sends          *ebpf.MapSpec `ebpf:"sends"`
+	SpareThreads   *ebpf.MapSpec `ebpf:"spare_threads"`
+	StubCookies    *ebpf.MapSpec `ebpf:"stub_cookies"`
+	Threads        *ebpf.MapSpec `ebpf:"threads"`
+	TouchedPages   *ebpf.MapSpec `ebpf:"touched_pages"`
 }
 
 // programsVariableSpecs contains global variables before they are loaded into the kernel.
@@ -194,6 +210,8 @@ type programsVariableSpecs struct {
 	RenameSlots          *ebpf.VariableSpec `ebpf:"rename_slots"`
 	RowsAreFull          *ebpf.VariableSpec `ebpf:"rows_are_full"`
 	RowsMade             *ebpf.VariableSpec `ebpf:"rows_made"`
+	SeesFaults           *ebpf.VariableSpec `ebpf:"sees_faults"`
+	SeesRings            *ebpf.VariableSpec `ebpf:"sees_rings"`
 	SentNames            *ebpf.VariableSpec `ebpf:"sent_names"`
 	SharedTypes          *ebpf.VariableSpec `ebpf:"shared_types"`
 	Shed                 *ebpf.VariableSpec `ebpf:"shed"`
@@ -228,28 +246,31 @@ func (o *programsObjects) Close() error {
 //
 // It can be passed to loadProgramsObjects or ebpf.CollectionSpec.LoadAndAssign.
 type programsMaps struct {
-	Descriptors  *ebpf.Map `ebpf:"descriptors"`
-	Events       *ebpf.Map `ebpf:"events"`
-	ExecScratch  *ebpf.Map `ebpf:"exec_scratch"`
-	FoldedRows   *ebpf.Map `ebpf:"folded_rows"`
-	Handles      *ebpf.Map `ebpf:"handles"`
-	Held         *ebpf.Map `ebpf:"held"`
-	Linked       *ebpf.Map `ebpf:"linked"`
-	Members      *ebpf.Map `ebpf:"members"`
-	MessageSizes *ebpf.Map `ebpf:"message_sizes"`
-	MoreRows     *ebpf.Map `ebpf:"more_rows"`
-	Notes        *ebpf.Map `ebpf:"notes"`
-	Paths        *ebpf.Map `ebpf:"paths"`
-	ProbedFiles  *ebpf.Map `ebpf:"probed_files"`
-	Probes       *ebpf.Map `ebpf:"probes"`
-	ReturnSites  *ebpf.Map `ebpf:"return_sites"`
-	Rows         *ebpf.Map `ebpf:"rows"`
-	Samples      *ebpf.Map `ebpf:"samples"`
-	SeenFiles    *ebpf.Map `ebpf:"seen_files"`
-	Sends        *ebpf.Map `ebpf:"sends"`
-	SpareThreads *ebpf.Map `ebpf:"spare_threads"`
-	StubCookies  *ebpf.Map `ebpf:"stub_cookies"`
-	Threads      *ebpf.Map `ebpf:"threads"`
+	Descriptors    *ebpf.Map `ebpf:"descriptors"`
+	Events         *ebpf.Map `ebpf:"events"`
+	ExecScratch    *ebpf.Map `ebpf:"exec_scratch"`
+	FoldedRows     *ebpf.Map `ebpf:"folded_rows"`
+	Handles        *ebpf.Map `ebpf:"handles"`
+	Held           *ebpf.Map `ebpf:"held"`
+	Linked         *ebpf.Map `ebpf:"linked"`
+	MappedFiles    *ebpf.Map `ebpf:"mapped_files"`
+	Members        *ebpf.Map `ebpf:"members"`
+	MessageSizes   *ebpf.Map `ebpf:"message_sizes"`
+	MoreRows       *ebpf.Map `ebpf:"more_rows"`
+	Notes          *ebpf.Map `ebpf:"notes"`
+	Paths          *ebpf.Map `ebpf:"paths"`
+	ProbedFiles    *ebpf.Map `ebpf:"probed_files"`
+	Probes         *ebpf.Map `ebpf:"probes"`
+	QueuedRequests *ebpf.Map `ebpf:"queued_requests"`
+	ReturnSites    *ebpf.Map `ebpf:"return_sites"`
+	Rows           *ebpf.Map `ebpf:"rows"`
+	Samples        *ebpf.Map `ebpf:"samples"`
+	SeenFiles      *ebpf.Map `ebpf:"seen_files"`
+	Sends          *ebpf.Map `ebpf:"sends"`
+	SpareThreads   *ebpf.Map `ebpf:"spare_threads"`
+	StubCookies    *ebpf.Map `ebpf:"stub_cookies"`
+	Threads        *ebpf.Map `ebpf:"threads"`
+	TouchedPages   *ebpf.Map `ebpf:"touched_pages"`
 }
 
 func (m *programsMaps) Close() error {
@@ -261,6 +282,7 @@ func (m *programsMaps) Close() error {
 		m.Handles,
 		m.Held,
 		m.Linked,
+		m.MappedFiles,
 		m.Members,
 		m.MessageSizes,
 		m.MoreRows,
@@ -268,6 +290,7 @@ func (m *programsMaps) Close() error {
 		m.Paths,
 		m.ProbedFiles,
 		m.Probes,
+		m.QueuedRequests,
 		m.ReturnSites,
 		m.Rows,
 		m.Samples,
@@ -276,6 +299,7 @@ func (m *programsMaps) Close() error {
 		m.SpareThreads,
 		m.StubCookies,
 		m.Threads,
+		m.TouchedPages,
 	)
 }
 
@@ -306,6 +330,8 @@ type programsVariables struct {
 	RenameSlots          *ebpf.Variable `ebpf:"rename_slots"`
 	RowsAreFull          *ebpf.Variable `ebpf:"rows_are_full"`
 	RowsMade             *ebpf.Variable `ebpf:"rows_made"`
+	SeesFaults           *ebpf.Variable `ebpf:"sees_faults"`
+	SeesRings            *ebpf.Variable `ebpf:"sees_rings"`
 	SentNames            *ebpf.Variable `ebpf:"sent_names"`
 	SharedTypes          *ebpf.Variable `ebpf:"shared_types"`
 	Shed                 *ebpf.Variable `ebpf:"shed"`
@@ -324,21 +350,27 @@ type programsVariables struct {
 //
 // It can be passed to loadProgramsObjects or ebpf.CollectionSpec.LoadAndAssign.
 type programsPrograms struct {
-	AdoptProcess *ebpf.Program `ebpf:"adopt_process"`
-	ForkIsProbed *ebpf.Program `ebpf:"fork_is_probed"`
-	ParentExits  *ebpf.Program `ebpf:"parent_exits"`
-	ParentWaits  *ebpf.Program `ebpf:"parent_waits"`
-	ProbeHit     *ebpf.Program `ebpf:"probe_hit"`
-	ProcessExec  *ebpf.Program `ebpf:"process_exec"`
-	ProcessExit  *ebpf.Program `ebpf:"process_exit"`
-	ProcessFork  *ebpf.Program `ebpf:"process_fork"`
-	SyscallEnter *ebpf.Program `ebpf:"syscall_enter"`
-	SyscallExit  *ebpf.Program `ebpf:"syscall_exit"`
+	AdoptProcess  *ebpf.Program `ebpf:"adopt_process"`
+	FaultBegin    *ebpf.Program `ebpf:"fault_begin"`
+	FaultEnd      *ebpf.Program `ebpf:"fault_end"`
+	ForkIsProbed  *ebpf.Program `ebpf:"fork_is_probed"`
+	ParentExits   *ebpf.Program `ebpf:"parent_exits"`
+	ParentWaits   *ebpf.Program `ebpf:"parent_waits"`
+	ProbeHit      *ebpf.Program `ebpf:"probe_hit"`
+	ProcessExec   *ebpf.Program `ebpf:"process_exec"`
+	ProcessExit   *ebpf.Program `ebpf:"process_exit"`
+	ProcessFork   *ebpf.Program `ebpf:"process_fork"`
+	SyscallEnter  *ebpf.Program `ebpf:"syscall_enter"`
+	SyscallExit   *ebpf.Program `ebpf:"syscall_exit"`
+	UringComplete *ebpf.Program `ebpf:"uring_complete"`
+	UringSubmit   *ebpf.Program `ebpf:"uring_submit"`
 }
 
 func (p *programsPrograms) Close() error {
 	return _ProgramsClose(
 		p.AdoptProcess,
+		p.FaultBegin,
+		p.FaultEnd,
 		p.ForkIsProbed,
 		p.ParentExits,
 		p.ParentWaits,
@@ -348,6 +380,8 @@ func (p *programsPrograms) Close() error {
 		p.ProcessFork,
 		p.SyscallEnter,
 		p.SyscallExit,
+		p.UringComplete,
+		p.UringSubmit,
 	)
 }
 

@@ -11,6 +11,8 @@ enum watch {
     /* An exec or an exit. */
     WATCH_END,
     WATCH_PTRACE,
+    /* The last moment at which the pages around a fault can be looked at. */
+    WATCH_UNMAP,
     /* Calls that fail with EINTR if their process is stopped and continued, and the one that makes sockets do so. */
     WATCH_WAIT,
     WATCH_EPOLL,

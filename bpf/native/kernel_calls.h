@@ -8,15 +8,23 @@
 #include "origins.h"
 #include "streams.h"
 #include "syscalls.h"
+#include "uring.h"
 
 /* The calls that matter whichever layers are traced. The tracer reads this list, to patch their instructions. */
 __attribute__((used)) const u16 followed_syscalls[] = {
     SYS_CLONE,      SYS_CLONE3, SYS_FORK,   SYS_VFORK,   SYS_EXECVE, SYS_EXECVEAT,    SYS_EXIT,
     SYS_EXIT_GROUP, SYS_WAIT4,  SYS_WAITID, SYS_SECCOMP, SYS_PRCTL,  SYS_CLOSE_RANGE, SYS_CLOSE,
-    SYS_DUP,        SYS_DUP2,   SYS_DUP3,   SYS_FCNTL,   SYS_CHDIR,  SYS_FCHDIR,
+    SYS_DUP,        SYS_DUP2,   SYS_DUP3,   SYS_FCNTL,   SYS_CHDIR,  SYS_FCHDIR,      SYS_IO_URING_REGISTER,
 };
 
-RARE void enter_any_syscall(struct thread *thread, u64 function, u64 sp) { enter_syscall(thread, function, sp, 0); }
+RARE void enter_any_syscall(struct thread *thread, u64 number, u64 sp) {
+    enter_syscall(thread, number, sp, 0);
+    const struct function *function = function_row(number);
+    struct frame *frame = top_frame(thread);
+    if (!is_queue_call(function) || !(frame->state & FRAME_SYSCALL) || frame->sp != sp) return;
+    begin_queue_call(thread, frame, function);
+    if (function->effect == EFFECT_ENTER_RING) follow_uring_enter(thread, frame, true);
+}
 
 /* Returns whether the call is being recorded. The recorder then stays busy until end_syscall, because a signal that
  * came during the call is handled before that. */
@@ -61,7 +69,10 @@ INLINE void leave_syscall_as(ON_FRAME, u64 number, s64 result) {
 }
 
 RARE void leave_any_syscall(struct thread *thread, struct frame *frame, u64 number, s64 result) {
-    leave_syscall_as(thread, frame, function_row(frame->function), number, result);
+    const struct function *function = function_row(frame->function);
+    if (function->effect == EFFECT_ENTER_RING) follow_uring_enter(thread, frame, false);
+    if (is_queue_call(function)) end_queue_call(thread, frame, function, result);
+    leave_syscall_as(thread, frame, function, number, result);
 }
 
 INLINE void end_syscall(struct recorder *recorder, s64 result) {
@@ -88,13 +99,18 @@ INLINE void end_syscall(struct recorder *recorder, s64 result) {
 INLINE void follow_descriptors(u64 number, const u64 *args) {
     enum { F_DUPFD = 0, F_SETFL = 4, F_DUPFD_CLOEXEC = 1030, ONLY_ON_EXEC = 4 };
     switch (number) {
+    case SYS_EXIT:
+    case SYS_EXIT_GROUP:
+        return settle_queues(number == SYS_EXIT_GROUP);
     case SYS_CLOSE:
+        if (unlikely(urings_used)) close_urings(args[0], args[0]);
         return forget_descriptor(0, args[0]);
     case SYS_CLOSE_RANGE:
-        if (!(args[2] & ONLY_ON_EXEC)) forget_descriptors(args[0], args[1]);
+        if (!(args[2] & ONLY_ON_EXEC)) close_urings(args[0], args[1]), forget_descriptors(args[0], args[1]);
         return;
     case SYS_DUP2:
     case SYS_DUP3:
+        if (unlikely(urings_used) && args[0] != args[1]) close_urings(args[1], args[1]);
         forget_descriptor(0, args[1]);
         return stop_following_position(args[0]);
     case SYS_FCNTL:
@@ -169,6 +185,10 @@ INLINE bool follow_process(u64 number, u64 *args, u64 *result) {
     case SYS_FCHDIR:
         *result = sys(number, args[0]);
         __sync_fetch_and_add(&folder_changes, 1);
+        return true;
+    case SYS_IO_URING_SETUP:
+    case SYS_IO_URING_REGISTER:
+        *result = follow_uring(number, args);
         return true;
     case SYS_EXIT:
         end_thread();

@@ -66,10 +66,7 @@ INLINE void describe_syscall(struct thread *thread, struct frame *frame, const s
 
 INLINE int enter_syscall_as(struct thread *thread, const struct function *function, u64 number, u64 sp, u64 ip) {
     if (function->flags & FLAG_ENTRY_ONLY) {
-        if (function->effect == EFFECT_UNMEASURED)
-            lose(LOSS_ASYNC_IO);
-        else
-            on_child_watched(thread, function);
+        if (function->effect != EFFECT_SET_UP_RING) on_child_watched(thread, function);
         return 0;
     }
     if (function->effect == EFFECT_MAP) {
@@ -97,7 +94,7 @@ INLINE int enter_syscall_as(struct thread *thread, const struct function *functi
         thread->account.depth--;
         return 0;
     }
-    if (function->size == SIZE_UNKNOWN) frame->bytes = -1;
+    if (function->size == SIZE_UNKNOWN) frame->bytes = -1, frame->asked = frame->count;
     bool is_by_path = function->args.name && !(frame->file & NAME_OPENED);
     const struct frame *parent = FRAME_AROUND(thread, frame);
     if (!is_by_path && !is_other_file(frame, parent)) frame->object = parent->object;

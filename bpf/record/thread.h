@@ -107,6 +107,8 @@ struct thread {
     u64 failed_stacks;
     /* The requests that the program is waiting for. */
     u64 requests[MAX_REQUESTS];
+    /* The Linux AIO context of the last call that had one. */
+    u64 aio_context, aio_ring_size;
     struct account account;
     /* Working space, for which the 512 bytes of a BPF stack are too few. */
     union {

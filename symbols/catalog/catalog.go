@@ -28,7 +28,7 @@ const (
 
 var allRows = sync.OnceValue(func() []Function {
 	return slices.Concat(hdf5Rows(), netcdfRows(), adios2Rows(),
-		mpiioRows(), mpiRows(), groupRows(), posixRows(), stdioRows())
+		mpiioRows(), mpiRows(), groupRows(), posixRows(), queueRows(), stdioRows())
 })
 
 // Select returns the rows to probe for the given layers. Rows that are needed

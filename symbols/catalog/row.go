@@ -201,8 +201,11 @@ const (
 	EffectLock
 	EffectControl
 	EffectSyncMapping
-	// EffectUnmeasured calls start I/O that no system call shows.
-	EffectUnmeasured
+	// These calls hand Count requests to the queue Other, collect their results in List, or do both.
+	EffectSubmit
+	EffectCollect
+	EffectEnterRing
+	EffectSetUpRing
 	// EffectWaitChild and EffectGroupChild show a parent that would notice a stopped child.
 	EffectWaitChild
 	EffectGroupChild

@@ -13,7 +13,7 @@ const (
 	sharedStructs = "args function library site call_path row_key origin stack_head interval " +
 		"run_of_transfers size_count transfers hdf5_sums netcdf_sums row interval_note selection_note run_note dataset_memo sends_key sends slot_key handle_key handle descriptor event " +
 		"series file_identity variable frame bin account name_head name_note process_note exec_note group_head mapping_note thread " +
-		"budget progress sampled_calls sample probe"
+		"request_key transfer queued budget progress sampled_calls sample probe"
 	sharedEnums = "limit detail_limit selection_form loss abi site_kind name_id group_id name_form note_kind mapping_source frame_state member_flag probe_limit watch"
 )
 

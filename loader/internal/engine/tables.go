@@ -186,6 +186,11 @@ func (t *Tables) Syscalls() *[records.MaxSyscalls]uint16 {
 	return &numbers
 }
 
+// TracesQueues is true if the requests of io_uring and Linux AIO, and page faults, have rows.
+func (t *Tables) TracesQueues() bool {
+	return slices.ContainsFunc(t.Functions(), func(f catalog.Function) bool { return f.Family == profile.FamilyRequest })
+}
+
 // TracesMessages is true if some function's messages are counted.
 func (t *Tables) TracesMessages() bool {
 	return slices.ContainsFunc(t.Functions(), func(f catalog.Function) bool { return f.Flags&catalog.FlagMessage != 0 })

@@ -49,6 +49,7 @@ func (l *Ledger) readRow(key rowKey, counters *records.Row) *profile.Row {
 	}
 	row.First, row.Last = max(l.since(counters.First), 0), max(l.since(counters.Last), 0)
 	called := l.called(row.Path)
+	row.Estimated = called.Family == profile.FamilyPageFault
 	row.Written = writtenBy(called, row.Bytes, row.Written)
 	if called.Handles == catalog.HandlesHDF5 {
 		sums := detailOf[records.Hdf5Sums](counters)

@@ -220,7 +220,8 @@ func (l *Ledger) hides(path, file int32) bool {
 	if l.options.AllFiles || called.Layer != profile.LayerPOSIX && called.Layer != profile.LayerStdio {
 		return false
 	}
-	return l.files[file].runtime || called.Op == profile.OpMap && !l.files[file].mapsData
+	maps := called.Op == profile.OpMap || called.Family == profile.FamilyPageFault
+	return l.files[file].runtime || maps && !l.files[file].mapsData
 }
 
 func (l *Ledger) list(p *process) int32 {

@@ -27,7 +27,15 @@ var lossTexts = [records.LossKinds]string{
 	records.LossUnnamed:  "%d transfers used a handle whose opening was not seen, and lack its name.",
 	records.LossMessages: "%d messages are missing from the message tables, which were full.",
 	records.LossEvents:   "%d events were dropped, as iotrace fell behind. The totals still include those calls.",
-	records.LossAsyncIo:  "The job used io_uring or Linux AIO (%d calls). The I/O that these carry is not measured.",
+	records.LossAsyncIo: "The job used io_uring in a way that is not measured here (%d calls). " +
+		"The bpf engine measures it on Linux 6.1 and later.",
+	records.LossUringOperations: "%d io_uring requests that open, rename or otherwise manage files are not measured.",
+	records.LossResults: "The results of %d io_uring or Linux AIO requests were not seen, " +
+		"so their bytes and times are missing.",
+	records.LossLateResults: "The results of %d io_uring or Linux AIO requests were seen only at the program's " +
+		"next system call, so their latency is too high.",
+	records.LossSharedTags: "%d io_uring or Linux AIO requests had the same user data as another that was under way, " +
+		"so their results may be swapped.",
 
 	records.LossNarrowPrograms: "%d system calls of 32-bit programs were not traced.",
 	records.LossPrivilegedExec: "%d processes ran a setuid, unreadable or otherwise privileged program, " +
@@ -39,7 +47,8 @@ func (l *Ledger) warnings(part *profile.Part, counters *engine.Counters, running
 	warnings := slices.Clone(counters.Warnings)
 	warn := func(format string, args ...any) { warnings = append(warnings, engine.Incomplete(format, args...)) }
 	for kind, count := range counters.Losses {
-		if count > 0 {
+		// While the job runs, some requests are always under way.
+		if count > 0 && (part.Final || kind != records.LossResults) {
 			warn(lossTexts[kind], count)
 		}
 	}
@@ -73,18 +82,23 @@ func (l *Ledger) warnings(part *profile.Part, counters *engine.Counters, running
 		warn("Some datasets in %s were used by reference or number, and their names could not be read from the file.",
 			engine.List(files))
 	}
-	var mapped, late []string
+	var mapped, estimated, late []string
 	for i := range part.Processes {
 		process := &part.Processes[i]
 		if process.Rank != profile.NoRank || !launchers.IsLauncher(process.Program) {
-			mapped = append(mapped, mappedFiles(part, process)...)
+			mapped = append(mapped, mappedFiles(part, process, false)...)
+			estimated = append(estimated, mappedFiles(part, process, true)...)
 		}
 		if process.Rank != profile.NoRank && counters.Late[process.PID] {
 			late = append(late, process.Program)
 		}
 	}
 	if len(mapped) > 0 {
-		warn("I/O through mmap is not measured, and the job mapped %s.", engine.List(mapped))
+		warn("I/O through mmap is not measured, and the job mapped %s. The bpf engine estimates it on x86-64.",
+			engine.List(mapped))
+	}
+	if len(estimated) > 0 {
+		warn("The bytes that moved through mmap are estimated from page faults, for %s.", engine.List(estimated))
 	}
 	if len(late) > 0 {
 		warn("Processes of %s joined later and were found by polling, so their first calls may be missing.", engine.List(late))
@@ -95,9 +109,11 @@ func (l *Ledger) warnings(part *profile.Part, counters *engine.Counters, running
 	return warnings
 }
 
-func mappedFiles(part *profile.Part, process *profile.Process) (files []string) {
+// mappedFiles names the files whose page faults were watched, or those whose faults were not.
+func mappedFiles(part *profile.Part, process *profile.Process, watched bool) (files []string) {
 	for row := range process.AllRows() {
-		if part.Functions[part.Paths[row.Path].Function].Op == profile.OpMap && row.Calls > row.Errors {
+		if part.Functions[part.Paths[row.Path].Function].Op == profile.OpMap && row.Calls > row.Errors &&
+			watched == (row.UnknownSizes == 0) {
 			files = append(files, part.Files[row.File].Name)
 		}
 	}

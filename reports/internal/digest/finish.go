@@ -141,14 +141,15 @@ func onDataset(call *Call) bool {
 func (b *builder) warnOfRows() {
 	estimated, untimed := map[string]bool{}, map[string]bool{}
 	for _, path := range b.Paths {
-		if path.Estimated {
+		// Page faults have a warning of their own.
+		if b.Estimated = b.Estimated || path.Estimated; path.Estimated && path.IsCall() {
 			estimated[path.Name] = true
 		}
 		if path.Untimed {
 			untimed[path.Name] = true
 		}
 	}
-	if b.Estimated = len(estimated) > 0; b.Estimated {
+	if len(estimated) > 0 {
 		b.incomplete("the figures for %s are estimated from samples: trace without --max-overhead for exact ones",
 			some(slices.Sorted(maps.Keys(estimated))))
 	}

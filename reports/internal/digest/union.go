@@ -59,7 +59,7 @@ func hasIntervals(part *profile.Part, process *profile.Process) bool {
 		return false
 	}
 	for row := range process.AllRows() {
-		if row.Estimated {
+		if row.Estimated && part.Functions[part.Paths[row.Path].Function].IsCall() {
 			return false
 		}
 	}

@@ -62,7 +62,9 @@ type Usage struct {
 
 // Bandwidth is the bytes moved in a second of Busy, if that can be told.
 func (u *Usage) Bandwidth() (bytesPerSecond float64, known bool) {
-	if !u.Exact() || u.Read+u.Written <= 0 || u.Busy <= 0 {
+	// Most page faults have no time.
+	isFault := func(call *Call) bool { return call.Path.Family == profile.FamilyPageFault }
+	if !u.Exact() || u.Read+u.Written <= 0 || u.Busy <= 0 || u.Estimated && slices.ContainsFunc(u.Calls, isFault) {
 		return 0, false
 	}
 	return float64(u.Read+u.Written) / (float64(u.Busy) / 1e9), true

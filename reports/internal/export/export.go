@@ -62,7 +62,7 @@ func Outermost(part *profile.Part) []bool {
 	for i, path := range part.Paths {
 		outside := path.Parent == profile.NoPath || open[path.Parent]
 		region := part.Functions[path.Function].Layer == profile.LayerRegion
-		outermost[i], open[i] = outside && !region, outside && region
+		outermost[i], open[i] = outside && !region && part.Functions[path.Function].IsCall(), outside && region
 	}
 	return outermost
 }

@@ -75,6 +75,7 @@ func entry[K comparable, V any](m map[K]*V, key K) *V {
 
 func (r *rebuilder) add(event *profile.Event, w window, outermost bool) {
 	function := &r.part.Functions[r.part.Paths[event.Path].Function]
+	outermost = outermost || !function.IsCall() && event.SelfTime > 0
 	if time := w.clamp(event.Start+event.Duration) - w.clamp(event.Start); outermost && time > 0 {
 		thread := entry(r.threads, event.TID)
 		if thread.TID = int(event.TID); function.Layer == profile.LayerMPI {

@@ -95,7 +95,9 @@ func (w window) cut(part *profile.Part) error {
 			if err != nil {
 				return err
 			}
-			event.SelfTime = inner.selfTime(&event)
+			if part.Functions[part.Paths[event.Path].Function].IsCall() {
+				event.SelfTime = inner.selfTime(&event)
+			}
 			rebuilt[event.Process].add(&event, w, outermost[event.Path])
 		}
 	}

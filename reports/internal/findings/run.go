@@ -62,8 +62,8 @@ func newRun(d *digest.Digest) *run {
 		if !c.Path.IsIO() || c.IsSoftware() {
 			continue
 		}
-		// ADIOS2 gathers and orders the transfers by itself, so the cures for other libraries do not apply to it.
-		if c.Path.Caller().Layer != profile.LayerADIOS2 || c.Errors > 0 {
+		// ADIOS2 and the kernel's paging choose their own transfers, so the cures for a program's do not apply.
+		if c.Path.Caller().Layer != profile.LayerADIOS2 && c.Path.Family != profile.FamilyPageFault || c.Errors > 0 {
 			r.judged = append(r.judged, c)
 			if c.Path.Layer == profile.LayerNetCDF {
 				r.netcdfFiles[c.File] = true

@@ -153,7 +153,7 @@ func (r report) Notes() []string {
 		}
 	}
 	if r.Estimated {
-		incomplete = append(incomplete, "~ marks figures that are estimated from samples.")
+		incomplete = append(incomplete, "~ marks figures that are estimated.")
 	}
 	return append(incomplete, others...)
 }

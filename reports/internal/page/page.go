@@ -157,7 +157,7 @@ func (p *Page) Clocks() string {
 // Legend explains the marks of Calls, if the page may have any.
 func (p *Page) Legend() string {
 	if p.Estimated {
-		return Paragraph("~ marks rows that are estimated from samples.")
+		return Paragraph("~ marks rows that are estimated.")
 	}
 	return ""
 }

@@ -81,9 +81,14 @@ func (w *partWriter) writeSlice(event *profile.Event, unfinished bool) {
 			m = w.annotate(m, "tag", annotationInt, int64(event.Tag))
 		}
 	}
+	duration := event.Duration
+	if function.Family == profile.FamilyRequest {
+		// Requests overlap, which a thread's slices cannot.
+		m, duration = w.annotate(m, "latency_ns", annotationInt, duration), 0
+	}
 	w.buffer = m
 	start := w.part.Start + w.part.ClockOffset + event.Start
-	w.thread(event).add(w.stream, w.depths[event.Path], start, event.Duration, m)
+	w.thread(event).add(w.stream, w.depths[event.Path], start, duration, m)
 }
 
 // annotatePeer gives a world rank or, under another name, the communicator's own.

@@ -101,8 +101,9 @@ func (k *Kernel) FindPath(id uint64) (path records.CallPath, ok bool) {
 
 // SkippedRuns counts how often the kernel did not run a program because it was running already.
 func (k *Kernel) SkippedRuns() (skipped uint64) {
-	for _, program := range k.collection.Programs {
-		if stats, err := program.Stats(); err == nil {
+	for name, program := range k.collection.Programs {
+		// That one is skipped for the faults of its own reads.
+		if stats, err := program.Stats(); err == nil && name != "fault_begin" {
 			skipped += stats.RecursionMisses
 		}
 	}
@@ -126,6 +127,7 @@ func (k *Kernel) Forget(ended map[uint64]bool) error {
 			uint64](maps["message_sizes"], ended),
 		sweep[records.HandleKey, records.Handle](maps["handles"], ended), sweep[records.HandleKey,
 			records.Descriptor](maps["descriptors"], ended),
+		sweep[records.RequestKey, records.Queued](maps["queued_requests"], ended),
 		k.collection.Variables["rows_are_full"].Set(false),
 	)
 }

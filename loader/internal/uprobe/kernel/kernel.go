@@ -12,6 +12,7 @@ import (
 	"github.com/cilium/ebpf/btf"
 	"github.com/cilium/ebpf/link"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	programs "iotrace/bpf/kernel"
 	"iotrace/loader/internal/records"
@@ -30,6 +31,7 @@ type Kernel struct {
 	// mutex guards the rest.
 	mutex       sync.Mutex
 	tracepoints map[string]link.Link
+	majorFaults []int
 	detaching   sync.WaitGroup
 	// probes holds the place of each in the programs' table.
 	probes map[records.Probe]uint32
@@ -48,7 +50,7 @@ func Load(settings Settings, guard func(held *ebpf.Map) error) (_ *Kernel, err e
 		return nil, err
 	}
 	preallocateIfNeeded(spec, &settings, types.Kernel)
-	programs := neededPrograms(spec.Programs, settings.Method)
+	programs := neededPrograms(spec.Programs, &settings)
 	spec.Programs = nil
 	k := &Kernel{
 		tracepoints: map[string]link.Link{}, probes: map[records.Probe]uint32{},
@@ -67,7 +69,8 @@ func Load(settings Settings, guard func(held *ebpf.Map) error) (_ *Kernel, err e
 	if err := guard(k.collection.Maps["held"]); err != nil {
 		return nil, err
 	}
-	if _, err := types.Kernel(); err != nil {
+	kernelTypes, err := types.Kernel()
+	if err != nil {
 		return nil, fmt.Errorf("read the kernel's BTF: %w; use a kernel built with CONFIG_DEBUG_INFO_BTF", err)
 	}
 	if err := k.loadPrograms(programs, types); err != nil {
@@ -84,13 +87,17 @@ func Load(settings Settings, guard func(held *ebpf.Map) error) (_ *Kernel, err e
 		StubCookies: k.collection.Maps["stub_cookies"],
 	}
 	k.attachOptional(programs)
+	k.watchActivity(kernelTypes)
 	return k, k.WatchSyscalls()
 }
 
-func neededPrograms(all map[string]*ebpf.ProgramSpec, method attach.Method) (needed []*ebpf.ProgramSpec) {
+func neededPrograms(all map[string]*ebpf.ProgramSpec, settings *Settings) (needed []*ebpf.ProgramSpec) {
 	for _, program := range all {
+		if watchesActivity(program.Name) && !settings.Tables.TracesQueues() {
+			continue
+		}
 		if program.Type == ebpf.Kprobe {
-			program.AttachType, program.KernelVersion = method.ProgramType(), attach.AnyKernelVersion
+			program.AttachType, program.KernelVersion = settings.Method.ProgramType(), attach.AnyKernelVersion
 		}
 		needed = append(needed, program)
 	}
@@ -116,7 +123,7 @@ func (k *Kernel) loadPrograms(specs []*ebpf.ProgramSpec, types *btf.Cache) error
 			collection, err := ebpf.NewCollectionWithOptions(alone, ebpf.CollectionOptions{Cache: types})
 			if err == nil {
 				loaded[i] = collection.Programs[spec.Name]
-			} else if !isOptional(spec) {
+			} else if !isOptional(spec) && !watchesActivity(spec.Name) {
 				return fmt.Errorf("load BPF program %s: %w; iotrace doctor says what this kernel lacks", spec.Name, err)
 			}
 			return nil
@@ -141,6 +148,9 @@ func (k *Kernel) Close() error {
 	defer k.detaching.Wait()
 	if k.Attacher != nil {
 		faults = append(faults, k.Attacher.Close())
+	}
+	for _, event := range k.majorFaults {
+		faults = append(faults, unix.Close(event))
 	}
 	faults = append(faults, k.Notes.close(), k.Events.close())
 	k.collection.Close()

@@ -90,6 +90,7 @@ func syscallWatches() (watches [records.MaxSyscalls]uint8) {
 	byWatch := map[uint8][]int{
 		records.WatchOpen:         {unix.SYS_OPENAT},
 		records.WatchEnd:          {unix.SYS_EXECVE, unix.SYS_EXECVEAT, unix.SYS_EXIT_GROUP},
+		records.WatchUnmap:        {unix.SYS_MUNMAP, unix.SYS_MREMAP, unix.SYS_EXIT},
 		records.WatchPtrace:       {unix.SYS_PTRACE},
 		records.WatchWait:         running.InterruptedWaits(),
 		records.WatchEpoll:        running.EpollWaits(),
