@@ -468,6 +468,24 @@ type Thread struct {
 		WalkDentry uint64
 		WalkMount  uint64
 		WalkTops   [3]uint64
+		Fault      struct {
+			_          structs.HostLayout
+			File       uint64
+			Identity   uint64
+			FileSize   uint64
+			MappedAt   uint64
+			Page       uint64
+			Address    uint64
+			First      uint64
+			End        uint64
+			Start      uint64
+			MajorEnd   uint64
+			Bytes      uint64
+			Writes     uint8
+			WasPresent uint8
+			InCall     uint8
+			_          [5]byte
+		}
 	}
 	ProvedCalls [32]uint64
 	Args        [16]uint64
@@ -489,11 +507,38 @@ type Thread struct {
 	Stacks          uint64
 	FailedStacks    uint64
 	Requests        [128]uint64
+	AioContext      uint64
+	AioRingSize     uint64
 	Account         Account
 	Scratch         struct {
 		_    structs.HostLayout
 		Name NameNote
 	}
+}
+
+type RequestKey struct {
+	_       structs.HostLayout
+	Process uint64
+	Queue   uint64
+	Tag     uint64
+	Turn    uint64
+}
+
+type Transfer struct {
+	_        structs.HostLayout
+	File     uint64
+	Start    uint64
+	Asked    int64
+	Offset   int64
+	Activity uint32
+	State    uint32
+}
+
+type Queued struct {
+	_        structs.HostLayout
+	Transfer Transfer
+	Ended    uint32
+	Begun    uint32
 }
 
 type Budget struct {
@@ -602,23 +647,27 @@ const (
 )
 
 const (
-	LossNotes          = 0
-	LossProcesses      = 1
-	LossThreads        = 2
-	LossDepth          = 3
-	LossReturns        = 4
-	LossTailTime       = 5
-	LossNames          = 6
-	LossFoldedRows     = 7
-	LossRows           = 8
-	LossHandles        = 9
-	LossUnnamed        = 10
-	LossMessages       = 11
-	LossEvents         = 12
-	LossAsyncIo        = 13
-	LossNarrowPrograms = 14
-	LossPrivilegedExec = 15
-	LossKinds          = 16
+	LossNotes           = 0
+	LossProcesses       = 1
+	LossThreads         = 2
+	LossDepth           = 3
+	LossReturns         = 4
+	LossTailTime        = 5
+	LossNames           = 6
+	LossFoldedRows      = 7
+	LossRows            = 8
+	LossHandles         = 9
+	LossUnnamed         = 10
+	LossMessages        = 11
+	LossEvents          = 12
+	LossAsyncIo         = 13
+	LossNarrowPrograms  = 14
+	LossPrivilegedExec  = 15
+	LossUringOperations = 16
+	LossResults         = 17
+	LossLateResults     = 18
+	LossSharedTags      = 19
+	LossKinds           = 20
 )
 
 const (
@@ -736,6 +785,7 @@ const (
 	MemberWaits        = 32
 	MemberForked       = 64
 	MemberIgnoresStops = 128
+	MemberMapsFiles    = 256
 )
 
 const (
@@ -748,7 +798,8 @@ const (
 	WatchOpen         = 1
 	WatchEnd          = 2
 	WatchPtrace       = 3
-	WatchWait         = 4
-	WatchEpoll        = 5
-	WatchSocketOption = 6
+	WatchUnmap        = 4
+	WatchWait         = 5
+	WatchEpoll        = 6
+	WatchSocketOption = 7
 )
