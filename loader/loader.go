@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime/debug"
+	"runtime/metrics"
 	"sync"
 	"time"
 
@@ -126,9 +127,18 @@ func (t *Tracer) NeverPause() {
 // Snapshot returns all that has been recorded so far. It leaves the header's
 // Run, Command, ExitStatus and Version to the caller.
 func (t *Tracer) Snapshot() *profile.Part {
-	// Between snapshots nothing is allocated, so the collector would not run by itself.
-	time.AfterFunc(time.Second, debug.FreeOSMemory)
+	time.AfterFunc(time.Second, freeLargeHeap)
 	return t.ledger.Part(false)
+}
+
+// freeLargeHeap follows a snapshot, as too little is allocated until the next for the collector to run by itself. A
+// small heap is not worth the time.
+func freeLargeHeap() {
+	const large = 16 << 20
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	if metrics.Read(heap); heap[0].Value.Uint64() > large {
+		debug.FreeOSMemory()
+	}
 }
 
 // SnapshotAndForget is Snapshot for a view that runs for long: a process that has ended is

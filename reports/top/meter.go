@@ -37,6 +37,14 @@ type sample struct {
 	warnings []string
 }
 
+func (s *sample) warn(warnings []profile.Warning) {
+	for _, warning := range warnings {
+		if warning.Incomplete {
+			s.warnings = append(s.warnings, warning.Text)
+		}
+	}
+}
+
 type image struct {
 	pid   int
 	start int64
@@ -59,11 +67,7 @@ func newMeter(owner func(pid int) string) *meter { return &meter{owner: owner} }
 
 func (m *meter) measure(part *profile.Part) *sample {
 	s := &sample{host: part.Host, end: time.Unix(0, part.Start+part.Duration), length: max(part.Duration-m.moment, 1)}
-	for _, warning := range part.Warnings {
-		if warning.Incomplete {
-			s.warnings = append(s.warnings, warning.Text)
-		}
-	}
+	s.warn(part.Warnings)
 	calls, owners, totals := callsOf(part, traffic.Kinds(part)), map[image]string{}, map[entryKey]amounts{}
 	for i := range part.Processes {
 		process := &part.Processes[i]

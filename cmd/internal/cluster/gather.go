@@ -131,13 +131,6 @@ func (i *inventory) lacksRanks(r record) bool {
 func (g *Gathered) OwnShare(own *profile.Part) *profile.Part {
 	part := *own
 	part.Processes, part.Jobs = slices.Clone(own.Processes), slices.Clone(own.Jobs)
-	// The in-process engine does not see the stand-in for a launcher, and so takes a script for a serial job.
-	if len(g.Jobs) > 0 && len(part.Jobs) == 1 && !slices.ContainsFunc(part.Processes, mayHaveRanks(own)) {
-		part.Jobs = nil
-		for i := range part.Processes {
-			part.Processes[i].Job, part.Processes[i].Rank, part.Processes[i].Helper = "", profile.NoRank, false
-		}
-	}
 	// Two tracers see a rank if the remote shell is really a local one: the rank cannot tell that it descends from us.
 	for i, process := range part.Processes {
 		if g.found.elsewhere[rank{process.Job, process.Rank}] {
@@ -149,17 +142,6 @@ func (g *Gathered) OwnShare(own *profile.Part) *profile.Part {
 		part.Jobs[i].Ranks = slices.DeleteFunc(slices.Clone(j.Ranks), isRepeat)
 	}
 	return &part
-}
-
-// mayHaveRanks is true for a launcher, and for a program that uses MPI or an I/O library.
-func mayHaveRanks(part *profile.Part) func(profile.Process) bool {
-	usesLibrary := func(row profile.Row) bool {
-		layer := part.Functions[part.Paths[row.Path].Function].Layer
-		return layer != profile.LayerPOSIX && layer != profile.LayerStdio
-	}
-	return func(p profile.Process) bool {
-		return launchers.IsLauncher(p.Program) || p.Init != profile.Span{} || slices.ContainsFunc(p.Rows, usesLibrary)
-	}
 }
 
 // Merge saves the parts as one profile, and leaves out damaged ones rather than lose all. It returns a function

@@ -77,7 +77,7 @@ func Guard(holder Holder, giveWay func(cause error)) {
 
 // await looks again before the room can be used up, at the speed at which processors fill fresh pages.
 func await(inKernel func() int64) limit {
-	const shortest, longest = 2 * time.Millisecond, time.Second
+	const shortest, longest = 2 * time.Millisecond, 4 * time.Second
 	bytesPerMicrosecond := 4000 * int64(min(runtime.NumCPU(), 4))
 	economise := sync.OnceFunc(func() {
 		close(scarce)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"strconv"
 	"time"
 
@@ -133,11 +132,7 @@ func Top(settings Settings, selection Selection, view top.Settings, batch bool) 
 		defer end()
 		followed <- a.follow(ctx, len(selection.PIDs) > 0 || selection.Job != "")
 	}()
-	view.Next = func() *profile.Part {
-		shown := *t.SnapshotAndForget()
-		shown.Warnings = slices.Concat(shown.Warnings, a.refusals())
-		return &shown
-	}
+	view.Next, view.Warnings = t.SnapshotAndForget, a.refusals
 	if batch || !term.IsTerminal(int(os.Stdout.Fd())) || os.Getenv("TERM") == "dumb" {
 		err = top.Print(ctx, os.Stdout, view)
 	} else {

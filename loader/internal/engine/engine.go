@@ -112,7 +112,7 @@ type Counters struct {
 	Sends []Entry[records.SendsKey, records.Sends]
 	Sizes []Entry[records.SlotKey, uint64]
 	// Threads holds those that are alive. A thread that ends sends its account as a note.
-	Threads []records.Account
+	Threads []*records.Account
 	// Losses counts what could not be recorded, by kind. The ledger words them.
 	Losses [records.LossKinds]uint64
 	// Warnings are the engine's own.
@@ -160,4 +160,33 @@ func List(names []string) string {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+
+// Options say what to trace and how. The zero value traces the default layers.
+type Options struct {
+	// Engine is "bpf", which is the default, or "inprocess".
+	Engine string
+	Layers []string
+	// Regions are names or globs of further functions to trace.
+	Regions []string
+	// Method and MaxOverhead are for the BPF engine alone. Method forces one of multi, perf and perf-nocookie.
+	Method string
+	// Isolate sets no breakpoint in a process that is not traced.
+	Isolate bool
+	// AllFiles keeps the system calls on sockets, pipes and the runtime's own files.
+	AllFiles bool
+	// MessageSlotBytes makes the message sizes' histogram linear.
+	MessageSlotBytes int64
+	// MaxRows, if not 0, replaces the limit past which names fold into one row.
+	MaxRows uint32
+	// MaxOverhead, if not 0, is the share of the time that tracing may take. Past it, the most frequent calls are estimated.
+	MaxOverhead float64
+	// EndAtPrivilegedExec stops following a process that runs a setuid program.
+	EndAtPrivilegedExec bool
+
+	// OnEvent, if set, is given every call. It must not call the tracer.
+	OnEvent func(profile.Event) `json:"-"`
+	// AsUser, if set, runs its argument with the traced user's access to files.
+	AsUser func(func()) `json:"-"`
 }

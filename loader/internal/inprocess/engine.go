@@ -59,12 +59,6 @@ type Engine struct {
 
 // New starts listening for processes.
 func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
-	if options.MaxOverhead > 0 {
-		return nil, errors.New("--max-overhead works only with the bpf engine; leave it out, as the in-process engine counts every call at about a tenth of the cost")
-	}
-	if options.Method != "" && options.Method != "auto" {
-		return nil, errors.New("--attach-method works only with the bpf engine, as the in-process engine sets no uprobes; leave it out")
-	}
 	// An abstract socket leaves nothing behind.
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: "@iotrace-" + rand.Text()})
 	if err != nil {

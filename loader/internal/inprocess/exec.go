@@ -15,6 +15,7 @@ import (
 	"iotrace/bpf/native"
 	"iotrace/loader/internal/container"
 	"iotrace/loader/internal/engine"
+	"iotrace/loader/internal/records"
 )
 
 // An exec is a program that a traced process was about to run.
@@ -38,6 +39,8 @@ type verdict struct {
 	// first is a library that must be loaded before all others.
 	first   string
 	warning string
+	// isStandIn is true for iotrace's own script that has a launcher's name.
+	isStandIn bool
 }
 
 func refusal(reason string) verdict {
@@ -62,6 +65,9 @@ func (e *Engine) answerExec(c *conversation, request *native.Request, peer *unix
 	e.mutex.Lock()
 	e.warn(e.execs[pid].warning, e.execs[pid].program)
 	e.execs[pid] = exec{parent: request.Process, time: request.Time, program: name, warning: verdict.warning}
+	if verdict.isStandIn {
+		e.noteLaunch(request, pid, filepath.Base(name))
+	}
 	e.mutex.Unlock()
 	if !verdict.loads {
 		c.tell(bytesOf(&native.Preload{}), nil)
@@ -75,6 +81,18 @@ func (e *Engine) answerExec(c *conversation, request *native.Request, peer *unix
 	}
 	entry := "LD_PRELOAD=" + strings.TrimSpace(verdict.first+" "+preloaded+" "+folder)
 	c.tell(slices.Concat(bytesOf(&native.Preload{Size: uint64(len(entry))}), []byte(entry)), e.library.readOnly)
+}
+
+// noteLaunch records a launcher that runs untraced, so that its script is not taken for a job without MPI. It needs the
+// mutex.
+func (e *Engine) noteLaunch(request *native.Request, pid int, launcher string) {
+	note := records.ExecNote{Head: records.ProcessNote{
+		Kind: records.NoteExec, Pid: int32(pid), Process: newKey(), Parent: request.Process, Time: request.Time,
+	}}
+	copy(note.Program[:len(note.Program)-1], launcher)
+	e.addNote(bytesOf(&note))
+	note.Head.Kind = records.NoteExit
+	e.addNote(bytesOf(&note.Head))
 }
 
 func isDebugged(pid int) bool {
@@ -117,7 +135,7 @@ func (e *Engine) judge(path string, facts uint64, preloaded string, peer *unix.U
 		return refusal("a setuid or otherwise privileged program loads no library for its user")
 	}
 	if depth > 0 && isIotrace(file) {
-		return verdict{} // It stands in for a launcher, and gives the library to the programs that it starts.
+		return verdict{isStandIn: true} // It gives the library to the programs that it starts.
 	}
 	return judgeELF(file, facts, preloaded)
 }

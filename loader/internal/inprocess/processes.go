@@ -189,9 +189,9 @@ func (e *Engine) end(p *process, byExec bool) {
 	p.files = nil
 	note := records.ProcessNote{Kind: records.NoteExit, Pid: int32(p.pid), Process: p.key, ExitCode: p.signal, CpuTime: p.segment.header.CpuTime}
 	var threadsCPU uint64
-	for i := range counters.Threads {
-		threadsCPU += counters.Threads[i].CpuSeen
-		e.addNote(bytesOf(&counters.Threads[i]))
+	for _, account := range counters.Threads {
+		threadsCPU += account.CpuSeen
+		e.addNote(bytesOf(account))
 	}
 	for kind, count := range counters.Losses {
 		e.losses[kind] += count

@@ -207,7 +207,7 @@ func (e *Engine) readCounters(p *process, into *engine.Counters) {
 		case native.BlockThread:
 			account := records.Decode[records.Account](block.content[min(header.AccountOffset, uint64(len(block.content))):])
 			if isSound = account.Process == 0 || isSoundAccount(&account, p.key, functions); isSound && account.Process != 0 {
-				into.Threads = append(into.Threads, account)
+				into.Threads = append(into.Threads, &account)
 			}
 		case native.BlockRows, native.BlockFoldedRows:
 			rows = rows[:0]

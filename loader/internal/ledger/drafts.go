@@ -111,8 +111,7 @@ func (l *Ledger) completeDrafts(all drafts, counters *engine.Counters, ended map
 			profile.Slot{Index: int64(entry.Key.Slot), Count: int64(entry.Value)},
 		)
 	}
-	for i := range counters.Threads {
-		account := &counters.Threads[i]
+	for _, account := range counters.Threads {
 		p := l.process(account.Process)
 		record := recordOf(p)
 		// A thread can end, and send its account, just after the map was read.

@@ -25,6 +25,9 @@ func (l *Ledger) Part(final bool) *profile.Part {
 	l.mutex.Unlock()
 
 	counters := l.source.Read()
+	if len(counters.Threads) > manyThreads {
+		collectEagerly()
+	}
 	l.awaitStripes(counters, final)
 	drafts := l.readRows(counters, hasManyNames)
 	if final {

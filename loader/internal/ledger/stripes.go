@@ -40,8 +40,7 @@ func (l *Ledger) addOpenSeries(account *records.Account, hasEnded bool) {
 func (l *Ledger) awaitStripes(counters *engine.Counters, final bool) {
 	l.mutex.Lock()
 	l.readNotes()
-	for i := range counters.Threads {
-		account := &counters.Threads[i]
+	for _, account := range counters.Threads {
 		l.addOpenSeries(account, final || l.process(account.Process).ended)
 	}
 	l.mutex.Unlock()

@@ -16,8 +16,8 @@ import (
 
 // startReading takes the notes out of their ring as they come, and starts the governor.
 func (e *Engine) startReading() error {
-	// The programs wake the reader only when a process waits for it or the ring fills.
-	const period = 500 * time.Millisecond
+	// The programs wake the reader when a process waits for it or the ring fills. The ledger asks for the rest.
+	const period = time.Minute
 	stopped, stop, err := os.Pipe()
 	if err != nil {
 		return err

@@ -17,7 +17,7 @@ type client struct {
 	Hello
 	pid        int
 	connection *net.UnixConn
-	// stderr is set for a rank that runs in place, and status once a parent has said goodbye.
+	// stderr is set for a rank that runs in place, and status once a parent has sent it.
 	stderr *os.File
 	status *int
 }

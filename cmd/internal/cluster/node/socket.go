@@ -31,7 +31,7 @@ type Answer struct {
 
 // The first byte from a rank says how its end will show.
 const (
-	// A parent says goodbye with the rank's exit status.
+	// A parent sends the rank's exit status.
 	asParent byte = iota
 	// A process that becomes the rank sends its stderr along, and is watched.
 	inPlace

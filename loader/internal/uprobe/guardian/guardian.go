@@ -199,7 +199,7 @@ func (g *Guardian) handOver(lists ...attach.Links) {
 func (g *Guardian) Stop(lists ...attach.Links) error {
 	g.ReleaseAll()
 	g.handOver(lists...)
-	_ = g.send([]byte{done}, nil) // A dead guardian needs no goodbye.
+	_ = g.send([]byte{done}, nil) // It fails only if the guardian is dead.
 	err := g.lifeline.Close()
 	if len(slices.Concat(lists...)) == 0 {
 		select {

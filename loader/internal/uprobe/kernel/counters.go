@@ -3,6 +3,8 @@ package kernel
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"unsafe"
 
 	"github.com/cilium/ebpf"
@@ -83,7 +85,7 @@ func (k *Kernel) Counters() (*engine.Counters, error) {
 		}
 	}
 	return counters, errors.Join(err, k.EachThread(func(account *records.Account) {
-		counters.Threads = append(counters.Threads, *account)
+		counters.Threads = append(counters.Threads, new(*account))
 	}))
 }
 
@@ -143,4 +145,19 @@ func sweep[K, V any](table *ebpf.Map, ended map[uint64]bool) error {
 		_, err = table.BatchDelete(keys, nil)
 	}
 	return err
+}
+
+
+// Memory is what the maps take. Before Linux 6.4 it is what they could take when full.
+func (k *Kernel) Memory() (bytes int64) {
+	for _, table := range append(slices.Collect(maps.Values(k.collection.Maps)), k.moreRows.Load()) {
+		if table == nil {
+			continue
+		}
+		if info, err := table.Info(); err == nil {
+			size, _ := info.Memlock()
+			bytes += int64(size)
+		}
+	}
+	return bytes
 }

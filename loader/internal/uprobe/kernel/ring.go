@@ -39,7 +39,7 @@ func (r *Ring) Read(bytes int, take func(record []byte)) {
 	}
 }
 
-// Await returns when a program asks for haste, when the time is up, or when stop can be read.
+// Await returns when a BPF program wakes the reader, when the time is up, or when stop can be read.
 func (r *Ring) Await(limit time.Duration, stop uintptr) (stopped bool) {
 	waits := []unix.PollFd{{Fd: int32(stop), Events: unix.POLLIN}, {Fd: int32(r.buffer.FD()), Events: unix.POLLIN}}
 	_, _ = unix.Poll(waits, int(limit.Milliseconds())) // An interruption only ends the wait early.
