@@ -72,7 +72,9 @@ func (all renames) noteOpens(part *profile.Part, opened map[sharedFile]profile.S
 func (all renames) finalName(name string, opened profile.Span) string {
 	for since := opened.Start; ; {
 		later := all.next(name, since)
-		at := slices.IndexFunc(later, func(r profile.Rename) bool { return r.Time >= opened.End || r.To != later[0].To })
+		at := slices.IndexFunc(later, func(r profile.Rename) bool {
+			return r.Time >= opened.End || r.To != later[0].To
+		})
 		if at < 0 || later[at].To != later[0].To {
 			return name
 		}

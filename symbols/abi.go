@@ -97,7 +97,6 @@ func (a ABI) String() string {
 		SimGrid: "SimGrid"}[a], "unknown")
 }
 
-
 // findPredefinedCommunicators prefers the library's relocated pointers, because
 // a program that names MPI_COMM_WORLD holds its own copy of the object.
 func (s *scan) findPredefinedCommunicators() {

@@ -167,7 +167,6 @@ func (r *resolver) candidates(name string, parent *object) []string {
 		within("/lib/"+multiarch, "/usr/lib/"+multiarch, "/lib64", "/usr/lib64", "/lib", "/usr/lib"))
 }
 
-
 // A loaderCache maps a library's name to its files, for all architectures.
 type loaderCache map[string][]string
 

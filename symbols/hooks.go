@@ -30,14 +30,16 @@ func (s *scan) addHook(probe Probe, function elffile.Range, isGo bool) {
 	if err != nil {
 		s.warn("%q cannot be patched (%v), so its calls are not counted; use the bpf engine", name, err)
 	} else if probe.Address = hook.Start; probe.Function < 0 && s.code.Loops(function, hook.Start) {
-		s.warn("%q loops back to its first instruction, so each turn counts as a call; choose its caller as the region", name)
+		s.warn("%q loops back to its first instruction, so each turn counts as a call; choose its caller as the region",
+			name)
 	}
 	// It is listed even without a patch, as its pattern did match.
 	s.starts[function.Start] = len(s.plan.Probes)
 	s.plan.Probes = append(s.plan.Probes, probe)
 }
 
-const muslWarning = "musl's stdio calls are not counted, only the system calls beneath them; leave stdio out of --layers"
+const muslWarning = "musl's stdio calls are not counted, only the system calls beneath them; leave stdio out of " +
+	"--layers"
 
 func (s *scan) patches() *Patches {
 	if s.plan.Patches == nil {
@@ -56,11 +58,13 @@ func (s *scan) addRuntimeHooks() {
 		return
 	}
 	if s.plan.IsGo = s.file.HasSection(".go.buildinfo"); s.plan.IsGo {
-		s.warn("it is Go code, which makes its system calls and starts programs without the C library, so those are missing; use the bpf engine")
+		s.warn("it is Go code, which makes its system calls and starts programs without the C library, so those are " +
+			"missing; use the bpf engine")
 	}
 	soname := strings.Join(s.file.Strings(elf.DT_SONAME), "")
 	isMusl := s.plan.LoaderIsLibc && !s.file.IsProgram() || s.defines("__dls3")
-	if isMusl || slices.ContainsFunc(syscallLibraries, func(start string) bool { return strings.HasPrefix(soname, start) }) {
+	if isMusl ||
+		slices.ContainsFunc(syscallLibraries, func(start string) bool { return strings.HasPrefix(soname, start) }) {
 		s.addSyscallHooks()
 	} else if s.file.IsProgram() && !s.plan.IsGo {
 		s.addUringHooks()
@@ -93,7 +97,8 @@ func (s *scan) addSyscallHooks() {
 		}
 	}
 	if missed > 0 {
-		s.warn("%d of its system call instructions cannot be patched, so some calls may be missing; use the bpf engine", missed)
+		s.warn("%d of its system call instructions cannot be patched, so some calls may be missing; use the bpf engine",
+			missed)
 	}
 }
 

@@ -62,7 +62,8 @@ func findDatatypePool(file *elffile.File) uint64 {
 				return 0
 			}
 			// MPICH 5 puts all derived types into blocks, and has no direct array here.
-			if array := file.Pointer(direct); array == 0 && directSize == 0 || directSize > 0 && file.IsWritable(array) {
+			if array := file.Pointer(direct); array == 0 && directSize == 0 ||
+				directSize > 0 && file.IsWritable(array) {
 				found = append(found, kind)
 			}
 		}

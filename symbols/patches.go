@@ -28,7 +28,8 @@ func newPatches(file *elffile.File) *Patches {
 
 func (p *Patches) add(file *elffile.File, added patch) error {
 	changed := added.Changed()
-	if slices.ContainsFunc(p.list, func(other patch) bool { return changed.Start < other.End && other.Changed().Start < changed.End }) {
+	if slices.ContainsFunc(p.list,
+		func(other patch) bool { return changed.Start < other.End && other.Changed().Start < changed.End }) {
 		return errors.New("it shares its first bytes with another traced call")
 	}
 	return p.keep(file, added)

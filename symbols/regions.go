@@ -148,7 +148,6 @@ func (s *scan) suggestRegions(patterns []*region.Pattern, matches []*match) {
 	}
 }
 
-
 // RegionMatches gathers, over the plans of many files, which region patterns matched.
 type RegionMatches struct {
 	matched map[string]bool

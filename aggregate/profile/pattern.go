@@ -31,7 +31,8 @@ const MaxFrequencies = 16
 
 // Add adds the transfers of other to the pattern, which keeps its keys.
 func (p *Pattern) Add(other *Pattern) {
-	p.Transfers, p.Repeated, p.Partial = p.Transfers+other.Transfers, p.Repeated+other.Repeated, p.Partial || other.Partial
+	p.Transfers, p.Repeated = p.Transfers+other.Transfers, p.Repeated+other.Repeated
+	p.Partial = p.Partial || other.Partial
 	p.Sizes = MostCommon(slices.Concat(p.Sizes, other.Sizes))
 	p.Strides = MostCommon(slices.Concat(p.Strides, other.Strides))
 	p.Gaps = MostCommon(slices.Concat(p.Gaps, other.Gaps))

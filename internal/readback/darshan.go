@@ -41,7 +41,8 @@ var order = binary.LittleEndian
 // Darshan decodes a log. If darshan-parser is on PATH, it must read the same.
 func Darshan(t testing.TB, data []byte) DarshanLog {
 	t.Helper()
-	const partialAt, namesAt, modulesAt, versionsAt, headerSize, metadataAt, trailerAt = 24, 32, 48, 1072, 1328, 56, 1080
+	const partialAt, namesAt, modulesAt, versionsAt, headerSize, metadataAt, trailerAt = 24, 32, 48, 1072, 1328, 56,
+		1080
 	if string(data[:8]) != "3.41\x00\x00\x00\x00" || order.Uint64(data[8:]) != 6567223 || data[16] != 0 {
 		t.Fatalf("not a zlib log of format 3.41: %q", data[:24])
 	}
@@ -82,7 +83,8 @@ func Darshan(t testing.TB, data []byte) DarshanLog {
 				} else if field == "FILE_REC_ID" {
 					value = float64(bits)
 				}
-				log.Counters[Counter{names[order.Uint64(records)], int64(order.Uint64(records[8:])), l.module + "_" + field}] = value
+				log.Counters[Counter{names[order.Uint64(records)], int64(order.Uint64(records[8:])),
+					l.module + "_" + field}] = value
 			}
 		}
 	}

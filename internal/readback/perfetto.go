@@ -70,7 +70,8 @@ type mark struct {
 // sorted by time, and keep their order among equal times.
 func Perfetto(t testing.TB, data []byte) []Slice {
 	t.Helper()
-	trace := &perfettoTrace{TB: t, interned: map[[2]uint64]string{}, processes: map[uint64]string{}, tracks: map[uint64]Slice{}}
+	trace := &perfettoTrace{TB: t, interned: map[[2]uint64]string{}, processes: map[uint64]string{},
+		tracks: map[uint64]Slice{}}
 	for _, packet := range parse(t, data)[1] {
 		trace.addPacket(parse(t, packet.([]byte)))
 	}

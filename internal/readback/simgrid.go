@@ -43,7 +43,8 @@ var (
 func Replay(folder string, ranks int) (float64, error) {
 	deadline, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	smpirun := exec.CommandContext(deadline, "smpirun", "-np", strconv.Itoa(ranks), "-platform", "example-platform.xml", "-replay", "index.txt")
+	smpirun := exec.CommandContext(deadline, "smpirun", "-np", strconv.Itoa(ranks), "-platform", "example-platform.xml",
+		"-replay", "index.txt")
 	smpirun.Dir, smpirun.WaitDelay = folder, time.Second
 	output, err := smpirun.CombinedOutput()
 	end := simulated.FindSubmatch(output)

@@ -27,7 +27,8 @@ const duration = 600e9
 var (
 	functions = []profile.Function{
 		{Name: "H5Dwrite", Family: "H5Dwrite", Layer: profile.LayerHDF5, Op: profile.OpWrite},
-		{Name: "MPI_File_write_at_all", Family: "MPI_File_write_at_all", Layer: profile.LayerMPIIO, Op: profile.OpWrite, Collective: true},
+		{Name: "MPI_File_write_at_all", Family: "MPI_File_write_at_all", Layer: profile.LayerMPIIO, Op: profile.OpWrite,
+			Collective: true},
 		{Name: "pwrite64", Family: "pwrite64", Layer: profile.LayerPOSIX, Op: profile.OpWrite},
 		{Name: "H5Dread", Family: "H5Dread", Layer: profile.LayerHDF5, Op: profile.OpRead},
 		{Name: "MPI_File_read_at", Family: "MPI_File_read_at", Layer: profile.LayerMPIIO, Op: profile.OpRead},
@@ -87,7 +88,8 @@ func (j Job) header(node int) profile.Header {
 func (j Job) Part(node int) *profile.Part {
 	part := &profile.Part{
 		Header: j.header(node), Functions: functions, Paths: paths, Objects: []string{""},
-		Files: []profile.File{{}, {Name: "/synthetic/checkpoint.h5", Mount: "/synthetic", FSType: "lustre", BlockSize: 1 << 20}},
+		Files: []profile.File{{},
+			{Name: "/synthetic/checkpoint.h5", Mount: "/synthetic", FSType: "lustre", BlockSize: 1 << 20}},
 	}
 	for i := 0; i < j.RowsPerRank; i += len(paths) {
 		part.Objects = append(part.Objects, fmt.Sprintf("/step%d", i/len(paths)))

@@ -33,7 +33,8 @@ BEFORE and AFTER are each a profile, or a folder of one run's parts.`,
 	format := command.Flags().String("format", "summary", "print `FORMAT`: summary, json or html")
 	output := command.Flags().StringP("output", "o", "", "write to `PATH` instead of stdout")
 	limit := math.Inf(1)
-	command.Flags().Func("fail-above", "exit with status 1 if the I/O time grew by more than `PERCENT`", func(value string) (err error) {
+	const failAbove = "exit with status 1 if the I/O time grew by more than `PERCENT`"
+	command.Flags().Func("fail-above", failAbove, func(value string) (err error) {
 		number := strings.TrimSuffix(value, "%")
 		if limit, err = strconv.ParseFloat(number, 64); err != nil || math.IsNaN(limit) || limit < 0 {
 			return errors.New("give a percentage, such as 10%")

@@ -56,7 +56,8 @@ func Print(out io.Writer, path string, functions []catalog.Function, regions []s
 		}
 	}
 	fmt.Fprintf(l.out, "Files read: %d. Probes: %d.\n", len(files), l.probes)
-	if slices.ContainsFunc(l.functions, func(f catalog.Function) bool { return f.Layer == "posix" && f.Flags&catalog.FlagSilent == 0 }) {
+	if slices.ContainsFunc(l.functions,
+		func(f catalog.Function) bool { return f.Layer == "posix" && f.Flags&catalog.FlagSilent == 0 }) {
 		fmt.Fprintln(l.out, "The posix layer is traced in the kernel and needs no probe.")
 	}
 	return errors.Join(l.matches.Unmatched(regions)...)
@@ -71,7 +72,8 @@ func checkELF(path string) error {
 	defer file.Close()
 	start := make([]byte, len(magic))
 	if _, err := file.ReadAt(start, 0); err != nil || string(start) != magic {
-		return fmt.Errorf("%q is no ELF program or library; for a script, name the program or module that it runs", path)
+		return fmt.Errorf("%q is no ELF program or library; for a script, name the program or module that it runs",
+			path)
 	}
 	return nil
 }
@@ -123,5 +125,6 @@ func (l *listing) printProbe(table io.Writer, probe symbols.Probe) {
 	if function.Flags&catalog.FlagSilent != 0 {
 		note += " [not reported]"
 	}
-	fmt.Fprintf(table, "  %s\t%#x\t%s\t%s\n", cmp.Or(function.Layer, "-"), probe.Offset, instruction, terminal.Printable(function.Name+note))
+	fmt.Fprintf(table, "  %s\t%#x\t%s\t%s\n", cmp.Or(function.Layer, "-"), probe.Offset, instruction,
+		terminal.Printable(function.Name+note))
 }

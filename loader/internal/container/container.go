@@ -32,7 +32,8 @@ func Copy(file *os.File) (*os.File, error) {
 	copied, sum := os.NewFile(uintptr(descriptor), file.Name()), crc64.New(crc64.MakeTable(crc64.ECMA))
 	_, err = io.Copy(io.MultiWriter(copied, sum), io.NewSectionReader(file, 0, math.MaxInt64))
 	stamp := unix.NsecToTimespec(int64(sum.Sum64() >> 2))
-	if err = cmp.Or(err, unix.UtimesNano(fmt.Sprint("/proc/self/fd/", descriptor), []unix.Timespec{stamp, stamp})); err != nil {
+	err = cmp.Or(err, unix.UtimesNano(fmt.Sprint("/proc/self/fd/", descriptor), []unix.Timespec{stamp, stamp}))
+	if err != nil {
 		return nil, errors.Join(err, copied.Close())
 	}
 	return copied, nil

@@ -162,7 +162,6 @@ func List(names []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
 
-
 // Options say what to trace and how. The zero value traces the default layers.
 type Options struct {
 	// Engine is "bpf", which is the default, or "inprocess".
@@ -180,7 +179,8 @@ type Options struct {
 	MessageSlotBytes int64
 	// MaxRows, if not 0, replaces the limit past which names fold into one row.
 	MaxRows uint32
-	// MaxOverhead, if not 0, is the share of the time that tracing may take. Past it, the most frequent calls are estimated.
+	// MaxOverhead, if not 0, is the share of the time that tracing may take. Past it, the most frequent calls are
+	// estimated.
 	MaxOverhead float64
 	// EndAtPrivilegedExec stops following a process that runs a setuid program.
 	EndAtPrivilegedExec bool

@@ -59,6 +59,7 @@ func mayLoadCode(path string) bool {
 	imports, _ := program.ImportedSymbols() // A static program has none.
 	return slices.ContainsFunc(imports, func(symbol elf.ImportedSymbol) bool {
 		name := symbol.Name
-		return name == "dlopen" || name == "Py_BytesMain" || strings.HasPrefix(name, "exec") || strings.HasPrefix(name, "posix_spawn")
+		return name == "dlopen" || name == "Py_BytesMain" || strings.HasPrefix(name, "exec") ||
+			strings.HasPrefix(name, "posix_spawn")
 	})
 }

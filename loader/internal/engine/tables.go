@@ -40,7 +40,8 @@ func NewTables(layers, regions []string) (*Tables, error) {
 		return nil, err
 	}
 	// Number 0 stands for the call paths past the limit.
-	reserved := []catalog.Function{0: catalog.Region(profile.Folded), 1: catalog.Catch(), CalibrationFunction: catalog.Region("")}
+	reserved := []catalog.Function{0: catalog.Region(profile.Folded), 1: catalog.Catch(),
+		CalibrationFunction: catalog.Region("")}
 	t := &Tables{
 		patterns: regions, symbols: map[string]int{}, regions: map[string]int{},
 		functions: slices.Concat(reserved, selected), libraries: make([]records.Library, 1),
@@ -137,11 +138,13 @@ func (t *Tables) Warnings() (warnings []profile.Warning) {
 	defer t.mutex.Unlock()
 	if t.tooManyRegions {
 		warnings = append(warnings, Incomplete(
-			"The regions match more than %d functions, and the rest are not traced; use a narrower pattern.", len(t.regions)))
+			"The regions match more than %d functions, and the rest are not traced; use a narrower pattern.",
+			len(t.regions)))
 	}
 	if t.tooManyLibraries {
 		warnings = append(warnings, Incomplete(
-			"More than %d MPI libraries are in use, so the sizes and peers of the rest are unknown.", len(t.libraries)-1))
+			"More than %d MPI libraries are in use, so the sizes and peers of the rest are unknown.",
+			len(t.libraries)-1))
 	}
 	return warnings
 }

@@ -49,7 +49,8 @@ func isSoundNote(note []byte, process uint64, functions int) bool {
 	switch head := records.Decode[records.ProcessNote](note); head.Kind {
 	case records.NoteName:
 		name := records.Decode[records.NameHead](note)
-		return len(note) == int(unsafe.Sizeof(name))+int(name.Length) && (name.Parent != name.Id || name.Form == records.FormRename)
+		return len(note) == int(unsafe.Sizeof(name))+int(name.Length) &&
+			(name.Parent != name.Id || name.Form == records.FormRename)
 	case records.NoteGroup:
 		group := records.Decode[records.GroupHead](note)
 		return len(note) == int(unsafe.Sizeof(group))+4*int(group.Count) && group.Process == process

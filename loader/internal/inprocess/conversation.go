@@ -67,7 +67,9 @@ func (c *conversation) hearText(size uint64) string {
 func (c *conversation) peer() (peer *unix.Ucred) {
 	raw, err := c.SyscallConn()
 	if err == nil {
-		c.err = raw.Control(func(socket uintptr) { peer, err = unix.GetsockoptUcred(int(socket), unix.SOL_SOCKET, unix.SO_PEERCRED) })
+		c.err = raw.Control(func(socket uintptr) {
+			peer, err = unix.GetsockoptUcred(int(socket), unix.SOL_SOCKET, unix.SO_PEERCRED)
+		})
 	}
 	c.err = errors.Join(c.err, err)
 	return peer

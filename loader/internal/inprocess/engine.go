@@ -69,8 +69,9 @@ func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
 		return nil, errors.Join(fmt.Errorf("prepare the in-process library: %w", err), listener.Close())
 	}
 	e := &Engine{
-		options: options, tables: tables, library: library, plans: newPlans(options, tables, library.syscalls), listener: listener,
-		stopped: make(chan struct{}), clock: engine.NewClock(),
+		options: options, tables: tables, library: library, plans: newPlans(options, tables, library.syscalls),
+		listener: listener,
+		stopped:  make(chan struct{}), clock: engine.NewClock(),
 		followers: map[int]uint64{}, images: engine.Processes{}, living: map[uint64]*process{},
 		ended: map[uint64]*process{}, execs: map[int]exec{}, paths: map[uint64]records.CallPath{},
 		warnings: map[string]map[string]bool{},
@@ -115,7 +116,8 @@ func (e *Engine) FollowChildren(pid int) error {
 		e.clock = engine.NewClock()
 	}
 	e.followers[pid] = newKey()
-	e.addNote(bytesOf(&records.ProcessNote{Kind: records.NoteFollow, Pid: int32(pid), Process: e.followers[pid], Time: engine.Now()}))
+	e.addNote(bytesOf(&records.ProcessNote{Kind: records.NoteFollow, Pid: int32(pid), Process: e.followers[pid],
+		Time: engine.Now()}))
 	return nil
 }
 

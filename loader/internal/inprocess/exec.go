@@ -47,7 +47,8 @@ func refusal(reason string) verdict {
 	return verdict{warning: notTraced + "as " + reason + "." + useBPF}
 }
 
-// answerExec gives the library only to a program that will load it, as nothing else would remove it from the environment.
+// answerExec gives the library only to a program that will load it, as nothing else would remove it from the
+// environment.
 func (e *Engine) answerExec(c *conversation, request *native.Request, peer *unix.Ucred, program *os.File) {
 	preloaded := c.hearText(request.Size)
 	if c.err != nil || program == nil {
@@ -154,7 +155,8 @@ func judgeELF(file *os.File, facts uint64, preloaded string) verdict {
 	}
 	at := slices.IndexFunc(program.Progs, func(segment *elf.Prog) bool { return segment.Type == elf.PT_INTERP })
 	if at < 0 {
-		if sonames, _ := program.DynString(elf.DT_SONAME); len(sonames) > 0 && strings.HasPrefix(sonames[0], "ld-linux") {
+		if sonames, _ := program.DynString(elf.DT_SONAME); len(sonames) > 0 &&
+			strings.HasPrefix(sonames[0], "ld-linux") {
 			// The dynamic loader itself, which need not be asked to run anything.
 			return verdict{loads: facts&native.ExecWithListOption == 0}
 		}
@@ -228,7 +230,8 @@ func Preload(address, path string, env []string) ([]string, *os.File, error) {
 
 // ReportKill tells the tracer which signal killed a program that this process started.
 func ReportKill(address string, pid int, signal unix.Signal) {
-	if c, err := dial(address, native.Request{Kind: native.RequestKilled, Pid: int32(pid), Count: uint64(signal)}, nil); err == nil {
+	request := native.Request{Kind: native.RequestKilled, Pid: int32(pid), Count: uint64(signal)}
+	if c, err := dial(address, request, nil); err == nil {
 		defer c.Close()
 		c.hear(make([]byte, 1))
 	}

@@ -118,9 +118,11 @@ func newLibrary(options engine.Options, tables *engine.Tables, socket string) (_
 	}
 	tracer := l.describeTracer(options, socket)
 	for name, value := range map[string][]byte{
-		"tracer": bytesOf(&tracer), "functions": bytesOf(tables.Rows()), "syscall_functions": bytesOf(tables.Syscalls()),
-		"message_slot_bytes": bytesOf(&options.MessageSlotBytes), "records_events": bytesOf(new(options.OnEvent != nil)),
-		"traces_messages": bytesOf(new(tables.TracesMessages())), "keeps_all_files": bytesOf(&options.AllFiles),
+		"tracer": bytesOf(&tracer), "functions": bytesOf(tables.Rows()),
+		"syscall_functions":  bytesOf(tables.Syscalls()),
+		"message_slot_bytes": bytesOf(&options.MessageSlotBytes),
+		"records_events":     bytesOf(new(options.OnEvent != nil)),
+		"traces_messages":    bytesOf(new(tables.TracesMessages())), "keeps_all_files": bytesOf(&options.AllFiles),
 	} {
 		if copy(variable(name), value) != len(value) {
 			return nil, fmt.Errorf("it lacks the setting %s", name)
@@ -143,7 +145,8 @@ func newLibrary(options engine.Options, tables *engine.Tables, socket string) (_
 }
 
 func (l *library) describeTracer(options engine.Options, socket string) native.Tracer {
-	tracer := native.Tracer{Token: l.token, Pulse: 1, Uid: uint32(os.Geteuid()), MaxRows: cmp.Or(options.MaxRows, records.MaxRows)}
+	tracer := native.Tracer{Token: l.token, Pulse: 1, Uid: uint32(os.Geteuid()),
+		MaxRows: cmp.Or(options.MaxRows, records.MaxRows)}
 	tracer.MaxRows = min(tracer.MaxRows, rowsThatFit(options.OnEvent != nil))
 	// The kernel takes the time stamp counter off this list once it has seen it run unevenly.
 	sources, _ := os.ReadFile("/sys/devices/system/clocksource/clocksource0/available_clocksource")
@@ -155,7 +158,8 @@ func (l *library) describeTracer(options engine.Options, socket string) native.T
 	return tracer
 }
 
-// beat shows the processes that the tracer runs, so that they wait for one that is busy and not for one that is stopped.
+// beat shows the processes that the tracer runs, so that they wait for one that is busy and not for one that is
+// stopped.
 func (l *library) beat(period time.Duration, stopped <-chan struct{}) {
 	for pulse, tick := uint64(2), time.Tick(period); ; pulse++ {
 		select {

@@ -58,7 +58,8 @@ func openCache(options engine.Options) *symbols.Cache {
 	var home, program unix.Stat_t
 	folder, err := os.UserCacheDir()
 	err = cmp.Or(err, unix.Stat("/proc/self/exe", &program))
-	if err != nil || unix.Stat(folder, &home) != nil && unix.Stat(filepath.Dir(folder), &home) != nil || int(home.Uid) != os.Geteuid() {
+	if err != nil || unix.Stat(folder, &home) != nil && unix.Stat(filepath.Dir(folder), &home) != nil ||
+		int(home.Uid) != os.Geteuid() {
 		return symbols.OpenCache("", "")
 	}
 	return symbols.OpenCache(filepath.Join(folder, "iotrace", "plans"),
@@ -138,7 +139,9 @@ func (e *Engine) patch(c *conversation, request *native.Request) {
 		if file != nil {
 			files = append(files, &loadedFile{plan: e.plans.of(file), bias: loaded.Bias})
 		} else {
-			files = append(files, &loadedFile{plan: func() *plan { return unreadable(name, "it cannot be opened, or ulimit -n is too low") }})
+			files = append(files, &loadedFile{plan: func() *plan {
+				return unreadable(name, "it cannot be opened, or ulimit -n is too low")
+			}})
 		}
 		if c.err != nil {
 			return
@@ -148,7 +151,8 @@ func (e *Engine) patch(c *conversation, request *native.Request) {
 	for _, file := range files {
 		var space native.StubSpace
 		if patches := file.plan().Patches; patches != nil {
-			space = native.StubSpace{Size: patches.StubBytes(), Start: file.bias + patches.Start, End: file.bias + patches.End}
+			space = native.StubSpace{Size: patches.StubBytes(), Start: file.bias + patches.Start,
+				End: file.bias + patches.End}
 		}
 		spaces = append(spaces, bytesOf(&space)...)
 	}
@@ -197,7 +201,8 @@ func (e *Engine) noteFiles(key uint64, files []*loadedFile) *process {
 		if p != nil && file.plan().Coroutines {
 			p.onlyCounts, e.untimed = true, true
 			e.warn("Library calls are only counted, as %s runs ranks as coroutines. "+
-				"Their times, nesting, errors, files and messages are left out, and all ranks count as one.", file.plan().name)
+				"Their times, nesting, errors, files and messages are left out, and all ranks count as one.",
+				file.plan().name)
 		}
 	}
 	return p
@@ -215,8 +220,10 @@ func (e *Engine) sendPatch(c *conversation, p *process, file *loadedFile, librar
 	layout := symbols.Layout{
 		Bias: file.bias, Stubs: file.stubs,
 		Unwindable: libraryBias + unwindable.Value + used, UnwindableBytes: unwindable.Size - used,
-		OnCall: libraryBias + e.library.symbols["call_handler"].Value, OnSyscall: libraryBias + e.library.symbols["syscall_handler"].Value,
-		Cookies: e.cookies(plan, onlyCounts), LoaderCookie: native.CookieLoader, CancellableCookie: native.CookieCancellable,
+		OnCall:    libraryBias + e.library.symbols["call_handler"].Value,
+		OnSyscall: libraryBias + e.library.symbols["syscall_handler"].Value,
+		Cookies:   e.cookies(plan, onlyCounts), LoaderCookie: native.CookieLoader,
+		CancellableCookie: native.CookieCancellable,
 	}
 	runs, err := plan.Patches.Link(layout)
 	if err != nil {
@@ -226,7 +233,8 @@ func (e *Engine) sendPatch(c *conversation, p *process, file *loadedFile, librar
 	head := slices.Clone(bytesOf(&e.tables.Libraries()[plan.library]))
 	patch := native.Patch{Runs: uint64(len(runs)), Library: uint64(plan.library)}
 	for _, run := range runs {
-		head = append(head, bytesOf(&native.Run{Address: run.Address, Size: uint64(len(run.New)), OldHash: hashPages(run.Old)})...)
+		head = append(head,
+			bytesOf(&native.Run{Address: run.Address, Size: uint64(len(run.New)), OldHash: hashPages(run.Old)})...)
 		patch.Size += uint64(len(run.New))
 		if run.Address == layout.Unwindable && run.Old == nil {
 			e.mutex.Lock()
@@ -278,7 +286,8 @@ func (e *Engine) cookies(plan *plan, onlyCounts bool) []uint64 {
 	cookies := make([]uint64, len(plan.Probes))
 	for i := range plan.Probes {
 		number := e.tables.Number(&plan.Probes[i])
-		site := records.Site{Function: uint16(number), Library: plan.library, Kind: records.SiteSafeEntry, Address: uint32(plan.Probes[i].Address)}
+		site := records.Site{Function: uint16(number), Library: plan.library, Kind: records.SiteSafeEntry,
+			Address: uint32(plan.Probes[i].Address)}
 		if onlyCounts || e.tables.Functions()[number].Flags&catalog.FlagEntryOnly != 0 {
 			site.Kind = records.SiteCount
 		}

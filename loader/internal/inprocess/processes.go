@@ -51,12 +51,14 @@ func (e *Engine) welcome(c *conversation, request *native.Request, pid int) {
 	if c.err != nil || request.Count > request.Size {
 		return
 	}
-	p := &process{key: newKey(), pid: pid, ownPID: int(request.Pid), program: unix.ByteSliceToString(request.Program[:])}
+	p := &process{key: newKey(), pid: pid, ownPID: int(request.Pid),
+		program: unix.ByteSliceToString(request.Program[:])}
 	segment, file, err := newSegment(e.options.OnEvent != nil)
 	defer file.Close()
 	e.mutex.Lock()
 	if err != nil {
-		e.warn(notTraced+"as iotrace could not make its counters ("+err.Error()+"). Raise ulimit -f, -n or -v.", p.program)
+		e.warn(notTraced+"as iotrace could not make its counters ("+err.Error()+"). Raise ulimit -f, -n or -v.",
+			p.program)
 		e.mutex.Unlock()
 		return
 	}
@@ -69,7 +71,8 @@ func (e *Engine) welcome(c *conversation, request *native.Request, pid int) {
 		e.beginProgram(p, head, text[:request.Count], text[request.Count:])
 		answer.WorldSize = uint64(e.images.WorldSize(p.key))
 		if e.callCost == 0 {
-			answer.CalibrationCookie = records.Site{Function: engine.CalibrationFunction, Kind: records.SiteSafeEntry}.Cookie()
+			answer.CalibrationCookie = records.Site{Function: engine.CalibrationFunction,
+				Kind: records.SiteSafeEntry}.Cookie()
 		}
 	}
 	e.living[p.key] = p
@@ -120,7 +123,8 @@ func (e *Engine) beginProgram(p *process, head records.ProcessNote, arguments, e
 	wanted, entries := engine.RankVariables(), strings.Split(environment, "\x00")
 	for i := range wanted {
 		name := unix.ByteSliceToString(bytesOf(&wanted[i].Text))
-		if at := slices.IndexFunc(entries, func(entry string) bool { return name != "" && strings.HasPrefix(entry, name) }); at >= 0 {
+		isWanted := func(entry string) bool { return name != "" && strings.HasPrefix(entry, name) }
+		if at := slices.IndexFunc(entries, isWanted); at >= 0 {
 			copy(note.Variables[i][:len(note.Variables[i])-1], entries[at])
 		}
 	}
@@ -187,7 +191,8 @@ func (e *Engine) end(p *process, byExec bool) {
 	e.readCounters(p, counters)
 	e.explainUnseen(p)
 	p.files = nil
-	note := records.ProcessNote{Kind: records.NoteExit, Pid: int32(p.pid), Process: p.key, ExitCode: p.signal, CpuTime: p.segment.header.CpuTime}
+	note := records.ProcessNote{Kind: records.NoteExit, Pid: int32(p.pid), Process: p.key, ExitCode: p.signal,
+		CpuTime: p.segment.header.CpuTime}
 	var threadsCPU uint64
 	for _, account := range counters.Threads {
 		threadsCPU += account.CpuSeen

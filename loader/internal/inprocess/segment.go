@@ -62,7 +62,8 @@ func newSegment(hasEvents bool) (*segment, *os.File, error) {
 		return nil, nil, err
 	}
 	s := &segment{}
-	if s.memory, err = unix.Mmap(int(file.Fd()), 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+	s.memory, err = unix.Mmap(int(file.Fd()), 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
 		_ = file.Close() // It is empty.
 		return nil, nil, err
 	}

@@ -179,7 +179,8 @@ func (e *Engine) readPaths(p *process) {
 		if block.kind != native.BlockPaths {
 			continue
 		}
-		if entry := records.Decode[engine.Entry[uint64, records.CallPath]](block.content); isSoundPath(&entry.Value, functions) {
+		entry := records.Decode[engine.Entry[uint64, records.CallPath]](block.content)
+		if isSoundPath(&entry.Value, functions) {
 			e.paths[entry.Key] = entry.Value
 		} else {
 			p.segment.damaged = true
@@ -189,11 +190,14 @@ func (e *Engine) readPaths(p *process) {
 
 // troubles words what a process can report of itself.
 var troubles = map[uint64]string{
-	native.TroubleNoAnswer: "Some calls of %s, or programs started from there, are missing, as it could not reach iotrace in time. " +
-		"That happens if iotrace is stopped, if the process has no descriptor left, and in another network namespace.",
-	native.TroubleSeccomp:   "%s set a seccomp filter, which the library's own system calls could break, so its later calls are missing." + useBPF,
-	native.TroubleCallSites: "%s calls traced functions from too many places, so some calls are missing. Use a narrower --region or fewer --layers.",
-	native.TroubleNoMemory:  "%s had no memory left for its counters, so some calls are missing. Raise ulimit -v.",
+	native.TroubleNoAnswer: "Some calls of %s, or programs started from there, are missing, as it could not reach " +
+		"iotrace in time. That happens if iotrace is stopped, if the process has no descriptor left, and in " +
+		"another network namespace.",
+	native.TroubleSeccomp: "%s set a seccomp filter, which the library's own system calls could break, so its " +
+		"later calls are missing." + useBPF,
+	native.TroubleCallSites: "%s calls traced functions from too many places, so some calls are missing. Use a " +
+		"narrower --region or fewer --layers.",
+	native.TroubleNoMemory: "%s had no memory left for its counters, so some calls are missing. Raise ulimit -v.",
 }
 
 // readCounters adds a process's messages, living threads and losses, and checks its rows.
@@ -205,15 +209,18 @@ func (e *Engine) readCounters(p *process, into *engine.Counters) {
 		switch block.kind {
 		case native.BlockUnfinished, native.BlockPaths:
 		case native.BlockThread:
-			account := records.Decode[records.Account](block.content[min(header.AccountOffset, uint64(len(block.content))):])
-			if isSound = account.Process == 0 || isSoundAccount(&account, p.key, functions); isSound && account.Process != 0 {
+			at := min(header.AccountOffset, uint64(len(block.content)))
+			account := records.Decode[records.Account](block.content[at:])
+			isSound = account.Process == 0 || isSoundAccount(&account, p.key, functions)
+			if isSound && account.Process != 0 {
 				into.Threads = append(into.Threads, &account)
 			}
 		case native.BlockRows, native.BlockFoldedRows:
 			rows = rows[:0]
 			isSound = addEntry(&rows, block, p.key, p.isSoundRow)
 		case native.BlockSends:
-			isSound = addEntry(&into.Sends, block, p.key, func(sends *records.Sends) bool { return areCounts(sends.Messages, sends.Bytes) })
+			isSound = addEntry(&into.Sends, block, p.key,
+				func(sends *records.Sends) bool { return areCounts(sends.Messages, sends.Bytes) })
 		case native.BlockMessageSizes:
 			isSound = addEntry(&into.Sizes, block, p.key, func(count *uint64) bool { return areCounts(*count) })
 		default:
@@ -225,7 +232,8 @@ func (e *Engine) readCounters(p *process, into *engine.Counters) {
 	e.readPaths(p)
 	lost, troubled := header.Lost, atomic.LoadUint64(&header.Troubles)
 	if !areCounts(lost[:]...) || troubled >= 1<<len(troubles) || p.segment.damaged {
-		e.warn("%s wrote over iotrace's counters, as a stray pointer does, so its figures may be wrong or missing."+useBPF, p.program)
+		e.warn("%s wrote over iotrace's counters, as a stray pointer does, so its figures may be wrong or "+
+			"missing."+useBPF, p.program)
 		return
 	}
 	for kind := range into.Losses {

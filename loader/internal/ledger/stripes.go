@@ -20,7 +20,8 @@ func (l *Ledger) addSeries(series records.Series) {
 			file, name := l.names.Describe(use.Name), l.names.FinalName(use)
 			// A process in a container has its own root.
 			place = stripes.Place{
-				Names: []string{name, fmt.Sprintf("/proc/%d/root%s", p.PID, name)}, Mount: file.Mount, FSType: file.FSType,
+				Names: []string{name, fmt.Sprintf("/proc/%d/root%s", p.PID, name)}, Mount: file.Mount,
+				FSType: file.FSType,
 			}
 		})
 		return place

@@ -101,7 +101,8 @@ func (l *Ledger) warnings(part *profile.Part, counters *engine.Counters, running
 		warn("The bytes that moved through mmap are estimated from page faults, for %s.", engine.List(estimated))
 	}
 	if len(late) > 0 {
-		warn("Processes of %s joined later and were found by polling, so their first calls may be missing.", engine.List(late))
+		warn("Processes of %s joined later and were found by polling, so their first calls may be missing.",
+			engine.List(late))
 	}
 	if part.Final && !l.info.Attached && len(running) > 0 {
 		warn("Processes of %s outlived the command; their later calls are missing.", engine.List(running))

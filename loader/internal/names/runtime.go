@@ -13,8 +13,10 @@ var runtimeFiles = []struct {
 }{
 	{"/proc", regexp.MustCompile(`^/proc(/|$)`)},
 	{"/sys", regexp.MustCompile(`^/sys(/|$)`)},
-	{"/dev", regexp.MustCompile(`^/dev(/shm/?)?$|^/dev/(null|zero|u?random|tty\w*|pt[sm].*|std\w+|fd/.*|infiniband.*|dri.*)$`)},
-	{"/dev/shm/", regexp.MustCompile(`^/dev/shm/(vader_segment|sm_segment|open_mpi\.|osc_|mpich_|Intel_MPI_|psm[23]?_|ucx_|sem\.)`)},
+	{"/dev", regexp.MustCompile(`^/dev(/shm/?)?$|` +
+		`^/dev/(null|zero|u?random|tty\w*|pt[sm].*|std\w+|fd/.*|infiniband.*|dri.*)$`)},
+	{"/dev/shm/", regexp.MustCompile(`^/dev/shm/(vader_segment|sm_segment|open_mpi\.|` +
+		`osc_|mpich_|Intel_MPI_|psm[23]?_|ucx_|sem\.)`)},
 	{"/memfd:", regexp.MustCompile(`^/memfd:`)},
 	{"/ompi.", regexp.MustCompile(`/ompi\.[^/]+\.\d+(/|$)|/ompi\.\d+(/|$)`)},
 	{"/pr", regexp.MustCompile(`/(prted?|prterun|prun)\.([^/]+\.)?\d+(/|$)`)},
@@ -23,7 +25,8 @@ var runtimeFiles = []struct {
 	{"mpich_shar_", regexp.MustCompile(`/mpich_shar_tmp`)},
 	{"romio-hints", regexp.MustCompile(`^/etc/romio-hints$`)},
 	// The settings that the C library, netCDF and the libraries beneath it look for.
-	{"/etc/", regexp.MustCompile(`^/etc/(gnutls/|gcrypt/|gss/|ssl/openssl|ld\.so\.|(localtime|locale\.alias|nsswitch\.conf)$)`)},
+	{"/etc/", regexp.MustCompile(`^/etc/(gnutls/|gcrypt/|gss/|ssl/openssl|ld\.so\.|` +
+		`(localtime|locale\.alias|nsswitch\.conf)$)`)},
 	{"/usr/", regexp.MustCompile(`^/usr/(share/(zoneinfo|locale)|lib(64)?/locale|lib[^.]*/gconv|lib/ssl)/`)},
 	{"rc", regexp.MustCompile(`/\.(nc|dap|dods)rc$`)},
 	{"/.aws/", regexp.MustCompile(`/\.aws/(config|credentials)$`)},
@@ -51,6 +54,7 @@ func IsOmpioFile(name string) bool {
 // MapsNoData is true where mapping a file is no I/O of the program's: system tables, code and shared memory.
 func MapsNoData(name string) bool {
 	isBelow := func(folder string) bool { return strings.HasPrefix(name, folder) }
-	return slices.ContainsFunc([]string{"/usr/", "/etc/", "/lib", "/var/lib/", "/var/cache/", "/run/", "/dev/"}, isBelow) ||
+	return slices.ContainsFunc([]string{"/usr/", "/etc/", "/lib", "/var/lib/", "/var/cache/", "/run/", "/dev/"},
+		isBelow) ||
 		strings.Contains(name, "/locale/") || strings.HasSuffix(name, ".so") || strings.Contains(name, ".so.")
 }

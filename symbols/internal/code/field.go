@@ -55,7 +55,8 @@ func (r *Reader) StoredConstant(function elffile.Range) (offset, constant uint32
 		}
 		decoded, _ := x86asm.Decode(f.bytes(i), 64)
 		field, isField := decoded.Args[0].(x86asm.Mem)
-		if value, ok := decoded.Args[1].(x86asm.Imm); ok && isField && decoded.Op == x86asm.MOV && decoded.MemBytes == 4 {
+		if value, ok := decoded.Args[1].(x86asm.Imm); ok && isField && decoded.Op == x86asm.MOV &&
+			decoded.MemBytes == 4 {
 			return uint32(field.Disp), uint32(value)
 		}
 	}

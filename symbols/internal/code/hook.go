@@ -163,7 +163,8 @@ func (r *Reader) padding(address uint64) (instruction, bool) {
 	code, _ := r.image.Read(address, maxAMD64Length)
 	next, ok := r.decode(code, address)
 	bare := bytes.TrimLeft(code[:next.length], "\x66\x2e")
-	return next, ok && len(bare) > 0 && (bare[0] == 0x90 || bare[0] == 0xcc || bytes.HasPrefix(bare, []byte{0x0f, 0x1f}))
+	return next, ok && len(bare) > 0 &&
+		(bare[0] == 0x90 || bare[0] == 0xcc || bytes.HasPrefix(bare, []byte{0x0f, 0x1f}))
 }
 
 // IsCall is true for a hook on the call of a function that makes a system call.

@@ -78,7 +78,8 @@ func (r *Reader) isSwitch(f *fragment, index int) bool {
 		// A table holds offsets, so the target is a sum; a pointer is loaded.
 		const addRegisters, mask = 0x8b000000, 0xff000000
 		register := binary.LittleEndian.Uint32(jumpCode) >> 5 & 31
-		return len(before) > 0 && binary.LittleEndian.Uint32(f.bytes(before[len(before)-1]))&(mask|31) == addRegisters|register
+		return len(before) > 0 &&
+			binary.LittleEndian.Uint32(f.bytes(before[len(before)-1]))&(mask|31) == addRegisters|register
 	}
 	if jumpCode[0] == notrack {
 		return true

@@ -24,7 +24,8 @@ func (r *Reader) syscallInstruction() []byte {
 
 // SyscallHooks finds a hook for each instruction in the text that may make a wanted system call. `around` gives a
 // stretch of whole instructions around an address. It also lists the wanted calls for which there is no hook.
-func (r *Reader) SyscallHooks(text elffile.Range, around func(uint64) elffile.Range, wanted map[int]bool) (hooks []*Hook, missed []int) {
+func (r *Reader) SyscallHooks(text elffile.Range, around func(uint64) elffile.Range,
+	wanted map[int]bool) (hooks []*Hook, missed []int) {
 	code, _ := r.image.Read(text.Start, text.End-text.Start)
 	cancellable := r.findCancellable(code, text.Start)
 	if cancellable.Start != 0 {
@@ -49,7 +50,8 @@ func (r *Reader) SyscallHooks(text elffile.Range, around func(uint64) elffile.Ra
 		at = max(at, int(function.End-text.Start))
 		previous := UnknownSyscall
 		for index, i := range own.instructions {
-			if i.address < first || !bytes.Equal(own.bytes(i), r.syscallInstruction()) || cancellable.Contains(i.address) {
+			if i.address < first || !bytes.Equal(own.bytes(i), r.syscallInstruction()) ||
+				cancellable.Contains(i.address) {
 				continue
 			}
 			number := r.syscallNumber(own, index, targets)
@@ -92,7 +94,8 @@ func (r *Reader) syscallNumber(f *fragment, index int, targets []uint64) int {
 			continue
 		}
 		decoded, _ := x86asm.Decode(f.bytes(i), 64)
-		if target := decoded.Args[0]; target != x86asm.EAX && target != x86asm.RAX && target != x86asm.AX && target != x86asm.AL {
+		if target := decoded.Args[0]; target != x86asm.EAX && target != x86asm.RAX && target != x86asm.AX &&
+			target != x86asm.AL {
 			continue
 		}
 		if number, ok := decoded.Args[1].(x86asm.Imm); ok && decoded.Op == x86asm.MOV {
@@ -122,7 +125,8 @@ func (r *Reader) syscallHook(f *fragment, index int, targets []uint64) *Hook {
 			endsFlow := i.flow == call || i.flow != onward && i.flow != conditionalJump && i != moved[len(moved)-1]
 			return i != f.instructions[index] && (endsFlow || movesStackOrTraps(f.bytes(i)))
 		}
-		if moved[len(moved)-1].end()-moved[0].address < r.jumpLength() || isEnteredInside(moved, targets) || slices.ContainsFunc(moved, isUnfit) {
+		if moved[len(moved)-1].end()-moved[0].address < r.jumpLength() || isEnteredInside(moved, targets) ||
+			slices.ContainsFunc(moved, isUnfit) {
 			continue
 		}
 		if hook, err := r.newHook(moved); err == nil {
@@ -160,7 +164,8 @@ func (r *Reader) findCancellable(code []byte, base uint64) elffile.Range {
 		if length < 0 || start < 0 {
 			continue
 		}
-		entry := elffile.Range{Start: base + uint64(from+start), End: base + uint64(at+length+len(r.syscallInstruction()))}
+		entry := elffile.Range{Start: base + uint64(from+start),
+			End: base + uint64(at+length+len(r.syscallInstruction()))}
 		if extent, ok := r.image.Extent(entry.Start); ok {
 			if entry.Start-extent.Start > 4 {
 				continue

@@ -95,7 +95,8 @@ func (f *File) readSegments(offset uint64, count uint16) error {
 	for ; len(raw) > 0; raw = raw[segmentSize:] {
 		segment := elf.ProgHeader{
 			Type: elf.ProgType(le.Uint32(raw)), Flags: elf.ProgFlag(le.Uint32(raw[4:])),
-			Off: le.Uint64(raw[8:]), Vaddr: le.Uint64(raw[16:]), Filesz: le.Uint64(raw[32:]), Memsz: le.Uint64(raw[40:]),
+			Off: le.Uint64(raw[8:]), Vaddr: le.Uint64(raw[16:]), Filesz: le.Uint64(raw[32:]),
+			Memsz: le.Uint64(raw[40:]),
 		}
 		if segment.Type == elf.PT_LOAD && segment.Filesz > 0 && !f.holds(segment.Off, segment.Filesz) {
 			return errors.New("a segment lies past the end of the file")

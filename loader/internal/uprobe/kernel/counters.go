@@ -147,7 +147,6 @@ func sweep[K, V any](table *ebpf.Map, ended map[uint64]bool) error {
 	return err
 }
 
-
 // Memory is what the maps take. Before Linux 6.4 it is what they could take when full.
 func (k *Kernel) Memory() (bytes int64) {
 	for _, table := range append(slices.Collect(maps.Values(k.collection.Maps)), k.moreRows.Load()) {
