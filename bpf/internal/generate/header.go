@@ -65,7 +65,7 @@ func writeFrequentRows(out *bytes.Buffer) {
 			if (row.Flags&catalog.FlagSyscall != 0) != (macro == "FREQUENT_SYSCALLS") {
 				continue
 			}
-			name, _, _ := strings.Cut(row.Name, "::") // It must be an identifier.
+			name, _, _ := strings.Cut(row.Name, "::")                         // It must be an identifier.
 			positions, _ := binary.Append(nil, binary.NativeEndian, row.Args) // Its size is fixed.
 			fmt.Fprintf(out, " \\\n    ROW(%s, %#x, %d, %d, %d, %d, %d, {%s})", name, uint64(row.Flags), row.Handles, row.Effect,
 				row.Result, row.Size, slices.Max(positions), strings.ReplaceAll(strings.Trim(fmt.Sprint(positions), "[]"), " ", ", "))
