@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -90,7 +91,7 @@ func (u usage) access(layer, operation string) (found access) {
 func expectSameSeconds(t *testing.T, what string, got *float64, want float64) {
 	t.Helper()
 	if got == nil || want <= 0 || math.Abs(*got-want) > 1e-6 {
-		t.Errorf("%s took %v s, want %v s and more than 0", what, got, want)
+		t.Errorf("%s took %v s, want %v s and more than 0", what, *cmp.Or(got, new(math.NaN())), want)
 	}
 }
 
@@ -129,7 +130,8 @@ func checkSelections(t *testing.T, stack harness.Stack) {
 	harness.Equal(t, "the other engine is advised", strings.Contains(e.Unmeasured, "--engine inprocess"), !inProcess)
 	if inProcess {
 		trace.Calls.Path("H5Sselect_hyperslab").Expect(t, 2, 0)
-		expectSameSeconds(t, "building selections", e.Breakdown.Selections, trace.Calls.Path("H5Sselect_*").Sum().Seconds)
+		expectSameSeconds(t, "building selections", e.Breakdown.Selections,
+			trace.Calls.Path("H5Sselect_*").Sum().Seconds)
 	}
 }
 
@@ -150,7 +152,8 @@ with h5py.File("swmr.h5", "w", libver="latest") as file:
 	data := usageOf(t, datasets, "a.h5", "/data")
 	harness.Equal(t, "the cache", []int64{data.Storage.CacheBytes, data.Storage.CacheSlots}, []int64{5 << 20, 211})
 	if *harness.Engine == harness.InProcess {
-		harness.Equal(t, "the bytes", []*int64{data.AskedWritten, data.AskedRead}, []*int64{new(int64(80)), new(int64(240))})
+		harness.Equal(t, "the bytes", []*int64{data.AskedWritten, data.AskedRead},
+			[]*int64{new(int64(80)), new(int64(240))})
 		harness.Equal(t, "the read", data.Storage.Read,
 			&selection{"regular", []int64{3, 10}, []int64{4, 1}, []int64{3, 1}, []int64{1, 10}, 30, 3})
 		// HDF5 has opened these anew, behind the same identifiers.
@@ -196,7 +199,7 @@ func TestAccessPatterns(t *testing.T) {
 		harness.Equal(t, name, fmt.Sprint(a.Calls, a.Sizes, a.Strides, a.Repeated, " ", a.Partial), want)
 	}
 	threads := usageOf(t, files, "threads", "").access("posix", "write")
-	harness.Equal(t, "the threads' sizes and repeated bytes", fmt.Sprint(threads.Sizes, threads.Repeated), "[{512 301}] 0")
+	harness.Equal(t, "the threads' sizes and repeats", fmt.Sprint(threads.Sizes, threads.Repeated), "[{512 301}] 0")
 
 	const moved, distinct, span = 2 * 20000, 2 * 51, 2 * 101
 	scattered := usageOf(t, files, "scattered", "").access("posix", "read")

@@ -54,6 +54,10 @@ GLOBAL int set_handle(const struct thread *thread, u64 table, u64 value, const s
     return 0;
 }
 
+/* An HDF5 dataset has a second entry. Its `file` is the H5D_t, its `object` the dataset's place in the file, and its
+ * `number` the size of a value or 0. */
+INLINE u64 inner_dataset_id(u64 id) { return ~id; }
+
 INLINE bool is_netcdf(u64 table) { return table == HANDLES_NET_CDF || table == HANDLES_PNET_CDF; }
 
 /* File numbers are reused, so a variable's key holds its file's name. */
@@ -184,6 +188,9 @@ GLOBAL int close_handle(const struct thread *thread, u64 table, u64 value, s64 r
     if (references_left)
         handle->extra_references = references_left - 1;
     else
+        map_delete(&handles, &key);
+    key.value = inner_dataset_id(value);
+    if (!references_left && table == HANDLES_HDF5 && value >> ID_TYPE_SHIFT == ID_TYPE_DATASET)
         map_delete(&handles, &key);
     add(*changes_of(thread), 1);
     return 0;

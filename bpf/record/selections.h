@@ -24,13 +24,11 @@ GLOBAL __attribute__((noinline)) int follow_dataset(struct thread *thread, u64 r
     struct frame *frame = top_frame(thread), *parent = parent_frame(thread);
     const struct function *outer = function_row(parent->function);
     if (function_row(frame->function)->effect != EFFECT_DATASET) {
-        struct handle *handle = find_handle(thread, HANDLES_HDF5, result);
-        if (!handle) return 0;
-        handle->address = frame->out, handle->place = read_word(frame->out + DATASET_PLACE, true);
-        handle->element_size = element_size_of(frame->out);
-    } else if (outer->handles == HANDLES_HDF5 && outer->effect && outer->effect <= EFFECT_OPEN_UNNAMED) {
-        parent->out = result;
+        struct handle inner = {frame->out, read_word(frame->out + DATASET_PLACE, false),
+                               .number = element_size_of(frame->out)};
+        return set_handle(thread, HANDLES_HDF5, inner_dataset_id(result), &inner);
     }
+    if (outer->handles == HANDLES_HDF5 && outer->effect && outer->effect <= EFFECT_OPEN_UNNAMED) parent->out = result;
     add(*changes_of(thread), 1);
     return 0;
 }
@@ -40,10 +38,10 @@ GLOBAL __attribute__((noinline)) int follow_dataset(struct thread *thread, u64 r
 GLOBAL __attribute__((noinline)) int look_at_dataset(struct thread *thread) {
     if (!thread) return 0;
     struct dataset_memo *memo = &thread->dataset;
-    const struct handle *handle = find_handle(thread, HANDLES_HDF5, memo->id);
-    memo->shared = 0, memo->element_size = handle ? handle->element_size : 0;
-    if (handle && handle->address && read_word(handle->address + DATASET_PLACE, true) == handle->place)
-        memo->shared = read_word(handle->address + DATASET_SHARED, false);
+    const struct handle *inner = find_handle(thread, HANDLES_HDF5, inner_dataset_id(memo->id));
+    memo->shared = 0, memo->element_size = inner ? inner->number : 0;
+    if (inner && read_word(inner->file + DATASET_PLACE, false) == inner->object)
+        memo->shared = read_word(inner->file + DATASET_SHARED, false);
     return 0;
 }
 

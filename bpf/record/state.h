@@ -33,9 +33,6 @@ struct handle {
     s64 number;
     /* The load address of the library that made the handle, or 0 if that is not known. */
     u64 copy;
-    /* An HDF5 dataset's H5D_t or 0, the low half of its place in the file, and the size of its values or 0. */
-    u64 address;
-    u32 place, element_size;
 };
 
 /* The pending receives are kept with the handles. Their `file` is their call path. */

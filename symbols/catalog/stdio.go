@@ -28,14 +28,17 @@ func stdioRows() []Function {
 		Function{Op: "write", Work: WorkFormatting, Size: SizeIntResult, Args: onHandle})
 	t.add("fputs fputs_unlocked", Function{Op: "write", Size: SizeString, Args: Args{Buffer: 1, Handle: 2}})
 	t.add("fputc putc", Function{Op: "write", Size: SizeOne, Args: Args{Handle: 2}})
-	t.add("fgets fgets_unlocked", Function{Op: "read", Size: SizeString, Result: ResultNull, Args: Args{Buffer: 1, Handle: 3}})
+	t.add("fgets fgets_unlocked",
+		Function{Op: "read", Size: SizeString, Result: ResultNull, Args: Args{Buffer: 1, Handle: 3}})
 	t.add("fgetc getc", Function{Op: "read", Size: SizeOne, Args: onHandle})
 	t.add("getdelim", Function{Op: "read", Size: SizeResult, Result: ResultNegativeLong, Args: Args{Handle: 4}})
 	t.add("fscanf __isoc99_fscanf __isoc23_fscanf",
 		Function{Op: "read", Work: WorkFormatting, Size: SizeUnknown, Args: onHandle})
 
 	standard := func(op string, work Work, size Size) Function {
-		return Function{Op: op, Work: work, Size: size, Flags: FlagScreened, Effect: EffectStandardStream, Args: onHandle}
+		return Function{
+			Op: op, Work: work, Size: size, Flags: FlagScreened, Effect: EffectStandardStream, Args: onHandle,
+		}
 	}
 	t.addInline("printf vprintf __printf_chk __vprintf_chk", standard("write", WorkFormatting, SizeIntResult))
 	t.addInline("scanf __isoc99_scanf __isoc23_scanf", standard("read", WorkFormatting, SizeUnknown))

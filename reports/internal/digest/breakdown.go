@@ -92,7 +92,8 @@ func (d *Digest) Breakdown() (b Breakdown) {
 func (d *Digest) bookWaits() {
 	// What a collective MPI-IO call does beside its system calls is to exchange data and to wait.
 	for _, call := range d.Calls {
-		if p := call.Path; p.Layer == profile.LayerMPIIO && call.Spread.Ranks > 1 && (p.Collective || call.mayHoldRanks()) {
+		p := call.Path
+		if p.Layer == profile.LayerMPIIO && call.Spread.Ranks > 1 && (p.Collective || call.mayHoldRanks()) {
 			call.forRanks = call.SelfTime
 		}
 	}

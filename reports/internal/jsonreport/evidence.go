@@ -72,7 +72,9 @@ type frequency struct {
 func patternOf(p profile.Pattern) pattern {
 	const most = 4
 	common := func(list []profile.Frequency) []frequency {
-		return each(list[:min(len(list), most)], func(f profile.Frequency) frequency { return frequency{f.Value, f.Count} })
+		return each(list[:min(len(list), most)], func(f profile.Frequency) frequency {
+			return frequency{f.Value, f.Count}
+		})
 	}
 	converted := pattern{
 		Layer: text.Valid(p.Layer), Operation: text.Valid(p.Op), Calls: p.Transfers, Sizes: common(p.Sizes),

@@ -36,7 +36,9 @@ func selectionOf(s *profile.Selection) *selection {
 	if s == nil {
 		return nil
 	}
-	return &selection{text.Valid(s.Kind), s.Start, s.Stride, s.Count, s.Block, s.Elements, orNull(s.Pieces > 0, s.Pieces)}
+	return &selection{
+		text.Valid(s.Kind), s.Start, s.Stride, s.Count, s.Block, s.Elements, orNull(s.Pieces > 0, s.Pieces),
+	}
 }
 
 type filter struct {
