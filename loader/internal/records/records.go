@@ -248,9 +248,6 @@ type Handle struct {
 	Children        uint32
 	Number          int64
 	Copy            uint64
-	Address         uint64
-	Place           uint32
-	ElementSize     uint32
 }
 
 type Descriptor struct {
