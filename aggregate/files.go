@@ -47,11 +47,16 @@ func unreadable(path string, err error) error {
 // signatures begin the files that no report could be mistaken for.
 var signatures = map[string]string{
 	"\x89HDF\r\n": "an HDF5 file", "CDF\x01": "a netCDF file", "CDF\x02": "a netCDF file", "CDF\x05": "a netCDF file",
-	"\x7fELF": "a program",
+	"\x7fELF": "a program", "#!": "a script", "\x93NUMPY": "a NumPy file",
 }
 
+// sourceEndings mark the text that people write themselves.
+var sourceEndings = strings.Fields(`.c .h .cc .cpp .cxx .hpp .cu .f .for .f77 .f90 .f95 .f03 .f08 .nml
+	.py .ipynb .jl .r .m .go .rs .sh .sbatch .slurm .pbs`)
+
 // SaveReport leaves at path either its old content or all that write writes. A link is followed, and a device or
-// pipe is written through. It refuses to replace a profile, a data file or program, or a file of the profiles' jobs.
+// pipe is written through. It refuses to replace a profile, a data file, a program or its source, or a file of the
+// profiles' jobs.
 func SaveReport(path string, write func(io.Writer) error, about ...profile.Profile) error {
 	target, err := output.Find(path)
 	if err != nil {
@@ -76,6 +81,9 @@ func preciousContent(path string, about []profile.Profile) string {
 	// A damaged profile is still known by its name.
 	if output.IsProfile(path) || filepath.Ext(path) == profile.Extension {
 		return "a profile"
+	}
+	if slices.Contains(sourceEndings, strings.ToLower(filepath.Ext(path))) {
+		return "source code"
 	}
 	for signature, what := range signatures {
 		if strings.HasPrefix(head, signature) {

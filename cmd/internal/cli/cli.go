@@ -3,9 +3,11 @@ package cli
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/run"
 	"iotrace/cmd/internal/terminal"
 )
@@ -26,7 +28,10 @@ func Tree() *cobra.Command {
 	root.Version = version
 	root.SilenceErrors, root.SilenceUsage = true, true
 	for _, reader := range []*cobra.Command{newReportCommand(), newMergeCommand(), newDiffCommand(), newJobsCommand()} {
-		reader.PreRun = func(*cobra.Command, []string) { run.GuardReport() }
+		reader.PreRun = func(command *cobra.Command, _ []string) {
+			run.GuardReport()
+			chooseFormatByName(command.Flags())
+		}
 		root.AddCommand(reader)
 	}
 	root.AddCommand(
@@ -50,13 +55,9 @@ stderr and the profile to a file. The exit status is the command's.`,
   iotrace -- srun ./app
   mpirun iotrace -o parts/ -- ./app
   iotrace report app-*.iotrace --format html -o app.html`,
-		Args: func(command *cobra.Command, args []string) error {
-			if len(args) > 0 && command.ArgsLenAtDash() != 0 {
-				return errors.New("unknown command " + terminal.Printable(args[0]) +
-					": put -- before a command to trace, or see iotrace --help")
-			}
-			return nil
-		},
+		Args: requireDashes,
+
+		SuggestionsMinimumDistance: 2,
 	}
 	settings, flags := addTraceFlags(command), command.Flags()
 	flags.StringVar(&settings.Merge, "merge", "files",
@@ -73,4 +74,18 @@ stderr and the profile to a file. The exit status is the command's.`,
 		return run.Command(*settings, args)
 	}
 	return command
+}
+
+func requireDashes(command *cobra.Command, args []string) error {
+	if len(args) == 0 || command.ArgsLenAtDash() == 0 {
+		return nil
+	}
+	word, remedy := terminal.Printable(args[0]), "put -- before a command to trace, or see iotrace --help"
+	if similar := command.SuggestionsFor(args[0]); len(similar) > 0 {
+		remedy = "try iotrace " + similar[0] + ", or put -- before a command to trace"
+	}
+	if strings.HasSuffix(args[0], profile.Extension) {
+		remedy = "to read that profile, run iotrace report " + word
+	}
+	return errors.New("unknown command " + word + ": " + remedy)
 }

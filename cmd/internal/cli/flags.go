@@ -25,6 +25,7 @@ func addTraceFlags(command *cobra.Command) *run.Settings {
 	flags.StringVar(&s.Format, "format", "summary", "print the format `F` at the end; see iotrace report --help")
 	flags.BoolVarP(&s.Quiet, "quiet", "q", false, "print nothing but errors")
 	addEngineFlag(flags, &s.Tracing.Engine)
+	acceptSpelling(flags, "layer", "layers")
 	flags.StringSliceVar(&s.Tracing.Layers, "layers", nil, "trace a `LIST` of "+strings.Join(catalog.Layers(), ",")+
 		" (default "+strings.Join(catalog.DefaultLayers(), ",")+", and in process also stdio)")
 	flags.StringArrayVar(&s.Tracing.Regions, "region", nil,
@@ -41,6 +42,16 @@ func addTraceFlags(command *cobra.Command) *run.Settings {
 	addProbeFlags(flags, s)
 	addSocketFlag(flags, &s.Socket)
 	return s
+}
+
+// acceptSpelling takes the name that another command has for the same flag.
+func acceptSpelling(flags *pflag.FlagSet, other, own string) {
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if name == other {
+			name = own
+		}
+		return pflag.NormalizedName(name)
+	})
 }
 
 // addEngineFlag hides the flag, as only the command that starts a job has a choice.

@@ -4,11 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"iotrace/aggregate"
 	"iotrace/aggregate/profile"
@@ -39,6 +42,7 @@ func newReportCommand() *cobra.Command {
 	}
 	r := reportFlags{input: input.Flags(command)}
 	flags := command.Flags()
+	acceptSpelling(flags, "layers", "layer")
 	flags.StringVar(&r.format, "format", names[0], "the format `F`")
 	flags.StringVarP(&r.output, "output", "o", "", "write to `PATH` instead of stdout")
 	flags.Func("rank", "show only the ranks in a `LIST` such as 0,4-7", func(list string) error {
@@ -96,6 +100,15 @@ func (r *reportFlags) run(command *cobra.Command, paths []string) error {
 	}
 	write := func(w io.Writer) error { return reports.Write(w, p, r.format, reports.Options{}) }
 	return writeOutput(command, r.output, write, whole)
+}
+
+// chooseFormatByName lets -o page.html stand for --format html.
+func chooseFormatByName(flags *pflag.FlagSet) {
+	output, _ := flags.GetString("output") // Every reader has this flag.
+	if name := strings.TrimPrefix(filepath.Ext(output), "."); !flags.Changed("format") &&
+		slices.Contains([]string{"html", "json", "csv"}, name) {
+		_ = flags.Set("format", name) // merge has no format.
+	}
 }
 
 // openForReport trades some speed for memory, since a report may be made on a node that a job has filled.

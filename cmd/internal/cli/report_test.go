@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -33,12 +34,14 @@ func TestReportOutput(t *testing.T) {
 	must(os.Link(parts[0], "alias"))
 	must(os.WriteFile("out", []byte("old"), 0o600))
 	must(os.WriteFile("data", []byte("\x89HDF\r\n\x1a\n"), 0o600))
+	must(os.WriteFile("dump.F90", []byte("end"), 0o600))
 	must(os.Symlink("out", "link"))
 
 	for want, args := range map[string][]string{
 		"would overwrite a profile": {".", "-o", parts[0]},
 		`"alias" would overwrite`:   {".", "-o", "alias"},
 		"overwrite an HDF5 file":    {".", "-o", "data"},
+		"overwrite source code":     {".", "-o", "dump.F90"},
 		"with --events":             {".", "-o", "out", "--format", "perfetto"},
 		"not for a terminal":        {".", "-o", "/dev/ptmx", "--format", "pprof"},
 		"no such file":              {".", "-o", "absent/out"},
@@ -59,7 +62,24 @@ func TestReportOutput(t *testing.T) {
 	if lines := strings.Split(content("out"), "\n"); len(lines) != 8 || !strings.HasPrefix(lines[1], "1,") || !strings.HasPrefix(lines[6], "3,") {
 		t.Errorf("got %q, want three rows each of ranks 1 and 3", lines)
 	}
-	if entries, _ := os.ReadDir("."); len(entries) != 6 {
+	must(report(".", "--layers", "hdf5", "-o", "totals.json"))
+	if !json.Valid([]byte(content("totals.json"))) {
+		t.Error("the name did not choose the format")
+	}
+	if entries, _ := os.ReadDir("."); len(entries) != 8 {
 		t.Errorf("a temporary file is left among %v", entries)
+	}
+}
+
+func TestTypingMistakesGetTheirRemedy(t *testing.T) {
+	for want, args := range map[string][]string{
+		"try iotrace report":           {"reprot", "a.iotrace"},
+		"run iotrace report a.iotrace": {"a.iotrace"},
+		": put -- before":              {"mpirun", "./app"},
+		"-o names the profile":         {"--format", "html", "-o", "page.html", "--", "true"},
+	} {
+		if err := Run(args); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", args, err, want)
+		}
 	}
 }

@@ -17,7 +17,7 @@ func unseen(format string, args ...any) []profile.Warning {
 }
 
 // UnseenOfCommand warns of ranks that a command started out of its tracer's sight, where iotrace rewrote no launch.
-func UnseenOfCommand(part *profile.Part, command, env []string) []profile.Warning {
+func UnseenOfCommand(part *profile.Part, command, env []string, hasFailed bool) []profile.Warning {
 	if warnings := unseenLaunches(part, nil); warnings != nil {
 		return warnings
 	}
@@ -28,6 +28,10 @@ func UnseenOfCommand(part *profile.Part, command, env []string) []profile.Warnin
 	}
 	if program != "" && !slices.ContainsFunc(part.Warnings, isExplained) {
 		launcher := filepath.Base(command[0])
+		if hasFailed {
+			return unseen("%s did not run where iotrace could see it, and %s failed: see its own message. "+
+				"Any ranks that it started elsewhere were not traced.", program, launcher)
+		}
 		return unseen("%s did not run where iotrace could see it. If %s started it elsewhere, "+
 			"its ranks were not traced; to trace them, run %s.", program, launcher, launchers.Usage(launcher))
 	}

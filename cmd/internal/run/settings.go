@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"iotrace/cmd/internal/job"
@@ -48,6 +49,10 @@ func (s *Settings) checkRecording() error {
 	}
 	if s.Tracing.MessageSlotBytes < 0 || s.SnapshotEvery < 0 {
 		return errors.New("--bytes-per-slot and --snapshot-every cannot be negative")
+	}
+	if strings.HasSuffix(s.Output, "."+s.Format) {
+		return fmt.Errorf("-o names the profile here, and not the report: leave out --format, "+
+			"and then run iotrace report PROFILE --format %s -o %q", s.Format, s.Output)
 	}
 	return reports.Check(os.Stderr, s.Format, reports.Options{})
 }

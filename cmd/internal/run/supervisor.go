@@ -135,7 +135,7 @@ func (s *supervisor) await(j *job.Job) (exit Exit) {
 	part := s.recorder.Finish()
 	var fault error
 	if s.plan == nil {
-		j.User.Do(func() { outcome.Warnings = cluster.UnseenOfCommand(part, j.Args, j.Env) })
+		j.User.Do(func() { outcome.Warnings = cluster.UnseenOfCommand(part, j.Args, j.Env, exit.Status != 0) })
 		fault = s.printReport(os.Stderr, s.session, s.session.Save(part, outcome))
 	} else {
 		gathered := s.plan.Gather(part, exit.Status != 0, j.User)

@@ -17,6 +17,8 @@ type table struct {
 	rows       []*row
 	cut        int
 	unreadable []string
+	// otherFindings are those of the jobs that lack the one that was asked for.
+	otherFindings map[string]bool
 }
 
 // A row adds up one job, or the jobs of a group.
@@ -44,11 +46,16 @@ type tally struct {
 }
 
 func newTable(l *List, options Options) *table {
-	t := &table{by: options.By, unreadable: l.Unreadable}
+	t := &table{by: options.By, unreadable: l.Unreadable, otherFindings: map[string]bool{}}
 	groups := map[string]*row{}
 	isWanted := func(f findings.Finding) bool { return f.ID == options.Finding }
 	for _, job := range l.Jobs {
 		hasFinding := slices.ContainsFunc(job.whole.findings, isWanted)
+		if options.Finding != "" && !hasFinding {
+			for _, other := range job.whole.findings {
+				t.otherFindings[other.ID] = true
+			}
+		}
 		if options.Program != "" && options.Program != job.program || options.Finding != "" && !hasFinding {
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -95,6 +96,9 @@ func writeText(w io.Writer, t *table) error {
 
 func (t *table) headline() string {
 	headline := "No job matches."
+	if others := slices.Sorted(maps.Keys(t.otherFindings)); len(others) > 0 {
+		headline += " The findings that occur are " + strings.Join(others, ", ") + "."
+	}
 	if len(t.jobs) > 0 {
 		users, first, last := map[string]bool{}, t.jobs[0].end, t.jobs[0].end
 		for _, job := range t.jobs {
