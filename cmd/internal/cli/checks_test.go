@@ -24,7 +24,7 @@ func TestProbesCommand(t *testing.T) {
 		want, unwanted string
 	}{
 		{[]string{program}, `(?s)hdf5 +0x\w+ +\w+ +H5Dwrite\n.*MPI ABI: Open MPI.* MPI_File_write_at\n`, "MPI_Bcast\n"},
-		{[]string{program, "--layers", "mpi"}, ` MPI_Bcast\n`, "H5Dwrite"},
+		{[]string{program, "--layers", "mpi"}, `(?s) H5Dwrite \[not reported\]\n.* MPI_Bcast\n`, "H5Dwrite\n"},
 		{[]string{program, "--region", "mai?"}, `app\\x1b\[2J"\n.*\n +region .* main\n`, "\x1b"},
 		{[]string{program, "--region", "mian"}, `"mian" matches no function; did you mean "main"`, "\x1b"},
 		{[]string{program, "--layers", "hdf4"}, `unknown layer "hdf4"`, "Probes"},
