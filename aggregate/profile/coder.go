@@ -137,6 +137,19 @@ func count(c *coder, value *int64) {
 	}
 }
 
+// counts is count for several numbers. It makes no call for those of one byte, which most of a row's are.
+func counts(c *coder, values ...*int64) {
+	for _, value := range values {
+		if i := c.position; i < c.end && c.data[i] < 0x80 {
+			*value, c.position = int64(c.data[i]), i+1
+		} else if !c.decoding && uint64(*value) < 0x80 {
+			c.data = append(c.data, byte(*value))
+		} else {
+			count(c, value)
+		}
+	}
+}
+
 func flag(c *coder, value *bool) {
 	switch n, ok := c.short(); {
 	case ok:

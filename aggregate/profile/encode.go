@@ -68,7 +68,7 @@ func (p *Part) roughSize() int {
 	size := file*len(p.Files) + object*len(p.Objects) + process*len(p.Processes)
 	for i := range p.Processes {
 		process := &p.Processes[i]
-		size += row*len(process.Rows) + bin*(int(process.FirstBin)+len(process.Bins)) + use*len(process.Uses)
+		size += row*len(process.Rows) + int(process.FirstBin) + bin*len(process.Bins) + use*len(process.Uses)
 		for _, chunk := range process.Packed {
 			size += len(chunk)
 		}

@@ -117,10 +117,20 @@ func (p *Process) allBins() []Bin {
 	return slices.Concat(make([]Bin, p.FirstBin), p.Bins)
 }
 
-// binsFields stores the empty bins before FirstBin too.
+// binsFields stores the empty bins before FirstBin too, as records without fields. A script's processes have many.
 func binsFields(c *coder, p *Process) {
-	bins := p.allBins()
-	if list(c, &bins, binFields); c.decoding {
-		p.Bins = bins
+	if c.decoding {
+		list(c, &p.Bins, binFields)
+		return
+	}
+	empty := max(int(p.FirstBin), 0)
+	c.length(empty+len(p.Bins), unsafe.Sizeof(Bin{}))
+	c.data = append(c.data, make([]byte, empty)...)
+	for i := range p.Bins {
+		if p.Bins[i] == (Bin{}) {
+			c.put(0)
+		} else {
+			binFields(c, &p.Bins[i])
+		}
 	}
 }

@@ -148,30 +148,6 @@ type Row struct {
 	FilterTime, ConversionTime, SelectionTime, FormattingTime int64
 }
 
-// eachSum visits the single counters that grow with the number of calls, together with their twins in other.
-func (r *Row) eachSum(other *Row, visit func(sum *int64, twin int64)) {
-	visit(&r.Calls, other.Calls)
-	visit(&r.Errors, other.Errors)
-	visit(&r.Time, other.Time)
-	visit(&r.SelfTime, other.SelfTime)
-	visit(&r.Bytes, other.Bytes)
-	visit(&r.UnknownSizes, other.UnknownSizes)
-	visit(&r.Sequential, other.Sequential)
-	visit(&r.Consecutive, other.Consecutive)
-	visit(&r.Aligned, other.Aligned)
-	visit(&r.CollectiveAsked, other.CollectiveAsked)
-	visit(&r.CollectiveRefused, other.CollectiveRefused)
-	visit(&r.Asked, other.Asked)
-	visit(&r.Written, other.Written)
-	visit(&r.Overhead, other.Overhead)
-	visit(&r.Selected, other.Selected)
-	visit(&r.Selections, other.Selections)
-	visit(&r.FilterTime, other.FilterTime)
-	visit(&r.ConversionTime, other.ConversionTime)
-	visit(&r.SelectionTime, other.SelectionTime)
-	visit(&r.FormattingTime, other.FormattingTime)
-}
-
 // Add adds the calls of other to the row, which keeps its path, file and object.
 func (r *Row) Add(other *Row) {
 	// Untimed calls have no moments.
@@ -181,7 +157,26 @@ func (r *Row) Add(other *Row) {
 		}
 		r.Last = max(r.Last, other.Last)
 	}
-	r.eachSum(other, func(sum *int64, twin int64) { *sum += twin })
+	r.Calls += other.Calls
+	r.Errors += other.Errors
+	r.Time += other.Time
+	r.SelfTime += other.SelfTime
+	r.Bytes += other.Bytes
+	r.UnknownSizes += other.UnknownSizes
+	r.Sequential += other.Sequential
+	r.Consecutive += other.Consecutive
+	r.Aligned += other.Aligned
+	r.CollectiveAsked += other.CollectiveAsked
+	r.CollectiveRefused += other.CollectiveRefused
+	r.Asked += other.Asked
+	r.Written += other.Written
+	r.Overhead += other.Overhead
+	r.Selected += other.Selected
+	r.Selections += other.Selections
+	r.FilterTime += other.FilterTime
+	r.ConversionTime += other.ConversionTime
+	r.SelectionTime += other.SelectionTime
+	r.FormattingTime += other.FormattingTime
 	for slot := range r.Sizes {
 		r.Sizes[slot] += other.Sizes[slot]
 		r.Latencies[slot] += other.Latencies[slot]
@@ -195,7 +190,13 @@ func (r *Row) Add(other *Row) {
 // Scale makes the row stand for factor times as many calls of the same kind.
 func (r *Row) Scale(factor float64) {
 	scaled := func(count int64) int64 { return rounded(float64(count) * factor) }
-	r.eachSum(r, func(sum *int64, _ int64) { *sum = scaled(*sum) })
+	for _, sum := range []*int64{
+		&r.Calls, &r.Errors, &r.Time, &r.SelfTime, &r.Bytes, &r.UnknownSizes, &r.Sequential, &r.Consecutive,
+		&r.Aligned, &r.CollectiveAsked, &r.CollectiveRefused, &r.Asked, &r.Written, &r.Overhead, &r.Selected,
+		&r.Selections, &r.FilterTime, &r.ConversionTime, &r.SelectionTime, &r.FormattingTime,
+	} {
+		*sum = scaled(*sum)
+	}
 	for slot := range r.Sizes {
 		r.Sizes[slot], r.Latencies[slot] = scaled(r.Sizes[slot]), scaled(r.Latencies[slot])
 	}

@@ -138,11 +138,12 @@ func (b *builder) addRank(id RankID, processes []*profile.Process, shells map[in
 func (b *builder) addRows(rank *Rank, process *profile.Process, t *tables) {
 	var counters Counters
 	recorded := hasIntervals(t.part, process)
+	place := -1
 	for row := range process.AllRows() {
-		if row.Calls == 0 {
+		if place++; row.Calls == 0 {
 			continue
 		}
-		call := b.names.call(t, row, rank == nil)
+		call := b.names.callAt(t, place, row, rank == nil)
 		counters.load(t.part, row, t.shift)
 		call.Add(&counters)
 		switch path := call.Path; {

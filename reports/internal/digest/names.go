@@ -36,6 +36,13 @@ type tables struct {
 	kept map[[2]int32]bool
 	// uncounted marks the files that stand for several, and have not been counted yet.
 	uncounted []bool
+	// earlier holds the calls of the first rows of the processes before.
+	earlier []earlierRow
+}
+
+type earlierRow struct {
+	path, file, object int32
+	call               *Call
 }
 
 type object struct {
@@ -130,6 +137,21 @@ func (n *names) datasetOf(file *File, object object) *Dataset {
 		return dataset
 	}
 	return n.datasets[[2]int32{file.id, n.object(profile.Folded).id}]
+}
+
+// callAt is call for the row at some place in its process. Ranks mostly have the same rows in the same order.
+func (n *names) callAt(t *tables, place int, row *profile.Row, outside bool) *Call {
+	const most = 1 << 12
+	if place == len(t.earlier) && place < most {
+		t.earlier = append(t.earlier, earlierRow{})
+	} else if place >= len(t.earlier) {
+		return n.call(t, row, outside)
+	}
+	e := &t.earlier[place]
+	if e.call == nil || e.path != row.Path || e.file != row.File || e.object != row.Object || e.call.Outside != outside {
+		*e = earlierRow{row.Path, row.File, row.Object, n.call(t, row, outside)}
+	}
+	return e.call
 }
 
 func (n *names) call(t *tables, row *profile.Row, outside bool) *Call {
