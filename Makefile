@@ -49,8 +49,8 @@ test-units:
 # These would take CI past 20 minutes on a slow machine.
 test-long: packages check-arm64
 	scripts/install-packages.sh long
-	$(GO_TEST) -run 'OlderKernels|OwnSuite|MoreCures' ./tests -engine bpf -long
-	$(GO_TEST) -run 'Arm64|OwnSuite|MoreCures' ./tests -engine inprocess -long
+	$(GO_TEST) -run 'SlowStorage|OlderKernels|OwnSuite|MoreCures' ./tests -engine bpf -long
+	$(GO_TEST) -run 'SlowStorage|Arm64|OwnSuite|MoreCures' ./tests -engine inprocess -long
 
 test-conda: packages
 	scripts/conda-environments.sh $(CONDA_DIR)

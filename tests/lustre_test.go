@@ -116,7 +116,8 @@ func TestLustresLayoutsGiveBytesByTargetAndAlignment(t *testing.T) {
 			var wantAligned int64
 			for word := range strings.FieldsSeq(string(w.Read("offsets"))) {
 				offset, unit := harness.Number[int64](t, word), int64(lustreBlock)
-				if i := slices.IndexFunc(layout, func(c lustre.Component) bool { return c.End == 0 || offset < c.End }); i >= 0 {
+				holds := func(c lustre.Component) bool { return c.End == 0 || offset < c.End }
+				if i := slices.IndexFunc(layout, holds); i >= 0 {
 					unit = layout[i].StripeSize
 				}
 				if offset%unit == 0 {
@@ -137,19 +138,20 @@ func TestLustresLayoutsGiveBytesByTargetAndAlignment(t *testing.T) {
 				stripes.expectBytes(t, served)
 				harness.Equal(t, "components", len(stripes.Layout), len(layout))
 				for i, c := range stripes.Layout {
-					harness.Equal(t, "component", fmt.Sprint(c), fmt.Sprintf("{%d %d %s}", layout[i].StripeSize, layout[i].Targets, layout[i].Pool))
+					want := fmt.Sprintf("{%d %d %s}", layout[i].StripeSize, layout[i].Targets, layout[i].Pool)
+					harness.Equal(t, "component", fmt.Sprint(c), want)
 				}
 			}
 			log := readback.Darshan(t, []byte(w.Render("darshan", harness.ProfileName)))
 			if harness.Equal(t, "the job's ID", log.JobID, 4711); layout != nil {
 				log.Want(t, file, -1, fmt.Sprint("LUSTRE_NUM_COMPONENTS=", len(layout), " POSIX_ACCESS1_ACCESS=", 96<<10))
 			}
-			harness.Equal(t, "whether the summary has targets", strings.Contains(trace.Stderr, "Lustre targets"), layout != nil)
+			harness.Equal(t, "a table of targets", strings.Contains(trace.Stderr, "Lustre targets"), layout != nil)
 		})
 	}
 }
 
-// A file that is made anew gets other targets. Each incarnation lives until the test has seen its layout being read.
+// A file that is made anew gets other targets. Each one lives until the test has seen its layout being read.
 func TestLustreFilesThatAreReplacedAndRemoved(t *testing.T) {
 	const script = `
 import os, sys
@@ -204,7 +206,8 @@ func TestLustresFindingsEndWithTheLayoutThatTheyAdvise(t *testing.T) {
 			faulty, folder := trace()
 			expectFindings(t, faulty, fault.id)
 			harness.Contains(t, faulty.Findings[0].Text, fault.evidence)
-			advised := regexp.MustCompile(`lfs setstripe -([cS]) (\d+)K? (\S+)$`).FindStringSubmatch(faulty.Findings[0].Advice)
+			setstripe := regexp.MustCompile(`lfs setstripe -([cS]) (\d+)K? (\S+)$`)
+			advised := setstripe.FindStringSubmatch(faulty.Findings[0].Advice)
 			if fault.pattern == "shifted" {
 				harness.Contains(t, faulty.Findings[0].Advice, "multiple of 131072 bytes")
 				fault.pattern = "pieces"

@@ -111,7 +111,7 @@ func (log DarshanLog) readLustre(records []byte, names map[uint64]string) {
 		set(next(), "NUM_STRIPES")
 		var stripes []int64
 		for c := range components {
-			for _, field := range strings.Fields("STRIPE_SIZE STRIPE_COUNT - - EXT_START EXT_END MIRROR_ID - -") {
+			for field := range strings.FieldsSeq("STRIPE_SIZE STRIPE_COUNT - - EXT_START EXT_END MIRROR_ID - -") {
 				value := next()
 				if field == "STRIPE_COUNT" {
 					stripes = append(stripes, value)

@@ -124,7 +124,7 @@ func ask(name string, inode uint64) (file profile.File, found bool) {
 	if err != nil {
 		return file, false
 	}
-	defer unix.Close(descriptor) //nolint:errcheck // Nothing was written.
+	defer unix.Close(descriptor)
 	var status unix.Statx_t
 	err = unix.Statx(descriptor, "", unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, unix.STATX_INO, &status)
 	if err != nil || status.Ino != inode {

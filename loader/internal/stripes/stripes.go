@@ -71,8 +71,11 @@ func (t *Table) Add(series records.Series, locate func() Place) {
 	f := t.files[key]
 	switch {
 	case f == nil && len(t.files) >= mostFiles:
-		t.hasGaps = true
-		return
+		place := locate()
+		if f = t.mounts[place.Mount]; f == nil || !place.isUniform() {
+			t.hasGaps = true
+			return
+		}
 	case f == nil:
 		f = &file{place: locate(), inode: series.Inode, storage: profile.File{BlockSize: int64(series.BlockSize)}}
 		if other := t.mounts[f.place.Mount]; other != nil && f.place.isUniform() {

@@ -129,8 +129,9 @@ func misalignedAccess(r *run) {
 		Advice: byLayer{
 			profile.LayerHDF5: fmt.Sprintf("Call H5Pset_alignment(fapl, %d, %[1]d), "+
 				"and make each rank's part a multiple of that.", size),
-			profile.LayerNetCDF: fmt.Sprintf("Make each rank's part a multiple of %d bytes, and align the variables: "+
-				"nc_set_alignment(%[1]d, %[1]d) in netCDF-4, or the alignments of nc__enddef or ncmpi__enddef.", size),
+			profile.LayerNetCDF: fmt.Sprintf("Make each rank's part a multiple of %d bytes, and call "+
+				"nc_set_alignment(%[1]d, %[1]d) in netCDF-4. In a classic file, nc__enddef or ncmpi__enddef aligns the "+
+				"start of the data, and each variable's size must be such a multiple too.", size),
 			profile.LayerPOSIX: fmt.Sprintf("Pad headers and records so that each write starts at a "+
 				"multiple of %d bytes.", size),
 		}.at(e.lead.Path),

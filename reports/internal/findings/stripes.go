@@ -97,11 +97,11 @@ func singleStripe(r *run) {
 	count := fmt.Sprint(min(int64(max(movers(file), wideStripes)), moved.EndOffset/bytesPerStripe, mostStripes))
 	advice := "Spread the file over more targets: " + text.Command([]string{"lfs", "migrate", "-c", count, file.Name})
 	if moved.Written > 0 {
-		advice = "Remove the old file, as it keeps its layout, and before the job run: " + setstripe(file.Name, "-c", count)
+		advice = "Remove the old file, as it keeps its layout. Then "
 		if usesMPIIO(e.lead) {
-			advice = "Create the file with the MPI-IO hint striping_factor=" + count + ", or set that for its folder. " +
-				advice
+			advice += "create it with the MPI-IO hint striping_factor=" + count + ", or "
 		}
+		advice += "run this before the job: " + setstripe(file.Name, "-c", count)
 	}
 	r.report(e, Finding{
 		ID: "single-stripe", Title: "A large shared file lies on one Lustre target", Advice: advice,

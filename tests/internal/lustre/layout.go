@@ -96,7 +96,8 @@ func (l Layout) encode(written int64) []byte {
 		e.Size = uint32(len(blob))
 		entries, blobs, start = append(entries, e), append(blobs, blob...), c.End
 	}
-	return pack(compositeHead{Magic: 0x0BD60BD0, Size: uint32(at + len(blobs)), Entries: uint16(len(l))}, entries, blobs)
+	head := compositeHead{Magic: 0x0BD60BD0, Size: uint32(at + len(blobs)), Entries: uint16(len(l))}
+	return pack(head, entries, blobs)
 }
 
 // count adds a transfer to its targets. All edges of stripes are multiples of 64 KiB.

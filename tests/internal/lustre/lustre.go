@@ -36,13 +36,18 @@ type Options struct {
 
 // A FileSystem is mounted at Dir.
 type FileSystem struct {
-	fuse.RawFileSystem
 	Options
 	Dir string
 
 	mutex sync.Mutex
 	files map[uint64]*file
 	usage map[string]*Usage
+}
+
+// A server wraps the operations of a loopback file system.
+type server struct {
+	fuse.RawFileSystem
+	*FileSystem
 }
 
 type file struct {
@@ -85,16 +90,13 @@ func Mount(t testing.TB, options Options) *FileSystem {
 	if options.Layout == nil {
 		settings.Name, options.Layout = "slow", func(string) Layout { return nil }
 	}
-	f := &FileSystem{
-		RawFileSystem: fs.NewNodeFS(root, settings), Options: options, Dir: dir,
-		files: map[uint64]*file{}, usage: map[string]*Usage{},
-	}
-	server, err := fuse.NewServer(f, dir, &settings.MountOptions)
+	f := &FileSystem{Options: options, Dir: dir, files: map[uint64]*file{}, usage: map[string]*Usage{}}
+	mounted, err := fuse.NewServer(server{fs.NewNodeFS(root, settings), f}, dir, &settings.MountOptions)
 	check(err)
-	go server.Serve()
+	go mounted.Serve()
 	// Another test's mount namespace can keep a copy, so the server is not waited for.
 	t.Cleanup(func() { check(unix.Unmount(dir, unix.MNT_DETACH)) })
-	check(server.WaitMount())
+	check(mounted.WaitMount())
 	return f
 }
 
@@ -115,6 +117,7 @@ func (f *FileSystem) Usage(name string) Usage {
 // wait is exact to some microseconds, which the runtime's timers are not.
 func (f *FileSystem) wait() {
 	for left := unix.NsecToTimespec(int64(f.Latency)); f.Latency > 0 && unix.Nanosleep(&left, &left) != nil; {
+		continue
 	}
 }
 
@@ -143,8 +146,7 @@ func (f *FileSystem) with(node uint64, use func(*file)) {
 	}
 }
 
-// Create implements fuse.RawFileSystem, as do the methods below.
-func (f *FileSystem) Create(cancel <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
+func (f server) Create(cancel <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
 	// Two ranks can both find the name missing, and must then get one inode.
 	if in.Flags&unix.O_EXCL == 0 && f.Lookup(cancel, &in.InHeader, name, &out.EntryOut).Ok() {
 		open := fuse.OpenIn{InHeader: in.InHeader, Flags: in.Flags}
@@ -166,7 +168,7 @@ func (f *FileSystem) Create(cancel <-chan struct{}, in *fuse.CreateIn, name stri
 	return status
 }
 
-func (f *FileSystem) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+func (f server) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	f.wait()
 	status := f.RawFileSystem.Open(cancel, in, out)
 	if *out = (fuse.OpenOut{Fh: out.Fh}); !f.Cached {
@@ -175,25 +177,25 @@ func (f *FileSystem) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.Ope
 	return status
 }
 
-func (f *FileSystem) Lookup(cancel <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
+func (f server) Lookup(cancel <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
 	f.wait()
 	defer func() { f.describe(out.NodeId, &out.Attr) }()
 	return f.RawFileSystem.Lookup(cancel, in, name, out)
 }
 
-func (f *FileSystem) GetAttr(cancel <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
+func (f server) GetAttr(cancel <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
 	f.wait()
 	defer f.describe(in.NodeId, &out.Attr)
 	return f.RawFileSystem.GetAttr(cancel, in, out)
 }
 
-func (f *FileSystem) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
+func (f server) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
 	f.wait()
 	defer f.describe(in.NodeId, &out.Attr)
 	return f.RawFileSystem.SetAttr(cancel, in, out)
 }
 
-func (f *FileSystem) Read(cancel <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
+func (f server) Read(cancel <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
 	f.wait()
 	if f.Cached && isSettingProbes(in.Pid) {
 		return nil, fuse.Status(syscall.ENODATA)
@@ -207,7 +209,7 @@ func (f *FileSystem) Read(cancel <-chan struct{}, in *fuse.ReadIn, buffer []byte
 	return fuse.ReadResultData(data), status
 }
 
-func (f *FileSystem) Writev(cancel <-chan struct{}, in *fuse.WriteIn, data [][]byte) (uint32, fuse.Status) {
+func (f server) Writev(cancel <-chan struct{}, in *fuse.WriteIn, data [][]byte) (uint32, fuse.Status) {
 	f.wait()
 	size, status := f.RawFileSystem.Writev(cancel, in, data)
 	f.with(in.NodeId, func(file *file) {
@@ -217,23 +219,23 @@ func (f *FileSystem) Writev(cancel <-chan struct{}, in *fuse.WriteIn, data [][]b
 	return size, status
 }
 
-func (f *FileSystem) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status {
+func (f server) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status {
 	f.wait()
 	return fuse.OK
 }
 
 // Fsync takes its time without the disk beneath, whose speed must not matter to a test.
-func (f *FileSystem) Fsync(<-chan struct{}, *fuse.FsyncIn) fuse.Status {
+func (f server) Fsync(<-chan struct{}, *fuse.FsyncIn) fuse.Status {
 	f.wait()
 	return fuse.OK
 }
 
-func (f *FileSystem) Unlink(cancel <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
+func (f server) Unlink(cancel <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
 	f.wait()
 	return f.RawFileSystem.Unlink(cancel, in, name)
 }
 
-func (f *FileSystem) GetXAttr(_ <-chan struct{}, in *fuse.InHeader, name string, to []byte) (uint32, fuse.Status) {
+func (f server) GetXAttr(_ <-chan struct{}, in *fuse.InHeader, name string, to []byte) (uint32, fuse.Status) {
 	var value []byte
 	if name == "lustre.lov" {
 		f.wait()
