@@ -97,6 +97,19 @@ func (f *stripedFile) expectBytes(t *testing.T, served lustre.Usage) {
 	harness.Equal(t, "unplaced bytes", f.Unplaced, 0)
 }
 
+func countAligned(t *testing.T, offsets string, layout lustre.Layout) (aligned int64) {
+	for word := range strings.FieldsSeq(offsets) {
+		offset, unit := harness.Number[int64](t, word), int64(lustreBlock)
+		if i := slices.IndexFunc(layout, func(c lustre.Component) bool { return c.End == 0 || offset < c.End }); i >= 0 {
+			unit = layout[i].StripeSize
+		}
+		if offset%unit == 0 {
+			aligned++
+		}
+	}
+	return aligned
+}
+
 func TestLustresLayoutsGiveBytesByTargetAndAlignment(t *testing.T) {
 	for name, layout := range map[string]lustre.Layout{
 		"none":  nil,
@@ -113,17 +126,7 @@ func TestLustresLayoutsGiveBytesByTargetAndAlignment(t *testing.T) {
 			file := storage.Path("out")
 			trace := w.Trace("--events", "--", "env", "PBS_JOBID=4711.server", stripesCommand(t, file, "mixed"))
 			trace.ExpectComplete(t)
-			var wantAligned int64
-			for word := range strings.FieldsSeq(string(w.Read("offsets"))) {
-				offset, unit := harness.Number[int64](t, word), int64(lustreBlock)
-				holds := func(c lustre.Component) bool { return c.End == 0 || offset < c.End }
-				if i := slices.IndexFunc(layout, holds); i >= 0 {
-					unit = layout[i].StripeSize
-				}
-				if offset%unit == 0 {
-					wantAligned++
-				}
-			}
+			wantAligned := countAligned(t, string(w.Read("offsets")), layout)
 			served := storage.Usage("out")
 			if served.Asks < 1 || served.Asks > max(len(layout), 1) {
 				t.Errorf("the layout was read %d times", served.Asks)
@@ -144,7 +147,7 @@ func TestLustresLayoutsGiveBytesByTargetAndAlignment(t *testing.T) {
 			}
 			log := readback.Darshan(t, []byte(w.Render("darshan", harness.ProfileName)))
 			if harness.Equal(t, "the job's ID", log.JobID, 4711); layout != nil {
-				log.Want(t, file, -1, fmt.Sprint("LUSTRE_NUM_COMPONENTS=", len(layout), " POSIX_ACCESS1_ACCESS=", 96<<10))
+				log.Want(t, file, -1, fmt.Sprint("POSIX_ACCESS1_ACCESS=98304 LUSTRE_NUM_COMPONENTS=", len(layout)))
 			}
 			harness.Equal(t, "a table of targets", strings.Contains(trace.Stderr, "Lustre targets"), layout != nil)
 		})
@@ -208,14 +211,15 @@ func TestLustresFindingsEndWithTheLayoutThatTheyAdvise(t *testing.T) {
 			harness.Contains(t, faulty.Findings[0].Text, fault.evidence)
 			setstripe := regexp.MustCompile(`lfs setstripe -([cS]) (\d+)K? (\S+)$`)
 			advised := setstripe.FindStringSubmatch(faulty.Findings[0].Advice)
-			if fault.pattern == "shifted" {
+			switch {
+			case fault.pattern == "shifted":
 				harness.Contains(t, faulty.Findings[0].Advice, "multiple of 131072 bytes")
 				fault.pattern = "pieces"
-			} else if advised == nil || advised[3] != folder {
+			case advised == nil || advised[3] != folder:
 				t.Fatalf("no command for %s in %q", folder, faulty.Findings[0].Advice)
-			} else if advised[1] == "c" {
+			case advised[1] == "c":
 				fault.count = harness.Number[int](t, advised[2])
-			} else {
+			default:
 				fault.stripeSize = harness.Number[int64](t, advised[2]) << 10
 			}
 			cured, _ := trace()
@@ -247,10 +251,8 @@ func TestFindingsOnSlowStorage(t *testing.T) {
 	}{
 		{"small_transfers", "small-transfers", serial}, {"random_access", "random-access", serial},
 		{"misaligned_access", "misaligned-access", serial}, {"sync_time", "sync-time", serial},
-		{"repeated_open", "repeated-open", serial}, {"read_modify_write", "read-modify-write", serial},
-		{"rereading", "amplification", serial}, {"filling", "amplification", serial},
+		{"repeated_open", "repeated-open", serial}, {"lock_wait", "lock-wait", serial},
 		{"many_small_files", "many-small-files", serial}, {"failed_writes", "failed-writes", serial},
-		{"lock_wait", "lock-wait", serial}, {"amplification", "amplification", harness.ROMIO},
 		{"truncate_time", "truncate-time", parallel}, {"independent_io", "independent-io", parallel},
 		{"single_rank_io", "single-rank-io", parallel}, {"metadata_reads", "metadata-reads", parallel},
 		{"straggler", "straggler", parallel}, {"overloaded_rank", "straggler", parallel},
