@@ -94,14 +94,14 @@ func total(d *digest.Digest) Side {
 	return sum
 }
 
-// paths adds up those that are spelled alike, as H5Idec_ref is for a file and a dataset.
+// paths names the calls as the summary does, and adds up those that then read alike.
 func paths(d *digest.Digest) []Side {
 	var sides []Side
 	index := map[string]int{}
 	for _, path := range d.Paths {
-		key := strings.Join(path.Names(), " > ")
+		key := path.String()
 		if _, seen := index[key]; !seen {
-			index[key], sides = len(sides), append(sides, Side{Name: path.Names()})
+			index[key], sides = len(sides), append(sides, Side{Name: labels(path)})
 		}
 		sum := &sides[index[key]]
 		sum.Calls += path.Calls
@@ -111,6 +111,13 @@ func paths(d *digest.Digest) []Side {
 		sum.SomeUnknown = sum.SomeUnknown || path.UnknownSizes > 0
 	}
 	return sides
+}
+
+func labels(path *digest.Path) []string {
+	if path == nil {
+		return nil
+	}
+	return append(labels(path.Parent), path.Label())
 }
 
 func files(d *digest.Digest) []Side {

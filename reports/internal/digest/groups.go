@@ -14,7 +14,7 @@ const (
 	leastFiles   = 10
 	leastFolders = 3
 	// Software names the group of the files that hold a program's own code and settings.
-	Software = "(modules, libraries and settings)"
+	Software = "(modules and settings)"
 )
 
 // A Group is one file, or many that are alike. Its Usage has no Calls and no Spread.

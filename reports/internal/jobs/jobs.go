@@ -22,12 +22,12 @@ type Job struct {
 	// Profiles are the files or folders that iotrace report takes for this job.
 	Profiles []string
 
-	run, program        string
-	uid, nodes, ranks   int
-	start, end, wall    int64
-	complete, estimated bool
-	whole               share
-	fileSystems         map[string]*share
+	run, program                string
+	uid, nodes, ranks           int
+	start, end, wall            int64
+	complete, estimated, failed bool
+	whole                       share
+	fileSystems                 map[string]*share
 }
 
 // A share is the part of a job that counts for a row.
@@ -56,6 +56,8 @@ func Summarize(headers []profile.Header, d *digest.Digest) *Job {
 		nodes: max(len(d.Hosts), 1), ranks: len(d.Ranks),
 		start: d.Start, end: d.Start + d.Duration, wall: d.Total.Wall, complete: d.Complete, estimated: d.Estimated,
 		whole: share{io: d.Total.IO, traffic: d.Total.Traffic}, fileSystems: map[string]*share{},
+		failed: d.ExitStatus != nil && *d.ExitStatus != 0 ||
+			slices.ContainsFunc(d.Ranks, func(rank *digest.Rank) bool { return rank.Signal != 0 }),
 	}
 	fileSystem := func(file profile.File) *share {
 		name := "(unknown)"

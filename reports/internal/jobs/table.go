@@ -23,12 +23,12 @@ type table struct {
 
 // A row adds up one job, or the jobs of a group.
 type row struct {
-	name                  string
-	jobs                  int
-	users                 map[string]bool
-	stake, io, wall       int64
-	traffic               digest.Traffic
-	incomplete, estimated bool
+	name                          string
+	jobs                          int
+	users                         map[string]bool
+	stake, io, wall               int64
+	traffic                       digest.Traffic
+	incomplete, estimated, failed bool
 	// top is the costliest case of the finding that costs the row most, or nil. It was found in example, which is
 	// otherwise the job with most I/O time.
 	top     *findings.Finding
@@ -103,6 +103,7 @@ func (r *row) add(job *Job, whole *share, only string) {
 	r.stake, r.io, r.wall = r.stake+s.stake(), r.io+s.io, r.wall+job.wall
 	r.traffic.Add(s.traffic)
 	r.incomplete, r.estimated = r.incomplete || !job.complete, r.estimated || job.estimated
+	r.failed = r.failed || job.failed
 	if r.example == nil || s.io > r.exampleIO {
 		r.example, r.exampleIO = job, s.io
 	}

@@ -55,6 +55,9 @@ func (t *table) columns() []column {
 		if r.incomplete {
 			name += " *"
 		}
+		if r.failed {
+			name += " !"
+		}
 		return name
 	}
 	if t.by == "" {
@@ -148,6 +151,9 @@ func (t *table) legend() string {
 		"I/O is the share of the wall time in I/O calls."
 	if slices.ContainsFunc(t.rows, func(r *row) bool { return r.incomplete }) {
 		notes += " * marks rows with an incomplete profile; iotrace report says what it lacks."
+	}
+	if slices.ContainsFunc(t.rows, func(r *row) bool { return r.failed }) {
+		notes += " ! marks rows with a job that failed or was killed."
 	}
 	if slices.ContainsFunc(t.rows, func(r *row) bool { return r.estimated }) {
 		notes += " ~ marks estimates from samples."

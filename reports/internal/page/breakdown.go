@@ -39,7 +39,11 @@ func (p *Page) WhereTimeWent() string {
 	if last := len(shares) - 1; last > 0 {
 		shares = append(shares[:last-1], shares[last-1]+" and "+shares[last])
 	}
-	return "Of the time in I/O calls, " + strings.Replace(strings.Join(shares, ", "), " to ", " went to ", 1) + "."
+	opening := "Of the time in I/O calls, "
+	if slices.ContainsFunc(p.InFlight, func(call digest.InFlight) bool { return call.Path.IsIO() }) {
+		opening = "Of the time in the I/O calls that returned, "
+	}
+	return opening + strings.Replace(strings.Join(shares, ", "), " to ", " went to ", 1) + "."
 }
 
 // Unmeasured says what the engine could not tell of this run, and how to learn it.

@@ -36,6 +36,9 @@ func files(p *page.Page) string {
 		}
 	}
 	title, notes := "Files", []string{"busy: the wall time during which any call on it was under way"}
+	if slices.ContainsFunc(p.InFlight, func(call digest.InFlight) bool { return call.File != "" }) {
+		notes[0] += ", leaving out calls that had not returned"
+	}
 	if len(datasets) > 0 {
 		title += " and datasets"
 	}
