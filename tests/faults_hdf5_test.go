@@ -174,7 +174,7 @@ var h5pyFaults = []fault{
 	{
 		program: "h5py_work.py index_list", id: "costly-selection", traits: reads | inProcess | slow,
 		evidence: "pieces", cure: `numpy\.concatenate.*\)`,
-		waste: cpuSeconds, share: 0.3, costs: works("H5Sselect_*", 100),
+		waste: cpuSeconds, share: 0.6, costs: works("H5Sselect_*", 50),
 	},
 	{
 		program: "h5py_work.py every_other_row", id: "strided-access", traits: reads | inProcess,

@@ -93,7 +93,7 @@ var netcdfFaults = []fault{
 	{
 		program: "netcdf4.py noise", id: "compression-time", traits: slow,
 		evidence: "turns 8.00 MiB into 8.00 MiB", cure: "zlib=False",
-		waste: cpuSeconds, share: 0.5, costs: works("H5Dwrite", 500),
+		waste: cpuSeconds, share: 0.5, costs: works("H5Fflush", 500),
 	},
 	{
 		program: "netcdf4.py unpacking", id: "compression-time", traits: reads | slow,

@@ -64,8 +64,8 @@ func works(function string, milliseconds time.Duration) harness.Costs {
 
 var (
 	ompio = []harness.Stack{harness.OpenMPI}
-	// ompio locks, and sieves writes, only where a file system needs locks.
-	lockingOmpio = []harness.Stack{harness.OpenMPI.With("locking", "-x", "OMPI_MCA_fs_ufs_lock_algorithm=3")}
+	// ompio locks only where a file system needs locks.
+	lockingOmpio = []harness.Stack{harness.OpenMPI.With("locking", "-x", "OMPI_MCA_fs_ufs_lock_algorithm=2")}
 	romio        = []harness.Stack{harness.MPICH, harness.ROMIO}
 	// Debian builds parallel netCDF for Open MPI, whose ompio does not join the pieces of two ranks.
 	openMPIROMIO = []harness.Stack{harness.ROMIO}
@@ -186,13 +186,13 @@ var mpiFaults = []fault{
 		evidence: "asked for 2.00 MiB", cure: `MPI_Info_set\(.*?\)`, waste: bytesMoved, share: 0.07,
 	},
 	{
-		program: "sieving.c writing_finely", stacks: lockingOmpio, id: "read-modify-write", traits: oneRank | slow,
-		evidence: "1 MPI_File_write call read ", cure: `OMPI_\w+=0`, waste: bytesMoved, share: 0.04,
+		program: "sieving.c writing_finely", stacks: ompio, id: "read-modify-write", traits: oneRank | slow,
+		evidence: "1 MPI_File_write_all call read ", cure: `OMPI_\w+=0`, waste: bytesMoved, share: 0.04,
 		remains: "small-transfers",
 	},
 	{
 		program: "sieving.c writing", stacks: romio, id: "read-modify-write", traits: oneRank | slow,
-		evidence: "1 MPI_File_write call read ", cure: `MPI_Info_set\(.*?\)`, waste: bytesMoved, share: 0.04,
+		evidence: "1 MPI_File_write call read ", cure: `MPI_Info_set\(.*?\)`, waste: bytesMoved, share: 0.14,
 	},
 	{
 		program: "sieving.c locking", stacks: lockingOmpio, id: "lock-wait", traits: oneRank | slow,

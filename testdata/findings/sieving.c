@@ -22,7 +22,10 @@ int main(int argc, char **argv) {
     char *data = zeros(block * blocks);
     if (IS(locking)) hold_lock("out", CURED);
     if (reads) MPI_File_read(file, data, block * blocks, MPI_BYTE, MPI_STATUS_IGNORE);
-    if (!reads) MPI_File_write(file, data, (IS(locking) ? 2 : blocks) * block, MPI_BYTE, MPI_STATUS_IGNORE);
+    /* ompio sieves only collective writes. */
+    if (IS(writing_finely)) MPI_File_write_all(file, data, block * blocks, MPI_BYTE, MPI_STATUS_IGNORE);
+    if (IS(writing) || IS(locking))
+        MPI_File_write(file, data, (IS(locking) ? 2 : blocks) * block, MPI_BYTE, MPI_STATUS_IGNORE);
     MPI_File_close(&file);
     return MPI_Finalize();
 }
