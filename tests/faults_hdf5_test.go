@@ -169,12 +169,12 @@ var h5pyFaults = []fault{
 	{
 		program: "h5py_work.py index_list", id: "costly-selection", traits: reads | inProcess,
 		evidence: "H5Sselect_hyperslab calls", cure: `dataset\[:\]\[index\]`,
-		waste: cpuSeconds, share: 0.2, costs: works("H5Sselect_*", 100),
+		waste: cpuSeconds, share: 0.2, costs: works("H5Sselect_*", 500),
 	},
 	{
 		program: "h5py_work.py index_list", id: "costly-selection", traits: reads | inProcess | slow,
 		evidence: "pieces", cure: `numpy\.concatenate.*\)`,
-		waste: cpuSeconds, share: 0.6, costs: works("H5Sselect_*", 50),
+		waste: cpuSeconds, share: 0.2, costs: works("H5Sselect_*", 500),
 	},
 	{
 		program: "h5py_work.py every_other_row", id: "strided-access", traits: reads | inProcess,

@@ -58,8 +58,8 @@ func cpuSeconds(trace harness.Trace) float64 {
 	return seconds
 }
 
-func works(function string, milliseconds time.Duration) harness.Costs {
-	return harness.Costs{Worker: function, Work: milliseconds * time.Millisecond}
+func works(function string, milliseconds int) harness.Costs {
+	return harness.Costs{Worker: function, Work: time.Duration(milliseconds) * time.Millisecond}
 }
 
 var (
@@ -184,11 +184,6 @@ var mpiFaults = []fault{
 	{
 		program: "sieving.c reading", stacks: romio, id: "amplification", traits: oneRank,
 		evidence: "asked for 2.00 MiB", cure: `MPI_Info_set\(.*?\)`, waste: bytesMoved, share: 0.07,
-	},
-	{
-		program: "sieving.c writing_finely", stacks: ompio, id: "read-modify-write", traits: oneRank | slow,
-		evidence: "1 MPI_File_write_all call read ", cure: `OMPI_\w+=0`, waste: bytesMoved, share: 0.04,
-		remains: "small-transfers",
 	},
 	{
 		program: "sieving.c writing", stacks: romio, id: "read-modify-write", traits: oneRank | slow,

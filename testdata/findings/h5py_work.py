@@ -17,7 +17,7 @@ def make_index_list() -> None:
 
 def index_list(cure: str) -> None:
     """h5py joins one hyperslab for each index, and each join goes through all the earlier ones."""
-    index = numpy.unique(RANDOM.integers(0, 200_000, 10_000))
+    index = numpy.unique(RANDOM.integers(0, 200_000, 8000))
     with h5py.File("in.h5") as file:
         values = eval(cure or "dataset[index]", {"dataset": file["v"], "index": index, "numpy": numpy})
     assert (values == index).all()

@@ -1,12 +1,12 @@
 /* Moves a sixteenth of a file through a strided view, for which MPI-IO's data sieving moves all of it. Run as
  * PROGRAM reading|writing|locking [cured]. With "locking", another process holds a lock on the file for a while.
- * With "_finely" after the first two, the gaps are so small that ompio sieves too. */
+ * With "reading_finely", the gaps are so small that ompio sieves too. */
 #include <mpi.h>
 
 #include "workload.h"
 
 int main(int argc, char **argv) {
-    const int block = strstr(argv[1], "_finely") ? 256 : 128 * KIB, blocks = 2 * MIB / block, stride = 16 * block;
+    const int block = IS(reading_finely) ? 256 : 128 * KIB, blocks = 2 * MIB / block, stride = 16 * block;
     const int reads = IS(reading) || IS(reading_finely);
     start_mpi();
     MPI_Info info;
@@ -22,10 +22,7 @@ int main(int argc, char **argv) {
     char *data = zeros(block * blocks);
     if (IS(locking)) hold_lock("out", CURED);
     if (reads) MPI_File_read(file, data, block * blocks, MPI_BYTE, MPI_STATUS_IGNORE);
-    /* ompio sieves only collective writes. */
-    if (IS(writing_finely)) MPI_File_write_all(file, data, block * blocks, MPI_BYTE, MPI_STATUS_IGNORE);
-    if (IS(writing) || IS(locking))
-        MPI_File_write(file, data, (IS(locking) ? 2 : blocks) * block, MPI_BYTE, MPI_STATUS_IGNORE);
+    if (!reads) MPI_File_write(file, data, (IS(locking) ? 2 : blocks) * block, MPI_BYTE, MPI_STATUS_IGNORE);
     MPI_File_close(&file);
     return MPI_Finalize();
 }

@@ -72,7 +72,7 @@ func (r *run) pickInMemory(c *digest.Call) string {
 // costlySelections finds selections of many pieces. HDF5 goes through all the earlier ones for each that it adds.
 func costlySelections(r *run) {
 	e := r.gather(func(c *digest.Call) bool {
-		return c.SelectionTime > 0 || r.isIrregular(c) && r.scatteredWork(c) > 0
+		return c.SelectionTime >= slowEntry*max(c.Calls, 1) || r.isIrregular(c) && r.scatteredWork(c) > 0
 	})
 	if !r.takesLong(e) {
 		return
