@@ -5,7 +5,6 @@ package tests
 import (
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"iotrace/tests/internal/harness"
@@ -27,11 +26,17 @@ func TestCondaCuresOnHDF5Two(t *testing.T) {
 			cure: `fill_time="never"`, waste: bytesMoved, share: 0.51,
 		},
 	})
-	// That Python has no MPI.
+	// That Python has no MPI, and its libraries are quick with a list of indexes and with chunks beyond the cache.
 	faults = slices.DeleteFunc(faults, func(f fault) bool {
-		return f.stacks != nil && strings.Contains(f.program, ".py")
+		return slices.Contains([]string{
+			"h5py_work.py independent", "h5py_work.py index_list", "h5py_chunks.py tall_chunks",
+		}, f.program)
 	})
 	for i, f := range faults {
+		// HDF5 2 rewrites the surroundings of each small piece of such a chunk, which is the larger fault.
+		if f.program == "h5py_chunks.py broadcast" {
+			faults[i].id, faults[i].evidence, faults[i].cure = "read-modify-write", "3,600 H5Dwrite calls", h5pyFile
+		}
 		faults[i].stacks = []harness.Stack{parallel}
 		if f.stacks == nil {
 			faults[i].stacks[0] = serial

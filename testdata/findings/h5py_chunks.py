@@ -139,7 +139,8 @@ def empty_chunks(cure: str) -> None:
 
 
 def broadcast(cure: str) -> None:
-    with opened("out.h5", "w", "") as file:
+    opening, cure = (cure, "") if cure.startswith("h5py.File") else ("", cure)
+    with opened("out.h5", "w", opening) as file:
         dataset = file.create_dataset("v", (60, 60, 120), "f8", chunks=(60, 60, 60))
         exec(cure or "dataset[...] = value", {"dataset": dataset, "numpy": numpy, "value": 2.0})
 
@@ -147,7 +148,7 @@ def broadcast(cure: str) -> None:
 def filling(cure: str) -> None:
     """Writes every value of chunks that exceed the cache."""
     with opened("out.h5", "w", "") as file:
-        dataset = file.create_dataset("v", (40, 2**20), "u1", chunks=(10, 2**20), **options(cure))
+        dataset = file.create_dataset("v", (40, 2**20), "u1", chunks=(10, 2**20), fillvalue=9, **options(cure))
         for row in range(40):
             dataset[row] = numpy.ones(2**20, "u1")
 
@@ -159,7 +160,7 @@ def high_level(cure: str) -> None:
 
 
 def noise(cure: str) -> None:
-    with h5py.File("out.h5", "w") as file:
+    with opened("out.h5", "w", "") as file:
         file.create_dataset("v", data=workload.noise(8), chunks=(2**20,), **options("compression='gzip'", cure))
 
 
