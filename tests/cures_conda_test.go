@@ -23,7 +23,7 @@ func TestCondaCuresOnHDF5Two(t *testing.T) {
 		},
 		{
 			program: "h5py_chunks.py filling", id: "amplification", evidence: "The dataset has 40.0 MiB",
-			cure: `fill_time="never"`, waste: bytesMoved, share: 0.51,
+			cure: `fill_time="never"`, waste: bytesMoved, share: 0.55,
 		},
 	})
 	// That Python has no MPI, and its libraries are quick with a list of indexes and with chunks beyond the cache.
@@ -36,6 +36,7 @@ func TestCondaCuresOnHDF5Two(t *testing.T) {
 		// HDF5 2 rewrites the surroundings of each small piece of such a chunk, which is the larger fault.
 		if f.program == "h5py_chunks.py broadcast" {
 			faults[i].id, faults[i].evidence, faults[i].cure = "read-modify-write", "3,600 H5Dwrite calls", h5pyFile
+			faults[i].remains = "small-transfers"
 		}
 		faults[i].stacks = []harness.Stack{parallel}
 		if f.stacks == nil {

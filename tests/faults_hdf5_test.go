@@ -141,7 +141,7 @@ var h5pyFaults = []fault{
 	},
 	{
 		program: "h5py_chunks.py rewriting", id: "read-modify-write",
-		evidence: "16x131072 values (2.00 MiB)", cure: h5pyFile, waste: bytesMoved, share: 0.1,
+		evidence: "16x131072 values (2.00 MiB before compression)", cure: h5pyFile, waste: bytesMoved, share: 0.1,
 	},
 	{
 		program: "h5py_chunks.py empty_chunks", id: "empty-chunks",

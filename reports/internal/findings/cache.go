@@ -96,13 +96,13 @@ func (r *run) describeThrashing(m *evidence, reopened bool) Finding {
 	c, s := m.lead, r.chunksOf(m.lead)
 	f := Finding{ID: "amplification", Title: "The chunk cache is too small"}
 	f.Advice = r.cacheCure(c, r.fetched(c)/c.Calls)
-	back, moved := "", "fetched"
+	read := m.called() + " read " + text.Bytes(r.withinAll(m, isRawRead).Bytes)
+	layout := fmt.Sprintf("The dataset takes %s of the file, in %s", text.Bytes(s.StoredBytes), s.chunks())
+	f.Text = fmt.Sprintf("%s. %s, and each that was used was fetched about %.0f times.", read, layout, r.passes(c))
+	// Chunks grow while they are written, so the bytes do not tell how often each was.
 	if c.Path.Op == profile.OpWrite {
-		f.ID, back, moved = "read-modify-write", " back", "written"
+		f.ID, f.Text = "read-modify-write", read+" back, to change parts of chunks. "+layout+"."
 	}
-	f.Text = fmt.Sprintf("%s read %s%s. The dataset has %s in %s, and each that was used was %s about %.0f times.",
-		m.called(), text.Bytes(r.withinAll(m, isRawRead).Bytes), back, text.Bytes(s.StoredBytes), s.chunks(), moved,
-		r.passes(c))
 	switch {
 	case !r.canCache(c):
 		f.ID, f.Title = "chunk-shape", "Each call takes only a part of its chunks"
@@ -133,7 +133,7 @@ func (r *run) cacheCure(c *digest.Call, perCall int64) string {
 	case !r.canCache(c):
 		return "Parallel HDF5 does not cache these chunks. " + r.reshape(c)
 	case s.unpacked() <= wholeCache && !s.caches(s.unpacked()):
-		return fmt.Sprintf("Let the cache hold the dataset's %s of chunks: %s.",
+		return fmt.Sprintf("Let the cache hold all the chunks, which take %s in memory: %s.",
 			text.Bytes(s.unpacked()), s.cacheFor(d, s.unpacked()))
 	case s.unpacked() > wholeCache && needed <= largestCache && !s.caches(needed):
 		return "If neighbouring calls use the same chunks, let the cache hold those of one call: " +

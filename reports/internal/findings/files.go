@@ -67,11 +67,16 @@ func repeatedOpen(r *run) {
 	opens := r.gather(func(c *digest.Call) bool {
 		return onWholeFile(c) && c.Path.Op != profile.OpClose && perRank(c.Calls-c.Errors, c) >= manyOpens
 	})
-	reopened := map[string]bool{}
+	reopened := map[string]int64{}
 	for _, c := range opens.calls {
-		reopened[c.File] = true
+		reopened[c.File] += c.Calls - c.Errors
 	}
-	e := r.weigh(func(c *digest.Call) bool { return onWholeFile(c) && reopened[c.File] }, r.busy)
+	// The few small calls between an opening and its close find no buffer or cache, so they are part of the fault.
+	follows := func(c *digest.Call) bool {
+		return c.Path.OutermostIO() && 2*c.Calls >= reopened[c.File] && c.Calls < splitFactor*reopened[c.File] &&
+			c.Bytes/c.Calls < sieveBuffer && c.FormattingTime == 0 && c.Path.Op != profile.OpSync
+	}
+	e := r.weigh(func(c *digest.Call) bool { return reopened[c.File] > 0 && (onWholeFile(c) || follows(c)) }, r.busy)
 	if !r.matters(e) {
 		return
 	}

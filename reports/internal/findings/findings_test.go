@@ -145,6 +145,10 @@ func TestOneFindingForEachCause(t *testing.T) {
 			p.Call("nc_open > H5Dopen2", "/f", "/x", profile.Row{Calls: 20, Time: 80 * ms})
 			p.Call("nc_open > H5Dopen2 > pread64", "/f", "/x", inOrder(2000, 512, 70*ms))
 		}, []string{"repeated-open: nc_open opened the file 20 times"}},
+		"reopening, and not the one record that each opening writes": {1, func(p *sample.Process) {
+			p.Call("openat", "/f", "", profile.Row{Calls: 3000, Time: 30 * ms})
+			p.Call("write", "/f", "", inOrder(3000, 25, 30*ms))
+		}, []string{"repeated-open: Move open and its close"}},
 		"metadata under several calls": {2, func(p *sample.Process) {
 			nested(p, "H5Idec_ref=H5Fclose > MPI_File_write_at", "", inOrder(1063, 100, 9*ms))
 			nested(p, "H5Fcreate > MPI_File_write_at", "", inOrder(1, 96, 20*ms))

@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"slices"
 	"strings"
 
 	"iotrace/aggregate/profile"
@@ -26,11 +27,13 @@ func (r *run) smallAdvice(m *evidence) string {
 		return "Each dataset is moved in one small piece. Store many of them together in one dataset."
 	}
 	d := r.dialectOf(lead)
-	advice := "Collect the values in an array, and pass 1 MiB or more at once." + d.either(code{
-		python: " h5py broadcasts a smaller value row by row, so to set a dataset to one value, assign a whole " +
-			"array: " +
-			"dataset[...] = numpy.full(dataset.shape, value).",
-	}, code{})
+	advice := "Collect the values in an array, and pass 1 MiB or more at once."
+	if r.mayBeBroadcast(lead) {
+		advice += d.either(code{
+			python: " Only if the line gives the whole dataset one value, which h5py writes row by row, use " +
+				"dataset[...] = numpy.full(dataset.shape, value).",
+		}, code{})
+	}
 	if lead.Path.Op == profile.OpRead {
 		advice = "Read 1 MiB or more at once, and pick the values in memory" + r.pickInMemory(lead) + "." +
 			d.either(code{}, code{python: " netCDF4 makes a call for each entry of a list of indexes."})
@@ -42,6 +45,13 @@ func (r *run) smallAdvice(m *evidence) string {
 		advice += " If all ranks take part, transfer collectively: " + d.collective() + "."
 	}
 	return advice
+}
+
+// mayBeBroadcast is true for one write of each row of a dataset that does not grow.
+func (r *run) mayBeBroadcast(c *digest.Call) bool {
+	s, grows := r.storageOf(c), func(c *digest.Call) bool { return c.Path.Family == "H5Dset_extent" }
+	return s != nil && len(s.Shape) > 1 && c.Path.Family == "H5Dwrite" &&
+		s.size(s.Shape[:len(s.Shape)-1]) == c.Calls*s.ElementSize && !slices.ContainsFunc(c.Dataset().Calls, grows)
 }
 
 // bufferAdvice is for a program that uses no I/O library.

@@ -104,15 +104,15 @@ func (s *stored) compressor() (filter profile.Filter, found bool) {
 
 // chunks is as in "chunks of 12x3x224x224 values (1.72 MiB)".
 func (s *stored) chunks() string {
-	kind := "chunks"
+	kind, size := "chunks", text.Bytes(s.size(s.Chunk))
 	if _, compressed := s.compressor(); compressed {
-		kind = "compressed chunks"
+		kind, size = "compressed chunks", size+" before compression"
 	}
 	values := joined(s.Chunk, "x") + " values"
 	if values == "1 values" {
 		values = "1 value"
 	}
-	return fmt.Sprintf("%s of %s (%s)", kind, values, text.Bytes(s.size(s.Chunk)))
+	return fmt.Sprintf("%s of %s (%s)", kind, values, size)
 }
 
 func (s *stored) typical(op string) *profile.Selection {

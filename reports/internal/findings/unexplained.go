@@ -51,9 +51,12 @@ func Unexplained(d *digest.Digest, found []Finding) string {
 	default:
 		opening += ". No rule found a fault in it, so if that is too much, the cause is unknown."
 	}
-	m := e.focus(byStake)
-	sentence := fmt.Sprintf("%s The largest part, %s, went to %s",
-		opening, text.Percent(m.Time, explained+software+unfinished+e.Time), m.caller())
+	m, largest := e.focus(byStake), "The largest part"
+	if explained > 0 {
+		largest = "The largest unexplained part"
+	}
+	sentence := fmt.Sprintf("%s %s, %s, went to %s",
+		opening, largest, text.Percent(m.Time, explained+software+unfinished+e.Time), m.caller())
 	if m.lead.File != "" {
 		sentence += ", above all on " + m.lead.File
 	}
