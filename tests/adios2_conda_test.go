@@ -55,7 +55,8 @@ func TestCondaADIOS2(t *testing.T) {
 		// Streams came with 2.10.
 		if !strings.HasSuffix(prefix, "2.8") {
 			t.Run(stack.Name+"/Python", func(t *testing.T) {
-				checkADIOS2Series(t, 3, filepath.Join(prefix, "bin", "python3"), testenv.Path("testdata/adios2/series.py"))
+				checkADIOS2Series(t, 3, filepath.Join(prefix, "bin", "python3"),
+					testenv.Path("testdata/adios2/series.py"))
 			})
 		}
 	}

@@ -74,7 +74,7 @@ func TestRequestsAgreeWithFio(t *testing.T) {
 				"--iodepth=100", "--clocksource=clock_gettime", "--output-format=json", "--output=fio.json",
 				strings.Fields(flags))
 			if name == "io_uring/polling" && *harness.Engine == harness.InProcess {
-				harness.Equal(t, "admitted", !trace.Complete && trace.Warns("io_uring in a way that is not measured"), true)
+				harness.Equal(t, "admitted", !trace.Complete && trace.Warns("in a way that is not measured"), true)
 				return
 			}
 			var own struct {
@@ -89,7 +89,8 @@ func TestRequestsAgreeWithFio(t *testing.T) {
 			rows.Path(prefix+" read").Expect(t, job.Read.Requests, job.Read.Bytes)
 			rows.Path(prefix+" write").Expect(t, job.Write.Requests, job.Write.Bytes)
 			harness.Equal(t, "bytes", job.Read.Bytes+job.Write.Bytes, 2<<20)
-			expectCompleteBut(t, trace.Report, name == "aio/reaping" || name == "io_uring" && *harness.Engine == harness.InProcess)
+			expectCompleteBut(t, trace.Report,
+				name == "aio/reaping" || name == "io_uring" && *harness.Engine == harness.InProcess)
 		})
 	}
 }

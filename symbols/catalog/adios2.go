@@ -57,12 +57,15 @@ func adios2Rows() []Function {
 	get.Op = "read"
 	const putArray, getArray = "6Engine3PutI%[1]sEEvRNS0_8VariableIT_EEPK%[2]sNS_4ModeE",
 		"6Engine3GetI%[1]sEEvRNS0_8VariableIT_EEP%[2]sNS_4ModeE"
-	add("Engine::Put", put, append(adios2Numbers(putArray), adios2Core+"6Engine3PutERNS0_14VariableStructEPKvNS_4ModeE")...)
+	add("Engine::Put", put, append(adios2Numbers(putArray),
+		adios2Core+"6Engine3PutERNS0_14VariableStructEPKvNS_4ModeE")...)
 	add("Engine::Put", put, adios2Numbers("6Engine3PutI%[1]sEERNS0_8VariableIT_E4SpanER%[3]sbRK%[2]s")...)
-	add("Engine::Get", get, append(adios2Numbers(getArray), adios2Core+"6Engine3GetERNS0_14VariableStructEPvNS_4ModeE")...)
+	add("Engine::Get", get, append(adios2Numbers(getArray),
+		adios2Core+"6Engine3GetERNS0_14VariableStructEPvNS_4ModeE")...)
 	selected := get
 	selected.Args.List = 4
-	add("Engine::Get", selected, adios2Numbers("6Engine3GetI%[1]sEEvRNS0_8VariableIT_EEP%[2]sRKNS0_9SelectionENS_4ModeE")...)
+	add("Engine::Get", selected,
+		adios2Numbers("6Engine3GetI%[1]sEEvRNS0_8VariableIT_EEP%[2]sRKNS0_9SelectionENS_4ModeE")...)
 	// A string that is yet to be read has no length.
 	put.Args.Buffer, get.Args.List = 3, 3
 	add("Engine::Put", put, adios2Core+fmt.Sprintf(putArray, adios2String, "SA_"))

@@ -19,7 +19,8 @@ func queueRows() []Function {
 	call("io_getevents", 208, 4, collect)
 	call("io_pgetevents", 333, 292, collect)
 	call("io_destroy", 207, 1, Function{Op: "wait", Effect: EffectCollect, Args: Args{Other: 1}})
-	call("io_uring_enter", 426, 426, Function{Op: "wait", Effect: EffectEnterRing, Args: Args{Other: 1, Count: 2, Color: 4}})
+	call("io_uring_enter", 426, 426,
+		Function{Op: "wait", Effect: EffectEnterRing, Args: Args{Other: 1, Count: 2, Color: 4}})
 	call("io_uring_setup", 425, 425, Function{Flags: FlagSilent | FlagEntryOnly, Effect: EffectSetUpRing})
 
 	// These follow io_uring_setup in the order of enum activity in bpf/record/queues.h.

@@ -48,7 +48,8 @@ func (k *Kernel) watchMajorFaults() error {
 		return errors.Join(err, errors.ErrUnsupported)
 	}
 	counter := unix.PerfEventAttr{
-		Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_PAGE_FAULTS_MAJ, Sample: 1, Sample_type: unix.PERF_SAMPLE_ADDR,
+		Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_PAGE_FAULTS_MAJ,
+		Sample: 1, Sample_type: unix.PERF_SAMPLE_ADDR,
 	}
 	for processor := range processors {
 		event, err := unix.PerfEventOpen(&counter, -1, processor, -1, unix.PERF_FLAG_FD_CLOEXEC)
