@@ -92,13 +92,12 @@ INLINE void submit_uring_request(struct thread *thread, struct io_kiocb *request
     }
     transfer.file = name_open_file(thread, descriptor, file, false);
     if (transfer.file == NAME_IGNORED) return;
+    if (flags & URING_SKIPS_SUCCESS) return lose(LOSS_RESULTS);
     struct io_rw *details = (void *)request;
     transfer.offset = BPF_CORE_READ(details, kiocb.ki_pos), transfer.asked = BPF_CORE_READ(details, len);
     if (is_vectored(operation)) transfer.asked = sum_vectors(thread, BPF_CORE_READ(details, addr), transfer.asked);
     classify_request(thread, &transfer, descriptor);
     queue_request(thread, &transfer, KERNEL_QUEUE, (u64)request);
-    if (flags & URING_SKIPS_SUCCESS)
-        finish_request(thread, KERNEL_QUEUE, (u64)request, UNKNOWN_RESULT), lose(LOSS_RESULTS);
 }
 
 INLINE void complete_uring_request(struct thread *thread, struct io_kiocb *request) {

@@ -155,10 +155,10 @@ static void submit_entry(struct thread *thread, const struct uring *ring, const 
         if (transfer.offset < 0) stop_following_position(descriptor);
         classify_request(thread, &transfer, descriptor);
     }
-    /* A request that tells only of failure gets a tag that no other has. */
-    u64 queue = entry->flags & URING_SKIPS_SUCCESS ? ~ring->id : ring->id;
-    queue_request(thread, &transfer, queue, entry->tag);
-    if (queue != ring->id && finish_request(thread, queue, entry->tag, UNKNOWN_RESULT)) lose(LOSS_RESULTS);
+    if (!(entry->flags & URING_SKIPS_SUCCESS))
+        queue_request(thread, &transfer, ring->id, entry->tag);
+    else if (transfer.activity)
+        lose(LOSS_RESULTS);
 }
 
 /* Entries that the kernel left for the next call have been queued already. */

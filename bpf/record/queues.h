@@ -25,13 +25,12 @@ enum activity {
 
 enum { SETUP_SYSCALL = 425, QUEUE_BATCH = 64 };
 
-/* Work that no call holds. Its `result` is bytes, a negative error or UNKNOWN_RESULT. */
+/* Work that no call holds. */
 struct transfer {
     u64 file, start;
     s64 asked, offset;
     u32 activity, state;
 };
-enum { UNKNOWN_RESULT = -1 << 16 };
 
 /* A result names its request only by a tag, which several can share. The oldest has turn 0, and knows the turns of the
  * others. The key without a queue and tag is the process's own entry, which counts its requests on files. */
@@ -64,10 +63,10 @@ GLOBAL int count_activity(struct thread *thread, const struct transfer *transfer
     frame->start = transfer->start < end ? transfer->start : end;
     frame->inner_time = end - frame->start - own_time;
     frame->state |= FRAME_SYSCALL | transfer->state;
-    if (result < 0 && result != UNKNOWN_RESULT)
+    if (result < 0)
         frame->state |= FRAME_FAILED;
     else if (function->flags & (FLAG_READS | FLAG_WRITES))
-        frame->bytes = result < 0 ? -1 : result;
+        frame->bytes = result;
     settle_bytes(frame, function);
     count_call(thread, frame, function, end);
     if (records_events) send_event(thread, end);
