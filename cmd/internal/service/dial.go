@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"time"
@@ -28,18 +27,6 @@ const greetingTimeout, hangUpTimeout = 10 * time.Second, 2 * time.Second
 
 // Socket returns the path of the service's socket, given the value of a flag.
 func Socket(flag string) string { return cmp.Or(flag, os.Getenv(SocketVariable), DefaultSocket) }
-
-// Check returns nil if the service answers, and would serve this user now.
-func Check(socket string) error {
-	conn, err := dial(socket)
-	if err != nil {
-		return err
-	}
-	// The service hangs up once this connection no longer counts against the user's limit.
-	_ = errors.Join(conn.CloseWrite(), conn.SetDeadline(time.Now().Add(hangUpTimeout)))
-	_, _ = io.Copy(io.Discard, conn)
-	return conn.Close()
-}
 
 func dial(socket string) (*net.UnixConn, error) {
 	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket})
