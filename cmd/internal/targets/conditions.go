@@ -16,8 +16,8 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// UserID turns a user's name or number into the number.
-func UserID(name string) (int, error) {
+// userID turns a user's name or number into the number.
+func userID(name string) (int, error) {
 	number := name
 	if _, err := strconv.Atoi(name); err != nil {
 		if account, err := user.Lookup(name); err == nil {
@@ -36,7 +36,7 @@ func UserID(name string) (int, error) {
 }
 
 func ofUser(name string) (func(procfs.Proc) bool, error) {
-	uid, err := UserID(name)
+	uid, err := userID(name)
 	return func(process procfs.Proc) bool {
 		status, err := process.NewStatus()
 		return err == nil && status.UIDs[0] == uint64(uid) && status.UIDs[1] == uint64(uid)

@@ -53,11 +53,14 @@ type errand struct {
 // Open opens a regular file as a process's container would, given the process's folder in /proc. It fails with EACCES.
 func Open(process, path string) (*os.File, *syscall.Stat_t, error) {
 	var owner unix.Stat_t
-	namespace, err := os.Open(process + "/ns/user")
-	defer namespace.Close()
-	if err != nil || unix.Stat(process, &owner) != nil || len(path) >= unix.PathMax {
+	if unix.Stat(process, &owner) != nil || len(path) >= unix.PathMax {
 		return nil, nil, unix.EACCES
 	}
+	namespace, err := os.Open(process + "/ns/user")
+	if err != nil {
+		return nil, nil, unix.EACCES
+	}
+	defer namespace.Close()
 	memory, err := unix.Mmap(-1, 0, int(unsafe.Sizeof(errand{})), unix.PROT_READ|unix.PROT_WRITE,
 		unix.MAP_SHARED|unix.MAP_ANONYMOUS)
 	if err != nil {

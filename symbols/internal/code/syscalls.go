@@ -10,8 +10,8 @@ import (
 	"iotrace/symbols/internal/elffile"
 )
 
-// UnknownSyscall is the number of a system call that is chosen at run time.
-const UnknownSyscall = -1
+// unknownSyscall is the number of a system call that is chosen at run time.
+const unknownSyscall = -1
 
 const loadsSigreturn = "\x48\xc7\xc0\x0f\x00\x00\x00"
 
@@ -48,14 +48,14 @@ func (r *Reader) SyscallHooks(text elffile.Range, around func(uint64) elffile.Ra
 			continue // The bytes were data.
 		}
 		at = max(at, int(function.End-text.Start))
-		previous := UnknownSyscall
+		previous := unknownSyscall
 		for index, i := range own.instructions {
 			if i.address < first || !bytes.Equal(own.bytes(i), r.syscallInstruction()) ||
 				cancellable.Contains(i.address) {
 				continue
 			}
 			number := r.syscallNumber(own, index, targets)
-			skips := number != UnknownSyscall && !wanted[number] || r.exitsWithoutStack(previous, number)
+			skips := number != unknownSyscall && !wanted[number] || r.exitsWithoutStack(previous, number)
 			if previous = number; skips {
 				continue
 			}
@@ -105,7 +105,7 @@ func (r *Reader) syscallNumber(f *fragment, index int, targets []uint64) int {
 		}
 		break
 	}
-	return UnknownSyscall
+	return unknownSyscall
 }
 
 // syscallHook takes in as few neighbours as will do. It prefers those that follow, as Open MPI and UCX put jumps of
@@ -188,7 +188,7 @@ func (r *Reader) callHooks(code []byte, base, callee uint64, around func(uint64)
 		}
 		if f, err := r.sweep(around(i.address)); err == nil && f.hasBoundary(i.address) {
 			hooks = append(hooks, &Hook{
-				Range: elffile.Range{Start: i.address, End: i.end()}, Syscall: UnknownSyscall,
+				Range: elffile.Range{Start: i.address, End: i.end()}, Syscall: unknownSyscall,
 				x86: r.x86, code: f.bytes(i), moved: []instruction{i}, callee: callee,
 			})
 		}

@@ -15,8 +15,8 @@ import (
 	"slices"
 )
 
-// MaxTableSize bounds every single read, and so the memory that a file can claim.
-const MaxTableSize = 256 << 20
+// maxTableSize bounds every single read, and so the memory that a file can claim.
+const maxTableSize = 256 << 20
 
 // Reasons for which Open declines a file that is not damaged.
 var (
@@ -126,8 +126,8 @@ func (f *File) check(offset, size uint64) error {
 	if !f.holds(offset, size) {
 		return errors.New("it lies past the end of the file")
 	}
-	if size > MaxTableSize {
-		return fmt.Errorf("%d bytes are more than the limit of %d MiB", size, MaxTableSize>>20)
+	if size > maxTableSize {
+		return fmt.Errorf("%d bytes are more than the limit of %d MiB", size, maxTableSize>>20)
 	}
 	return nil
 }

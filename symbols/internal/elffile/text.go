@@ -36,7 +36,7 @@ func (f *File) Constants() io.Reader {
 }
 
 // FindCStrings reports which of the texts end a C string within the first
-// MaxTableSize bytes. Go's literals have no terminator, so a program that only
+// maxTableSize bytes. Go's literals have no terminator, so a program that only
 // talks about these texts, like iotrace, does not match.
 func FindCStrings(reader io.Reader, texts []string) map[string]bool {
 	const overlap = 256
@@ -45,7 +45,7 @@ func FindCStrings(reader io.Reader, texts []string) map[string]bool {
 		needles[i] = append([]byte(text), 0)
 	}
 	found := map[string]bool{}
-	reader = io.LimitReader(reader, MaxTableSize)
+	reader = io.LimitReader(reader, maxTableSize)
 	window := make([]byte, chunkSize)
 	for {
 		n, err := io.ReadFull(reader, window[overlap:])

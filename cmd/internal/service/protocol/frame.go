@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// MaxFrame bounds a greeting or request, each of which is its length and then JSON.
-const MaxFrame = 1 << 20
+// maxFrame bounds a greeting or request, each of which is its length and then JSON.
+const maxFrame = 1 << 20
 
 const lengthSize = 4
 
@@ -24,8 +24,8 @@ func Write(conn *net.UnixConn, message any, attached *os.File) error {
 	if err != nil {
 		return err
 	}
-	if len(body) > MaxFrame {
-		return fmt.Errorf("the request has over %d bytes; shorten the command or the list of regions", MaxFrame)
+	if len(body) > maxFrame {
+		return fmt.Errorf("the request has over %d bytes; shorten the command or the list of regions", maxFrame)
 	}
 	var rights []byte
 	if attached != nil {
@@ -77,8 +77,8 @@ func decode(from io.Reader, message any) error {
 		return fmt.Errorf("the message is cut short: %w", err)
 	}
 	size := binary.BigEndian.Uint32(length[:])
-	if size > MaxFrame {
-		return fmt.Errorf("a message of %d bytes is over the limit of %d", size, MaxFrame)
+	if size > maxFrame {
+		return fmt.Errorf("a message of %d bytes is over the limit of %d", size, maxFrame)
 	}
 	decoder := json.NewDecoder(io.LimitReader(from, int64(size)))
 	decoder.DisallowUnknownFields()
