@@ -38,9 +38,16 @@ static int run_process(void) {
     return waitpid(child, &status, 0) == child && status == 0;
 }
 
+/* In HDF5's oldest format, each new name in a large group takes longer than the last. */
+static hid_t create_file(void) {
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_libver_bounds(access, H5F_LIBVER_LATEST, H5F_LIBVER_LATEST);
+    return H5Fcreate("data.h5", H5F_ACC_TRUNC, H5P_DEFAULT, access);
+}
+
 int main(int argc, char **argv) {
     int has_datasets = !strcmp(argv[1], "datasets"), has_files = !strcmp(argv[1], "files");
-    hid_t file = has_datasets ? H5Fcreate("data.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT) : 0;
+    hid_t file = has_datasets ? create_file() : 0;
     for (long i = 0; i < atol(argv[2]); i++)
         if (!(has_datasets ? write_dataset(file, i) : has_files ? write_file(i) : run_process())) return 1;
     return has_datasets && H5Fclose(file) < 0;
