@@ -66,8 +66,8 @@ linters:
         bpf:
           files: ["${base-path}/bpf/**", "!$test"]
           list-mode: lax
-          allow: [iotrace/bpf, iotrace/aggregate/profile]
-          deny: [{pkg: iotrace, desc: bpf may import only cilium/ebpf}]
+          allow: [iotrace/bpf, iotrace/aggregate/profile, iotrace/symbols/catalog]
+          deny: [{pkg: iotrace, desc: "bpf may import only cilium/ebpf, and for its generator the model and the catalog"}]
         loader:
           files: ["${base-path}/loader/**", "!$test"]
           list-mode: lax

@@ -10,6 +10,7 @@ import (
 	"go/types"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"iotrace/aggregate/profile"
@@ -65,10 +66,15 @@ func writeFrequentRows(out *bytes.Buffer) {
 			if (row.Flags&catalog.FlagSyscall != 0) != (macro == "FREQUENT_SYSCALLS") {
 				continue
 			}
-			name, _, _ := strings.Cut(row.Name, "::")                         // It must be an identifier.
+			// The name must be an identifier.
+			name, _, _ := strings.Cut(row.Name, "::")
 			positions, _ := binary.Append(nil, binary.NativeEndian, row.Args) // Its size is fixed.
-			fmt.Fprintf(out, " \\\n    ROW(%s, %#x, %d, %d, %d, %d, %d, {%s})", name, uint64(row.Flags), row.Handles, row.Effect,
-				row.Result, row.Size, slices.Max(positions), strings.ReplaceAll(strings.Trim(fmt.Sprint(positions), "[]"), " ", ", "))
+			var list []string
+			for _, position := range positions {
+				list = append(list, strconv.Itoa(int(position)))
+			}
+			fmt.Fprintf(out, " \\\n    ROW(%s, %#x, %d, %d, %d, %d, %d, {%s})", name, uint64(row.Flags), row.Handles,
+				row.Effect, row.Result, row.Size, slices.Max(positions), strings.Join(list, ", "))
 		}
 		out.WriteString("\n")
 	}
