@@ -15,6 +15,8 @@ enum { MOST_DIMENSIONS = 32 };
 GLOBAL s64 multiply_counts(u64 vector) {
     u64 first = read_word(vector, false), size = read_word(vector + sizeof(u64), false) - first, product = 1;
     if (size % sizeof(u64) || size > MOST_DIMENSIONS * sizeof(u64)) return -1;
+    /* Or the compiler would drop the constant bound, without which Linux 6.1 sees no end to the loop. */
+    pin(size);
     for (u64 at = 0; at < MOST_DIMENSIONS * sizeof(u64) && at < size; at += sizeof(u64))
         product *= read_word(first + at, false);
     return product;

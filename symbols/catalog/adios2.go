@@ -72,7 +72,7 @@ func adios2Rows() []Function {
 	add("Engine::Get", get, adios2Core+fmt.Sprintf(getArray, adios2String, "SA_"))
 
 	query := func(name string, args Args) {
-		symbols := adios2Numbers(fmt.Sprint("8VariableI%[1]sE", len(name), name, "Ev"))
+		symbols := adios2Numbers("8VariableI%[1]sE" + fmt.Sprint(len(name), name, "Ev"))
 		for i := range symbols {
 			symbols[i] = strings.Replace(symbols[i], "_ZN", "_ZNK", 1)
 		}
