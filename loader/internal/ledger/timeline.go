@@ -81,9 +81,11 @@ func spread(record *profile.Process, span profile.Span, amount profile.Bin) {
 
 // takeFromBins takes an amount out of the bins of a span, in place.
 func takeFromBins(record *profile.Process, span profile.Span, amount profile.Bin) {
-	for i := range record.Bins {
-		if start := (int64(record.FirstBin) + int64(i)) * record.BinWidth; start+record.BinWidth <= span.Start ||
-			start > span.End {
+	// A row with a longer span may have emptied these bins in place of its own, so the rest comes from the others.
+	for step := range 2 * len(record.Bins) {
+		i := step % len(record.Bins)
+		start := (int64(record.FirstBin) + int64(i)) * record.BinWidth
+		if step == i && (start+record.BinWidth <= span.Start || start > span.End) {
 			continue
 		}
 		has := amountsOf(&record.Bins[i])
