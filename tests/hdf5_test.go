@@ -44,7 +44,7 @@ func traceVariants(t *testing.T, stack harness.Stack) harness.Rows {
 // HDF5 1.10 refuses a collective write that needs a type conversion, which is cause 2.
 func TestRefusedCollectiveWritesAreNamed(t *testing.T) {
 	stack, w := harness.OpenMPI, harness.NewWorkspace(t)
-	trace := w.Trace("--", stack.Launch(t, 2, stack.Compile(t, "cases/fallback.c"), "f.h5"))
+	trace := w.TraceSteady("--", stack.Launch(t, 2, stack.Compile(t, "cases/fallback.c"), "f.h5"))
 	trace.Calls.Object("/converted").Path("H5Dwrite/MPI_File_write_at_all").Expect(t, 0, 0)
 
 	type outcome struct{ Asked, Refused, Causes int64 }

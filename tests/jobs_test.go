@@ -14,14 +14,14 @@ func TestJobsListsTheCostliestFirst(t *testing.T) {
 	w, iotrace := harness.NewWorkspace(t), harness.Iotrace(t)
 	program := harness.Serial.Compile(t, "findings/small_transfers.c")
 	harness.Check(t, os.MkdirAll(w.Path("jobs/deeper"), 0o777))
-	w.Trace("--", program, "out", "cured")
-	harness.Check(t, os.Rename(w.Path(harness.ProfileName), w.Path("jobs/cured.iotrace")))
-	w.Trace("--", program, "out")
-	w.Write("jobs/deeper/slow.iotrace", w.Read(harness.ProfileName))
+	w.TraceSteady("--", program, "out", "cured")
+	harness.Check(t, os.Rename(w.Path(harness.SteadyName), w.Path("jobs/cured.iotrace")))
+	w.TraceSteady("--", program, "out")
+	w.Write("jobs/deeper/slow.iotrace", w.Read(harness.SteadyName))
 	w.Write("jobs/cut.iotrace", w.Read(harness.ProfileName)[:100])
 
 	var report struct{ Findings []struct{ Seconds float64 } }
-	harness.Check(t, json.Unmarshal([]byte(w.Render("json", harness.ProfileName)), &report))
+	harness.Check(t, json.Unmarshal([]byte(w.Render("json", harness.SteadyName)), &report))
 	var list struct {
 		Jobs []struct {
 			User     string

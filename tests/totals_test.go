@@ -123,10 +123,11 @@ func TestEachRankHasItsOwnBytesOfACollectiveWrite(t *testing.T) {
 	_, programs, _ := strings.Cut(trace.Stderr, "no ranks (")
 	programs, _, _ = strings.Cut(programs, ")")
 	harness.Contains(t, programs, "cp")
+	w.Steady(harness.Costs{})
 	for rank := range 2 {
 		alone := totalsOf(t, w, "--rank", strconv.Itoa(rank))
 		got := []int64{sums.Ranks[rank].Written, alone.Ranks[0].Written, alone.file(t, w.Path("out")).Written}
 		harness.Equal(t, "among all, alone, and in its file", got, []int64{each, each, each})
-		expectFindings(t, w.Report("--rank", rank, harness.ProfileName))
+		expectFindings(t, w.Report("--rank", rank, harness.SteadyName))
 	}
 }
