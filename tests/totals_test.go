@@ -25,6 +25,7 @@ type totals struct {
 		Engine  string
 		Wall    float64 `json:"wall_seconds"`
 		IO      float64 `json:"io_seconds"`
+		ShellIO float64 `json:"shell_io_seconds"`
 		Written int64   `json:"written_bytes"`
 		Signal  *int
 	}
@@ -103,9 +104,10 @@ func TestAShellsOwnIOIsNotCompute(t *testing.T) {
 	trace := w.Trace("--", "sh", "-c",
 		`cat input >copy; i=0; while [ $((i += 1)) -le 2000 ]; do echo $i >>log; done`)
 	shell := trace.Calls.File(w.Path("log"))
+	harness.Contains(t, trace.Stderr, "I/O of the script's shell")
 	shell.Function("write").Expect(t, 2000, harness.Any)
 	harness.Equal(t, "the shell's rows in ranks", len(shell.Ranked()), 0)
-	if rank := totalsOf(t, w).Ranks[0]; rank.IO < 0.95*shell.Sum().Seconds {
+	if rank := totalsOf(t, w).Ranks[0]; rank.ShellIO < 0.95*shell.Sum().Seconds {
 		t.Errorf("the shell's calls took %.4f s, and the time split is %+v", shell.Sum().Seconds, rank)
 	}
 }

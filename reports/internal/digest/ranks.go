@@ -35,6 +35,8 @@ type Split struct {
 	Wall, Compute, MPI, IO int64
 	// ComputeCPU is the CPU time used outside traced calls.
 	ComputeCPU int64
+	// ShellIO is the part of Compute in which a script's shell, which is no rank, did I/O of its own.
+	ShellIO int64
 	// Overhead estimates the time that tracing added.
 	Overhead int64
 	Traffic
@@ -46,6 +48,7 @@ func (s *Split) add(other Split) {
 	s.MPI += other.MPI
 	s.IO += other.IO
 	s.ComputeCPU += other.ComputeCPU
+	s.ShellIO += other.ShellIO
 	s.Overhead += other.Overhead
 	s.Add(other.Traffic)
 }
@@ -67,8 +70,8 @@ type Rank struct {
 
 	living bool
 	// busy says when any thread was in an I/O call. It is needed only if more than one thread, or a helper, made any.
-	overlaps bool
-	busy     Union
+	overlaps     bool
+	busy, shells Union
 	// busiestProgram is that of the process with most I/O time.
 	busiestProgram string
 	busiestTime    int64
@@ -199,8 +202,8 @@ func (r *Rank) addThreads(processes []*profile.Process, t *tables) {
 func (r *Rank) addShells(shells []*profile.Process, shift int64) {
 	for _, shell := range shells {
 		if busy := shell.Busy.Shifted(shift); len(busy) > 0 && r.living {
-			r.Start, r.End, r.overlaps = min(r.Start, busy[0].Start), max(r.End, busy[len(busy)-1].End), true
-			r.busy.Add(busy)
+			r.Start, r.End = min(r.Start, busy[0].Start), max(r.End, busy[len(busy)-1].End)
+			r.shells.Add(busy)
 		}
 	}
 }
@@ -213,7 +216,9 @@ func (r *Rank) settle() {
 		busy, _ := r.busy.Result()
 		r.IO = max(r.IO, busy.Within(profile.Span{Start: r.Start, End: r.End}).Total())
 	}
-	r.busy = Union{}
+	shells, _ := r.shells.Result()
+	r.ShellIO += shells.Total()
+	r.busy, r.shells = Union{}, Union{}
 }
 
 func (r *Rank) finish() {
@@ -227,4 +232,5 @@ func (r *Rank) finish() {
 	r.IO = min(r.IO, r.Wall)
 	r.MPI = min(r.MPI, r.Wall-r.IO)
 	r.Compute = r.Wall - r.IO - r.MPI
+	r.ShellIO = min(r.ShellIO, r.Compute)
 }

@@ -28,6 +28,7 @@ type rank struct {
 	MPISeconds        float64  `json:"mpi_seconds"`
 	IOSeconds         float64  `json:"io_seconds"`
 	ComputeCPUSeconds *float64 `json:"compute_cpu_seconds"`
+	ShellIOSeconds    float64  `json:"shell_io_seconds,omitzero"`
 	OverheadSeconds   *float64 `json:"overhead_seconds"`
 	Signal            *int     `json:"signal"`
 	moved
@@ -39,6 +40,7 @@ func rankOf(d *digest.Digest, r *digest.Rank) rank {
 		WallSeconds: text.Seconds(r.Wall), ComputeSeconds: text.Seconds(r.Compute),
 		MPISeconds: text.Seconds(r.MPI), IOSeconds: text.Seconds(r.IO),
 		ComputeCPUSeconds: orNull(r.ComputeCPU > 0, text.Seconds(r.ComputeCPU)),
+		ShellIOSeconds:    text.Seconds(r.ShellIO),
 		OverheadSeconds:   orNull(d.OverheadKnown(), text.Seconds(r.Overhead)),
 		Signal:            orNull(r.Signal != 0, r.Signal), moved: movedOf(r.Traffic),
 	}

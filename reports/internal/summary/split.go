@@ -44,6 +44,11 @@ func splitOfJob(p *page.Page) string {
 		compute += " (CPU time " + mean(total.ComputeCPU) + ")"
 	}
 	add("  I/O", total.IO)
+	// Every shell reads its script, which is not worth a line.
+	if total.ShellIO > total.Wall/100 {
+		add("  I/O of the script's shell", total.ShellIO)
+		total.Compute -= total.ShellIO
+	}
 	if total.MPI > 0 {
 		add("  "+mpi, total.MPI)
 	}
