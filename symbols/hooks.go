@@ -138,9 +138,9 @@ func (s *scan) warnOfOwnSyscalls() {
 	}
 }
 
-// MakesOwnSyscalls is true if a file has an instruction for one of the system calls, or for one that is chosen at run
-// time. The dynamic loader does not count.
-func MakesOwnSyscalls(reader *os.File, numbers map[int]bool) bool {
+// MakesOwnSyscalls is true if a file has an instruction for one of the system calls. One whose number is chosen at run
+// time counts in a program, and with anyNumber also in a library. The dynamic loader does not count.
+func MakesOwnSyscalls(reader *os.File, numbers map[int]bool, anyNumber bool) bool {
 	info, err := reader.Stat()
 	if err != nil {
 		return false
@@ -150,7 +150,8 @@ func MakesOwnSyscalls(reader *os.File, numbers map[int]bool) bool {
 		return false
 	}
 	defer file.Release()
-	return file.LoadSymbols() == nil && hasSyscall(file, numbers, func(int) bool { return true })
+	counts := func(number int) bool { return numbers[number] || anyNumber || file.IsProgram() }
+	return file.LoadSymbols() == nil && hasSyscall(file, numbers, counts)
 }
 
 // hasSyscall asks `counts` about each instruction that may make one of the calls.

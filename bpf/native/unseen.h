@@ -38,12 +38,13 @@ static s64 unseen_transfers(u32 tid, const struct recorder *recorder) {
     return unseen;
 }
 
-/* Writes off what the dynamic loader has read of some files: their headers, and sometimes their notes. */
+/* Writes off what the dynamic loader has read of some files: their headers, and sometimes their notes. It also
+ * reads those that it then finds to be loaded already, and tells of none of these. */
 static void allow_for_loader(u64 files) {
     enum { MOST_READS = 8 };
     if (!kernel_counts_transfers || !tls.first) return;
     s64 unseen = unseen_transfers(sys(SYS_GETTID), tls.first);
-    if (unseen > 0 && unseen <= MOST_READS * (s64)files) tls.first->transfers += unseen;
+    if (unseen > 0) tls.first->transfers += unseen < MOST_READS * (s64)files ? unseen : MOST_READS * (s64)files;
 }
 
 /* The kernel's counts go on through an exec. */

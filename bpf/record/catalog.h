@@ -152,6 +152,7 @@ enum { SLOT_COUNT = 10, LAST_LINEAR_SLOT = 9999 };
 #define SIZE_BOUND_8 1073741824ULL
 #define LATENCY_BOUND_8 100000000000ULL
 
+/* clang-format off */
 #define FREQUENT_CALLS(ROW) \
     ROW(H5Dwrite, 0x908000, 1, 0, 1, 1, 4, {1, 4, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}) \
     ROW(H5Dread, 0x508000, 1, 0, 1, 1, 4, {1, 4, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}) \

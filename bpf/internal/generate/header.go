@@ -60,6 +60,7 @@ func catalogHeader(source string) ([]byte, error) {
 
 // writeFrequentRows writes two macros, which apply another to each row's name and the fields of its struct function.
 func writeFrequentRows(out *bytes.Buffer) {
+	out.WriteString("\n/* clang-format off */")
 	for _, macro := range []string{"FREQUENT_CALLS", "FREQUENT_SYSCALLS"} {
 		fmt.Fprintf(out, "\n#define %s(ROW)", macro)
 		for _, row := range catalog.Frequent() {

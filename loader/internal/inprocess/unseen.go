@@ -22,13 +22,18 @@ func (e *Engine) explainUnseen(p *process) {
 		return
 	}
 	for _, plan := range p.files {
-		if plan.makesOwnSyscalls == nil {
-			plan.makesOwnSyscalls = new(e.makesOwnSyscalls(plan))
+		// A few may be the dynamic loader's, and libgomp's futex is an instruction whose number cannot be told.
+		anyNumber, known := unseen >= beyondDoubt, &plan.makesOwnSyscalls
+		if anyNumber {
+			known = &plan.makesAnySyscalls
 		}
-		if *plan.makesOwnSyscalls {
+		if *known == nil {
+			*known = new(e.makesOwnSyscalls(plan, anyNumber))
+		}
+		if **known {
 			e.warnOfFile(plan.name, symbols.OwnSyscallsWarning)
 		}
-		isExplained = isExplained || *plan.makesOwnSyscalls || plan.IsGo
+		isExplained = isExplained || **known || plan.IsGo
 	}
 	if !isExplained && unseen >= beyondDoubt {
 		e.warn("%s read or wrote without the C library, and those calls are missing."+useBPF, p.program)
@@ -36,7 +41,7 @@ func (e *Engine) explainUnseen(p *process) {
 }
 
 // makesOwnSyscalls reads all of a file's code, which would take too long for every library at the start.
-func (e *Engine) makesOwnSyscalls(plan *plan) bool {
+func (e *Engine) makesOwnSyscalls(plan *plan, anyNumber bool) bool {
 	if plan.PatchesSyscalls || plan.IsGo {
 		return false
 	}
@@ -45,5 +50,5 @@ func (e *Engine) makesOwnSyscalls(plan *plan) bool {
 		return false
 	}
 	defer file.Close()
-	return symbols.MakesOwnSyscalls(file, e.plans.request.Transfers)
+	return symbols.MakesOwnSyscalls(file, e.plans.request.Transfers, anyNumber)
 }
