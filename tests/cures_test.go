@@ -125,7 +125,7 @@ func (tr trial) find(report harness.Report) string {
 	tr.t.Helper()
 	at := slices.IndexFunc(report.Findings, func(f harness.Finding) bool { return f.ID == tr.id })
 	if at < 0 {
-		tr.t.Fatalf("no %s is among the findings %+v", tr.id, report.Findings)
+		tr.t.Fatalf("no %s is among the findings:\n%s", tr.id, tr.w.Render("summary", harness.SteadyName))
 	}
 	found := report.Findings[at]
 	cure := regexp.MustCompile(tr.cure).FindString(found.Advice)

@@ -32,6 +32,7 @@ struct thread_context {};
 #define COUNTER_MAP HASH_MAP
 #define LATE_COUNTER_MAP(name, key, value, entries) struct map *name
 #define late_map(name) name
+#define with_value_size(of, size) (of)
 #define tally(counter, amount) ((counter) += (amount))
 #define RING(name, bytes) u64 name
 

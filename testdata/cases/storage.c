@@ -17,15 +17,20 @@ static void write_file(const char *name, H5F_libver_t format, int unlimited, hsi
     hid_t dataset = H5Dcreate2(file, "values", H5T_NATIVE_INT, space, H5P_DEFAULT, layout, H5P_DEFAULT);
     H5Dwrite(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values);
     H5Dflush(dataset);
+    size_t cache_bytes, cache_slots;
+    H5Pget_chunk_cache(H5Dget_access_plist(dataset), &cache_slots, &cache_bytes, &(double){0});
     if (chunk_rows == 1)
         unlink(name);
     else
         printf("\"%s\": {\"shape\": [%d, %d], \"element_bytes\": 4, \"layout\": \"chunked\", "
                "\"chunk_shape\": [%d, %d], \"filters\": [{\"name\": \"deflate\", \"level\": 2}], "
                "\"stored_bytes\": %d, \"stored_chunks\": %d, \"filled\": false, "
-               "\"read_selection\": null, \"write_selection\": null},\n",
+               "\"chunk_cache_bytes\": %zu, \"chunk_cache_slots\": %zu, "
+               "\"read_selection\": null, \"typical_read\": null, \"write_selection\": [%d, %d], "
+               "\"typical_write\": {\"kind\": \"regular\", \"start\": [0, 0], \"stride\": [1, 1], "
+               "\"count\": [1, 1], \"block\": [%d, %d], \"elements\": %d, \"pieces\": 1}},\n",
                name, ROWS, COLUMNS, (int)chunk_rows, COLUMNS, (int)H5Dget_storage_size(dataset),
-               (int)(ROWS / chunk_rows));
+               (int)(ROWS / chunk_rows), cache_bytes, cache_slots, ROWS, COLUMNS, ROWS, COLUMNS, ROWS * COLUMNS);
     H5Dclose(dataset);
     H5Fclose(file);
 }
