@@ -184,11 +184,27 @@ func proveCures(t *testing.T, faults []fault) {
 	}
 }
 
+// quickAndSlow divides the faults between make test and make test-long. With BPF, where a trace takes longer, the
+// quick ones are the first of each finding.
+func quickAndSlow() (quick, rest []fault) {
+	seen := map[string]bool{}
+	for _, f := range allFaults() {
+		if f.traits&slow != 0 || *harness.Engine == harness.BPF && (seen[f.id] || f.traits&inProcess != 0) {
+			rest = append(rest, f)
+			continue
+		}
+		quick, seen[f.id] = append(quick, f), true
+	}
+	return quick, rest
+}
+
 func TestCuresWorkAsPrinted(t *testing.T) {
-	proveCures(t, slices.DeleteFunc(allFaults(), func(f fault) bool { return f.traits&slow != 0 }))
+	quick, _ := quickAndSlow()
+	proveCures(t, quick)
 }
 
 func TestMoreCuresWorkAsPrinted(t *testing.T) {
 	requireLong(t)
-	proveCures(t, slices.DeleteFunc(allFaults(), func(f fault) bool { return f.traits&slow == 0 }))
+	_, rest := quickAndSlow()
+	proveCures(t, rest)
 }

@@ -5,11 +5,12 @@ package native
 import "structs"
 
 type RingPosition struct {
-	_         structs.HostLayout
-	Head      uint64
-	Unused    [7]uint64
-	Tail      uint64
-	UnusedToo [7]uint64
+	_           structs.HostLayout
+	Head        uint64
+	Unused      [7]uint64
+	Tail        uint64
+	IsAbandoned uint64
+	UnusedToo   [6]uint64
 }
 
 type Segment struct {

@@ -19,7 +19,9 @@ enum segment_limit {
 /* A segment holds this header, the two rings and then the log. A ring's records and the log's blocks both start with
  * a `struct block`. Positions in a ring only grow. */
 struct ring_position {
-    u64 head, unused[7], tail, unused_too[7];
+    u64 head, unused[7], tail;
+    /* Set once the tracer has found the ring damaged, so that no process waits for room in it. */
+    u64 is_abandoned, unused_too[6];
 };
 
 struct segment {

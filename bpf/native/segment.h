@@ -87,7 +87,8 @@ COLD bool await_room(const struct ring_position *position) {
     /* Where a record before the others was never finished, no wait helps. */
     static u64 stuck_tail = -1;
     while (tail == acquire(position->tail))
-        if (tail == stuck_tail || !wait_for_tracer(&patience, -1, 0)) return stuck_tail = tail, false;
+        if (tail == stuck_tail || acquire(position->is_abandoned) || !wait_for_tracer(&patience, -1, 0))
+            return stuck_tail = tail, false;
     return true;
 }
 
@@ -102,7 +103,7 @@ static int write_record(const struct ring *ring, const void *data, u64 size) {
         head = acquire(position->head);
         if (head - tail + whole <= room) {
             if (swap_if(position->head, head, head + whole)) break;
-        } else if (!await_room(position)) {
+        } else if (acquire(position->is_abandoned) || !await_room(position)) {
             return -1;
         }
     }

@@ -87,7 +87,7 @@ func (s *segment) read(r *ring, isGone bool) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		room, head := uint64(len(r.bytes)), atomic.LoadUint64(&r.position.Head)
 		if head-r.tail > room {
-			s.damaged = true
+			s.abandon(r)
 			return
 		}
 		defer func() { atomic.StoreUint64(&r.position.Tail, r.tail) }()
@@ -100,7 +100,7 @@ func (s *segment) read(r *ring, isGone bool) iter.Seq[[]byte] {
 				return
 			}
 			if kind > native.BlockRecord || whole > head-r.tail {
-				s.damaged = true
+				s.abandon(r)
 				return
 			}
 			first := r.bytes[at:min(at+whole, room)]
@@ -113,6 +113,11 @@ func (s *segment) read(r *ring, isGone bool) iter.Seq[[]byte] {
 			}
 		}
 	}
+}
+
+func (s *segment) abandon(r *ring) {
+	s.damaged = true
+	atomic.StoreUint64(&r.position.IsAbandoned, 1)
 }
 
 // A block is an entry of the log. Its content changes while the process runs.
