@@ -40,20 +40,25 @@ func storedPart(t *testing.T) (*profile.Part, []profile.Event) {
 	return nil, nil
 }
 
-// This one is the tutorial's program, and has the fields that were appended to version 1.
-func TestAStoredProfileKeepsItsSitesAndLayouts(t *testing.T) {
-	stored, err := profile.Open(testenv.Path("testdata/profiles/heat-v1.iotrace"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	var report bytes.Buffer
-	if err := reports.Write(&report, stored, "json", reports.Options{}); err != nil {
-		t.Fatal(err)
-	}
-	compact := bytes.Join(bytes.Fields(report.Bytes()), nil)
-	for _, want := range []string{`"complete":true`, `"engine":"inprocess"`, `"line":36`, `"shape":[2048,512]`, `"asked_bytes":1048576`} {
-		if !bytes.Contains(compact, []byte(want)) {
-			t.Errorf("the report lacks %s", want)
+// These are runs of the tutorial's program, and have the fields that were appended to version 1.
+func TestStoredProfilesKeepTheirAppendedFields(t *testing.T) {
+	for name, wanted := range map[string][]string{
+		"heat":     {`"engine":"inprocess"`, `"line":36`, `"shape":[2048,512]`, `"asked_bytes":1048576`},
+		"patterns": {`"sizes":[{"bytes":512,"calls":32768}`, `"typical_write":{`},
+	} {
+		stored, err := profile.Open(testenv.Path("testdata/profiles", name+"-v1.iotrace"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var report bytes.Buffer
+		if err := reports.Write(&report, stored, "json", reports.Options{}); err != nil {
+			t.Fatal(err)
+		}
+		compact := bytes.Join(bytes.Fields(report.Bytes()), nil)
+		for _, want := range append(wanted, `"complete":true`) {
+			if !bytes.Contains(compact, []byte(want)) {
+				t.Errorf("the report of %s lacks %s", name, want)
+			}
 		}
 	}
 }

@@ -109,6 +109,8 @@ func (tr trial) build(source, cure string) []string {
 		flags = harness.Args(flags, harness.NetCDF, harness.PnetCDF)
 	case "netcdf.F90":
 		flags = harness.Args(flags, "-I/usr/include", "-lnetcdff")
+	case "parallel.F90":
+		flags = harness.Args(flags, "-lhdf5_"+stack.Name+"_fortran")
 	case "hdf5.F90":
 		flags = harness.Args(flags, "-lhdf5_serial_fortran")
 	}

@@ -76,6 +76,18 @@ var parallelHDF5Faults = []fault{
 		evidence: "Each of 2 ranks", cure: `H5Pset_all.*?\)`, waste: callsOf("MPI_File_read_at"), share: 0.55,
 	},
 	{
+		program: "parallel.F90 independent", stacks: mpich, id: "independent-io", traits: slow | inProcess,
+		evidence: "512 independent writes of 128 KiB", cure: `call h5pset_dxpl.*\)`, waste: transfersMade, share: 0.1,
+	},
+	{
+		program: "parallel.F90 metadata_writes", stacks: ompio, id: "metadata-writes", traits: slow | inProcess,
+		evidence: "H5Fclose made", cure: `call h5pset_coll.*\)`, waste: callsOf("MPI_File_write_at"), share: 0.05,
+	},
+	{
+		program: "parallel.F90 metadata_reads", stacks: ompio, id: "metadata-reads", traits: slow | inProcess | reads,
+		evidence: "Each of 2 ranks", cure: `call h5pset_all.*?\)`, waste: callsOf("MPI_File_read_at"), share: 0.55,
+	},
+	{
 		program: "parallel_hdf5.c filling", stacks: mpich, id: "amplification",
 		evidence: "64.0 MiB of fill values", cure: `H5Pset_fill.*\)`, waste: bytesMoved, share: 0.51,
 	},
