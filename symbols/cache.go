@@ -167,9 +167,9 @@ func (c *Cache) Save() error {
 			delete(c.entries, key)
 		}
 	}
-	if err := os.MkdirAll(filepath.Dir(c.path), 0o700); err != nil {
-		return err
-	}
+	// The cache's folder and the one around it may be new, but a home folder that is gone stays so.
+	_ = os.Mkdir(filepath.Dir(filepath.Dir(c.path)), 0o700) // The file's creation tells of a failure.
+	_ = os.Mkdir(filepath.Dir(c.path), 0o700)
 	file, err := os.CreateTemp(filepath.Dir(c.path), "new-")
 	if err != nil {
 		return err

@@ -196,9 +196,14 @@ func TestInProcessSurvivesWildWrites(t *testing.T) {
 	program := harness.Serial.Compile(t, "inprocess/refusals.c")
 	blamed := 0
 	for seed := range 20 {
-		trace := harness.NewWorkspace(t).Trace([][]string{nil, {"--events"}}[seed%2], "--", program, "scribble", seed)
+		w := harness.NewWorkspace(t)
+		trace := w.Trace([][]string{nil, {"--events"}}[seed%2], "--", program, "scribble", seed)
 		harness.Equal(t, fmt.Sprint("output with seed ", seed), trace.Stdout, "finished\n")
-		harness.Equal(t, fmt.Sprint("complete with seed ", seed), trace.Complete, false)
+		// Which words are in use depends on timing, so a run can hit none that matters. Its counts must then be right.
+		if trace.Complete {
+			trace.Calls.File(w.Path("before")).Function("write").Expect(t, 10, 10)
+			trace.Calls.File(w.Path("after")).Function("write").Expect(t, 10, 10)
+		}
 		if trace.Warns("wrote over iotrace's counters") {
 			blamed++
 		}

@@ -89,7 +89,8 @@ func TestServiceOutlivesAKilledClient(t *testing.T) {
 	job := n.startSteps(n.alice.command("sh", "-c", `"$@"; exec sleep 600`, "sh", n.iotrace, "--", program, "data"))
 	harness.Check(t, syscall.Kill(n.alice.processes(n.iotrace)[0], syscall.SIGKILL))
 	n.await("the worker has ended", func() bool { return len(n.alice.processes("iotrace-worker")) == 0 })
-	harness.Equal(t, "the job's code", job.step(1), "program clean, library clean")
+	// A process leaves the list before the kernel has closed its descriptors, and so its probes.
+	n.await("the job's code is clean", func() bool { return job.step(1) == "program clean, library clean" })
 	harness.Check(t, job.input.Close())
 	n.await("the user is served again", func() bool { return n.alice.tracer("--", "true").Start().Wait().Status == 0 })
 }
