@@ -21,6 +21,7 @@ func requireLong(t *testing.T) {
 }
 
 func TestInProcessOnArm64(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
 	requireLong(t)
 	testenv.RequireTools(t, "qemu-system-aarch64", "busybox", "apt-get")
 	w := harness.NewWorkspace(t)

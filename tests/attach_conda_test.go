@@ -11,6 +11,7 @@ import (
 
 // The names of open handles come from structures that differ between releases.
 func TestCondaAttach(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	prefixes, _ := filepath.Glob(filepath.Join(*condaDir, "*-hdf5-*"))
 	if len(prefixes) == 0 {
 		t.Fatalf("there is no environment in %q: run make test-conda", *condaDir)

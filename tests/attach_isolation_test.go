@@ -28,6 +28,7 @@ func hasBreakpointsInHDF5(t *testing.T, pid int) bool {
 const copyHDF5 = `cp "$(ldd "$1" | awk '/libhdf5/ {print $3}')" lib`
 
 func TestAttachSetsNoBreakpointElsewhere(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	program, w := harness.MPICH.Compile(t, gatedSource), harness.NewWorkspace(t)
 	w.Run("sh", "-c", "mkdir lib other && "+copyHDF5, "sh", program)
 	command := harness.Args("env", "LD_LIBRARY_PATH="+w.Path("lib"), program)
@@ -47,6 +48,7 @@ func TestAttachSetsNoBreakpointElsewhere(t *testing.T) {
 }
 
 func TestAttachInAContainerWhoseLibraryWasReplaced(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	program, w := harness.MPICH.Compile(t, gatedSource), harness.NewWorkspace(t)
 	script := `mkdir lib && mount -t tmpfs none lib && ` + copyHDF5 + ` && LD_LIBRARY_PATH=$PWD/lib exec "$1"`
 	job := startGated(t, w.Command("unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-c", script, "sh", program))
@@ -61,6 +63,7 @@ func TestAttachInAContainerWhoseLibraryWasReplaced(t *testing.T) {
 
 // A shell with job control would report a pause as "Stopped", and take the terminal back.
 func TestAttachNeverStopsAnInteractiveShellsJob(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	testenv.RequireRoot(t)
 	w := harness.NewWorkspace(t)
 	terminal := newLiveTerminal(t, w, "bash --norc -i")

@@ -44,6 +44,7 @@ func newLiveCgroup(t *testing.T, below ...string) (folder string, enter []string
 }
 
 func TestAttachSelectors(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	number := 1<<30 + rand.N(1<<20)
 	for name, choose := range map[string]func(*testing.T) (selector, prefix []string){
 		"cgroup": func(t *testing.T) (_, _ []string) {
@@ -89,6 +90,7 @@ func TestAttachSelectors(t *testing.T) {
 }
 
 func TestAttachAndTopRefuseBadInput(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	testenv.RequireRoot(t)
 	w := harness.NewWorkspace(t)
 	for cause, args := range map[string][]string{

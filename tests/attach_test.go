@@ -52,10 +52,12 @@ func testAttachStages(t *testing.T, stack harness.Stack) {
 }
 
 func TestAttachToAJobThatWritesHangsAndEnds(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	harness.Each(t, []harness.Stack{harness.OpenMPI, harness.ROMIO, harness.MPICH}, testAttachStages)
 }
 
 func TestAttachToABusyJobAndToAnUntracedWait(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	stack, w := harness.OpenMPI, harness.NewWorkspace(t)
 	job := startGated(t, w.Command(stack.Launch(t, 2, stack.Compile(t, gatedSource))))
 	attach := harness.Args("attach", "-o", harness.ProfileName, "--pid", job.pid, "--duration", "300ms")
@@ -82,6 +84,7 @@ func TestAttachToABusyJobAndToAnUntracedWait(t *testing.T) {
 }
 
 func TestAttachToAScriptBeforeItsJobBegins(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	stack, w := harness.MPICH, harness.NewWorkspace(t)
 	launch := stack.Launch(t, 2, stack.Compile(t, checkpointSource), "c.h5")
 	script := startGated(t, w.Command("sh", "-c", `echo done 0; read line; "$@"`, "sh", launch))
@@ -94,6 +97,7 @@ func TestAttachToAScriptBeforeItsJobBegins(t *testing.T) {
 }
 
 func TestAttachFindsASystemCallThatWaitsAlready(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	testenv.RequireTools(t, "flock")
 	w := harness.NewWorkspace(t)
 	holder := startGated(t, w.Command("flock", "locked", "sh", "-c", "echo done 0; cat"))

@@ -22,6 +22,7 @@ func doctorWithoutService(w harness.Workspace, iotrace string) []string {
 }
 
 func TestDoctorTriesEveryMethod(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	testenv.RequireRoot(t)
 	w := harness.NewWorkspace(t)
 	expectDiagnosis(t, w.Try(doctorWithoutService(w, harness.Iotrace(t))), 0,
@@ -34,6 +35,7 @@ func TestDoctorTriesEveryMethod(t *testing.T) {
 var asNobody = harness.Args("setpriv", "--reuid", nobodyID, "--regid", nobodyID, "--clear-groups")
 
 func TestDoctorGivesRemedies(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	w := workspaceOfNobody(t)
 	testenv.RequireTools(t, "setpriv", "unshare")
 	doctor := doctorWithoutService(w, "./iotrace")
@@ -46,6 +48,7 @@ func TestDoctorGivesRemedies(t *testing.T) {
 }
 
 func TestDoctorTriesTheServiceAndReadsPrograms(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t)
 	diagnose := func(programs ...string) harness.Result {
 		return n.alice.command(n.iotrace, "doctor", programs).Start().Wait()

@@ -27,6 +27,7 @@ func exactRows(w harness.Workspace, report harness.Report) map[string]harness.To
 }
 
 func TestBothEnginesGiveTheSameRows(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	jobs := map[string][]string{
 		"system calls": harness.MPICH.Launch(t, 2, harness.MPICH.Compile(t, "programs/posix.c")),
 		"names":        {harness.Serial.Compile(t, "programs/names.c")},
@@ -60,6 +61,7 @@ func TestBothEnginesGiveTheSameRows(t *testing.T) {
 
 // Whichever tracer comes second leaves the other's code alone, and says what it misses.
 func TestBothEnginesOnOneJob(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	w := harness.NewWorkspace(t)
 	job := harness.Args(harness.Serial.Compile(t, "programs/variants.c"))
 	outer := w.Trace("--", harness.Iotrace(t), "--engine", harness.InProcess, "-o", "inner.iotrace", "--", job)

@@ -227,6 +227,7 @@ func TestTimeInLocksAndForOtherRanks(t *testing.T) {
 }
 
 func TestFormattingIsNoComputeInProcess(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
 	t.Parallel()
 	const lines = 2000
 	for source, want := range map[string]map[string]int64{

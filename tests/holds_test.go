@@ -36,6 +36,7 @@ var endsHoldsEarly = sync.OnceValue(func() bool {
 })
 
 func TestHoldsMissNoCall(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	w := harness.NewWorkspace(t)
 	job, want := pluginJob(t, w, 60)
 	trace := w.Trace("--", job)
@@ -45,6 +46,7 @@ func TestHoldsMissNoCall(t *testing.T) {
 }
 
 func TestAParentNeverSeesAHold(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	for _, habit := range []string{"early", "late", "leave"} {
 		t.Run(habit, func(t *testing.T) {
 			testenv.Require(t, endsHoldsEarly(), "this kernel lacks bpf_send_signal_task")
@@ -64,6 +66,7 @@ func TestAParentNeverSeesAHold(t *testing.T) {
 
 // srun takes SIGCONT by sigwait, and says so.
 func TestNoSignalTellsOfAHold(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	for name, job := range map[string]string{
 		"handled SIGCONT": `signal.signal(signal.SIGCONT, lambda *_: print("continued")); ctypes.CDLL("./plugin0.so")`,
 		"blocked SIGCONT": `signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCONT]); ctypes.CDLL("./plugin0.so"); assert not signal.sigpending()`,
@@ -83,6 +86,7 @@ assert child.poll() == 0`,
 }
 
 func TestAHoldInterruptsNoOtherThread(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	w := harness.NewWorkspace(t)
 	job, _ := pluginJob(t, w, 1)
 	w.Trace("--", harness.Serial.Compile(t, "safety/waiter.c", "-pthread"), job[1])
@@ -156,6 +160,7 @@ func TestAStoppedTracerDoesNotStopTheJob(t *testing.T) {
 
 // The tracer is stopped meanwhile, so that the signal surely falls into a hold.
 func TestOthersSignalsInAHoldKeepTheirEffect(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGTSTP, syscall.SIGCONT} {
 		t.Run(signal.String(), func(t *testing.T) {
 			t.Parallel()
@@ -233,6 +238,7 @@ var interactiveShell = harness.Args("env", "--default-signal", "--unset=SUDO_UID
 	"--norc", "--noediting", "-i")
 
 func TestAnInteractiveShellSeesNoHold(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	w := harness.NewWorkspace(t)
 	job, want := pluginJob(t, w, 5)
 	tracer := w.Tracer("--", interactiveShell)

@@ -11,6 +11,7 @@ import (
 
 // scripts/c-libraries.sh has put each release of glibc into a folder of its own.
 func TestCondaInProcessOnEveryGlibc(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
 	roots, _ := filepath.Glob(filepath.Join(*condaDir, "libc", "*", "root"))
 	var stacks []harness.Stack
 	for _, root := range roots {

@@ -25,6 +25,7 @@ func inEmptyEnvironment(command ...any) []string {
 }
 
 func TestInProcessLeavesHabitsAlone(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
 	harness.Each(t, []harness.Stack{harness.Serial, withCompiler("musl", "musl-gcc")}, checkHabits)
 }
 
@@ -56,6 +57,7 @@ func expectHabitsCounted(t *testing.T, w harness.Workspace, report harness.Repor
 }
 
 func TestInProcessCountsOnAfterJumpsOutOfHandlers(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
 	t.Parallel()
 	w := harness.NewWorkspace(t)
 	trace := w.Trace("--", harness.Serial.Compile(t, habitsSource, "-pthread"), "jumps_from_handlers")
@@ -69,6 +71,7 @@ const unwindingOutput = "caught 100, destroyed 100\nafter the jump 55\nthe backt
 	"cancelled threads destroyed 200\n"
 
 func TestInProcessLetsStacksUnwind(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
 	t.Parallel()
 	trace := harness.NewWorkspace(t).Trace("--region", "traced_*", "--", harness.Serial.Compile(t, "inprocess/unwinding.cpp", "-O2"))
 	expectUnwindingCounted(t, trace)
@@ -82,6 +85,7 @@ func expectUnwindingCounted(t *testing.T, trace harness.Trace) {
 }
 
 func TestInProcessMovesFirstInstructions(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
 	t.Parallel()
 	program := harness.Serial.Compile(t, "inprocess/prologues.c")
 	expectProloguesCounted(t, harness.NewWorkspace(t).Trace("--region", "movable_*", "--region", "fixed_*", "--", program))
@@ -103,6 +107,7 @@ func expectIncomplete(t *testing.T, report harness.Report, reasons ...string) {
 }
 
 func TestInProcessSeesBeneathStreamsAndIntoNamespaces(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
 	t.Parallel()
 	program := harness.Serial.Compile(t, "inprocess/streams.cpp")
 	for _, loader := range [][]string{nil, {"ld.so"}} {
@@ -115,6 +120,7 @@ func TestInProcessSeesBeneathStreamsAndIntoNamespaces(t *testing.T) {
 }
 
 func TestInProcessRunsBesideOtherTools(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
 	testenv.RequireTools(t, "gdb", "valgrind")
 	plain := harness.Serial.Compile(t, "inprocess/streams.cpp")
 	for _, sanitizer := range []string{"address", "thread", "undefined"} {
@@ -143,6 +149,7 @@ func TestInProcessRunsBesideOtherTools(t *testing.T) {
 }
 
 func TestInProcessAdmitsWhatItCannotSee(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
 	static := harness.Serial.Compile(t, habitsSource, "-pthread", "-static")
 	dynamic := harness.Serial.Compile(t, habitsSource, "-pthread")
 	for name, test := range map[string]struct {
@@ -184,6 +191,7 @@ func TestInProcessAdmitsWhatItCannotSee(t *testing.T) {
 }
 
 func TestInProcessStaysOutOfListsOfLibraries(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
 	t.Parallel()
 	w, job := harness.NewWorkspace(t), harness.Args("sh", "-c", `{ ldd /bin/sh; ld.so --list /bin/sh; } | cut -d'(' -f1`)
 	trace := w.Trace("--", job)
@@ -192,6 +200,7 @@ func TestInProcessStaysOutOfListsOfLibraries(t *testing.T) {
 }
 
 func TestInProcessSurvivesWildWrites(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
 	t.Parallel()
 	program := harness.Serial.Compile(t, "inprocess/refusals.c")
 	blamed := 0
@@ -215,6 +224,7 @@ func TestInProcessSurvivesWildWrites(t *testing.T) {
 }
 
 func TestInProcessRefusesFlagsWithTheReason(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
 	t.Parallel()
 	for flag, value := range map[string]string{"--max-overhead": "2%", "--attach-method": "multi"} {
 		w := harness.NewWorkspace(t)

@@ -20,6 +20,7 @@ for i in range(20000): os.access("a-rather-long-name-for-a-file-%d" % i, 0)'
 echo finished`
 
 func TestInProcessJobsOutliveTheirTracer(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
 	for name, signal := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "stopped": syscall.SIGSTOP} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -42,6 +43,7 @@ func TestInProcessJobsOutliveTheirTracer(t *testing.T) {
 }
 
 func TestInProcessNeedsNoFolderAndLeavesNothing(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
 	testenv.RequireRoot(t)
 	t.Parallel()
 	w := harness.NewWorkspace(t)
@@ -56,6 +58,7 @@ func TestInProcessNeedsNoFolderAndLeavesNothing(t *testing.T) {
 
 // The test is root, and so another user than the tracer's.
 func TestInProcessAnswersNoOtherUser(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
 	testenv.RequireRoot(t)
 	t.Parallel()
 	w := harness.NewWorkspace(t)

@@ -33,6 +33,7 @@ wait $!
 `
 
 func TestOlderKernels(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	for series, method := range olderKernels {
 		t.Run(series, func(t *testing.T) {
 			t.Parallel()

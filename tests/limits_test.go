@@ -86,6 +86,7 @@ func TestFewDescriptorsNeverHarmTheJob(t *testing.T) {
 }
 
 func TestProbesLeaveDescriptorsForTheProfile(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	testenv.RequireRoot(t)
 	for _, method := range []string{"auto", "perf"} {
 		t.Run(method, func(t *testing.T) {

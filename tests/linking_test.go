@@ -83,6 +83,7 @@ func TestAStrippedStaticProgramGivesAWarning(t *testing.T) {
 }
 
 func TestProbesShowsThePlan(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	testenv.RequireTools(t, "ldd")
 	program := harness.OpenMPI.Compile(t, checkpointSource)
 	plan := harness.NewWorkspace(t).Run(harness.Iotrace(t), "probes", program).Stdout

@@ -230,6 +230,7 @@ func TestLustresFindingsEndWithTheLayoutThatTheyAdvise(t *testing.T) {
 
 // Opening the library empties its cache here, after the tracer has read it.
 func TestProbesAreSetInALibraryOnLustre(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	w, storage := harness.NewWorkspace(t), lustre.Mount(t, lustre.Options{BlockSize: lustreBlock, Cached: true})
 	program := harness.Serial.Compile(t, "findings/repeated_open.c")
 	library := regexp.MustCompile(`(libhdf5\S*) => (\S+)`).FindStringSubmatch(w.Run("ldd", program).Stdout)

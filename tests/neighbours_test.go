@@ -22,6 +22,7 @@ func privateHDF5(t *testing.T, w harness.Workspace, program string) []string {
 
 // Another tracer's probes on the same instructions must be harmless too.
 func TestBystandersMeetNoProbe(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	w, program := harness.NewWorkspace(t), harness.Serial.Compile(t, "safety/leaves.cpp")
 	private, waiting := privateHDF5(t, w, program), harness.Serial.Compile(t, "safety/plugins.c")
 	tracer, bystander := w.Tracer(onBPF, "--", private, waiting), w.Command(private, waiting)
@@ -64,6 +65,7 @@ func TestValgrindAndGDBWorkInTheJob(t *testing.T) {
 }
 
 func TestADebuggerMayAttachToATracedProcess(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	testenv.RequireTools(t, "gdb")
 	w := harness.NewWorkspace(t)
 	job, _ := pluginJob(t, w, 1)

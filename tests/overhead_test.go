@@ -8,6 +8,7 @@ import (
 )
 
 func TestABoundEstimatesOnlyTheFrequentCalls(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	const ranks, calls, size = 2, 500_000, 64
 	stack := harness.OpenMPI
 	for _, isolation := range []string{"--isolate", "--isolate=false"} {
@@ -41,6 +42,7 @@ func TestABoundEstimatesOnlyTheFrequentCalls(t *testing.T) {
 }
 
 func TestAJobWithinTheBoundStaysExact(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	stack, w := harness.MPICH, harness.NewWorkspace(t)
 	launcher, program := stack.Launch(t, 2), stack.Compile(t, checkpointSource)
 	trace := w.Trace("--max-overhead", "50%", "--", launcher, program, "c.h5")

@@ -22,6 +22,7 @@ func overwritable(t *testing.T, w harness.Workspace) (loader, want string) {
 }
 
 func TestTheJobMayOverwriteItsLibrary(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	for _, method := range []string{"multi", "perf"} {
 		t.Run(method, func(t *testing.T) {
 			w := harness.NewWorkspace(t)
@@ -36,6 +37,7 @@ func TestTheJobMayOverwriteItsLibrary(t *testing.T) {
 }
 
 func TestOthersMayOverwriteAProbedLibrary(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	for name, flags := range map[string][]string{
 		"isolated": nil, "node-wide": {"--isolate=false"}, "after the run": {"--attach-method", "perf",
 			"--isolate=false"},
@@ -85,6 +87,7 @@ print("sum %d." % ctypes.c_uint(library.H5Fflush(1) + library.filler()).value)`
 }
 
 func TestProbesThatGoFromARunningProgramAreReported(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	w := harness.NewWorkspace(t)
 	loader, _ := overwritable(t, w)
 	tracer := w.Tracer(onBPF, "--isolate=false", "--", "env", "LD_PRELOAD=./old.so", loader, "./old.so")

@@ -37,6 +37,7 @@ test ! -e /usr/bin/iotrace
 `
 
 func TestPackages(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	const version = "9.8.7"
 	testenv.RequireRoot(t)
 	testenv.RequireTools(t, "make", "dpkg", "rpm", "unshare")

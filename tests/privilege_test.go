@@ -28,6 +28,7 @@ func workspaceOfNobody(t *testing.T) harness.Workspace {
 var likeSudo = harness.Args("env", "SUDO_UID=65534", "SUDO_GID=65534", "SUDO_USER=nobody")
 
 func TestUnderSudoTheJobAndProfileAreTheCallers(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	w := workspaceOfNobody(t)
 	program := w.Write("variants", w.Read(harness.Serial.Compile(t, "programs/variants.c")))
 	job := `grep -E '^(Uid|Gid|CapEff)' /proc/self/status; id -G; exec "$0"`
@@ -40,6 +41,7 @@ func TestUnderSudoTheJobAndProfileAreTheCallers(t *testing.T) {
 
 // The rules that let nobody use sudo exist only in this test's mount namespace.
 func TestRealSudoKeepsTheCallersEnvironment(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	testenv.RequireTools(t, "sudo", "setpriv")
 	w := workspaceOfNobody(t)
 	harness.Check(t, os.WriteFile(w.Path("sudoers"), []byte("Defaults env_reset, !fqdn, !syslog\nnobody ALL=(root) NOPASSWD: ALL\n"), 0o440))
@@ -63,6 +65,7 @@ func withCapabilities(t *testing.T, w harness.Workspace, job ...any) *harness.Pr
 }
 
 func TestFileCapabilitiesSufficeAndStayWithIotrace(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	w := workspaceOfNobody(t)
 	w.Write("variants", w.Read(harness.Serial.Compile(t, "programs/variants.c")))
 	w.Write("job", []byte("#!/bin/sh\ngrep -E '^Cap(Eff|Prm|Amb)' /proc/self/status; echo $LD_LIBRARY_PATH $GOTRACEBACK; ./variants"))

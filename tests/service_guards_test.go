@@ -12,6 +12,7 @@ import (
 const openRequest = `{"Op":"open","Options":{}}`
 
 func TestServiceSetsNoBreakpointInAnotherUsersProcess(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	for name, flags := range map[string][]string{"by default": nil, "with shared probes": {"--share-probes"}} {
 		t.Run(name, func(t *testing.T) {
 			n := newServedNode(t, flags)
@@ -34,6 +35,7 @@ func TestServiceSetsNoBreakpointInAnotherUsersProcess(t *testing.T) {
 }
 
 func TestServiceAdoptsOnlyTheCallersOwnProcesses(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t)
 	program := n.stepper()
 	own, foreign := n.startSteps(n.alice.command(program, "data")), n.startSteps(n.bob.command(program, "private"))
@@ -60,6 +62,7 @@ func (n *servedNode) setuidToBob(program string) string {
 }
 
 func TestServiceStopsRecordingAtASetuidProgram(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t)
 	script := fmt.Sprintf(`echo 1 >before; %s -p -c 'echo 12 >$0; dd if=$0 of=$0.copy' %s; echo 123 >after`, n.setuidToBob("/bin/sh"), n.bob.Path("private"))
 	n.alice.tracer("--", "sh", "-c", script).Start().Succeed()
@@ -76,6 +79,7 @@ func TestServiceStopsRecordingAtASetuidProgram(t *testing.T) {
 
 // A near miss of a region's name makes iotrace suggest the names in the file.
 func TestServiceReadsOnlyWhatTheUserCan(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t)
 	program := n.stepper()
 	harness.Check(t, os.Chown(program, 0, int(n.bob.uid)))
@@ -93,6 +97,7 @@ func TestServiceReadsOnlyWhatTheUserCan(t *testing.T) {
 }
 
 func TestServiceWritesNothingAndTakesNoOffsets(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t)
 	expectRefusal(t, n.alice.Workspace, n.alice.command(n.iotrace, "-o", n.bob.Path("stolen"), "--", "touch", "started").Start().Wait(), "stolen")
 	program := n.stepper()
@@ -106,6 +111,7 @@ func TestServiceWritesNothingAndTakesNoOffsets(t *testing.T) {
 }
 
 func TestServiceWorkersAreTheUserButOutOfReach(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t)
 	job := n.startSteps(n.alice.tracer("--", n.stepper(), "data"))
 	for _, role := range []string{"iotrace-worker", "hold-guardian"} {
@@ -125,6 +131,7 @@ func TestServiceWorkersAreTheUserButOutOfReach(t *testing.T) {
 }
 
 func TestServiceLimitsEachUser(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t, "--max-per-user", 1, "--max-traces", 2, "--max-rows", 5000)
 	program := n.stepper()
 	try := func(u servedUser, flags ...any) harness.Result {

@@ -47,6 +47,7 @@ func (u servedUser) awaitWrites(job string, calls int) {
 }
 
 func TestServiceProfilesAJobFromPrologToEpilog(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	const id = "987654321"
 	profiles := filepath.Join(t.TempDir(), "profiles")
 	flags := harness.Args("--job-profiles", profiles, "--metrics", 0)
@@ -89,6 +90,7 @@ func TestServiceProfilesAJobFromPrologToEpilog(t *testing.T) {
 }
 
 func TestServiceMetricsPassPromtool(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	onPath, _ := exec.LookPath("promtool")
 	promtool := cmp.Or(onPath, testenv.Path("build/tools/promtool"))
 	testenv.RequireTools(t, promtool)

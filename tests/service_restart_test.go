@@ -14,6 +14,7 @@ import (
 )
 
 func TestServiceCanEndWhileAJobRuns(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
 			n := newServedNode(t)
@@ -51,6 +52,7 @@ func expectCutShort(t *testing.T, n *servedNode, writes int64) {
 
 // The worker and its guardian are frozen first, so that the job's next program is sure to be held when all of the service dies.
 func TestServiceKilledWholeLeavesNobodyStopped(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t)
 	script := `sh -c 'kill -STOP $$' & "$0" data; "$1/echo" resumed; sleep 1.2; grep State /proc/$!/status; kill -KILL $!`
 	job := n.startSteps(n.alice.tracer("--snapshot-every", "50ms", "--", "sh", "-c", script, n.stepper(), filepath.Dir(n.install("/bin/echo"))))
@@ -84,6 +86,7 @@ func TestServiceKilledWholeLeavesNobodyStopped(t *testing.T) {
 }
 
 func TestServiceOutlivesAKilledClient(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t, "--max-per-user", 1)
 	program := n.stepper()
 	job := n.startSteps(n.alice.command("sh", "-c", `"$@"; exec sleep 600`, "sh", n.iotrace, "--", program, "data"))

@@ -10,6 +10,7 @@ import (
 )
 
 func TestServiceTracesAnMPIJobOfAnOrdinaryUser(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t)
 	harness.Each(t, []harness.Stack{harness.OpenMPI, harness.MPICH}, func(t *testing.T, stack harness.Stack) {
 		program, file := stack.Compile(t, checkpointSource), stack.Name+".h5"
@@ -31,6 +32,7 @@ func TestServiceTracesAnMPIJobOfAnOrdinaryUser(t *testing.T) {
 }
 
 func TestServiceAttachesToARunningProgram(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t)
 	job, foreign := n.startSteps(n.alice.command(n.stepper(), "data")), n.startSteps(n.bob.command(n.Path("stepper"), "private"))
 	attach := n.alice.command(n.iotrace, "attach", "-o", harness.ProfileName, "--pid", job.Cmd.Process.Pid).Start()
@@ -46,6 +48,7 @@ func TestServiceAttachesToARunningProgram(t *testing.T) {
 }
 
 func TestServiceLeavesTheJobItsIdentityAndEnvironment(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t)
 	job := harness.Args("sh", "-c", `id; env; ls /proc/self/fd; grep -E '^(Cap|NoNewPrivs)' /proc/self/status; exit 3`)
 	bare, traced := n.alice.command(job).Start().Wait(), n.alice.tracer("--quiet", "--", job).Start().Wait()
@@ -55,6 +58,7 @@ func TestServiceLeavesTheJobItsIdentityAndEnvironment(t *testing.T) {
 
 // Kernels before 6.10 have only these methods for single processes.
 func TestServiceWithPerfUprobes(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	for _, method := range []string{"perf", "perf-nocookie"} {
 		t.Run(method, func(t *testing.T) {
 			n := newServedNode(t, "--attach-method", method)
@@ -68,6 +72,7 @@ func TestServiceWithPerfUprobes(t *testing.T) {
 }
 
 func TestServiceRefusesBadSettings(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t)
 	for _, test := range []struct {
 		command *harness.Process
@@ -89,6 +94,7 @@ func TestServiceRefusesBadSettings(t *testing.T) {
 }
 
 func TestServiceUnitIsValidAndHardened(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	testenv.RequireTools(t, "systemd-analyze")
 	w := harness.NewWorkspace(t)
 	text := strings.ReplaceAll(string(w.Read(testenv.Path("packaging/iotrace.service"))), "/usr/bin/iotrace", harness.Iotrace(t))
@@ -101,6 +107,7 @@ func TestServiceUnitIsValidAndHardened(t *testing.T) {
 }
 
 func TestAutoTakesTheServiceWhileItAnswers(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t, "--max-rows", 5000)
 	for rows, engine := range map[int]string{5000: "bpf", 5001: "inprocess"} {
 		n.alice.tracer("--engine", "auto", "--max-rows", rows, "--", "touch", "out").Start().Succeed()

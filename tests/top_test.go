@@ -48,6 +48,7 @@ func (l liveTerminal) await(pattern string) string {
 }
 
 func TestTopInATerminal(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	stack, w := harness.OpenMPI, harness.NewWorkspace(t)
 	job := startGated(t, w.Command(stack.Launch(t, 2, stack.Compile(t, gatedSource))))
 	hostile := startWriter(t, w, "\x1b]2;taken\a\x1b[2J")
@@ -80,6 +81,7 @@ func TestTopInATerminal(t *testing.T) {
 }
 
 func TestTopIntoAPipe(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	stack, w := harness.MPICH, harness.NewWorkspace(t)
 	folder, enter := newLiveCgroup(t)
 	job := startGated(t, w.Command(enter, stack.Launch(t, 2, stack.Compile(t, gatedSource))))
@@ -101,6 +103,7 @@ func TestTopIntoAPipe(t *testing.T) {
 }
 
 func TestTopOfAUserWithoutRootShowsOnlyThatUsersProcesses(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t)
 	own, foreign := n.startSteps(n.alice.command(n.stepper(), "data")), n.startSteps(n.bob.command(n.Path("stepper"), "private"))
 	view := n.alice.command(n.iotrace, "top", "-d", "100ms", "--by", "file").Start()

@@ -63,6 +63,7 @@ func awaitHold(pid int) bool {
 }
 
 func TestKillingTheTracerNeverHarmsTheJob(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	testenv.RequireRoot(t)
 	held := make(chan bool, 100)
 	t.Run("seed", func(t *testing.T) {
@@ -165,6 +166,7 @@ func processesRunning(program string) (links []string) {
 }
 
 func TestWithoutItsGuardianTheTracerHoldsNothing(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	w := harness.NewWorkspace(t)
 	job, want := pluginJob(t, w, 5)
 	tracer := w.Tracer("--", job)
@@ -185,6 +187,7 @@ func TestWithoutItsGuardianTheTracerHoldsNothing(t *testing.T) {
 
 // The tracer is stopped first, so that it is killed during the hold however busy the machine is.
 func TestKillingTheTracerAndItsGuardianEndsAHold(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	w := harness.NewWorkspace(t)
 	job, want := pluginJob(t, w, 200)
 	tracer := w.Tracer("--", job)
@@ -252,6 +255,7 @@ func TestAnMPIJobOutlivesItsTracer(t *testing.T) {
 
 // The test stands in for the guardian, whose SIGCONT can come between a hold's entry and its SIGSTOP.
 func TestAHoldThatIsEndedAsItBeginsStopsNobody(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	w := harness.NewWorkspace(t)
 	job, want := pluginJob(t, w, 200)
 	tracer := w.Tracer("--", job)

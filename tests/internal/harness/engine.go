@@ -19,7 +19,16 @@ const (
 )
 
 // Engine is the one that traces in this run of the tests.
-var Engine = flag.String("engine", map[bool]string{true: BPF, false: InProcess}[os.Geteuid() == 0], "trace with bpf or inprocess")
+var Engine = flag.String("engine", map[bool]string{true: BPF, false: InProcess}[os.Geteuid() == 0],
+	"trace with bpf or inprocess")
+
+// OnlyOn leaves a test to the run of one engine. A test that does not call it runs on both.
+func OnlyOn(t testing.TB, engine string) {
+	t.Helper()
+	if *Engine != engine {
+		t.Skipf("this test belongs to the run with -engine %s", engine)
+	}
+}
 
 // OrdinaryUser is the id, nobody's, under which root runs the in-process engine.
 const OrdinaryUser = 65534
