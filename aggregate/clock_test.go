@@ -14,7 +14,8 @@ import (
 func skewedPart(t *rapid.T, node int, job string, skew int64) *profile.Part {
 	const epoch, second, slack = int64(1e18), int64(time.Second), int64(20 * time.Millisecond)
 	around := func(moment int64) profile.Span {
-		return profile.Span{Start: moment - rapid.Int64Range(0, slack).Draw(t, "early"), End: moment + rapid.Int64Range(0, slack).Draw(t, "late")}
+		return profile.Span{Start: moment - rapid.Int64Range(0, slack).Draw(t, "early"),
+			End: moment + rapid.Int64Range(0, slack).Draw(t, "late")}
 	}
 	return &profile.Part{
 		Header: profile.Header{

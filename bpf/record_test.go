@@ -16,7 +16,8 @@ func TestRecordingLogic(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			program := filepath.Join(t.TempDir(), name)
 			build := exec.Command("gcc", "-Wall", "-Werror", "-Wno-unknown-pragmas", "-fsanitize=undefined",
-				"-fno-sanitize-recover", "-fno-strict-aliasing", "-Itestdata", "-Irecord", "-o", program, "testdata/"+name+".c")
+				"-fno-sanitize-recover", "-fno-strict-aliasing", "-Itestdata", "-Irecord", "-o", program,
+				"testdata/"+name+".c")
 			if output, err := build.CombinedOutput(); err != nil {
 				t.Fatalf("%v:\n%s", err, output)
 			}

@@ -148,7 +148,8 @@ func TestSelectionErrors(t *testing.T) {
 			t.Errorf("%+v: got %v, want %q", selection, err, want)
 		}
 	}
-	for want, selection := range map[string]reports.Selection{"is empty": {From: 2, To: 1}, "ended after 12.0 s": {From: time.Hour}} {
+	for want, selection := range map[string]reports.Selection{"is empty": {From: 2, To: 1},
+		"ended after 12.0 s": {From: time.Hour}} {
 		if _, err := reports.Select(ticking(), selection); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v, want %q", selection, err, want)
 		}

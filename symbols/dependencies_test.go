@@ -34,8 +34,9 @@ func TestDependenciesAgreeWithLoader(t *testing.T) {
 	write(t, near+"/libouter.so", read(t, compile(t, "gcc", ".c\nint inner(void); int outer(void) { return inner(); }",
 		"-shared", "-fPIC", "-Wl,-soname,libouter.so", near+"/libinner.so")))
 	for _, tags := range []string{"--enable-new-dtags", "--disable-new-dtags"} {
-		program := write(t, near+"/program", read(t, compile(t, "gcc", ".c\nint outer(void); int main(void) { return outer(); }",
-			near+"/libouter.so", "-Wl,-rpath-link,"+near+",-rpath,$ORIGIN,"+tags)))
+		program := write(t, near+"/program",
+			read(t, compile(t, "gcc", ".c\nint outer(void); int main(void) { return outer(); }",
+				near+"/libouter.so", "-Wl,-rpath-link,"+near+",-rpath,$ORIGIN,"+tags)))
 		link := t.TempDir() + "/link"
 		if err := os.Symlink(program, link); err != nil {
 			t.Fatal(err)
@@ -47,7 +48,8 @@ func TestDependenciesAgreeWithLoader(t *testing.T) {
 }
 
 func TestDependenciesOfOtherFiles(t *testing.T) {
-	for _, path := range []string{"/missing", "helpers_test.go", t.TempDir(), compile(t, "gcc", ".c\nint main(void) {}", "-static")} {
+	for _, path := range []string{"/missing", "helpers_test.go", t.TempDir(),
+		compile(t, "gcc", ".c\nint main(void) {}", "-static")} {
 		if got := Dependencies(path, nil); got != nil {
 			t.Errorf("%s needs %v", path, got)
 		}

@@ -19,7 +19,8 @@ struct { long zeros[4]; int kind, size; void *direct; int count; } pool = {{0}, 
 
 func seed(t testing.TB, flags ...string) []byte {
 	t.Helper()
-	return read(t, compile(t, "gcc", seedLibrary, append(flags, "-O2", "-shared", "-fPIC", "-fno-builtin", "-nostdlib", "-Wl,-z,noseparate-code,-z,norelro")...))
+	return read(t, compile(t, "gcc", seedLibrary,
+		append(flags, "-O2", "-shared", "-fPIC", "-fno-builtin", "-nostdlib", "-Wl,-z,noseparate-code,-z,norelro")...))
 }
 
 func FuzzScan(f *testing.F) {

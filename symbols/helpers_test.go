@@ -114,7 +114,8 @@ func probed(plan *Plan) []string {
 func addresses(t testing.TB, flagsAndPath ...string) map[string]uint64 {
 	t.Helper()
 	table := map[string]uint64{}
-	for line := range strings.Lines(run(t, "nm", append([]string{"--defined-only", "--without-symbol-versions"}, flagsAndPath...)...)) {
+	for line := range strings.Lines(run(t, "nm",
+		append([]string{"--defined-only", "--without-symbol-versions"}, flagsAndPath...)...)) {
 		fields := strings.Fields(line)
 		table[fields[2]], _ = strconv.ParseUint(fields[0], 16, 64)
 	}

@@ -103,12 +103,14 @@ func TestBindingsAndOrdinaryToolsAreQuiet(t *testing.T) {
 	self, _ := os.Executable()
 	paths := []string{"/bin/ls", "/bin/bash", self, "helpers_test.go", os.DevNull, t.TempDir()}
 	for _, name := range []string{
-		"libmpi_cxx.so", "libmpichcxx.so", "libmpi_mpifh.so", "libmpichfort.so", "libhdf5_openmpi_cpp.so", "libhdf5_openmpi_fortran.so",
+		"libmpi_cxx.so", "libmpichcxx.so", "libmpi_mpifh.so", "libmpichfort.so", "libhdf5_openmpi_cpp.so",
+		"libhdf5_openmpi_fortran.so",
 	} {
 		paths = append(paths, library(t, name))
 	}
 	for _, path := range paths {
-		if diff := cmp.Diff(&Plan{}, mustScan(t, path, everything(t)), cmpopts.IgnoreFields(Plan{}, "IsStatic")); diff != "" {
+		if diff := cmp.Diff(&Plan{}, mustScan(t, path, everything(t)),
+			cmpopts.IgnoreFields(Plan{}, "IsStatic")); diff != "" {
 			t.Errorf("%s: %s", path, diff)
 		}
 	}
@@ -136,7 +138,8 @@ func checkDatatypePool(t *testing.T, compiler, path string, flags ...string) {
 	t.Helper()
 	plan := mustScan(t, path, Request{})
 	program := compile(t, compiler, "testdata/datatypes.c", append(flags, "-fPIE", "-pie")...)
-	arguments := fmt.Sprint(addresses(t, "-D", path)[mpiInit], plan.DatatypePool, plan.DatatypeBlocks, plan.DatatypeSizeOffset)
+	arguments := fmt.Sprint(addresses(t, "-D", path)[mpiInit], plan.DatatypePool, plan.DatatypeBlocks,
+		plan.DatatypeSizeOffset)
 	if got := run(t, program, strings.Fields(arguments)...); got != "3000 of 3000\n" {
 		t.Errorf("with %s, the right sizes are %s", arguments, got)
 	}
@@ -147,7 +150,8 @@ func TestSimGridDatatypeSizeOffset(t *testing.T) {
 	path := library(t, "libsimgrid.so")
 	load := fmt.Sprintf("mov    %#x(%%rdi),", mustScan(t, path, Request{}).DatatypeSizeOffset)
 	start := addresses(t, "-D", path)[mpiTypeSize]
-	listing := run(t, "objdump", "-d", fmt.Sprint("--start-address=", start), fmt.Sprint("--stop-address=", start+256), path)
+	listing := run(t, "objdump", "-d", fmt.Sprint("--start-address=", start), fmt.Sprint("--stop-address=", start+256),
+		path)
 	if !strings.Contains(listing, load) {
 		t.Errorf("%s has no %q:\n%s", mpiTypeSize, load, listing)
 	}

@@ -78,7 +78,8 @@ func TestAnEarlyExitSaysWhereTheResultAndTheFrameAre(t *testing.T) {
 
 func TestConditionalTailCallIsProbedWhereItIsTaken(t *testing.T) {
 	requireAMD64(t)
-	path := compile(t, "gcc", ".s\n.type f, @function\nf: jne abort@PLT\nret\n.size f, . - f\n", "-shared", "-Wl,-z,noexecstack")
+	path := compile(t, "gcc", ".s\n.type f, @function\nf: jne abort@PLT\nret\n.size f, . - f\n", "-shared",
+		"-Wl,-z,noexecstack")
 	probe := mustScan(t, path, Request{Regions: []string{"f"}}).Probes[0]
 	if len(probe.TailJumps) != 1 || !bytes.HasPrefix(read(t, path)[probe.TailJumps[0]:], []byte{0xff, 0x25}) {
 		t.Errorf("want the stub's jump, got %+v", probe)
@@ -136,14 +137,16 @@ f.cold: ret
 	le.PutUint64(data[24:], 1<<20)
 	le.PutUint64(data[32:], uint64(len(data)))
 	le.PutUint16(data[56:], 1)
-	data, _ = binary.Append(data, le, elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_X), Off: text.Offset, Filesz: text.Size})
+	data, _ = binary.Append(data, le,
+		elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_X), Off: text.Offset, Filesz: text.Size})
 
 	plan, err := scanELF(bytes.NewReader(data), int64(len(data)), elf.EM_AARCH64, Request{Regions: []string{"f"}})
 	if err != nil || len(plan.Probes) != 1 {
 		t.Fatal(plan, err)
 	}
 	probe, at := plan.Probes[0], text.Offset
-	if probe.Offset != at || !slices.Equal(exitOffsets(probe), []uint64{at + 4, at + 16}) || !slices.Equal(probe.TailJumps, []uint64{at + 12}) {
+	if probe.Offset != at || !slices.Equal(exitOffsets(probe), []uint64{at + 4, at + 16}) ||
+		!slices.Equal(probe.TailJumps, []uint64{at + 12}) {
 		t.Errorf("with code at %d, the probe is %+v", at, probe)
 	}
 }

@@ -20,7 +20,8 @@ FORWARD(PMPI_Init) FORWARD(PMPI_Finalize) FORWARD(PMPI_File_open) FORWARD(PMPI_S
 FORWARD(H5Dwrite) FORWARD(H5check_version) FORWARD(nc_open) FORWARD(ncmpi_open) FORWARD(fwrite)`
 	for _, path := range []string{
 		compile(t, "gcc", forwarder, "-shared", "-fPIC", "-fno-builtin", "-D_GNU_SOURCE"),
-		compile(t, "mpicc.openmpi", testenv.Path("testdata/witness/witness.c"), "-I/usr/include/hdf5/openmpi", "-shared", "-fPIC"),
+		compile(t, "mpicc.openmpi", testenv.Path("testdata/witness/witness.c"), "-I/usr/include/hdf5/openmpi",
+			"-shared", "-fPIC"),
 	} {
 		if plan := mustScan(t, path, everything(t)); len(plan.Probes) > 0 || plan.ABI != UnknownABI {
 			t.Errorf("a wrapper has ABI %v and probes %v", plan.ABI, probed(plan))
@@ -36,18 +37,21 @@ func TestStaticallyLinkedHDF5(t *testing.T) {
 	for _, mode := range []string{"-pie", "-no-pie", "-static", "-static-pie"} {
 		t.Run(mode, func(t *testing.T) {
 			// The archive's optional filters and drivers are never run here.
-			program := compile(t, "gcc", hdf5Program, mode, "-I/usr/include/hdf5/serial", library(t, "libhdf5_serial.a"), "-lm",
+			program := compile(t, "gcc", hdf5Program, mode, "-I/usr/include/hdf5/serial",
+				library(t, "libhdf5_serial.a"), "-lm",
 				"-Wl,--gc-sections,--unresolved-symbols=ignore-all")
 			plan := mustScan(t, program, everything(t))
 			names := probed(plan)
-			if !slices.Contains(names, "H5Fclose") || slices.Contains(names, "fwrite") != strings.Contains(mode, "static") || plan.Warnings != nil {
+			if !slices.Contains(names, "H5Fclose") ||
+				slices.Contains(names, "fwrite") != strings.Contains(mode, "static") || plan.Warnings != nil {
 				t.Errorf("probes %v, warnings %q", names, plan.Warnings)
 			}
 			checkOffsets(t, program, plan)
 
 			run(t, "strip", program)
 			plan = mustScan(t, program, everything(t))
-			if len(plan.Probes) > 0 || len(plan.Warnings) != 1 || !strings.Contains(plan.Warnings[0], "stripped and has HDF5") {
+			if len(plan.Probes) > 0 || len(plan.Warnings) != 1 ||
+				!strings.Contains(plan.Warnings[0], "stripped and has HDF5") {
 				t.Errorf("stripped: probes %v, warnings %q", probed(plan), plan.Warnings)
 			}
 		})
@@ -69,14 +73,18 @@ func checkOffsets(t *testing.T, path string, plan *Plan) {
 }
 
 func TestStaticallyLinkedMPICH(t *testing.T) {
-	program := compile(t, "mpicc.mpich", ".c\n#include <mpi.h>\nint main(void) { MPI_Init(0, 0); return MPI_Finalize(); }",
+	program := compile(t, "mpicc.mpich",
+		".c\n#include <mpi.h>\nint main(void) { MPI_Init(0, 0); return MPI_Finalize(); }",
 		library(t, "libmpich.a"), "-Wl,--gc-sections,--unresolved-symbols=ignore-all")
 	plan := mustScan(t, program, everything(t))
-	if pool := addresses(t, program)["MPIR_Datatype_mem"]; plan.ABI != MPICH || plan.DatatypeBlocks != pool+16 || !slices.Contains(probed(plan), mpiInit) {
-		t.Errorf("ABI %v, blocks at %#x of the pool at %#x, probes %v", plan.ABI, plan.DatatypeBlocks, pool, probed(plan))
+	if pool := addresses(t, program)["MPIR_Datatype_mem"]; plan.ABI != MPICH || plan.DatatypeBlocks != pool+16 ||
+		!slices.Contains(probed(plan), mpiInit) {
+		t.Errorf("ABI %v, blocks at %#x of the pool at %#x, probes %v", plan.ABI, plan.DatatypeBlocks, pool,
+			probed(plan))
 	}
 	run(t, "strip", program)
-	if plan = mustScan(t, program, everything(t)); len(plan.Warnings) != 1 || !strings.Contains(plan.Warnings[0], "has MPI linked") {
+	if plan = mustScan(t, program, everything(t)); len(plan.Warnings) != 1 ||
+		!strings.Contains(plan.Warnings[0], "has MPI linked") {
 		t.Errorf("stripped: warnings %q", plan.Warnings)
 	}
 }
@@ -89,7 +97,8 @@ func TestALibraryThatHidesAnother(t *testing.T) {
 		"PnetCDF": {"MPI_File_open", "PNETCDF_SAFE_MODE"},
 		"MPI":     {"gethostname", mpichSignature},
 	} {
-		source := fmt.Sprintf(".c\nint %s();\nconst char *save(void) { return %[1]s() ? %q : 0; }", traces[0], traces[1])
+		source := fmt.Sprintf(".c\nint %s();\nconst char *save(void) { return %[1]s() ? %q : 0; }", traces[0],
+			traces[1])
 		plan := mustScan(t, compile(t, "gcc", source, "-shared", "-fPIC", "-s"), everything(t))
 		if len(plan.Warnings) != 1 || !strings.Contains(plan.Warnings[0], "has "+name+" linked") {
 			t.Errorf("%s: warnings %q", name, plan.Warnings)
@@ -99,7 +108,8 @@ func TestALibraryThatHidesAnother(t *testing.T) {
 
 func TestStrippedProgramsWithNothingHiddenAreQuiet(t *testing.T) {
 	static := compile(t, "gcc", ".c\nint main(void) { return 0; }", "-static", "-s")
-	if plan := mustScan(t, static, everything(t)); len(plan.Warnings) != 1 || !strings.Contains(plan.Warnings[0], "has stdio linked") {
+	if plan := mustScan(t, static, everything(t)); len(plan.Warnings) != 1 ||
+		!strings.Contains(plan.Warnings[0], "has stdio linked") {
 		t.Errorf("with stdio requested, the warnings are %q", plan.Warnings)
 	}
 	request := everything(t)
@@ -128,7 +138,8 @@ func TestForeignFilesWarnOnlyOfTracedFunctions(t *testing.T) {
 }
 
 func TestSymbolVersions(t *testing.T) {
-	script := write(t, t.TempDir()+"/versions", []byte("OLD { global: apart; chained; }; NEW { global: apart; chained; chosen; local: *; } OLD;"))
+	script := write(t, t.TempDir()+"/versions",
+		[]byte("OLD { global: apart; chained; }; NEW { global: apart; chained; chosen; local: *; } OLD;"))
 	path := compile(t, "gcc", `.c
 #define VERSION(name) __attribute__((symver(name), noipa))
 VERSION("apart@OLD") int apart_old(int a) { return a + 1; }

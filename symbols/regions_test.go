@@ -43,7 +43,8 @@ int main(void) { write_log(); }`)
 		"WRITE_LOG": "", "_start": "", "write": "", "[": "", "": "", "__libc_start_main": "",
 	})
 	checkNear(t, path, map[string]string{
-		"write_chekpoint": "write_checkpoint", "checkpoint": "write_checkpoint", "WRITE_LOG": "write_log", "mian": "main",
+		"write_chekpoint": "write_checkpoint", "checkpoint": "write_checkpoint", "WRITE_LOG": "write_log",
+		"mian":       "main",
 		"wirte_log*": "write_log",
 	})
 }
@@ -69,14 +70,19 @@ void put(char *) {} void put(char **) {} void put(Writer &, int) {}
 namespace { void hidden() {} }
 int main() { io::Writer w; hidden(); io::save(1); io::save(1.0); }`)
 	checkRegions(t, path, map[string]string{
-		"io::Writer::flush": "io::Writer::flush", "Writer::flush(bool)": "io::Writer::flush", "_ZN2io6Writer5flushEb": "io::Writer::flush",
-		"flush": "io::Base::flush io::Writer::flush", "*Writer*": "io::Writer::flush io::Writer::operator[] io::Writer::size",
-		"size()": "io::Writer::size", "Writer::size() const": "io::Writer::size", "Writer::operator[]": "io::Writer::operator[]",
-		"save": "io::save<double> io::save<int>", "io::save<int>": "io::save<int>", "int io::save<int>(int)": "io::save<int>",
-		"put(char*)": "io::put", "put(io::Writer &, int)": "io::put", "put(*)": "io::put io::put io::put",
+		"io::Writer::flush": "io::Writer::flush", "Writer::flush(bool)": "io::Writer::flush",
+		"_ZN2io6Writer5flushEb": "io::Writer::flush",
+		"flush":                 "io::Base::flush io::Writer::flush",
+		"*Writer*":              "io::Writer::flush io::Writer::operator[] io::Writer::size",
+		"size()":                "io::Writer::size", "Writer::size() const": "io::Writer::size",
+		"Writer::operator[]": "io::Writer::operator[]",
+		"save":               "io::save<double> io::save<int>", "io::save<int>": "io::save<int>",
+		"int io::save<int>(int)": "io::save<int>",
+		"put(char*)":             "io::put", "put(io::Writer &, int)": "io::put", "put(*)": "io::put io::put io::put",
 		"tagged": "io::tagged", "hidden": "(anonymous namespace)::hidden", "o::put": "",
 	})
-	checkNear(t, path, map[string]string{"io::Writer::siez_": "io::Writer::size", "Wrong::tagged": "io::tagged", "taggd()": "io::tagged"})
+	checkNear(t, path, map[string]string{"io::Writer::siez_": "io::Writer::size", "Wrong::tagged": "io::tagged",
+		"taggd()": "io::tagged"})
 }
 
 func TestFortranRegions(t *testing.T) {
@@ -99,8 +105,10 @@ end program
 `, "-J"+t.TempDir())
 	const restart = "output::write_restart"
 	checkRegions(t, path, map[string]string{
-		"Write_Restart": restart, "OUTPUT::write_restart": restart, "__output_MOD_write_restart": restart, "output::*": restart,
-		"WRITE_*": restart, "solve": "solve", "SOLVE": "solve", "solve_": "solve", "Refine": "grid::refine", "inner": "inner",
+		"Write_Restart": restart, "OUTPUT::write_restart": restart, "__output_MOD_write_restart": restart,
+		"output::*": restart,
+		"WRITE_*":   restart, "solve": "solve", "SOLVE": "solve", "solve_": "solve", "Refine": "grid::refine",
+		"inner": "inner",
 	})
 	checkNear(t, path, map[string]string{"write_restrat": restart, "Solver": "solve"})
 }
@@ -137,5 +145,6 @@ func TestRegionYieldsToCatalog(t *testing.T) {
 }
 
 func TestFunctionsThatReturnTwiceAreNoRegions(t *testing.T) {
-	checkRegions(t, library(t, "libc.so.6"), map[string]string{"*setjmp": "", "vfork": "", "swapcontext": "", "mkstemp": "mkstemp"})
+	checkRegions(t, library(t, "libc.so.6"),
+		map[string]string{"*setjmp": "", "vfork": "", "swapcontext": "", "mkstemp": "mkstemp"})
 }

@@ -51,8 +51,10 @@ func TestAttachInAContainerWhoseLibraryWasReplaced(t *testing.T) {
 	harness.OnlyOn(t, harness.BPF)
 	program, w := harness.MPICH.Compile(t, gatedSource), harness.NewWorkspace(t)
 	script := `mkdir lib && mount -t tmpfs none lib && ` + copyHDF5 + ` && LD_LIBRARY_PATH=$PWD/lib exec "$1"`
-	job := startGated(t, w.Command("unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-c", script, "sh", program))
-	w.Run("sh", "-c", `for library in "$1"/*; do rm "$library" && echo replaced > "$library"; done`, "sh", fmt.Sprintf("/proc/%d/root%s", job.pid, w.Path("lib")))
+	job := startGated(t,
+		w.Command("unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-c", script, "sh", program))
+	w.Run("sh", "-c", `for library in "$1"/*; do rm "$library" && echo replaced > "$library"; done`, "sh",
+		fmt.Sprintf("/proc/%d/root%s", job.pid, w.Path("lib")))
 	tracer := startAttach(t, w, "--pid", job.pid)
 	job.order("write 4", "done")
 	trace := interruptAttach(t, w, tracer)

@@ -20,12 +20,14 @@ func startWriter(t *testing.T, w harness.Workspace, file string, prefix ...any) 
 	output, err := os.Create(w.Path(file))
 	harness.Check(t, err)
 	defer output.Close()
-	writer := w.Command(harness.Args(prefix...), "sh", "-c", `n=0; echo done 0; while read line; do printf 12345 >&3; echo done $((n += 1)); done`)
+	writer := w.Command(harness.Args(prefix...), "sh", "-c",
+		`n=0; echo done 0; while read line; do printf 12345 >&3; echo done $((n += 1)); done`)
 	writer.ExtraFiles, writer.Dir = []*os.File{output}, "/"
 	return startGated(t, writer)
 }
 
-// newLiveCgroup makes a cgroup of the unified hierarchy. It returns the folder, and the prefix that runs a command in it.
+// newLiveCgroup makes a cgroup of the unified hierarchy. It returns the folder, and the prefix that runs a command in
+// it.
 func newLiveCgroup(t *testing.T, below ...string) (folder string, enter []string) {
 	t.Helper()
 	testenv.RequireRoot(t)
@@ -59,19 +61,22 @@ func TestAttachSelectors(t *testing.T) {
 			return harness.Args("--job", number), harness.Args("env", fmt.Sprint("SLURM_JOB_ID=", number))
 		},
 		"user": func(*testing.T) (_, _ []string) {
-			return harness.Args("--user", number), harness.Args("setpriv", "--reuid", number, "--regid", number, "--clear-groups")
+			return harness.Args("--user", number),
+				harness.Args("setpriv", "--reuid", number, "--regid", number, "--clear-groups")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			selector, prefix := choose(t)
 			w := harness.NewWorkspace(t)
-			early, outsider := startWriter(t, w, "early", prefix), startWriter(t, w, "outside", "env", fmt.Sprint("SLURM_JOB_ID=", number, "0"))
+			early, outsider := startWriter(t, w, "early", prefix),
+				startWriter(t, w, "outside", "env", fmt.Sprint("SLURM_JOB_ID=", number, "0"))
 			tracer := startAttach(t, w, selector, "--snapshot-every", "50ms")
 			late := startWriter(t, w, "late", prefix)
 			awaitLive(t, "a call of the process that joined", func() (string, bool) {
 				late.order("", "done")
 				result := w.Try(harness.Iotrace(t), "report", "--format", "json", harness.ProfileName)
-				return result.Stderr, result.Status == 0 && len(w.Report(harness.ProfileName).Calls.File(w.Path("late"))) > 0
+				return result.Stderr, result.Status == 0 &&
+					len(w.Report(harness.ProfileName).Calls.File(w.Path("late"))) > 0
 			})
 			for _, writer := range []*gatedJob{outsider, early, late} {
 				writer.order("", "done")
@@ -82,7 +87,8 @@ func TestAttachSelectors(t *testing.T) {
 			report := w.Report(harness.ProfileName)
 			report.Calls.File(w.Path("early")).Path("write").Expect(t, 2, 10)
 			report.Calls.File(w.Path("outside")).Expect(t, 0, 0)
-			if seen := report.Calls.File(w.Path("late")).Path("write").Sum().Calls; seen < 3 || report.Complete || !report.Warns("joined later") {
+			if seen := report.Calls.File(w.Path("late")).Path("write").Sum().Calls; seen < 3 || report.Complete ||
+				!report.Warns("joined later") {
 				t.Errorf("%d calls of the late process, with the warnings %q", seen, report.Warnings)
 			}
 		})

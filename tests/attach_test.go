@@ -32,10 +32,12 @@ func testAttachStages(t *testing.T, stack harness.Stack) {
 
 	// No probe of a second tracer has seen the call begin.
 	beforeAttach := time.Now()
-	result := liveCommand(t, w, "attach", "-o", harness.ProfileName, "--pid", job.pid, "--duration", "0.3").Start().Succeed()
+	result := liveCommand(t, w, "attach", "-o", harness.ProfileName, "--pid", job.pid, "--duration",
+		"0.3").Start().Succeed()
 	hung.Age = 0.3
 	expectStuck(t, w, hung, time.Since(beforeAttach))
-	harness.Contains(t, result.Stderr, "Calls that had not returned", "rank 1, for ", "H5Dwrite on", "rank 0: in no traced call")
+	harness.Contains(t, result.Stderr, "Calls that had not returned", "rank 1, for ", "H5Dwrite on",
+		"rank 0: in no traced call")
 
 	// A third sees the call end, which must not count, and stays until the job ends.
 	tracer = startAttach(t, w, "--pid", job.pid)
@@ -47,7 +49,8 @@ func testAttachStages(t *testing.T, stack harness.Stack) {
 	report.Calls.Rank(1).Path("H5Dwrite").Expect(t, 0, 0)
 	report.Calls.File(w.Path("a.h5")).Object("/fields/late").Path("H5Dcreate2").Expect(t, 2, 0)
 	harness.Equal(t, "closes of b.h5", report.Calls.File(w.Path("b.h5")).Path("H5Fclose").Sum().Calls, 2)
-	harness.Equal(t, "complete, and warned", []bool{report.Complete, report.Warns("H5Dwrite were under way")}, []bool{false, true})
+	harness.Equal(t, "complete, and warned", []bool{report.Complete, report.Warns("H5Dwrite were under way")},
+		[]bool{false, true})
 	harness.Equal(t, "calls in flight", len(stuckCalls(t, w)), 0)
 }
 
@@ -69,7 +72,8 @@ func TestAttachToABusyJobAndToAnUntracedWait(t *testing.T) {
 		rows := calls.Rank(rank).File(w.Path("a.h5"))
 		outer, inner := rows.Path("H5Dwrite").Sum(), rows.Path("H5Dwrite/MPI_File_write_at/pwrite64").Sum()
 		// Only the call that the end cut short can have a finished call inside.
-		if cut := inner.Calls - outer.Calls; outer.Calls == 0 || outer.Bytes != outer.Calls*gatedBytes || cut < 0 || cut > 1 {
+		if cut := inner.Calls - outer.Calls; outer.Calls == 0 || outer.Bytes != outer.Calls*gatedBytes || cut < 0 ||
+			cut > 1 {
 			t.Errorf("the layers of rank %d disagree:\n%s", rank, calls)
 		}
 	}
@@ -107,7 +111,8 @@ func TestAttachFindsASystemCallThatWaitsAlready(t *testing.T) {
 		return string(locks), strings.Contains(string(locks), fmt.Sprint("WRITE ", waiter.Process.Pid, " "))
 	})
 	beforeAttach := time.Now()
-	liveCommand(t, w, "attach", "-o", harness.ProfileName, "--pid", waiter.Process.Pid, "--duration", "200ms").Start().Succeed()
+	liveCommand(t, w, "attach", "-o", harness.ProfileName, "--pid", waiter.Process.Pid, "--duration",
+		"200ms").Start().Succeed()
 	expectStuck(t, w, stuckCall{Path: []string{"flock"}, File: w.Path("locked"), Age: 0.2}, time.Since(beforeAttach))
 	holder.end()
 	waiter.Succeed()

@@ -63,8 +63,9 @@ func checkShortTransfers(t *testing.T, stack harness.Stack) {
 		return ""
 	})
 	want := map[string]amounts{
-		"read ignored": {2000, 2 * asked, 0}, "read status": {2000, 2 * asked, 0}, "read nonblocking": {nonblocking, 2 * asked, 0},
-		"write sieved": {10000, 10000, 0}, "read sieved": {10000, 10000, 0}, "write full": {asked, 2 * asked, 0},
+		"read ignored": {2000, 2 * asked, 0}, "read status": {2000, 2 * asked, 0},
+		"read nonblocking": {nonblocking, 2 * asked, 0},
+		"write sieved":     {10000, 10000, 0}, "read sieved": {10000, 10000, 0}, "write full": {asked, 2 * asked, 0},
 		"read strided": {0, 1200, 2}, "read collective": {0, 2 * asked, 2},
 		"MPI_Recv": {8, 2 * asked / 4, 1}, "MPI_Irecv": {40, 6 * asked / 4, 1},
 	}
@@ -132,7 +133,8 @@ func TestTwoCopiesOfHDF5KeepTheirHandles(t *testing.T) {
 	libraries, _ := filepath.Glob("/usr/lib/*/libhdf5_serial.so")
 	w.Run("cp", libraries, "copy.so")
 	w.Trace("--", harness.Serial.Compile(t, "programs/two_copies.c"), libraries, "./copy.so").ExpectComplete(t)
-	harness.Equal(t, "bytes", datasetBytes(w.Part()), map[string]int64{"first.h5 /one": 100000, "second.h5 /two": 200000})
+	harness.Equal(t, "bytes", datasetBytes(w.Part()),
+		map[string]int64{"first.h5 /one": 100000, "second.h5 /two": 200000})
 }
 
 func TestRenamedFilesHaveTheirFinalNames(t *testing.T) {
@@ -146,14 +148,16 @@ for i in $(seq 20); do echo >next; mv next latest; done`)
 	for _, row := range trace.Calls.Function("write") {
 		got[strings.TrimPrefix(row.File, w.Dir+"/")] += row.Bytes
 	}
-	harness.Equal(t, "bytes", got, map[string]int64{"step1": 1, "step2": 2, "step3": 3, "tmp": 4, "done/whole": 5, "latest": 20})
+	harness.Equal(t, "bytes", got,
+		map[string]int64{"step1": 1, "step2": 2, "step3": 3, "tmp": 4, "done/whole": 5, "latest": 20})
 }
 
 func TestRareSystemCallsAreTraced(t *testing.T) {
 	w := harness.NewWorkspace(t)
 	rows := w.Trace("--", harness.Serial.Compile(t, "programs/file_calls.c")).Calls.File(w.Path("data"))
 	for call := range strings.FieldsSeq(
-		"fcntl flock *access* fchmod fchown utimensat readlink* fstatfs fadvise64 readahead sync_file_range flistxattr getxattr") {
+		"fcntl flock *access* fchmod fchown utimensat readlink* fstatfs fadvise64 readahead sync_file_range " +
+			"flistxattr getxattr") {
 		rows.Function(call).Expect(t, 1, 0)
 	}
 	rows.Function("ioctl").Expect(t, 0, 0)
@@ -172,12 +176,14 @@ func TestRareSystemCallsAreTraced(t *testing.T) {
 func TestCallsThatAreLeftOutCountNowhere(t *testing.T) {
 	w := harness.NewWorkspace(t)
 	w.Write(".ncrc", []byte("settings\n"))
-	w.Trace("--layers", "posix", "--", "env", "LC_ALL=C.UTF-8", "sh", "-c", "cat .ncrc /etc/nsswitch.conf >/dev/null; /bin/echo data >out")
+	w.Trace("--layers", "posix", "--", "env", "LC_ALL=C.UTF-8", "sh", "-c",
+		"cat .ncrc /etc/nsswitch.conf >/dev/null; /bin/echo data >out")
 	part := w.Part()
 	var rows, threads, bins, busy profile.Bin
 	for _, process := range part.Processes {
 		for _, row := range process.Rows {
-			rows.Time, rows.Read, rows.Written = rows.Time+row.Time, rows.Read+row.Bytes-row.Written, rows.Written+row.Written
+			rows.Time, rows.Read, rows.Written = rows.Time+row.Time, rows.Read+row.Bytes-row.Written,
+				rows.Written+row.Written
 		}
 		for _, thread := range process.Threads {
 			threads.Time += thread.IOTime

@@ -78,9 +78,11 @@ func TestCheckpointReports(t *testing.T) {
 	harness.Equal(t, "stdout", trace.Stdout, "")
 	harness.Contains(t, trace.Stderr, "H5Dwrite", "MPI_File_write_at_all", "c.h5")
 
-	standard := regexp.MustCompile(` *Total wall time: \d+\.\d{6}s\n`).ReplaceAllString(w.Render("standard", harness.ProfileName), "")
+	standard := regexp.MustCompile(` *Total wall time: \d+\.\d{6}s\n`).ReplaceAllString(w.Render("standard",
+		harness.ProfileName), "")
 	harness.Contains(t, standard,
-		"H5Dwrite():\n  Total num calls: 24\n  MPI_File_write_at(_all) within H5Dwrite():\n    Total num calls: 24\n    Num collective : 12\n",
+		"H5Dwrite():\n  Total num calls: 24\n  MPI_File_write_at(_all) within H5Dwrite():\n    Total num calls: "+
+			"24\n    Num collective : 12\n",
 		"  MPI_File_read_at(_all) within H5Dread():\n    Total num calls: 24\n    Num collective : 12\n",
 		"MPI_File_sync():\n  Total num calls: 8\n",
 		"H5FD_mpio_truncate() (after eoa check):\n  Total num calls: 4\n",

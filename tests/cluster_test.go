@@ -63,10 +63,12 @@ type onHosts struct {
 
 func spreadOver(stack harness.Stack) onHosts {
 	if slices.Contains(stack.Launcher, "--allow-run-as-root") {
-		return onHosts{stack, harness.Args("-H", "a,b:2,c"), harness.Args("--hostfile", "hosts"), "a slots=1\nb slots=2\nc slots=1\n"}
+		return onHosts{stack, harness.Args("-H", "a,b:2,c"), harness.Args("--hostfile", "hosts"),
+			"a slots=1\nb slots=2\nc slots=1\n"}
 	}
 	if stack.Name == "intel-mpi" { // It takes a count for each host only from a machine file.
-		return onHosts{stack, harness.Args("-hosts", "a,b,b,c", "-ppn", 1), harness.Args("-machinefile", "hosts"), "a:1\nb:2\nc:1\n"}
+		return onHosts{stack, harness.Args("-hosts", "a,b,b,c", "-ppn", 1), harness.Args("-machinefile", "hosts"),
+			"a:1\nb:2\nc:1\n"}
 	}
 	return onHosts{stack, harness.Args("-hosts", "a:1,b:2,c:1"), harness.Args("-f", "hosts"), "a:1\nb:2\nc:1\n"}
 }
@@ -77,7 +79,8 @@ var witnessedOnFour = map[string]harness.Counts{}
 func expectWitnessed(t *testing.T, stack harness.Stack, report harness.Report, places string) {
 	t.Helper()
 	if witnessedOnFour[stack.Name] == nil {
-		witnessedOnFour[stack.Name] = harness.Witness(t, stack.Launch(t, 4), stack.Compile(t, "cases/checkpoint.c"), "c.h5", 2)
+		witnessedOnFour[stack.Name] = harness.Witness(t, stack.Launch(t, 4), stack.Compile(t, "cases/checkpoint.c"),
+			"c.h5", 2)
 	}
 	report.ExpectComplete(t)
 	harness.Equal(t, "ranks", placement(report), places)
@@ -115,19 +118,22 @@ func testLauncher(t *testing.T, cluster *hosts.Cluster, mpi onHosts) {
 		}
 		trace := s.trace("--", mpi.Launcher, first, "-n", 1, app, ":", second, "-n", 3, app)
 		expectWitnessed(t, mpi.Stack, trace.Report, "0a 1b 2b 3c")
-		harness.Contains(t, trace.Stderr, "4 ranks", "3 hosts", "clocks agree to within", "Profile: "+harness.ProfileName)
+		harness.Contains(t, trace.Stderr, "4 ranks", "3 hosts", "clocks agree to within",
+			"Profile: "+harness.ProfileName)
 	})
 	t.Run("mpi and a host file", func(t *testing.T) {
 		harness.IotraceMPI(t)
 		s := newSite(t, cluster)
 		s.Write("hosts", []byte(mpi.hostFileText))
-		expectWitnessed(t, mpi.Stack, s.trace("--merge", "mpi", "--", mpi.Launcher, mpi.hostFile, "-n", 4, app).Report, "0a 1b 2b 3c")
+		expectWitnessed(t, mpi.Stack, s.trace("--merge", "mpi", "--", mpi.Launcher, mpi.hostFile, "-n", 4, app).Report,
+			"0a 1b 2b 3c")
 		expectNoLocalParts(t, s)
 	})
 	t.Run("inside out with both merges", func(t *testing.T) {
 		s := newSite(t, cluster)
 		const local = "/tmp/parts"
-		s.login(mpi.Launcher, mpi.hostList, "-n", 4, harness.Iotrace(t), "--engine", *harness.Engine, "-o", local, "--", app).Start().Succeed()
+		s.login(mpi.Launcher, mpi.hostList, "-n", 4, harness.Iotrace(t), "--engine", *harness.Engine, "-o", local, "--",
+			app).Start().Succeed()
 		for _, node := range hosts.Nodes {
 			s.Shell(node, fmt.Sprintf("cp -r %s '%s'", local, s.Dir))
 		}
@@ -136,7 +142,8 @@ func testLauncher(t *testing.T, cluster *hosts.Cluster, mpi onHosts) {
 		expectWitnessed(t, mpi.Stack, s.Report("parts", parts[0]), "0a 1b 2b 3c")
 
 		s.Run(harness.Iotrace(t), "merge", "-o", "by-files", "parts")
-		s.login(mpi.Launcher, mpi.hostList[0], "a,b,c", mpi.hostList[2:], "-n", 3, harness.IotraceMPI(t), "merge", "--remove", "-o", "by-mpi", local).Start().Succeed()
+		s.login(mpi.Launcher, mpi.hostList[0], "a,b,c", mpi.hostList[2:], "-n", 3, harness.IotraceMPI(t), "merge",
+			"--remove", "-o", "by-mpi", local).Start().Succeed()
 		harness.Equal(t, "the merge through MPI", s.Read("by-mpi"), s.Read("by-files"))
 	})
 	t.Run("surroundings", func(t *testing.T) {
@@ -153,13 +160,15 @@ func expectNoLocalParts(t *testing.T, s site) {
 
 func testOrdinaryUser(t *testing.T, s site) {
 	stack, merger := harness.MPICH, harness.IotraceMPI(t)
-	app, launch := harness.Args(stack.Compile(t, "cases/checkpoint.c"), "c.h5", 2), harness.Args(stack.Launcher, "-hosts", "a:1,b:2,c:1", "-n", 4)
+	app, launch := harness.Args(stack.Compile(t, "cases/checkpoint.c"), "c.h5", 2),
+		harness.Args(stack.Launcher, "-hosts", "a:1,b:2,c:1", "-n", 4)
 	user := s.AdmitUser(t, s.Dir, app[0], merger)
 	for name, command := range map[string][]string{
 		"before": harness.Args(harness.Iotrace(t), "-o", "before", "--", launch, app),
 		"by-mpi": harness.Args(harness.Iotrace(t), "-o", "by-mpi", "--merge", "mpi", "--", launch, app),
-		"script": harness.Args(harness.Iotrace(t), "-o", "script", "--", "sh", "-c", `date >started; "$@"`, "sh", launch, app),
-		"after":  harness.Args(launch, harness.Iotrace(t), "-o", "after", "--", app),
+		"script": harness.Args(harness.Iotrace(t), "-o", "script", "--", "sh", "-c", `date >started; "$@"`, "sh",
+			launch, app),
+		"after": harness.Args(launch, harness.Iotrace(t), "-o", "after", "--", app),
 	} {
 		s.login(user, "env", "--unset=IOTRACE_ENGINE", command).Start().Succeed()
 		report := s.Report(name)

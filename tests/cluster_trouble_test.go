@@ -19,11 +19,14 @@ import (
 func expectSameSurroundings(t *testing.T, s site, launcher []string) {
 	t.Helper()
 	const look = `import os, sys
-print(*[f"{k}={v!r}" for k, v in os.environ.items()], sys.orig_argv, os.getcwd(), len(os.listdir("/proc/self/fd")), sys.stdin.read(), sep="\n")
-print(*[line.replace("0", "o") for line in open("/proc/self/status") if line.startswith(("SigBlk", "SigIgn", "Cpus_allowed:"))])`
+print(*[f"{k}={v!r}" for k, v in os.environ.items()], sys.orig_argv, os.getcwd(),
+      len(os.listdir("/proc/self/fd")), sys.stdin.read(), sep="\n")
+print(*[line.replace("0", "o") for line in open("/proc/self/status")
+        if line.startswith(("SigBlk", "SigIgn", "Cpus_allowed:"))])`
 	numbers := regexp.MustCompile(`[0-9a-f]*[0-9][0-9a-f]*`)
 	run := func(tracer ...any) []string {
-		p := s.login("env", "BASH_FUNC_module%%=() { :; }", "ODD=a b", harness.Args(tracer...), launcher, debianPython, "-c", look, "", "a b", "$HOME")
+		p := s.login("env", "BASH_FUNC_module%%=() { :; }", "ODD=a b", harness.Args(tracer...), launcher, debianPython,
+			"-c", look, "", "a b", "$HOME")
 		p.Stdin = strings.NewReader("typed")
 		return slices.Sorted(strings.Lines(numbers.ReplaceAllString(p.Start().Succeed().Stdout, "N")))
 	}
@@ -71,7 +74,8 @@ func testNothingShared(t *testing.T, s site) {
 	harness.IotraceMPI(t)
 	stack := harness.OpenMPI
 	s.Command(s.On(hosts.Login, "/tmp"), harness.Iotrace(t), "--merge", "mpi", "--events", "-o", "only-here", "--",
-		stack.Launcher, "--tag-output", "-H", "a,b:2,c", "-n", 4, stack.Compile(t, "cases/checkpoint.c"), s.Path("c.h5"), 2).Start().Succeed()
+		stack.Launcher, "--tag-output", "-H", "a,b:2,c", "-n", 4, stack.Compile(t,
+			"cases/checkpoint.c"), s.Path("c.h5"), 2).Start().Succeed()
 	s.login("mv", "/tmp/only-here", harness.ProfileName).Start().Succeed()
 	expectWitnessed(t, stack, s.Report(harness.ProfileName), "0a 1b 2b 3c")
 	expectNoLocalParts(t, s)
@@ -94,14 +98,16 @@ func testUntracedNodes(t *testing.T, s site) {
 
 	// Left to choose, each node takes the engine that it can.
 	var engines []string
-	for _, rank := range s.trace("--engine", "auto", "--", "mpirun.mpich", "-hosts", "a,c", "-n", 2, "sh", "-c", writeOnce).Ranks {
+	for _, rank := range s.trace("--engine", "auto", "--", "mpirun.mpich", "-hosts", "a,c", "-n", 2, "sh", "-c",
+		writeOnce).Ranks {
 		engines = append(engines, rank.Engine)
 	}
 	harness.Equal(t, "engines", engines, []string{"bpf", "inprocess"})
 	s.Report(harness.ProfileName).Calls.Function("write").Expect(t, 2, 2*5)
 
 	for host, cause := range map[string]string{"b": "does not run on b", "c": "CAP_BPF"} {
-		refused := s.tracer("--engine", "bpf", "--require-all", "--", "mpirun.mpich", "-hosts", host, "touch", "ran").Start().Wait()
+		refused := s.tracer("--engine", "bpf", "--require-all", "--", "mpirun.mpich", "-hosts", host, "touch",
+			"ran").Start().Wait()
 		harness.Equal(t, "status", refused.Status, 125)
 		harness.Contains(t, refused.Stderr, cause)
 		if _, err := os.Stat(s.Path("ran")); err == nil {
@@ -124,7 +130,8 @@ func startWaiting(t *testing.T, s site, launcher []string, ranks int) *harness.P
 		"sh", "-c", writeOnce+"; until [ -e go ]; do sleep 0.1; done; printf 123 >>late").Start()
 	for start := time.Now(); ; time.Sleep(200 * time.Millisecond) {
 		folders, _ := filepath.Glob(s.Path("*.parts-*"))
-		if strings.Count(s.Try(harness.Iotrace(t), "report", "--format", "csv", "--file", "out-*", folders).Stdout, ",write,") == ranks {
+		if strings.Count(s.Try(harness.Iotrace(t), "report", "--format", "csv", "--file", "out-*", folders).Stdout,
+			",write,") == ranks {
 			return tracer
 		}
 		if time.Since(start) > harness.Timeout {
@@ -151,7 +158,8 @@ func testKilledNodeTracer(t *testing.T, s site) {
 
 func testKilledRemoteRank(t *testing.T, s site) {
 	result := s.tracer("--", harness.OpenMPI.Launcher, "-H", "a,b", "-n", 2, "sh", "-c",
-		writeOnce+`; [ "$OMPI_COMM_WORLD_RANK" = 0 ] && exec sleep 100; until [ -s out-0 ]; do sleep 0.1; done; kill -KILL $$`).Start().Wait()
+		writeOnce+`; [ "$OMPI_COMM_WORLD_RANK" = 0 ] && exec sleep 100; `+
+			`until [ -s out-0 ]; do sleep 0.1; done; kill -KILL $$`).Start().Wait()
 	harness.Equal(t, "status", result.Status, 137)
 	harness.Contains(t, result.Stderr, "signal 9")
 	for rank := range 2 {
@@ -171,7 +179,8 @@ func expectSameArguments(t *testing.T, s site, launcher []string, first string) 
 	options, _, _ := strings.Cut(first, "./")
 	s.Write("programs", []byte(first+"\n"+options+"./show 実験\u3000結果.h5 x\u00a0y\tz 'q r' \"s t\" $HOME http://u #v\n"))
 	alone, traced := s.login(launcher, "programs").Start().Succeed(), s.trace("--", launcher, "programs")
-	harness.Equal(t, "arguments", slices.Sorted(strings.Lines(traced.Stdout)), slices.Sorted(strings.Lines(alone.Stdout)))
+	harness.Equal(t, "arguments", slices.Sorted(strings.Lines(traced.Stdout)),
+		slices.Sorted(strings.Lines(alone.Stdout)))
 	harness.Contains(t, traced.Stdout, "[実験\u3000結果.h5]")
 	harness.Equal(t, "ranks", placement(traced.Report), "0b 1b")
 }

@@ -54,7 +54,8 @@ func TestCondaReleases(t *testing.T) {
 		}
 		if _, err := os.Stat(filepath.Join(prefix, "include", "mpi_abi.h")); err == nil {
 			standard := stack
-			standard.Name, standard.CC, standard.HDF5 = stack.Name+"-abi", harness.Args(stack.CC, "-DMPI_ABI"), harness.Args("-lmpi_abi")
+			standard.Name, standard.CC, standard.HDF5 = stack.Name+"-abi", harness.Args(stack.CC, "-DMPI_ABI"),
+				harness.Args("-lmpi_abi")
 			t.Run(standard.Name+"/datatypes", func(t *testing.T) { checkDatatypeSizes(t, standard) })
 			t.Run(standard.Name+"/messages", func(t *testing.T) { checkMessages(t, standard) })
 		}

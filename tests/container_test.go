@@ -23,7 +23,8 @@ func buildImage(t *testing.T) string {
 	w.Run("cp", "--dereference", regexp.MustCompile(`/\S+`).FindAllString(w.Run("ldd", program).Stdout, -1), "root/lib")
 	w.Run("sh", "-c", "cp root/lib/ld-linux* root/lib64 && cp /lib/ld-musl* root/lib")
 	w.Run("cp", program, "root/bin/contained")
-	w.Run("cp", withCompiler("musl", "musl-gcc").Compile(t, "programs/contained.c", "-DWITHOUT_HDF5"), "root/bin/on-musl")
+	w.Run("cp", withCompiler("musl", "musl-gcc").Compile(t, "programs/contained.c", "-DWITHOUT_HDF5"),
+		"root/bin/on-musl")
 	w.Run("mksquashfs", "root", "image", "-quiet", "-no-progress", "-noD", "-noF", "-all-root")
 	return w.Path("image")
 }
@@ -55,7 +56,8 @@ func TestRanksInContainers(t *testing.T) {
 			t.Parallel()
 			w := harness.NewWorkspace(t)
 			w.Run("mkdir", "scratch")
-			w.Run(tracer, "--layers", "hdf5,posix", "--", harness.MPICH.Launch(t, 2, inContainer(kind, image), "/bin/contained"))
+			w.Run(tracer, "--layers", "hdf5,posix", "--",
+				harness.MPICH.Launch(t, 2, inContainer(kind, image), "/bin/contained"))
 			expectContained(t, w.Report(harness.ProfileName))
 		})
 	}

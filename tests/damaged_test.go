@@ -47,7 +47,8 @@ func TestDamagedProfilesAreRefusedByName(t *testing.T) {
 	flipped := bytes.Clone(whole)
 	flipped[len(flipped)-200] ^= 1
 	for cause, content := range map[string][]byte{
-		"truncated": whole[:len(whole)/2], "damaged": flipped, "empty": nil, "not an iotrace profile": []byte("rank,seconds\n"),
+		"truncated": whole[:len(whole)/2], "damaged": flipped, "empty": nil,
+		"not an iotrace profile": []byte("rank,seconds\n"),
 	} {
 		w.Write("bad.iotrace", content)
 		result := w.Try(harness.Iotrace(t), "report", "bad.iotrace")

@@ -17,7 +17,8 @@ func TestADyingJobLeavesItsCalls(t *testing.T) {
 		stack harness.Stack
 		how   string
 	}{
-		{harness.MPICH, "kill"}, {harness.MPICH, "segv"}, {harness.MPICH, "abort"}, {harness.MPICH, "exit"}, {harness.MPICH, "hang"},
+		{harness.MPICH, "kill"}, {harness.MPICH, "segv"}, {harness.MPICH, "abort"}, {harness.MPICH, "exit"},
+		{harness.MPICH, "hang"},
 		{harness.ROMIO, "segv"}, {harness.ROMIO, "hang"},
 	} {
 		t.Run(test.stack.Name+"/"+test.how, func(t *testing.T) {
@@ -37,7 +38,8 @@ func TestADyingJobLeavesItsCalls(t *testing.T) {
 			if len(calls) != 1 || calls[0].Age < 0.1 || calls[0].Age > time.Since(began).Seconds() {
 				t.Fatalf("the calls in flight are %+v, want one that has lasted half a second or more", calls)
 			}
-			harness.Equal(t, "the call in flight", calls[0], callInFlight{0, []string{"MPI_File_write_at_all"}, w.Path("out.dat"), calls[0].Age})
+			harness.Equal(t, "the call in flight", calls[0],
+				callInFlight{0, []string{"MPI_File_write_at_all"}, w.Path("out.dat"), calls[0].Age})
 			harness.Contains(t, result.Stderr, "had not returned", "out.dat")
 		})
 	}
@@ -76,7 +78,8 @@ func TestKillingEverythingLeavesASnapshot(t *testing.T) {
 			report.Calls.Function("pwrite64").Expect(t, writes, 8*writes)
 			harness.Equal(t, "events", writeEvents(t, w), writes)
 			if report.Complete || report.ExitStatus != nil || !report.Warns("snapshot") {
-				t.Errorf("the profile does not say that it is a snapshot: %v, %v, %q", report.Complete, report.ExitStatus, report.Warnings)
+				t.Errorf("the profile does not say that it is a snapshot: %v, %v, %q", report.Complete,
+					report.ExitStatus, report.Warnings)
 			}
 		})
 	}
@@ -88,7 +91,8 @@ func TestSIGTERMBringsASnapshotForward(t *testing.T) {
 		"env", "--ignore-signal=TERM", harness.Serial.Compile(t, "safety/steady.c"), "out", 100, "wait")
 	input := inputOf(t, tracer)
 	tracer.Start()
-	eventually(t, "the first snapshot", func() bool { _, err := os.Stat(w.Path(harness.ProfileName)); return err == nil })
+	eventually(t, "the first snapshot",
+		func() bool { _, err := os.Stat(w.Path(harness.ProfileName)); return err == nil })
 	fmt.Fprintln(input)
 	tracer.AwaitOutput("written")
 	harness.Check(t, syscall.Kill(-tracer.Process.Pid, syscall.SIGTERM))

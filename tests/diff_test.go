@@ -24,7 +24,8 @@ func TestDiffOfASlowRunAndItsCure(t *testing.T) {
 		Went []struct{ ID string } `json:"findings_went"`
 		Came []struct{ ID string } `json:"findings_came"`
 	}
-	harness.Check(t, json.Unmarshal([]byte(w.Run(harness.Iotrace(t), "diff", "--format", "json", slow, cured).Stdout), &diff))
+	harness.Check(t,
+		json.Unmarshal([]byte(w.Run(harness.Iotrace(t), "diff", "--format", "json", slow, cured).Stdout), &diff))
 	if f := diff.Files[0]; f.File != elsewhere.Path("out") || f.FileBefore != w.Path("out") ||
 		f.Before.Calls != 16384 || f.After.Calls != 1 || f.Before.Bytes != 1<<20 || f.After.Bytes != 1<<20 {
 		t.Errorf("the first file is %+v", f)

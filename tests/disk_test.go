@@ -10,11 +10,13 @@ import (
 	"iotrace/tests/internal/harness"
 )
 
-// traceOnSmallDisk saves to a 2 MiB disk, mounted at "disk" for this run alone. Afterwards a profile there is copied out.
+// traceOnSmallDisk saves to a 2 MiB disk, mounted at "disk" for this run alone. Afterwards a profile there is copied
+// out.
 func traceOnSmallDisk(t *testing.T, w harness.Workspace, args ...any) harness.Result {
 	t.Helper()
 	testenv.RequireRoot(t)
-	const script = `mkdir disk spare && mount -t tmpfs -o size=2m tmpfs disk && "$@" && { cp disk/*.iotrace . || true; }`
+	const script = `mkdir disk spare && mount -t tmpfs -o size=2m tmpfs disk && "$@" && ` +
+		`{ cp disk/*.iotrace . || true; }`
 	return w.Run("env", "--unset=SUDO_UID", "TMPDIR="+w.Path("spare"), "unshare", "--mount", "sh", "-c", script, "sh",
 		harness.Iotrace(t), "-o", "disk/"+harness.ProfileName, harness.Args(args...))
 }
@@ -31,7 +33,8 @@ func expectRescue(t *testing.T, w harness.Workspace, result harness.Result) {
 
 func TestAFullDiskMovesTheProfile(t *testing.T) {
 	w := harness.NewWorkspace(t)
-	expectRescue(t, w, traceOnSmallDisk(t, w, "--events", "--snapshot-every", "0", "--", "sh", "-c", "cat /dev/zero >disk/all; head -c5 /dev/zero >out"))
+	expectRescue(t, w, traceOnSmallDisk(t, w, "--events", "--snapshot-every", "0", "--", "sh", "-c",
+		"cat /dev/zero >disk/all; head -c5 /dev/zero >out"))
 }
 
 func TestAVanishedFolderMovesTheProfile(t *testing.T) {
@@ -46,7 +49,8 @@ func TestAVanishedFolderMovesTheProfile(t *testing.T) {
 func TestWithNowhereToSaveTheSummaryIsStillPrinted(t *testing.T) {
 	w := harness.NewWorkspace(t)
 	harness.Check(t, os.Mkdir(w.Path("gone"), 0o755))
-	tracer := w.Tracer("-o", "gone/run.iotrace", "--quiet", "--", "sh", "-c", "until rm -r gone; do :; done; head -c5 /dev/zero >out; exit 3")
+	tracer := w.Tracer("-o", "gone/run.iotrace", "--quiet", "--", "sh", "-c",
+		"until rm -r gone; do :; done; head -c5 /dev/zero >out; exit 3")
 	tracer.Env = append(tracer.Env, "TMPDIR="+w.Path("gone"), "HOME="+w.Path("gone"))
 	result := tracer.Start().Wait()
 	harness.Equal(t, "status", result.Status, 3)
@@ -57,7 +61,8 @@ func TestEventsLeaveRoomForTheJob(t *testing.T) {
 	const writes = 400000
 	w := harness.NewWorkspace(t)
 	result := traceOnSmallDisk(t, w, "--events", "--snapshot-every", "100ms", "--",
-		"sh", "-ec", `"$@"; sleep 0.5; head -c 100000 /dev/zero >disk/result`, "sh", harness.Serial.Compile(t, "safety/steady.c"), "disk/out", writes)
+		"sh", "-ec", `"$@"; sleep 0.5; head -c 100000 /dev/zero >disk/result`, "sh", harness.Serial.Compile(t,
+			"safety/steady.c"), "disk/out", writes)
 	harness.Contains(t, result.Stderr, "events could not be written")
 	profiles := harness.Args(harness.ProfileName)
 	if strings.Contains(result.Stderr, "rescued") {

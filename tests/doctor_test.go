@@ -40,11 +40,15 @@ func TestDoctorGivesRemedies(t *testing.T) {
 	testenv.RequireTools(t, "setpriv", "unshare")
 	doctor := doctorWithoutService(w, "./iotrace")
 	expectDiagnosis(t, w.Try(asNobody, doctor, "true"), 0,
-		"no privilege", "no service", "systemctl enable", "ok engine inprocess counted 100 of 100 calls", "takes inprocess", "Ready")
-	expectDiagnosis(t, w.Try("unshare", "--map-root-user", doctor, "true"), 0, "warn attach", "user namespace", "takes inprocess")
-	expectDiagnosis(t, w.Try("unshare", "--mount", "sh", "-c", `mount -t tmpfs tmpfs /sys/kernel/btf && exec "$@"`, "sh", doctor, "true"), 0,
+		"no privilege", "no service", "systemctl enable", "ok engine inprocess counted 100 of 100 calls", "takes "+
+			"inprocess", "Ready")
+	expectDiagnosis(t, w.Try("unshare", "--map-root-user", doctor, "true"), 0, "warn attach", "user namespace",
+		"takes inprocess")
+	expectDiagnosis(t, w.Try("unshare", "--mount", "sh", "-c", `mount -t tmpfs tmpfs /sys/kernel/btf && exec "$@"`,
+		"sh", doctor, "true"), 0,
 		"no BTF", "CONFIG_DEBUG_INFO_BTF", "takes inprocess")
-	expectDiagnosis(t, w.Try(asNobody, "env", "TMPDIR=/absent", doctor, "true"), 1, "FAIL engine inprocess", "set TMPDIR")
+	expectDiagnosis(t, w.Try(asNobody, "env", "TMPDIR=/absent", doctor, "true"), 1, "FAIL engine inprocess",
+		"set TMPDIR")
 }
 
 func TestDoctorTriesTheServiceAndReadsPrograms(t *testing.T) {
@@ -54,13 +58,16 @@ func TestDoctorTriesTheServiceAndReadsPrograms(t *testing.T) {
 		return n.alice.command(n.iotrace, "doctor", programs).Start().Wait()
 	}
 	program := n.install(harness.MPICH.Compile(t, checkpointSource))
-	stripped := n.install(harness.Serial.Compile(t, "programs/variants.c", harness.Args(harness.StaticHDF5("serial"), "-s")...))
+	stripped := n.install(harness.Serial.Compile(t, "programs/variants.c",
+		harness.Args(harness.StaticHDF5("serial"), "-s")...))
 	expectDiagnosis(t, diagnose(program, stripped, "true", n.iotrace), 0, "is statically linked",
 		"no privilege", "ok service "+n.socket+" counted 100 of 100 calls",
 		"libhdf5_mpich.so", "(MPICH)", "warn library "+stripped, "true starts without HDF5")
 
-	unlinked := n.Write("unlinked", []byte(strings.ReplaceAll(string(n.Read(program)), "libhdf5_mpich", "libhdf5_other")))
+	unlinked := n.Write("unlinked",
+		[]byte(strings.ReplaceAll(string(n.Read(program)), "libhdf5_mpich", "libhdf5_other")))
 	script := n.Write("script\x1b[2J", []byte("#!/bin/sh\n"))
 	expectDiagnosis(t, diagnose(unlinked, script, n.Dir, "absent"), 1,
-		"needs libhdf5_other.so", "LD_LIBRARY_PATH", `script\x1b[2J is no ELF program`, n.Dir+" is not a regular file", "absent: no such file")
+		"needs libhdf5_other.so", "LD_LIBRARY_PATH", `script\x1b[2J is no ELF program`, n.Dir+" is not a regular "+
+			"file", "absent: no such file")
 }

@@ -31,7 +31,8 @@ func TestBothEnginesGiveTheSameRows(t *testing.T) {
 	jobs := map[string][]string{
 		"system calls": harness.MPICH.Launch(t, 2, harness.MPICH.Compile(t, "programs/posix.c")),
 		"names":        {harness.Serial.Compile(t, "programs/names.c")},
-		"netCDF":       harness.OpenMPI.Launch(t, 2, harness.OpenMPI.Compile(t, "programs/climate.c", harness.NetCDF...)),
+		"netCDF": harness.OpenMPI.Launch(t, 2,
+			harness.OpenMPI.Compile(t, "programs/climate.c", harness.NetCDF...)),
 	}
 	for _, stack := range allMPIIO {
 		jobs[stack.Name] = stack.Launch(t, 2, stack.Compile(t, checkpointSource), "c.h5")

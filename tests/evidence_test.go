@@ -204,7 +204,8 @@ func TestAccessPatterns(t *testing.T) {
 	const moved, distinct, span = 2 * 20000, 2 * 51, 2 * 101
 	scattered := usageOf(t, files, "scattered", "").access("posix", "read")
 	harness.Equal(t, "the scattered sizes", fmt.Sprint(scattered.Sizes), "[{2 20000}]")
-	if got := scattered.Repeated; got < moved-span || got > moved-distinct || got < moved-distinct && !scattered.Partial {
+	if got := scattered.Repeated; got < moved-span || got > moved-distinct ||
+		got < moved-distinct && !scattered.Partial {
 		t.Errorf("the scattered reads repeat %d bytes (partial: %v), want %d", got, scattered.Partial, moved-distinct)
 	}
 }

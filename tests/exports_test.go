@@ -14,7 +14,8 @@ import (
 
 func TestACheckpointInOtherTools(t *testing.T) {
 	w, stack := harness.NewWorkspace(t), harness.OpenMPI
-	trace := w.Trace("--events", "--layers", "hdf5,mpiio,posix,mpi", "--", stack.Launch(t, 2, stack.Compile(t, checkpointSource), "c.h5"))
+	trace := w.Trace("--events", "--layers", "hdf5,mpiio,posix,mpi", "--",
+		stack.Launch(t, 2, stack.Compile(t, checkpointSource), "c.h5"))
 	file := w.Path("c.h5")
 	// Each of 2 ranks writes and reads 6 steps of 8 KiB. HDF5 adds its metadata.
 	syscalls := trace.Calls.Ranked().File(file).Where(isSyscall)
@@ -23,9 +24,10 @@ func TestACheckpointInOtherTools(t *testing.T) {
 	t.Run("pprof", func(t *testing.T) {
 		w.Render("pprof", "-o", "run.pprof", harness.ProfileName)
 		for flags, want := range map[string]string{
-			"-sample_index=calls -tagfocus=rank=1":                      `(?m)^ +6 .* H5Dwrite$`,
-			"-sample_index=bytes -unit=B -focus=^H5Dwrite$":             fmt.Sprintf("accounting for %dB,", 12*8192),
-			"-sample_index=bytes -unit=B -tagfocus=file=c[.]h5$":        fmt.Sprintf("accounting for %dB,", written.Bytes+read.Bytes),
+			"-sample_index=calls -tagfocus=rank=1":          `(?m)^ +6 .* H5Dwrite$`,
+			"-sample_index=bytes -unit=B -focus=^H5Dwrite$": fmt.Sprintf("accounting for %dB,", 12*8192),
+			"-sample_index=bytes -unit=B -tagfocus=file=c[.]h5$": fmt.Sprintf("accounting for %dB,",
+				written.Bytes+read.Bytes),
 			"-sample_index=calls -tagfocus=object=step0 -show=H5Dread$": `(?m) H5Dread$`,
 		} {
 			top := w.Run("go", "run", "cmd/pprof", "-top", "-nodefraction=0", strings.Fields(flags), "run.pprof").Stdout
@@ -39,11 +41,14 @@ func TestACheckpointInOtherTools(t *testing.T) {
 		log := readback.Darshan(t, []byte(w.Render("darshan", harness.ProfileName)))
 		harness.Equal(t, "ranks", log.Ranks, 2)
 		harness.Equal(t, "partial modules", log.Partial, nil)
-		log.Want(t, file, -1, "H5F_OPENS=4 H5F_FLUSHES=4 H5F_USE_MPIIO=1 MPIIO_COLL_OPENS=4 MPIIO_COLL_WRITES=6 MPIIO_COLL_READS=6")
-		log.Want(t, file, -1, fmt.Sprintf("POSIX_WRITES=%d POSIX_BYTES_WRITTEN=%d MPIIO_BYTES_WRITTEN=%[2]d", written.Calls, written.Bytes))
+		log.Want(t, file, -1,
+			"H5F_OPENS=4 H5F_FLUSHES=4 H5F_USE_MPIIO=1 MPIIO_COLL_OPENS=4 MPIIO_COLL_WRITES=6 MPIIO_COLL_READS=6")
+		log.Want(t, file, -1, fmt.Sprintf("POSIX_WRITES=%d POSIX_BYTES_WRITTEN=%d MPIIO_BYTES_WRITTEN=%[2]d",
+			written.Calls, written.Bytes))
 		for step := range 6 {
 			log.Want(t, fmt.Sprint(file, ":/step", step), -1, fmt.Sprint(
-				"H5D_OPENS=4 H5D_WRITES=2 H5D_READS=2 H5D_BYTES_WRITTEN=16384 H5D_SIZE_READ_AGG_1K_10K=2 H5D_USE_MPIIO_COLLECTIVE=", 1-step%2))
+				"H5D_OPENS=4 H5D_WRITES=2 H5D_READS=2 H5D_BYTES_WRITTEN=16384 H5D_SIZE_READ_AGG_1K_10K=2 "+
+					"H5D_USE_MPIIO_COLLECTIVE=", 1-step%2))
 		}
 	})
 
@@ -62,7 +67,8 @@ func TestACheckpointInOtherTools(t *testing.T) {
 			if slice.PID != 0 {
 				got[fmt.Sprint(slice.Track, slice.Path, slice.Args["file"], slice.Args["object"])]++
 			}
-			if strings.HasPrefix(slice.Path, "H5Dwrite > ") && (slice.Args["bytes"] == "" || slice.Args["offset"] == "") && strings.Contains(slice.Path[len("H5Dwrite"):], "write") {
+			if strings.HasPrefix(slice.Path, "H5Dwrite > ") && (slice.Args["bytes"] == "" ||
+				slice.Args["offset"] == "") && strings.Contains(slice.Path[len("H5Dwrite"):], "write") {
 				t.Errorf("a write lacks its bytes or offset: %+v", slice)
 			}
 		}
@@ -74,7 +80,8 @@ func TestSimGridReplaysEveryPattern(t *testing.T) {
 	testenv.RequireTools(t, "smpirun")
 	harness.Each(t, bothMPIs, func(t *testing.T, stack harness.Stack) {
 		w := harness.NewWorkspace(t)
-		w.Trace("--events", "--layers", "mpiio,posix,mpi", "--", stack.Launch(t, 4, stack.Compile(t, "programs/replay.c")))
+		w.Trace("--events", "--layers", "mpiio,posix,mpi", "--",
+			stack.Launch(t, 4, stack.Compile(t, "programs/replay.c")))
 		result := w.Run(harness.Iotrace(t), "report", "--format", "simgrid", "-o", "trace", harness.ProfileName)
 		_, err := readback.Replay(w.Path("trace"), 4)
 		harness.Check(t, err)
@@ -108,7 +115,8 @@ func expectedActions(rank int) []string {
 	actions := []string{
 		"barrier", "bcast 1000 1 6", "reduce 10 0 2 6", "allreduce 20 0 6", "scan 30 0 6", "gather 40 40 3 6 6",
 		"scatter 50 50 0 6 6", "allgather 60 60 6 6", "alltoall 70 70 6 6",
-		fmt.Sprintf("gatherv %d 10 20 30 40 0 6 6", 10*rank+10), fmt.Sprintf("scatterv 10 20 30 40 %d 0 6 6", 10*rank+10),
+		fmt.Sprintf("gatherv %d 10 20 30 40 0 6 6", 10*rank+10),
+		fmt.Sprintf("scatterv 10 20 30 40 %d 0 6 6", 10*rank+10),
 	}
 	add := func(when bool, action string, peer, tag, size int) {
 		if when {
@@ -151,7 +159,8 @@ func TestTimelinesAskForEvents(t *testing.T) {
 func TestEveryCommunicatorInTimelines(t *testing.T) {
 	testenv.RequireTools(t, "smpirun")
 	w, stack := harness.NewWorkspace(t), harness.MPICH
-	w.Trace("--events", "--layers", "mpiio,posix,mpi", "--", stack.Launch(t, 4, stack.Compile(t, "programs/messages.c")))
+	w.Trace("--events", "--layers", "mpiio,posix,mpi", "--",
+		stack.Launch(t, 4, stack.Compile(t, "programs/messages.c")))
 
 	notes := w.Run(harness.Iotrace(t), "report", "--format", "simgrid", "-o", "trace", harness.ProfileName)
 	_, err := readback.Replay(w.Path("trace"), 4)

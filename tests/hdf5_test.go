@@ -24,7 +24,8 @@ func checkNames(t *testing.T, stack harness.Stack) {
 	harness.Equal(t, "bytes written", got, want)
 	rows.Object("/outer/inner/reopened").Path("H5Awrite").Expect(t, 1, harness.Any)
 
-	for file, closer := range map[string]string{"first.h5": "H5Idec_ref", "below/second.h5": "H5Fclose", "leaked.h5": "H5*"} {
+	for file, closer := range map[string]string{"first.h5": "H5Idec_ref", "below/second.h5": "H5Fclose",
+		"leaked.h5": "H5*"} {
 		rows.File(w.Path(file)).Within(closer).Function("close").Where(func(r harness.Row) bool {
 			return r.Path[0] != "H5Fcreate"
 		}).Expect(t, 1, harness.Any)
@@ -53,7 +54,8 @@ func TestRefusedCollectiveWritesAreNamed(t *testing.T) {
 		for _, r := range process.Rows {
 			if part.Functions[part.Paths[r.Path].Function].Name == "H5Dwrite" {
 				sum := got[part.Objects[r.Object]]
-				got[part.Objects[r.Object]] = outcome{sum.Asked + r.CollectiveAsked, sum.Refused + r.CollectiveRefused, sum.Causes | int64(r.RefusalCauses)}
+				got[part.Objects[r.Object]] = outcome{sum.Asked + r.CollectiveAsked, sum.Refused + r.CollectiveRefused,
+					sum.Causes | int64(r.RefusalCauses)}
 			}
 		}
 	}

@@ -69,7 +69,8 @@ func TestNoSignalTellsOfAHold(t *testing.T) {
 	harness.OnlyOn(t, harness.BPF)
 	for name, job := range map[string]string{
 		"handled SIGCONT": `signal.signal(signal.SIGCONT, lambda *_: print("continued")); ctypes.CDLL("./plugin0.so")`,
-		"blocked SIGCONT": `signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCONT]); ctypes.CDLL("./plugin0.so"); assert not signal.sigpending()`,
+		"blocked SIGCONT": `signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCONT]); ` +
+			`ctypes.CDLL("./plugin0.so"); assert not signal.sigpending()`,
 		"SIGCHLD": `seen = []; signal.signal(signal.SIGCHLD, lambda *_: seen.append(1))
 child = subprocess.Popen([sys.argv[1], "./plugin0.so"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
 while not seen: time.sleep(0.001)
@@ -94,7 +95,8 @@ func TestAHoldInterruptsNoOtherThread(t *testing.T) {
 
 // Open MPI gives its sockets timeouts, which keeps a rank from being held when it asks for collective I/O.
 func TestARankThatCannotBeHeldShowsItsCollectiveIO(t *testing.T) {
-	stack := harness.OpenMPI.With("tcp", strings.Fields("--mca btl tcp,self --mca pml ob1 --mca btl_tcp_if_include lo")...)
+	stack := harness.OpenMPI.With("tcp",
+		strings.Fields("--mca btl tcp,self --mca pml ob1 --mca btl_tcp_if_include lo")...)
 	w := harness.NewWorkspace(t)
 	w.Trace(onBPF, "--", stack.Launch(t, 2, stack.Compile(t, checkpointSource), "c.h5")).ExpectComplete(t)
 }

@@ -20,7 +20,8 @@ func TestCondaInProcessOnEveryGlibc(t *testing.T) {
 		lib := filepath.Dir(append(debian, found...)[0])
 		stacks = append(stacks, withCompiler(filepath.Base(filepath.Dir(root)), "gcc", "--sysroot="+root,
 			"-B"+lib, "-B"+root+"/usr/lib64", "-L"+lib, "-L"+root+"/usr/lib64",
-			"-Wl,--disable-new-dtags,--dynamic-linker="+lib+"/ld-linux-x86-64.so.2,-rpath,"+lib+":"+filepath.Dir(root)+"/lib"))
+			"-Wl,--disable-new-dtags,--dynamic-linker="+lib+"/ld-linux-x86-64.so.2,-rpath,"+lib+":"+
+				filepath.Dir(root)+"/lib"))
 	}
 	if len(stacks) == 0 {
 		t.Fatal("no glibc was found: run make test-conda")

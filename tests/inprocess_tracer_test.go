@@ -30,7 +30,8 @@ func TestInProcessJobsOutliveTheirTracer(t *testing.T) {
 			tracer.Start().AwaitOutput("ready")
 			harness.Check(t, tracer.Process.Signal(signal))
 			harness.Check(t, input.Close())
-			eventually(t, "the job to finish", func() bool { stdout, _ := tracer.Output(); return stdout == "ready\nfinished\n" })
+			eventually(t, "the job to finish",
+				func() bool { stdout, _ := tracer.Output(); return stdout == "ready\nfinished\n" })
 			if signal == syscall.SIGSTOP {
 				harness.Check(t, tracer.Process.Signal(syscall.SIGCONT))
 				tracer.Succeed()
@@ -65,7 +66,9 @@ func TestInProcessAnswersNoOtherUser(t *testing.T) {
 	tracer := w.Tracer("--", "sh", "-c", "echo ready; cat")
 	input := inputOf(t, tracer)
 	tracer.Start().AwaitOutput("ready")
-	sockets := w.Run("sh", "-c", `for s in $(readlink /proc/$0/fd/* | tr -dc '0-9\n'); do grep " $s @" /proc/net/unix; done; true`, tracer.Process.Pid)
+	sockets := w.Run("sh", "-c",
+		`for s in $(readlink /proc/$0/fd/* | tr -dc '0-9\n'); do grep " $s @" /proc/net/unix; done; true`,
+		tracer.Process.Pid)
 	connection, err := net.Dial("unix", regexp.MustCompile(`@iotrace-[A-Z2-7]{26}`).FindString(sockets.Stdout))
 	harness.Check(t, err)
 	defer connection.Close()

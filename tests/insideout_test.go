@@ -15,8 +15,10 @@ func TestTheRanksOfANodeShareOnePart(t *testing.T) {
 	const ranks = 16
 	w := harness.NewWorkspace(t)
 	// The last rank starts only when all others have ended and their part is saved.
-	late := fmt.Sprintf(`[ "$PMI_RANK" = %d ] && until [ "$(ls | grep -c ^ended)" = "$PMI_RANK" ]; do sleep 0.1; done; "$@"; touch "ended-$PMI_RANK"`, ranks-1)
-	result := w.Run(harness.MPICH.Launch(t, ranks, "sh", "-c", late, "sh", harness.Iotrace(t), "-o", harness.ProfileName, "--", "sh", "-c", writeOnce))
+	late := fmt.Sprintf(`[ "$PMI_RANK" = %d ] && until [ "$(ls | grep -c ^ended)" = "$PMI_RANK" ]; do sleep 0.1; done; `+
+		`"$@"; touch "ended-$PMI_RANK"`, ranks-1)
+	result := w.Run(harness.MPICH.Launch(t, ranks, "sh", "-c", late, "sh", harness.Iotrace(t), "-o",
+		harness.ProfileName, "--", "sh", "-c", writeOnce))
 	harness.Contains(t, result.Stderr, "16 ranks", "Profile: "+harness.ProfileName)
 	harness.Equal(t, "ranks in the part", len(w.Part().Jobs[0].Ranks), ranks)
 	report := w.Report(harness.ProfileName)
@@ -38,7 +40,8 @@ func TestJobsInOneFolderAreMixedOnlyOnRequest(t *testing.T) {
 
 	parts, _ := filepath.Glob(w.Path("parts/*"))
 	harness.Check(t, os.Truncate(parts[0], 100))
-	harness.Contains(t, w.Try(harness.Iotrace(t), "merge", "-o", "out", "parts").Stderr, filepath.Base(parts[0]), "--skip-damaged")
+	harness.Contains(t, w.Try(harness.Iotrace(t), "merge", "-o", "out", "parts").Stderr, filepath.Base(parts[0]),
+		"--skip-damaged")
 	w.Run(harness.Iotrace(t), "merge", "--skip-damaged", "-o", "out", "parts")
 	harness.Equal(t, "ranks", len(w.Report("out").Ranks), 2)
 	expectWarnings(t, w.Report("out"), filepath.Base(parts[0]))

@@ -20,7 +20,8 @@ func TestOtherJobsAreNeverCounted(t *testing.T) {
 	jobs := map[int64]job{}
 	for _, steps := range []int64{3, 5} {
 		w := harness.NewWorkspace(t)
-		tracer := w.Tracer("--", "sh", "-c", `"$@" && echo finished && cat`, "sh", stack.Launch(t, 2, program, "c.h5", steps))
+		tracer := w.Tracer("--", "sh", "-c", `"$@" && echo finished && cat`, "sh",
+			stack.Launch(t, 2, program, "c.h5", steps))
 		stdin, err := tracer.StdinPipe()
 		harness.Check(t, err)
 		jobs[steps] = job{w, tracer.Start(), stdin}

@@ -47,7 +47,8 @@ func checkKernel(t *testing.T, series, method string) {
 	trace := harness.Args(harness.Iotrace(t), "-o", harness.ProfileName)
 	checkpoint := harness.OpenMPI.Compile(t, checkpointSource)
 	// Nothing that can be seen before this job starts names HDF5 or MPI.
-	late := harness.Args(harness.Serial.Compile(t, "programs/load.c"), harness.MPICH.Compile(t, checkpointSource, "-shared", "-fPIC"), "c.h5")
+	late := harness.Args(harness.Serial.Compile(t, "programs/load.c"),
+		harness.MPICH.Compile(t, checkpointSource, "-shared", "-fPIC"), "c.h5")
 	traced := func(method string, ranks int) guest.Check {
 		return func(t *testing.T, w harness.Workspace, _ string) {
 			harness.Equal(t, "method", w.Part().Method, method)
@@ -63,14 +64,18 @@ func checkKernel(t *testing.T, series, method string) {
 		expectCheckpointArithmetic(t, w, 1)
 	}, trace, "--engine", harness.InProcess, "--", late)
 	if *long {
-		queues, mappings := harness.Serial.Compile(t, "programs/queues.c"), harness.Serial.Compile(t, "programs/mappings.c")
+		queues, mappings := harness.Serial.Compile(t, "programs/queues.c"),
+			harness.Serial.Compile(t, "programs/mappings.c")
 		g.Step("queues", func(t *testing.T, w harness.Workspace, _ string) { expectQueues(t, w) }, trace, "--", queues)
-		g.Step("mappings", func(t *testing.T, w harness.Workspace, _ string) { expectMappings(t, w) }, trace, "--", mappings)
+		g.Step("mappings", func(t *testing.T, w harness.Workspace, _ string) { expectMappings(t, w) }, trace, "--",
+			mappings)
 		g.Step("service", traced(method, 2), "sh", "-ec", throughTheService, "sh", harness.Iotrace(t), checkpoint,
-			asNobody, "/run/iotrace-copy", "-o", harness.ProfileName, "--events", "--", harness.OpenMPI.Launch(t, 2, "/run/checkpoint", "c.h5"))
+			asNobody, "/run/iotrace-copy", "-o", harness.ProfileName, "--events", "--", harness.OpenMPI.Launch(t, 2,
+				"/run/checkpoint", "c.h5"))
 		g.Step("attach", traced(method, 1), "sh", "-ec", attachFirst, "sh", harness.Iotrace(t), late)
 		g.Step("doctor", func(t *testing.T, _ harness.Workspace, output string) {
-			expectDiagnosis(t, harness.Result{Stdout: output}, 0, "ok attach "+method+" counted 100 of 100 calls (the default)",
+			expectDiagnosis(t, harness.Result{Stdout: output}, 0,
+				"ok attach "+method+" counted 100 of 100 calls (the default)",
 				"ok attach perf-nocookie")
 		}, harness.Iotrace(t), "doctor", "true")
 		if method == "perf" {

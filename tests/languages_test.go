@@ -16,15 +16,18 @@ func TestFortranBindings(t *testing.T) {
 		for i, binding := range []string{"mpif.h", "mpi", "mpi_f08"} {
 			t.Run(binding, func(t *testing.T) {
 				w := harness.NewWorkspace(t)
-				program := stack.Compile(t, "programs/bindings.F90", fmt.Sprint("-DBINDING=", i+1), "-fno-inline", "-Wno-unused", "-J", w.Dir)
-				trace := w.Trace("--layers", "mpiio,mpi", "--region", "restart::dump_state", "--", stack.Launch(t, 2, program))
+				program := stack.Compile(t, "programs/bindings.F90", fmt.Sprint("-DBINDING=", i+1), "-fno-inline",
+					"-Wno-unused", "-J", w.Dir)
+				trace := w.Trace("--layers", "mpiio,mpi", "--region", "restart::dump_state", "--",
+					stack.Launch(t, 2, program))
 				trace.ExpectComplete(t)
 				for rank := range 2 {
 					rows := trace.Calls.Rank(rank).File(w.Path("state.dat"))
 					rows.Path("*dump_state*/MPI_File_write_at_all*").Expect(t, 1, 800)
 					rows.Path("*dump_state*/MPI_File_read_at*").Expect(t, 1, 400)
 				}
-				harness.Equal(t, "messages", trace.Messages.Pairs, []harness.Pair{{From: 0, To: 1, Messages: 1, Bytes: 200}})
+				harness.Equal(t, "messages", trace.Messages.Pairs,
+					[]harness.Pair{{From: 0, To: 1, Messages: 1, Bytes: 200}})
 			})
 		}
 	})
@@ -33,7 +36,8 @@ func TestFortranBindings(t *testing.T) {
 func TestH5py(t *testing.T) {
 	w := harness.NewWorkspace(t)
 	testenv.RequireTools(t, debianPython)
-	testenv.Require(t, w.Try(debianPython, "-c", "import h5py._debian_h5py_mpi").Status == 0, "python3-h5py-mpi is not installed: run make setup")
+	testenv.Require(t, w.Try(debianPython, "-c", "import h5py._debian_h5py_mpi").Status == 0,
+		"python3-h5py-mpi is not installed: run make setup")
 	launcher := harness.OpenMPI.Launch(t, 2)
 	script := harness.Args(debianPython, testenv.Path("testdata/programs/arrays.py"))
 	t.Setenv("WITNESS_ALSO", linkedLibrary(t, harness.OpenMPI.Compile(t, checkpointSource), "libhdf5"))
@@ -54,7 +58,8 @@ func TestNetCDF(t *testing.T) {
 	rows.Object("/ocean/salinity").Path("nc_put_vara/H5Dwrite/MPI_File_write_at").Expect(t, 2, 8000)
 	rows.Object("/ocean/salinity").Path("nc_get_vara_float/H5Dread").Expect(t, 2, 8000)
 	rows.Object("/ocean/salinity").Path("nc_get_vara_float").Expect(t, 2, harness.Any)
-	for function, calls := range map[string]int64{"nc_create_par": 2, "nc_open_par": 2, "nc_enddef": 2, "nc_sync": 2, "nc_close": 4} {
+	for function, calls := range map[string]int64{"nc_create_par": 2, "nc_open_par": 2, "nc_enddef": 2, "nc_sync": 2,
+		"nc_close": 4} {
 		rows.Path(function).Expect(t, calls, harness.Any)
 	}
 }
@@ -66,7 +71,8 @@ func TestPnetCDF(t *testing.T) {
 	rows.Object("/rain").Path("ncmpi_iput_vara_float").Expect(t, 2, 0)
 	rows.Path("ncmpi_wait_all").Expect(t, 2, 8000)
 	rows.Object("/rain").Path("ncmpi_get_vara_float_all").Expect(t, 2, 8000)
-	for function, calls := range map[string]int64{"ncmpi_create": 2, "ncmpi_open": 2, "ncmpi_enddef": 2, "ncmpi_sync": 2, "ncmpi_close": 4} {
+	for function, calls := range map[string]int64{"ncmpi_create": 2, "ncmpi_open": 2, "ncmpi_enddef": 2,
+		"ncmpi_sync": 2, "ncmpi_close": 4} {
 		rows.Path(function).Expect(t, calls, harness.Any)
 	}
 }
@@ -90,7 +96,8 @@ func TestPackagedApplication(t *testing.T) {
 	w := harness.NewDataWorkspace(t)
 	trace := w.Trace("--", command)
 	trace.ExpectComplete(t)
-	harness.Equal(t, "library calls", trace.Calls.Witnessed(), harness.Witness(t, harness.Args("env"), command[:4], "packed.h5"))
+	harness.Equal(t, "library calls", trace.Calls.Witnessed(),
+		harness.Witness(t, harness.Args("env"), command[:4], "packed.h5"))
 	harness.Equal(t, "system calls", w.Straced(trace.Calls), harness.NewDataWorkspace(t).Strace(command))
 	trace.Calls.File(source.Path("first.h5")).Object("/outer/inner/nested").Path("H5Dread").Expect(t, 1, 102000)
 }

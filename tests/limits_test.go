@@ -58,7 +58,8 @@ func TestCrowdsAreCountedExactly(t *testing.T) {
 	for kind, count := range map[string]int64{"processes": 2000, "threads": 4000, "reused": 300} {
 		t.Run(kind, func(t *testing.T) {
 			w := harness.NewWorkspace(t)
-			trace := w.Trace("--", "unshare", "--map-root-user", "--pid", "--fork", "--mount-proc", harness.Serial.Compile(t, "safety/crowd.c"), kind, count)
+			trace := w.Trace("--", "unshare", "--map-root-user", "--pid", "--fork", "--mount-proc",
+				harness.Serial.Compile(t, "safety/crowd.c"), kind, count)
 			trace.ExpectComplete(t)
 			trace.Calls.File(w.Path("out")).Function("write").Expect(t, count, count)
 		})
@@ -99,7 +100,8 @@ func TestProbesLeaveDescriptorsForTheProfile(t *testing.T) {
 			awaitPID(t, tracer.Start())
 			fmt.Fprint(input, "w")
 			eventually(t, "a snapshot that names the limit", func() bool {
-				return strings.Contains(w.Try(harness.Iotrace(t), "report", "--format", "json", harness.ProfileName).Stdout, "raise ulimit -n")
+				return strings.Contains(w.Try(harness.Iotrace(t), "report", "--format", "json",
+					harness.ProfileName).Stdout, "raise ulimit -n")
 			})
 			open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", tracer.Process.Pid))
 			harness.Check(t, err)

@@ -23,11 +23,13 @@ func TestLibrariesAreFoundHoweverTheyAreLoaded(t *testing.T) {
 			return harness.Args(stack.Compile(t, checkpointSource, harness.StaticHDF5("mpich")...))
 		},
 		"static HDF5 and MPI": func(t *testing.T, _ harness.Workspace) []string {
-			flags := harness.Args(harness.StaticHDF5("mpich"), "-no-pie", "-l:libmpich.a", "-lhwloc", "-l:libucp.so.0", "-l:libucs.so.0")
+			flags := harness.Args(harness.StaticHDF5("mpich"), "-no-pie", "-l:libmpich.a", "-lhwloc", "-l:libucp.so.0",
+				"-l:libucs.so.0")
 			return harness.Args(stack.Compile(t, checkpointSource, flags...))
 		},
 		"dlopen": func(t *testing.T, _ harness.Workspace) []string {
-			return harness.Args(harness.Serial.Compile(t, "programs/load.c"), stack.Compile(t, checkpointSource, "-shared", "-fPIC"))
+			return harness.Args(harness.Serial.Compile(t, "programs/load.c"),
+				stack.Compile(t, checkpointSource, "-shared", "-fPIC"))
 		},
 		"renamed": func(t *testing.T, w harness.Workspace) []string {
 			rename := func(content []byte) []byte {
@@ -42,10 +44,17 @@ func TestLibrariesAreFoundHoweverTheyAreLoaded(t *testing.T) {
 				library := linkedLibrary(t, program, prefix)
 				w.Write(filepath.Base(library), w.Read(library))
 			}
-			return harness.Args(w.Write("wrapper", []byte("#!/bin/sh\nexport LD_LIBRARY_PATH=$PWD\n"+program+" \"$@\"\nexit $?\n")))
+			return harness.Args(w.Write("wrapper",
+				[]byte("#!/bin/sh\nexport LD_LIBRARY_PATH=$PWD\n"+program+" \"$@\"\nexit $?\n")))
 		},
-		"preloaded PMPI wrapper": func(t *testing.T, _ harness.Workspace) []string { return preloading(t, "programs/pmpi_wrapper.c") },
-		"preloaded interposer":   func(t *testing.T, _ harness.Workspace) []string { return preloading(t, "witness/witness.c") },
+		"preloaded PMPI wrapper": func(t *testing.T,
+			_ harness.Workspace) []string {
+			return preloading(t, "programs/pmpi_wrapper.c")
+		},
+		"preloaded interposer": func(t *testing.T,
+			_ harness.Workspace) []string {
+			return preloading(t, "witness/witness.c")
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := harness.NewWorkspace(t)

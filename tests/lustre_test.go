@@ -100,7 +100,8 @@ func (f *stripedFile) expectBytes(t *testing.T, served lustre.Usage) {
 func countAligned(t *testing.T, offsets string, layout lustre.Layout) (aligned int64) {
 	for word := range strings.FieldsSeq(offsets) {
 		offset, unit := harness.Number[int64](t, word), int64(lustreBlock)
-		if i := slices.IndexFunc(layout, func(c lustre.Component) bool { return c.End == 0 || offset < c.End }); i >= 0 {
+		if i := slices.IndexFunc(layout,
+			func(c lustre.Component) bool { return c.End == 0 || offset < c.End }); i >= 0 {
 			unit = layout[i].StripeSize
 		}
 		if offset%unit == 0 {

@@ -58,7 +58,8 @@ func expectGluttonUnharmed(t *testing.T, result harness.Result, addressSpace int
 	score, err := os.ReadFile("/proc/self/oom_score_adj")
 	harness.Check(t, err)
 	harness.Equal(t, "status after "+result.Stderr, result.Status, 7)
-	harness.Contains(t, result.Stdout, fmt.Sprintf("score %s, address space %d\n", strings.TrimSpace(string(score)), addressSpace))
+	harness.Contains(t, result.Stdout,
+		fmt.Sprintf("score %s, address space %d\n", strings.TrimSpace(string(score)), addressSpace))
 }
 
 // awaitUsageBelow has the kernel drop the cgroup's caches, until what is left is small enough.

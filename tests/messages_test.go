@@ -20,7 +20,8 @@ func checkMessages(t *testing.T, stack harness.Stack) {
 	var sizes []int64
 	var total int64
 	for _, line := range w.Ledger() {
-		received, bytes := &want[harness.Number[int](t, line[0])][harness.Number[int](t, line[1])], harness.Number[int64](t, line[2])
+		received, bytes := &want[harness.Number[int](t, line[0])][harness.Number[int](t, line[1])],
+			harness.Number[int64](t, line[2])
 		*received = cell{received.Messages + 1, received.Bytes + bytes}
 		sizes, total = append(sizes, bytes), total+bytes
 	}
@@ -33,7 +34,8 @@ func checkMessages(t *testing.T, stack harness.Stack) {
 		[]int64{total, slices.Min(sizes), slices.Max(sizes)})
 
 	for function, bytes := range map[string]int64{
-		"MPI_Ssend": 800, "MPI_Isend": 2000, "MPI_Put": 40, "MPI_Get": 80, "MPI_Accumulate": 120, "MPI_Bcast": 200, "MPI_Allreduce": 240,
+		"MPI_Ssend": 800, "MPI_Isend": 2000, "MPI_Put": 40, "MPI_Get": 80, "MPI_Accumulate": 120, "MPI_Bcast": 200,
+		"MPI_Allreduce": 240,
 		"MPI_Alltoallv": 40, "MPI_Reduce_scatter": 20,
 	} {
 		trace.Calls.Path(function).Expect(t, 4, 4*bytes)
@@ -75,6 +77,7 @@ func TestSimGridsCoroutinesSurvive(t *testing.T) {
 	trace.Calls.Ranked().Path("MPI_File_read").Expect(t, 6, 600)
 	trace.Calls.Ranked().Path("MPI_File_write_at").Expect(t, 2, 800)
 	if trace.Complete || len(trace.Warnings) == 0 {
-		t.Errorf("the report does not say what is left out: complete is %v, warnings are %q", trace.Complete, trace.Warnings)
+		t.Errorf("the report does not say what is left out: complete is %v, warnings are %q", trace.Complete,
+			trace.Warnings)
 	}
 }

@@ -67,6 +67,7 @@ func checkMishaps(t *testing.T, stack harness.Stack) {
 		}
 	}
 	harness.Equal(t, "failures", failures, map[string]int64{
-		"H5Dread /sparse.h5": 2, "H5Fopen /missing.h5": 2, "MPI_File_open /missing.dat": 2, "MPI_File_write_at /sparse.h5": 2,
+		"H5Dread /sparse.h5": 2, "H5Fopen /missing.h5": 2, "MPI_File_open /missing.dat": 2,
+		"MPI_File_write_at /sparse.h5": 2,
 	})
 }

@@ -17,13 +17,15 @@ func TestABoundEstimatesOnlyTheFrequentCalls(t *testing.T) {
 			trace := w.Trace("--max-overhead", "2%", isolation, "--",
 				stack.Launch(t, ranks, stack.Compile(t, "cases/small_writes.c"), "s.h5", calls, size))
 			rows := trace.Calls.File(w.Path("s.h5"))
-			for _, path := range []string{"H5Dwrite", "H5Dwrite/MPI_File_write_at", "H5Dwrite/MPI_File_write_at/pwrite64"} {
+			for _, path := range []string{"H5Dwrite", "H5Dwrite/MPI_File_write_at",
+				"H5Dwrite/MPI_File_write_at/pwrite64"} {
 				sum := rows.Object("/data").Path(path).Sum()
 				harness.Near(t, "calls of "+path, float64(sum.Calls), ranks*calls)
 				harness.Near(t, "bytes of "+path, float64(sum.Bytes), ranks*calls*size)
 				harness.Equal(t, "errors of "+path, sum.Errors, 0)
 			}
-			for _, path := range []string{"H5Fcreate", "H5Dcreate2", "H5Dclose", "H5Fclose", "H5Fclose/MPI_File_close"} {
+			for _, path := range []string{"H5Fcreate", "H5Dcreate2", "H5Dclose", "H5Fclose",
+				"H5Fclose/MPI_File_close"} {
 				rows.Path(path).Expect(t, ranks, harness.Any)
 			}
 			harness.Equal(t, "complete", trace.Complete, false)
@@ -32,7 +34,8 @@ func TestABoundEstimatesOnlyTheFrequentCalls(t *testing.T) {
 			part := w.Part()
 			for _, process := range part.Processes {
 				for _, row := range process.Rows {
-					if name := part.Functions[part.Paths[row.Path].Function].Name; name == "H5Dwrite" || name == "H5Fclose" {
+					if name := part.Functions[part.Paths[row.Path].Function].Name; name == "H5Dwrite" ||
+						name == "H5Fclose" {
 						harness.Equal(t, name+" is estimated", row.Estimated, name == "H5Dwrite")
 					}
 				}

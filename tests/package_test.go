@@ -15,7 +15,8 @@ const throwawayMachine = `
 mkdir layers && mount -t tmpfs tmpfs layers
 for folder in /etc /usr /var/lib /var/log; do
     mkdir -p "layers$folder/upper" "layers$folder/work"
-    mount -t overlay -o "lowerdir=$folder,upperdir=$PWD/layers$folder/upper,workdir=$PWD/layers$folder/work" overlay "$folder"
+    mount -t overlay -o "lowerdir=$folder,upperdir=$PWD/layers$folder/upper,workdir=$PWD/layers$folder/work" \
+        overlay "$folder"
 done
 mount -t tmpfs tmpfs /run
 mount -t tmpfs tmpfs "$1"
@@ -50,7 +51,8 @@ func TestPackages(t *testing.T) {
 			"bin/iotrace", "bin/iotrace-mpi", "lib/systemd/system/iotrace.service", "share/iotrace/slurm/prolog.sh",
 			"share/man/man1/iotrace.1.gz", "share/man/man1/iotrace-doctor.1.gz", "share/man/man1/iotrace-mpi.1.gz",
 			"share/bash-completion/completions/iotrace", "share/fish/vendor_completions.d/iotrace.fish",
-			"share/doc/iotrace/copyright", "share/doc/iotrace/licenses/github.com/cilium/ebpf/LICENSE", "share/doc/iotrace/licenses/echarts/NOTICE",
+			"share/doc/iotrace/copyright", "share/doc/iotrace/licenses/github.com/cilium/ebpf/LICENSE",
+			"share/doc/iotrace/licenses/echarts/NOTICE",
 		} {
 			harness.Contains(t, listing, prefix+name+"\n")
 		}
@@ -62,7 +64,8 @@ func TestPackages(t *testing.T) {
 		w.Run("unshare", "--mount", "sh", "-ec", throwawayMachine+installAndTrace, "sh", testenv.Path(), job)
 		expectCheckpointArithmetic(t, w, 2)
 		expectContents(t, string(w.Read("files")), "/usr/")
-		harness.Equal(t, "versions", string(w.Read("versions")), "iotrace version "+version+"\niotrace-mpi version "+version+"\n")
+		harness.Equal(t, "versions", string(w.Read("versions")),
+			"iotrace version "+version+"\niotrace-mpi version "+version+"\n")
 		harness.Contains(t, string(w.Read("manual")), "iotrace "+version, "--layers", "*.iotrace", "iotrace-doctor(1)")
 		harness.Contains(t, string(w.Read("completion")), "__start_iotrace", "doctor")
 	})
@@ -77,7 +80,8 @@ func TestPackages(t *testing.T) {
 	t.Run("tarball", func(t *testing.T) {
 		name := "iotrace-" + version + "-linux-" + runtime.GOARCH
 		expectContents(t, w.Run("tar", "-xvf", "dist/"+name+".tar.gz").Stdout, name+"/")
-		harness.Contains(t, string(w.Read(name+"/lib/systemd/system/iotrace.service")), "ExecStart=/usr/local/bin/iotrace serve")
+		harness.Contains(t, string(w.Read(name+"/lib/systemd/system/iotrace.service")),
+			"ExecStart=/usr/local/bin/iotrace serve")
 		program, err := elf.Open(w.Path(name + "/bin/iotrace"))
 		harness.Check(t, err)
 		defer program.Close()

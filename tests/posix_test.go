@@ -20,7 +20,8 @@ func TestSystemCallsMatchStrace(t *testing.T) {
 		for key, old := range want {
 			if call, renamed := strings.CutSuffix(key, " old"); renamed {
 				sum := want[call+" new"]
-				want[call+" new"] = harness.Total{Calls: sum.Calls + old.Calls, Bytes: sum.Bytes + old.Bytes, Errors: sum.Errors + old.Errors}
+				want[call+" new"] = harness.Total{Calls: sum.Calls + old.Calls, Bytes: sum.Bytes + old.Bytes,
+					Errors: sum.Errors + old.Errors}
 				delete(want, key)
 			}
 		}
@@ -28,11 +29,13 @@ func TestSystemCallsMatchStrace(t *testing.T) {
 
 		writes := trace.Calls.Path("write")
 		for name, bytes := range map[string]int64{
-			"before_init": 123, "after_finalize": 123, "threaded": 123, "forked": 123, "inherited": 650, "duplicated": 4320,
+			"before_init": 123, "after_finalize": 123, "threaded": 123, "forked": 123, "inherited": 650,
+			"duplicated": 4320,
 		} {
 			writes.Rank(1).File(w.Path("data/"+name)).Expect(t, harness.Any, bytes)
 		}
-		writes.Ranked().Where(func(r harness.Row) bool { return !strings.HasPrefix(r.File, w.Path("data/")) }).Expect(t, 0, 0)
+		writes.Ranked().Where(func(r harness.Row) bool { return !strings.HasPrefix(r.File, w.Path("data/")) }).Expect(t,
+			0, 0)
 		harness.Equal(t, "ranks", len(trace.Ranks), 2)
 	})
 }
@@ -72,7 +75,8 @@ for offset, size in (8 * block, block), (9 * block, block), (12 * block + 1, 50)
 			harness.Equal(t, "calls, sequential, consecutive, aligned and small writes",
 				[]int64{r.Calls, r.Sequential, r.Consecutive, r.Aligned, r.Sizes[0]}, []int64{4, 3, 1, 3, 2})
 			harness.Equal(t, "mount", []string{file.Mount, file.FSType},
-				strings.Fields(w.Run("findmnt", "--first-only", "--noheadings", "--output", "TARGET,FSTYPE", "--target", ".").Stdout))
+				strings.Fields(w.Run("findmnt", "--first-only", "--noheadings", "--output", "TARGET,FSTYPE", "--target",
+					".").Stdout))
 			var timed, binned int64
 			for _, count := range r.Latencies {
 				timed += count

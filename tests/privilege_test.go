@@ -44,7 +44,8 @@ func TestRealSudoKeepsTheCallersEnvironment(t *testing.T) {
 	harness.OnlyOn(t, harness.BPF)
 	testenv.RequireTools(t, "sudo", "setpriv")
 	w := workspaceOfNobody(t)
-	harness.Check(t, os.WriteFile(w.Path("sudoers"), []byte("Defaults env_reset, !fqdn, !syslog\nnobody ALL=(root) NOPASSWD: ALL\n"), 0o440))
+	harness.Check(t, os.WriteFile(w.Path("sudoers"),
+		[]byte("Defaults env_reset, !fqdn, !syslog\nnobody ALL=(root) NOPASSWD: ALL\n"), 0o440))
 	caller := harness.Args("setpriv", "--reuid", nobodyID, "--regid", nobodyID, "--groups", 4242,
 		"env", "-i", "PATH=/usr/bin:/bin", "LD_LIBRARY_PATH=/opt/lib", "OMP_NUM_THREADS=3")
 	job := harness.Args("sh", "-c", "env | sort; id -u; id -G")
@@ -68,7 +69,8 @@ func TestFileCapabilitiesSufficeAndStayWithIotrace(t *testing.T) {
 	harness.OnlyOn(t, harness.BPF)
 	w := workspaceOfNobody(t)
 	w.Write("variants", w.Read(harness.Serial.Compile(t, "programs/variants.c")))
-	w.Write("job", []byte("#!/bin/sh\ngrep -E '^Cap(Eff|Prm|Amb)' /proc/self/status; echo $LD_LIBRARY_PATH $GOTRACEBACK; ./variants"))
+	w.Write("job", []byte("#!/bin/sh\ngrep -E '^Cap(Eff|Prm|Amb)' /proc/self/status; echo $LD_LIBRARY_PATH "+
+		"$GOTRACEBACK; ./variants"))
 	tracer := withCapabilities(t, w, "./job")
 	tracer.Env = append(tracer.Env, "LD_LIBRARY_PATH=/opt/lib")
 	const none = ":\t0000000000000000\n"
@@ -91,16 +93,19 @@ func TestAProcessOfAnotherUserIsNotHeld(t *testing.T) {
 func TestWithoutPrivilegeOnlyBPFIsRefused(t *testing.T) {
 	w := workspaceOfNobody(t)
 	try := func(args ...any) harness.Result {
-		return w.Try(asNobody, "env", "--unset=IOTRACE_ENGINE", "IOTRACE_SOCKET=absent", "./iotrace", harness.Args(args...))
+		return w.Try(asNobody, "env", "--unset=IOTRACE_ENGINE", "IOTRACE_SOCKET=absent", "./iotrace",
+			harness.Args(args...))
 	}
 	expectRefusal(t, w, try("--engine", "bpf", "--", "touch", "started"), "CAP_BPF", "sudo")
 	expectRefusal(t, w, try("--attach-method", "multi", "--", "touch", "started"), "CAP_BPF")
-	expectRefusal(t, w, try("--engine", "inprocess", "--max-overhead", "2%", "--", "touch", "started"), "only the bpf engine")
+	expectRefusal(t, w, try("--engine", "inprocess", "--max-overhead", "2%", "--", "touch", "started"),
+		"only the bpf engine")
 	expectRefusal(t, w, try("--engine", "ptrace", "--", "touch", "started"), "auto, bpf or inprocess")
 	for _, command := range []string{"attach --pid 1", "top", "serve"} {
 		expectRefusal(t, w, try(strings.Fields(command), "--engine", "inprocess"), "only the bpf engine")
 	}
-	harness.Contains(t, try("-o", harness.ProfileName, "--format", "json", "--", "sh", "-c", "printf 12345 >out").Stderr, `"inprocess"`)
+	harness.Contains(t,
+		try("-o", harness.ProfileName, "--format", "json", "--", "sh", "-c", "printf 12345 >out").Stderr, `"inprocess"`)
 	w.Report(harness.ProfileName).Calls.File(w.Path("out")).Function("write").Expect(t, 1, 5)
 }
 

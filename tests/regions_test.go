@@ -19,7 +19,8 @@ func TestCXXRegionsAndExceptions(t *testing.T) {
 	rows := trace.Calls.Rank(0)
 	rows.Path("model::Grid::save*").Expect(t, 4, harness.Any)
 	for step := range 4 {
-		rows.File(w.Path("grid.h5")).Object(fmt.Sprint("/step", step)).Path("model::Grid::save*/H5Dwrite").Expect(t, 1, 160000)
+		rows.File(w.Path("grid.h5")).Object(fmt.Sprint("/step", step)).Path("model::Grid::save*/H5Dwrite").Expect(t, 1,
+			160000)
 	}
 	if calls := rows.Path("model::Grid::validate*").Sum().Calls; calls < 2 || calls != 4 && trace.Complete {
 		t.Errorf("%d of 4 calls of a throwing region are counted, and complete is %v", calls, trace.Complete)

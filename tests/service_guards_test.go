@@ -18,7 +18,8 @@ func TestServiceSetsNoBreakpointInAnotherUsersProcess(t *testing.T) {
 			n := newServedNode(t, flags)
 			program := n.stepper()
 			bystander := n.startSteps(n.bob.command(program, "private"))
-			job := n.startSteps(n.alice.tracer("--isolate=false", "--region", "confidential_step", "--all-files", "--", program, "data"))
+			job := n.startSteps(n.alice.tracer("--isolate=false", "--region", "confidential_step", "--all-files", "--",
+				program, "data"))
 			harness.Equal(t, "the traced code", job.step(3), "program probed, library probed")
 			harness.Equal(t, "the other user's code", bystander.step(5), "program clean, library clean")
 			job.finish()
@@ -27,7 +28,8 @@ func TestServiceSetsNoBreakpointInAnotherUsersProcess(t *testing.T) {
 			report.Calls.File(n.bob.Path("private")).Expect(t, 0, 0)
 
 			job = n.startSteps(n.alice.tracer("--isolate=false", "--", program, "data"))
-			want := map[bool]string{true: "program clean, library clean", false: "program clean, library probed"}[flags == nil]
+			want := map[bool]string{true: "program clean, library clean",
+				false: "program clean, library probed"}[flags == nil]
 			harness.Equal(t, "the other user's code, with no region", bystander.step(1), want)
 			job.finish()
 		})
@@ -64,7 +66,8 @@ func (n *servedNode) setuidToBob(program string) string {
 func TestServiceStopsRecordingAtASetuidProgram(t *testing.T) {
 	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t)
-	script := fmt.Sprintf(`echo 1 >before; %s -p -c 'echo 12 >$0; dd if=$0 of=$0.copy' %s; echo 123 >after`, n.setuidToBob("/bin/sh"), n.bob.Path("private"))
+	script := fmt.Sprintf(`echo 1 >before; %s -p -c 'echo 12 >$0; dd if=$0 of=$0.copy' %s; echo 123 >after`,
+		n.setuidToBob("/bin/sh"), n.bob.Path("private"))
 	n.alice.tracer("--", "sh", "-c", script).Start().Succeed()
 	harness.Equal(t, "what the setuid program's child wrote", string(n.bob.Read("private.copy")), "12\n")
 	report := n.alice.Report(harness.ProfileName)
@@ -99,11 +102,13 @@ func TestServiceReadsOnlyWhatTheUserCan(t *testing.T) {
 func TestServiceWritesNothingAndTakesNoOffsets(t *testing.T) {
 	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t)
-	expectRefusal(t, n.alice.Workspace, n.alice.command(n.iotrace, "-o", n.bob.Path("stolen"), "--", "touch", "started").Start().Wait(), "stolen")
+	expectRefusal(t, n.alice.Workspace,
+		n.alice.command(n.iotrace, "-o", n.bob.Path("stolen"), "--", "touch", "started").Start().Wait(), "stolen")
 	program := n.stepper()
 	address := strings.Fields(n.Run("sh", "-c", `nm "$0" | grep confidential_step`, program).Stdout)[0]
 	for _, region := range []string{"0x" + address, "main+4"} {
-		expectRefusal(t, n.alice.Workspace, n.alice.tracer("--region", region, "--", program, "started").Start().Wait(), region)
+		expectRefusal(t, n.alice.Workspace, n.alice.tracer("--region", region, "--", program, "started").Start().Wait(),
+			region)
 	}
 	for _, field := range []string{`"Offset":4096`, `"Output":"stolen"`, `"UID":0`} {
 		harness.Contains(t, n.alice.send(`{"Op":"open","Options":{},`+field+`}`), "unknown field")
@@ -119,14 +124,16 @@ func TestServiceWorkersAreTheUserButOutOfReach(t *testing.T) {
 		harness.Equal(t, "processes of "+role, len(pids), 1)
 		folder := fmt.Sprint("/proc/", pids[0])
 		ids := strings.Repeat(fmt.Sprint("\t", n.alice.uid), 4)
-		harness.Contains(t, string(n.Read(folder+"/status")), "Uid:"+ids, "Gid:"+ids, "CapPrm:\t000000c000000000", "NoNewPrivs:\t1")
+		harness.Contains(t, string(n.Read(folder+"/status")), "Uid:"+ids, "Gid:"+ids, "CapPrm:\t000000c000000000",
+			"NoNewPrivs:\t1")
 		for _, command := range [][]string{{"head", "-c0", folder + "/mem"}, {"readlink", "-v", folder + "/fd/2"}} {
 			harness.Contains(t, n.alice.command(command).Start().Wait().Stderr, "Permission denied")
 		}
 	}
 	job.finish()
 
-	confinedRoot := n.Command("setpriv", "--bounding-set", "-all", "env", "IOTRACE_SOCKET="+n.socket, n.iotrace, "--engine", "bpf", "--", "touch", "started")
+	confinedRoot := n.Command("setpriv", "--bounding-set", "-all", "env", "IOTRACE_SOCKET="+n.socket, n.iotrace,
+		"--engine", "bpf", "--", "touch", "started")
 	expectRefusal(t, n.Workspace, confinedRoot.Start().Wait(), "does not trace for root")
 }
 

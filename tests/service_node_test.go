@@ -70,9 +70,11 @@ func (n *servedNode) stepper() string {
 // start runs the service with no more capabilities than its unit allows.
 func (n *servedNode) start(flags ...any) {
 	n.t.Helper()
-	allowed := regexp.MustCompile(`(?m)^CapabilityBoundingSet=(.*)`).FindSubmatch(n.Read(testenv.Path("packaging/iotrace.service")))[1]
+	allowed := regexp.MustCompile(`(?m)^CapabilityBoundingSet=(.*)`).
+		FindSubmatch(n.Read(testenv.Path("packaging/iotrace.service")))[1]
 	set := "-all" + strings.NewReplacer(" ", "", "cap_", ",+").Replace(strings.ToLower(string(allowed)))
-	n.service = n.Command("setpriv", "--no-new-privs", "--bounding-set", set, n.iotrace, "serve", "--socket", n.socket, harness.Args(flags...)).Start()
+	n.service = n.Command("setpriv", "--no-new-privs", "--bounding-set", set, n.iotrace, "serve", "--socket", n.socket,
+		harness.Args(flags...)).Start()
 	n.service.AwaitOutput("listening on")
 }
 
@@ -82,7 +84,8 @@ func (u servedUser) processes(role string) (pids []int) {
 	harness.Check(u.node.t, err)
 	for _, process := range all {
 		args, _ := process.CmdLine()
-		if status, err := process.NewStatus(); err == nil && status.UIDs[0] == uint64(u.uid) && len(args) > 0 && args[0] == role {
+		if status, err := process.NewStatus(); err == nil && status.UIDs[0] == uint64(u.uid) && len(args) > 0 &&
+			args[0] == role {
 			pids = append(pids, process.PID)
 		}
 	}
@@ -101,7 +104,8 @@ func (n *servedNode) await(what string, isSo func() bool) {
 func (u servedUser) command(command ...any) *harness.Process {
 	p := u.Command(command...)
 	p.SysProcAttr.Credential = &syscall.Credential{Uid: u.uid, Gid: u.uid, Groups: u.groups}
-	p.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + u.Dir, "TMPDIR=" + u.Dir, "IOTRACE_SOCKET=" + u.node.socket, "IOTRACE_ENGINE=bpf"}
+	p.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + u.Dir, "TMPDIR=" + u.Dir, "IOTRACE_SOCKET=" + u.node.socket,
+		"IOTRACE_ENGINE=bpf"}
 	return p
 }
 

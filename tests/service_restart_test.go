@@ -19,14 +19,16 @@ func TestServiceCanEndWhileAJobRuns(t *testing.T) {
 		t.Run(signal.String(), func(t *testing.T) {
 			n := newServedNode(t)
 			program := n.stepper()
-			job := n.startSteps(n.alice.tracer("--snapshot-every", 0, "--region", "confidential_step", "--", program, "data"))
+			job := n.startSteps(n.alice.tracer("--snapshot-every", 0, "--region", "confidential_step", "--", program,
+				"data"))
 			job.step(3)
 			worker, err := os.FindProcess(n.alice.processes("iotrace-worker")[0])
 			harness.Check(t, err)
 			harness.Check(t, n.service.Process.Signal(signal))
 			// Under systemd the worker gets a SIGTERM of its own, at any moment after that.
 			n.await("the worker has ended", func() bool {
-				return signal == syscall.SIGTERM && worker.Signal(signal) != nil || len(n.alice.processes("iotrace-worker")) == 0
+				return signal == syscall.SIGTERM && worker.Signal(signal) != nil ||
+					len(n.alice.processes("iotrace-worker")) == 0
 			})
 			expectAbsent(t, n.service.Wait().Stderr, "failed")
 			n.start()
@@ -50,16 +52,20 @@ func expectCutShort(t *testing.T, n *servedNode, writes int64) {
 	}
 }
 
-// The worker and its guardian are frozen first, so that the job's next program is sure to be held when all of the service dies.
+// The worker and its guardian are frozen first, so that the job's next program is sure to be held when all of the
+// service dies.
 func TestServiceKilledWholeLeavesNobodyStopped(t *testing.T) {
 	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t)
-	script := `sh -c 'kill -STOP $$' & "$0" data; "$1/echo" resumed; sleep 1.2; grep State /proc/$!/status; kill -KILL $!`
-	job := n.startSteps(n.alice.tracer("--snapshot-every", "50ms", "--", "sh", "-c", script, n.stepper(), filepath.Dir(n.install("/bin/echo"))))
+	script := `sh -c 'kill -STOP $$' & "$0" data; "$1/echo" resumed; sleep 1.2; ` +
+		`grep State /proc/$!/status; kill -KILL $!`
+	job := n.startSteps(n.alice.tracer("--snapshot-every", "50ms", "--", "sh", "-c", script, n.stepper(),
+		filepath.Dir(n.install("/bin/echo"))))
 	job.step(3)
 	n.await("a snapshot has the calls", func() bool {
 		_, err := profile.Open(n.alice.Path(harness.ProfileName))
-		return err == nil && n.alice.Report(harness.ProfileName).Calls.File(n.alice.Path("data")).Function("write").Sum().Calls == 3
+		return err == nil &&
+			n.alice.Report(harness.ProfileName).Calls.File(n.alice.Path("data")).Function("write").Sum().Calls == 3
 	})
 	worker, guardian := n.alice.processes("iotrace-worker")[0], n.alice.processes("hold-guardian")[0]
 	harness.Check(t, syscall.Kill(guardian, syscall.SIGSTOP))

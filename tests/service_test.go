@@ -19,7 +19,8 @@ func TestServiceTracesAnMPIJobOfAnOrdinaryUser(t *testing.T) {
 		report.ExpectComplete(t)
 		harness.Equal(t, "calls", report.Calls.Witnessed(), harness.Witness(t, stack.Launch(t, 2), program, "c.h5"))
 		report.Calls.File(n.alice.Path(file)).Path("H5Dwrite").Expect(t, 12, 12*8192)
-		harness.Equal(t, "the profile's owner", n.alice.Run("stat", "-c", "%u", harness.ProfileName).Stdout, fmt.Sprintln(n.alice.uid))
+		harness.Equal(t, "the profile's owner", n.alice.Run("stat", "-c", "%u", harness.ProfileName).Stdout,
+			fmt.Sprintln(n.alice.uid))
 
 		events, part := int64(0), n.alice.Part()
 		for _, err := range part.Events {
@@ -34,7 +35,8 @@ func TestServiceTracesAnMPIJobOfAnOrdinaryUser(t *testing.T) {
 func TestServiceAttachesToARunningProgram(t *testing.T) {
 	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t)
-	job, foreign := n.startSteps(n.alice.command(n.stepper(), "data")), n.startSteps(n.bob.command(n.Path("stepper"), "private"))
+	job, foreign := n.startSteps(n.alice.command(n.stepper(), "data")),
+		n.startSteps(n.bob.command(n.Path("stepper"), "private"))
 	attach := n.alice.command(n.iotrace, "attach", "-o", harness.ProfileName, "--pid", job.Cmd.Process.Pid).Start()
 	attach.AwaitOutput("attached")
 	job.step(3)
@@ -62,7 +64,8 @@ func TestServiceWithPerfUprobes(t *testing.T) {
 	for _, method := range []string{"perf", "perf-nocookie"} {
 		t.Run(method, func(t *testing.T) {
 			n := newServedNode(t, "--attach-method", method)
-			job := n.startSteps(n.alice.tracer("--layers", "posix", "--region", "confidential_step", "--", n.stepper(), "data"))
+			job := n.startSteps(n.alice.tracer("--layers", "posix", "--region", "confidential_step", "--", n.stepper(),
+				"data"))
 			job.step(3)
 			job.finish()
 			n.alice.Report(harness.ProfileName).Calls.Path("confidential_step/write").Expect(t, 3, 300)
@@ -84,7 +87,8 @@ func TestServiceRefusesBadSettings(t *testing.T) {
 		{n.Command(n.iotrace, "serve", "--socket", n.socket+"2", "--job-profiles", n.alice.Dir), "root's alone"},
 		{n.Command(n.iotrace, "serve", "--socket", n.socket+"2", "--max-per-user", 0), "at least 1"},
 		{n.alice.command(n.iotrace, "serve"), "must run as root"},
-		{n.alice.command("env", "IOTRACE_SOCKET="+n.socket+"2", n.iotrace, "--", "true"), "no iotrace service listens on " + n.socket + "2"},
+		{n.alice.command("env", "IOTRACE_SOCKET="+n.socket+"2", n.iotrace, "--", "true"),
+			"no iotrace service listens on " + n.socket + "2"},
 	} {
 		result := test.command.Start().Wait()
 		harness.Equal(t, "status", result.Status, 125)
@@ -97,10 +101,12 @@ func TestServiceUnitIsValidAndHardened(t *testing.T) {
 	harness.OnlyOn(t, harness.BPF)
 	testenv.RequireTools(t, "systemd-analyze")
 	w := harness.NewWorkspace(t)
-	text := strings.ReplaceAll(string(w.Read(testenv.Path("packaging/iotrace.service"))), "/usr/bin/iotrace", harness.Iotrace(t))
+	text := strings.ReplaceAll(string(w.Read(testenv.Path("packaging/iotrace.service"))), "/usr/bin/iotrace",
+		harness.Iotrace(t))
 	unit := w.Write("iotrace.service", []byte(text))
 	w.Run("chmod", "644", unit)
-	if verdict := w.Run("systemd-analyze", "verify", "--man=no", unit); strings.Contains(verdict.Stderr, "iotrace.service") {
+	if verdict := w.Run("systemd-analyze", "verify", "--man=no", unit); strings.Contains(verdict.Stderr,
+		"iotrace.service") {
 		t.Error(verdict.Stderr)
 	}
 	w.Run("systemd-analyze", "security", "--offline=true", "--threshold=35", unit)

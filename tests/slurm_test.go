@@ -45,8 +45,10 @@ func TestSlurm(t *testing.T) {
 	})
 	t.Run("a batch script with Hydra and srun", func(t *testing.T) {
 		s := idleSite(t)
-		script := s.Write("job", []byte("#!/bin/bash -e\nexec 2>log\nsrun --version\nmpirun.mpich -n 2 touch first\nsrun --overlap -n 1 touch second\n"))
-		s.login("salloc", "-N1", "-n2", "-w", "a", s.On("a", s.Dir), harness.Iotrace(t), "-q", "-o", harness.ProfileName, "--",
+		script := s.Write("job", []byte("#!/bin/bash -e\nexec 2>log\nsrun --version\nmpirun.mpich -n 2 touch "+
+			"first\nsrun --overlap -n 1 touch second\n"))
+		s.login("salloc", "-N1", "-n2", "-w", "a", s.On("a", s.Dir), harness.Iotrace(t), "-q", "-o",
+			harness.ProfileName, "--",
 			script).Start().Succeed()
 		report := s.Report(harness.ProfileName)
 		report.ExpectComplete(t)
@@ -70,14 +72,16 @@ func TestSlurm(t *testing.T) {
 		s.Report(harness.ProfileName).Calls.File(s.Path("out-0")).Function("write").Expect(t, 1, 5)
 	})
 	t.Run("attach finds a job's tasks", func(t *testing.T) {
-		s, task := idleSite(t), harness.Args("sh", "-c", "echo started; until [ -e go ]; do sleep 0.05; done; printf 12345 >out")
+		s, task := idleSite(t),
+			harness.Args("sh", "-c", "echo started; until [ -e go ]; do sleep 0.05; done; printf 12345 >out")
 		if hasCgroups { // Then it needs no variable.
 			task = harness.Args("env", "-i", task)
 		}
 		job := s.login("srun", "-w", "b", task).Start()
 		job.AwaitOutput("started")
 		id := strings.TrimSpace(s.Shell(hosts.Login, "squeue --noheader --states running --format %A"))
-		tracer := s.Command(s.On("b", s.Dir), harness.Iotrace(t), "attach", "--job", id+".0", "-o", harness.ProfileName).Start()
+		tracer := s.Command(s.On("b", s.Dir), harness.Iotrace(t), "attach", "--job", id+".0", "-o",
+			harness.ProfileName).Start()
 		tracer.AwaitOutput("attached")
 		s.Write("go", nil)
 		job.Succeed()

@@ -14,7 +14,8 @@ func TestH5pysOwnSuiteEndsAsAlone(t *testing.T) {
 	requireLong(t)
 	testenv.RequireTools(t, "/usr/bin/python3")
 	job := harness.Args("/usr/bin/python3", "-c",
-		`import h5py, pytest, os; pytest.main(["-v", "-p", "no:cacheprovider", os.path.dirname(h5py._hl.__path__[0]) + "/tests"])`)
+		`import h5py, pytest, os; pytest.main(["-v", "-p", "no:cacheprovider", `+
+			`os.path.dirname(h5py._hl.__path__[0]) + "/tests"])`)
 	outcome := regexp.MustCompile(`(?m)^\S*?([^/\s]+::.*) (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)`)
 	outcomes := func(output string) (all []string) {
 		for _, match := range outcome.FindAllStringSubmatch(output, -1) {

@@ -14,7 +14,8 @@ func TestTimesMatchTheProgramsClock(t *testing.T) { harness.Each(t, bothMPIs, ch
 
 func checkTimes(t *testing.T, stack harness.Stack) {
 	w := harness.NewWorkspace(t)
-	trace := w.Trace("--layers", "hdf5,mpiio,posix,mpi", "--region", "solve_by_*", "--region", "write_checkpoint", "--events",
+	trace := w.Trace("--layers", "hdf5,mpiio,posix,mpi", "--region", "solve_by_*", "--region", "write_checkpoint",
+		"--events",
 		"--", stack.Launch(t, 2, stack.Compile(t, "programs/delays.c", "-rdynamic")))
 	trace.ExpectComplete(t)
 	noted := map[string]float64{}
@@ -41,7 +42,8 @@ func checkTimes(t *testing.T, stack harness.Stack) {
 			t.Errorf("MPI_File_sync has %.4f s of self time, and was delayed by %.4f s", self, delay)
 		}
 	}
-	harness.Contains(t, w.Render("phases", harness.ProfileName), "MPI_Init", "solve_by_sleeping", "write_checkpoint", "MPI_Finalize")
+	harness.Contains(t, w.Render("phases", harness.ProfileName), "MPI_Init", "solve_by_sleeping", "write_checkpoint",
+		"MPI_Finalize")
 	checkEvents(t, w)
 }
 
@@ -69,11 +71,13 @@ func checkEvents(t *testing.T, w harness.Workspace) {
 	}
 	harness.Equal(t, "events against counters", streamed, counted)
 	write := last["MPI_File_write_at_all"]
-	harness.Equal(t, "file, bytes and offset", fmt.Sprint(part.Files[write.File].Name, " ", write.Bytes, " ", write.Offset), w.Path("late.dat")+" 4096 4096")
+	harness.Equal(t, "file, bytes and offset",
+		fmt.Sprint(part.Files[write.File].Name, " ", write.Bytes, " ", write.Offset), w.Path("late.dat")+" 4096 4096")
 
 	// Both ranks sleep for at least 1.5 s from about here.
 	middle := time.Duration(last["solve_by_sleeping"].Start) + 750*time.Millisecond
-	before, after := w.Report("--to", middle, harness.ProfileName).Calls, w.Report("--from", middle, harness.ProfileName).Calls
+	before, after := w.Report("--to", middle, harness.ProfileName).Calls,
+		w.Report("--from", middle, harness.ProfileName).Calls
 	before.Function("H5Fflush").Expect(t, 2, harness.Any)
 	before.Function("MPI_File_write_at_all").File(w.Path("late.dat")).Expect(t, 0, 0)
 	after.Function("H5Fflush").Expect(t, 0, 0)

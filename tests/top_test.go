@@ -52,13 +52,15 @@ func TestTopInATerminal(t *testing.T) {
 	stack, w := harness.OpenMPI, harness.NewWorkspace(t)
 	job := startGated(t, w.Command(stack.Launch(t, 2, stack.Compile(t, gatedSource))))
 	hostile := startWriter(t, w, "\x1b]2;taken\a\x1b[2J")
-	terminal := newLiveTerminal(t, w, fmt.Sprintf("%s top -d 0.2 --pid %d,%d; echo status $?; cat", harness.Iotrace(t), job.pid, hostile.pid))
+	terminal := newLiveTerminal(t, w,
+		fmt.Sprintf("%s top -d 0.2 --pid %d,%d; echo status $?; cat", harness.Iotrace(t), job.pid, hostile.pid))
 	terminal.await(`(?s)JOB.*2 × gated of root.*RANK.*rank 0.*rank 1.*FILE.*PATH`)
 	job.order("write 10", "done")
 	hostile.order("", "done")
 
 	terminal.press("3", "Left", "Left", "Left")
-	terminal.await(`\*TOTAL.*FILE\n.* 80.0 KiB .*/a.h5\n.* 80.0 KiB .*/b.h5\n.* 80.0 KiB .*/raw.dat\n.* 40.0 KiB .*/plain.0\n.* 40.0 KiB .*/plain.1\n` +
+	terminal.await(`\*TOTAL.*FILE\n.* 80.0 KiB .*/a.h5\n.* 80.0 KiB .*/b.h5\n.* 80.0 KiB .*/raw.dat\n` +
+		`.* 40.0 KiB .*/plain.0\n.* 40.0 KiB .*/plain.1\n` +
 		`.* 5 B .*` + regexp.QuoteMeta(`\x1b]2;taken\a\x1b[2J`))
 	terminal.press("Down", "Enter")
 	screen := terminal.await(`only file .*/b.h5\n.*PATH\n.* 80.0 KiB .* H5Dwrite\n.* 80.0 KiB .*MPI_File_write_at\n`)
@@ -93,7 +95,8 @@ func TestTopIntoAPipe(t *testing.T) {
 	job.end()
 	last := output[strings.LastIndex(output, "iotrace top:"):]
 	for _, line := range []string{
-		`320 KiB .* 2 × gated of root \(hydra-`, `160 KiB .* gated rank 0`, `160 KiB .* gated rank 1`, `80.0 KiB .* ` + regexp.QuoteMeta(w.Path("b.h5")),
+		`320 KiB .* 2 × gated of root \(hydra-`, `160 KiB .* gated rank 0`, `160 KiB .* gated rank 1`,
+		`80.0 KiB .* ` + regexp.QuoteMeta(w.Path("b.h5")),
 		`160 KiB .* H5Dwrite\n`, `80.0 KiB .* H5Dwrite > MPI_File_write_at_all\n`,
 	} {
 		if !regexp.MustCompile(line).MatchString(last) || strings.Contains(output, "\x1b") {
@@ -105,14 +108,16 @@ func TestTopIntoAPipe(t *testing.T) {
 func TestTopOfAUserWithoutRootShowsOnlyThatUsersProcesses(t *testing.T) {
 	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t)
-	own, foreign := n.startSteps(n.alice.command(n.stepper(), "data")), n.startSteps(n.bob.command(n.Path("stepper"), "private"))
+	own, foreign := n.startSteps(n.alice.command(n.stepper(), "data")),
+		n.startSteps(n.bob.command(n.Path("stepper"), "private"))
 	view := n.alice.command(n.iotrace, "top", "-d", "100ms", "--by", "file").Start()
 	view.AwaitOutput("FILE")
 	own.step(3)
 	foreign.step(3)
 	harness.Check(t, view.Process.Signal(os.Interrupt))
 	output := view.Succeed().Stdout
-	if !regexp.MustCompile(`300 B .* `+regexp.QuoteMeta(n.alice.Path("data"))).MatchString(output) || strings.Contains(output, "private") {
+	if !regexp.MustCompile(`300 B .* `+regexp.QuoteMeta(n.alice.Path("data"))).MatchString(output) ||
+		strings.Contains(output, "private") {
 		t.Errorf("top shows other than 300 bytes of the user's own:\n%s", output)
 	}
 }
@@ -121,7 +126,8 @@ func TestTopOfAUserWithoutRootShowsOnlyThatUsersProcesses(t *testing.T) {
 func TestStartingAsksTheTerminalNothing(t *testing.T) {
 	testenv.RequireTools(t, "strace")
 	w := harness.NewWorkspace(t)
-	terminal := newLiveTerminal(t, w, "strace -f -o calls -e trace=execve,write "+harness.Iotrace(t)+" --version; echo status $?; cat")
+	terminal := newLiveTerminal(t, w,
+		"strace -f -o calls -e trace=execve,write "+harness.Iotrace(t)+" --version; echo status $?; cat")
 	terminal.await("status 0")
 	calls := string(w.Read("calls"))
 	if strings.Count(calls, "execve(") != 1 || strings.Contains(calls, `\33`) {

@@ -172,7 +172,8 @@ func TestWithoutItsGuardianTheTracerHoldsNothing(t *testing.T) {
 	tracer := w.Tracer("--", job)
 	input := inputOf(t, tracer)
 	awaitPID(t, tracer.Start())
-	guardian := harness.Number[int](t, w.Run("pgrep", "--parent", tracer.Process.Pid, "--full", "^hold-guardian").Stdout)
+	guardian := harness.Number[int](t,
+		w.Run("pgrep", "--parent", tracer.Process.Pid, "--full", "^hold-guardian").Stdout)
 	harness.Check(t, syscall.Kill(guardian, syscall.SIGKILL))
 	eventually(t, "the guardian to be reaped", func() bool { return syscall.Kill(guardian, 0) != nil })
 	held := heldMap(t, tracer.Process.Pid)
@@ -241,7 +242,8 @@ func TestAnMPIJobOutlivesItsTracer(t *testing.T) {
 	harness.Each(t, bothMPIs, func(t *testing.T, stack harness.Stack) {
 		t.Parallel()
 		w := harness.NewWorkspace(t)
-		tracer := w.Tracer("--", "sh", "-c", `"$@"; echo status $?`, "sh", stack.Launch(t, 2, stack.Compile(t, "programs/late.c")))
+		tracer := w.Tracer("--", "sh", "-c", `"$@"; echo status $?`, "sh",
+			stack.Launch(t, 2, stack.Compile(t, "programs/late.c")))
 		tracer.WaitDelay = time.Minute
 		tracer.Start()
 		// Rank 0 then waits for a second, inside a traced call.

@@ -64,7 +64,8 @@ func TestSignalsReachTheJobAndStillGiveAReport(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGUSR1} {
 		t.Run(signal.String(), func(t *testing.T) {
 			w := harness.NewWorkspace(t)
-			tracer := w.Tracer("--", "env", "--default-signal", "sh", "-c", "printf 12345 >out; echo ready; exec sleep 100").Start()
+			tracer := w.Tracer("--", "env", "--default-signal", "sh", "-c",
+				"printf 12345 >out; echo ready; exec sleep 100").Start()
 			tracer.AwaitOutput("ready")
 			harness.Check(t, tracer.Process.Signal(signal))
 			harness.Equal(t, "status", tracer.Wait().Status, 128+int(signal))

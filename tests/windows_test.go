@@ -17,7 +17,8 @@ func expectWindowsToAddUp(t *testing.T, w harness.Workspace) {
 		totals = map[string]int64{}
 		for _, window := range windows {
 			var report struct{ Calls []map[string]any }
-			harness.Check(t, json.Unmarshal([]byte(w.Render("json", strings.Fields(window), harness.ProfileName)), &report))
+			harness.Check(t,
+				json.Unmarshal([]byte(w.Render("json", strings.Fields(window), harness.ProfileName)), &report))
 			rows := slices.DeleteFunc(report.Calls, func(row map[string]any) bool { return row["rank"] == nil })
 			if len(rows) == 0 {
 				t.Fatalf("the window %q is empty", window)
@@ -37,9 +38,11 @@ func expectWindowsToAddUp(t *testing.T, w harness.Workspace) {
 func addRow(totals map[string]int64, row map[string]any) {
 	add := func(field string, value any, unit float64) {
 		number, _ := value.(float64)
-		totals[fmt.Sprintln(row["rank"], row["path"], row["file"], row["object"], field)] += int64(math.Round(number * unit))
+		totals[fmt.Sprintln(row["rank"], row["path"], row["file"], row["object"],
+			field)] += int64(math.Round(number * unit))
 	}
-	for _, field := range []string{"calls", "errors", "bytes", "sequential_calls", "consecutive_calls", "aligned_calls"} {
+	for _, field := range []string{"calls", "errors", "bytes", "sequential_calls", "consecutive_calls",
+		"aligned_calls"} {
 		add(field, row[field], 1)
 	}
 	add("seconds", row["seconds"], 1e9)

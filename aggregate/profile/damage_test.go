@@ -45,7 +45,8 @@ func fileOf(t testing.TB, frames ...frame.Frame) []byte {
 
 func partOf(t testing.TB, events, body, header []byte) []byte {
 	t.Helper()
-	return fileOf(t, compressed(t, frame.Events, events), compressed(t, frame.Body, body), compressed(t, frame.Header, header))
+	return fileOf(t, compressed(t, frame.Events, events), compressed(t, frame.Body, body),
+		compressed(t, frame.Header, header))
 }
 
 func TestEveryTruncationIsRefused(t *testing.T) {
@@ -112,7 +113,8 @@ func TestInconsistentPartsAreNeitherWrittenNorRead(t *testing.T) {
 			part.Warnings = nil
 			spoil(part)
 			refused(t, Write(&bytes.Buffer{}, Of(part)), "report this as a bug")
-			_, err := tryDecode(partOf(t, payload(eventFields, &Event{}), payload(bodyFields, part), payload(headerFields, &part.Header)))
+			_, err := tryDecode(partOf(t, payload(eventFields, &Event{}), payload(bodyFields, part),
+				payload(headerFields, &part.Header)))
 			refused(t, err, `"sample"`, "damaged")
 		})
 	}
@@ -148,7 +150,8 @@ func TestBombsAreRefusedInLittleMemory(t *testing.T) {
 	binary.LittleEndian.PutUint32(head[5:], 1<<30)
 	binary.LittleEndian.PutUint32(head[13:], crc32.Checksum(head[:13], crc32.MakeTable(crc32.Castagnoli)))
 
-	for i, file := range [][]byte{fileOf(t, liar, header), fileOf(t, compressed(t, frame.Body, c.data), header), boaster} {
+	for i, file := range [][]byte{fileOf(t, liar, header), fileOf(t, compressed(t, frame.Body, c.data), header),
+		boaster} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		_, err := tryDecode(file)
@@ -171,8 +174,10 @@ func TestNewFieldsAndFramesArePassedOverAndKept(t *testing.T) {
 			text(c, new("a field of the future"))
 		})
 	}, &Part{Functions: []Function{{Name: "a"}, {Name: "b", Collective: true}}})
-	file := fileOf(t, compressed(t, frame.Body, longer), compressed(t, '?', []byte("news")), compressed(t, frame.Header, nil))
-	same(t, []loadedPart{{Part: Part{Functions: []Function{{Name: "a"}, {Name: "b", Collective: true}}}}}, decoded(t, file))
+	file := fileOf(t, compressed(t, frame.Body, longer), compressed(t, '?', []byte("news")),
+		compressed(t, frame.Header, nil))
+	same(t, []loadedPart{{Part: Part{Functions: []Function{{Name: "a"}, {Name: "b", Collective: true}}}}},
+		decoded(t, file))
 
 	p, err := Read(bytes.NewReader(file), int64(len(file)), "sample")
 	must(t, err)

@@ -66,7 +66,8 @@ func save(t testing.TB, r *Recording, part *Part) string {
 
 func warned(t *testing.T, part loadedPart, words string) {
 	t.Helper()
-	if !slices.ContainsFunc(part.Warnings, func(w Warning) bool { return w.Incomplete && strings.Contains(w.Text, words) }) {
+	if !slices.ContainsFunc(part.Warnings,
+		func(w Warning) bool { return w.Incomplete && strings.Contains(w.Text, words) }) {
 		t.Fatalf("no warning says %q: %v", words, part.Warnings)
 	}
 }
@@ -320,7 +321,8 @@ func BenchmarkAddEvent(b *testing.B) {
 	for b.Loop() {
 		n++
 		took := 2000 + rand.Int64N(4000)
-		r.AddEvent(Event{TID: 4321, Start: n*9000 + took, Duration: took, SelfTime: took, Bytes: 4096, Offset: n * 4096})
+		r.AddEvent(Event{TID: 4321, Start: n*9000 + took, Duration: took, SelfTime: took, Bytes: 4096,
+			Offset: n * 4096})
 	}
 	b.ReportMetric(float64(r.spool.flush().size)/float64(n), "disk-B/op")
 }

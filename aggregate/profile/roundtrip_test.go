@@ -199,7 +199,8 @@ func TestPackingChangesNoByteOfTheFile(t *testing.T) {
 	}
 	plain.Processes[1].Bins, packed.Processes[1].FirstBin = append(make([]Bin, 9), plain.Processes[1].Bins...), 9
 	var want, got bytes.Buffer
-	if err := errors.Join(Write(&want, Of(plain)), Write(&got, Of(packed))); err != nil || !bytes.Equal(got.Bytes(), want.Bytes()) {
+	if err := errors.Join(Write(&want, Of(plain)), Write(&got, Of(packed))); err != nil ||
+		!bytes.Equal(got.Bytes(), want.Bytes()) {
 		t.Fatalf("the files differ, or could not be written: %v", err)
 	}
 	set := Set{Packs: true}

@@ -49,7 +49,8 @@ func TestInstructionsAreOfTheThirdSet(t *testing.T) {
 	eachProgram(t, func(t *testing.T, program *ebpf.ProgramSpec) {
 		for _, instruction := range program.Instructions {
 			code := instruction.OpCode
-			signed := code.Mode() == asm.MemSXMode || slices.Contains([]asm.ALUOp{asm.SDiv, asm.SMod, asm.MovSX8, asm.MovSX16, asm.MovSX32}, code.ALUOp())
+			signed := code.Mode() == asm.MemSXMode ||
+				slices.Contains([]asm.ALUOp{asm.SDiv, asm.SMod, asm.MovSX8, asm.MovSX16, asm.MovSX32}, code.ALUOp())
 			swap := code.Class() == asm.ALU64Class && code.ALUOp() == asm.Swap
 			longJump := code.Class() == asm.Jump32Class && code.JumpOp() == asm.Ja
 			// arm64 compiles no atomic operation but the plain sum before Linux 5.18.
@@ -99,7 +100,8 @@ func TestCallChainsFitTheOldVerifier(t *testing.T) {
 		functions := functionsOf(program)
 		var walk func(name string, chain []string, stack int)
 		walk = func(name string, chain []string, stack int) {
-			chain, stack = append(chain, fmt.Sprintf("%s (%d)", name, functions[name].stack)), stack+functions[name].stack
+			chain, stack = append(chain, fmt.Sprintf("%s (%d)", name, functions[name].stack)),
+				stack+functions[name].stack
 			if len(chain) > maxFrames || stack > maxStack {
 				t.Errorf("%d frames and %d bytes exceed %d and %d: %v", len(chain), stack, maxFrames, maxStack, chain)
 				return

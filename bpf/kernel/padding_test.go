@@ -80,11 +80,13 @@ func TestMapEntriesOnTheStackHaveNoGaps(t *testing.T) {
 		var s stack
 		for _, instruction := range program.Instructions {
 			if btf.FuncMetadata(&instruction) != nil {
-				function, s = instruction.Symbol(), stack{pointers: map[asm.Register]int{asm.RFP: 0}, written: map[int]bool{}}
+				function, s = instruction.Symbol(),
+					stack{pointers: map[asm.Register]int{asm.RFP: 0}, written: map[int]bool{}}
 			}
 			table, updates := spec.Maps[s.table], calls(&instruction, asm.FnMapUpdateElem)
 			takesKey := updates || calls(&instruction, asm.FnMapLookupElem) || calls(&instruction, asm.FnMapDeleteElem)
-			if table != nil && (takesKey && s.hasGap(asm.R2, table.KeySize) || updates && s.hasGap(asm.R3, table.ValueSize)) {
+			if table != nil &&
+				(takesKey && s.hasGap(asm.R2, table.KeySize) || updates && s.hasGap(asm.R3, table.ValueSize)) {
 				t.Errorf("%s leaves bytes unwritten for the map %s: give its padding a name", function, s.table)
 			}
 			s.follow(&instruction)

@@ -40,7 +40,8 @@ type cluster struct {
 const nodes = 4
 
 func newCluster(t *testing.T, binary string) cluster {
-	c := cluster{t, binary, t.TempDir(), synthetic.Job{Nodes: 3, RanksPerNode: 200, RowsPerRank: 200, EventsPerRank: 10}}
+	c := cluster{t, binary, t.TempDir(),
+		synthetic.Job{Nodes: 3, RanksPerNode: 200, RowsPerRank: 200, EventsPerRank: 10}}
 	for _, folder := range []string{"0/parts", "1", "2/parts", "3/parts"} {
 		c.must(os.MkdirAll(filepath.Join(c.root, folder), 0o700))
 	}
@@ -61,7 +62,8 @@ func (c cluster) merge(how launch) (output string, err error) {
 	testenv.RequireTools(c, how.launcher[0])
 	args := slices.Clone(how.launcher[1:])
 	for node := range nodes {
-		rank := []string{"-n", "1", "-wdir", filepath.Join(c.root, strconv.Itoa(node)), c.binary, "merge", "--remove", "-o", "out", "parts"}
+		rank := []string{"-n", "1", "-wdir", filepath.Join(c.root, strconv.Itoa(node)), c.binary, "merge", "--remove",
+			"-o", "out", "parts"}
 		args = slices.Concat(args, rank, how.flags, []string{":"})
 	}
 	ctx, cancel := context.WithTimeout(c.Context(), time.Minute)
@@ -100,7 +102,8 @@ func TestMerge(t *testing.T) {
 	if *mpich5 != "" {
 		launcher := []string{filepath.Join(*mpich5, "bin", "mpiexec")}
 		launches["MPICH 5"] = launch{launcher: launcher}
-		launches["standard ABI"] = launch{launcher, []string{"--libmpi", filepath.Join(*mpich5, "lib", "libmpi_abi.so")}}
+		launches["standard ABI"] = launch{launcher,
+			[]string{"--libmpi", filepath.Join(*mpich5, "lib", "libmpi_abi.so")}}
 	}
 	for name, how := range launches {
 		t.Run(name, func(t *testing.T) {

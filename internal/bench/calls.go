@@ -50,7 +50,8 @@ func (l *lab) measureTraps() error {
 	if runs[0] == 0 {
 		return errors.New("the kernel counted no run of a probe")
 	}
-	l.atMost(5, "Traps per small H5Dwrite", series{math.Round(100*(runs[1]-runs[0])/float64(smallWrites.steps*l.ranks)) / 100})
+	l.atMost(5, "Traps per small H5Dwrite",
+		series{math.Round(100*(runs[1]-runs[0])/float64(smallWrites.steps*l.ranks)) / 100})
 	return nil
 }
 
@@ -66,7 +67,8 @@ func (l *lab) measureCrowd() error {
 	if err != nil {
 		return err
 	}
-	alone, crowded := results["bpf1"].step.minus(results["bare1"].step), results["bpf128"].step.minus(results["bare128"].step)
+	alone, crowded := results["bpf1"].step.minus(results["bare1"].step),
+		results["bpf128"].step.minus(results["bare128"].step)
 	fmt.Printf("Added ns per H5Dwrite: %v with 1 process, %v with 128\n", alone, crowded)
 	l.atMost(10, "Cost per call with 128 processes, % above 1", crowded.percentAbove(alone))
 	return nil
@@ -90,7 +92,8 @@ func (l *lab) measureBystander() error {
 		return err
 	}
 	fmt.Printf("ns per write: bare %v, floor %v, iotrace %v\n", times[0], times[1], times[2])
-	what := fmt.Sprintf("Added ns per system call of an untraced process (empty tracepoints add %.0f)", times[1].minus(times[0]).median())
+	what := fmt.Sprintf("Added ns per system call of an untraced process (empty tracepoints add %.0f)",
+		times[1].minus(times[0]).median())
 	l.atMost(150, what, times[2].minus(times[0]))
 	return nil
 }

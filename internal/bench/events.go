@@ -27,11 +27,13 @@ func (l *lab) measureEvents(w workload, kind string, eventsPerStep int) error {
 		return err
 	}
 	whole := report.Complete && events >= int64(wanted) && events == report.allCalls()
-	l.judge(whole, "No event of "+kind+" dropped", "%d events of %d calls, warnings: %q", events, report.allCalls(), report.Warnings)
+	l.judge(whole, "No event of "+kind+" dropped", "%d events of %d calls, warnings: %q", events, report.allCalls(),
+		report.Warnings)
 
 	var most float64
 	for _, flags := range [][]string{
-		{"--format=summary"}, {"--from=100ms"}, {"--format=perfetto", "-o", "trace.pftrace"}, {"--format=simgrid", "-o", "replay"},
+		{"--format=summary"}, {"--from=100ms"}, {"--format=perfetto", "-o", "trace.pftrace"},
+		{"--format=simgrid", "-o", "replay"},
 	} {
 		peak, err := l.peakMB("report "+flags[0], append([]string{iotracePath, "report", profileName}, flags...)...)
 		if err != nil {

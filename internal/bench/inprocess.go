@@ -66,7 +66,8 @@ func (l *lab) measurePeers() error {
 		command []string
 		rates   *regexp.Regexp
 	}{
-		{"IOR, POSIX", ior("POSIX"), iorRates}, {"IOR, MPI-IO", ior("MPIIO"), iorRates}, {"IOR, HDF5", ior("HDF5"), iorRates},
+		{"IOR, POSIX", ior("POSIX"), iorRates}, {"IOR, MPI-IO", ior("MPIIO"), iorRates},
+		{"IOR, HDF5", ior("HDF5"), iorRates},
 		{"mdtest", []string{"mdtest", "-F", "-n", "5000", "-d", dataName}, mdtestRates},
 	} {
 		if _, err := exec.LookPath(peer.command[0]); err != nil {
@@ -115,7 +116,8 @@ func (l *lab) measureScaling() error {
 	for _, shape := range shapes {
 		job := launch(shape.ranks, "threads", calls/shape.ranks/shape.threads, shape.threads)
 		for _, v := range []variant{bare, inProcess(defaultLayers).checking(l.isComplete)} {
-			variants = append(variants, variant{v.name + shape.name, func([]string) []string { return v.wrap(job) }, v.check})
+			variants = append(variants,
+				variant{v.name + shape.name, func([]string) []string { return v.wrap(job) }, v.check})
 		}
 	}
 	results, err := l.compare(pick(l.quick, 1, 5), nil, variants...)
@@ -129,7 +131,8 @@ func (l *lab) measureScaling() error {
 		fmt.Printf("Added ns of CPU time per fputc with %s: %v\n", shape.name, added(shape.name))
 	}
 	for _, shape := range shapes[1:] {
-		l.atMost(10, "In process, cost per call with "+shape.name+", % above 1", added(shape.name).percentAbove(added(shapes[0].name)))
+		l.atMost(10, "In process, cost per call with "+shape.name+", % above 1",
+			added(shape.name).percentAbove(added(shapes[0].name)))
 	}
 	return nil
 }

@@ -12,10 +12,12 @@ import (
 
 // measureStartAndStop runs a program that ends at once, but needs every library of the catalog.
 func (l *lab) measureStartAndStop() error {
-	if err := l.compile(testenv.Path("testdata", "bench", "crowd.c"), "everything", "-lnetcdf_mpi", "-lpnetcdf"); err != nil {
+	if err := l.compile(testenv.Path("testdata", "bench", "crowd.c"), "everything", "-lnetcdf_mpi",
+		"-lpnetcdf"); err != nil {
 		return err
 	}
-	variants := []variant{bare, traced("default", defaultLayers), traced("all", strings.Join(catalog.Layers(), ",")), inProcess(defaultLayers)}
+	variants := []variant{bare, traced("default", defaultLayers), traced("all", strings.Join(catalog.Layers(), ",")),
+		inProcess(defaultLayers)}
 	results, err := l.compare(pick(l.quick, 3, 21), []string{"./everything"}, variants...)
 	if err != nil {
 		return err
@@ -63,7 +65,8 @@ func (l *lab) measureMaxOverhead() error {
 	if err != nil {
 		return err
 	}
-	l.atMost(3, "Whole job with --max-overhead 2%, % above bare", results["bounded"].whole.percentAbove(results[bare.name].whole))
+	l.atMost(3, "Whole job with --max-overhead 2%, % above bare",
+		results["bounded"].whole.percentAbove(results[bare.name].whole))
 	l.atMost(5, "Worst error of its estimated calls and bytes, %", deviations)
 	if l.darshan != "" {
 		l.atMost(1, "Its whole job against Darshan's", results["bounded"].whole.over(results["darshan"].whole))
@@ -76,7 +79,8 @@ func (r report) worstDeviation(writes, size int64) (worst float64) {
 	path := []string{"H5Dwrite", "MPI_File_write_at", "pwrite64"}
 	for depth := range path {
 		calls, bytes := r.total(path[:depth+1]...)
-		worst = max(worst, math.Abs(float64(calls-writes))/float64(writes), math.Abs(float64(bytes-writes*size))/float64(writes*size))
+		worst = max(worst, math.Abs(float64(calls-writes))/float64(writes),
+			math.Abs(float64(bytes-writes*size))/float64(writes*size))
 	}
 	return worst
 }

@@ -51,7 +51,8 @@ func (l *lab) open(parent string) (err error) {
 			return err
 		}
 		if info, err := os.Stat(l.darshan); err != nil || info.IsDir() {
-			return fmt.Errorf("DARSHAN_LIB is %s, which is no file: name a libdarshan.so built for Debian's Open MPI", l.darshan)
+			return fmt.Errorf("DARSHAN_LIB is %s, which is no file: name a libdarshan.so built for Debian's Open MPI",
+				l.darshan)
 		}
 	}
 	if parent, err = filepath.Abs(parent); err != nil {
@@ -119,6 +120,8 @@ func describeMachine(dir string) {
 			load = now
 		}
 	}
-	fmt.Printf("%d x %s, Linux %s, load %.1f, in %s\n", runtime.NumCPU(), model, unix.ByteSliceToString(system.Release[:]), load.Load1, dir)
-	fmt.Println("Each figure is the median [least to most] of its rounds. Ratios and differences are taken within a round.")
+	fmt.Printf("%d x %s, Linux %s, load %.1f, in %s\n", runtime.NumCPU(), model,
+		unix.ByteSliceToString(system.Release[:]), load.Load1, dir)
+	fmt.Println("Each figure is the median [least to most] of its rounds. Ratios and differences are taken within a " +
+		"round.")
 }

@@ -49,7 +49,8 @@ func (l *lab) measureLoads() error {
 			for step := range larger {
 				worst = max(worst, larger[step].seconds/smaller[step].seconds)
 			}
-			l.atMost(15, fmt.Sprintf("%s, ten times the %s, most growth of a step's CPU time", engine, pair[0].kind), series{worst})
+			l.atMost(15, fmt.Sprintf("%s, ten times the %s, most growth of a step's CPU time", engine, pair[0].kind),
+				series{worst})
 		}
 	}
 	return nil
@@ -65,7 +66,8 @@ func (l *lab) measureLoad(engine string, job load) (map[string]cost, error) {
 		// These need events or messages, which the loads do not record.
 		if !slices.Contains([]string{"phases", "messages", "perfetto", "simgrid"}, format.Name) {
 			names = append(names, format.Name)
-			steps = append(steps, []string{"report", profileName, "--format", format.Name, "-o", "report." + format.Name})
+			steps = append(steps,
+				[]string{"report", profileName, "--format", format.Name, "-o", "report." + format.Name})
 		}
 	}
 	for _, format := range []string{"summary", "json", "html"} {

@@ -51,10 +51,11 @@ func main() {
 	flag.IntVar(&l.rounds, "rounds", 0, "run each variant `N` times (default: each measurement's own number)")
 	flag.IntVar(&l.ranks, "ranks", 1, "run the writing and computing workloads on `N` ranks")
 	flag.DurationVar(&l.soakTime, "soak", 10*time.Minute, "the length of the soak")
-	flag.Func("variants", "compare only this `list` in the workloads' tables, as in bare,bpf,inprocess", func(list string) error {
-		l.only = strings.Split(list, ",")
-		return nil
-	})
+	flag.Func("variants", "compare only this `list` in the workloads' tables, as in bare,bpf,inprocess",
+		func(list string) error {
+			l.only = strings.Split(list, ",")
+			return nil
+		})
 	parent := flag.String("dir", "build", "work in this `folder`, which must be on a disk")
 	flag.Usage = usage
 	flag.Parse()

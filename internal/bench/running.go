@@ -36,7 +36,8 @@ func (l *lab) start(words ...string) (*running, error) {
 
 // hold runs a job to its end, and keeps the tracer alive until finish.
 func (l *lab) hold(v variant, job ...string) (*running, error) {
-	return l.start(v.wrap(slices.Concat([]string{"sh", "-c", `"$@" </dev/null && echo ready && exec cat`, "sh"}, job))...)
+	return l.start(v.wrap(slices.Concat([]string{"sh", "-c", `"$@" </dev/null && echo ready && exec cat`, "sh"},
+		job))...)
 }
 
 // finish returns the rest of the output.

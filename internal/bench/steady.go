@@ -45,20 +45,24 @@ func (l *lab) judgeMemory(what string, run steadyRun) (peak float64) {
 		total = append(total, used.userMB+used.inKernelMB)
 	}
 	last := run.samples[len(total)-1]
-	fmt.Printf("MB at the end: %.1f in the processes, %.1f in the kernel. Over time: %.0f\n", last.userMB, last.inKernelMB, []float64(total))
+	fmt.Printf("MB at the end: %.1f in the processes, %.1f in the kernel. Over time: %.0f\n", last.userMB,
+		last.inKernelMB, []float64(total))
 	early, late := slices.Max(total[:len(total)/2]), slices.Max(total[len(total)*3/4:])
-	l.judge(late <= early+max(2, early/20), what, "peaks of %.1f MB in the first half and %.1f MB in the last quarter", early, late)
+	l.judge(late <= early+max(2, early/20), what, "peaks of %.1f MB in the first half and %.1f MB in the last quarter",
+		early, late)
 	return slices.Max(total)
 }
 
 func (l *lab) judgeTotals(what string, run steadyRun) {
 	calls, _ := run.report.total("H5Dwrite")
 	exact := run.writes > 0 && run.report.worstDeviation(run.writes, 4096) == 0
-	l.judge(exact && run.report.Complete, what, "%d of %d writes counted, all three layers exact: %t, warnings: %q", calls, run.writes, exact, run.report.Warnings)
+	l.judge(exact && run.report.Complete, what, "%d of %d writes counted, all three layers exact: %t, warnings: %q",
+		calls, run.writes, exact, run.report.Warnings)
 }
 
 func (l *lab) measureMemory() error {
-	run, err := l.runSteadily(traced("bpf", defaultLayers), 128, pick(l.quick, 4*time.Second, 32*time.Second), 20*time.Millisecond)
+	run, err := l.runSteadily(traced("bpf", defaultLayers), 128, pick(l.quick, 4*time.Second, 32*time.Second),
+		20*time.Millisecond)
 	if err != nil {
 		return err
 	}
@@ -74,7 +78,8 @@ func (l *lab) measureCPU() error {
 		return err
 	}
 	first, last := run.samples[0], run.samples[len(run.samples)-1]
-	l.atMost(0.5, "The tracer's CPU, % of a core", series{100 * (last.cpu - first.cpu).Seconds() / last.at.Sub(first.at).Seconds()})
+	l.atMost(0.5, "The tracer's CPU, % of a core",
+		series{100 * (last.cpu - first.cpu).Seconds() / last.at.Sub(first.at).Seconds()})
 	return nil
 }
 
@@ -84,7 +89,8 @@ func (l *lab) soak() error {
 		return err
 	}
 	calls := run.report.allCalls()
-	l.judge(float64(calls) > 5e6*l.soakTime.Minutes(), "Over 50 million calls in each 10 minutes", "%d in %v", calls, l.soakTime)
+	l.judge(float64(calls) > 5e6*l.soakTime.Minutes(), "Over 50 million calls in each 10 minutes", "%d in %v", calls,
+		l.soakTime)
 	l.judgeTotals("Exact totals in the soak", run)
 	l.judgeMemory("Flat memory in the soak", run)
 	return nil

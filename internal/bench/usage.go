@@ -76,7 +76,8 @@ func family(tracer int) (own, job []procfs.Proc, jobThreads int, err error) {
 		}
 	}
 	for ; len(queue) > 0; queue = append(queue[1:], children[queue[0].PID]...) {
-		if program, err := os.Stat(fmt.Sprintf("/proc/%d/exe", queue[0].PID)); err == nil && os.SameFile(program, binary) {
+		if program, err := os.Stat(fmt.Sprintf("/proc/%d/exe", queue[0].PID)); err == nil &&
+			os.SameFile(program, binary) {
 			own = append(own, queue[0])
 		} else {
 			job, jobThreads = append(job, queue[0]), jobThreads+stats[queue[0].PID].NumThreads

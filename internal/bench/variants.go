@@ -35,7 +35,8 @@ func floor(layers string) variant { return prefixed("floor", floorPath, layers) 
 
 // traced prints its summary, as that is part of the cost.
 func traced(name, layers string, flags ...string) variant {
-	return prefixed(name, slices.Concat([]string{iotracePath, "--engine", "bpf", "--layers", layers, "-o", profileName}, flags, []string{"--"})...)
+	return prefixed(name, slices.Concat([]string{iotracePath, "--engine", "bpf", "--layers", layers, "-o", profileName},
+		flags, []string{"--"})...)
 }
 
 func (v variant) checking(check func(output string) error) variant {

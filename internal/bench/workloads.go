@@ -23,20 +23,26 @@ type workload struct {
 const dataName = "data.h5"
 
 var (
-	writing      = []string{"H5Dwrite", "MPI_File_write_at"}
-	smallWrites  = workload{program: "small_writes", steps: 60_000, bytes: 4 << 10, layers: defaultLayers, functions: writing}
-	mediumWrites = workload{program: "small_writes", steps: 1500, bytes: 1 << 20, layers: defaultLayers, functions: writing}
-	largeWrites  = workload{program: "small_writes", steps: 80, bytes: 16 << 20, layers: defaultLayers, functions: writing}
-	compute      = workload{program: "compute", steps: 25, layers: defaultLayers, functions: writing}
-	pingPong     = workload{program: "ping_pong", steps: 200_000, ranks: 2, layers: defaultLayers + ",mpi", functions: []string{"MPI_Send", "MPI_Recv"}}
-	metadata     = workload{
+	writing     = []string{"H5Dwrite", "MPI_File_write_at"}
+	smallWrites = workload{program: "small_writes", steps: 60_000, bytes: 4 << 10, layers: defaultLayers,
+		functions: writing}
+	mediumWrites = workload{program: "small_writes", steps: 1500, bytes: 1 << 20, layers: defaultLayers,
+		functions: writing}
+	largeWrites = workload{program: "small_writes", steps: 80, bytes: 16 << 20, layers: defaultLayers,
+		functions: writing}
+	compute  = workload{program: "compute", steps: 25, layers: defaultLayers, functions: writing}
+	pingPong = workload{program: "ping_pong", steps: 200_000, ranks: 2, layers: defaultLayers + ",mpi",
+		functions: []string{"MPI_Send", "MPI_Recv"}}
+	metadata = workload{
 		program: "metadata", steps: 2000, layers: defaultLayers,
-		functions: []string{"H5Awrite", "H5Acreate2", "H5Aclose", "H5Gcreate2", "H5Gclose", "H5Fclose", "MPI_File_write_at"},
+		functions: []string{"H5Awrite", "H5Acreate2", "H5Aclose", "H5Gcreate2", "H5Gclose", "H5Fclose",
+			"MPI_File_write_at"},
 	}
 )
 
 func launcher(ranks int) []string {
-	return []string{"mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", strconv.Itoa(ranks)}
+	return []string{"mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n",
+		strconv.Itoa(ranks)}
 }
 
 func launch(ranks int, program string, args ...int) []string {
@@ -63,8 +69,10 @@ func (w workload) lasting(l *lab, length time.Duration) (workload, error) {
 func (w workload) exact(l *lab, name, layers string, flags ...string) variant {
 	return traced(name, layers, flags...).checking(func(string) error {
 		report, err := l.report()
-		if calls, _ := report.total(w.functions[0]); err == nil && (calls != int64(w.steps*w.ranksIn(l)) || !report.Complete) {
-			err = fmt.Errorf("%s counted %d calls of %s in %d steps, with the warnings %q", name, calls, w.functions[0], w.steps, report.Warnings)
+		if calls, _ := report.total(w.functions[0]); err == nil &&
+			(calls != int64(w.steps*w.ranksIn(l)) || !report.Complete) {
+			err = fmt.Errorf("%s counted %d calls of %s in %d steps, with the warnings %q", name, calls, w.functions[0],
+				w.steps, report.Warnings)
 		}
 		return err
 	})
@@ -99,7 +107,8 @@ func printTable(variants []variant, results map[string]timings) error {
 	fmt.Fprintln(table, "\tns per step\tadded ns\ttimes bare\twhole job, s")
 	for _, v := range variants {
 		own, base := results[v.name], results[bare.name].step
-		fmt.Fprintf(table, "%s\t%v\t%.0f\t%v\t%v\n", v.name, own.step, own.step.minus(base).median(), own.step.over(base), own.whole)
+		fmt.Fprintf(table, "%s\t%v\t%.0f\t%v\t%v\n", v.name, own.step, own.step.minus(base).median(),
+			own.step.over(base), own.whole)
 	}
 	return table.Flush()
 }

@@ -46,7 +46,8 @@ var marker = Wrapper{Job: "j", Script: "a b"}
 
 // shown has a W for each wrapper.
 func shown(words []string) string {
-	return strings.NewReplacer(strings.Join(marker.Words(), " "), "W", strings.Join(marker.wordsWithoutSpaces(), " "), "W",
+	return strings.NewReplacer(strings.Join(marker.Words(), " "), "W", strings.Join(marker.wordsWithoutSpaces(), " "),
+		"W",
 		"'"+strings.Join(marker.Words(), "' '")+"'", "W").Replace(strings.Join(words, " "))
 }
 
@@ -86,18 +87,19 @@ func TestTheWrapperGoesBeforeEachProgram(t *testing.T) {
 func TestRewrites(t *testing.T) {
 	env := site(t)
 	for line, want := range map[string]string{
-		"srun ./app":                                           "srun --job-name=app W ./app",
-		"prterun -v --app apps":                                "prterun -v -n 1 W ./app x : -H n2 -n 2 W ./other",
-		"prterun --app quoted":                                 "prterun -n 1 W ./app 'x y' a\tb\u3000c #d : W ./other",
-		"env SLURM_BCAST=yes srun ./app":                       "SLURM_BCAST would apply to iotrace",
-		"srun --async ./app":                                   "--async returns before",
-		"srun -J x --whole app other":                          "srun -J x --whole W app other",
-		"srun --wait-for-children --spread-segments app other": "srun --job-name=app --wait-for-children --spread-segments W app other",
-		"srun --oom-kill-step app other":                       "srun --job-name=app --oom-kill-step W app other",
-		"orterun --app absent":                                 "no readable plain file",
-		"orterun --novel ./other ./app":                        `whether "--novel" takes a value`,
-		"orterun --novel only-elsewhere input":                 `whether "--novel" takes a value`,
-		"srun --bcast=/tmp/x ./app":                            "--bcast=/tmp/x would apply to iotrace",
+		"srun ./app":                     "srun --job-name=app W ./app",
+		"prterun -v --app apps":          "prterun -v -n 1 W ./app x : -H n2 -n 2 W ./other",
+		"prterun --app quoted":           "prterun -n 1 W ./app 'x y' a\tb\u3000c #d : W ./other",
+		"env SLURM_BCAST=yes srun ./app": "SLURM_BCAST would apply to iotrace",
+		"srun --async ./app":             "--async returns before",
+		"srun -J x --whole app other":    "srun -J x --whole W app other",
+		"srun --wait-for-children --spread-segments app other": "srun --job-name=app --wait-for-children " +
+			"--spread-segments W app other",
+		"srun --oom-kill-step app other":       "srun --job-name=app --oom-kill-step W app other",
+		"orterun --app absent":                 "no readable plain file",
+		"orterun --novel ./other ./app":        `whether "--novel" takes a value`,
+		"orterun --novel only-elsewhere input": `whether "--novel" takes a value`,
+		"srun --bcast=/tmp/x ./app":            "--bcast=/tmp/x would apply to iotrace",
 	} {
 		words, err := Parse(strings.Fields(line), env).Wrap(marker, "")
 		if got := shown(words); got != want && (err == nil || !strings.Contains(err.Error(), want)) {
@@ -108,17 +110,20 @@ func TestRewrites(t *testing.T) {
 
 func TestAFileOfProgramsGainsOnlyWrappers(t *testing.T) {
 	env := site(t)
-	for _, name := range []string{"./orted", "4.2.3/mpiexec.hydra", "5.0.1/mpiexec.hydra", "intel/mpiexec.hydra", "intel/impi_info"} {
+	for _, name := range []string{"./orted", "4.2.3/mpiexec.hydra", "5.0.1/mpiexec.hydra", "intel/mpiexec.hydra",
+		"intel/impi_info"} {
 		_ = os.Mkdir(filepath.Dir(name), 0o700)
 		write(t, name, "\x00"+filepath.Dir(name)+"\x00", 0o700)
 	}
 	for launcher, want := range map[string]string{
-		"orterun -x A --app":              "# -n 1 ./app\n\n -n 1  W ./app a\tb\u3000c : ./other 'd\n// x\n-n 2 W ./other // : y",
+		"orterun -x A --app": "# -n 1 ./app\n\n -n 1  W ./app a\tb\u3000c : ./other 'd\n// x\n-n 2 W " +
+			"./other // : y",
 		"mpiexec.hydra -configfile":       "-l\n-n 1 \tW ./app a\u00a0b : W ./other \\ # : z\n# c\nW ./app :\n",
 		"4.2.3/mpiexec.hydra -configfile": "-n 1\nW ./app a#b :\n./other :\nW ./other\n",
 		"5.0.1/mpiexec.hydra -configfile": "-n 1 \\\n# c\nW ./app #a \\\n ./other\nW ./other # : W ./app",
 		"intel/mpiexec.hydra -configfile": "-env A \"x y\" W ./app \"p : q\"\nW ./other\n",
-		"srun -J x --multi-prog":          "# two\n0 W ./app %t\u3000\n 1-3 \tW ./other \\\n\n  more words\n4 W \\\n./app\n5\n",
+		"srun -J x --multi-prog": "# two\n0 W ./app %t\u3000\n 1-3 \tW ./other \\\n\n  more words\n4 W " +
+			"\\\n./app\n5\n",
 	} {
 		plain := strings.ReplaceAll(want, "W ", "")
 		for _, text := range []string{plain, "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n")} {
@@ -151,14 +156,16 @@ func TestWhatLeavesTheNode(t *testing.T) {
 		"sh rsync mpirun ssh": "mpirun iotrace",
 		"ibrun ssh":           "LAUNCHER iotrace",
 	} {
-		if _, usage := LeftTheNode(strings.Fields(programs)); !strings.HasPrefix(usage, want) || want == "" && usage != "" {
+		if _, usage := LeftTheNode(strings.Fields(programs)); !strings.HasPrefix(usage, want) ||
+			want == "" && usage != "" {
 			t.Errorf("%s: got %q, want %q", programs, usage, want)
 		}
 	}
 }
 
 func TestASecondLaunchSparesTheJobsOutput(t *testing.T) {
-	l := Parse(strings.Fields("time mpiexec.hydra -l -outfile-pattern log -hosts a -n 1 ./app x : -n 2 ./other"), site(t))
+	l := Parse(strings.Fields("time mpiexec.hydra -l -outfile-pattern log -hosts a -n 1 ./app x : -n 2 ./other"),
+		site(t))
 	if got := strings.Join(l.Again([]string{"M"}), " "); got != "mpiexec.hydra -hosts a -n 1 M : -n 2 M" {
 		t.Error(got)
 	}
@@ -207,7 +214,8 @@ func FuzzParse(f *testing.F) {
 	for _, c := range wrapped {
 		f.Add(strings.ReplaceAll(c.line, " W ", " "))
 	}
-	for _, line := range []string{"srun -", "srun -- --", "srun --= -= app", "orterun : : app", "orterun --mca", "mpiexec.hydra -env", "sh", "env"} {
+	for _, line := range []string{"srun -", "srun -- --", "srun --= -= app", "orterun : : app", "orterun --mca",
+		"mpiexec.hydra -env", "sh", "env"} {
 		f.Add(line)
 	}
 	env := append(site(f), "SLURM_JOB_NAME=named")

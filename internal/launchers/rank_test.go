@@ -40,8 +40,10 @@ func TestPlace(t *testing.T) {
 }
 
 func TestARankKnowsItsNode(t *testing.T) {
-	starters := []Process{{7, "hydra_pmi_proxy", strings.Fields("proxy --control-port h:1 --pgid 0")}, {5, "slurmstepd", nil}}
-	env := variables("PMI_RANK=3 PMI_SIZE=8 MPI_LOCALNRANKS=4 OMPI_COMM_WORLD_LOCAL_SIZE=1", "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE")
+	starters := []Process{{7, "hydra_pmi_proxy", strings.Fields("proxy --control-port h:1 --pgid 0")},
+		{5, "slurmstepd", nil}}
+	env := variables("PMI_RANK=3 PMI_SIZE=8 MPI_LOCALNRANKS=4 OMPI_COMM_WORLD_LOCAL_SIZE=1", "MPI_LOCALNRANKS",
+		"OMPI_COMM_WORLD_LOCAL_SIZE")
 	if got, _ := (origin{env, starters}).rank(); got != (Rank{Place{"hydra-h:1.0", 3, 8}, 4, 7, true}) {
 		t.Errorf("got %v", got)
 	}
@@ -58,10 +60,12 @@ func TestTasksOnNode(t *testing.T) {
 func TestLaunchersThatStandInForOthers(t *testing.T) {
 	proxy := []Process{{7, "hydra_pmi_proxy", strings.Fields("proxy --usize -1")}}
 	for text, want := range map[string]Rank{
-		"PMI_RANK=1 PMI_SIZE=4 I_MPI_HYDRA_UUID=u":                         {Place: Place{"hydra-u", 1, 4}},
-		"PALS_RANKID=1 PALS_APID=7.0 PMI_SIZE=4 PMI_LOCAL_SIZE=4":          {Place: Place{"pals-7.0", 1, 4}, LocalSize: 4},
-		"PALS_RANKID=1 PALS_APID=f FLUX_TASK_RANK=1 FLUX_JOB_SIZE=4":       {Place: Place{"pals-f", 1, 4}},
-		"FLUX_TASK_RANK=1 FLUX_JOB_ID=f FLUX_JOB_SIZE=4 FLUX_JOB_NNODES=1": {Place: Place{"flux-f", 1, 4}, LocalSize: 4},
+		"PMI_RANK=1 PMI_SIZE=4 I_MPI_HYDRA_UUID=u": {Place: Place{"hydra-u", 1, 4}},
+		"PALS_RANKID=1 PALS_APID=7.0 PMI_SIZE=4 PMI_LOCAL_SIZE=4": {Place: Place{"pals-7.0", 1, 4},
+			LocalSize: 4},
+		"PALS_RANKID=1 PALS_APID=f FLUX_TASK_RANK=1 FLUX_JOB_SIZE=4": {Place: Place{"pals-f", 1, 4}},
+		"FLUX_TASK_RANK=1 FLUX_JOB_ID=f FLUX_JOB_SIZE=4 FLUX_JOB_NNODES=1": {Place: Place{"flux-f", 1, 4},
+			LocalSize: 4},
 	} {
 		got, _ := origin{variables(text, "PMI_LOCAL_SIZE", "FLUX_JOB_NNODES"), proxy}.rank()
 		if got.Place != want.Place || got.LocalSize != want.LocalSize {

@@ -43,7 +43,8 @@ func TestOptInRowsAreTimedOnlyWhenAskedFor(t *testing.T) {
 		layers, name string
 		want         bool
 	}{
-		{"hdf5", "MPI_Init", false}, {"mpi", "MPI_Init", true}, {"mpi", "MPI_Test", false}, {"mpi-poll", "MPI_Test", true},
+		{"hdf5", "MPI_Init", false}, {"mpi", "MPI_Init", true}, {"mpi", "MPI_Test", false},
+		{"mpi-poll", "MPI_Test", true},
 		{"mpi-poll", "MPI_Send", true}, {"mpi", "MPI_Group_incl", false}, {"mpi-light", "MPI_Group_incl", true},
 	} {
 		if got := timed(c.layers, c.name); got != c.want {

@@ -76,7 +76,8 @@ func addHDF5Datasets(t *table) {
 	addHDF5(t, "H5Dcreate1 H5Dcreate2 H5Dcreate_async", opener("create", onName))
 	addHDF5(t, "H5Dopen1 H5Dopen2 H5Dopen_async", opener("open", onName))
 	for name, op := range pairs("H5Dwrite", "write", "H5Dread", "read") {
-		addHDF5(t, name+" "+name+"_async", Function{Op: op, Flags: FlagData | FlagSelects, Args: Args{Handle: 1, Other: 4}})
+		addHDF5(t, name+" "+name+"_async",
+			Function{Op: op, Flags: FlagData | FlagSelects, Args: Args{Handle: 1, Other: 4}})
 		multi := Function{Family: name, Op: op, Args: Args{Count: 1, Handle: 2}}
 		multi.Flags = FlagData | FlagSelects | FlagHandlePointer | FlagSeveral
 		t.add(name+"_multi", multi)
@@ -93,10 +94,12 @@ func addHDF5Datasets(t *table) {
 	t.each("H5Gflush H5Tflush", Function{Op: "sync", Args: onHandle})
 	t.each("H5Drefresh H5Grefresh H5Dget_num_chunks H5Dget_chunk_info H5Dget_chunk_info_by_coord "+
 		"H5Dget_chunk_storage_size H5Dchunk_iter", Function{Op: "stat", Args: onHandle})
-	t.add("H5Dget_storage_size", Function{Op: "stat", Flags: FlagOnlyIfBusy, Result: ResultNegativeLong, Args: onHandle})
+	t.add("H5Dget_storage_size",
+		Function{Op: "stat", Flags: FlagOnlyIfBusy, Result: ResultNegativeLong, Args: onHandle})
 	t.add("H5CX_set_mpio_global_no_coll_cause",
 		Function{Flags: FlagSilent | FlagEntryOnly | FlagScreened, Effect: EffectRefusal, Args: Args{Count: 1}})
-	t.add("H5Pset_dxpl_mpio", Function{Flags: FlagSilent | FlagEntryOnly, Effect: EffectTransferMode, Args: Args{Count: 2}})
+	t.add("H5Pset_dxpl_mpio",
+		Function{Flags: FlagSilent | FlagEntryOnly, Effect: EffectTransferMode, Args: Args{Count: 2}})
 }
 
 func addHDF5Objects(t *table) {

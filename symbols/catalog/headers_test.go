@@ -46,7 +46,8 @@ func prototypes(t *testing.T, command []string, headers string) map[string]proto
 // expectations gives a pattern for the parameter at each position that a row reads.
 func expectations(row *Function) map[string]uint8 {
 	handle := map[Handles]string{
-		HandlesHDF5: "hid_t", HandlesNetCDF: "int", HandlesPnetCDF: "int", HandlesMPIFile: "MPI_File", HandlesMPI: "MPI_(Comm|Win|Group|Request)",
+		HandlesHDF5: "hid_t", HandlesNetCDF: "int", HandlesPnetCDF: "int", HandlesMPIFile: "MPI_File",
+		HandlesMPI: "MPI_(Comm|Win|Group|Request)",
 	}[row.Handles]
 	count, passed := "int", handle+` \w+`
 	if row.Flags&FlagWideCount != 0 {
@@ -87,10 +88,12 @@ func expectations(row *Function) map[string]uint8 {
 	}
 	return map[string]uint8{
 		"(?#handle)" + passed: a.Handle, "(?#other)" + passed: a.Other, `char \* \w+`: a.Name, out + ` \* \w+`: a.Out,
-		buffer: a.Buffer, count + ` \w*(count|n|ndims|mode|addr|token)` + plural: a.Count, "(?#alternative)" + count + ` \w*count` + plural: a.AltCount,
+		buffer: a.Buffer, count + ` \w*(count|n|ndims|mode|addr|token)` + plural: a.Count,
+		"(?#alternative)" + count + ` \w*count` + plural: a.AltCount,
 		`MPI_Datatype \w+`: a.Type, `MPI_Datatype \w*type`: a.AltType, `MPI_Offset offset`: a.Offset,
-		`int (dest|source|root|target_rank)`: a.Peer, `int \w*tag`: a.Tag, `int source`: a.Source, `MPI_Status \* \w*status(es)?`: a.Status,
-		key: a.Key, color: a.Color, `(int|MPI_Request) \* \w+`: a.List,
+		`int (dest|source|root|target_rank)`: a.Peer, `int \w*tag`: a.Tag, `int source`: a.Source,
+		`MPI_Status \* \w*status(es)?`: a.Status,
+		key:                            a.Key, color: a.Color, `(int|MPI_Request) \* \w+`: a.List,
 	}
 }
 
@@ -110,7 +113,8 @@ func mismatches(row *Function, declared prototype) (faults []string) {
 		}
 	}
 	// The low half of a name's length has its sign.
-	results := map[Result]string{ResultNegativeInt: " herr_t htri_t int ssize_t ", ResultNegativeLong: " hid_t ssize_t hssize_t hsize_t ", ResultNonzeroInt: " int "}
+	results := map[Result]string{ResultNegativeInt: " herr_t htri_t int ssize_t ",
+		ResultNegativeLong: " hid_t ssize_t hssize_t hsize_t ", ResultNonzeroInt: " int "}
 	if !strings.Contains(results[row.Result], " "+declared.result+" ") {
 		faults = append(faults, "the result is "+declared.result)
 	}

@@ -21,12 +21,13 @@ func mpiRows() []Function {
 	addCompletions(t)
 	t.each("MPI_Iprobe MPI_Improbe MPI_Request_get_status MPI_Win_test", Function{Op: "poll", OptIn: pollLayer})
 	t.each("MPI_Comm_rank MPI_Comm_size MPI_Comm_compare MPI_Comm_test_inter MPI_Comm_remote_size MPI_Comm_get_attr "+
-		"MPI_Comm_set_attr MPI_Comm_get_name MPI_Cart_coords MPI_Cart_rank MPI_Cart_shift MPI_Cart_get MPI_Dims_create "+
-		"MPI_Group_rank MPI_Group_size MPI_Group_compare MPI_Group_translate_ranks MPI_Group_free MPI_Op_create MPI_Op_free "+
-		"MPI_Type_commit MPI_Type_free MPI_Type_dup MPI_Type_size MPI_Type_size_x MPI_Type_get_extent MPI_Type_contiguous "+
-		"MPI_Type_vector MPI_Type_indexed MPI_Type_create_hvector MPI_Type_create_hindexed MPI_Type_create_indexed_block "+
-		"MPI_Type_create_struct MPI_Type_create_subarray MPI_Type_create_darray MPI_Type_create_resized MPI_Get_count "+
-		"MPI_Pack MPI_Unpack MPI_Pack_size MPI_Cancel", Function{Op: "query", OptIn: lightLayer})
+		"MPI_Comm_set_attr MPI_Comm_get_name MPI_Cart_coords MPI_Cart_rank MPI_Cart_shift MPI_Cart_get "+
+		"MPI_Dims_create MPI_Group_rank MPI_Group_size MPI_Group_compare MPI_Group_translate_ranks MPI_Group_free "+
+		"MPI_Op_create MPI_Op_free MPI_Type_commit MPI_Type_free MPI_Type_dup MPI_Type_size MPI_Type_size_x "+
+		"MPI_Type_get_extent MPI_Type_contiguous MPI_Type_vector MPI_Type_indexed MPI_Type_create_hvector "+
+		"MPI_Type_create_hindexed MPI_Type_create_indexed_block MPI_Type_create_struct MPI_Type_create_subarray "+
+		"MPI_Type_create_darray MPI_Type_create_resized MPI_Get_count MPI_Pack MPI_Unpack MPI_Pack_size "+
+		"MPI_Cancel", Function{Op: "query", OptIn: lightLayer})
 	return t.rows
 }
 
@@ -75,12 +76,14 @@ func addPointToPoint(t *table) {
 	addWithLargeCount(t, "MPI_Irecv", receive.with(EffectRequest, requesting))
 	addWithLargeCount(t, "MPI_Mrecv", receive.with(EffectNone, Args{Count: 2, Type: 3, Status: 5}))
 	addWithLargeCount(t, "MPI_Imrecv", receive.with(EffectRequest, Args{Count: 2, Type: 3, Out: 5}))
-	addWithLargeCount(t, "MPI_Recv_init", Function{Effect: EffectRequest, Args: Args{Peer: 4, Tag: 5, Handle: 6, Out: 7}})
+	addWithLargeCount(t, "MPI_Recv_init",
+		Function{Effect: EffectRequest, Args: Args{Peer: 4, Tag: 5, Handle: 6, Out: 7}})
 	t.each("MPI_Probe MPI_Mprobe", Function{Op: "wait", Args: Args{Peer: 1, Tag: 2, Handle: 3}})
 
 	t.add("MPI_Start", Function{Op: "send", Effect: EffectStart, Args: Args{List: 1}})
 	t.add("MPI_Startall", Function{Op: "send", Effect: EffectStart, Args: Args{Count: 1, List: 2}})
-	t.add("MPI_Request_free", Function{Op: "query", OptIn: lightLayer, Flags: FlagHandlePointer, Effect: EffectClose, Args: onHandle})
+	t.add("MPI_Request_free",
+		Function{Op: "query", OptIn: lightLayer, Flags: FlagHandlePointer, Effect: EffectClose, Args: onHandle})
 }
 
 func (f Function) with(effect Effect, args Args) Function {
@@ -145,6 +148,6 @@ func addOneSided(t *table) {
 		}
 	}
 	t.each("MPI_Win_fence MPI_Win_start MPI_Win_complete MPI_Win_post MPI_Win_wait MPI_Win_lock MPI_Win_unlock "+
-		"MPI_Win_lock_all MPI_Win_unlock_all MPI_Win_flush MPI_Win_flush_all MPI_Win_flush_local MPI_Win_flush_local_all "+
-		"MPI_Win_sync", Function{Op: "wait"})
+		"MPI_Win_lock_all MPI_Win_unlock_all MPI_Win_flush MPI_Win_flush_all MPI_Win_flush_local "+
+		"MPI_Win_flush_local_all MPI_Win_sync", Function{Op: "wait"})
 }

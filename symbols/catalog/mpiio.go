@@ -19,8 +19,8 @@ func mpiioRows() []Function {
 	t.add("MPI_File_set_atomicity", Function{Args: onHandle})
 
 	for _, op := range []string{"read", "write"} {
-		for form := range strings.FieldsSeq("% %_all %_at %_at_all %_shared %_ordered i% i%_all i%_at i%_at_all i%_shared " +
-			"%_all_begin %_at_all_begin %_ordered_begin") {
+		for form := range strings.FieldsSeq("% %_all %_at %_at_all %_shared %_ordered i% i%_all i%_at i%_at_all " +
+			"i%_shared %_all_begin %_at_all_begin %_ordered_begin") {
 			addTransfer(t, "MPI_File_"+strings.Replace(form, "%", op, 1), op)
 		}
 		for _, form := range []string{"_all_end", "_at_all_end", "_ordered_end"} {

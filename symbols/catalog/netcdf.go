@@ -24,7 +24,8 @@ func unidataRows() []Function {
 		{"nc_open", "open", 3}, {"nc__open", "open", 4}, {"nc_open_par", "open", 5},
 	} {
 		t.add(open.name, Function{
-			Family: "nc_" + open.op, Op: open.op, Flags: FlagFileName, Effect: EffectOpen, Args: Args{Name: 1, Out: open.out},
+			Family: "nc_" + open.op, Op: open.op, Flags: FlagFileName, Effect: EffectOpen,
+			Args: Args{Name: 1, Out: open.out},
 		})
 	}
 	t.add("nc_enddef nc__enddef", Function{Args: onHandle})
@@ -102,7 +103,8 @@ func (f Function) selecting(shape string) Function {
 // addVariableNames adds the calls through which a program learns a variable's number or name.
 func addVariableNames(t *table, prefix string) {
 	t.add(prefix+"_def_var", Function{Op: "create", Effect: EffectVariable, Args: Args{Handle: 1, Name: 2, Out: 6}})
-	t.add(prefix+"_inq_varid", Function{Flags: FlagSilent, Effect: EffectVariable, Args: Args{Handle: 1, Name: 2, Out: 3}})
+	t.add(prefix+"_inq_varid",
+		Function{Flags: FlagSilent, Effect: EffectVariable, Args: Args{Handle: 1, Name: 2, Out: 3}})
 	t.each(prefix+"_inq_var "+prefix+"_inq_varname",
 		Function{Flags: FlagSilent, Effect: EffectVariable, Args: Args{Handle: 1, Other: 2, Name: 3}})
 }

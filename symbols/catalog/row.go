@@ -210,7 +210,8 @@ const (
 	EffectWaitChild
 	EffectGroupChild
 
-	// EffectBlockSize tells the size of the block that the ADIOS2 variable Other selects, in the result or the vector Out.
+	// EffectBlockSize tells the size of the block that the ADIOS2 variable Other selects, in the result or the vector
+	// Out.
 	EffectBlockSize
 )
 

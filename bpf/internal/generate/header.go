@@ -34,7 +34,8 @@ func catalogHeader(source string) ([]byte, error) {
 		return nil, err
 	}
 	var out bytes.Buffer
-	out.WriteString("/* Code generated from symbols/catalog and aggregate/profile. DO NOT EDIT. */\n#pragma once\n\nenum {\n")
+	out.WriteString("/* Code generated from symbols/catalog and aggregate/profile. DO NOT EDIT. */\n#pragma " +
+		"once\n\nenum {\n")
 	for _, name := range checked.Scope().Names() {
 		if constant, ok := checked.Scope().Lookup(name).(*types.Const); ok {
 			fmt.Fprintf(&out, "    %s = %s,\n", strings.ToUpper(snakeCase(name)), constant.Val())
@@ -49,7 +50,8 @@ func catalogHeader(source string) ([]byte, error) {
 		fmt.Fprintf(&out, "    unsigned char %s;\n", snakeCase(field.Name()))
 	}
 	out.WriteString("};\n\n")
-	fmt.Fprintf(&out, "enum { SLOT_COUNT = %d, LAST_LINEAR_SLOT = %d };\n", len(profile.Row{}.Sizes), profile.LastLinearSlot)
+	fmt.Fprintf(&out, "enum { SLOT_COUNT = %d, LAST_LINEAR_SLOT = %d };\n", len(profile.Row{}.Sizes),
+		profile.LastLinearSlot)
 	for slot := range profile.SizeBounds {
 		fmt.Fprintf(&out, "#define SIZE_BOUND_%d %dULL\n", slot, profile.SizeBounds[slot])
 		fmt.Fprintf(&out, "#define LATENCY_BOUND_%d %dULL\n", slot, profile.LatencyBounds[slot])

@@ -11,10 +11,12 @@ import (
 
 const (
 	sharedStructs = "args function library site call_path row_key origin stack_head interval " +
-		"run_of_transfers size_count transfers hdf5_sums netcdf_sums row interval_note selection_note run_note dataset_memo sends_key sends slot_key handle_key handle descriptor event " +
-		"series file_identity variable frame bin account name_head name_note process_note exec_note group_head mapping_note thread " +
+		"run_of_transfers size_count transfers hdf5_sums netcdf_sums row interval_note selection_note run_note " +
+		"dataset_memo sends_key sends slot_key handle_key handle descriptor event series file_identity variable " +
+		"frame bin account name_head name_note process_note exec_note group_head mapping_note thread " +
 		"request_key transfer queued budget progress sampled_calls sample probe"
-	sharedEnums = "limit detail_limit selection_form loss abi site_kind name_id group_id name_form note_kind mapping_source frame_state member_flag probe_limit watch"
+	sharedEnums = "limit detail_limit selection_form loss abi site_kind name_id group_id name_form note_kind " +
+		"mapping_source frame_state member_flag probe_limit watch"
 )
 
 func camelCase(name string) string {
@@ -30,7 +32,8 @@ func goRecords(object string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return declare(spec, "the BTF of the BPF programs", "records", strings.Fields(sharedStructs), strings.Fields(sharedEnums))
+	return declare(spec, "the BTF of the BPF programs", "records", strings.Fields(sharedStructs),
+		strings.Fields(sharedEnums))
 }
 
 func goProtocol(object string) ([]byte, error) {
@@ -75,7 +78,7 @@ func declare(spec *btf.Spec, source, pkg string, structs, enums []string) ([]byt
 		}
 		out.WriteString("\nconst (\n")
 		for _, value := range enum.Values {
-			fmt.Fprintf(&out, "%s = %d\n", camelCase(value.Name), int32(value.Value)) //nolint:gosec // These enums are C ints.
+			fmt.Fprintf(&out, "%s = %d\n", camelCase(value.Name), int32(value.Value)) // These enums are C ints.
 		}
 		out.WriteString(")\n")
 	}

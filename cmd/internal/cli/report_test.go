@@ -59,7 +59,8 @@ func TestReportOutput(t *testing.T) {
 	}
 
 	must(report(".", "--format", "csv", "--rank", "1", "--rank", "3", "-o", "link"))
-	if lines := strings.Split(content("out"), "\n"); len(lines) != 8 || !strings.HasPrefix(lines[1], "1,") || !strings.HasPrefix(lines[6], "3,") {
+	if lines := strings.Split(content("out"), "\n"); len(lines) != 8 || !strings.HasPrefix(lines[1], "1,") ||
+		!strings.HasPrefix(lines[6], "3,") {
 		t.Errorf("got %q, want three rows each of ranks 1 and 3", lines)
 	}
 	must(report(".", "--layers", "hdf5", "-o", "totals.json"))

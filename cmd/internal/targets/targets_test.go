@@ -75,7 +75,8 @@ func TestCgroupVersion1(t *testing.T) {
 	}
 	pid := startSleeper(t, "SLURM_JOB_ID="+id+"0")
 	check(t, os.WriteFile(filepath.Join(folder, "cgroup.procs"), []byte(strconv.Itoa(pid)), 0))
-	for _, selector := range []Selector{{Job: id}, {Job: id + ".batch"}, {Cgroup: folder + "/"}, {Cgroup: hierarchy + top}, {Cgroup: top}} {
+	for _, selector := range []Selector{{Job: id}, {Job: id + ".batch"}, {Cgroup: folder + "/"},
+		{Cgroup: hierarchy + top}, {Cgroup: top}} {
 		expectFound(t, selector, pid)
 	}
 	// The cgroup outweighs the environment.

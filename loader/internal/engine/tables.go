@@ -191,7 +191,8 @@ func (t *Tables) Syscalls() *[records.MaxSyscalls]uint16 {
 
 // TracesQueues is true if the requests of io_uring and Linux AIO, and page faults, have rows.
 func (t *Tables) TracesQueues() bool {
-	return slices.ContainsFunc(t.Functions(), func(f catalog.Function) bool { return f.Family == profile.FamilyRequest })
+	return slices.ContainsFunc(t.Functions(),
+		func(f catalog.Function) bool { return f.Family == profile.FamilyRequest })
 }
 
 // TracesMessages is true if some function's messages are counted.

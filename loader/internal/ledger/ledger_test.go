@@ -40,7 +40,8 @@ func newFakeSource(t *testing.T, pids ...int32) *fakeSource {
 	s := &fakeSource{functions: tables.Functions()}
 	s.Ledger = New(s, engine.Options{Layers: catalog.DefaultLayers(), AsUser: func(work func()) { work() }})
 	for _, pid := range pids {
-		note := records.ExecNote{Head: records.ProcessNote{Kind: records.NoteExec, Pid: pid, Process: uint64(pid), Time: epoch}}
+		note := records.ExecNote{Head: records.ProcessNote{Kind: records.NoteExec, Pid: pid, Process: uint64(pid),
+			Time: epoch}}
 		copy(note.Program[:], "app")
 		s.notes = append(s.notes, records.Encode(&note))
 	}
@@ -65,7 +66,8 @@ func (s *fakeSource) Read() *engine.Counters {
 func (s *fakeSource) Path(id uint64) (records.CallPath, bool) { return s.paths[id], true }
 
 func (s *fakeSource) Forget(processes map[uint64]bool) error {
-	s.rows = slices.DeleteFunc(s.rows, func(row engine.Entry[records.RowKey, records.Row]) bool { return processes[row.Key.Process] })
+	s.rows = slices.DeleteFunc(s.rows,
+		func(row engine.Entry[records.RowKey, records.Row]) bool { return processes[row.Key.Process] })
 	return nil
 }
 
@@ -84,7 +86,8 @@ func (s *fakeSource) name(form uint32, text string) uint64 {
 func (s *fakeSource) key(pid uint64, path, file, object string) records.RowKey {
 	var calls records.CallPath
 	for name := range strings.SplitSeq(path, "/") {
-		calls.Functions[calls.Length] = uint16(slices.IndexFunc(s.functions, func(f catalog.Function) bool { return f.Name == name }))
+		calls.Functions[calls.Length] = uint16(slices.IndexFunc(s.functions,
+			func(f catalog.Function) bool { return f.Name == name }))
 		calls.Length++
 	}
 	return records.RowKey{
@@ -124,7 +127,8 @@ func TestRowsWithOneKeyAddUpAndOutlastTheirProcess(t *testing.T) {
 	key := s.key(1, "write", "/out", "")
 	s.call(key, 1, 1, 2, 100).Sizes[0] = 1
 	s.call(key, 2, 5, 8, 50).RefusalCauses = 4
-	s.notes = append(s.notes, records.Encode(&records.ProcessNote{Kind: records.NoteExit, Process: 1, Time: epoch + 9*millisecond}))
+	s.notes = append(s.notes,
+		records.Encode(&records.ProcessNote{Kind: records.NoteExit, Process: 1, Time: epoch + 9*millisecond}))
 	want := []profile.Row{{
 		File: 1, Calls: 2, Time: 4 * millisecond, SelfTime: 4 * millisecond, First: millisecond, Last: 8 * millisecond,
 		Bytes: 150, Asked: 150, Sizes: [10]int64{1}, RefusalCauses: 4, Overhead: 14,
@@ -147,7 +151,8 @@ func TestBusyTimeCountsEachMomentOnce(t *testing.T) {
 	s.call(s.key(1, "write", "/a", ""), 2, 15, 30, 1)
 	s.call(s.key(1, "write", "/b", ""), 3, 28, 40, 1)
 	part := s.Part(true)
-	expect(t, "busy times", busyTimes(part, &part.Processes[0]), map[string]int64{"": 31, "/a": 21, "/a/x": 11, "/source": 3, "/b": 12})
+	expect(t, "busy times", busyTimes(part, &part.Processes[0]),
+		map[string]int64{"": 31, "/a": 21, "/a/x": 11, "/source": 3, "/b": 12})
 }
 
 func TestIntervalsStayBoundedAndKeepTheirTotal(t *testing.T) {
@@ -157,7 +162,8 @@ func TestIntervalsStayBoundedAndKeepTheirTotal(t *testing.T) {
 	for i := range uint64(calls) {
 		start := epoch + 3*i*millisecond
 		s.notes = append(s.notes, records.Encode(&records.IntervalNote{
-			Kind: records.NoteInterval, Key: key, End: start + millisecond, Interval: records.Interval{Start: start, Busy: millisecond},
+			Kind: records.NoteInterval, Key: key, End: start + millisecond,
+			Interval: records.Interval{Start: start, Busy: millisecond},
 		}))
 	}
 	// The row was read before its last interval was sent.
@@ -178,7 +184,8 @@ func TestHiddenCallsLeaveNoTime(t *testing.T) {
 		process := s.Part(final).Processes[0]
 		expect(t, "threads", process.Threads, []profile.Thread{{TID: 1, IOTime: millisecond}})
 		expect(t, "bins", process.Bins, []profile.Bin{{Time: millisecond, ReadTime: millisecond, Read: 10}})
-		expect(t, "busy time and rows", []int64{process.Busy.Total(), int64(len(process.Rows))}, []int64{millisecond, 1})
+		expect(t, "busy time and rows", []int64{process.Busy.Total(), int64(len(process.Rows))},
+			[]int64{millisecond, 1})
 	}
 }
 
@@ -216,9 +223,11 @@ func TestNamesPastTheLimitFoldByFolder(t *testing.T) {
 		bytes[strings.TrimRight(file.Name, "0123456789")] += row.Bytes
 		folded += file.FoldedFiles
 	}
-	expect(t, "bytes", bytes, map[string]int64{"/many/": int64(files) - folded, "/many/(other)": folded, "/many/large": 1 << 30})
+	expect(t, "bytes", bytes,
+		map[string]int64{"/many/": int64(files) - folded, "/many/(other)": folded, "/many/large": 1 << 30})
 	if folded < 1000 || !part.Warnings[0].Incomplete || len(part.Processes[0].Rows) > profile.UnpackedRows+1 {
-		t.Errorf("%d files are folded, %d rows unpacked, and the warnings are %v", folded, len(part.Processes[0].Rows), part.Warnings)
+		t.Errorf("%d files are folded, %d rows unpacked, and the warnings are %v", folded, len(part.Processes[0].Rows),
+			part.Warnings)
 	}
 }
 
@@ -226,7 +235,8 @@ func TestEveryLossHasAWarning(t *testing.T) {
 	for kind := range records.LossKinds {
 		s := newFakeSource(t)
 		s.losses[kind] = 123
-		if got := s.Part(true).Warnings; len(got) != 1 || !got[0].Incomplete || !strings.Contains(got[0].Text, "123") || strings.Contains(got[0].Text, "%!") {
+		if got := s.Part(true).Warnings; len(got) != 1 || !got[0].Incomplete || !strings.Contains(got[0].Text, "123") ||
+			strings.Contains(got[0].Text, "%!") {
 			t.Errorf("loss %d gives the warnings %v", kind, got)
 		}
 	}

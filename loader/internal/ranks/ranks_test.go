@@ -15,9 +15,11 @@ type tree []*Image
 // run forks and execs. A program named app uses MPI, and all others but shells do plain I/O.
 func (images *tree) run(parent *Image, command, env string) *Image {
 	args, pid := strings.Fields(command), len(*images)
-	image := &Image{PID: pid, Program: args[0], Args: args, Env: ParseEnv(strings.Fields(env)), UsesMPI: args[0] == "app", DoesIO: args[0] != "sh"}
+	image := &Image{PID: pid, Program: args[0], Args: args, Env: ParseEnv(strings.Fields(env)),
+		UsesMPI: args[0] == "app", DoesIO: args[0] != "sh"}
 	if parent != nil {
-		image.Parent = &Image{Parent: parent, PID: pid, Forked: true, Program: parent.Program, Args: parent.Args, Env: parent.Env}
+		image.Parent = &Image{Parent: parent, PID: pid, Forked: true, Program: parent.Program, Args: parent.Args,
+			Env: parent.Env}
 		*images = append(*images, image.Parent)
 	}
 	*images = append(*images, image)
@@ -30,7 +32,8 @@ func (images tree) expect(t *testing.T, want ...string) {
 	roles := Assign(images, "host")
 	for _, image := range images {
 		if role, ok := roles[image]; ok && !image.Forked {
-			got = append(got, fmt.Sprintf("%s %s:%d%s", image.Program, role.Job, role.Rank, map[bool]string{true: " helps"}[role.Helper]))
+			got = append(got, fmt.Sprintf("%s %s:%d%s", image.Program, role.Job, role.Rank,
+				map[bool]string{true: " helps"}[role.Helper]))
 		}
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -87,7 +90,8 @@ func TestAMarkNamesTheJobUpToTheNextLauncher(t *testing.T) {
 
 func TestDescribeReadsThisProcess(t *testing.T) {
 	image := Describe(os.Getpid())
-	if diff := cmp.Diff(os.Args, image.Args); diff != "" || image.Forked || os.Getppid() > 1 && image.Parent.PID != os.Getppid() {
+	if diff := cmp.Diff(os.Args, image.Args); diff != "" || image.Forked ||
+		os.Getppid() > 1 && image.Parent.PID != os.Getppid() {
 		t.Errorf("got %+v: %s", image, diff)
 	}
 }

@@ -37,7 +37,8 @@ var (
 	// These are the same libraries where they are linked or compiled into the user's file.
 	libraryFunctions = anyOf(
 		`^H5[A-Z_]|^h5[a-z_]+_(c|f)_?$|^__h5[a-z_]+_MOD_|^h5[a-z_]+_mp_`,
-		`^(nc|NC|ncio|nf|nf90|ncmpio?|nfmpi|nf90mpi)[34]?_(put|get|open|create|close|sync|def|inq|enddef|redef|wait|px)`,
+		`^(nc|NC|ncio|nf|nf90|ncmpio?|nfmpi|nf90mpi)[34]?_`+
+			`(put|get|open|create|close|sync|def|inq|enddef|redef|wait|px)`,
 		`^__p?netcdf_MOD_|^netcdf_mp_|^P?MPI[A-Z]*_[A-Z]|^[op]?mpi_file_|^mca_|^ADIOI?_`,
 		`^_gfortran|^_Fortran|^for__?(write|read|open|close|flush)`,
 		`^_IO_|^__GI_|^__[a-z0-9_]+$|^_(start|exit)$|^new_do_write$`,

@@ -52,13 +52,16 @@ func TestAFileOfAllRanksIsOneRecordInEachModule(t *testing.T) {
 	}
 	log := export(t, parts...)
 	log.Want(t, "/c.h5", -1, `
-		POSIX_OPENS=2 POSIX_WRITES=8 POSIX_READS=0 POSIX_BYTES_WRITTEN=24576 POSIX_MAX_BYTE_WRITTEN=39999 POSIX_FDSYNCS=2 POSIX_FSYNCS=0
-		POSIX_SEQ_WRITES=8 POSIX_CONSEC_WRITES=6 POSIX_FILE_NOT_ALIGNED=6 POSIX_FILE_ALIGNMENT=4096 POSIX_SIZE_WRITE_1K_10K=8
+		POSIX_OPENS=2 POSIX_WRITES=8 POSIX_READS=0 POSIX_BYTES_WRITTEN=24576 POSIX_MAX_BYTE_WRITTEN=39999
+		POSIX_FDSYNCS=2 POSIX_FSYNCS=0
+		POSIX_SEQ_WRITES=8 POSIX_CONSEC_WRITES=6 POSIX_FILE_NOT_ALIGNED=6 POSIX_FILE_ALIGNMENT=4096
+		POSIX_SIZE_WRITE_1K_10K=8
 		POSIX_DUPS=-1 POSIX_MODE=-1 POSIX_RW_SWITCHES=-1 POSIX_STRIDE1_STRIDE=-1 POSIX_ACCESS4_COUNT=-1
 		POSIX_F_WRITE_TIME=4 POSIX_F_WRITE_START_TIMESTAMP=2 POSIX_F_WRITE_END_TIMESTAMP=5 POSIX_F_MAX_WRITE_TIME=0.5
 		POSIX_FASTEST_RANK=0 POSIX_SLOWEST_RANK=1 POSIX_SLOWEST_RANK_BYTES=16384 POSIX_F_SLOWEST_RANK_TIME=2.5
 		POSIX_F_VARIANCE_RANK_TIME=0.25 POSIX_F_VARIANCE_RANK_BYTES=16777216
-		MPIIO_COLL_OPENS=2 MPIIO_INDEP_OPENS=1 MPIIO_COLL_WRITES=8 MPIIO_INDEP_WRITES=0 MPIIO_SPLIT_WRITES=2 MPIIO_NB_READS=6
+		MPIIO_COLL_OPENS=2 MPIIO_INDEP_OPENS=1 MPIIO_COLL_WRITES=8 MPIIO_INDEP_WRITES=0 MPIIO_SPLIT_WRITES=2
+		MPIIO_NB_READS=6
 		MPIIO_INDEP_READS=10 MPIIO_VIEWS=14 MPIIO_HINTS=-1 MPIIO_BYTES_WRITTEN=24576 MPIIO_SIZE_READ_AGG_100K_1M=10
 		H5F_OPENS=2 H5F_USE_MPIIO=1 H5F_F_META_TIME=0.008 H5F_F_OPEN_START_TIMESTAMP=1 H5F_F_CLOSE_END_TIMESTAMP=6.001`)
 	log.Want(t, "/c.h5:/x",
@@ -99,7 +102,8 @@ func TestOnlyALackOfRoomMakesAModulePartial(t *testing.T) {
 		t.Errorf("with an unknown size: partial %v, metadata %s", log.Partial, log.Metadata)
 	}
 	part.Warnings = []profile.Warning{{Text: "a file\nwas mapped", Incomplete: true}}
-	if log := export(t, part); log.Partial != nil || !strings.Contains(log.Metadata, `=Incomplete: a file\nwas mapped`) {
+	if log := export(t, part); log.Partial != nil ||
+		!strings.Contains(log.Metadata, `=Incomplete: a file\nwas mapped`) {
 		t.Errorf("with a warning: partial %v, metadata %s", log.Partial, log.Metadata)
 	}
 	part.Rank(0).Call("write", "/d/"+profile.Folded, "", profile.Row{Bytes: 9})
@@ -130,18 +134,22 @@ func TestSizesStridesShapesAndStripes(t *testing.T) {
 				Sizes: []profile.Frequency{{Value: 0, Count: 5}, {Value: 10, Count: 3}, {Value: 40, Count: 1}},
 				Gaps:  []profile.Frequency{{Value: 64, Count: 2}},
 			},
-			{File: 1, Object: 1, Layer: profile.LayerPOSIX, Op: profile.OpWrite, Sizes: []profile.Frequency{{Value: 1, Count: 99}}},
+			{File: 1, Object: 1, Layer: profile.LayerPOSIX, Op: profile.OpWrite,
+				Sizes: []profile.Frequency{{Value: 1, Count: 99}}},
 		}
 	}
-	part.Datasets = []profile.Dataset{{File: "/f", Object: "/x", Shape: []int64{20, 10}, ElementSize: 8, Chunk: []int64{5, 2}}}
+	part.Datasets = []profile.Dataset{{File: "/f", Object: "/x", Shape: []int64{20, 10}, ElementSize: 8,
+		Chunk: []int64{5, 2}}}
 	part.Files[1].Layout = &profile.Layout{Components: []profile.Component{
 		{End: 1 << 20, StripeSize: 1 << 20, Pattern: profile.PatternMDT, Flags: profile.FlagInit},
-		{Start: 1 << 20, End: 1 << 30, StripeSize: 1 << 17, Targets: []int64{7, 3}, Pool: "a b", Flags: profile.FlagInit},
+		{Start: 1 << 20, End: 1 << 30, StripeSize: 1 << 17, Targets: []int64{7, 3}, Pool: "a b",
+			Flags: profile.FlagInit},
 		{Start: 1 << 30, End: -1, StripeSize: 1 << 22, StripeCount: -1},
 	}}
 	log := export(t, part)
 	log.Want(t, "/f", -1, `
-		POSIX_ACCESS1_ACCESS=10 POSIX_ACCESS1_COUNT=6 POSIX_ACCESS2_ACCESS=40 POSIX_ACCESS2_COUNT=2 POSIX_ACCESS3_COUNT=0
+		POSIX_ACCESS1_ACCESS=10 POSIX_ACCESS1_COUNT=6 POSIX_ACCESS2_ACCESS=40 POSIX_ACCESS2_COUNT=2
+		POSIX_ACCESS3_COUNT=0
 		POSIX_STRIDE1_STRIDE=64 POSIX_STRIDE1_COUNT=4 POSIX_STRIDE2_STRIDE=0 POSIX_FILE_ALIGNMENT=131072
 		LUSTRE_NUM_COMPONENTS=2 LUSTRE_NUM_STRIPES=2 LUSTRE_COMP1_STRIPE_COUNT=0 LUSTRE_COMP1_EXT_END=1048576
 		LUSTRE_COMP2_STRIPE_SIZE=131072 LUSTRE_COMP2_EXT_START=1048576 LUSTRE_COMP2_OST_ID_0=7 LUSTRE_COMP2_OST_ID_1=3`)

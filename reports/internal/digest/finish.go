@@ -25,7 +25,8 @@ func (b *builder) finish() *Digest {
 	b.bookWaits()
 	b.finishMessages()
 	slices.SortStableFunc(b.InFlight, func(x, y InFlight) int {
-		return cmp.Or(b.order.compare(x.Rank.RankID, y.Rank.RankID), cmp.Compare(x.PID, y.PID), cmp.Compare(x.TID, y.TID))
+		return cmp.Or(b.order.compare(x.Rank.RankID, y.Rank.RankID), cmp.Compare(x.PID, y.PID),
+			cmp.Compare(x.TID, y.TID))
 	})
 	b.warnOfRows()
 	b.Complete = !slices.ContainsFunc(b.Warnings, func(warning profile.Warning) bool { return warning.Incomplete })

@@ -148,7 +148,8 @@ func (n *names) callAt(t *tables, place int, row *profile.Row, outside bool) *Ca
 		return n.call(t, row, outside)
 	}
 	e := &t.earlier[place]
-	if e.call == nil || e.path != row.Path || e.file != row.File || e.object != row.Object || e.call.Outside != outside {
+	if e.call == nil || e.path != row.Path || e.file != row.File || e.object != row.Object ||
+		e.call.Outside != outside {
 		*e = earlierRow{row.Path, row.File, row.Object, n.call(t, row, outside)}
 	}
 	return e.call

@@ -14,9 +14,11 @@ import (
 )
 
 // The C library has hand-written code for every vector extension.
-var library = flag.String("library", "/lib/x86_64-linux-gnu/libc.so.6", "the `file` on which to compare the decoder with objdump")
+var library = flag.String("library", "/lib/x86_64-linux-gnu/libc.so.6",
+	"the `file` on which to compare the decoder with objdump")
 
-var branch = regexp.MustCompile(`^(?:(?:bnd|notrack|repz|addr32|data16|rex\.W|cs|ds) +)*(ret|jmp|call|j[a-z]+|loop[a-z]*)\b(?:,p[nt])? *(\*|[0-9a-f]*)`)
+var branch = regexp.MustCompile(`^(?:(?:bnd|notrack|repz|addr32|data16|rex\.W|cs|ds) +)*` +
+	`(ret|jmp|call|j[a-z]+|loop[a-z]*)\b(?:,p[nt])? *(\*|[0-9a-f]*)`)
 
 func TestDecoderAgreesWithObjdump(t *testing.T) {
 	if runtime.GOARCH != "amd64" {

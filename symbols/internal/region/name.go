@@ -26,10 +26,12 @@ type Name struct {
 }
 
 var (
-	cloneSuffix = regexp.MustCompile(`(\.(constprop|isra|part|cold|lto_priv|llvm|__uniq|specialized|localalias)(\.\d+)?)+$`)
-	abiTag      = regexp.MustCompile(`\[abi:[^\]]*\]`)
+	cloneSuffix = regexp.MustCompile(
+		`(\.(constprop|isra|part|cold|lto_priv|llvm|__uniq|specialized|localalias)(\.\d+)?)+$`)
+	abiTag = regexp.MustCompile(`\[abi:[^\]]*\]`)
 	// moduleProcedure covers gfortran, Intel's compilers and flang.
-	moduleProcedure = regexp.MustCompile(`^(?:__([a-z][a-z0-9_.]*)_MOD_(\w+)|([a-z][a-z0-9_]*)_mp_(\w+)_|_QM([a-z0-9_]+)P(\w+))$`)
+	moduleProcedure = regexp.MustCompile(
+		`^(?:__([a-z][a-z0-9_.]*)_MOD_(\w+)|([a-z][a-z0-9_]*)_mp_(\w+)_|_QM([a-z0-9_]+)P(\w+))$`)
 	// externalProcedure also covers gfortran's contained procedures, such as step.0.
 	externalProcedure = regexp.MustCompile(`^(?:([a-z][a-z0-9_]*?)(?:__?|\.\d+)|_QP(\w+))$`)
 )

@@ -56,7 +56,8 @@ func (g *Guest) Step(name string, check Check, command ...any) {
 	for i, word := range words {
 		words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
-	fmt.Fprintf(&g.script, "(cd %s; TIMEFORMAT='%[1]s: %%R s'; time %s >output 2>&1; echo $? >status)\n", name, strings.Join(words, " "))
+	fmt.Fprintf(&g.script, "(cd %s; TIMEFORMAT='%[1]s: %%R s'; time %s >output 2>&1; echo $? >status)\n", name,
+		strings.Join(words, " "))
 	g.checks = append(g.checks, func() {
 		g.t.Run(name, func(t *testing.T) {
 			w := harness.NewWorkspace(t)
@@ -75,7 +76,8 @@ func (g *Guest) Run() {
 	g.t.Helper()
 	deadline, cancel := context.WithTimeout(g.t.Context(), timeout)
 	defer cancel()
-	boot := exec.CommandContext(deadline, testenv.Path("scripts", "vm", "run.sh"), g.kernel, "bash", g.w.Write("steps", []byte(g.script.String())))
+	boot := exec.CommandContext(deadline, testenv.Path("scripts", "vm", "run.sh"), g.kernel, "bash",
+		g.w.Write("steps", []byte(g.script.String())))
 	boot.Dir = g.w.Dir
 	boot.Cancel = func() error { return boot.Process.Signal(syscall.SIGTERM) }
 	console, err := boot.CombinedOutput()

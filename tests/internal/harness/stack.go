@@ -20,7 +20,8 @@ type Stack struct {
 
 var (
 	// Four ranks share the cores of a small machine, so a waiting one must yield.
-	openMPIFlags = Args("--oversubscribe", "--allow-run-as-root", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1")
+	openMPIFlags = Args("--oversubscribe", "--allow-run-as-root", "--bind-to", "none", "--mca", "mpi_yield_when_idle",
+		"1")
 	// GCC takes MPICH's MPI_STATUSES_IGNORE for an empty array.
 	mpichFlags = Args("-Wno-stringop-overflow")
 )
@@ -28,12 +29,14 @@ var (
 // Debian's stacks. OpenMPI does its I/O with ompio.
 var (
 	OpenMPI = Stack{
-		Name: "openmpi", CC: Args("mpicc.openmpi"), CXX: Args("mpicxx.openmpi", "-DOMPI_SKIP_MPICXX"), FC: Args("mpifort.openmpi"),
+		Name: "openmpi", CC: Args("mpicc.openmpi"), CXX: Args("mpicxx.openmpi", "-DOMPI_SKIP_MPICXX"),
+		FC:   Args("mpifort.openmpi"),
 		HDF5: debianHDF5("openmpi"), Launcher: Args("mpirun.openmpi", openMPIFlags),
 	}
 	ROMIO = OpenMPI.With("openmpi-romio", "--mca", "io", "romio321")
 	MPICH = Stack{
-		Name: "mpich", CC: Args("mpicc.mpich", mpichFlags), CXX: Args("mpicxx.mpich", mpichFlags), FC: Args("mpifort.mpich"),
+		Name: "mpich", CC: Args("mpicc.mpich", mpichFlags), CXX: Args("mpicxx.mpich", mpichFlags),
+		FC:   Args("mpifort.mpich"),
 		HDF5: debianHDF5("mpich"), Launcher: Args("mpirun.mpich"),
 	}
 	Serial = Stack{Name: "serial", CC: Args("gcc"), CXX: Args("g++"), FC: Args("gfortran"), HDF5: debianHDF5("serial")}
@@ -59,8 +62,9 @@ var (
 func Conda(prefix string) Stack {
 	lib := filepath.Join(prefix, "lib")
 	stack := Stack{
-		Name:     filepath.Base(prefix),
-		CC:       Args("gcc", mpichFlags, "-I"+filepath.Join(prefix, "include"), "-L"+lib, "-Wl,-rpath,"+lib, "-Wl,--allow-shlib-undefined"),
+		Name: filepath.Base(prefix),
+		CC: Args("gcc", mpichFlags, "-I"+filepath.Join(prefix, "include"), "-L"+lib, "-Wl,-rpath,"+lib,
+			"-Wl,--allow-shlib-undefined"),
 		HDF5:     Args("-lhdf5", "-lmpi"),
 		Launcher: Args(filepath.Join(prefix, "bin", "mpirun")),
 	}

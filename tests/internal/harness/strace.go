@@ -31,7 +31,8 @@ func (w Workspace) Strace(command ...any) Syscalls {
 	w.t.Helper()
 	testenv.RequireTools(w.t, "strace")
 	logs := w.t.TempDir()
-	w.Run("strace", "-ff", "-y", "-s0", "--seccomp-bpf", "-e", "trace="+straced, "-o", filepath.Join(logs, "log"), Args(command...))
+	w.Run("strace", "-ff", "-y", "-s0", "--seccomp-bpf", "-e", "trace="+straced, "-o", filepath.Join(logs, "log"),
+		Args(command...))
 	entries, err := os.ReadDir(logs)
 	Check(w.t, err)
 	counts := Syscalls{}

@@ -47,7 +47,8 @@ func New(t *testing.T, shared ...string) *Cluster {
 		if name == Login {
 			c.Shell(Login, "ip link add eth0 type bridge")
 		} else {
-			c.Shell(Login, fmt.Sprintf("ip link add %s0 master eth0 up type veth peer eth0 netns %d", name, c.holders[name]))
+			c.Shell(Login,
+				fmt.Sprintf("ip link add %s0 master eth0 up type veth peer eth0 netns %d", name, c.holders[name]))
 		}
 		c.Shell(name, fmt.Sprintf("ip address add 10.0.0.%d/24 dev eth0; ip link set eth0 up", i+1))
 		if name != Login {
@@ -57,9 +58,11 @@ func New(t *testing.T, shared ...string) *Cluster {
 	return c
 }
 
-// boot returns the pid that holds a new host's namespaces. It lives to the end, so that no other namespace takes their numbers.
+// boot returns the pid that holds a new host's namespaces. It lives to the end, so that no other namespace takes their
+// numbers.
 func (c *Cluster) boot(name string, shared []string) int {
-	holder := exec.Command("unshare", harness.Args("--net", "--uts", "--mount", testenv.Path("tests/internal/hosts/host.sh"), name, c.config.Dir, shared)...)
+	holder := exec.Command("unshare", harness.Args("--net", "--uts", "--mount",
+		testenv.Path("tests/internal/hosts/host.sh"), name, c.config.Dir, shared)...)
 	holder.Stderr = os.Stderr
 	_, err := holder.StdinPipe()
 	harness.Check(c.t, err)
@@ -126,8 +129,10 @@ func (c *Cluster) AdmitUser(t *testing.T, folder string, files ...string) []stri
 	passwd := c.config.Write("passwd", fmt.Appendf(accounts, "user:*:%d:%[1]d::/tmp:/bin/sh\n", id))
 	// ssh minds an open key only if it is the user's own, and so takes this copy of root's.
 	key := c.config.Write("open_key", c.config.Read("key"))
-	settings := c.config.Write("open_config", bytes.Replace(c.config.Read("ssh_config"), []byte(c.config.Path("key")), []byte(key), 1))
-	for _, path := range append(files, folder, key, c.config.Path("key.pub"), c.config.Path("known_hosts"), c.config.Path("hosts")) {
+	settings := c.config.Write("open_config",
+		bytes.Replace(c.config.Read("ssh_config"), []byte(c.config.Path("key")), []byte(key), 1))
+	for _, path := range append(files, folder, key, c.config.Path("key.pub"), c.config.Path("known_hosts"),
+		c.config.Path("hosts")) {
 		for ; path != os.TempDir() && path != "/"; path = filepath.Dir(path) {
 			harness.Check(t, os.Chmod(path, 0o755))
 		}
@@ -142,7 +147,8 @@ func (c *Cluster) AdmitUser(t *testing.T, folder string, files ...string) []stri
 // Processes lists those on a host whose command line starts with the given words.
 func (c *Cluster) Processes(host string, words ...string) (pids []int) {
 	for _, pid := range processesIn(namespaceOf(c.holders[host])) {
-		if line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); strings.HasPrefix(string(line), strings.Join(words, "\x00")) {
+		if line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); strings.HasPrefix(string(line),
+			strings.Join(words, "\x00")) {
 			pids = append(pids, pid)
 		}
 	}

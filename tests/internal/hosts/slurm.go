@@ -42,7 +42,8 @@ func (c *Cluster) StartSlurm() (hasCgroups bool) {
 		tracking = "cgroup"
 	}
 	// Clusters on one machine see each other's processes, so their jobs need different numbers.
-	c.config.Write("slurm.conf", fmt.Appendf(nil, slurmConfiguration, socket, c.holders[Login]%(1<<16)*1000+1, tracking))
+	c.config.Write("slurm.conf",
+		fmt.Appendf(nil, slurmConfiguration, socket, c.holders[Login]%(1<<16)*1000+1, tracking))
 	c.Shell(Login, `umask 077; head -c 128 /dev/urandom >/run/munge.key
 		/usr/sbin/munged --force --key-file /run/munge.key --log-file /run/munge.log --pid-file /run/munge.pid \
 			--seed-file /run/munge.seed --socket `+socket+`
@@ -57,7 +58,8 @@ func (c *Cluster) StartSlurm() (hasCgroups bool) {
 // AwaitIdle waits until all nodes can take a job. Slurm passes over a node that is still cleaning up after the last.
 func (c *Cluster) AwaitIdle() {
 	c.t.Helper()
-	for start := time.Now(); c.Shell(Login, "sinfo --noheader --format '%D %t'") != "3 idle\n"; time.Sleep(100 * time.Millisecond) {
+	for start := time.Now(); c.Shell(Login,
+		"sinfo --noheader --format '%D %t'") != "3 idle\n"; time.Sleep(100 * time.Millisecond) {
 		if time.Since(start) > harness.Timeout {
 			c.t.Fatalf("Slurm's nodes are not idle:\n%s", c.Shell(Nodes[0], "cat /run/slurmd.log"))
 		}
@@ -78,7 +80,8 @@ func (c *Cluster) giveFreezers() bool {
 		c.t.Cleanup(func() {
 			// A cgroup can go only once its processes have.
 			for start := time.Now(); time.Since(start) < harness.Timeout; time.Sleep(10 * time.Millisecond) {
-				Kill(slices.DeleteFunc(processesIn(namespaceOf(c.holders[node])), func(pid int) bool { return pid == c.holders[node] }))
+				Kill(slices.DeleteFunc(processesIn(namespaceOf(c.holders[node])),
+					func(pid int) bool { return pid == c.holders[node] }))
 				if exec.Command("find", own, "-depth", "-type", "d", "-delete").Run() == nil {
 					return
 				}

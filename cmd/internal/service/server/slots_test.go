@@ -27,7 +27,8 @@ func TestAUsersContainerIDsShareOneLimit(t *testing.T) {
 
 func TestJobFiles(t *testing.T) {
 	user, err := parseJobFile("1000 100 100 27\r\n")
-	if want := (worker.User{UID: 1000, GID: 100, Groups: []int{100, 100, 27}}); err != nil || !reflect.DeepEqual(user, want) {
+	if want := (worker.User{UID: 1000, GID: 100, Groups: []int{100, 100, 27}}); err != nil ||
+		!reflect.DeepEqual(user, want) {
 		t.Errorf("got %+v, %v", user, err)
 	}
 	for _, text := range []string{"", "1000", "0 0", "1000 staff", "-1 100", "4294967296 100"} {

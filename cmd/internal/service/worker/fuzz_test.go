@@ -59,14 +59,16 @@ func converse(t *testing.T, stream []byte, withPidfd bool) (faults []string) {
 		t.Fatal(err)
 	}
 	var opened []*strictTracer
-	s := newSession(served, io.Discard, Policy{MaxRows: 1000, ReportsMetrics: true}, func(options loader.Options) (tracer, error) {
-		if !options.Isolate || !options.EndAtPrivilegedExec || options.AsUser == nil || options.MaxRows == 0 || options.MaxRows > 1000 ||
-			len(options.Regions) > maxRegions || options.MessageSlotBytes < 0 {
-			t.Errorf("the options are not confined: %+v", options)
-		}
-		opened = append(opened, &strictTracer{t: t})
-		return opened[0], nil
-	})
+	s := newSession(served, io.Discard, Policy{MaxRows: 1000, ReportsMetrics: true},
+		func(options loader.Options) (tracer, error) {
+			if !options.Isolate || !options.EndAtPrivilegedExec || options.AsUser == nil || options.MaxRows == 0 ||
+				options.MaxRows > 1000 ||
+				len(options.Regions) > maxRegions || options.MessageSlotBytes < 0 {
+				t.Errorf("the options are not confined: %+v", options)
+			}
+			opened = append(opened, &strictTracer{t: t})
+			return opened[0], nil
+		})
 	sent, ended := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(sent)
@@ -131,10 +133,11 @@ var refusals = map[string][]byte{
 	"does not know":       frames(open, `{"Op":"exec"}`),
 	"names no process":    frames(open, `{"Op":"attach"}`),
 	"up to 1000 rows":     frames(`{"Op":"open","Options":{"MaxRows":4294967295}}`),
-	"up to 64 regions":    frames(`{"Op":"open","Options":{"Regions":[` + strings.Repeat(`"f",`, maxRegions) + `"g"]}}`),
-	"negative":            frames(`{"Op":"open","Options":{"MessageSlotBytes":-1}}`),
-	"no Slurm job":        frames(open, `{"Op":"watch-job","Job":"../1"}`),
-	"not go with events":  frames(`{"Op":"open","Options":{},"Events":true}`, `{"Op":"snapshot-and-forget"}`),
+	"up to 64 regions": frames(`{"Op":"open","Options":{"Regions":[` + strings.Repeat(`"f",`, maxRegions) +
+		`"g"]}}`),
+	"negative":           frames(`{"Op":"open","Options":{"MessageSlotBytes":-1}}`),
+	"no Slurm job":       frames(open, `{"Op":"watch-job","Job":"../1"}`),
+	"not go with events": frames(`{"Op":"open","Options":{},"Events":true}`, `{"Op":"snapshot-and-forget"}`),
 }
 
 func TestBadRequestsAreRefusedByName(t *testing.T) {
@@ -157,8 +160,10 @@ func TestAttachedDescriptorsAreClosed(t *testing.T) {
 }
 
 func FuzzRequests(f *testing.F) {
-	f.Add(frames(open, `{"Op":"prepare","Folder":"/tmp","Command":["ls"],"Env":["PATH=/bin"]}`, `{"Op":"follow"}`, `{"Op":"finish"}`), true)
-	f.Add(frames(open, `{"Op":"never-pause"}`, `{"Op":"attach"}`, `{"Op":"snapshot-and-forget"}`, `{"Op":"snapshot"}`), true)
+	f.Add(frames(open, `{"Op":"prepare","Folder":"/tmp","Command":["ls"],"Env":["PATH=/bin"]}`, `{"Op":"follow"}`,
+		`{"Op":"finish"}`), true)
+	f.Add(frames(open, `{"Op":"never-pause"}`, `{"Op":"attach"}`, `{"Op":"snapshot-and-forget"}`, `{"Op":"snapshot"}`),
+		true)
 	f.Add(frames(`{"Op":"open","Options":{"Isolate":false,"Regions":["*"]},"Events":true}`), false)
 	for _, stream := range refusals {
 		f.Add(stream[:min(len(stream), 1000)], false)

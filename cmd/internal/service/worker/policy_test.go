@@ -19,7 +19,8 @@ func TestOnlyTheAdminCanShareProbes(t *testing.T) {
 		"with a forced method": {sharing, protocol.Options{Method: "multi"}, true},
 		"on request":           {sharing, protocol.Options{Isolate: true}, true},
 	} {
-		if options, err := test.policy.confine(&test.asked); err != nil || options.Isolate != test.isolated || !options.EndAtPrivilegedExec {
+		if options, err := test.policy.confine(&test.asked); err != nil || options.Isolate != test.isolated ||
+			!options.EndAtPrivilegedExec {
 			t.Errorf("%s: got %+v, %v", name, options, err)
 		}
 	}
