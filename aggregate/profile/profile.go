@@ -6,7 +6,10 @@
 // are nanoseconds since the part's Header.Start.
 package profile
 
-import "iter"
+import (
+	"fmt"
+	"iter"
+)
 
 // A Profile yields its parts one at a time, so that a reader's memory need not
 // grow with the job. Both methods may be called many times, and agree in order.
@@ -103,6 +106,11 @@ type Warning struct {
 	Text string
 	// Incomplete is true if something was dropped, estimated or left unprobed.
 	Incomplete bool
+}
+
+// Incomplete returns a warning that marks a profile as incomplete.
+func Incomplete(format string, args ...any) Warning {
+	return Warning{Text: fmt.Sprintf(format, args...), Incomplete: true}
 }
 
 // A Part holds tables of names, and processes whose rows index those tables.

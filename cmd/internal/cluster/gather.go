@@ -35,7 +35,7 @@ type Gathered struct {
 }
 
 func (g *Gathered) warn(format string, args ...any) {
-	g.Warnings = append(g.Warnings, profile.Warning{Text: fmt.Sprintf(format, args...), Incomplete: true})
+	g.Warnings = append(g.Warnings, profile.Incomplete(format, args...))
 }
 
 // Gather waits for the nodes' parts, and says what is missing. Own is the part of the user's iotrace.

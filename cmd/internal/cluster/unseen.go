@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,7 +12,7 @@ import (
 )
 
 func unseen(format string, args ...any) []profile.Warning {
-	return []profile.Warning{{Text: fmt.Sprintf(format, args...), Incomplete: true}}
+	return []profile.Warning{profile.Incomplete(format, args...)}
 }
 
 // UnseenOfCommand warns of ranks that a command started out of its tracer's sight, where iotrace rewrote no launch.

@@ -176,7 +176,7 @@ func (l *leader) Record(wait func() node.State) (answer node.Answer) {
 	isRunning := func(process profile.Process) bool { return process.End >= part.Duration }
 	if state.IsFinal && !state.HasAll && slices.ContainsFunc(part.Processes, isRunning) {
 		outcome.Warnings = append(outcome.Warnings,
-			profile.Warning{Text: "Processes outlived their ranks; their later calls are missing.", Incomplete: true})
+			profile.Incomplete("Processes outlived their ranks; their later calls are missing."))
 	}
 	if fault := l.session.Save(part, outcome); state.IsFinal && l.Plan == nil {
 		answer.Text = l.closingText(state, fault)

@@ -181,7 +181,7 @@ func (a *attachment) refusals() []profile.Warning {
 	if refused == 0 || isExpected {
 		return nil
 	}
-	return []profile.Warning{{Text: fmt.Sprintf("%d processes are not traced: %v.", refused, fault), Incomplete: true}}
+	return []profile.Warning{profile.Incomplete("%d processes are not traced: %v.", refused, fault)}
 }
 
 // untilInterrupted ends at Ctrl-C and the like.

@@ -111,8 +111,7 @@ func newIdle(layers []string) *idle {
 func newUntraced(layers []string, what string, cause error) *idle {
 	r := newIdle(layers)
 	reason := strings.Join(strings.Fields(cause.Error()), " ")
-	r.Warnings = []profile.Warning{{Text: fmt.Sprintf("%s on %s were not traced: %s", what, r.Host, reason),
-		Incomplete: true}}
+	r.Warnings = []profile.Warning{profile.Incomplete("%s on %s were not traced: %s", what, r.Host, reason)}
 	return r
 }
 

@@ -27,10 +27,10 @@ func emptyPart(options loader.Options) *profile.Part {
 // markCutShort changes a copy of the last part that the service sent.
 func markCutShort(part *profile.Part) {
 	seen := time.Duration(part.Duration)
-	part.Warnings = append(slices.Clip(part.Warnings), profile.Warning{Incomplete: true, Text: fmt.Sprintf(
+	part.Warnings = append(slices.Clip(part.Warnings), profile.Incomplete(
 		"The iotrace service stopped while the job ran. Only the first %.1f s were recorded; "+
 			"all calls after %s are missing.",
-		seen.Seconds(), time.Unix(0, part.Start).Add(seen).Format("15:04:05 MST"))})
+		seen.Seconds(), time.Unix(0, part.Start).Add(seen).Format("15:04:05 MST")))
 	// These calls went on unseen, and would pass for hung.
 	part.Processes = slices.Clone(part.Processes)
 	for i := range part.Processes {

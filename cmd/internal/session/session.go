@@ -159,8 +159,8 @@ func (s *Session) header(h profile.Header, outcome Outcome) profile.Header {
 		h.Warnings = append(h.Warnings, s.Warnings()...)
 	}
 	if cause := memory.Scarcity(); cause != nil && !outcome.Final {
-		h.Warnings = append(h.Warnings, profile.Warning{Incomplete: true, Text: fmt.Sprintf(
-			"iotrace may have stopped after this snapshot to leave the memory to the job, as %v.", cause)})
+		h.Warnings = append(h.Warnings, profile.Incomplete(
+			"iotrace may have stopped after this snapshot to leave the memory to the job, as %v.", cause))
 	}
 	if s.SharesClock {
 		h.ClockUncertainty = clockUncertainty(h.Jobs)

@@ -94,7 +94,7 @@ func (a *Adopter) Warnings() []profile.Warning {
 	defer a.mutex.Unlock()
 	warnings := []profile.Warning{{Text: "Tracing began while the job ran, so earlier calls are not counted."}}
 	if len(a.underWay) > 0 {
-		warnings = append(warnings, engine.Incomplete("Calls of %s were under way at the attach. They are "+
+		warnings = append(warnings, profile.Incomplete("Calls of %s were under way at the attach. They are "+
 			"not counted, "+
 			"and the calls inside lack them in their paths.", engine.List(slices.Collect(maps.Keys(a.underWay)))))
 	}

@@ -147,11 +147,6 @@ type UnseenCall struct {
 	Since int64
 }
 
-// Incomplete returns a warning that marks a profile as incomplete.
-func Incomplete(format string, args ...any) profile.Warning {
-	return profile.Warning{Text: fmt.Sprintf(format, args...), Incomplete: true}
-}
-
 // List names a few of many things in a warning.
 func List(names []string) string {
 	const shown = 3

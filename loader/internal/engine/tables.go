@@ -132,17 +132,17 @@ func (t *Tables) UnmatchedRegions() []error {
 // Warnings name the regions that were not found, and what did not fit.
 func (t *Tables) Warnings() (warnings []profile.Warning) {
 	for _, fault := range t.UnmatchedRegions() {
-		warnings = append(warnings, Incomplete("%v", fault))
+		warnings = append(warnings, profile.Incomplete("%v", fault))
 	}
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if t.tooManyRegions {
-		warnings = append(warnings, Incomplete(
+		warnings = append(warnings, profile.Incomplete(
 			"The regions match more than %d functions, and the rest are not traced; use a narrower pattern.",
 			len(t.regions)))
 	}
 	if t.tooManyLibraries {
-		warnings = append(warnings, Incomplete(
+		warnings = append(warnings, profile.Incomplete(
 			"More than %d MPI libraries are in use, so the sizes and peers of the rest are unknown.",
 			len(t.libraries)-1))
 	}

@@ -33,7 +33,7 @@ func (l *Ledger) Part(final bool) *profile.Part {
 	if final {
 		ended = nil
 	} else if err := l.source.Forget(ended); err != nil {
-		counters.Warnings = append(counters.Warnings, engine.Incomplete("Some counters could not be freed: %v.", err))
+		counters.Warnings = append(counters.Warnings, profile.Incomplete("Some counters could not be freed: %v.", err))
 	}
 
 	l.mutex.Lock()

@@ -50,7 +50,7 @@ func (l *Ledger) awaitStripes(counters *engine.Counters, final bool) {
 		patience /= 4
 	}
 	if l.stripes.Await(patience); l.stripes.HasGaps() {
-		counters.Warnings = append(counters.Warnings, engine.Incomplete("The stripes or block sizes of some files "+
+		counters.Warnings = append(counters.Warnings, profile.Incomplete("The stripes or block sizes of some files "+
 			"could not be read in time, so their aligned calls and their bytes by target are not exact."))
 	}
 	l.realigned = l.stripes.Corrections()

@@ -45,7 +45,7 @@ var lossTexts = [records.LossKinds]string{
 // warnings adds to the source's own. running names the programs that had not ended before the counters were read.
 func (l *Ledger) warnings(part *profile.Part, counters *engine.Counters, running []string) []profile.Warning {
 	warnings := slices.Clone(counters.Warnings)
-	warn := func(format string, args ...any) { warnings = append(warnings, engine.Incomplete(format, args...)) }
+	warn := func(format string, args ...any) { warnings = append(warnings, profile.Incomplete(format, args...)) }
 	for kind, count := range counters.Losses {
 		// While the job runs, some requests are always under way.
 		if count > 0 && (part.Final || kind != records.LossResults) {
@@ -70,7 +70,7 @@ func (l *Ledger) warnings(part *profile.Part, counters *engine.Counters, running
 		}
 	}
 	if files := l.filesInDoubt(); len(files) > 0 {
-		doubt := engine.Incomplete("A collective call on %s met the end of the file or a full disk. "+
+		doubt := profile.Incomplete("A collective call on %s met the end of the file or a full disk. "+
 			"The file's bytes are exact, but what each rank moved is unknown.", engine.List(files))
 		if spansNodes(part) {
 			doubt.Text += " Ranks on other nodes show what they asked for."

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"iotrace/aggregate/profile"
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/names"
 	"iotrace/loader/internal/records"
@@ -195,11 +196,11 @@ func (e *Engine) Read() *engine.Counters {
 		err = errors.Join(err, e.governor.lastFault())
 	}
 	if err != nil {
-		counters.Warnings = append(counters.Warnings, engine.Incomplete("Some counters could not be read: %v.", err))
+		counters.Warnings = append(counters.Warnings, profile.Incomplete("Some counters could not be read: %v.", err))
 	}
 	if skipped := e.kernel.SkippedRuns(); skipped > 0 {
 		counters.Warnings = append(counters.Warnings,
-			engine.Incomplete("The kernel skipped the tracer %d times, so calls may be missing.", skipped))
+			profile.Incomplete("The kernel skipped the tracer %d times, so calls may be missing.", skipped))
 	}
 	return counters
 }

@@ -120,7 +120,7 @@ func (b *builder) warn(warning profile.Warning) {
 }
 
 func (b *builder) incomplete(format string, args ...any) {
-	b.warn(profile.Warning{Text: fmt.Sprintf(format, args...), Incomplete: true})
+	b.warn(profile.Incomplete(format, args...))
 }
 
 // warnOfMissingRanks looks for gaps between the ranks that are present, since a job's size may be huge.

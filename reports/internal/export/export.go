@@ -3,7 +3,6 @@ package export
 
 import (
 	"errors"
-	"fmt"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
@@ -38,9 +37,9 @@ func DigestWithEvents(p profile.Profile) (*digest.Digest, error) {
 	d, err := digest.Of(p)
 	if err == nil && len(without) > 0 {
 		d.Complete = false
-		d.Warnings = append(d.Warnings, profile.Warning{Incomplete: true, Text: fmt.Sprintf(
+		d.Warnings = append(d.Warnings, profile.Incomplete(
 			"%d of %d parts, the first from %s, have no single calls: trace every node with --events",
-			len(without), len(headers), without[0])})
+			len(without), len(headers), without[0]))
 	}
 	return d, err
 }

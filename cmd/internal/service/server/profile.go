@@ -98,8 +98,8 @@ func (s *server) recordPart(ctx, jobCtx context.Context, j *job) error {
 		j.setState(tracing)
 		log.Printf("job %s of user %d is profiled into %s", j.id, j.user.UID, recording.Path)
 		if len(before) > 0 {
-			gap := profile.Warning{Incomplete: true, Text: "The iotrace service took the job up again at " +
-				time.Now().Format("15:04:05 MST") + "; the calls made while it was away are missing."}
+			gap := profile.Incomplete("The iotrace service took the job up again at %s; "+
+				"the calls made while it was away are missing.", time.Now().Format("15:04:05 MST"))
 			recording.Warnings = func() []profile.Warning { return []profile.Warning{gap} }
 		}
 		recording.SnapshotWhile(tracer.Snapshot, func() {

@@ -102,9 +102,9 @@ func (s *session) repeat(shortest, longest time.Duration, work func()) {
 func (s *session) complete(part *profile.Part) *profile.Part {
 	part.Warnings = slices.Concat(part.Warnings, s.jobWarnings())
 	if dropped := s.outbox.flushEvents(); dropped > 0 {
-		part.Warnings = append(part.Warnings, profile.Warning{Incomplete: true, Text: fmt.Sprintf(
+		part.Warnings = append(part.Warnings, profile.Incomplete(
 			"%d events were dropped, as iotrace did not take them from the service in time; "+
-				"the totals still include those calls.", dropped)})
+				"the totals still include those calls.", dropped))
 	}
 	if s.policy.ReportsMetrics && !s.forgets {
 		incomplete := slices.ContainsFunc(part.Warnings, func(warning profile.Warning) bool {
@@ -155,11 +155,10 @@ func (s *session) jobWarnings() []profile.Warning {
 	if s.follower == nil {
 		return nil
 	}
-	warnings := []profile.Warning{{Incomplete: true,
-		Text: "The service finds each task a moment after Slurm has started it, so its first calls may be missing."}}
+	warnings := []profile.Warning{profile.Incomplete(
+		"The service finds each task a moment after Slurm has started it, so its first calls may be missing.")}
 	if _, refused, fault := s.follower.Counts(); refused > 0 {
-		warnings = append(warnings, profile.Warning{Incomplete: true,
-			Text: fmt.Sprintf("%d of the job's processes were not traced (%v).", refused, fault)})
+		warnings = append(warnings, profile.Incomplete("%d of the job's processes were not traced (%v).", refused, fault))
 	}
 	return warnings
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 
+	"iotrace/aggregate/profile"
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/records"
 )
@@ -81,7 +82,7 @@ func (k *Kernel) Counters() (*engine.Counters, error) {
 			tables[2] = maps["folded_rows"]
 		}
 		if err := inBatches(tables, yield); err != nil {
-			counters.Warnings = append(counters.Warnings, engine.Incomplete("Some rows could not be read: %v.", err))
+			counters.Warnings = append(counters.Warnings, profile.Incomplete("Some rows could not be read: %v.", err))
 		}
 	}
 	return counters, errors.Join(err, k.EachThread(func(account *records.Account) {

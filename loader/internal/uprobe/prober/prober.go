@@ -123,7 +123,7 @@ func (p *Prober) warn(format string, args ...any) {
 	if len(p.warnings) >= most {
 		format, args = "More warnings on probed files are left out.", nil
 	}
-	p.warnings[engine.Incomplete(format, args...)] = true
+	p.warnings[profile.Incomplete(format, args...)] = true
 }
 
 // Prepare reads the programs that a command names, and their libraries. Where
