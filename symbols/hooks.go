@@ -63,13 +63,21 @@ func (s *scan) addRuntimeHooks() {
 	}
 	soname := strings.Join(s.file.Strings(elf.DT_SONAME), "")
 	isMusl := s.plan.LoaderIsLibc && !s.file.IsProgram() || s.defines("__dls3")
-	if isMusl ||
-		slices.ContainsFunc(syscallLibraries, func(start string) bool { return strings.HasPrefix(soname, start) }) {
+	isLoader := isMusl || strings.HasPrefix(soname, "ld-")
+	const uringSetup, uringEnter, uringRegister = 425, 426, 427 // On every architecture.
+	switch {
+	case isMusl,
+		slices.ContainsFunc(syscallLibraries, func(start string) bool { return strings.HasPrefix(soname, start) }):
 		s.addSyscallHooks()
-	} else if s.file.IsProgram() && !s.plan.IsGo {
-		s.addUringHooks()
+	case isLoader:
+		// Its reads are not recorded, but they must not be taken for those of a program's own assembly.
+		s.plan.PatchesSyscalls = true
+		s.addKnownSyscallHooks(s.request.Transfers)
+	case s.file.IsProgram() && !s.plan.IsGo && s.request.Syscalls[uringSetup]:
+		// The C library has no functions for these calls, so ordinary programs such as fio make them by themselves.
+		s.addKnownSyscallHooks(map[int]bool{uringSetup: true, uringEnter: true, uringRegister: true})
 	}
-	if !isMusl && !strings.HasPrefix(soname, "ld-") {
+	if !isLoader {
 		return
 	}
 	for symbol := range s.file.Symbols() {
@@ -89,7 +97,7 @@ func (s *scan) addSyscallHooks() {
 	s.plan.PatchesSyscalls = true
 	for _, text := range s.file.Initialized(elf.PF_X) {
 		hooks, unhooked := s.code.SyscallHooks(text, s.file.Surroundings, s.request.Syscalls)
-		missed += len(unhooked)
+		missed += unhooked
 		for _, hook := range hooks {
 			if s.patches().add(s.file, patch{Hook: hook, probe: syscallHook}) != nil {
 				missed++
@@ -102,20 +110,14 @@ func (s *scan) addSyscallHooks() {
 	}
 }
 
-// addUringHooks patches a program's own instructions for io_uring's calls. The C library has no functions for them,
-// so ordinary programs such as fio make them by themselves.
-func (s *scan) addUringHooks() {
-	const setup, enter, register = 425, 426, 427 // On every architecture.
-	if !s.request.Syscalls[setup] {
-		return
-	}
-	numbers := map[int]bool{setup: true, enter: true, register: true}
+// addKnownSyscallHooks patches only the instructions that are certain to make one of the calls.
+func (s *scan) addKnownSyscallHooks(numbers map[int]bool) {
 	for _, text := range s.file.Initialized(elf.PF_X) {
 		text.End = min(text.End, text.Start+mostSearchedBytes)
 		hooks, _ := s.code.SyscallHooks(text, s.file.Surroundings, numbers)
 		for _, hook := range hooks {
 			if numbers[hook.Syscall] {
-				// Without this patch, the library finds out that a ring was used unseen.
+				// Without this patch, the library finds out that a call was made unseen.
 				_ = s.patches().add(s.file, patch{Hook: hook, probe: syscallHook})
 			}
 		}
@@ -132,41 +134,39 @@ const OwnSyscallsWarning = "it can read or write without the C library, and such
 
 // warnOfOwnSyscalls does not wait for a program to make such a call, as the program may be killed before it can tell.
 func (s *scan) warnOfOwnSyscalls() {
-	if len(s.request.Transfers) > 0 && s.file.IsProgram() && !s.plan.IsGo &&
-		hasSyscall(s.file, s.request.Transfers, func(number int) bool { return s.request.Transfers[number] }) {
-		s.warn(OwnSyscallsWarning)
+	if len(s.request.Transfers) > 0 && s.file.IsProgram() && !s.plan.IsGo {
+		if known, _ := findSyscalls(s.file, s.request.Transfers); known {
+			s.warn(OwnSyscallsWarning)
+		}
 	}
 }
 
-// MakesOwnSyscalls is true if a file has an instruction for one of the system calls. One whose number is chosen at run
-// time counts in a program, and with anyNumber also in a library. The dynamic loader does not count.
-func MakesOwnSyscalls(reader *os.File, numbers map[int]bool, anyNumber bool) bool {
+// MakesOwnSyscalls is true if a file has an instruction for one of the system calls, or one whose number is chosen at
+// run time.
+func MakesOwnSyscalls(reader *os.File, numbers map[int]bool) bool {
 	info, err := reader.Stat()
 	if err != nil {
 		return false
 	}
 	file, err := elffile.Open(reader, info.Size(), hostMachine)
-	if err != nil || strings.HasPrefix(strings.Join(file.Strings(elf.DT_SONAME), ""), "ld-") {
+	if err != nil {
 		return false
 	}
 	defer file.Release()
-	counts := func(number int) bool { return numbers[number] || anyNumber || file.IsProgram() }
-	return file.LoadSymbols() == nil && hasSyscall(file, numbers, counts)
+	if file.LoadSymbols() != nil {
+		return false
+	}
+	known, unknown := findSyscalls(file, numbers)
+	return known || unknown
 }
 
-// hasSyscall asks `counts` about each instruction that may make one of the calls.
-func hasSyscall(file *elffile.File, numbers map[int]bool, counts func(number int) bool) bool {
+func findSyscalls(file *elffile.File, numbers map[int]bool) (known, unknown bool) {
 	for _, text := range file.Initialized(elf.PF_X) {
 		text.End = min(text.End, text.Start+mostSearchedBytes)
-		hooks, found := code.NewReader(file, file.Machine).SyscallHooks(text, file.Surroundings, numbers)
-		for _, hook := range hooks {
-			found = append(found, hook.Syscall)
-		}
-		if slices.ContainsFunc(found, counts) {
-			return true
-		}
+		hasKnown, hasUnknown := code.NewReader(file, file.Machine).FindSyscalls(text, file.Surroundings, numbers)
+		known, unknown = known || hasKnown, unknown || hasUnknown
 	}
-	return false
+	return known, unknown
 }
 
 // A patch is a hook and what it is for: the index of a probe, or one of the constants below.

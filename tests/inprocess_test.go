@@ -167,6 +167,11 @@ func TestInProcessAdmitsWhatItCannotSee(t *testing.T) {
 			harness.Args("LD_PRELOAD="+harness.Serial.Compile(t, "inprocess/own_syscall.c", "-DLIBRARY", "-shared", "-fPIC"), "true"),
 			"own_syscall: it can read or write without the C library",
 		},
+		"a library's number that is chosen at run time": {
+			harness.Args("LD_PRELOAD="+harness.Serial.Compile(t, "inprocess/own_syscall.c", "-DLIBRARY",
+				"-DNUMBER=chosen", "-shared", "-fPIC"), "true"),
+			"own_syscall: it can read or write without the C library",
+		},
 		"no new code": {harness.Args(harness.Serial.Compile(t, "inprocess/refusals.c"), "no-new-code", dynamic), "may not change its own code"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -188,6 +193,22 @@ func TestInProcessAdmitsWhatItCannotSee(t *testing.T) {
 		harness.Equal(t, "output", trace.Stdout, w.Run(job).Stdout)
 		expectIncomplete(t, trace.Report, "setuid", "--engine bpf")
 	})
+}
+
+// The library can make system calls of its own and makes none, so any read that goes uncounted is blamed on it.
+func TestInProcessTakesNoReadOfTheLoaderOrKernelForThePrograms(t *testing.T) {
+	t.Parallel()
+	w := harness.NewWorkspace(t)
+	harness.Check(t, os.Chmod(w.Write("no-interpreter", []byte("true\n")), 0o755))
+	library := harness.Serial.Compile(t, "inprocess/own_syscall.c", "-DNUMBER=chosen", "-shared", "-fPIC")
+	w.Trace("--", "/usr/bin/python3", "-c", `if 1:
+		import ctypes, os, sys
+		for length in range(200):
+			ctypes.CDLL("/." * length + sys.argv[1])
+		try:
+			os.execv("./no-interpreter", ["x"])
+		except OSError:
+			pass`, library).ExpectComplete(t)
 }
 
 func TestInProcessStaysOutOfListsOfLibraries(t *testing.T) {

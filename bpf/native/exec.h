@@ -81,7 +81,7 @@ COLD s64 run_program(u64 number, u64 *args) {
     bool asks = program >= 0 && list;
     s32 library = asks ? ask_for_library(program, preload, facts, entry) : -1;
     if (program >= 0) sys(SYS_CLOSE, program);
-    s64 result = -E2BIG;
+    s64 result = -E2BIG, unseen = program < 0 ? 0 : unseen_so_far();
     if (library >= 0) {
         memcpy(list, (void *)plain, count * sizeof(char *));
         list[count] = (char *)marker, list[count + 1] = entry, list[count + ADDED_ENTRIES] = 0;
@@ -91,6 +91,7 @@ COLD s64 run_program(u64 number, u64 *args) {
         sys(SYS_CLOSE, library);
     }
     if (result == -E2BIG) result = sys(number, args[0], args[1], args[2], args[3], args[4]);
+    if (program >= 0) write_off_transfers(unseen);
     if (asks) notify(REQUEST_EXEC_FAILED);
     return result;
 }

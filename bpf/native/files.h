@@ -159,7 +159,17 @@ static u64 name_open_file(struct thread *thread, s32 number, struct file_facts f
     return name_real_path(thread, length, facts.block_size);
 }
 
+/* The dynamic loader's code. Only its reads are patched, so that they are counted. */
+static struct {
+    u64 start, end;
+} loader;
+
+INLINE u64 real_address(u64 pc);
+
 static __attribute__((noinline)) u64 learn_descriptor(struct thread *thread, u32 number) {
+    /* No hook would see the loader close this descriptor. */
+    bool is_syscall = function_row(top_frame(thread)->function)->flags & FLAG_SYSCALL;
+    if (is_syscall && real_address(thread->entry.pc) - loader.start < loader.end - loader.start) return NAME_IGNORED;
     struct file_facts facts = ask_about(thread, number);
     if (!facts.block_size) return NAME_IGNORED;
     u64 name = name_open_file(thread, number, facts);

@@ -9,7 +9,7 @@
 #include "kernel_calls.h"
 #include "patch.h"
 
-/* Every function is watched all the time, and the dynamic loader's own system calls are not patched. */
+/* Every function is watched all the time, and learn_descriptor leaves out the dynamic loader's reads. */
 INLINE bool is_in_dynamic_loader(const struct thread *thread UNUSED, u64 ip UNUSED) { return false; }
 INLINE void on_code_mapped(struct thread *thread UNUSED, s32 descriptor UNUSED) {}
 INLINE void on_collective_io_asked(const struct thread *thread UNUSED) {}

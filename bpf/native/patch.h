@@ -4,7 +4,7 @@
  * is set later cannot land in the middle of a jump, as the kernel probes only pages of files. */
 #pragma once
 
-#include "unseen.h"
+#include "files.h"
 
 /* The dynamic loader's lists, as it keeps them for debuggers. */
 struct link_map {
@@ -76,8 +76,11 @@ static u64 list_files(void) {
         for (struct link_map *map = maps->first; map; map = map->next) {
             /* The descriptor in this library's name is closed, and a debugger would open one of its own. */
             if (map->dynamic == _DYNAMIC) map->name = (const char *)tracer.library_name;
+            bool is_loader = map->bias == all->loader_base;
+            /* The code comes before the dynamic section. musl's loader is its C library too. */
+            if (is_loader && !&_dl_debug_addr) loader.start = map->bias, loader.end = (u64)map->dynamic;
             /* Each further namespace lists the dynamic loader again. */
-            bool is_repeated = maps != all && map->bias == all->loader_base;
+            bool is_repeated = maps != all && is_loader;
             struct mapped_file *file = !is_repeated && file_name(map) ? find_mapped(map, position++) : 0;
             if (file) file->is_listed = true;
         }
@@ -175,7 +178,6 @@ static void receive_patch(struct conversation *talk) {
 COLD void patch_new_files(void) {
     u64 count = list_files();
     if (!count) return;
-    allow_for_loader(count);
     struct mapped_file *files = mapped.files + mapped.count - count;
     struct conversation talk = begin_conversation((struct request){.kind = REQUEST_PATCH, .count = count}, -1);
     for (u64 i = 0; i < count && !talk.failed; i++) offer_file(&talk, &files[i]);

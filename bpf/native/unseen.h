@@ -38,13 +38,16 @@ static s64 unseen_transfers(u32 tid, const struct recorder *recorder) {
     return unseen;
 }
 
-/* Writes off what the dynamic loader has read of some files: their headers, and sometimes their notes. It also
- * reads those that it then finds to be loaded already, and tells of none of these. */
-static void allow_for_loader(u64 files) {
-    enum { MOST_READS = 8 };
-    if (!kernel_counts_transfers || !tls.first) return;
-    s64 unseen = unseen_transfers(sys(SYS_GETTID), tls.first);
-    if (unseen > 0) tls.first->transfers += unseen < MOST_READS * (s64)files ? unseen : MOST_READS * (s64)files;
+/* A child of vfork has its parent's recorder, but counts of its own. */
+static s64 unseen_so_far(void) {
+    bool is_known = kernel_counts_transfers && tls.first && !tls.forking_thread;
+    return is_known ? unseen_transfers(sys(SYS_GETTID), tls.first) : 0;
+}
+
+/* Writes off what the kernel has read since unseen_so_far returned `before`, as it does for an exec that fails. */
+static void write_off_transfers(s64 before) {
+    s64 added = unseen_so_far() - before;
+    if (added > 0) tls.first->transfers += added;
 }
 
 /* The kernel's counts go on through an exec. */

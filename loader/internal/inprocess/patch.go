@@ -32,8 +32,8 @@ type plan struct {
 	name    string
 	library uint8
 	code    []sites.Code
-	// These are nil until they have been asked. The engine's mutex guards them.
-	makesOwnSyscalls, makesAnySyscalls *bool
+	// makesOwnSyscalls is nil until it has been asked. The engine's mutex guards it.
+	makesOwnSyscalls *bool
 }
 
 // plans reads each file once, however many processes load it.

@@ -22,18 +22,13 @@ func (e *Engine) explainUnseen(p *process) {
 		return
 	}
 	for _, plan := range p.files {
-		// A few may be the dynamic loader's, and libgomp's futex is an instruction whose number cannot be told.
-		anyNumber, known := unseen >= beyondDoubt, &plan.makesOwnSyscalls
-		if anyNumber {
-			known = &plan.makesAnySyscalls
+		if plan.makesOwnSyscalls == nil {
+			plan.makesOwnSyscalls = new(e.makesOwnSyscalls(plan))
 		}
-		if *known == nil {
-			*known = new(e.makesOwnSyscalls(plan, anyNumber))
-		}
-		if **known {
+		if *plan.makesOwnSyscalls {
 			e.warnOfFile(plan.name, symbols.OwnSyscallsWarning)
 		}
-		isExplained = isExplained || **known || plan.IsGo
+		isExplained = isExplained || *plan.makesOwnSyscalls || plan.IsGo
 	}
 	if !isExplained && unseen >= beyondDoubt {
 		e.warn("%s read or wrote without the C library, and those calls are missing."+useBPF, p.program)
@@ -41,7 +36,7 @@ func (e *Engine) explainUnseen(p *process) {
 }
 
 // makesOwnSyscalls reads all of a file's code, which would take too long for every library at the start.
-func (e *Engine) makesOwnSyscalls(plan *plan, anyNumber bool) bool {
+func (e *Engine) makesOwnSyscalls(plan *plan) bool {
 	if plan.PatchesSyscalls || plan.IsGo {
 		return false
 	}
@@ -50,5 +45,5 @@ func (e *Engine) makesOwnSyscalls(plan *plan, anyNumber bool) bool {
 		return false
 	}
 	defer file.Close()
-	return symbols.MakesOwnSyscalls(file, e.plans.request.Transfers, anyNumber)
+	return symbols.MakesOwnSyscalls(file, e.plans.request.Transfers)
 }

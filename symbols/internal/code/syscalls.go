@@ -3,6 +3,7 @@ package code
 import (
 	"bytes"
 	"encoding/binary"
+	"iter"
 	"slices"
 
 	"golang.org/x/arch/x86/x86asm"
@@ -22,51 +23,120 @@ func (r *Reader) syscallInstruction() []byte {
 	return []byte{0x01, 0x00, 0x00, 0xd4}
 }
 
-// SyscallHooks finds a hook for each instruction in the text that may make a wanted system call. `around` gives a
-// stretch of whole instructions around an address. It also lists the wanted calls for which there is no hook.
+// A syscallSite is a system call instruction, by its index in its function.
+type syscallSite struct {
+	function *fragment
+	index    int
+	// targets are the addresses to which the function branches.
+	targets []uint64
+}
+
+// syscallSites yields the system call instructions of code that starts at `base`. `around` gives a stretch of whole
+// instructions around an address.
+func (r *Reader) syscallSites(code []byte, base uint64, around func(uint64) elffile.Range) iter.Seq[syscallSite] {
+	return func(yield func(syscallSite) bool) {
+		for at := 0; at < len(code); {
+			found := bytes.Index(code[at:], r.syscallInstruction())
+			if found < 0 {
+				return
+			}
+			at += found + 1
+			// glibc's unwind data for the return from a signal handler starts in the middle of the instruction before.
+			if bytes.HasSuffix(code[:at-1], []byte(loadsSigreturn)) {
+				continue
+			}
+			first := base + uint64(at-1)
+			function := around(first)
+			own, targets, err := r.branchTargets(function)
+			if err != nil {
+				continue // The bytes were data.
+			}
+			at = max(at, int(function.End-base))
+			for index, i := range own.instructions {
+				if i.address >= first && bytes.Equal(own.bytes(i), r.syscallInstruction()) &&
+					!yield(syscallSite{own, index, targets}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// SyscallHooks finds a hook for each instruction in the text that may make a wanted system call, and counts those for
+// which there is none.
 func (r *Reader) SyscallHooks(text elffile.Range, around func(uint64) elffile.Range,
-	wanted map[int]bool) (hooks []*Hook, missed []int) {
+	wanted map[int]bool) (hooks []*Hook, missed int) {
 	code, _ := r.image.Read(text.Start, text.End-text.Start)
 	cancellable := r.findCancellable(code, text.Start)
 	if cancellable.Start != 0 {
 		hooks = r.callHooks(code, text.Start, cancellable.Start, around)
 	}
-	for at := 0; at < len(code); {
-		found := bytes.Index(code[at:], r.syscallInstruction())
-		if found < 0 {
-			break
-		}
-		at += found + 1
-		// glibc's unwind data for the return from a signal handler starts in the middle of the instruction before it.
-		if bytes.HasSuffix(code[:at-1], []byte(loadsSigreturn)) {
+	var function *fragment
+	previous := unknownSyscall
+	for site := range r.syscallSites(code, text.Start, around) {
+		if cancellable.Contains(site.function.instructions[site.index].address) {
 			continue
 		}
-		first := text.Start + uint64(at-1)
-		function := around(first)
-		own, targets, err := r.branchTargets(function)
-		if err != nil {
-			continue // The bytes were data.
+		number := r.syscallNumber(site.function, site.index, site.targets)
+		skips := number != unknownSyscall && !wanted[number] ||
+			site.function == function && r.exitsWithoutStack(previous, number)
+		if function, previous = site.function, number; skips {
+			continue
 		}
-		at = max(at, int(function.End-text.Start))
-		previous := unknownSyscall
-		for index, i := range own.instructions {
-			if i.address < first || !bytes.Equal(own.bytes(i), r.syscallInstruction()) ||
-				cancellable.Contains(i.address) {
-				continue
-			}
-			number := r.syscallNumber(own, index, targets)
-			skips := number != unknownSyscall && !wanted[number] || r.exitsWithoutStack(previous, number)
-			if previous = number; skips {
-				continue
-			}
-			if hook := r.syscallHook(own, index, targets); hook != nil {
-				hook.Syscall, hooks = number, append(hooks, hook)
-			} else {
-				missed = append(missed, number)
-			}
+		if hook := r.syscallHook(site.function, site.index, site.targets); hook != nil {
+			hook.Syscall, hooks = number, append(hooks, hook)
+		} else {
+			missed++
 		}
 	}
 	return hooks, missed
+}
+
+// FindSyscalls says whether the text has an instruction for one of the system calls, and whether it has one whose
+// number is chosen at run time.
+func (r *Reader) FindSyscalls(text elffile.Range, around func(uint64) elffile.Range,
+	numbers map[int]bool) (known, unknown bool) {
+	code, _ := r.image.Read(text.Start, text.End-text.Start)
+	for site := range r.syscallSites(code, text.Start, around) {
+		number := r.syscallNumber(site.function, site.index, site.targets)
+		if number == unknownSyscall && r.x86 {
+			number = heldNumber(site.function, site.index)
+		}
+		known, unknown = known || numbers[number], unknown || number == unknownSyscall
+	}
+	return known, unknown
+}
+
+// heldNumber finds the number that a loop keeps in another register, as libgomp does with futex's. It goes by the
+// order of the code and not by its branches, which is good enough to choose a warning but not to leave out a patch.
+func heldNumber(f *fragment, index int) int {
+	register, isEpilogue := x86asm.RAX, false
+	for _, i := range slices.Backward(f.instructions[:index]) {
+		decoded, _ := x86asm.Decode(f.bytes(i), 64)
+		isEpilogue = decoded.Op == x86asm.RET || isEpilogue && i.flow == onward
+		onlyReads := decoded.Op == x86asm.CMP || decoded.Op == x86asm.TEST
+		if isEpilogue || onlyReads || wholeRegister(decoded.Args[0]) != register {
+			continue
+		}
+		if number, ok := decoded.Args[1].(x86asm.Imm); ok && decoded.Op == x86asm.MOV {
+			return int(number)
+		}
+		if register = wholeRegister(decoded.Args[1]); decoded.Op != x86asm.MOV || register == 0 {
+			break
+		}
+	}
+	return unknownSyscall
+}
+
+// wholeRegister returns the 64-bit register of an operand that is one or its lower half, or else 0.
+func wholeRegister(operand x86asm.Arg) x86asm.Reg {
+	switch register, _ := operand.(x86asm.Reg); {
+	case register >= x86asm.EAX && register <= x86asm.R15L:
+		return register - x86asm.EAX + x86asm.RAX
+	case register >= x86asm.RAX && register <= x86asm.R15:
+		return register
+	}
+	return 0
 }
 
 // exitsWithoutStack knows how musl ends a detached thread: munmap of its stack, and then exit.
