@@ -8,6 +8,8 @@ enum { HASH_BLOCK = 64, SENT_NAMES = 1 << 16 };
 
 u64 sent_names[SENT_NAMES];
 
+typedef u64 unaligned_word __attribute__((aligned(1), may_alias));
+
 GLOBAL u64 hash_block(const struct name_note *name, u64 hash, u64 block) {
     pin(block);
     if (!name || block > MAX_NAME / HASH_BLOCK) return hash;
@@ -54,7 +56,8 @@ GLOBAL u64 publish_name(struct name_note *name, u64 marks) {
     u64 length = name->head.length;
     pin(length);
     if (length > MAX_NAME) return NAME_FOLDED;
-    for (int i = 0; i < HASH_BLOCK; i++) ((volatile u8 *)name->text)[length + i] = 0;
+    volatile unaligned_word *padding = (void *)&name->text[length];
+    for (int i = 0; i < HASH_BLOCK / 8; i++) padding[i] = 0;
     u32 form = name->head.form;
     if (form <= FORM_LIBRARY_ARGUMENT) {
         name->head.leaf = hash_leaf(name, form == FORM_KERNEL_PATH ? leaf_length(name) : length);

@@ -90,32 +90,16 @@ INLINE void count_transfer(struct row *row, const struct frame *frame) {
         row->end_offset = end_offset;
 }
 
-INLINE void count_detail(struct thread *thread, struct frame *frame, const struct function *function, struct row *row,
-                         const struct row_key *key, u64 time) {
-    if (function->flags & FLAG_SELECTS) return count_selection(thread, frame, function, row, time);
-    if (!(function->flags & (FLAG_READS | FLAG_WRITES)) || frame->bytes < 0) return;
-    if (function->flags & FLAG_SYSCALL)
-        follow_transfer(thread, row, key, frame->offset, frame->bytes);
-    else if (function->handles == HANDLES_MPI_FILE)
-        follow_transfer(thread, row, key, -1, frame->bytes);
-}
-
-/* Counts the top frame. */
-STEP(int, count_call, (u64 end), (end)) {
-    struct row_key key = key_of(thread, frame);
-    struct row *row = find_row(&key);
-    if (unlikely(!row)) row = new_row(thread, frame, &key);
-    if (unlikely(!row)) {
-        lose(LOSS_ROWS);
-        return 0;
-    }
+/* Adds the top frame to its row. The verifier would check this for each map that the row can be in, were it inlined. */
+STEP(int, add_to_row, (struct row * row, const struct row_key *key, u64 end), (row, key, end)) {
+    if (!row || !key) return 0;
     u64 time = end - frame->start;
     tally(row->calls, 1);
     tally(row->time, time);
     tally(row->self_time, time - frame->inner_time);
     count_in_slot(row->latencies, latency_slot(time));
     if (unlikely(time > row->slowest)) row->slowest = time;
-    mark_busy(thread, frame, row, &key, function->flags & FLAG_SOURCE ? frame->count : frame->start, end);
+    mark_busy(thread, frame, row, key, function->flags & FLAG_SOURCE ? frame->count : frame->start, end);
     if (unlikely(!row->first)) row->first = frame->start;
     if (end > row->last) row->last = end;
     if (!(function->flags & FLAG_SYSCALL)) tally(row->start_sum, frame->start - epoch);
@@ -129,8 +113,24 @@ STEP(int, count_call, (u64 end), (end)) {
         tally(row->errors, 1);
     else if (counts_transfers(function))
         count_transfer(row, frame);
-    if (!(frame->state & FRAME_FAILED)) count_detail(thread, frame, function, row, &key, time);
+    if ((frame->state & FRAME_FAILED) || !(function->flags & (FLAG_READS | FLAG_WRITES)) || frame->bytes < 0) return 0;
+    if (function->flags & FLAG_SYSCALL)
+        follow_transfer(thread, row, key, frame->offset, frame->bytes);
+    else if (function->handles == HANDLES_MPI_FILE)
+        follow_transfer(thread, row, key, -1, frame->bytes);
     return 0;
+}
+
+/* Counts the top frame. Returns its row, or null if there was no room. */
+INLINE struct row *count_call(struct thread *thread, struct frame *frame, const struct function *function, u64 end) {
+    struct row_key key = key_of(thread, frame);
+    struct row *row = find_row(&key);
+    if (unlikely(!row)) row = new_row(thread, frame, &key);
+    if (likely(row))
+        add_to_row(thread, frame, function, row, &key, end);
+    else
+        lose(LOSS_ROWS);
+    return row;
 }
 
 GLOBAL int send_event(struct thread *thread, u64 end) {

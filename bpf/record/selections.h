@@ -85,21 +85,35 @@ INLINE void count_netcdf_selection(struct thread *thread, const struct frame *fr
 }
 
 /* Where an H5D_shared_t holds its chunk cache depends on the version. But it follows the dataset's rank and three
- * lists with its shape, which are found by their values. */
+ * lists with its shape, which are found by their values. These places count in words from the first list. */
+enum { ROUNDED_SHAPE = HDF5_MOST_RANK, LARGEST_SHAPE = 2 * HDF5_MOST_RANK, CHUNK_CACHE = LARGEST_SHAPE + 39 };
+enum { SEARCH_BATCH = 14, SEARCH_BATCHES = 21 };
+
+/* Looks at a few places, as the verifier follows each turn of a loop. Returns whether the lists were at one. */
+GLOBAL int search_for_shape(struct selection_space *work, u64 batch, u64 rank, u64 length, u64 largest) {
+    pin(batch);
+    if (!work || batch >= SEARCH_BATCHES) return true;
+    const u64 *shape = &work->words[1 + batch * SEARCH_BATCH];
+#pragma nounroll
+    for (int i = 0; i < SEARCH_BATCH; i++, shape++) {
+        if ((shape[-1] >> 32 ^ rank) | (shape[0] ^ length) | (shape[LARGEST_SHAPE] ^ largest)) continue;
+        if (shape[ROUNDED_SHAPE] < length || shape[ROUNDED_SHAPE] / 2 >= length) return true;
+        work->note.cache_bytes = shape[CHUNK_CACHE], work->note.cache_slots = shape[CHUNK_CACHE + 1];
+        return work->note.has_cache = true;
+    }
+    return false;
+}
+
 INLINE void find_chunk_cache(struct selection_space *work, u64 shared) {
-    enum { SEARCH_START = 1024, ROUNDED_UP = HDF5_MOST_RANK, LARGEST = 2 * HDF5_MOST_RANK, CACHE = LARGEST + 39 };
+    enum { SEARCH_START = 1024 };
+    _Static_assert(SEARCH_BATCH * SEARCH_BATCHES + CHUNK_CACHE + 1 < sizeof work->words / sizeof(u64), "too few words");
     u64 space = read_word(shared + DATASET_SPACE, false), rank = read_word(space + SPACE_RANK, true);
     u64 length = read_word(read_word(space + SPACE_SHAPE, false), false);
     u64 largest = read_word(read_word(space + SPACE_LARGEST_SHAPE, false), false);
     if (!rank || !length || read_unproven(work->words, sizeof work->words, shared + SEARCH_START)) return;
 #pragma nounroll
-    for (u64 i = 1; i < sizeof work->words / sizeof(u64) - CACHE - 1; i++) {
-        const u64 *shape = &work->words[i];
-        if ((shape[-1] >> 32 ^ rank) | (shape[0] ^ length) | (shape[LARGEST] ^ largest)) continue;
-        if (shape[ROUNDED_UP] < length || shape[ROUNDED_UP] / 2 >= length) return;
-        work->note.has_cache = true, work->note.cache_bytes = shape[CACHE], work->note.cache_slots = shape[CACHE + 1];
-        return;
-    }
+    for (u64 batch = 0; batch < SEARCH_BATCHES; batch++)
+        if (search_for_shape(work, batch, rank, length, largest)) return;
 }
 
 /* Tells what the top frame's call has selected. It stands for `weight` nanoseconds of such calls. */
@@ -131,18 +145,18 @@ GLOBAL __attribute__((noinline)) int send_selection(struct thread *thread, u64 w
     return 0;
 }
 
-/* Takes in a transfer that has succeeded, and whose time the row has by now. A selection is sent whenever that time
+/* Takes in a transfer whose time the row has by now. A selection is sent whenever that time
  * has grown by about a quarter. Of very many datasets, those that take no time are passed over. */
-INLINE void count_selection(struct thread *thread, struct frame *frame, const struct function *function,
-                            struct row *row, u64 time) {
+STEP(int, count_selection, (struct row * row, u64 end), (row, end)) {
     enum { FIRST_SELECTIONS = 1024, LEAST_TIME = 50000 };
-    if (frame->object == NAME_SEVERAL) return;
+    if (!row || (frame->state & FRAME_FAILED) || frame->object == NAME_SEVERAL) return 0;
     if (function->handles == HANDLES_HDF5)
         count_hdf5_selection(thread, frame, function, &row->detail.hdf5);
     else if (function->args.list)
         count_netcdf_selection(thread, frame, &row->detail.netcdf);
-    u64 total = row->time, step = (total - time) / 4;
-    if (likely(((total - time) ^ total) <= step) || ring_backlog(&notes) > NOTES_BYTES / 4) return;
+    u64 time = end - frame->start, total = row->time, step = (total - time) / 4;
+    if (likely(((total - time) ^ total) <= step) || ring_backlog(&notes) > NOTES_BYTES / 4) return 0;
     if (thread->selections_sent < FIRST_SELECTIONS || total >= LEAST_TIME)
         send_selection(thread, time > step ? time : step);
+    return 0;
 }

@@ -134,7 +134,8 @@ STEP(int, pop_frame, (u64 end), (end)) {
     }
     settle_bytes(frame, function);
     if (likely(!(frame->state & FRAME_SILENT))) {
-        count_call(thread, frame, function, end);
+        struct row *row = count_call(thread, frame, function, end);
+        if (function->flags & FLAG_SELECTS) count_selection(thread, frame, function, row, end);
         on_call_counted(thread, end);
         if (unlikely(records_events)) send_event(thread, end);
     }
