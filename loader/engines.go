@@ -5,13 +5,11 @@ import (
 	"os"
 	"syscall"
 
-	"iotrace/aggregate/profile"
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/inprocess"
 	"iotrace/loader/internal/uprobe"
 	"iotrace/loader/internal/uprobe/attach"
 	"iotrace/loader/internal/uprobe/guardian"
-	"iotrace/symbols/catalog"
 )
 
 // The values of Options.Engine.
@@ -19,14 +17,6 @@ const (
 	EngineBPF       = "bpf"
 	EngineInProcess = inprocess.Name
 )
-
-// DefaultLayers are traced unless others are asked for. stdio is among them only where it is cheap.
-func DefaultLayers(engine string) []string {
-	if engine == EngineInProcess {
-		return append(catalog.DefaultLayers(), profile.LayerStdio)
-	}
-	return catalog.DefaultLayers()
-}
 
 func newEngine(options Options, tables *engine.Tables) (engine.Engine, error) {
 	switch options.Engine {
@@ -103,14 +93,9 @@ func Methods() (names []string) {
 // CheckMethod says why this process cannot use an attach method on the running kernel.
 func CheckMethod(name string) error { return attach.Method(name).Check(false) }
 
-// MethodTraits say what one way of setting probes asks for and does.
-type MethodTraits struct {
-	// NeedsSysAdmin is true if CAP_BPF and CAP_PERFMON are not enough.
-	NeedsSysAdmin bool
-}
-
-// IsolatedMethod describes the method that a tracer with Options.Isolate and this Options.Method would use.
-func IsolatedMethod(forced string) (MethodTraits, error) {
+// NeedsSysAdmin is true if CAP_BPF and CAP_PERFMON are not enough for a tracer with Options.Isolate and this
+// Options.Method.
+func NeedsSysAdmin(forced string) (bool, error) {
 	method, err := attach.Choose(forced, true)
-	return MethodTraits{NeedsSysAdmin: method != attach.Multi}, err
+	return method != attach.Multi, err
 }

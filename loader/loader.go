@@ -4,8 +4,6 @@ package loader
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"runtime/debug"
 	"runtime/metrics"
 	"sync"
@@ -17,6 +15,7 @@ import (
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/ledger"
 	"iotrace/loader/internal/stripes"
+	"iotrace/symbols/catalog"
 )
 
 // Options say what to trace and how. The zero value traces the default layers.
@@ -32,7 +31,10 @@ type Tracer struct {
 // New starts an engine. The tracer follows no process yet.
 func New(options Options) (*Tracer, error) {
 	if len(options.Layers) == 0 {
-		options.Layers = DefaultLayers(options.Engine)
+		// Only the in-process engine can trace stdio cheaply.
+		if options.Layers = catalog.DefaultLayers(); options.Engine == EngineInProcess {
+			options.Layers = append(options.Layers, profile.LayerStdio)
+		}
 	}
 	if options.AsUser == nil {
 		options.AsUser = func(work func()) { work() }
@@ -65,6 +67,14 @@ func New(options Options) (*Tracer, error) {
 	return t, nil
 }
 
+// EmptyPart is the part of a node that has traced nothing.
+func EmptyPart(layers []string) *profile.Part {
+	if len(layers) == 0 {
+		layers = catalog.DefaultLayers()
+	}
+	return &profile.Part{Header: ledger.NewHeader(layers), Files: []profile.File{{}}, Objects: []string{""}}
+}
+
 // updateEvery keeps notes and events from piling up in the engine.
 func (t *Tracer) updateEvery(period time.Duration, stop <-chan struct{}) {
 	for tick := time.Tick(period); ; {
@@ -92,25 +102,12 @@ func (t *Tracer) FollowChildren(pid int) error {
 // Its present children need a call each, after their parent's. A process that
 // is traced already is left alone, and one that has ended gives os.ErrProcessDone.
 func (t *Tracer) Attach(pid int) error {
-	folder, err := os.Open(fmt.Sprint("/proc/", pid))
-	if errors.Is(err, fs.ErrNotExist) {
-		err = os.ErrProcessDone
-	}
-	if err != nil {
-		return fmt.Errorf("attach to process %d: %w", pid, err)
-	}
-	return t.AttachFolder(pid, folder)
-}
-
-// AttachFolder is Attach for a process whose /proc folder is open, so that the
-// caller's checks hold even if the pid is used again. It takes over the folder.
-func (t *Tracer) AttachFolder(pid int, folder *os.File) error {
 	attacher, ok := t.engine.(engine.Attacher)
 	if !ok {
-		return errors.Join(errors.New("only the BPF engine can attach to a running process"), folder.Close())
+		return errors.New("only the BPF engine can attach to a running process")
 	}
 	defer t.ledger.Update()
-	if err := attacher.Attach(pid, folder); err != nil {
+	if err := attacher.Attach(pid); err != nil {
 		return fmt.Errorf("attach to process %d: %w", pid, err)
 	}
 	return nil

@@ -18,8 +18,6 @@ import (
 type Settings struct {
 	// Next returns all that has been recorded. It may leave out processes whose end it has given.
 	Next func() *profile.Part
-	// Warnings, if set, returns what the caller knows to be missing from the parts.
-	Warnings func() []profile.Warning
 	// Owner says whose a process is.
 	Owner    func(pid int) string
 	Interval time.Duration
@@ -59,9 +57,6 @@ func (s Settings) watch(ctx context.Context, show func(*sample) bool) {
 		case <-tick.C:
 		}
 		isLast, latest := ctx.Err() != nil || count == s.Iterations, m.measure(s.Next())
-		if s.Warnings != nil {
-			latest.warn(s.Warnings())
-		}
 		if !show(latest) || isLast {
 			return
 		}

@@ -26,20 +26,12 @@ func (p *Plan) Folders() []string {
 	return []string{p.Folder, p.Spare}
 }
 
-// Gathered is what the user's iotrace learns from the nodes' parts, for its own part.
-type Gathered struct {
-	// Jobs lists every launch, so that ranks without a part are missed.
-	Jobs     []profile.Job
-	Warnings []profile.Warning
-	found    inventory
-}
-
-func (g *Gathered) warn(format string, args ...any) {
-	g.Warnings = append(g.Warnings, profile.Incomplete(format, args...))
-}
-
-// Gather waits for the nodes' parts, and says what is missing. Own is the part of the user's iotrace.
-func (p *Plan) Gather(own *profile.Part, hasFailed bool, user *job.User) (g Gathered) {
+// Gather waits for the nodes' parts, and notes in the outcome what they hold and lack. Own is the part of the user's
+// iotrace.
+func (p *Plan) Gather(outcome *session.Outcome, own *profile.Part, hasFailed bool, user *job.User) {
+	warn := func(format string, args ...any) {
+		outcome.Warnings = append(outcome.Warnings, profile.Incomplete(format, args...))
+	}
 	var records []record
 	user.Do(func() { records = p.records() })
 	if p.Merger != "" && hasFailed {
@@ -47,60 +39,55 @@ func (p *Plan) Gather(own *profile.Part, hasFailed bool, user *job.User) (g Gath
 	}
 	for _, r := range records {
 		if r.Fault != "" {
-			g.warn("Ranks of %s were not traced, because %s. To trace them, run %s.",
+			warn("Ranks of %s were not traced, because %s. To trace them, run %s.",
 				r.Launcher, r.Fault, launchers.Usage(r.Launcher))
 		} else if r.Merge != nil {
 			if err := p.mergeThroughMPI(r, user); err != nil {
-				g.warn("The merge through MPI failed (%v). The parts stay in %s on each node: "+
-					"see iotrace-mpi merge --help.",
-					err, p.localFolder(r.Job))
+				warn("The merge through MPI failed (%v). The parts stay in %s on each node: "+
+					"see iotrace-mpi merge --help.", err, p.localFolder(r.Job))
 			}
 		}
 	}
-	g.Warnings = append(g.Warnings, unseenLaunches(own, records)...)
+	outcome.Warnings = append(outcome.Warnings, unseenLaunches(own, records)...)
 	records = slices.DeleteFunc(records, func(r record) bool { return r.Fault != "" || r.Job == "" })
 
+	var found inventory
 	for start := time.Now(); ; time.Sleep(time.Millisecond + time.Since(start)/4) {
-		user.Do(func() { g.found = p.takeInventory(own) })
-		mayGrow := g.found.hasSnapshots || hasFailed && slices.ContainsFunc(records, g.found.lacksRanks)
+		user.Do(func() { found = p.takeInventory(own) })
+		mayGrow := found.hasSnapshots || hasFailed && slices.ContainsFunc(records, found.lacksRanks)
 		if !mayGrow || p.Merger != "" || time.Since(start) > lateParts {
 			break
 		}
 	}
 	for _, r := range records {
 		if !slices.ContainsFunc(own.Jobs, func(j profile.Job) bool { return j.ID == r.Job }) {
-			g.Jobs = append(g.Jobs, profile.Job{ID: r.Job, Size: r.Size})
+			outcome.Jobs = append(outcome.Jobs, profile.Job{ID: r.Job, Size: r.Size})
 		}
-		switch isUnexplained := g.found.lacksRanks(r) && !g.found.hasUntracedNode && p.Merger == ""; {
+		switch isUnexplained := found.lacksRanks(r) && !found.hasUntracedNode && p.Merger == ""; {
 		case isUnexplained && hasFailed:
-			g.warn("Some nodes saved nothing, because the job failed before their first snapshot.")
+			warn("Some nodes saved nothing, because the job failed before their first snapshot.")
 		case isUnexplained:
 			self, _ := os.Executable()
-			g.warn("Some nodes saved nothing. Each node needs %s, and must see the output's folder or the "+
+			warn("Some nodes saved nothing. Each node needs %s, and must see the output's folder or the "+
 				"working folder. If the nodes share no folder, use --merge mpi.", self)
-		case g.found.sizes[r.Job]+r.Size == 0:
-			g.warn("No rank of %s was traced.", r.Job)
+		case found.sizes[r.Job]+r.Size == 0:
+			warn("No rank of %s was traced.", r.Job)
 		}
 	}
-	return g
-}
-
-type rank struct {
-	job    string
-	number int
+	outcome.Elsewhere = found.elsewhere
 }
 
 // An inventory is what the headers of the parts say.
 type inventory struct {
 	// elsewhere holds the ranks in the nodes' parts, and counts also includes those in the user's own.
-	elsewhere     map[rank]bool
+	elsewhere     map[session.Rank]bool
 	counts, sizes map[string]int
 	// hasUntracedNode is true if a node has said why it traced nothing.
 	hasSnapshots, hasUntracedNode bool
 }
 
 func (p *Plan) takeInventory(own *profile.Part) inventory {
-	found := inventory{elsewhere: map[rank]bool{}, counts: map[string]int{}, sizes: map[string]int{}}
+	found := inventory{elsewhere: map[session.Rank]bool{}, counts: map[string]int{}, sizes: map[string]int{}}
 	headers, err := aggregate.Headers(p.Folders(), aggregate.Options{})
 	if err != nil {
 		headers, _ = aggregate.Headers(p.Folders(), aggregate.Options{SkipDamaged: true}) // There may be no part.
@@ -113,7 +100,7 @@ func (p *Plan) takeInventory(own *profile.Part) inventory {
 			found.hasUntracedNode = found.hasUntracedNode || len(j.Ranks) == 0
 			found.sizes[j.ID] = max(found.sizes[j.ID], j.Size, 1)
 			for _, number := range j.Ranks {
-				if r := (rank{j.ID, number}); !found.elsewhere[r] {
+				if r := (session.Rank{Job: j.ID, Number: number}); !found.elsewhere[r] {
 					found.counts[j.ID]++
 					found.elsewhere[r] = !isOwn
 				}
@@ -125,23 +112,6 @@ func (p *Plan) takeInventory(own *profile.Part) inventory {
 
 func (i *inventory) lacksRanks(r record) bool {
 	return i.counts[r.Job] < max(i.sizes[r.Job], r.Size, 1)
-}
-
-// OwnShare returns a copy of the user's own part without the ranks that are not its own.
-func (g *Gathered) OwnShare(own *profile.Part) *profile.Part {
-	part := *own
-	part.Processes, part.Jobs = slices.Clone(own.Processes), slices.Clone(own.Jobs)
-	// Two tracers see a rank if the remote shell is really a local one: the rank cannot tell that it descends from us.
-	for i, process := range part.Processes {
-		if g.found.elsewhere[rank{process.Job, process.Rank}] {
-			part.Processes[i] = profile.Process{PID: process.PID, Program: process.Program, Rank: profile.NoRank}
-		}
-	}
-	for i, j := range part.Jobs {
-		isRepeat := func(number int) bool { return g.found.elsewhere[rank{j.ID, number}] }
-		part.Jobs[i].Ranks = slices.DeleteFunc(slices.Clone(j.Ranks), isRepeat)
-	}
-	return &part
 }
 
 // Merge saves the parts as one profile, and leaves out damaged ones rather than lose all. It returns a function

@@ -73,20 +73,20 @@ func Attach(settings Settings, selection Selection) error {
 	options := settings.optionsFor(recording)
 	// The processes may be anyone's, so their libraries are not read as the one who ran sudo.
 	options.AsUser = nil
+	a := &attachment{selection: selection}
+	options.Warnings = a.refusals
 	t, err := settings.newBPFTracer(options)
 	if err != nil {
 		return err
 	}
 	defer t.Close()
-	a := attachment{t, targets.NewFollower(finder, t.Attach), selection}
-	if err := a.begin(ctx); err != nil {
+	if err := a.begin(ctx, t, finder); err != nil {
 		return err
 	}
 	if attached, _, _ := a.Counts(); !settings.Quiet && settings.Format == "summary" {
 		fmt.Fprintf(os.Stderr,
 			"iotrace: attached to the job (processes: %d). Ctrl-C ends only the recording.\n", attached)
 	}
-	recording.Warnings = a.refusals
 	guardAttachment(t, recording)
 	recording.SnapshotWhile(t.Snapshot, func() { err = a.follow(ctx, true) })
 	saveFault := recording.Save(t.Finish(), session.Outcome{Final: true})
@@ -116,14 +116,15 @@ func Top(settings Settings, selection Selection, view top.Settings, batch bool) 
 	}
 	ctx, stop := untilInterrupted()
 	defer stop()
+	a := &attachment{selection: selection}
+	settings.Tracing.Warnings = a.refusals
 	t, err := settings.newBPFTracer(settings.Tracing)
 	if err != nil {
 		return err
 	}
 	defer t.Close()
 	t.NeverPause()
-	a := attachment{t, targets.NewFollower(finder, t.Attach), selection}
-	if err := a.begin(ctx); err != nil {
+	if err := a.begin(ctx, t, finder); err != nil {
 		return err
 	}
 	ctx, end := context.WithCancel(ctx)
@@ -132,7 +133,7 @@ func Top(settings Settings, selection Selection, view top.Settings, batch bool) 
 		defer end()
 		followed <- a.follow(ctx, len(selection.PIDs) > 0 || selection.Job != "")
 	}()
-	view.Next, view.Warnings = t.SnapshotAndForget, a.refusals
+	view.Next = t.SnapshotAndForget
 	if batch || !term.IsTerminal(int(os.Stdout.Fd())) || os.Getenv("TERM") == "dumb" {
 		err = top.Print(ctx, os.Stdout, view)
 	} else {
@@ -150,7 +151,8 @@ type attachment struct {
 }
 
 // begin attaches to the processes that there are, and fails if all refuse.
-func (a *attachment) begin(ctx context.Context) error {
+func (a *attachment) begin(ctx context.Context, t tracer, finder *targets.Finder) error {
+	a.tracer, a.Follower = t, targets.NewFollower(finder, t.Attach)
 	_, err := a.Poll(ctx)
 	if attached, _, fault := a.Counts(); err == nil && attached == 0 {
 		return fault

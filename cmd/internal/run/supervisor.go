@@ -138,9 +138,8 @@ func (s *supervisor) await(j *job.Job) (exit Exit) {
 		j.User.Do(func() { outcome.Warnings = cluster.UnseenOfCommand(part, j.Args, j.Env, exit.Status != 0) })
 		fault = s.printReport(os.Stderr, s.session, s.session.Save(part, outcome))
 	} else {
-		gathered := s.plan.Gather(part, exit.Status != 0, j.User)
-		outcome.Jobs, outcome.Warnings = gathered.Jobs, gathered.Warnings
-		fault = s.session.Save(gathered.OwnShare(part), outcome)
+		s.plan.Gather(&outcome, part, exit.Status != 0, j.User)
+		fault = s.session.Save(part, outcome)
 		j.User.Do(func() { fault = errors.Join(fault, s.mergeAndPrint()) })
 		if s.keepsParts = fault != nil; s.keepsParts {
 			fmt.Fprintln(os.Stderr,

@@ -2,7 +2,6 @@ package run
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/service"
 	"iotrace/loader"
-	"iotrace/symbols/catalog"
 )
 
 // A recorder gives one node's part.
@@ -95,17 +93,9 @@ func (s *Settings) newBPFTracer(options loader.Options) (tracer, error) {
 }
 
 // An idle recorder gives a part with no process, for a node that needs no tracer or can have none.
-type idle struct{ profile.Header }
+type idle struct{ profile.Part }
 
-func newIdle(layers []string) *idle {
-	host, _ := os.Hostname() // A host without a name still gives its part.
-	if len(layers) == 0 {
-		layers = catalog.DefaultLayers()
-	}
-	return &idle{profile.Header{
-		Revision: profile.Revision, ID: rand.Text(), Host: host, Layers: layers, Start: time.Now().UnixNano(),
-	}}
-}
+func newIdle(layers []string) *idle { return &idle{*loader.EmptyPart(layers)} }
 
 // newUntraced returns a recorder whose part says why some processes were not traced.
 func newUntraced(layers []string, what string, cause error) *idle {
@@ -118,7 +108,7 @@ func newUntraced(layers []string, what string, cause error) *idle {
 func (r *idle) Snapshot() *profile.Part {
 	r.Sequence++
 	r.Duration = max(time.Now().UnixNano()-r.Start, 0)
-	return &profile.Part{Header: r.Header, Files: []profile.File{{}}, Objects: []string{""}}
+	return new(r.Part)
 }
 
 func (r *idle) Finish() *profile.Part { return r.Snapshot() }

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,16 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"iotrace/aggregate/profile"
-	"iotrace/loader"
 )
-
-// emptyPart stands in until the service has sent one.
-func emptyPart(options loader.Options) *profile.Part {
-	host, _ := os.Hostname() // A host without a name is still traced.
-	header := profile.Header{ID: rand.Text(), Host: host, UID: os.Getuid(), Layers: options.Layers,
-		Start: time.Now().UnixNano(), ClockUncertainty: -1}
-	return &profile.Part{Header: header, Files: []profile.File{{}}, Objects: []string{""}}
-}
 
 // markCutShort changes a copy of the last part that the service sent.
 func markCutShort(part *profile.Part) {

@@ -49,7 +49,7 @@ func Dial(socket string, options loader.Options) (*Tracer, error) {
 // Open is Dial for a connection to a worker, which it takes over.
 func Open(conn *net.UnixConn, options loader.Options) (*Tracer, error) {
 	t := &Tracer{conn: conn, options: options, answers: make(chan *protocol.Reply, 1), ended: make(chan struct{})}
-	t.last = emptyPart(options)
+	t.last = loader.EmptyPart(options.Layers) // It stands in until the service has sent one.
 	go t.receive()
 	request := protocol.Request{Op: protocol.Open, Events: options.OnEvent != nil, Options: &protocol.Options{
 		Layers: options.Layers, Regions: options.Regions, Method: options.Method,
@@ -134,6 +134,9 @@ func (t *Tracer) part(op protocol.Op) *profile.Part {
 	part := *t.last
 	if err != nil {
 		markCutShort(&part)
+	}
+	if t.options.Warnings != nil {
+		part.Warnings = slices.Concat(part.Warnings, t.options.Warnings())
 	}
 	t.sequence++
 	part.Sequence, part.Final = t.sequence, op == protocol.Finish

@@ -8,13 +8,10 @@ import (
 	"os/signal"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"iotrace/aggregate"
 	"iotrace/aggregate/profile"
@@ -33,8 +30,6 @@ type Settings struct {
 	UID  int
 	// SharesClock says that other nodes have parts too, so that this clock's error matters.
 	SharesClock bool
-	// Warnings, if set, returns what the caller knows to be missing so far.
-	Warnings func() []profile.Warning
 	// SnapshotEvery is 0 for no snapshots.
 	SnapshotEvery time.Duration
 }
@@ -120,24 +115,13 @@ func (s *Session) SnapshotWhile(snapshot func() *profile.Part, wait func()) {
 	}
 }
 
-// An Outcome is what the caller knows of a run, and its tracer cannot.
-type Outcome struct {
-	Final bool
-	// ExitStatus is nil where the command's end was not seen.
-	ExitStatus *int
-	// Jobs were launched, and have no rank in this part.
-	Jobs     []profile.Job
-	Warnings []profile.Warning
-}
-
 // Save stores what a tracer saw under the header of this run, and leaves seen as it is. Even if the file cannot be
 // written, Profile has the part.
 func (s *Session) Save(seen *profile.Part, outcome Outcome) (err error) {
-	part := *seen
-	part.Header = s.header(seen.Header, outcome)
+	part := s.stored(*seen, outcome)
 	s.User.Do(func() {
 		var where string
-		if where, err = s.recording.Save(&part); err == nil {
+		if where, err = s.recording.Save(part); err == nil {
 			s.Path = where
 			s.lastSaved.Store(where)
 		}
@@ -149,36 +133,6 @@ func (s *Session) Save(seen *profile.Part, outcome Outcome) (err error) {
 func (s *Session) LastSaved() string {
 	where, _ := s.lastSaved.Load().(string)
 	return where
-}
-
-func (s *Session) header(h profile.Header, outcome Outcome) profile.Header {
-	h.Run, h.Command, h.Version, h.UID = s.Run, s.Command, s.Version, s.UID
-	h.Final, h.ExitStatus = outcome.Final, outcome.ExitStatus
-	h.Jobs, h.Warnings = slices.Concat(h.Jobs, outcome.Jobs), slices.Concat(h.Warnings, outcome.Warnings)
-	if s.Warnings != nil {
-		h.Warnings = append(h.Warnings, s.Warnings()...)
-	}
-	if cause := memory.Scarcity(); cause != nil && !outcome.Final {
-		h.Warnings = append(h.Warnings, profile.Incomplete(
-			"iotrace may have stopped after this snapshot to leave the memory to the job, as %v.", cause))
-	}
-	if s.SharesClock {
-		h.ClockUncertainty = clockUncertainty(h.Jobs)
-	}
-	return h
-}
-
-// clockUncertainty is the kernel's bound on its distance from UTC, or -1 if nothing keeps the clock. The clock of a
-// part without ranks does not matter.
-func clockUncertainty(jobs []profile.Job) int64 {
-	if !slices.ContainsFunc(jobs, func(job profile.Job) bool { return len(job.Ranks) > 0 }) {
-		return 0
-	}
-	var clock unix.Timex
-	if state, err := unix.Adjtimex(&clock); err != nil || state == unix.TIME_ERROR {
-		return -1
-	}
-	return clock.Maxerror * int64(time.Microsecond)
 }
 
 // Merge saves other sessions' parts as this one's profile. The caller acts as the User.

@@ -4,7 +4,6 @@ package engine
 import (
 	"fmt"
 	"iter"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -31,8 +30,8 @@ type Engine interface {
 
 // An Attacher is an engine that can also trace processes that are already running.
 type Attacher interface {
-	// Attach takes over the process's open /proc folder.
-	Attach(pid int, folder *os.File) error
+	// Attach gives os.ErrProcessDone for a process that has ended.
+	Attach(pid int) error
 	// NeverPause keeps the engine from stopping any process, even for a moment.
 	NeverPause()
 }
@@ -182,6 +181,8 @@ type Options struct {
 
 	// OnEvent, if set, is given every call. It must not call the tracer.
 	OnEvent func(profile.Event) `json:"-"`
+	// Warnings, if set, gives each part what the caller knows to be missing. It must not call the tracer either.
+	Warnings func() []profile.Warning `json:"-"`
 	// AsUser, if set, runs its argument with the traced user's access to files.
 	AsUser func(func()) `json:"-"`
 }

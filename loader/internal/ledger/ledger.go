@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -75,23 +76,24 @@ type process struct {
 
 // New returns an empty ledger. The options are those that the source records by, with Layers and AsUser set.
 func New(source engine.Source, options engine.Options) *Ledger {
-	host, _ := os.Hostname() // A host without a name is still traced.
+	header := NewHeader(options.Layers)
+	header.MessageSlotBytes, header.HasEvents = options.MessageSlotBytes, options.OnEvent != nil
 	return &Ledger{
 		source: source, options: options, names: names.New(), byKey: map[uint64]*process{}, tables: newTables(),
 		selections: selections{},
 		doubts:     doubts{calls: map[rowKey]bool{}, files: map[direction]bool{}},
 		sites:      sites.New(),
 		stripes:    stripes.New(options.AsUser),
-		header: profile.Header{
-			Revision:         profile.Revision,
-			ID:               rand.Text(),
-			Host:             host,
-			UID:              os.Getuid(),
-			Layers:           options.Layers,
-			ClockUncertainty: -1,
-			MessageSlotBytes: options.MessageSlotBytes,
-			HasEvents:        options.OnEvent != nil,
-		},
+		header:     header,
+	}
+}
+
+// NewHeader begins a part of this host.
+func NewHeader(layers []string) profile.Header {
+	host, _ := os.Hostname() // A host without a name is still traced.
+	return profile.Header{
+		Revision: profile.Revision, ID: rand.Text(), Host: host, UID: os.Getuid(), Layers: layers,
+		Start: time.Now().UnixNano(), ClockUncertainty: -1,
 	}
 }
 

@@ -107,6 +107,9 @@ func (l *Ledger) warnings(part *profile.Part, counters *engine.Counters, running
 	if part.Final && !l.info.Attached && len(running) > 0 {
 		warn("Processes of %s outlived the command; their later calls are missing.", engine.List(running))
 	}
+	if l.options.Warnings != nil {
+		warnings = append(warnings, l.options.Warnings()...)
+	}
 	return warnings
 }
 

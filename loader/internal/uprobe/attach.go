@@ -3,7 +3,6 @@ package uprobe
 import (
 	"errors"
 	"math/rand/v2"
-	"os"
 	"slices"
 
 	"iotrace/loader/internal/adopt"
@@ -15,8 +14,8 @@ import (
 )
 
 // Attach implements engine.Attacher.
-func (e *Engine) Attach(pid int, folder *os.File) error {
-	process, err := running.Open(folder, pid, e.options.AsUser)
+func (e *Engine) Attach(pid int) error {
+	process, err := running.OpenPID(pid, e.options.AsUser)
 	if err != nil {
 		return err
 	}

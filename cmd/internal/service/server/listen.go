@@ -21,8 +21,7 @@ func (s *server) choosePrivilege() (err error) {
 	if err := loader.CheckPrivilege(); err != nil {
 		return err
 	}
-	method, err := loader.IsolatedMethod(s.Policy.Method)
-	s.Policy.NeedsSysAdmin = method.NeedsSysAdmin
+	s.Policy.NeedsSysAdmin, err = loader.NeedsSysAdmin(s.Policy.Method)
 	return err
 }
 

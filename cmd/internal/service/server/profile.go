@@ -89,19 +89,20 @@ func (s *server) recordPart(ctx, jobCtx context.Context, j *job) error {
 	}
 	worked := make(chan error, 1)
 	go func() { worked <- errors.Join(s.work(ctx, far, j.user, j.id), far.Close()) }()
-	tracer, err := service.Open(near, loader.Options{MaxOverhead: s.Jobs.MaxOverhead})
+	options := loader.Options{MaxOverhead: s.Jobs.MaxOverhead}
+	before, _ := os.ReadFile(j.stateFile) // A new job has none.
+	if len(before) > 0 {
+		gap := profile.Incomplete("The iotrace service took the job up again at %s; "+
+			"the calls made while it was away are missing.", time.Now().Format("15:04:05 MST"))
+		options.Warnings = func() []profile.Warning { return []profile.Warning{gap} }
+	}
+	tracer, err := service.Open(near, options)
 	if err != nil {
 		return errors.Join(err, <-worked)
 	}
-	before, _ := os.ReadFile(j.stateFile) // A new job has none.
 	if err = tracer.WatchJob(j.id, string(before) == tracing); err == nil {
 		j.setState(tracing)
 		log.Printf("job %s of user %d is profiled into %s", j.id, j.user.UID, recording.Path)
-		if len(before) > 0 {
-			gap := profile.Incomplete("The iotrace service took the job up again at %s; "+
-				"the calls made while it was away are missing.", time.Now().Format("15:04:05 MST"))
-			recording.Warnings = func() []profile.Warning { return []profile.Warning{gap} }
-		}
 		recording.SnapshotWhile(tracer.Snapshot, func() {
 			// If it is the service that stops, the worker's last reply brings the last part.
 			select {

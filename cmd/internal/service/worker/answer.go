@@ -27,18 +27,18 @@ func (s *session) answer(request *protocol.Request, attached *os.File) (*profile
 	case protocol.Open:
 		return nil, s.open(request)
 	case protocol.Snapshot:
-		return s.complete(s.tracer.Snapshot()), nil
+		return s.reported(s.tracer.Snapshot()), nil
 	case protocol.SnapshotAndForget:
 		if s.sendsEvents {
 			return nil, errors.New("forgetting ended processes does not go with events")
 		}
 		s.forgets = true
-		return s.complete(s.tracer.SnapshotAndForget()), nil
+		return s.reported(s.tracer.SnapshotAndForget()), nil
 	case protocol.NeverPause:
 		s.tracer.NeverPause()
 		return nil, nil
 	case protocol.Finish:
-		return s.complete(s.tracer.Finish()), nil
+		return s.reported(s.tracer.Finish()), nil
 	case protocol.WatchJob:
 		return nil, s.watchJob(request.Job, request.Rescue)
 	case protocol.Prepare, protocol.Follow, protocol.Attach:
@@ -74,13 +74,14 @@ func (s *session) open(request *protocol.Request) error {
 	if s.sendsEvents = request.Events; s.sendsEvents {
 		options.OnEvent = s.outbox.addEvent
 	}
+	options.Warnings = s.warnings
 	opened, err := s.newTracer(options)
 	if err != nil {
 		return err
 	}
 	s.tracer = opened
 	go s.repeat(2*time.Second, time.Minute, func() {
-		s.outbox.send(&protocol.Reply{Part: s.complete(opened.Snapshot())})
+		s.outbox.send(&protocol.Reply{Part: s.reported(opened.Snapshot())})
 	})
 	return s.client.SetReadDeadline(time.Time{})
 }
@@ -98,14 +99,8 @@ func (s *session) repeat(shortest, longest time.Duration, work func()) {
 	}
 }
 
-// complete adds what only the worker knows to a part, and reports its totals to the service.
-func (s *session) complete(part *profile.Part) *profile.Part {
-	part.Warnings = slices.Concat(part.Warnings, s.jobWarnings())
-	if dropped := s.outbox.flushEvents(); dropped > 0 {
-		part.Warnings = append(part.Warnings, profile.Incomplete(
-			"%d events were dropped, as iotrace did not take them from the service in time; "+
-				"the totals still include those calls.", dropped))
-	}
+// reported sends the totals of a part to the service, and returns the part.
+func (s *session) reported(part *profile.Part) *profile.Part {
 	if s.policy.ReportsMetrics && !s.forgets {
 		incomplete := slices.ContainsFunc(part.Warnings, func(warning profile.Warning) bool {
 			return warning.Incomplete
@@ -151,14 +146,18 @@ func (s *session) watchJob(id string, rescue bool) error {
 	return nil
 }
 
-func (s *session) jobWarnings() []profile.Warning {
-	if s.follower == nil {
-		return nil
+// warnings says what only the worker knows to be missing from a part. It also sends the events that precede that part.
+func (s *session) warnings() (warnings []profile.Warning) {
+	warn := func(format string, args ...any) { warnings = append(warnings, profile.Incomplete(format, args...)) }
+	if s.follower != nil {
+		warn("The service finds each task a moment after Slurm has started it, so its first calls may be missing.")
+		if _, refused, fault := s.follower.Counts(); refused > 0 {
+			warn("%d of the job's processes were not traced (%v).", refused, fault)
+		}
 	}
-	warnings := []profile.Warning{profile.Incomplete(
-		"The service finds each task a moment after Slurm has started it, so its first calls may be missing.")}
-	if _, refused, fault := s.follower.Counts(); refused > 0 {
-		warnings = append(warnings, profile.Incomplete("%d of the job's processes were not traced (%v).", refused, fault))
+	if dropped := s.outbox.flushEvents(); dropped > 0 {
+		warn("%d events were dropped, as iotrace did not take them from the service in time; "+
+			"the totals still include those calls.", dropped)
 	}
 	return warnings
 }

@@ -122,7 +122,7 @@ func (s *session) end(clientWaits bool) {
 		last := &protocol.Reply{Closing: true}
 		if s.tracer != nil {
 			if clientWaits {
-				last.Part = s.complete(s.tracer.Snapshot())
+				last.Part = s.reported(s.tracer.Snapshot())
 			}
 			_ = s.tracer.Close() // The exit that follows frees whatever is left.
 		}
