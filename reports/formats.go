@@ -39,7 +39,7 @@ var formats = []Format{
 }
 
 // exported adapts a format that reads the profile itself and has no options.
-func exported(write func(io.Writer, profile.Profile) error) func(io.Writer, profile.Profile, Options) error {
+func exported(write func(io.Writer, profile.Profile) error) writeFunc {
 	return func(w io.Writer, p profile.Profile, _ Options) error { return write(w, p) }
 }
 

@@ -13,6 +13,7 @@ import (
 	"iotrace/reports/internal/digest"
 	"iotrace/reports/internal/filter"
 	"iotrace/reports/internal/html"
+	"iotrace/reports/internal/jobs"
 	"iotrace/reports/internal/text"
 )
 
@@ -142,3 +143,21 @@ func (c Comparison) Write(w io.Writer, format string) error {
 
 // Exceeds reports whether the I/O time grew by more than a percentage.
 func (c Comparison) Exceeds(percent float64) bool { return c.diff.Exceeds(percent) }
+
+type (
+	// A Job is the few figures of one profile that a list of many jobs needs.
+	Job = jobs.Job
+	// Jobs is a list of many jobs, which its Write method renders.
+	Jobs = jobs.List
+	// JobsOptions says how to render Jobs.
+	JobsOptions = jobs.Options
+)
+
+// SummarizeJob reads a profile. The caller fills in the job's User and Profiles.
+func SummarizeJob(p profile.Profile) (*Job, error) {
+	d, err := digest.Of(p)
+	if err != nil {
+		return nil, err
+	}
+	return jobs.Summarize(p.Headers(), d), nil
+}

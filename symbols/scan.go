@@ -37,6 +37,16 @@ func Scan(file *os.File, request Request) (*Plan, error) {
 	return plan, nil
 }
 
+// ScanPath is Scan for a file that is not open.
+func ScanPath(path string, request Request) (*Plan, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return Scan(file, request)
+}
+
 // A scan is the work on one file.
 type scan struct {
 	*index

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"iotrace/aggregate"
-	"iotrace/cmd/internal/input"
+	"iotrace/cmd/internal/terminal"
 )
 
 // runOnEveryRank serves `iotrace --merge mpi`, which repeats the job's own launch,
@@ -49,7 +49,7 @@ func printLines(data io.Reader) (fault error) {
 	for chunk := make([]byte, 720); ; {
 		size, err := io.ReadFull(data, chunk)
 		if size > 0 && fault == nil {
-			_, fault = fmt.Println(input.PrintedMark + base64.StdEncoding.EncodeToString(chunk[:size]))
+			_, fault = fmt.Println(terminal.PrintedMark + base64.StdEncoding.EncodeToString(chunk[:size]))
 		}
 		if err != nil {
 			return fault

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"iotrace/aggregate"
-	"iotrace/cmd/internal/input"
+	"iotrace/cmd/internal/terminal"
 	"iotrace/cmd/iotrace-mpi/internal/libmpi"
 )
 
@@ -55,7 +55,7 @@ files) that its node has, and rank 0 writes the same profile as iotrace merge wo
   srun --ntasks-per-node 1 iotrace-mpi merge --remove -o job.iotrace /tmp/parts`,
 	}
 	var reduction aggregate.Reduction
-	options := input.Flags(command)
+	options := terminal.InputFlags(command)
 	command.Flags().StringVarP(&reduction.Output, "output", "o", "", "write the merged profile to `OUT`")
 	command.Flags().BoolVar(&reduction.Remove, "remove", false, "delete the parts once the profile is saved")
 	library := command.Flags().String("libmpi", "", "load the MPI library at `PATH` (default: the launcher's)")
@@ -66,7 +66,6 @@ files) that its node has, and rank 0 writes the same profile as iotrace merge wo
 			return errors.New("merge needs an output and an input; run mpirun iotrace-mpi merge -o OUT PROFILE")
 		}
 		reduction.Options, reduction.Paths = *options, paths
-		reduction.Skipped = func(fault error) { report(fmt.Errorf("skipped %w", fault)) }
 		if *everyRank {
 			return merge(reduction, *library, runOnEveryRank)
 		}
@@ -78,7 +77,7 @@ files) that its node has, and rank 0 writes the same profile as iotrace merge wo
 func merge(reduction aggregate.Reduction, library string, run func(aggregate.Reduction, aggregate.World) error) error {
 	world, err := libmpi.Init(library)
 	if err != nil {
-		fmt.Fprintln(os.Stderr, input.StartFailureMark+err.Error())
+		fmt.Fprintln(os.Stderr, terminal.StartFailureMark+err.Error())
 		return errReported
 	}
 	if world.Rank() != 0 {

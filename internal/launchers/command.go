@@ -92,7 +92,7 @@ func (l *Launch) read(words []string) (fault error) {
 // readApp goes by which words are programs after an unknown option, and fails where that leaves doubt.
 func (l *Launch) readApp(words []string) (a app, err error) {
 	isOption := func() bool { return len(words) > 0 && len(words[0]) > 1 && words[0][0] == '-' }
-	isProgram := func(word string) bool { return Find(word, l.env) != "" || Find("./"+word, nil) != "" }
+	isProgram := func(word string) bool { return FindRankProgram(word, l.env) != "" }
 	doubt, mayBeValue := "", false
 	for isOption() {
 		if words[0] == "--" {
@@ -171,6 +171,14 @@ func Find(name string, env []string) string {
 		}
 	}
 	return ""
+}
+
+// FindRankProgram is Find for a launcher, which also looks in the working folder.
+func FindRankProgram(name string, env []string) string {
+	if path := Find(name, env); path != "" || strings.Contains(name, "/") {
+		return path
+	}
+	return Find("./"+name, nil)
 }
 
 // Getenv returns the last value of a variable in env.

@@ -1,6 +1,8 @@
 package launchers
 
 import (
+	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -108,4 +110,38 @@ func (l *Launch) Again(command []string) []string {
 		}
 	}
 	return line
+}
+
+// Reannounce makes the variables in which Open MPI repeats a rank's command line, for MPI_INFO_ENV, name the rank's own
+// command. It does so only if they name a wrapper, which it tells by a word of the wrapper's script.
+func Reannounce(env, command []string, scriptWord string) []string {
+	if !strings.Contains(Getenv(env, "OMPI_ARGV"), scriptWord) {
+		return env
+	}
+	env = slices.DeleteFunc(env, func(entry string) bool {
+		return strings.HasPrefix(entry, "OMPI_COMMAND=") || strings.HasPrefix(entry, "OMPI_ARGV=")
+	})
+	if isVersion4 := Getenv(env, openMPIJobKey) != ""; !isVersion4 {
+		args := slices.DeleteFunc(slices.Clone(command[1:]), func(arg string) bool { return arg == "" })
+		return append(env, "OMPI_COMMAND="+command[0], "OMPI_ARGV="+strings.Join(args, " "))
+	}
+	entries := []string{"OMPI_COMMAND=" + filepath.Base(command[0]), "OMPI_ARGV=" + strings.Join(command[1:], " ")}
+	return append(env, entries[:min(len(command), 2)]...)
+}
+
+// Resolve finds a rank's program as its launcher would have, and returns the arguments that it would have got.
+func (r Rank) Resolve(command, env []string) (path string, args []string) {
+	isSlurm := !r.LauncherWaits && Getenv(env, "SLURM_STEP_ID") != ""
+	path = Find(command[0], env)
+	if isSlurm && strings.HasPrefix(command[0], ".") {
+		folder, _ := os.Getwd() // Without one the program is not there either.
+		path = folder + "/" + command[0]
+	}
+	if path != "" && isSlurm {
+		return path, append([]string{path}, command[1:]...)
+	}
+	if path = cmp.Or(path, command[0]); !strings.Contains(path, "/") {
+		path = "./" + path
+	}
+	return path, command
 }

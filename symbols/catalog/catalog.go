@@ -92,6 +92,17 @@ func Catch() Function {
 	return Function{Name: name, Symbols: []string{name}, Flags: FlagSilent | FlagEntryOnly, Effect: EffectUnwound}
 }
 
+// BySymbol gives, for each symbol, the index of the first of the functions that has it.
+func BySymbol(functions []Function) map[string]int {
+	indexes := map[string]int{}
+	for i := range slices.Backward(functions) {
+		for _, symbol := range functions[i].Symbols {
+			indexes[symbol] = i
+		}
+	}
+	return indexes
+}
+
 func (f Function) alwaysNeeded() bool {
 	return slices.Contains([]Effect{EffectInit, EffectFinalize, EffectMap, EffectWaitChild, EffectGroupChild}, f.Effect)
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,7 +10,6 @@ import (
 	"iotrace/cmd/internal/probes"
 	"iotrace/cmd/internal/run"
 	"iotrace/cmd/internal/service"
-	"iotrace/cmd/internal/terminal"
 	"iotrace/symbols/catalog"
 )
 
@@ -27,28 +25,9 @@ else those of this environment. No PROGRAM is run.
 The exit status is 0 if this user can trace, and 1 if any line says FAIL.`,
 		Example: "  iotrace doctor\n  sudo iotrace doctor ./app",
 		RunE: func(command *cobra.Command, programs []string) error {
-			out, failed := command.OutOrStdout(), false
-			report := func(result doctor.Result) {
-				failed = failed || result.Verdict == doctor.Failed
-				verdict, check := result.Verdict, result.Check
-				for line := range strings.Lines(result.Detail + "\n" + result.Remedy) {
-					line = terminal.Printable(strings.Trim(line, "\t\n"))
-					fmt.Fprintf(out, "%-4s  %-20s  %s\n", verdict, check, line)
-					verdict, check = "", ""
-				}
-			}
-			doctor.Machine(service.Socket(socket), report)
-			if len(programs) == 0 {
-				doctor.Libraries(report)
-			}
-			for _, program := range programs {
-				doctor.Program(program, report)
-			}
-			if failed {
-				fmt.Fprintln(out, "\nNot ready: see the lines that say FAIL.")
+			if !doctor.Run(command.OutOrStdout(), service.Socket(socket), programs) {
 				return run.Exit{Status: 1}
 			}
-			fmt.Fprintln(out, "\nReady: iotrace -- COMMAND")
 			return nil
 		},
 	}

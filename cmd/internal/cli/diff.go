@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"iotrace/aggregate/profile"
-	"iotrace/cmd/internal/input"
 	"iotrace/cmd/internal/run"
+	"iotrace/cmd/internal/terminal"
 	"iotrace/reports"
 )
 
@@ -29,7 +29,7 @@ BEFORE and AFTER are each a profile, or a folder of one run's parts.`,
   iotrace diff slow.iotrace fixed.iotrace --format html -o change.html
   iotrace diff --fail-above 10% main.iotrace branch.iotrace`,
 	}
-	options := input.Flags(command)
+	options := terminal.InputFlags(command)
 	format := command.Flags().String("format", "summary", "print `FORMAT`: summary, json or html")
 	output := command.Flags().StringP("output", "o", "", "write to `PATH` instead of stdout")
 	limit := math.Inf(1)
@@ -46,7 +46,6 @@ BEFORE and AFTER are each a profile, or a folder of one run's parts.`,
 		if len(paths) != len(runs) {
 			return errors.New("diff needs two profiles; run iotrace diff BEFORE AFTER")
 		}
-		options.Skipped = func(fault error) { command.PrintErrln("iotrace: skipped", fault) }
 		for i, path := range paths {
 			if runs[i], err = openForReport([]string{path}, *options); err != nil {
 				return err

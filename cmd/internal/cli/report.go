@@ -15,7 +15,7 @@ import (
 
 	"iotrace/aggregate"
 	"iotrace/aggregate/profile"
-	"iotrace/cmd/internal/input"
+	"iotrace/cmd/internal/terminal"
 	"iotrace/reports"
 )
 
@@ -40,7 +40,7 @@ func newReportCommand() *cobra.Command {
   iotrace report app.iotrace --format html -o app.html
   iotrace report parts/ --rank 0-3 --file '*.h5' --format csv`,
 	}
-	r := reportFlags{input: input.Flags(command)}
+	r := reportFlags{input: terminal.InputFlags(command)}
 	flags := command.Flags()
 	acceptSpelling(flags, "layers", "layer")
 	flags.StringVar(&r.format, "format", names[0], "the format `F`")
@@ -86,7 +86,6 @@ func (r *reportFlags) run(command *cobra.Command, paths []string) error {
 	if len(paths) == 0 {
 		return errors.New("report needs a profile: run iotrace report PROFILE")
 	}
-	r.input.Skipped = func(fault error) { command.PrintErrln("iotrace: skipped", fault) }
 	whole, err := openForReport(paths, *r.input)
 	if err != nil {
 		return err
@@ -133,13 +132,12 @@ func newMergeCommand() *cobra.Command {
 A part counts once, in its latest snapshot. OUT may be one of the inputs.`,
 		Example: "  iotrace merge -o job.iotrace parts/",
 	}
-	options := input.Flags(command)
+	options := terminal.InputFlags(command)
 	output := command.Flags().StringP("output", "o", "", "write the merged profile to `OUT`")
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		if *output == "" || len(paths) == 0 {
 			return errors.New("merge needs an output and an input; run iotrace merge -o OUT PROFILE")
 		}
-		options.Skipped = func(fault error) { command.PrintErrln("iotrace: skipped", fault) }
 		return aggregate.Merge(*output, paths, *options)
 	}
 	return command

@@ -10,7 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"iotrace/cmd/internal/input"
+	"iotrace/cmd/internal/session"
+	"iotrace/cmd/internal/terminal"
 	"iotrace/internal/launchers"
 	"iotrace/symbols"
 )
@@ -34,13 +35,12 @@ type record struct {
 
 // Rewrite returns the command that also starts the nodes' tracers or, failing that, the command as it was.
 func (p *Plan) Rewrite(l *launchers.Launch, command, env []string) []string {
-	name := regexp.MustCompile(`[^\w.+-]`).ReplaceAllString(filepath.Base(l.Program()), "_")
-	name = fmt.Sprintf("%.24s-%s", strings.TrimLeft(name, ".-"), strings.ToLower(rand.Text()[:8]))
+	name := fmt.Sprintf("%.24s-%s", session.PlainName(filepath.Base(l.Program())), strings.ToLower(rand.Text()[:8]))
 	r := record{Job: name, Size: l.Size(), Launcher: l.Name(), PID: os.Getpid()}
 	self, err := os.Executable()
 	var wrapped []string
 	if err == nil {
-		wrapped, err = l.Wrap(wrapper(self, r.Job, p.Encode(), p.RequireAll), p.Folder)
+		wrapped, err = l.Wrap(wrapper(self, r.Job, p.encode(), p.RequireAll), p.Folder)
 	}
 	if err != nil {
 		r.Fault, wrapped = err.Error(), command
@@ -61,7 +61,7 @@ func (p *Plan) save(r record) {
 
 // mergeCommand names the program's own MPI library, since srun does not tell which one that is.
 func (p *Plan) mergeCommand(job, program string, env []string) []string {
-	const script = `"$0" --version >/dev/null 2>&1 || { echo "` + input.StartFailureMark +
+	const script = `"$0" --version >/dev/null 2>&1 || { echo "` + terminal.StartFailureMark +
 		`it does not run on $(uname -n)" >&2; exit 125; }; exec "$0" "$@"`
 	command := []string{"/bin/sh", "-c", script, p.Merger, "merge", "--every-rank", "--skip-damaged", "--remove",
 		"-o", p.mergedPath(job)}

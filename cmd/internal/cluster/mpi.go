@@ -14,8 +14,8 @@ import (
 	"syscall"
 
 	"iotrace/aggregate/profile"
-	"iotrace/cmd/internal/input"
 	"iotrace/cmd/internal/job"
+	"iotrace/cmd/internal/terminal"
 	"iotrace/internal/launchers"
 )
 
@@ -88,7 +88,7 @@ func savePrinted(output io.Reader, path string) (wasPrinted bool, err error) {
 	lines := bufio.NewScanner(output)
 	for lines.Scan() {
 		// A launcher may put a label before each line.
-		_, text, found := strings.Cut(lines.Text(), input.PrintedMark)
+		_, text, found := strings.Cut(lines.Text(), terminal.PrintedMark)
 		if !found {
 			continue
 		}
@@ -117,7 +117,7 @@ func (c *launcherErrors) Write(data []byte) (int, error) {
 	if c.text.Len() < 64<<10 {
 		c.text.Write(data)
 	}
-	if !c.isEnding && strings.Contains(c.text.String(), input.StartFailureMark) {
+	if !c.isEnding && strings.Contains(c.text.String(), terminal.StartFailureMark) {
 		c.isEnding = true
 		_ = c.launcher.Process.Signal(syscall.SIGTERM) // It may have ended by itself.
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"iotrace/cmd/internal/terminal"
 	"iotrace/internal/launchers"
 )
 
@@ -45,13 +46,13 @@ func NewPlan(run, output string) (*Plan, error) {
 	return p, nil
 }
 
-// Encode gives one word that no launcher takes apart.
-func (p *Plan) Encode() string {
+// encode gives one word that no launcher takes apart.
+func (p *Plan) encode() string {
 	text, _ := json.Marshal(p) // These types always encode.
 	return base64.RawURLEncoding.EncodeToString(text)
 }
 
-// Decode is the inverse of Encode.
+// Decode is the inverse of encode.
 func Decode(word string) (*Plan, error) {
 	plan := new(Plan)
 	text, err := base64.RawURLEncoding.DecodeString(word)
@@ -59,7 +60,7 @@ func Decode(word string) (*Plan, error) {
 		err = json.Unmarshal(text, plan)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("this command is for iotrace's own use: %w; run iotrace -- COMMAND", err)
+		return nil, errors.Join(terminal.ErrOwnUse, err)
 	}
 	return plan, nil
 }

@@ -41,7 +41,7 @@ func (p *Plan) MakeShims(env []string) (folder string, shimmed []string, err err
 	for _, name := range launchers.Commands() {
 		if err == nil && launchers.Find(name, env) != "" {
 			err = os.WriteFile(filepath.Join(folder, name),
-				fmt.Appendf(nil, "#!%s %s\n%s", interpreter, ShimCommand, p.Encode()), 0o700)
+				fmt.Appendf(nil, "#!%s %s\n%s", interpreter, ShimCommand, p.encode()), 0o700)
 		}
 	}
 	if err != nil {

@@ -1,14 +1,12 @@
 package cluster
 
 import (
-	"cmp"
 	"encoding/json"
-	"fmt"
-	"os"
-	"path/filepath"
+	"errors"
 	"slices"
 	"strings"
 
+	"iotrace/cmd/internal/terminal"
 	"iotrace/internal/launchers"
 )
 
@@ -70,7 +68,7 @@ func Undo(original, passedOn []string) string {
 func Unwrap(env, command []string) ([]string, error) {
 	var u undo
 	if err := json.Unmarshal([]byte(launchers.Getenv(env, undoVariable)), &u); err != nil {
-		return nil, fmt.Errorf("this command is for iotrace's own use: %w; run iotrace -- COMMAND", err)
+		return nil, errors.Join(terminal.ErrOwnUse, err)
 	}
 	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		return nameOf(entry) == undoVariable || slices.Contains(u.Unset, nameOf(entry))
@@ -78,38 +76,5 @@ func Unwrap(env, command []string) ([]string, error) {
 	for _, entry := range u.Set {
 		env = append(env, string(entry))
 	}
-	// Open MPI repeats the command line, for MPI_INFO_ENV.
-	if strings.Contains(launchers.Getenv(env, "OMPI_ARGV"), undoVariable) {
-		env = slices.DeleteFunc(env, func(entry string) bool {
-			return nameOf(entry) == "OMPI_COMMAND" || nameOf(entry) == "OMPI_ARGV"
-		})
-		env = append(env,
-			openMPICommand(command, launchers.Getenv(env, "OMPI_MCA_orte_precondition_transports") != "")...)
-	}
-	return env, nil
-}
-
-func openMPICommand(command []string, isVersion4 bool) []string {
-	if !isVersion4 {
-		args := slices.DeleteFunc(slices.Clone(command[1:]), func(arg string) bool { return arg == "" })
-		return []string{"OMPI_COMMAND=" + command[0], "OMPI_ARGV=" + strings.Join(args, " ")}
-	}
-	entries := []string{"OMPI_COMMAND=" + filepath.Base(command[0]), "OMPI_ARGV=" + strings.Join(command[1:], " ")}
-	return entries[:min(len(command), 2)]
-}
-
-// Resolve finds a rank's program as its launcher would have, and returns the arguments that it would have got.
-func Resolve(command, env []string, isSlurm bool) (path string, args []string) {
-	path = launchers.Find(command[0], env)
-	if isSlurm && strings.HasPrefix(command[0], ".") {
-		folder, _ := os.Getwd() // Without one the program is not there either.
-		path = folder + "/" + command[0]
-	}
-	if path != "" && isSlurm {
-		return path, append([]string{path}, command[1:]...)
-	}
-	if path = cmp.Or(path, command[0]); !strings.Contains(path, "/") {
-		path = "./" + path
-	}
-	return path, command
+	return launchers.Reannounce(env, command, undoVariable), nil
 }

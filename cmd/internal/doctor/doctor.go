@@ -4,117 +4,145 @@ package doctor
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"iotrace/cmd/internal/service"
+	"iotrace/cmd/internal/terminal"
 	"iotrace/loader"
 )
 
-// A Verdict says how much a result matters.
-type Verdict string
+// A verdict says how much a result matters.
+type verdict string
 
-// Only Failed stands in the way of tracing.
+// Only failed stands in the way of tracing.
 const (
-	Passed Verdict = "ok"
-	Absent Verdict = "no"
-	Warned Verdict = "warn"
-	Failed Verdict = "FAIL"
+	passed verdict = "ok"
+	absent verdict = "no"
+	warned verdict = "warn"
+	failed verdict = "FAIL"
 )
 
-// A Result is the outcome of one check.
-type Result struct {
-	Verdict               Verdict
-	Check, Detail, Remedy string
+// A result is the outcome of one check.
+type result struct {
+	verdict               verdict
+	check, detail, remedy string
 }
 
 const startService = "For attach and top without sudo, an admin can run: sudo systemctl enable --now iotrace"
 
-// Machine tries both engines, and the service at a socket. It fails only for what `iotrace -- COMMAND` would use.
-func Machine(socket string, report func(Result)) {
+// Run checks the machine, and then the programs or else the installed libraries. It prints each result as it comes,
+// and says whether this user can trace.
+func Run(out io.Writer, socket string, programs []string) (ready bool) {
+	ready = true
+	report := func(r result) {
+		ready = ready && r.verdict != failed
+		for line := range strings.Lines(r.detail + "\n" + r.remedy) {
+			fmt.Fprintf(out, "%-4s  %-20s  %s\n", r.verdict, r.check, terminal.Printable(strings.Trim(line, "\t\n")))
+			r.verdict, r.check = "", ""
+		}
+	}
+	checkMachine(socket, report)
+	if len(programs) == 0 {
+		checkLibraries(report)
+	}
+	for _, program := range programs {
+		checkProgram(program, report)
+	}
+	if ready {
+		fmt.Fprintln(out, "\nReady: iotrace -- COMMAND")
+	} else {
+		fmt.Fprintln(out, "\nNot ready: see the lines that say FAIL.")
+	}
+	return ready
+}
+
+// checkMachine tries both engines, and the service at a socket. It fails only for what `iotrace -- COMMAND` would use.
+func checkMachine(socket string, report func(result)) {
 	var name unix.Utsname
 	_ = unix.Uname(&name) // It fails only for a bad pointer.
 	kernel := fmt.Sprintf("Linux %s on %s", unix.ByteSliceToString(name.Release[:]),
 		unix.ByteSliceToString(name.Machine[:]))
 	takesBPF := false
 	if err := loader.CheckBTF(); err != nil {
-		report(Result{Absent, "BTF", fmt.Sprintf("%s: %v", kernel, err),
+		report(result{absent, "BTF", fmt.Sprintf("%s: %v", kernel, err),
 			"For the bpf engine, boot a kernel built with CONFIG_DEBUG_INFO_BTF. In a container, mount /sys."})
 	} else {
-		report(Result{Verdict: Passed, Check: "BTF", Detail: kernel + " describes its types"})
+		report(result{verdict: passed, check: "BTF", detail: kernel + " describes its types"})
 		takesBPF = checkBPF(socket, report)
 	}
 
-	result := Result{Verdict: Passed, Check: "engine inprocess", Detail: counted}
+	r := result{verdict: passed, check: "engine inprocess", detail: counted}
 	if err := tryInProcess(); err != nil {
-		result = Result{Failed, result.Check, err.Error(),
+		r = result{failed, r.check, err.Error(),
 			"Check that /proc is mounted and /bin/sh is dynamically linked, or use the bpf engine."}
 		if takesBPF {
-			result.Verdict = Warned
+			r.verdict = warned
 		}
 	}
-	report(result)
+	report(r)
 	switch {
 	case takesBPF:
-		report(Result{Verdict: Passed, Check: "engine auto", Detail: "takes bpf"})
-	case result.Verdict == Passed:
-		report(Result{Verdict: Passed, Check: "engine auto", Detail: "takes inprocess, which needs no privilege"})
+		report(result{verdict: passed, check: "engine auto", detail: "takes bpf"})
+	case r.verdict == passed:
+		report(result{verdict: passed, check: "engine auto", detail: "takes inprocess, which needs no privilege"})
 	}
 }
 
 // checkBPF says whether a tracer of that engine can be started, by this process or else by the service.
-func checkBPF(socket string, report func(Result)) (starts bool) {
+func checkBPF(socket string, report func(result)) (starts bool) {
 	unprivileged := loader.CheckPrivilege()
 	if unprivileged == nil {
-		report(Result{Verdict: Passed, Check: "privilege",
-			Detail: "this process has the capabilities for the bpf engine"})
+		report(result{verdict: passed, check: "privilege",
+			detail: "this process has the capabilities for the bpf engine"})
 		starts = checkMethods(report)
 	} else {
-		report(Result{Verdict: Absent, Check: "privilege", Detail: "none, so the bpf engine needs sudo or the service"})
+		report(result{verdict: absent, check: "privilege", detail: "none, so the bpf engine needs sudo or the service"})
 	}
 	method, served, err := tryBPF(func() (tracer, error) { return service.Dial(socket, loader.Options{}) })
-	result := Result{Verdict: Passed, Check: "service", Detail: fmt.Sprintf("%s %s, by %s", socket, counted, method)}
+	r := result{verdict: passed, check: "service", detail: fmt.Sprintf("%s %s, by %s", socket, counted, method)}
 	isTaken := served && unprivileged != nil
 	if errors.Is(err, service.ErrAbsent) {
-		result = Result{Absent, "service", err.Error(), startService}
+		r = result{absent, "service", err.Error(), startService}
 	} else if err != nil {
-		result = Result{Warned, "service", err.Error(),
+		r = result{warned, "service", err.Error(),
 			"An admin can learn more from journalctl -u iotrace and sudo iotrace doctor."}
 		if isTaken {
-			result.Verdict = Failed
+			r.verdict = failed
 		}
 	}
-	report(result)
+	report(r)
 	return starts || isTaken
 }
 
 // checkMethods says whether the method that iotrace would choose starts. It fails only if that one then miscounts.
-func checkMethods(report func(Result)) (starts bool) {
+func checkMethods(report func(result)) (starts bool) {
 	chosen := false
 	for _, method := range loader.Methods() {
-		result := Result{Verdict: Passed, Check: "attach " + method, Detail: counted}
+		r := result{verdict: passed, check: "attach " + method, detail: counted}
 		if lacking := loader.CheckMethod(method); lacking != nil {
-			report(Result{Verdict: Absent, Check: result.Check, Detail: lacking.Error()})
+			report(result{verdict: absent, check: r.check, detail: lacking.Error()})
 			continue
 		}
 		_, started, err := tryBPF(func() (tracer, error) { return loader.New(loader.Options{Method: method}) })
 		switch {
 		case err != nil && chosen:
-			result = Result{Warned, result.Check, err.Error(), "Leave --attach-method at auto."}
+			r = result{warned, r.check, err.Error(), "Leave --attach-method at auto."}
 		case err != nil && started:
-			result = Result{Failed, result.Check, err.Error(), trialRemedy(err)}
+			r = result{failed, r.check, err.Error(), trialRemedy(err)}
 		case err != nil:
-			result = Result{Warned, result.Check, err.Error(), trialRemedy(err)}
+			r = result{warned, r.check, err.Error(), trialRemedy(err)}
 		case !chosen:
-			result.Detail += " (the default)"
+			r.detail += " (the default)"
 		}
 		starts, chosen = starts || started && !chosen, true
-		report(result)
+		report(r)
 	}
 	if !chosen {
-		report(Result{Warned, "attach", "no method works", refusalRemedy()})
+		report(result{warned, "attach", "no method works", refusalRemedy()})
 	}
 	return starts
 }

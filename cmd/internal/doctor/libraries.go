@@ -11,14 +11,15 @@ import (
 	"slices"
 	"strings"
 
+	"iotrace/aggregate/profile"
 	"iotrace/symbols"
 	"iotrace/symbols/catalog"
 )
 
 var tracedLibrary = regexp.MustCompile(`^lib(hdf5|p?netcdf|mpi).*\.so`)
 
-// Libraries checks the HDF5, netCDF and MPI libraries that this environment offers.
-func Libraries(report func(Result)) {
+// checkLibraries checks the HDF5, netCDF and MPI libraries that this environment offers.
+func checkLibraries(report func(result)) {
 	// Modules, Spack and conda often set only PATH.
 	var folders []string
 	for _, tool := range []string{"mpirun", "mpiexec", "h5dump", "ncdump", "ncmpidump"} {
@@ -27,13 +28,13 @@ func Libraries(report func(Result)) {
 		}
 	}
 	if !checkFiles(symbols.Installed(tracedLibrary, os.Environ(), folders), report) {
-		report(Result{Absent, "library", "no HDF5, netCDF or MPI in the usual places",
+		report(result{absent, "library", "no HDF5, netCDF or MPI in the usual places",
 			"Load your modules, or run iotrace doctor PROGRAM."})
 	}
 }
 
-// Program checks a program and the libraries that it would load at its start.
-func Program(name string, report func(Result)) {
+// checkProgram checks a program and the libraries that it would load at its start.
+func checkProgram(name string, report func(result)) {
 	path := name
 	info, err := os.Stat(path)
 	if found, _ := exec.LookPath(name); err != nil && found != "" {
@@ -44,7 +45,7 @@ func Program(name string, report func(Result)) {
 		err = fmt.Errorf("%s is not a regular file", path)
 	}
 	if err != nil {
-		report(Result{Failed, "program", err.Error(), "Name a program or library."})
+		report(result{failed, "program", err.Error(), "Name a program or library."})
 		return
 	}
 	program, err := elf.Open(path)
@@ -53,7 +54,7 @@ func Program(name string, report func(Result)) {
 		if errors.Is(err, os.ErrPermission) {
 			detail = err.Error()
 		}
-		report(Result{Failed, "program", detail,
+		report(result{failed, "program", detail,
 			"Name a readable ELF file. For a script, name the program or module that it runs."})
 		return
 	}
@@ -62,7 +63,7 @@ func Program(name string, report func(Result)) {
 		return segment.Type == elf.PT_INTERP
 	})
 	if sonames, _ := program.DynString(elf.DT_SONAME); !hasLoader && program.Entry != 0 && len(sonames) == 0 {
-		report(Result{Warned, "program", path + " is statically linked, so only the bpf engine can trace it",
+		report(result{warned, "program", path + " is statically linked, so only the bpf engine can trace it",
 			"Use sudo or the node service, or link it dynamically."})
 	}
 	libraries := symbols.Dependencies(path, os.Environ())
@@ -74,47 +75,34 @@ func Program(name string, report func(Result)) {
 	})
 	if len(missing) > 0 {
 		detail := fmt.Sprintf("%s needs %s, which cannot be found", path, strings.Join(missing, " and "))
-		report(Result{Failed, "program", detail, "Load the modules that it was built with, or set LD_LIBRARY_PATH."})
+		report(result{failed, "program", detail, "Load the modules that it was built with, or set LD_LIBRARY_PATH."})
 	}
 	if !checkFiles(append([]string{path}, libraries...), report) && len(missing) == 0 {
-		report(Result{Absent, "library", path + " starts without HDF5, netCDF or MPI",
+		report(result{absent, "library", path + " starts without HDF5, netCDF or MPI",
 			"Its system calls are traced, and so is any such library that it loads later."})
 	}
 }
 
 // checkFiles reports on the files that hold traced functions or have a fault, and says whether there were any.
-func checkFiles(paths []string, report func(Result)) (found bool) {
-	functions, _ := catalog.Select([]string{"hdf5", "netcdf", "adios2", "mpiio", "mpi"}) // These layers exist.
-	request := symbols.Request{Symbols: map[string]int{}}
-	for number, function := range functions {
-		for _, symbol := range function.Symbols {
-			request.Symbols[symbol] = number
-		}
-	}
+func checkFiles(paths []string, report func(result)) (found bool) {
+	layers := []string{profile.LayerHDF5, profile.LayerNetCDF, profile.LayerADIOS2, profile.LayerMPIIO, profile.LayerMPI}
+	functions, _ := catalog.Select(layers) // These layers exist.
+	request := symbols.Request{Symbols: catalog.BySymbol(functions)}
 	for _, path := range paths {
-		plan, err := scan(path, request)
+		plan, err := symbols.ScanPath(path, request)
 		if err != nil {
 			plan = &symbols.Plan{Warnings: []string{fmt.Sprintf("%v; reinstall it, or make it readable", err)}}
 		}
 		if detail := describe(plan, functions); detail != "" {
-			report(Result{Verdict: Passed, Check: "library", Detail: path + ": " + detail})
+			report(result{verdict: passed, check: "library", detail: path + ": " + detail})
 			found = true
 		}
 		for _, warning := range plan.Warnings {
-			report(Result{Verdict: Warned, Check: "library", Detail: path + ": " + warning})
+			report(result{verdict: warned, check: "library", detail: path + ": " + warning})
 			found = true
 		}
 	}
 	return found
-}
-
-func scan(path string, request symbols.Request) (*symbols.Plan, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return symbols.Scan(file, request)
 }
 
 func describe(plan *symbols.Plan, functions []catalog.Function) string {

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"text/tabwriter"
 
+	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/terminal"
 	"iotrace/symbols"
 	"iotrace/symbols/catalog"
@@ -37,15 +38,10 @@ func Print(out io.Writer, path string, functions []catalog.Function, regions []s
 	if err := checkELF(path); err != nil {
 		return err
 	}
-	request := symbols.Request{Symbols: map[string]int{}, Regions: regions}
-	for number, function := range slices.Backward(l.functions) {
-		for _, symbol := range function.Symbols {
-			request.Symbols[symbol] = number
-		}
-	}
+	request := symbols.Request{Symbols: catalog.BySymbol(functions), Regions: regions}
 	files := append([]string{path}, symbols.Dependencies(path, os.Environ())...)
 	for _, file := range files {
-		plan, err := scanPath(file, request)
+		plan, err := symbols.ScanPath(file, request)
 		if err != nil && file == path {
 			return err
 		} else if err != nil {
@@ -57,7 +53,7 @@ func Print(out io.Writer, path string, functions []catalog.Function, regions []s
 	}
 	fmt.Fprintf(l.out, "Files read: %d. Probes: %d.\n", len(files), l.probes)
 	if slices.ContainsFunc(l.functions,
-		func(f catalog.Function) bool { return f.Layer == "posix" && f.Flags&catalog.FlagSilent == 0 }) {
+		func(f catalog.Function) bool { return f.Layer == profile.LayerPOSIX && f.Flags&catalog.FlagSilent == 0 }) {
 		fmt.Fprintln(l.out, "The posix layer is traced in the kernel and needs no probe.")
 	}
 	return errors.Join(l.matches.Unmatched(regions)...)
@@ -76,15 +72,6 @@ func checkELF(path string) error {
 			path)
 	}
 	return nil
-}
-
-func scanPath(path string, request symbols.Request) (*symbols.Plan, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return symbols.Scan(file, request)
 }
 
 func (l *listing) printPlan(path string, plan *symbols.Plan) error {

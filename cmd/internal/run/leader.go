@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -58,7 +57,7 @@ func Leader([]string) error {
 	}
 	l := new(leader)
 	if err := json.NewDecoder(os.Stdin).Decode(&l.orders); err != nil {
-		return errInternal
+		return terminal.ErrOwnUse
 	}
 	server.Expected, server.Launcher = l.Rank.LocalSize, l.Rank.LauncherPID
 	if l.fault = l.start(); l.fault == nil {
@@ -105,7 +104,7 @@ func (l *leader) sharedOutput() (string, error) {
 		return output, nil
 	}
 	if output == "" {
-		output = regexp.MustCompile(`[^\w.+-]`).ReplaceAllString(l.Rank.Job, "_") + profile.Extension
+		output = session.PlainName(l.Rank.Job) + profile.Extension
 	}
 	info, err := os.Stat(output)
 	switch {

@@ -18,10 +18,9 @@ import (
 	"iotrace/cmd/internal/cluster"
 	"iotrace/cmd/internal/cluster/node"
 	"iotrace/cmd/internal/job"
+	"iotrace/cmd/internal/terminal"
 	"iotrace/internal/launchers"
 )
-
-var errInternal = errors.New("this command is for iotrace's own use; run iotrace -- COMMAND")
 
 // A rank is an iotrace that a launcher started. It has its node's leader trace the program.
 type rank struct {
@@ -102,7 +101,7 @@ func ownEnvironment() []string { return (*job.User)(nil).Environment() }
 // Shim is the main function of the stand-in for a launcher that a script calls.
 func Shim(args []string) error {
 	if len(args) == 0 {
-		return errInternal
+		return terminal.ErrOwnUse
 	}
 	return cluster.RunShim(args[0], args[1:], ownEnvironment())
 }
@@ -113,7 +112,7 @@ func Wrapper(args []string) error {
 		return printUndo()
 	}
 	if len(args) < 3 {
-		return errInternal
+		return terminal.ErrOwnUse
 	}
 	plan, err := cluster.Decode(args[1])
 	if err != nil {
@@ -121,7 +120,7 @@ func Wrapper(args []string) error {
 	}
 	r := &rank{orders: orders{Plan: plan}}
 	if json.Unmarshal(plan.Settings, &r.Settings) != nil {
-		return errInternal
+		return terminal.ErrOwnUse
 	}
 	var program job.Program
 	if program.Env, err = cluster.Unwrap(ownEnvironment(), args[2:]); err != nil {
@@ -129,7 +128,7 @@ func Wrapper(args []string) error {
 	}
 	r.Rank, _ = launchers.Self(program.Env)
 	r.Rank.Job, r.inPlace = strings.TrimPrefix(args[0], launchers.JobMark), r.Rank.LauncherWaits
-	program.Path, program.Args = cluster.Resolve(args[2:], program.Env, !r.inPlace && os.Getenv("SLURM_STEP_ID") != "")
+	program.Path, program.Args = r.Rank.Resolve(args[2:], program.Env)
 	switch {
 	case plan.IsTraced():
 		return program.Exec()

@@ -12,8 +12,6 @@ import (
 	"runtime/debug"
 	"time"
 
-	"golang.org/x/term"
-
 	"iotrace/cmd/internal/job"
 	"iotrace/internal/launchers"
 )
@@ -97,9 +95,7 @@ func chooseWatcher(settings Settings, command []string) (watcher, *job.User, err
 	}
 	env := user.Environment()
 	self, isRank := launchers.Self(env)
-	// In the shell of srun --pty, no other task runs the command.
-	isInteractive := os.Getenv("SLURM_PTY_PORT") != "" && term.IsTerminal(0) && !self.LauncherWaits
-	isRank = isRank && self.Size != 1 && !isInteractive
+	isRank = isRank && self.Size != 1 && !self.IsInteractive()
 	user.Do(func() {
 		if s.launch = launchers.Parse(command, env); s.launch != nil {
 			s.spreads = s.launch.Spreads()

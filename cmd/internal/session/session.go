@@ -61,6 +61,11 @@ func New(settings Settings) (s *Session, err error) {
 
 var unusualInName = regexp.MustCompile(`[^\w.+-]`)
 
+// PlainName makes a word fit to be the name of a file.
+func PlainName(word string) string {
+	return strings.TrimLeft(unusualInName.ReplaceAllString(word, "_"), ".-")
+}
+
 // freshName starts with the last word that looks like a program, as launchers and their options come first.
 func freshName(command []string) string {
 	const longest = 40
@@ -68,7 +73,7 @@ func freshName(command []string) string {
 	for _, word := range command {
 		info, err := os.Stat(word)
 		if word == command[0] || err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
-			name = strings.TrimLeft(unusualInName.ReplaceAllString(filepath.Base(word), "_"), ".-")
+			name = PlainName(filepath.Base(word))
 		}
 	}
 	return fmt.Sprintf("%.*s-%s-%s%s", longest, name, time.Now().Format("20060102-150405"),

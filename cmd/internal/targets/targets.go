@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"iotrace/internal/launchers"
+
 	"github.com/prometheus/procfs"
 )
 
@@ -53,7 +55,7 @@ func NewFinder(selector Selector) (*Finder, error) {
 	for _, condition := range []struct {
 		value   string
 		newTest func(string) (func(procfs.Proc) bool, error)
-	}{{selector.User, ofUser}, {selector.Cgroup, inCgroup}, {selector.Job, inJob}} {
+	}{{selector.User, ofUser}, {selector.Cgroup, inCgroup}, {selector.Job, launchers.InSlurmJob}} {
 		if condition.value == "" {
 			continue
 		}
@@ -150,5 +152,5 @@ func (f *Finder) isSpared(c *candidate) bool {
 	program, _ := c.Executable() // Another user's is known by its short name alone.
 	program = strings.TrimSuffix(program, " (deleted)")
 	return c.PID == os.Getpid() || program != "" && program == f.self || filepath.Base(program) == "iotrace" ||
-		c.stat.Comm == "iotrace" || c.stat.Comm == "slurmstepd"
+		c.stat.Comm == "iotrace" || launchers.IsSchedulersDaemon(c.stat.Comm)
 }

@@ -82,19 +82,3 @@ func TestCgroupVersion1(t *testing.T) {
 	// The cgroup outweighs the environment.
 	expectFound(t, Selector{Job: id + "0"})
 }
-
-func TestJobOfCgroup(t *testing.T) {
-	const scope = "/system.slice/slurmstepd.scope"
-	titles := map[string]string{scope + "/s8G5M22WGXB100/step_extern": "slurmstepd: [77.extern stepmgr]"}
-	for path, want := range map[string]string{
-		scope + "/job_12/step_0/user/task_1":                    "12 step_0/user/task_1",
-		"/slurm/uid_5/job_12":                                   "12 ",
-		scope + "/s8G5M22WGXB100/step_extern/user/task_special": "77 step_extern",
-		scope + "/s8G5M22WGXB100/step_1/user/task_0":            " ",
-		"/user.slice/job_shop":                                  " ",
-	} {
-		if id, below := jobOfCgroup(path, func(step string) string { return titles[step] }); id+" "+below != want {
-			t.Errorf("%s: got %q and %q, want %q", path, id, below, want)
-		}
-	}
-}

@@ -1,12 +1,16 @@
-// Package terminal keeps what the commands print safe and tidy on a terminal.
+// Package terminal holds what the commands share in talking to their user, and to each other.
 package terminal
 
 import (
+	"errors"
 	"io"
 	"os"
 	"strconv"
 	"strings"
 
+	"iotrace/aggregate"
+
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 )
 
@@ -25,3 +29,23 @@ func Progress() io.Writer {
 	}
 	return nil
 }
+
+// ErrOwnUse answers a user who has typed the command of one of iotrace's helper processes.
+var ErrOwnUse = errors.New("this command is for iotrace's own use; run iotrace -- COMMAND")
+
+// InputFlags adds the flags of every command that reads saved profiles, and returns the options that they set.
+func InputFlags(command *cobra.Command) *aggregate.Options {
+	options := &aggregate.Options{Progress: Progress()}
+	command.Flags().BoolVar(&options.MixJobs, "mix-jobs", false, "accept the parts of different traced commands")
+	command.Flags().BoolVar(&options.SkipDamaged, "skip-damaged", false,
+		"leave out unreadable parts, and mark the result incomplete")
+	return options
+}
+
+// How iotrace-mpi starts the lines that iotrace looks for.
+const (
+	// PrintedMark comes before a piece of a profile, in base64.
+	PrintedMark = "iotrace-profile:"
+	// StartFailureMark comes before a failure that the other ranks do not learn of.
+	StartFailureMark = "iotrace-mpi: cannot start: "
+)

@@ -42,7 +42,7 @@ type Adopter struct {
 type watched struct {
 	hasLibraries bool
 	handles      []handles.Handle
-	threads      map[int][]sighting
+	threads      map[int][]foundCall
 	// busy is each thread's time in traced calls, as of the last look.
 	busy map[int]int64
 	// start tells the image from a later one with its pid, once the part has given it.
@@ -95,8 +95,8 @@ func (a *Adopter) Warnings() []profile.Warning {
 	warnings := []profile.Warning{{Text: "Tracing began while the job ran, so earlier calls are not counted."}}
 	if len(a.underWay) > 0 {
 		warnings = append(warnings, profile.Incomplete("Calls of %s were under way at the attach. They are "+
-			"not counted, "+
-			"and the calls inside lack them in their paths.", engine.List(slices.Collect(maps.Keys(a.underWay)))))
+			"not counted, and do not appear in the paths of the calls inside them.",
+			engine.List(slices.Collect(maps.Keys(a.underWay)))))
 	}
 	return warnings
 }
@@ -170,12 +170,12 @@ func isQuiet(rank *engine.Progress, now int64) bool {
 	return true
 }
 
-// forgetEnded drops the sightings that the probes show to be over, so that a
+// forgetEnded drops the found calls that the probes show to be over, so that a
 // later call from the same place is not taken for the same call.
 func (state *watched) forgetEnded(rank *engine.Progress, traces func(*catalog.Function) bool) {
 	for tid, calls := range state.threads {
 		progressed := rank.Busy[tid] != state.busy[tid]
-		hasEnded := func(call sighting) bool {
+		hasEnded := func(call foundCall) bool {
 			if call.isSyscall() || !traces(call.Function) {
 				return progressed
 			}

@@ -14,17 +14,17 @@ import (
 	"iotrace/symbols/catalog"
 )
 
-// A sighting is a call that a thread was found in.
-type sighting struct {
+// A foundCall is one that a thread was in when its stack was read.
+type foundCall struct {
 	stacks.Call
 	file, object string
 	// since is the first of the looks that have found it without a break.
 	since int64
 }
 
-func (s sighting) isSyscall() bool { return s.Function.Layer == profile.LayerPOSIX }
+func (s foundCall) isSyscall() bool { return s.Function.Layer == profile.LayerPOSIX }
 
-func (s sighting) isAt(other sighting) bool {
+func (s foundCall) isAt(other foundCall) bool {
 	return s.Function == other.Function && s.Frame == other.Frame && s.Return == other.Return
 }
 
@@ -50,9 +50,9 @@ func (a *Adopter) look(process *running.Process, state *watched, now int64) {
 		view = a.reader.View(process)
 	}
 	threads, earlier := process.Threads(), state.threads
-	state.threads = map[int][]sighting{}
+	state.threads = map[int][]foundCall{}
 	for _, tid := range threads[:min(len(threads), mostThreads)] {
-		var found []sighting
+		var found []foundCall
 		// Other threads that run are most likely computing, and are left alone.
 		if _, waits := process.Waiting(tid); view != nil && (waits || tid == process.PID || len(earlier[tid]) > 0) {
 			found = a.libraryCalls(view, tid, earlier[tid])
@@ -75,25 +75,25 @@ func (a *Adopter) look(process *running.Process, state *watched, now int64) {
 	state.handles = nil
 }
 
-func (a *Adopter) libraryCalls(view *stacks.View, tid int, earlier []sighting) (found []sighting) {
+func (a *Adopter) libraryCalls(view *stacks.View, tid int, earlier []foundCall) (found []foundCall) {
 	stack := view.Stack(tid)
 	// Frames that could not be reached this time may still be there.
 	for _, old := range earlier {
 		if !old.isSyscall() && old.Frame > stack.Reached && view.Holds(old.Call) {
-			found = append(found, sighting{Call: old.Call})
+			found = append(found, foundCall{Call: old.Call})
 		}
 	}
 	for _, call := range stack.Calls {
 		// As in a trace, the messages that a library sends for a call are part of that call.
 		if call.Function.Layer != profile.LayerMPI || len(found) == 0 || a.traces(call.Function) {
-			found = append(found, sighting{Call: call})
+			found = append(found, foundCall{Call: call})
 		}
 	}
 	return found
 }
 
 // syscall returns the call on a file, if any, in which a thread sleeps.
-func (a *Adopter) syscall(process *running.Process, tid int) []sighting {
+func (a *Adopter) syscall(process *running.Process, tid int) []foundCall {
 	wait, waits := process.Waiting(tid)
 	function := a.syscalls[wait.Syscall]
 	if !waits || function == nil {
@@ -113,6 +113,6 @@ func (a *Adopter) syscall(process *running.Process, tid int) []sighting {
 	if function.Args.Handle+function.Args.Name > 0 && (!filepath.IsAbs(file) || names.IsRuntimeFile(file)) {
 		return nil
 	}
-	return []sighting{{Call: stacks.Call{Function: function, Frame: wait.SP, Return: wait.PC ^ wait.Args[0]},
+	return []foundCall{{Call: stacks.Call{Function: function, Frame: wait.SP, Return: wait.PC ^ wait.Args[0]},
 		file: file}}
 }

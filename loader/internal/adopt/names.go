@@ -16,7 +16,7 @@ import (
 )
 
 // name gives library calls the file of the call inside, or of the only handle that they can be using.
-func name(process *running.Process, calls []sighting, open []handles.Handle) {
+func name(process *running.Process, calls []foundCall, open []handles.Handle) {
 	inner := ""
 	for i := range slices.Backward(calls) {
 		call, function := &calls[i], calls[i].Function

@@ -39,8 +39,8 @@ func Copy(file *os.File) (*os.File, error) {
 	return copied, nil
 }
 
-// An errand is what a child is to do, and what it finds. It lies in memory that both share.
-type errand struct {
+// An openRequest says which file a child is to open, and holds the result. Parent and child share its memory.
+type openRequest struct {
 	// The child joins the namespace, unless that is -1, and otherwise takes the ids.
 	namespace, user, group int
 	path                   [unix.PathMax]byte
@@ -61,29 +61,29 @@ func Open(process, path string) (*os.File, *syscall.Stat_t, error) {
 		return nil, nil, unix.EACCES
 	}
 	defer namespace.Close()
-	memory, err := unix.Mmap(-1, 0, int(unsafe.Sizeof(errand{})), unix.PROT_READ|unix.PROT_WRITE,
+	memory, err := unix.Mmap(-1, 0, int(unsafe.Sizeof(openRequest{})), unix.PROT_READ|unix.PROT_WRITE,
 		unix.MAP_SHARED|unix.MAP_ANONYMOUS)
 	if err != nil {
 		return nil, nil, unix.EACCES
 	}
 	defer unix.Munmap(memory) //nolint:errcheck // It was mapped.
-	e := (*errand)(unsafe.Pointer(&memory[0]))
-	if e.descriptor, err = unix.FcntlInt(namespace.Fd(), unix.F_DUPFD_CLOEXEC, 0); err != nil {
+	r := (*openRequest)(unsafe.Pointer(&memory[0]))
+	if r.descriptor, err = unix.FcntlInt(namespace.Fd(), unix.F_DUPFD_CLOEXEC, 0); err != nil {
 		return nil, nil, unix.EACCES
 	}
-	copy(e.path[:], path)
-	e.user, e.group = int(owner.Uid), int(owner.Gid)
-	for _, e.namespace = range []int{int(namespace.Fd()), -1} {
-		if e.runInChild(); e.isOpen {
-			return os.NewFile(uintptr(e.descriptor), path), new(e.stat), nil
+	copy(r.path[:], path)
+	r.user, r.group = int(owner.Uid), int(owner.Gid)
+	for _, r.namespace = range []int{int(namespace.Fd()), -1} {
+		if r.runInChild(); r.isOpen {
+			return os.NewFile(uintptr(r.descriptor), path), new(r.stat), nil
 		}
 	}
-	_ = unix.Close(e.descriptor) // It is only a placeholder.
+	_ = unix.Close(r.descriptor) // It is only a placeholder.
 	return nil, nil, unix.EACCES
 }
 
 // runInChild needs a process of its own, as one with several threads cannot join a user namespace.
-func (e *errand) runInChild() {
+func (r *openRequest) runInChild() {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	// The child has no Go runtime with which to handle a signal.
@@ -92,7 +92,7 @@ func (e *errand) runInChild() {
 	if unix.PthreadSigmask(unix.SIG_SETMASK, &all, &usual) != nil {
 		return
 	}
-	child := e.fork()
+	child := r.fork()
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &usual, nil) // It worked before.
 	for err := error(unix.EINTR); child > 0 && errors.Is(err, unix.EINTR); {
 		_, err = unix.Wait4(child, nil, unix.WALL, nil)
@@ -103,7 +103,7 @@ func (e *errand) runInChild() {
 //
 //go:nosplit
 //go:norace
-func (e *errand) fork() (child int) {
+func (r *openRequest) fork() (child int) {
 	pid, _, failure := syscall.RawSyscall6(unix.SYS_CLONE, unix.CLONE_FILES, 0, 0, 0, 0, 0)
 	if failure != 0 {
 		return 0
@@ -111,21 +111,21 @@ func (e *errand) fork() (child int) {
 		return int(pid)
 	}
 	// What is refused here shows when the file is opened.
-	if user, group := uintptr(e.user), uintptr(e.group); e.namespace >= 0 {
-		_, _, _ = syscall.RawSyscall6(unix.SYS_SETNS, uintptr(e.namespace), unix.CLONE_NEWUSER, 0, 0, 0, 0)
+	if user, group := uintptr(r.user), uintptr(r.group); r.namespace >= 0 {
+		_, _, _ = syscall.RawSyscall6(unix.SYS_SETNS, uintptr(r.namespace), unix.CLONE_NEWUSER, 0, 0, 0, 0)
 	} else {
 		_, _, _ = syscall.RawSyscall6(unix.SYS_SETRESGID, group, group, group, 0, 0, 0)
 		_, _, _ = syscall.RawSyscall6(unix.SYS_SETRESUID, user, user, user, 0, 0, 0)
 	}
 	const flags = unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC
-	path, stat := uintptr(unsafe.Pointer(&e.path)), uintptr(unsafe.Pointer(&e.stat))
+	path, stat := uintptr(unsafe.Pointer(&r.path)), uintptr(unsafe.Pointer(&r.stat))
 	// The path is absolute. Looking comes first, as opening a device can act on it.
 	if _, _, failure = syscall.RawSyscall6(unix.SYS_NEWFSTATAT, 0, path, stat, 0, 0, 0); failure == 0 &&
-		e.stat.Mode&unix.S_IFMT == unix.S_IFREG {
+		r.stat.Mode&unix.S_IFMT == unix.S_IFREG {
 		if file, _, failure := syscall.RawSyscall6(unix.SYS_OPENAT, 0, path, flags, 0, 0, 0); failure == 0 {
-			_, _, failure = syscall.RawSyscall6(unix.SYS_DUP3, file, uintptr(e.descriptor), unix.O_CLOEXEC, 0, 0, 0)
+			_, _, failure = syscall.RawSyscall6(unix.SYS_DUP3, file, uintptr(r.descriptor), unix.O_CLOEXEC, 0, 0, 0)
 			_, _, _ = syscall.RawSyscall6(unix.SYS_CLOSE, file, 0, 0, 0, 0, 0)
-			e.isOpen = failure == 0
+			r.isOpen = failure == 0
 		}
 	}
 	for {

@@ -9,7 +9,7 @@ import (
 	"unsafe"
 
 	"iotrace/aggregate/profile"
-	"iotrace/loader/internal/ranks"
+	"iotrace/internal/launchers"
 	"iotrace/loader/internal/records"
 	"iotrace/symbols"
 	"iotrace/symbols/catalog"
@@ -42,16 +42,11 @@ func NewTables(layers, regions []string) (*Tables, error) {
 	// Number 0 stands for the call paths past the limit.
 	reserved := []catalog.Function{0: catalog.Region(profile.Folded), 1: catalog.Catch(),
 		CalibrationFunction: catalog.Region("")}
-	t := &Tables{
-		patterns: regions, symbols: map[string]int{}, regions: map[string]int{},
-		functions: slices.Concat(reserved, selected), libraries: make([]records.Library, 1),
-	}
-	for number, function := range slices.Backward(t.functions) {
-		for _, symbol := range function.Symbols {
-			t.symbols[symbol] = number
-		}
-	}
-	return t, nil
+	functions := slices.Concat(reserved, selected)
+	return &Tables{
+		patterns: regions, symbols: catalog.BySymbol(functions), regions: map[string]int{},
+		functions: functions, libraries: make([]records.Library, 1),
+	}, nil
 }
 
 // Request says what to look for in each file.
@@ -203,7 +198,7 @@ func (t *Tables) TracesMessages() bool {
 // RankVariables lets the C pick the variables that tell a rank out of an environment.
 func RankVariables() *[records.MaxVariables]records.Variable {
 	var variables [records.MaxVariables]records.Variable
-	for i, name := range ranks.Variables() {
+	for i, name := range launchers.Variables() {
 		variables[i].Text = records.Decode[[3]uint64]([]byte(name + "="))
 		variables[i].Mask = records.Decode[[3]uint64](bytes.Repeat([]byte{0xff}, len(name)+1))
 	}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"iotrace/aggregate/profile"
+	"iotrace/internal/launchers"
 	"iotrace/loader/internal/access"
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/names"
@@ -261,7 +262,7 @@ func (l *Ledger) HasRunningPrograms() bool {
 // runningPrograms leaves out the daemons that launchers leave behind.
 func (l *Ledger) runningPrograms() (programs []string) {
 	for _, p := range l.born {
-		if p.traced && !p.ended && !p.IsLauncher() && !ranks.IsLaunchersHelper(p.Program) {
+		if p.traced && !p.ended && !p.IsLauncher() && !launchers.IsRemoteShell(p.Program) {
 			programs = append(programs, p.Program)
 		}
 	}

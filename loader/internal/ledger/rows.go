@@ -12,8 +12,9 @@ import (
 
 type rowKey struct{ path, file, object int32 }
 
-// twins pairs the fields of records.Row with those of profile.Row that have their names.
-var twins = func() (pairs [][2]int) {
+// sharedFields pairs the fields of records.Row and profile.Row that have one name, so that a new counter needs no code
+// here.
+var sharedFields = func() (pairs [][2]int) {
 	for from := range reflect.TypeFor[records.Row]().Fields() {
 		if to, ok := reflect.TypeFor[profile.Row]().FieldByName(from.Name); ok {
 			pairs = append(pairs, [2]int{from.Index[0], to.Index[0]})
@@ -44,7 +45,7 @@ func (l *Ledger) readRow(key rowKey, counters *records.Row) *profile.Row {
 	row := &l.row
 	*row = profile.Row{Path: key.path, File: key.file, Object: key.object}
 	to, from := reflect.ValueOf(row).Elem(), reflect.ValueOf(counters).Elem()
-	for _, pair := range twins {
+	for _, pair := range sharedFields {
 		copyCounter(to.Field(pair[1]), from.Field(pair[0]))
 	}
 	row.First, row.Last = max(l.since(counters.First), 0), max(l.since(counters.Last), 0)

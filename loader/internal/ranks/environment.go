@@ -13,9 +13,6 @@ import (
 // A Place is a rank of a job, as a launcher announces it.
 type Place = launchers.Place
 
-// Variables lists the environment variables that tell a process's rank and job.
-func Variables() []string { return launchers.Variables() }
-
 // Place says which rank the image's environment names, if any.
 func (image *Image) Place() (Place, bool) {
 	place := image.announced()
@@ -67,9 +64,9 @@ func (image *Image) launcher() *Image {
 	return ancestor
 }
 
-// ParseEnv keeps the entries that Variables lists.
+// ParseEnv keeps the entries that tell a process's rank and job.
 func ParseEnv(entries []string) map[string]string {
-	wanted, env := Variables(), map[string]string{}
+	wanted, env := launchers.Variables(), map[string]string{}
 	for _, entry := range entries {
 		if name, value, _ := strings.Cut(entry, "="); slices.Contains(wanted, name) {
 			env[name] = value

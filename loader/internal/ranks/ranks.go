@@ -30,21 +30,12 @@ type Role struct {
 }
 
 // IsLauncher is true for the programs that start ranks.
-func (image *Image) IsLauncher() bool { return !image.UsesMPI && IsLauncher(image.Program) }
-
-// IsLauncher is true for the names of programs that start ranks.
-func IsLauncher(program string) bool { return launchers.IsLauncher(program) }
-
-// IsLaunchersHelper is true for the programs that a launcher may leave running.
-func IsLaunchersHelper(program string) bool { return launchers.IsRemoteShell(program) }
-
-// IsWrapper is true for the names of shells and other programs that only run a command.
-func IsWrapper(program string) bool { return launchers.IsWrapper(program) }
+func (image *Image) IsLauncher() bool { return !image.UsesMPI && launchers.IsLauncher(image.Program) }
 
 // A script runs under its own name, with its interpreter as the first argument.
 func (image *Image) isWrapper() bool {
-	return IsWrapper(image.Program) ||
-		len(image.Args) > 0 && IsWrapper(image.Args[0][strings.LastIndex(image.Args[0], "/")+1:])
+	return launchers.IsWrapper(image.Program) ||
+		len(image.Args) > 0 && launchers.IsWrapper(image.Args[0][strings.LastIndex(image.Args[0], "/")+1:])
 }
 
 // Assign gives roles to images, which must follow their parents. Programs that use MPI or an I/O library are ranks,

@@ -1,4 +1,4 @@
-// Package records holds the Go twins of the BPF programs' shared types.
+// Package records holds the Go forms of the types that the engines' C shares with the tracer.
 package records
 
 import "unsafe"

@@ -3,13 +3,14 @@ package node
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"os/signal"
 	"strconv"
 	"sync"
 	"time"
+
+	"iotrace/cmd/internal/terminal"
 
 	"golang.org/x/sys/unix"
 )
@@ -65,7 +66,7 @@ func (l *Leader) Detach() error {
 	socket := os.NewFile(listenerDescriptor, "listener")
 	listener, err := net.FileListener(socket)
 	if l.listener, _ = listener.(*net.UnixListener); l.listener == nil {
-		return fmt.Errorf("this command is for iotrace's own use (%w); run iotrace -- COMMAND", err)
+		return errors.Join(terminal.ErrOwnUse, err)
 	}
 	return socket.Close()
 }

@@ -30,8 +30,14 @@ type Process struct {
 	root string
 }
 
-// Open takes over an open /proc folder. It fails unless the caller may inspect the process.
-func Open(folder *os.File, pid int, asUser func(func())) (*Process, error) {
+// OpenPID opens whichever process has the pid now. It fails unless the caller may inspect that process.
+func OpenPID(pid int, asUser func(func())) (*Process, error) {
+	folder, err := os.Open(fmt.Sprint("/proc/", pid))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, os.ErrProcessDone
+	} else if err != nil {
+		return nil, err
+	}
 	p := &Process{PID: pid, Folder: folder, asUser: asUser}
 	root, err := os.Readlink(p.path("root"))
 	if err == nil {
@@ -48,17 +54,6 @@ func Open(folder *os.File, pid int, asUser func(func())) (*Process, error) {
 	}
 	p.root = strings.TrimSuffix(root, "/")
 	return p, nil
-}
-
-// OpenPID is Open for whichever process has the pid now.
-func OpenPID(pid int, asUser func(func())) (*Process, error) {
-	folder, err := os.Open(fmt.Sprint("/proc/", pid))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, os.ErrProcessDone
-	} else if err != nil {
-		return nil, err
-	}
-	return Open(folder, pid, asUser)
 }
 
 // Close frees what was opened, all of which was only read.
@@ -151,4 +146,45 @@ func (p *Process) String(address uint64) string {
 		return string(text)
 	}
 	return ""
+}
+
+// Threads lists the threads' ids, the first thread's first.
+func (p *Process) Threads() []int {
+	others := slices.DeleteFunc(p.numbered("task"), func(tid int) bool { return tid == p.PID })
+	slices.Sort(others)
+	return slices.Insert(others, 0, p.PID)
+}
+
+// A Wait is where a thread sleeps.
+type Wait struct {
+	// Syscall is negative outside a system call, as in a page fault.
+	Syscall int
+	Args    [6]uint64
+	SP, PC  uint64
+}
+
+func (p *Process) syscallFields(tid int) []string {
+	text, _ := os.ReadFile(p.path(fmt.Sprintf("task/%d/syscall", tid))) // It takes the right to ptrace.
+	return strings.Fields(string(text))
+}
+
+// Runs is true for a thread that is on a core or wants one.
+func (p *Process) Runs(tid int) bool { return slices.Equal(p.syscallFields(tid), []string{"running"}) }
+
+// Waiting is false for a thread that runs, has ended or cannot be inspected.
+func (p *Process) Waiting(tid int) (wait Wait, waits bool) {
+	fields := p.syscallFields(tid)
+	if len(fields) < 3 {
+		return wait, false
+	}
+	wait.Syscall, _ = strconv.Atoi(fields[0])
+	var numbers []uint64
+	for _, field := range fields[1:] {
+		number, _ := strconv.ParseUint(field, 0, 64)
+		numbers = append(numbers, number)
+	}
+	last := len(numbers) - 1
+	copy(wait.Args[:], numbers[:last-1])
+	wait.SP, wait.PC = numbers[last-1], numbers[last]
+	return wait, true
 }

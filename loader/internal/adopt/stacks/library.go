@@ -39,13 +39,13 @@ func (r *Reader) library(process *running.Process, mapping running.Mapping) *lib
 		r.libraries[key] = &library{functions: map[uint64]*catalog.Function{}}
 		if handle, _, err := process.OpenMapped(mapping); err == nil {
 			defer handle.Close()
-			r.libraries[key].read(handle, r.bySymbol)
+			r.libraries[key].read(handle, r)
 		}
 	}
 	return r.libraries[key]
 }
 
-func (l *library) read(handle *os.File, bySymbol map[string]*catalog.Function) {
+func (l *library) read(handle *os.File, r *Reader) {
 	file, err := elf.NewFile(handle)
 	if err != nil || slices.ContainsFunc(file.Sections, func(s *elf.Section) bool {
 		isRead := s.Name == ".eh_frame" || s.Type == elf.SHT_SYMTAB || s.Type == elf.SHT_DYNSYM ||
@@ -67,9 +67,9 @@ func (l *library) read(handle *os.File, bySymbol map[string]*catalog.Function) {
 	dynamic, _ := file.DynamicSymbols()
 	full, _ := file.Symbols()
 	for _, symbol := range slices.Concat(dynamic, full) {
-		if function := bySymbol[symbol.Name]; function != nil && symbol.Section != elf.SHN_UNDEF &&
+		if at, isTraced := r.bySymbol[symbol.Name]; isTraced && symbol.Section != elf.SHN_UNDEF &&
 			l.functions[symbol.Value] == nil {
-			l.functions[symbol.Value] = function
+			l.functions[symbol.Value] = &r.functions[at]
 		}
 	}
 }

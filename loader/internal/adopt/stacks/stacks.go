@@ -4,7 +4,6 @@ package stacks
 import (
 	"math"
 	"runtime"
-	"slices"
 	"sync"
 	"time"
 
@@ -14,20 +13,15 @@ import (
 
 // A Reader keeps the tables of the libraries that it has met. It is safe for concurrent use.
 type Reader struct {
-	bySymbol  map[string]*catalog.Function
+	functions []catalog.Function
+	bySymbol  map[string]int
 	mutex     sync.Mutex
 	libraries map[libraryKey]*library
 }
 
 // NewReader returns a reader that looks for the given functions.
 func NewReader(functions []catalog.Function) *Reader {
-	r := &Reader{bySymbol: map[string]*catalog.Function{}, libraries: map[libraryKey]*library{}}
-	for i := range slices.Backward(functions) {
-		for _, symbol := range functions[i].Symbols {
-			r.bySymbol[symbol] = &functions[i]
-		}
-	}
-	return r
+	return &Reader{functions: functions, bySymbol: catalog.BySymbol(functions), libraries: map[libraryKey]*library{}}
 }
 
 // A Call is a function that has not returned.
