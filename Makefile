@@ -20,8 +20,7 @@ C_SOURCES = $(call sources,'*.c' '*.h' '*.cpp' ':!testdata/cases' ':!testdata/wi
 .PHONY: lint lint-go lint-c lint-js lint-scripts format check-generated check-arm64
 
 build:
-	go build -ldflags -E=main.start -o build/ ./cmd/iotrace
-	go build -o build/ ./cmd/iotrace-mpi
+	go build -o build/ ./cmd/iotrace ./cmd/iotrace-mpi
 
 demo: build
 	scripts/install-packages.sh demo

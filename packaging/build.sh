@@ -17,7 +17,7 @@ docs=$stage/share/doc/iotrace
 
 # iotrace reads its own symbol table, so only the debugger's data is left out.
 GOARCH=$ARCH go build "$@" -ldflags "-w -X main.version=$VERSION" -o "$stage/bin/" ./cmd/iotrace-mpi
-GOARCH=$ARCH go build "$@" -ldflags "-w -X iotrace/cmd/internal/cli.version=$VERSION -E main.start" \
+GOARCH=$ARCH go build "$@" -ldflags "-w -X iotrace/cmd/internal/cli.version=$VERSION" \
     -o "$stage/bin/" ./cmd/iotrace
 go run "$@" ./cmd/iotrace-mpi merge --help | go run "$@" cmd/internal/manual/main.go "$stage/share" "$VERSION"
 gzip -9n "$stage"/share/man/man1/*

@@ -104,18 +104,37 @@ static void index_block(struct index *index, struct slot slot) {
 
 INLINE u64 index_bytes(u64 slots) { return sizeof(struct index) + slots * sizeof(struct slot); }
 
+/* A large index lies in the log, where the tracer can free it, unless a limit has made the log too small for that. */
+static struct index *new_index(u64 slots) {
+    bool fits_log = slots >= 1 << 15 && process.segment_bytes >= (u64)FIRST_VIEW_BYTES << (VIEWS - 1);
+    struct block *block = fits_log ? add_block(index_bytes(slots) + PAGE) : 0;
+    if (!block) return map_memory(index_bytes(slots));
+    publish(block->kind, BLOCK_INDEX);
+    struct index *index = (struct index *)(((u64)(block + 1) + PAGE - 1) & -(u64)PAGE);
+    index->is_in_log = true;
+    return index;
+}
+
+static void free_index(struct index *index, u64 slots) {
+    enum { MADV_REMOVE = 9 };
+    if (index->is_in_log)
+        sys(SYS_MADVISE, (u8 *)index + PAGE, (index_bytes(slots) & -(u64)PAGE) - PAGE, MADV_REMOVE);
+    else
+        sys(SYS_MUNMAP, index, index_bytes(slots));
+}
+
 static bool grow_index(struct recorder *recorder) {
     enum { FIRST_SLOTS = 128 };
     struct index *old = recorder->index;
     u64 old_slots = old ? old->mask + 1 : 0, slots = 2 * old_slots ?: FIRST_SLOTS;
-    struct index *index = map_memory(index_bytes(slots));
+    struct index *index = new_index(slots);
     if (!index) return false;
     populate(index, index_bytes(slots));
     index->mask = slots - 1;
     for (u64 slot = 0; slot < old_slots; slot++)
         if (old->slots[slot].block) index_block(index, old->slots[slot]);
     publish(recorder->index, index);
-    if (old) sys(SYS_MUNMAP, old, index_bytes(old_slots));
+    if (old) free_index(old, old_slots);
     return true;
 }
 

@@ -125,6 +125,7 @@ const (
 	BlockPaths        = 5
 	BlockSends        = 6
 	BlockMessageSizes = 7
+	BlockIndex        = 8
 )
 
 const (

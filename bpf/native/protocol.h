@@ -52,6 +52,8 @@ enum block_kind {
     BLOCK_paths,
     BLOCK_sends,
     BLOCK_message_sizes,
+    /* A thread's large index, which the tracer only frees. */
+    BLOCK_INDEX,
 };
 
 enum trouble {

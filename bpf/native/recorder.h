@@ -17,7 +17,8 @@ struct slot {
 };
 
 struct index {
-    u64 mask, count;
+    u64 mask;
+    u32 count, is_in_log;
     struct slot slots[];
 };
 

@@ -8,6 +8,7 @@ import (
 	"iotrace/cmd/internal/cli"
 	"iotrace/cmd/internal/cluster"
 	"iotrace/cmd/internal/job"
+	"iotrace/cmd/internal/memory"
 	"iotrace/cmd/internal/run"
 	"iotrace/cmd/internal/service/worker"
 	"iotrace/loader"
@@ -24,6 +25,7 @@ var roles = []struct {
 	{subcommand: run.LeaderCommand, main: run.Leader},            // traces the ranks of one node
 	{name: job.WitnessRole, main: plain(job.RunWitness)},         // tells which signals went to the whole process group
 	{name: job.WaiterRole, main: run.Waiter},                     // only waits for the job, once memory has run out
+	{name: memory.BrakeRole, main: plain(memory.RunBrake)},       // pauses the job while the tracer leaves it the memory
 	{name: loader.GuardianRole, main: plain(loader.RunGuardian)}, // resumes paused processes if the tracer dies
 	{name: loader.AnchorRole, main: plain(loader.RunAnchor)},     // keeps that death from hanging up the job
 	{name: worker.RootRole, main: worker.RunAsRoot},              // turns into a user of the service

@@ -1,18 +1,19 @@
-//go:build amd64 || arm64
+//go:build (amd64 || arm64) && !cgo
 
 package main
 
 import "golang.org/x/sys/unix"
 
-// start is the program's entry point if it is linked with -E main.start. The Go runtime reserves 1,260 MiB of address
-// space before any Go code runs, and prints a dump if it cannot. So start looks at ulimit -v first.
-func start() //nolint:unused // The linker names it.
+// start looks at ulimit -v before the Go runtime reserves its 1,260 MiB of address space, and prints a dump if it
+// cannot. No Go code can run that early. So the assembly puts start into _cgo_init, which the runtime calls first of
+// all, and which only a build with cgo needs for itself.
+func start() //nolint:unused // The assembly names it.
 
 var (
 	// addressSpace is the limit as start found it, and lowered the one that it has set instead, if any.
 	addressSpace, lowered unix.Rlimit
 	//nolint:unused // start prints it.
-	refusal = "iotrace: ulimit -v is too low for iotrace to start, so nothing was run; raise it to 2000000 or more\n"
+	refusal = "iotrace: ulimit -v is too low for iotrace to start, so nothing was run; raise it to 1500000 or more\n"
 )
 
 func init() {

@@ -1,7 +1,14 @@
+//go:build !cgo
+
 #include "textflag.h"
 
 #define RLIMIT_AS 9
 #define MIB 1048576
+
+DATA _cgo_init(SB)/8, $·start(SB)
+GLOBL _cgo_init(SB), NOPTR, $8
+
+GLOBL threadStorage<>(SB), NOPTR, $64
 
 // On this architecture the runtime does without 512 MiB of its reservation if it cannot have them. So where they would
 // leave too little for the heap, the limit is lowered until the runtime has started.
@@ -26,7 +33,12 @@ TEXT ·start(SB), NOSPLIT|NOFRAME, $0-0
 	SYSCALL
 
 run:
-	JMP _rt0_amd64_linux(SB)
+	// The runtime leaves it to _cgo_init to give the first thread its storage, which lies below FS.
+	MOVQ $158, AX // arch_prctl
+	MOVQ $0x1002, DI // ARCH_SET_FS
+	LEAQ threadStorage<>+32(SB), SI
+	SYSCALL
+	RET
 
 refuse:
 	MOVQ $1, AX // write

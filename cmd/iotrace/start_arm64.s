@@ -1,7 +1,12 @@
+//go:build !cgo
+
 #include "textflag.h"
 
 #define RLIMIT_AS 9
 #define MIB 1048576
+
+DATA _cgo_init(SB)/8, $·start(SB)
+GLOBL _cgo_init(SB), NOPTR, $8
 
 TEXT ·start(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD $163, R8 // getrlimit
@@ -15,7 +20,7 @@ TEXT ·start(SB), NOSPLIT|NOFRAME, $0-0
 	BLO  refuse
 
 run:
-	JMP _rt0_arm64_linux(SB)
+	RET
 
 refuse:
 	MOVD $64, R8 // write

@@ -11,6 +11,9 @@ import (
 // WaiterRole names what iotrace becomes when it has left its memory to the job.
 const WaiterRole = "iotrace-waiter"
 
+// PID is that of a command that has started.
+func (j *Job) PID() int { return j.process.Pid }
+
 // BecomeWaiter frees all of this process's memory by replacing its program, and so stays the command's parent. The
 // message is printed at once, and the folder, if one is named, is removed when the command has ended.
 func (j *Job) BecomeWaiter(message, folder string) {

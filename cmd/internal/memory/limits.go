@@ -17,53 +17,77 @@ import (
 
 const mebibyte = 1 << 20
 
-// A limit is one bound on this process's memory, as it stands at one moment.
+// A limit is one bound on this process's memory, as it stands at one moment. Its name and size travel as JSON.
 type limit struct {
-	name string
+	Name string
+	Size int64
 	// room is what can still be taken before only the reserve is left.
-	size, room int64
+	room int64
 	// isShared is true if other processes take from the same room.
 	isShared bool
+	// folder is set for a cgroup.
+	folder string
 }
 
-func (l limit) String() string { return fmt.Sprintf("%s (%d MiB)", l.name, l.size/mebibyte) }
+func (l limit) String() string { return fmt.Sprintf("%s (%d MiB)", l.Name, l.Size/mebibyte) }
 
 // shared returns a limit that the job is under too. The reserve is what the job can take while iotrace gives way.
-func shared(name string, size, used int64) limit {
+func shared(name, folder string, size, used int64) limit {
 	reserve := min(max(size/256, 16*mebibyte), 256*mebibyte)
-	return limit{name, size, size - used - reserve, true}
+	return limit{name, size, size - used - reserve, true, folder}
 }
 
-// tightest returns the limit with least room. inKernel gives the size of this process's BPF maps.
-func tightest(inKernel func() int64) limit {
-	limits := []limit{{room: math.MaxInt64}}
+// tightest returns the limit with least room.
+func tightest(limits []limit) limit {
+	byRoom := func(a, b limit) int { return cmp.Compare(a.room, b.room) }
+	return slices.MinFunc(append(limits, limit{room: math.MaxInt64}), byRoom)
+}
+
+// allLimits is given the size of the tracer's BPF maps.
+func allLimits(inKernel int64) []limit {
+	limits := cgroupLimits(inKernel)
 	if node := readTable("/proc/meminfo"); node["MemAvailable:"] > 0 {
-		total := node["MemTotal:"] << 10
-		limits = append(limits, shared("the node's memory", total, total-(node["MemAvailable:"]+node["SwapFree:"])<<10))
+		total, free := node["MemTotal:"]<<10, (node["MemAvailable:"]+node["SwapFree:"])<<10
+		limits = append(limits, shared("the node's memory", "", total, total-free))
 	}
 	if space := new(unix.Rlimit); unix.Getrlimit(unix.RLIMIT_AS, space) == nil && space.Cur < math.MaxInt64 {
 		// Go reserves its heap in steps of 64 MiB, and one array can be a good part of the heap.
 		status := readTable("/proc/self/status")
 		reserve := 72*mebibyte + status["RssAnon:"]<<10/4
 		size := int64(space.Cur)
-		limits = append(limits, limit{name: "ulimit -v", size: size, room: size - status["VmSize:"]<<10 - reserve})
+		limits = append(limits, limit{Name: "ulimit -v", Size: size, room: size - status["VmSize:"]<<10 - reserve})
 	}
+	return limits
+}
+
+func cgroupLimits(inKernel int64) (limits []limit) {
 	for _, folder := range cgroups() {
 		if l, ok := cgroupLimit(folder, inKernel); ok {
 			limits = append(limits, l)
 		}
 	}
-	return slices.MinFunc(limits, func(a, b limit) int { return cmp.Compare(a.room, b.room) })
+	return limits
+}
+
+// usage is all that a cgroup is charged for. Each version has only one of the two files.
+func usage(folder string) int64 {
+	first, _ := readNumber(folder + "/memory.usage_in_bytes")
+	second, _ := readNumber(folder + "/memory.current")
+	return first + second
+}
+
+// residentBytes is the private memory of a process, given by its name in /proc.
+func residentBytes(process string) int64 {
+	return readTable("/proc/" + process + "/status")["RssAnon:"] << 10
 }
 
 // cgroupLimit leaves out of the usage what the kernel takes back before it kills anything: its caches.
-func cgroupLimit(folder string, inKernel func() int64) (limit, bool) {
+func cgroupLimit(folder string, inKernel int64) (limit, bool) {
 	const name, unlimited = "the cgroup's memory limit", 1 << 60
 	if size, ok := readNumber(folder + "/memory.max"); ok {
-		used, _ := readNumber(folder + "/memory.current")
 		stat := readTable(folder + "/memory.stat")
 		caches := stat["active_file"] + stat["inactive_file"] + stat["slab_reclaimable"]
-		return shared(name, size, used-caches), len(stat) > 0
+		return shared(name, folder, size, usage(folder)-caches), len(stat) > 0
 	}
 	size, ok := readNumber(folder + "/memory.limit_in_bytes")
 	if !ok || size > unlimited {
@@ -72,7 +96,7 @@ func cgroupLimit(folder string, inKernel func() int64) (limit, bool) {
 	// Version 1 does not say how much of the kernel's memory is a cache of inodes, so only the maps are counted.
 	stat := readTable(folder + "/memory.stat")
 	kernel, _ := readNumber(folder + "/memory.kmem.usage_in_bytes")
-	return shared(name, size, stat["total_rss"]+stat["total_shmem"]+min(kernel, inKernel())), true
+	return shared(name, folder, size, stat["total_rss"]+stat["total_shmem"]+min(kernel, inKernel)), true
 }
 
 var mounts = sync.OnceValue(func() []*procfs.MountInfo {

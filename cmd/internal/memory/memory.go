@@ -21,7 +21,7 @@ func shortOf(l limit) error { return fmt.Errorf("%w of %v", ErrShort, l) }
 
 // Check fails if this process cannot take so many more bytes.
 func Check(bytes int64) error {
-	if l := tightest(func() int64 { return 0 }); l.room < bytes {
+	if l := tightest(allLimits(0)); l.room < bytes {
 		return shortOf(l)
 	}
 	return nil
@@ -58,13 +58,30 @@ func Guard(holder Holder, giveWay func(cause error)) {
 	const scorePath = "/proc/self/oom_score_adj"
 	score, _ := os.ReadFile(scorePath)
 	_ = os.WriteFile(scorePath, []byte("1000"), 0) // A binary with capabilities may not, and has only the watch.
-	inKernel := func() int64 { return 0 }
-	if holder != nil {
-		inKernel = holder.KernelMemory
-	}
 	limitHeap()
+	economise := sync.OnceFunc(func() {
+		close(scarce)
+		debug.SetGCPercent(20)
+	})
+	w := watch{process: "self", limits: limitsOf(holder), onScarce: func(l limit) {
+		scarceLimit.Store(&l)
+		economise()
+	}}
+	var byBrake limit
+	braked := make(chan struct{})
 	go func() {
-		reached := await(inKernel)
+		var ok bool
+		if byBrake, ok = hearBrake(); ok {
+			close(braked)
+		}
+	}()
+	go func() {
+		reached, isOwn := w.await(braked)
+		if !isOwn {
+			reached = byBrake
+		} else if reached.isShared {
+			tellBrake(order{Pause: true})
+		}
 		if holder != nil {
 			holder.Abandon()
 		}
@@ -75,31 +92,56 @@ func Guard(holder Holder, giveWay func(cause error)) {
 	}()
 }
 
-// await looks again before the room can be used up, at the speed at which processors fill fresh pages.
-func await(inKernel func() int64) limit {
-	const shortest, longest = 2 * time.Millisecond, 4 * time.Second
-	bytesPerMicrosecond := 4000 * int64(min(runtime.NumCPU(), 4))
-	economise := sync.OnceFunc(func() {
-		close(scarce)
-		debug.SetGCPercent(20)
-	})
-	var recent trend
-	for {
-		l, own := tightest(inKernel), readTable("/proc/self/status")["RssAnon:"]<<10
-		room := l.room
+// limitsOf counts the holder's maps too. Their size is slow to read, so it may be a little old.
+func limitsOf(holder Holder) func() []limit {
+	var inKernel int64
+	var readAt time.Time
+	return func() []limit {
+		if holder != nil && time.Since(readAt) > 20*time.Millisecond {
+			if size := holder.KernelMemory(); size != inKernel {
+				inKernel = size
+				tellBrake(order{InKernel: size})
+			}
+			readAt = time.Now()
+		}
+		return allLimits(inKernel)
+	}
+}
+
+const shortestSleep, longestSleep = 2 * time.Millisecond, 4 * time.Second
+
+// A watch looks at the room that a tracer has.
+type watch struct {
+	// process is the tracer's name in /proc.
+	process  string
+	limits   func() []limit
+	onScarce func(limit)
+}
+
+// await returns the tightest limit once that is reached, or stop is closed. It looks again before the room can be used
+// up, at the speed at which processors fill fresh pages.
+func (w watch) await(stop <-chan struct{}) (l limit, isReached bool) {
+	bytesPerMicrosecond := int64(max(4000*min(runtime.NumCPU(), 4), 1000*runtime.NumCPU()))
+	for recent := new(trend); ; {
+		l = tightest(w.limits())
+		room, own := l.room, residentBytes(w.process)
 		if l.isShared {
 			// A small tracer is quickly gone, and need not leave so early.
 			room -= min(recent.expected(time.Now(), l.room+own), 5*own)
 		}
 		if room <= 0 {
-			return l
+			return l, true
 		}
 		// A snapshot can take as much again as the tracer has.
-		if room < max(own, 32*mebibyte) {
-			scarceLimit.Store(&l)
-			economise()
+		if room < max(own, 32*mebibyte) && w.onScarce != nil {
+			w.onScarce(l)
 		}
-		time.Sleep(max(time.Duration(min(room/bytesPerMicrosecond, longest.Microseconds()))*time.Microsecond, shortest))
+		sleep := time.Duration(min(room/bytesPerMicrosecond, longestSleep.Microseconds())) * time.Microsecond
+		select {
+		case <-stop:
+			return l, false
+		case <-time.After(max(sleep, shortestSleep)):
+		}
 	}
 }
 
@@ -112,7 +154,7 @@ type look struct {
 }
 
 // expected is what a growing job may take before iotrace's memory is free: half of what it took in the last second.
-// The kernel needs a few tenths of a second to free BPF maps.
+// That covers a look that comes late, and a job that cannot be paused.
 func (t *trend) expected(now time.Time, room int64) int64 {
 	for len(*t) > 1 && now.Sub((*t)[1].at) > time.Second {
 		*t = (*t)[1:]

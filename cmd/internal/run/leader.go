@@ -13,6 +13,7 @@ import (
 	"iotrace/cmd/internal/cluster"
 	"iotrace/cmd/internal/cluster/node"
 	"iotrace/cmd/internal/job"
+	"iotrace/cmd/internal/memory"
 	"iotrace/cmd/internal/session"
 	"iotrace/cmd/internal/terminal"
 	"iotrace/internal/launchers"
@@ -140,6 +141,7 @@ func (l *leader) Follow(pid int, hello node.Hello) (answer node.Answer) {
 		fault = l.tracer.FollowChildren(pid)
 	}
 	if fault == nil {
+		memory.Include(pid)
 		return node.Answer{Address: l.tracer.Address()}
 	}
 	answer.Fault = fault.Error()

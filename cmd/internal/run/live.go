@@ -87,7 +87,7 @@ func Attach(settings Settings, selection Selection) error {
 		fmt.Fprintf(os.Stderr,
 			"iotrace: attached to the job (processes: %d). Ctrl-C ends only the recording.\n", attached)
 	}
-	guardAttachment(t, recording)
+	guardAttachment(t, recording, found)
 	recording.SnapshotWhile(t.Snapshot, func() { err = a.follow(ctx, true) })
 	saveFault := recording.Save(t.Finish(), session.Outcome{Final: true})
 	return errors.Join(err, settings.printReport(os.Stderr, recording, saveFault))

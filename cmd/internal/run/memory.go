@@ -8,6 +8,7 @@ import (
 	"iotrace/cmd/internal/job"
 	"iotrace/cmd/internal/memory"
 	"iotrace/cmd/internal/session"
+	"iotrace/cmd/internal/targets"
 	"iotrace/cmd/internal/terminal"
 	"iotrace/loader"
 )
@@ -21,6 +22,7 @@ func startTracer(options loader.Options) (tracer, error) {
 	if err := memory.Check(needed); err != nil {
 		return nil, fmt.Errorf("%w; raise that by %d MiB or more", err, needed>>20)
 	}
+	memory.StartBrake()
 	return loader.New(options)
 }
 
@@ -43,6 +45,7 @@ func gaveWay(cause error, profile string) string {
 
 // guardMemory lets the supervisor shrink to a process that only waits for the job.
 func (s *supervisor) guardMemory(j *job.Job) {
+	memory.Include(j.PID())
 	memory.Guard(holderOf(s.recorder), func(cause error) {
 		profile := s.session.LastSaved()
 		if s.plan != nil {
@@ -61,7 +64,10 @@ func (l *leader) guardMemory(server *node.Leader) {
 }
 
 // guardAttachment ends iotrace, and leaves the processes running.
-func guardAttachment(t tracer, recording *session.Session) {
+func guardAttachment(t tracer, recording *session.Session, found []targets.Process) {
+	for _, process := range found {
+		memory.Include(process.PID)
+	}
 	memory.Guard(holderOf(t), func(cause error) {
 		fmt.Fprintln(os.Stderr, gaveWay(cause, recording.LastSaved()))
 		os.Exit(ownFailure)

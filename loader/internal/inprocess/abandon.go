@@ -22,7 +22,7 @@ func (e *Engine) Abandon() {
 	}
 }
 
-// discard spares all blocks but rows, as a hook that is running relies on its thread's.
+// discard spares all blocks but rows and indexes, as a hook that is running relies on its thread's.
 func (s *segment) discard() {
 	const stride = 1 << 20
 	logStart := uint64(len(s.memory) - len(s.log))
@@ -31,6 +31,10 @@ func (s *segment) discard() {
 	for block := range s.blocks(0) {
 		if block.kind != native.BlockRows {
 			s.freePages(logStart+from, logStart+to)
+			if block.kind == native.BlockIndex {
+				// Empty slots do no harm, but the index's size, on its first page, must stay.
+				s.freePages(logStart+to+blockHeader+uint64(os.Getpagesize()), logStart+block.end)
+			}
 			from = block.end
 		} else if block.end-from > stride {
 			s.freePages(logStart+from, logStart+block.end)

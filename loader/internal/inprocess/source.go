@@ -207,7 +207,7 @@ func (e *Engine) readCounters(p *process, into *engine.Counters) {
 	for block := range p.segment.blocks(0) {
 		isSound := true
 		switch block.kind {
-		case native.BlockUnfinished, native.BlockPaths:
+		case native.BlockUnfinished, native.BlockPaths, native.BlockIndex:
 		case native.BlockThread:
 			at := min(header.AccountOffset, uint64(len(block.content)))
 			account := records.Decode[records.Account](block.content[at:])

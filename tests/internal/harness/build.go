@@ -34,7 +34,7 @@ func Main(m *testing.M) int {
 // Iotrace returns the path of the iotrace binary.
 func Iotrace(t testing.TB) string {
 	t.Helper()
-	return goBuild(t, "iotrace", "-ldflags=-E=main.start")
+	return goBuild(t, "iotrace")
 }
 
 // IotraceMPI returns the path of the iotrace-mpi binary, which lies beside iotrace.
@@ -43,11 +43,11 @@ func IotraceMPI(t testing.TB) string {
 	return goBuild(t, "iotrace-mpi")
 }
 
-func goBuild(t testing.TB, name string, flags ...string) string {
+func goBuild(t testing.TB, name string) string {
 	t.Helper()
 	return buildOnce(t, name, func() (string, error) {
 		output := filepath.Join(buildDir, name)
-		return output, build(Args("env", "CGO_ENABLED=0", "go", "build", flags, "-o", output, "./cmd/"+name)...)
+		return output, build(Args("env", "CGO_ENABLED=0", "go", "build", "-o", output, "./cmd/"+name)...)
 	})
 }
 
