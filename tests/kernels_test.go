@@ -64,6 +64,7 @@ func checkKernel(t *testing.T, series, method string) {
 		expectCheckpointArithmetic(t, w, 1)
 	}, trace, "--engine", harness.InProcess, "--", late)
 	if *long {
+		addMemorySteps(t, g)
 		queues, mappings := harness.Serial.Compile(t, "programs/queues.c"),
 			harness.Serial.Compile(t, "programs/mappings.c")
 		g.Step("queues", func(t *testing.T, w harness.Workspace, _ string) { expectQueues(t, w) }, trace, "--", queues)

@@ -38,7 +38,9 @@ var brake *os.File
 
 // StartBrake starts the helper if a cgroup limits this process. It comes before the process's children are traced.
 func StartBrake() {
-	if brake != nil || len(cgroupLimits(0)) == 0 {
+	// In a new pid namespace, /proc may still number the processes as the old one does.
+	self, _ := os.Readlink("/proc/self")
+	if brake != nil || len(cgroupLimits(0)) == 0 || self != strconv.Itoa(os.Getpid()) {
 		return
 	}
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)

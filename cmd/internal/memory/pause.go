@@ -2,6 +2,7 @@ package memory
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -13,8 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// jobThreads pauses a job by ptrace. Unlike a stop signal, that is hidden from the job's parents, and cannot outlast
-// this process.
+// jobThreads pauses a job until this process ends. It prefers ptrace to a stop signal, which the job's parents can see.
 type jobThreads struct {
 	mutex sync.Mutex
 	roots []root
@@ -70,8 +70,8 @@ func (j *jobThreads) pauseTree(pid string) {
 			stat, _ := fs.ReadFile(folder, thread.Name()+"/stat")
 			state := stat[bytes.LastIndexByte(stat, ')')+1:]
 			j.seized[id] = bytes.HasPrefix(state, []byte(" R")) || bytes.HasPrefix(state, []byte(" D"))
-			if j.seized[id] && unix.PtraceSeize(id) == nil {
-				_ = unix.PtraceInterrupt(id)
+			if j.seized[id] {
+				pause(pid, id)
 			}
 		}
 		children, _ := fs.ReadFile(folder, thread.Name()+"/children")
@@ -79,4 +79,31 @@ func (j *jobThreads) pauseTree(pid string) {
 			j.pauseTree(child)
 		}
 	}
+}
+
+// pause leaves a thread that a debugger has alone. Yama, as on Ubuntu, refuses ptrace to ordinary users.
+func pause(process string, thread int) {
+	err := unix.PtraceSeize(thread)
+	if err == nil {
+		_ = unix.PtraceInterrupt(thread)
+	} else if errors.Is(err, unix.EPERM) && readTable(fmt.Sprint("/proc/", thread, "/status"))["TracerPid:"] == 0 {
+		if pid, _ := strconv.Atoi(process); continueAtExit(pid) == nil {
+			_ = unix.Kill(pid, unix.SIGSTOP)
+		}
+	}
+}
+
+// continueAtExit has the kernel send SIGCONT when this process ends, even by SIGKILL. Whichever end of a pair of sockets
+// closes first, the other's owner is told of it with that signal.
+func continueAtExit(pid int) error {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	steps := [][2]int{{unix.F_SETOWN, pid}, {unix.F_SETSIG, int(unix.SIGCONT)}, {unix.F_SETFL, unix.O_ASYNC}}
+	for _, end := range pair {
+		for _, step := range steps {
+			if err == nil {
+				_, err = unix.FcntlInt(uintptr(end), step[0], step[1])
+			}
+		}
+	}
+	return err
 }

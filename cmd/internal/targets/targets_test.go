@@ -9,6 +9,10 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"iotrace/internal/testenv"
 )
 
 func check(t *testing.T, err error) {
@@ -61,16 +65,29 @@ func TestJobsByEnvironment(t *testing.T) {
 	expectFound(t, Selector{PIDs: []int{os.Getpid()}}, batch, step, task)
 }
 
+// version1Hierarchy mounts one without controllers where the machine has only version 2.
+func version1Hierarchy(t *testing.T) string {
+	t.Helper()
+	testenv.RequireRoot(t)
+	const freezer = "/sys/fs/cgroup/freezer"
+	if unix.Access(freezer+"/tasks", unix.W_OK) == nil {
+		return freezer
+	}
+	folder := t.TempDir()
+	err := unix.Mount("cgroup", folder, "cgroup", 0, "none,name=iotrace-test")
+	testenv.Require(t, err == nil, "this test needs to mount version 1 of cgroups: %v", err)
+	t.Cleanup(func() { check(t, unix.Unmount(folder, 0)) })
+	return folder
+}
+
 func TestCgroupVersion1(t *testing.T) {
 	id, top := strconv.Itoa(1<<30+rand.N(1<<20)), fmt.Sprint("/iotrace-test-", rand.Uint32())
-	const hierarchy = "/sys/fs/cgroup/freezer"
+	hierarchy := version1Hierarchy(t)
 	folder := hierarchy
 	for _, name := range []string{top, "uid_0", "job_" + id, "step_batch"} {
 		folder = filepath.Join(folder, name)
 		made := folder
-		if err := os.Mkdir(made, 0o755); err != nil {
-			t.Skipf("this test needs root and version 1 of cgroups: %v", err)
-		}
+		check(t, os.Mkdir(made, 0o755))
 		t.Cleanup(func() { _ = os.Remove(made) })
 	}
 	pid := startSleeper(t, "SLURM_JOB_ID="+id+"0")
