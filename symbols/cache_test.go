@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 )
@@ -64,8 +65,9 @@ func TestACachedPlanIsNotUsedForOtherCode(t *testing.T) {
 	runs, _ := scanAtOneTime()
 	// In the C library, an address is an offset. This changes the last byte that a jump replaces.
 	last := runs[len(runs)-1]
-	at := len(last.Old) - 1
-	for last.Old[at] == last.New[at] {
+	old := slices.Concat(last.Old...)
+	at := len(old) - 1
+	for old[at] == last.New[at] {
 		at--
 	}
 	content[last.Address-1<<24+uint64(at)] ^= 1

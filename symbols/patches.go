@@ -21,6 +21,13 @@ type Patches struct {
 	pages map[uint64][]byte
 }
 
+// A Run is whole pages of code to put at an address. Old is what must be there before, or nil for a stub's memory.
+type Run struct {
+	Address uint64
+	Old     [][]byte
+	New     []byte
+}
+
 func newPatches(file *elffile.File) *Patches {
 	span := file.Span()
 	return &Patches{Start: span.Start, End: span.End, pageSize: uint64(os.Getpagesize()), pages: map[uint64][]byte{}}
@@ -80,23 +87,19 @@ type Layout struct {
 	LoaderCookie, CancellableCookie uint64
 }
 
-// A Run is whole pages of code to put at an address. Old is what must be there before, or nil for a stub's memory.
-type Run struct {
-	Address  uint64
-	Old, New []byte
-}
-
 // Link returns the pages to replace in a process. The stubs come first, as the other pages lead to them.
 func (p *Patches) Link(layout Layout) ([]Run, error) {
-	runs := []Run{{Address: layout.Stubs}, {Address: layout.Unwindable}}
+	runs := []Run{{Address: layout.Stubs, New: make([]byte, 0, p.StubBytes())}, {Address: layout.Unwindable}}
 	for _, page := range slices.Sorted(maps.Keys(p.pages)) {
-		if last := runs[len(runs)-1]; last.Old == nil || last.Address+uint64(len(last.Old)) != layout.Bias+page {
+		if p.pages[page-p.pageSize] == nil {
 			runs = append(runs, Run{Address: layout.Bias + page})
 		}
-		last := &runs[len(runs)-1]
-		last.Old, last.New = append(last.Old, p.pages[page]...), append(last.New, p.pages[page]...)
+		runs[len(runs)-1].Old = append(runs[len(runs)-1].Old, p.pages[page])
 	}
 	near, unwindable, pages := &runs[0], &runs[1], runs[2:]
+	for i := range pages {
+		pages[i].New = slices.Concat(pages[i].Old...)
+	}
 	for _, patch := range p.list {
 		stubs := near
 		if patch.probe == syscallHook && !patch.IsCall() && uint64(len(unwindable.New)) < layout.UnwindableBytes {

@@ -94,6 +94,33 @@ for offset, size in (8 * block, block), (9 * block, block), (12 * block + 1, 50)
 	t.Error("the writes are missing")
 }
 
+// The calls follow each other within microseconds, which is when an engine may go by the file before.
+func TestFilesThatAreOpenedInTurnHaveTheirRealNames(t *testing.T) {
+	t.Parallel()
+	const rounds = 50
+	w := harness.NewWorkspace(t)
+	trace := w.Trace("--", debianPython, "-c", `
+import os, sys
+def write(*names):
+    for name in names:
+        fd = os.open(name, os.O_WRONLY | os.O_CREAT)
+        os.write(fd, b"x"), os.close(fd)
+for folder in "a", "b", "c":
+    os.mkdir(folder)
+os.symlink("../b/linked", "a/linked"), os.symlink("/dev/null", "a/device"), os.chdir("a")
+for _ in range(int(sys.argv[1])):
+    write("one", "./two", "linked", "one", "two", "one", "device", "linked", "linked", "two", "two")
+    os.chdir("../b"), write("one", "one", "one"), os.chdir("../a")
+    for folder in "b", "c":
+        os.symlink("../" + folder, "latest"), write(*["latest/two"] * 3), os.unlink("latest")`, rounds)
+	written := map[string]int64{}
+	for _, r := range trace.Calls.Path("write") {
+		written[strings.TrimPrefix(r.File, w.Path("")+"/")] += r.Bytes / rounds
+	}
+	harness.Equal(t, "bytes in a round", written,
+		map[string]int64{"a/one": 3, "a/two": 4, "b/linked": 3, "b/one": 3, "b/two": 3, "c/two": 3})
+}
+
 func TestStdioIsADefaultWhereItIsCheap(t *testing.T) {
 	program := harness.Serial.Compile(t, "programs/other_paths.c")
 	w := harness.NewWorkspace(t)

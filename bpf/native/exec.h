@@ -92,7 +92,7 @@ COLD s64 run_program(u64 number, u64 *args) {
     }
     if (result == -E2BIG) result = sys(number, args[0], args[1], args[2], args[3], args[4]);
     if (program >= 0) write_off_transfers(unseen);
-    if (asks) notify(REQUEST_EXEC_FAILED);
+    if (asks) notify((struct request){.kind = REQUEST_EXEC_FAILED});
     return result;
 }
 

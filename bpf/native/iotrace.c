@@ -75,6 +75,7 @@ INLINE u64 record_entry(const struct function *function, CALL_HOOK) {
         thread->args[i + 1] = i < REGISTER_ARGS ? r->args[i] : ((u64 *)(sp + RETURN_ADDRESS_SIZE))[i - REGISTER_ARGS];
     note_call_origin(thread, r, sp, return_address);
     enter_call_as(thread, function, stub->cookie, sp, stub->address);
+    if (!IS_CONSTANT(function->flags)) prefetch_row(thread);
     bool wants_return = top_frame(thread)->sp == sp;
     end_recording(recorder);
     return wants_return ? slot : 0;
@@ -213,7 +214,7 @@ __attribute__((constructor)) static void start(int count UNUSED, char **argument
         for (arguments = environment - 1; (u64)arguments[-1] != (u64)(environment - 1 - arguments);) arguments--;
     }
     const u64 *auxiliary = clean_environment(environment);
-    origin = read_moment();
+    origin = read_moment(), main_stack_top = (u64)arguments;
     struct welcome welcome;
     if (!auxiliary || !introduce(arguments, environment, &welcome)) return;
     if (welcome.calibration_cookie) calibrate(welcome.calibration_cookie);

@@ -17,8 +17,15 @@ __attribute__((used)) const u16 followed_syscalls[] = {
     SYS_DUP,        SYS_DUP2,   SYS_DUP3,   SYS_FCNTL,   SYS_CHDIR,  SYS_FCHDIR,      SYS_IO_URING_REGISTER,
 };
 
+/* A call that is not frequent is often on a new name. Its part of the index can be fetched while it runs. */
+INLINE void prefetch_row(struct thread *thread) {
+    struct row_key key = key_of(thread, top_frame(thread));
+    prefetch_block(&rows, (u64 *)&key);
+}
+
 RARE void enter_any_syscall(struct thread *thread, u64 number, u64 sp) {
     enter_syscall(thread, number, sp, 0);
+    prefetch_row(thread);
     const struct function *function = function_row(number);
     struct frame *frame = top_frame(thread);
     if (!is_queue_call(function) || !(frame->state & FRAME_SYSCALL) || frame->sp != sp) return;

@@ -95,6 +95,11 @@ INLINE struct block *find_block(map_pointer map, const u64 *key) {
     }
 }
 
+INLINE void prefetch_block(map_pointer map, const u64 *key) {
+    const struct index *index = tls.current->index;
+    __builtin_prefetch(&index->slots[hash_key(key, map->key_words) >> 32 & index->mask]);
+}
+
 static void index_block(struct index *index, struct slot slot) {
     u64 at = slot.hash >> 32;
     while (index->slots[at & index->mask].block) at++;
@@ -129,7 +134,7 @@ static bool grow_index(struct recorder *recorder) {
     u64 old_slots = old ? old->mask + 1 : 0, slots = 2 * old_slots ?: FIRST_SLOTS;
     struct index *index = new_index(slots);
     if (!index) return false;
-    populate(index, index_bytes(slots));
+    sys(SYS_MADVISE, index, index_bytes(slots), MADV_POPULATE_WRITE);
     index->mask = slots - 1;
     for (u64 slot = 0; slot < old_slots; slot++)
         if (old->slots[slot].block) index_block(index, old->slots[slot]);

@@ -26,9 +26,20 @@ INLINE u64 now(void) { return tls.current->now; }
 /* This is read once in a millisecond, so only long sums are exact. */
 INLINE u64 cpu_time(void) { return tls.current->clock.cpu_time; }
 
+/* An address in the main thread's stack, above all of its frames. */
+static u64 main_stack_top;
+
+/* No other stack lies this near to the main thread's top. */
+INLINE bool is_in_main_frames(u64 page) {
+    enum { NEAR_PAGES = 256 };
+    u64 own = (u64)__builtin_frame_address(0) / PAGE, above = main_stack_top / PAGE - own;
+    return above < NEAR_PAGES && page - own <= above;
+}
+
 /* A page whose own slot is taken has the next free one. */
 static __attribute__((noinline)) bool probe_page(u64 page) {
     struct recorder *recorder = tls.current;
+    if (is_in_main_frames(page) && recorder->distrusts_pages) return true;
     if (recorder->distrusts_pages) {
         if (recorder->proved_page != ~page && !is_readable(page * PAGE)) return false;
         return recorder->proved_page = ~page;

@@ -113,6 +113,7 @@ const (
 	EventsRingBytes    = 16777216
 	FirstViewBytes     = 2097152
 	Views              = 10
+	MostPreparedBytes  = 2097152
 	CommonBytes        = 65536
 )
 
@@ -143,6 +144,7 @@ const (
 	RequestKilled     = 4
 	RequestPatch      = 5
 	RequestRead       = 6
+	RequestPrepare    = 7
 )
 
 const (

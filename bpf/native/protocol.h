@@ -12,6 +12,8 @@ enum segment_limit {
     /* The log is mapped in views of twice the size each. Only the pages that are written take memory. */
     FIRST_VIEW_BYTES = 2 << 20,
     VIEWS = 10,
+    /* How far the tracer makes the log's pages ahead of their use. */
+    MOST_PREPARED_BYTES = 2 << 20,
     /* The memory that all of a tracer's processes share. */
     COMMON_BYTES = 64 << 10,
 };
@@ -80,6 +82,8 @@ enum request_kind {
     REQUEST_PATCH,
     /* A ring is filling up. */
     REQUEST_READ,
+    /* The log will soon need `size` more bytes from the segment's offset `count` on. */
+    REQUEST_PREPARE,
 };
 
 enum exec_fact {

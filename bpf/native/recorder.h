@@ -24,6 +24,16 @@ struct index {
 
 enum { READABLE_PAGES = 32 };
 
+/* A local folder in which a file was opened within the last millisecond. `text` is its real name with a slash, and ends
+ * with the `given` bytes by which the program has named it. */
+struct opened_folder {
+    u32 length, given;
+    /* Whether that file is known to be no link, which could have led to another folder. */
+    bool is_proved;
+    u64 folder_changes;
+    u8 text[1024];
+};
+
 /* A signal handler that interrupts a hook gets a recorder of its own, so a recorder is never entered twice. */
 struct recorder {
     struct thread *thread;
@@ -49,6 +59,7 @@ struct recorder {
     u8 *arena, *arena_end;
     char **environment;
     u64 environment_bytes;
+    struct opened_folder opened_folder;
 };
 
 static __thread __attribute__((tls_model("initial-exec"))) struct {
@@ -82,7 +93,7 @@ static __attribute__((noinline)) u64 synchronise_clock(struct recorder *recorder
     if (!clock->time || clock->valid_ticks || clock->time - clock->cpu_read_at > MILLISECOND) {
         clock->cpu_time = recorder->outer ? 0 : read_clock(CLOCK_THREAD_CPU), clock->cpu_read_at = clock->time;
         memset(recorder->readable, 0, sizeof recorder->readable);
-        recorder->folder = 0;
+        recorder->folder = recorder->opened_folder.length = 0;
         if (tracer.has_left) process.is_traced = false;
     }
     struct moment moment = read_moment();

@@ -50,10 +50,16 @@ static u8 *view_reaching(u64 end) {
 
 enum { STRIDE = 64 << 10 };
 
-/* A log that has grown by several strides will grow on. */
+/* A log that has grown by a stride will grow on. New pages cost more than the calls that fill them, so the tracer is
+ * asked to make them ahead, whenever the log has doubled or has grown by half of MOST_PREPARED_BYTES. */
 static void populate_log(u64 start) {
-    u8 *view = start > log_start() + 4 * STRIDE ? view_reaching(start + STRIDE) : 0;
-    if (view) populate(view + start, STRIDE);
+    u64 grown = start - (log_start() & -STRIDE);
+    u8 *view = view_reaching(start + STRIDE);
+    if (!view) return;
+    if (!(grown & (grown - 1)) || grown % (MOST_PREPARED_BYTES / 2) == 0)
+        notify((struct request){.kind = REQUEST_PREPARE, .count = start + STRIDE, .size = 2 * grown});
+    /* Reading maps pages many at a time, and those of a file in memory can then be written too. */
+    sys(SYS_MADVISE, view + start, STRIDE, MADV_POPULATE_READ);
 }
 
 /* Adds a block of zeros to the log, or returns null. Claiming it by its size leaves no gap, whenever a thread dies. */
@@ -80,7 +86,7 @@ COLD bool await_room(const struct ring_position *position) {
     struct patience patience = {0};
     u64 tail = acquire(position->tail);
     if (tracer.pulse == process.stalled_pulse) return false;
-    if (!notify(REQUEST_READ)) {
+    if (!notify((struct request){.kind = REQUEST_READ})) {
         process.stalled_pulse = tracer.pulse;
         return false;
     }
@@ -114,6 +120,7 @@ static int write_record(const struct ring *ring, const void *data, u64 size) {
     memcpy(bytes, data + before_end, size - before_end);
     publish(block->kind, BLOCK_RECORD);
     /* The tracer reads events often enough by itself. */
-    if (!ring->is_events && (head ^ (head + whole)) >= NOTES_RING_BYTES / 4) notify(REQUEST_READ);
+    if (!ring->is_events && (head ^ (head + whole)) >= NOTES_RING_BYTES / 4)
+        notify((struct request){.kind = REQUEST_READ});
     return 0;
 }

@@ -140,11 +140,8 @@ INLINE void *map_memory(u64 size) {
     return is_error(address) ? 0 : (void *)address;
 }
 
-/* One call costs less than a fault on each page. Before Linux 5.14 it does nothing. */
-INLINE void populate(void *start, u64 size) {
-    enum { MADV_POPULATE_WRITE = 23 };
-    sys(SYS_MADVISE, start, size, MADV_POPULATE_WRITE);
-}
+/* One call costs less than a fault on each page. Before Linux 5.14 these do nothing. */
+enum { MADV_POPULATE_READ = 22, MADV_POPULATE_WRITE = 23 };
 
 /* The kernel reads a signal mask before it checks what to do with it, so this call changes nothing. */
 INLINE bool is_readable(u64 address) {

@@ -143,8 +143,8 @@ static bool end_conversation(struct conversation *talk) {
 }
 
 /* Returns whether the tracer got a request that has no content. */
-COLD bool notify(enum request_kind kind) {
-    struct conversation talk = begin_conversation((struct request){.kind = kind}, -1);
-    if (kind != REQUEST_READ) hear(&talk, &(u8){0}, 1);
+COLD bool notify(struct request request) {
+    struct conversation talk = begin_conversation(request, -1);
+    if (request.kind == REQUEST_EXEC_FAILED) hear(&talk, &(u8){0}, 1);
     return end_conversation(&talk);
 }

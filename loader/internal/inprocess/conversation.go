@@ -125,7 +125,10 @@ func (e *Engine) takeNews(request *native.Request, pid int) {
 		delete(e.execs, pid)
 	case request.Kind == native.RequestKilled:
 		e.noteKill(int(request.Pid), int64(request.Count), request.Time)
-	case p != nil:
+	case p == nil:
+	case request.Kind == native.RequestPrepare:
+		p.segment.prepare(request.Count, request.Size)
+	default:
 		e.readNotes(p)
 	}
 }

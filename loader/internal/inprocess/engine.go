@@ -36,6 +36,8 @@ type Engine struct {
 	stopped  chan struct{}
 	stop     func()
 
+	firstCommand sync.Once
+
 	// mutex guards the rest.
 	mutex sync.Mutex
 	clock engine.Clock
@@ -88,14 +90,20 @@ func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
 // Address is where Preload finds this engine.
 func (e *Engine) Address() string { return e.listener.Addr().String() }
 
-// Prepare implements engine.Engine. Without regions there is nothing to check, and files are read as they are loaded.
+// Prepare implements engine.Engine. Without regions there is nothing to check, so the first command's files are read
+// while it starts.
 func (e *Engine) Prepare(command, env []string) error {
-	if len(e.options.Regions) == 0 {
-		return nil
+	if len(e.options.Regions) > 0 {
+		return e.planAhead(command, env)
 	}
+	e.firstCommand.Do(func() { go e.planAhead(command, env) }) //nolint:errcheck // Only regions can be missing.
+	return nil
+}
+
+func (e *Engine) planAhead(command, env []string) error {
 	var paths []string
 	var certain bool
-	e.options.AsUser(func() { paths, certain = engine.Predict(command, env, true) })
+	e.options.AsUser(func() { paths, certain = engine.Predict(command, env, len(e.options.Regions) > 0) })
 	for _, path := range paths {
 		file, err := e.open(path)
 		if certain = certain && err == nil; err == nil {

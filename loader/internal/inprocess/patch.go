@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/bits"
+	"net"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -244,9 +245,12 @@ func (e *Engine) sendPatch(c *conversation, p *process, file *loadedFile, librar
 	}
 	head = append(head, make([]byte, -len(head)&(os.Getpagesize()-1))...)
 	patch.CodeAt, patch.Size = uint64(len(head)), patch.Size+uint64(len(head))
-	c.tell(slices.Concat(bytesOf(&patch), head), nil)
+	pieces := net.Buffers{bytesOf(&patch), head}
 	for _, run := range runs {
-		c.tell(run.New, nil)
+		pieces = append(pieces, run.New)
+	}
+	if c.err == nil {
+		_, c.err = pieces.WriteTo(c.UnixConn)
 	}
 	return hearOutcome(c, runs, p.pid)
 }
@@ -263,7 +267,7 @@ func hearOutcome(c *conversation, runs []symbols.Run, pid int) string {
 		case fault != 0:
 			return "the process may not change its own code (" + fault.Error() + ")"
 		}
-		old := runs[outcome.ChangedRun-1].Old
+		old := slices.Concat(runs[outcome.ChangedRun-1].Old...)
 		found := make([]byte, len(old))
 		c.hear(found)
 		c.tell(bytesOf(new(differsByBreakpoints(old, found) && !isDebugged(pid))), nil)
@@ -297,12 +301,14 @@ func (e *Engine) cookies(plan *plan, onlyCounts bool) []uint64 {
 }
 
 // hashPages is hash_pages of the library, or 0 for no pages.
-func hashPages(pages []byte) (hash uint64) {
+func hashPages(pages [][]byte) (hash uint64) {
 	if len(pages) == 0 {
 		return 0
 	}
-	for word := range slices.Chunk(pages, int(unsafe.Sizeof(hash))) {
-		hash = bits.RotateLeft64(hash, 1) + binary.NativeEndian.Uint64(word)*0x9e3779b97f4a7c15
+	for _, page := range pages {
+		for ; len(page) > 0; page = page[unsafe.Sizeof(hash):] {
+			hash = bits.RotateLeft64(hash, 1) + binary.NativeEndian.Uint64(page)*0x9e3779b97f4a7c15
+		}
 	}
 	return hash | 1
 }

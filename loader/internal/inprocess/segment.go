@@ -76,6 +76,14 @@ func newSegment(hasEvents bool) (*segment, *os.File, error) {
 
 func (s *segment) close() { _ = unix.Munmap(s.memory) } // It was mapped.
 
+// prepare makes pages that the process is about to write, so that it need not wait for them.
+func (s *segment) prepare(at, size uint64) {
+	pages := s.memory[min(at, uint64(len(s.memory))):]
+	pages = pages[:min(size, native.MostPreparedBytes, uint64(len(pages)))]
+	// If the first fails, the process makes them itself. The second keeps the tracer's own size flat.
+	_, _ = unix.Madvise(pages, unix.MADV_POPULATE_READ), unix.Madvise(pages, unix.MADV_DONTNEED)
+}
+
 func loadBlock(memory []byte) (size, kind uint64) {
 	block := (*native.Block)(unsafe.Pointer(&memory[0]))
 	kind = uint64(atomic.LoadUint32(&block.Kind))

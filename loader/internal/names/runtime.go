@@ -4,42 +4,48 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Each pattern is tried only on names that hold its clue, as a job can have a million names.
 var runtimeFiles = []struct {
 	clue    string
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 }{
-	{"/proc", regexp.MustCompile(`^/proc(/|$)`)},
-	{"/sys", regexp.MustCompile(`^/sys(/|$)`)},
-	{"/dev", regexp.MustCompile(`^/dev(/shm/?)?$|` +
+	{"/proc", lazily(`^/proc(/|$)`)},
+	{"/sys", lazily(`^/sys(/|$)`)},
+	{"/dev", lazily(`^/dev(/shm/?)?$|` +
 		`^/dev/(null|zero|u?random|tty\w*|pt[sm].*|std\w+|fd/.*|infiniband.*|dri.*)$`)},
-	{"/dev/shm/", regexp.MustCompile(`^/dev/shm/(vader_segment|sm_segment|open_mpi\.|` +
+	{"/dev/shm/", lazily(`^/dev/shm/(vader_segment|sm_segment|open_mpi\.|` +
 		`osc_|mpich_|Intel_MPI_|psm[23]?_|ucx_|sem\.)`)},
-	{"/memfd:", regexp.MustCompile(`^/memfd:`)},
-	{"/ompi.", regexp.MustCompile(`/ompi\.[^/]+\.\d+(/|$)|/ompi\.\d+(/|$)`)},
-	{"/pr", regexp.MustCompile(`/(prted?|prterun|prun)\.([^/]+\.)?\d+(/|$)`)},
-	{"pmix", regexp.MustCompile(`/(\.pmix|pmix[._][^/]*\d)(/|$)|/lib/pmix(/|$)|/pmix-gds-shmem|/spmix_appdir_`)},
-	{"openmpi", regexp.MustCompile(`/(\.|etc/|share/)openmpi(/|$)|/openmpi\d*(/mca_[^/]*)?$`)},
-	{"mpich_shar_", regexp.MustCompile(`/mpich_shar_tmp`)},
-	{"romio-hints", regexp.MustCompile(`^/etc/romio-hints$`)},
+	{"/memfd:", lazily(`^/memfd:`)},
+	{"/ompi.", lazily(`/ompi\.[^/]+\.\d+(/|$)|/ompi\.\d+(/|$)`)},
+	{"/pr", lazily(`/(prted?|prterun|prun)\.([^/]+\.)?\d+(/|$)`)},
+	{"pmix", lazily(`/(\.pmix|pmix[._][^/]*\d)(/|$)|/lib/pmix(/|$)|/pmix-gds-shmem|/spmix_appdir_`)},
+	{"openmpi", lazily(`/(\.|etc/|share/)openmpi(/|$)|/openmpi\d*(/mca_[^/]*)?$`)},
+	{"mpich_shar_", lazily(`/mpich_shar_tmp`)},
+	{"romio-hints", lazily(`^/etc/romio-hints$`)},
 	// The settings that the C library, netCDF and the libraries beneath it look for.
-	{"/etc/", regexp.MustCompile(`^/etc/(gnutls/|gcrypt/|gss/|ssl/openssl|ld\.so\.|` +
+	{"/etc/", lazily(`^/etc/(gnutls/|gcrypt/|gss/|ssl/openssl|ld\.so\.|` +
 		`(localtime|locale\.alias|nsswitch\.conf)$)`)},
-	{"/usr/", regexp.MustCompile(`^/usr/(share/(zoneinfo|locale)|lib(64)?/locale|lib[^.]*/gconv|lib/ssl)/`)},
-	{"rc", regexp.MustCompile(`/\.(nc|dap|dods)rc$`)},
-	{"/.aws/", regexp.MustCompile(`/\.aws/(config|credentials)$`)},
+	{"/usr/", lazily(`^/usr/(share/(zoneinfo|locale)|lib(64)?/locale|lib[^.]*/gconv|lib/ssl)/`)},
+	{"rc", lazily(`/\.(nc|dap|dods)rc$`)},
+	{"/.aws/", lazily(`/\.aws/(config|credentials)$`)},
 	// ompio's test of file locks, and both libraries' shared file pointers.
-	{".lock", regexp.MustCompile(`\.locktest\.\d+$|-\d+-\d+\.lock(edfile)?$`)},
-	{"_cid-", regexp.MustCompile(`_cid-[\d-]+\.sm$`)},
-	{".shfp.", regexp.MustCompile(`/\.[^/]+\.shfp\.[\d.]+$`)},
+	{".lock", lazily(`\.locktest\.\d+$|-\d+-\d+\.lock(edfile)?$`)},
+	{"_cid-", lazily(`_cid-[\d-]+\.sm$`)},
+	{".shfp.", lazily(`/\.[^/]+\.shfp\.[\d.]+$`)},
+}
+
+// lazily keeps a pattern out of the start of iotrace, which every rank may wait for.
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
 // IsRuntimeFile is true for the kernel's, the MPI runtime's and the system libraries' own files.
 func IsRuntimeFile(name string) bool {
 	for _, kind := range runtimeFiles {
-		if strings.Contains(name, kind.clue) && kind.pattern.MatchString(name) {
+		if strings.Contains(name, kind.clue) && kind.pattern().MatchString(name) {
 			return true
 		}
 	}
