@@ -5,17 +5,19 @@
 
 #include "descriptors.h"
 
-enum { MAX_COMPONENTS = 192, MAX_COMPONENT = 256, OPEN_FOR_APPENDING = 02000 };
+enum { MAX_COMPONENTS = 192, COMPONENT_BATCH = 16, MAX_COMPONENT = 256, OPEN_FOR_APPENDING = 02000 };
 
 HASH_MAP(descriptors, struct handle_key, struct descriptor, 1 << 17);
 
-INLINE struct file *file_of(s32 descriptor) {
+/* The verifier searches the kernel's types each time that it follows a pointer from the task, so this stands once. */
+GLOBAL u64 file_address_of(u32 descriptor) {
     struct fdtable *table = current_task()->files->fdt;
-    struct file *file = 0;
-    if ((u32)descriptor < table->max_fds)
-        bpf_probe_read_kernel(&file, sizeof file, BPF_CORE_READ(table, fd) + descriptor);
+    u64 file = 0;
+    if (descriptor < table->max_fds) bpf_probe_read_kernel(&file, sizeof file, BPF_CORE_READ(table, fd) + descriptor);
     return file;
 }
+
+INLINE struct file *file_of(s32 descriptor) { return (void *)file_address_of(descriptor); }
 
 INLINE struct mount *mount_of(struct vfsmount *inner) {
     return (void *)inner - bpf_core_field_offset(struct mount, mnt);
@@ -49,6 +51,12 @@ GLOBAL int walk_up(struct thread *thread) {
     return thread->context.walk_dentry != (u64)dentry;
 }
 
+GLOBAL int walk_batch(struct thread *thread) {
+    for (int i = 0; i < COMPONENT_BATCH; i++)
+        if (!walk_up(thread)) return false;
+    return true;
+}
+
 GLOBAL u64 name_path(struct thread *thread, u64 dentry, u64 vfsmount) {
     if (!thread) return NAME_NONE;
     struct name_note *name = &thread->scratch.name;
@@ -63,7 +71,7 @@ GLOBAL u64 name_path(struct thread *thread, u64 dentry, u64 vfsmount) {
     thread->context.walk_mount = (u64)mount_of((void *)vfsmount);
     __builtin_memset(thread->context.walk_tops, 0, sizeof thread->context.walk_tops);
     int steps = 0;
-    while (steps < MAX_COMPONENTS && walk_up(thread)) steps++;
+    while (steps < MAX_COMPONENTS && walk_batch(thread)) steps += COMPONENT_BATCH;
     if (steps < MAX_COMPONENTS && name->head.length <= MAX_NAME) return publish_path(name, thread->context.walk_tops);
     lose(LOSS_NAMES);
     return NAME_FOLDED;

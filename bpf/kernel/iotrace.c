@@ -74,9 +74,17 @@ INLINE void settle_thread(struct thread *thread) {
     reap_aio_ring(thread);
 }
 
+/* The copy of the registers would take up stack in the deepest chains of calls, were this inlined. */
+GLOBAL int read_syscall(struct thread *thread, u64 registers) {
+    u64 sp, ip;
+    if (!thread || !load_syscall(thread->args, &sp, &ip, (void *)registers)) return false;
+    note_syscall_origin(thread, registers, sp, ip);
+    return true;
+}
+
 SEC("raw_tracepoint/sys_enter")
 int syscall_enter(struct tracepoint_args *context) {
-    u64 number = context->args[1], sp, ip;
+    u64 number = context->args[1];
     pin(number);
     if (number >= MAX_SYSCALLS) return 0;
     u64 function = syscall_functions[number], watch = syscall_watches[number];
@@ -84,9 +92,8 @@ int syscall_enter(struct tracepoint_args *context) {
     if (watch && watch != WATCH_UNMAP) watch_syscall(watch, context->args[0]);
     struct thread *thread = function ? traced_thread() : 0;
     if (!thread) return 0;
-    if (load_syscall(thread->args, &sp, &ip, (void *)context->args[0])) {
-        note_syscall_origin(thread, context->args[0], sp, ip);
-        enter_syscall(thread, function, sp, ip);
+    if (read_syscall(thread, context->args[0])) {
+        enter_syscall(thread, function, thread->entry.sp, thread->entry.pc);
         follow_queues(thread, function_row(function));
         return 0;
     }

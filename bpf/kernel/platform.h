@@ -136,7 +136,7 @@ INLINE bool on_signal_stack(u64 sp) {
 /* What another tracer's return probe puts in place of the return address, or 0 if that cannot be checked. */
 INLINE u64 return_trampoline(void) {
     if (!RETURN_ADDRESS_SIZE || !bpf_core_field_exists(struct xol_area, vaddr)) return 0;
-    return current_task()->mm->uprobes_state.xol_area->vaddr;
+    return BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), mm, uprobes_state.xol_area, vaddr);
 }
 
 INLINE u64 return_address_at(u64 sp) {

@@ -4,7 +4,13 @@
 
 #include "requests.h"
 
-enum { REQUEST_BATCH = 64, COUNT_BATCH = 64, COUNT_BATCHES = 256 };
+enum {
+    REQUEST_BATCH = 64,
+    COUNT_BATCH = 64,
+    COUNT_BATCHES = 16,
+    COUNT_BLOCK = COUNT_BATCH * COUNT_BATCHES,
+    COUNT_BLOCKS = 16
+};
 
 INLINE s32 plain_peer(const struct frame *frame, s32 rank) {
     u32 abi = library_of(frame)->abi;
@@ -25,6 +31,17 @@ GLOBAL s64 sum_counts(struct group_note *scratch, u64 array, u64 length, u64 wid
     return even + (width == sizeof(s64) ? odd << 32 : odd);
 }
 
+GLOBAL s64 sum_count_block(struct group_note *scratch, u64 array, u64 length, u64 width) {
+    s64 count = 0;
+    for (u64 first = 0; first < COUNT_BLOCK; first += COUNT_BATCH) {
+        s64 sum = sum_counts(scratch, array + first * width, length - first, width);
+        if (sum < 0) return -1;
+        count += sum;
+        if (first + COUNT_BATCH >= length) break;
+    }
+    return count;
+}
+
 /* The length of a list of counts is known only in the world, whose size the loader takes from the launcher. */
 GLOBAL s64 listed_bytes(struct thread *thread) {
     if (!thread) return -1;
@@ -37,11 +54,11 @@ GLOBAL s64 listed_bytes(struct thread *thread) {
     u64 width = function->flags & FLAG_WIDE_COUNT ? sizeof(s64) : sizeof(s32);
     s64 size = type_size(frame, arg(thread, in_place ? function->args.alt_type : function->args.type));
     s64 count = 0;
-    for (u64 first = 0; first < COUNT_BATCH * COUNT_BATCHES; first += COUNT_BATCH) {
-        s64 sum = sum_counts(&thread->scratch.group, array + first * width, ranks - first, width);
+    for (u64 first = 0; first < COUNT_BLOCK * COUNT_BLOCKS; first += COUNT_BLOCK) {
+        s64 sum = sum_count_block(&thread->scratch.group, array + first * width, ranks - first, width);
         if (sum < 0) break;
         count += sum;
-        if (first + COUNT_BATCH >= ranks) return size < 0 ? -1 : count * size;
+        if (first + COUNT_BLOCK >= ranks) return size < 0 ? -1 : count * size;
     }
     return -1;
 }
@@ -140,7 +157,7 @@ INLINE void settle_receive(struct frame *frame, const struct function *function)
 STEP(int, settle_communication, (), ()) {
     if (function->flags & FLAG_MESSAGE) count_message(thread, frame->group, frame->peer, frame->bytes);
     if (function->flags & FLAG_RECEIVES) settle_receive(frame, function);
-    if (function->flags & FLAG_COMPLETES) complete_requests(thread, frame->count, function->flags & FLAG_SEVERAL);
+    if (function->flags & FLAG_COMPLETES) complete_requests(thread, frame->count, !!(function->flags & FLAG_SEVERAL));
     if (function->effect >= EFFECT_DUPLICATE) return make_group(thread);
     if (function->effect == EFFECT_START) {
         frame->count = function->args.count ? (u32)frame->count : 1;

@@ -49,6 +49,12 @@ INLINE bool traces_queues(void) { return syscall_functions[SETUP_SYSCALL]; }
 
 INLINE u64 function_of(u64 activity) { return syscall_functions[SETUP_SYSCALL] + activity; }
 
+/* This is a function of its own, so that the verifier checks it once. */
+STEP(int, count_as_call, (u64 end), (end)) {
+    settle_bytes(frame, function);
+    return !!count_call(thread, frame, function, end);
+}
+
 /* Counts a transfer outside all calls, as it can outlast them. `own_time` is how long it held the thread up. */
 GLOBAL int count_activity(struct thread *thread, const struct transfer *transfer, s64 result, u64 end, u64 own_time) {
     if (!thread || !transfer) return 0;
@@ -67,8 +73,7 @@ GLOBAL int count_activity(struct thread *thread, const struct transfer *transfer
         frame->state |= FRAME_FAILED;
     else if (function->flags & (FLAG_READS | FLAG_WRITES))
         frame->bytes = result;
-    settle_bytes(frame, function);
-    count_call(thread, frame, function, end);
+    count_as_call(thread, frame, function, end);
     if (records_events) send_event(thread, end);
     struct bin *bin = &thread->scratch.bin;
     *bin = (struct bin){own_time, frame->read, frame->written, function->flags & FLAG_READS ? own_time : 0,

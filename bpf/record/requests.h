@@ -6,6 +6,8 @@
 #include "groups.h"
 #include "rows.h"
 
+enum { COMPLETION_BATCH = 8 };
+
 INLINE bool is_programs_own(struct thread *thread) {
     return !(parent_frame(thread)->state & (FRAME_IN_IO | FRAME_IN_MPI));
 }
@@ -65,10 +67,16 @@ GLOBAL int complete_request(struct thread *thread, u64 index, u64 position) {
     return true;
 }
 
-/* Calls that complete some requests give their statuses in the order of the requests. */
+/* Calls that complete some requests give their statuses in the order of the requests. Returns the next position. */
+GLOBAL u64 complete_request_batch(struct thread *thread, u64 first, u64 count, u64 position, u64 has_each_status) {
+    for (u64 i = 0; i < COMPLETION_BATCH && first + i < count; i++)
+        position += (complete_request(thread, first + i, position) | has_each_status) & 1;
+    return position;
+}
+
 GLOBAL int complete_requests(struct thread *thread, u64 count, int has_each_status) {
-    u64 completed = 0;
-    for (u64 i = 0; i < MAX_REQUESTS && i < count; i++)
-        completed += complete_request(thread, i, has_each_status ? i : completed) & 1;
+    u64 position = 0;
+    for (u64 first = 0; first < MAX_REQUESTS && first < count; first += COMPLETION_BATCH)
+        position = complete_request_batch(thread, first, count, position, has_each_status);
     return 0;
 }

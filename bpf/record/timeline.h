@@ -4,7 +4,7 @@
 
 #include "state.h"
 
-enum { FIRST_BIN_SHIFT = 20, MAX_WIDENINGS = 36 };
+enum { FIRST_BIN_SHIFT = 20, MAX_WIDENINGS = 36, BIN_BATCH = 16 };
 
 INLINE struct bin *bin_at(struct account *account, u64 index) { return &account->bins[index % BIN_COUNT]; }
 
@@ -16,20 +16,19 @@ INLINE void add_to_bin(struct bin *bin, const struct bin *more) {
 /* Bin i takes bins 2i and 2i+1, which no earlier step has overwritten. */
 GLOBAL int merge_bins(struct account *account, u64 index) {
     if (!account) return 0;
-    struct bin sum = {0};
-    if (index < BIN_COUNT / 2) {
-        sum = *bin_at(account, 2 * index);
-        add_to_bin(&sum, bin_at(account, 2 * index + 1));
-    }
+    struct bin *pair = bin_at(account, 2 * index), sum = pair[0];
+    add_to_bin(&sum, &pair[1]);
+    pair[0] = pair[1] = (struct bin){0};
     *bin_at(account, index) = sum;
     return 0;
 }
 
-GLOBAL int widen_bins(struct account *account) {
-    if (!account) return 0;
-    for (u64 i = 0; i < BIN_COUNT; i++) merge_bins(account, i);
+/* Returns false if the bins reach to `end` as they are. */
+GLOBAL int widen_bins(struct account *account, u64 end) {
+    if (!account || end >> account->bin_shift < BIN_COUNT) return false;
+    for (u64 i = 0; i < BIN_COUNT / 2; i++) merge_bins(account, i);
     account->bin_shift++;
-    return 0;
+    return true;
 }
 
 /* Moves the part of `rest`, which ends at `end`, that falls into its first bin.
@@ -50,12 +49,18 @@ GLOBAL int fill_bin(struct account *account, struct bin *rest, u64 end) {
     return rest->time != 0;
 }
 
+GLOBAL int fill_bin_batch(struct account *account, struct bin *rest, u64 end) {
+    for (int i = 0; i < BIN_BATCH; i++)
+        if (!fill_bin(account, rest, end)) return false;
+    return true;
+}
+
 /* Spreads a call evenly over the bins that it spans. */
 GLOBAL int spread_over_bins(struct account *account, struct bin *call, u64 end) {
-    if (!account) return 0;
-    for (int i = 0; i < MAX_WIDENINGS && end >> account->bin_shift >= BIN_COUNT; i++) widen_bins(account);
-    for (int i = 0; i < BIN_COUNT; i++)
-        if (!fill_bin(account, call, end)) break;
+    for (int i = 0; i < MAX_WIDENINGS; i++)
+        if (!widen_bins(account, end)) break;
+    for (int i = 0; i < BIN_COUNT / BIN_BATCH; i++)
+        if (!fill_bin_batch(account, call, end)) break;
     return 0;
 }
 

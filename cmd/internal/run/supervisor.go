@@ -80,7 +80,11 @@ func (s *supervisor) prepare(j *job.Job) (err error) {
 }
 
 func (s *supervisor) traceDescendants(j *job.Job) error {
-	t, err := s.newTracer(s.optionsFor(s.session))
+	options := s.optionsFor(s.session)
+	if !s.spreads {
+		options.Command, options.Env = j.Args, j.Env
+	}
+	t, err := s.newTracer(options)
 	if err != nil {
 		return err
 	}

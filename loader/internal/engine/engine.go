@@ -179,6 +179,8 @@ type Options struct {
 	// EndAtPrivilegedExec stops following a process that runs a setuid program.
 	EndAtPrivilegedExec bool
 
+	// Command and Env, if set, are what Prepare will be given, so that an engine can read the files while it starts.
+	Command, Env []string `json:"-"`
 	// OnEvent, if set, is given every call. It must not call the tracer.
 	OnEvent func(profile.Event) `json:"-"`
 	// Warnings, if set, gives each part what the caller knows to be missing. It must not call the tracer either.

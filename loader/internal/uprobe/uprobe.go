@@ -73,6 +73,12 @@ func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
 	defer bench.Close()
 	e := &Engine{options: options, tables: tables, processes: engine.Processes{}, code: map[uint64]knownCode{}}
 	e.followed, e.holdsBegan = map[uint64]bool{}, map[int32]uint64{}
+	e.prober = prober.New(prober.Settings{
+		Holds: e, Tables: tables, AsUser: options.AsUser,
+		Isolate: options.Isolate, Sheds: options.MaxOverhead > 0, SlowToDetach: method.IsSlowToDetach(),
+	})
+	var scanning sync.WaitGroup
+	scanning.Go(func() { e.prober.ScanAhead(options.Command, options.Env) })
 	e.kernel, err = kernel.Load(kernel.Settings{
 		Method: method, Tables: tables, BudgetShare: aim * options.MaxOverhead, MaxRows: options.MaxRows,
 		MessageSlotBytes: uint64(options.MessageSlotBytes), RecordsEvents: options.OnEvent != nil,
@@ -81,6 +87,8 @@ func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
 		e.guardian, err = guardian.Start(held)
 		return err
 	})
+	// The calibration must have this process to itself.
+	scanning.Wait()
 	if err != nil && e.guardian != nil {
 		err = errors.Join(err, e.guardian.Stop())
 	}
@@ -90,10 +98,7 @@ func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
 	if method.IsSlowToDetach() {
 		e.guardian.CloseSlowly()
 	}
-	e.prober = prober.New(prober.Settings{
-		Kernel: e.kernel, Holds: e, Tables: tables, AsUser: options.AsUser,
-		Isolate: options.Isolate, Sheds: options.MaxOverhead > 0, SlowToDetach: method.IsSlowToDetach(),
-	})
+	e.prober.Kernel = e.kernel
 	e.restartClock()
 	if err := errors.Join(e.calibrate(bench), e.startReading()); err != nil {
 		return nil, errors.Join(err, e.Close())

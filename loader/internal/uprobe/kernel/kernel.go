@@ -4,6 +4,7 @@ package kernel
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -109,6 +110,8 @@ func neededPrograms(all map[string]*ebpf.ProgramSpec, settings *Settings) (neede
 func (k *Kernel) loadPrograms(specs []*ebpf.ProgramSpec, types *btf.Cache) error {
 	loaded := make([]*ebpf.Program, len(specs))
 	var group errgroup.Group
+	// The longest come first, and must not share a processor.
+	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, spec := range specs {
 		for at := range spec.Instructions {
 			if instruction := &spec.Instructions[at]; instruction.IsLoadFromMap() {

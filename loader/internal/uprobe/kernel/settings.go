@@ -45,6 +45,9 @@ func (s *Settings) apply(spec *ebpf.CollectionSpec) error {
 	if !tracesMessages {
 		spec.Maps["sends"].MaxEntries, spec.Maps["message_sizes"].MaxEntries = 1, 1
 	}
+	if s.Method != attach.PerfWithStubs {
+		spec.Maps["stub_cookies"].MaxEntries = 1
+	}
 	if s.BudgetShare == 0 {
 		spec.Maps["samples"].MaxEntries = 1
 	}

@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
-	"sync"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"iotrace/aggregate/profile"
@@ -25,6 +26,16 @@ type inode struct{ device, number uint64 }
 type version struct{ size, modified int64 }
 
 func versionOf(stat *syscall.Stat_t) version { return version{stat.Size, stat.Mtim.Nano()} }
+
+// contents names one version of one file.
+type contents struct {
+	inode
+	version
+}
+
+func contentsOf(stat *syscall.Stat_t) contents {
+	return contents{inode{stat.Dev, stat.Ino}, versionOf(stat)}
+}
 
 // A file is a program or library that has been read.
 type file struct {
@@ -71,8 +82,8 @@ func kernelIdentity(stat *syscall.Stat_t) records.FileIdentity {
 		Modified: uint64(stat.Mtim.Nsec)}
 }
 
-// read takes over the handle. It scans the file unless that is known or the plan is given.
-func (p *Prober) read(handle *os.File, stat *syscall.Stat_t, name string, plan *symbols.Plan) *file {
+// read takes over the handle. It scans the file unless that has been done.
+func (p *Prober) read(handle *os.File, stat *syscall.Stat_t, name string) *file {
 	key := inode{stat.Dev, stat.Ino}
 	if known := p.files[key]; known != nil && known.version == versionOf(stat) {
 		_ = handle.Close() // It was not even read.
@@ -80,6 +91,7 @@ func (p *Prober) read(handle *os.File, stat *syscall.Stat_t, name string, plan *
 	} else if known != nil {
 		p.drop(key)
 	}
+	plan := p.scanned[contentsOf(stat)]
 	if plan == nil {
 		plan = planFor(handle, p.Tables.Request())
 	}
@@ -121,29 +133,29 @@ func planFor(handle *os.File, request symbols.Request) *symbols.Plan {
 	return plan
 }
 
-// readAhead scans files side by side, and returns those that could be opened.
-func (p *Prober) readAhead(paths []string) (files []*file) {
-	// The chunks bound the descriptors and the memory.
+// scanAll scans the files that are new, side by side.
+func (p *Prober) scanAll(paths []string) {
+	// This bounds the descriptors and the memory.
 	const atOnce = 8
-	for chunk := range slices.Chunk(paths, atOnce) {
-		var handles [atOnce]*os.File
-		var stats [atOnce]*syscall.Stat_t
-		var plans [atOnce]*symbols.Plan
-		var scans sync.WaitGroup
-		for i, path := range chunk {
-			handles[i], stats[i], _ = p.open(path) // The kernel reports a file that is run after all.
-			if handles[i] != nil && p.files[inode{stats[i].Dev, stats[i].Ino}] == nil {
-				scans.Go(func() { plans[i] = planFor(handles[i], p.Tables.Request()) })
-			}
+	var scans errgroup.Group
+	scans.SetLimit(min(atOnce, runtime.GOMAXPROCS(0)))
+	for _, path := range paths {
+		handle, stat, err := p.open(path)
+		if err != nil {
+			continue
 		}
-		scans.Wait()
-		for i, path := range chunk {
-			if handles[i] != nil {
-				files = append(files, p.read(handles[i], stats[i], path, plans[i]))
-			}
+		if p.files[inode{stat.Dev, stat.Ino}] != nil || p.scanned[contentsOf(stat)] != nil {
+			_ = handle.Close() // It was not even read.
+			continue
 		}
+		plan := new(symbols.Plan)
+		p.scanned[contentsOf(stat)] = plan
+		scans.Go(func() error {
+			*plan = *planFor(handle, p.Tables.Request())
+			return handle.Close()
+		})
 	}
-	return files
+	_ = scans.Wait() // The files were only read.
 }
 
 // probeMapped probes the file that a process is about to run.
@@ -157,7 +169,7 @@ func (p *Prober) probeMapped(note records.MappingNote, cause Cause) {
 		p.warnUnread(cause.Name, err)
 		return
 	}
-	f := p.read(handle, stat, cause.Name, nil)
+	f := p.read(handle, stat, cause.Name)
 	if user := p.processes[note.Pid]; user != nil && note.Descriptor == records.MappingExec && f.plan.IsStatic {
 		// Links outlast an exec. This program needs none of them, and if it is valgrind it would die of them.
 		_ = p.remove(user, nil).Close() // Closing a link cannot fail.

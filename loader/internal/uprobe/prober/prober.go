@@ -40,6 +40,7 @@ type Holds interface {
 
 // Settings say what to probe.
 type Settings struct {
+	// Kernel may be set after ScanAhead, which is the only method that needs none.
 	Kernel Kernel
 	Holds  Holds
 	Tables *engine.Tables
@@ -64,6 +65,8 @@ type Prober struct {
 	mutex     sync.Mutex
 	files     map[inode]*file
 	filesRead uint32
+	// scanned holds the plans of the files that have been scanned ahead, until they are read.
+	scanned   map[contents]*symbols.Plan
 	processes map[int32]*process
 	warnings  map[profile.Warning]bool
 	writes    writeWatch
@@ -82,7 +85,7 @@ func New(settings Settings) *Prober {
 	return &Prober{
 		Settings: settings, functions: settings.Tables.Functions(), closer: closer{slow: settings.SlowToDetach},
 		files: map[inode]*file{}, processes: map[int32]*process{}, warnings: map[profile.Warning]bool{},
-		traps: map[uint16]Traps{},
+		traps: map[uint16]Traps{}, scanned: map[contents]*symbols.Plan{},
 	}
 }
 
@@ -126,6 +129,15 @@ func (p *Prober) warn(format string, args ...any) {
 	p.warnings[profile.Incomplete(format, args...)] = true
 }
 
+// ScanAhead does the slow part of Prepare.
+func (p *Prober) ScanAhead(command, env []string) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	var paths []string
+	p.AsUser(func() { paths, _ = engine.Predict(command, env, false) })
+	p.scanAll(paths)
+}
+
 // Prepare reads the programs that a command names, and their libraries. Where
 // those are all that it can run, a region that none of them holds is an error.
 func (p *Prober) Prepare(command, env []string) error {
@@ -134,7 +146,15 @@ func (p *Prober) Prepare(command, env []string) error {
 	var paths []string
 	var certain bool
 	p.AsUser(func() { paths, certain = engine.Predict(command, env, len(p.Tables.Request().Regions) > 0) })
-	files := p.readAhead(paths)
+	p.scanAll(paths)
+	var files []*file
+	for _, path := range paths {
+		// The kernel reports a file that is run after all.
+		if handle, stat, err := p.open(path); err == nil {
+			files = append(files, p.read(handle, stat, path))
+		}
+	}
+	clear(p.scanned)
 	if unmatched := p.Tables.UnmatchedRegions(); certain && len(files) == len(paths) && len(unmatched) > 0 {
 		return errors.Join(unmatched...)
 	}
@@ -222,7 +242,7 @@ func (p *Prober) Adopt(process *running.Process, code []running.Mapping) (found 
 			}
 			continue
 		}
-		f := p.read(handle, stat, mapping.Name, nil)
+		f := p.read(handle, stat, mapping.Name)
 		found.MPI = found.MPI || f.plan.ABI != symbols.UnknownABI
 		found.Any = found.Any || found.MPI || p.holdsLayer(f, profile.LayerHDF5) ||
 			p.holdsLayer(f, profile.LayerNetCDF) || p.holdsLayer(f, profile.LayerADIOS2)

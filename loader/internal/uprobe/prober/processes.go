@@ -94,7 +94,7 @@ func (p *Prober) inspect(user *process, f *file) bool {
 		return true
 	}
 	// A program without a dynamic loader that maps another's code is there to read and translate it.
-	program := p.read(handle, stat, process.Program(), nil)
+	program := p.read(handle, stat, process.Program())
 	if !program.plan.IsStatic || program == f {
 		return true
 	}
@@ -252,7 +252,7 @@ func (p *Prober) probeReturnSite(note records.MappingNote) {
 	}
 	offset, instruction := note.Address-code[at].Start+code[at].Offset, make([]byte, longestInstruction)
 	size, _ := handle.ReadAt(instruction, int64(offset)) // What is cut short does not decode.
-	f := p.read(handle, stat, code[at].Name, nil)
+	f := p.read(handle, stat, code[at].Name)
 	if f.handle == nil {
 		if handle, _, err = process.OpenMapped(code[at]); err != nil || p.keepOpen(f, handle) != nil {
 			return
