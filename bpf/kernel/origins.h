@@ -45,7 +45,9 @@ INLINE void finish_stack(struct thread *thread, const struct frame *frame, struc
         read_user(note->bytes + NEAR_STACK_BYTES, MIDDLE_STACK_BYTES, origin->sp + MIDDLE_STACK_START);
         read_user(note->bytes + STACK_BYTES - FAR_STACK_BYTES, FAR_STACK_BYTES, origin->sp + FAR_STACK_START);
     }
-    /* The loader must see the process's mappings while it lives. */
-    bool is_urgent = thread->stacks == 2 || thread->stacks == 32 || note->head.weight > 1 << 22;
+    /* The loader must see the process's mappings while it lives, but each time that it wakes costs it dearly. */
+    bool is_unseen = thread->context.code_announced != note->head.code_version + 1;
+    bool is_urgent = is_unseen && (thread->stacks == 2 || thread->stacks == 32 || note->head.weight > 1 << 22);
+    if (is_urgent) thread->context.code_announced = note->head.code_version + 1;
     ring_write(&notes, note, sizeof *note, is_urgent || ring_backlog(&notes) > NOTES_BYTES / 8);
 }

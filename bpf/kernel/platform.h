@@ -102,6 +102,8 @@ struct thread_context {
     u32 is_runtime;
     /* The last probed instruction, and the number of the file whose probe ran first there. */
     u64 last_ip, last_file;
+    /* The code version for which the thread has last woken the loader, plus 1. */
+    u64 code_announced;
     u64 registers[REGISTERS];
     u64 walk_dentry, walk_mount;
     /* The starts of the last three components that the walk has passed, topmost first. */

@@ -455,17 +455,18 @@ type Thread struct {
 	_             structs.HostLayout
 	ParentProcess uint64
 	Context       struct {
-		_          structs.HostLayout
-		LoaderBase uint64
-		Pending    uint32
-		IsRuntime  uint32
-		LastIp     uint64
-		LastFile   uint64
-		Registers  [16]uint64
-		WalkDentry uint64
-		WalkMount  uint64
-		WalkTops   [3]uint64
-		Fault      struct {
+		_             structs.HostLayout
+		LoaderBase    uint64
+		Pending       uint32
+		IsRuntime     uint32
+		LastIp        uint64
+		LastFile      uint64
+		CodeAnnounced uint64
+		Registers     [16]uint64
+		WalkDentry    uint64
+		WalkMount     uint64
+		WalkTops      [3]uint64
+		Fault         struct {
 			_          structs.HostLayout
 			File       uint64
 			Identity   uint64
