@@ -11,20 +11,17 @@ import (
 	"iotrace/tests/internal/harness"
 )
 
-// settleTime lets a rank get from its last message into the call that blocks it.
-const settleTime = 400 * time.Millisecond
-
 func testAttachStages(t *testing.T, stack harness.Stack) {
 	w := harness.NewWorkspace(t)
 	job := startGated(t, w.Command(stack.Launch(t, 2, stack.Compile(t, gatedSource))))
 	hung := stuckCall{Rank: 1, Path: []string{"H5Dwrite"}, File: w.Path("a.h5"), Object: "/fields/density"}
 	job.order("write 3", "done")
 
-	tracer := startAttach(t, w, "--pid", job.pid)
+	tracer := startAttach(t, w, "--pid", job.pid, "--snapshot-every", "50ms")
 	job.order("write 5", "done")
 	beforeHang := time.Now()
 	job.order("hang", "begun")
-	time.Sleep(settleTime)
+	eventually(t, "a snapshot of the hung call", func() bool { return isStuckIn(t, w, "H5Dwrite") })
 	trace := interruptAttach(t, w, tracer)
 	trace.ExpectComplete(t)
 	expectGatedWrites(t, w, trace.Calls, 2, 5)
@@ -79,7 +76,10 @@ func TestAttachToABusyJobAndToAnUntracedWait(t *testing.T) {
 	}
 
 	job.order("barrier", "begun")
-	time.Sleep(settleTime)
+	eventually(t, "the barrier to begin", func() bool {
+		liveCommand(t, w, attach).Start().Succeed()
+		return isStuckIn(t, w, "MPI_Barrier")
+	})
 	beforeAttach := time.Now()
 	liveCommand(t, w, attach).Start().Succeed()
 	expectStuck(t, w, stuckCall{Rank: 1, Path: []string{"MPI_Barrier"}, Age: 0.3}, time.Since(beforeAttach))

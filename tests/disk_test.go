@@ -41,7 +41,8 @@ func TestAVanishedFolderMovesTheProfile(t *testing.T) {
 	w := harness.NewWorkspace(t)
 	w.Run("mkdir", "gone", "spare")
 	tracer := w.Tracer("-o", "gone/run.iotrace", "--snapshot-every", "10ms", "--",
-		"sh", "-c", "until rm -r gone; do :; done; sleep 0.1; head -c5 /dev/zero >out")
+		"sh", "-c", "until rm -r gone; do :; done; until [ -e spare/*.iotrace ]; do sleep 0.01; done; "+
+			"head -c5 /dev/zero >out")
 	tracer.Env = append(tracer.Env, "TMPDIR="+w.Path("spare"))
 	expectRescue(t, w, tracer.Start().Succeed())
 }
@@ -57,6 +58,7 @@ func TestWithNowhereToSaveTheSummaryIsStillPrinted(t *testing.T) {
 	harness.Contains(t, result.Stderr, "could not be saved", "/out")
 }
 
+// The pause gives the tracer time to fill the disk, which it must not do. The test passes after a pause of any length.
 func TestEventsLeaveRoomForTheJob(t *testing.T) {
 	const writes = 400000
 	w := harness.NewWorkspace(t)

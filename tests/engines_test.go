@@ -60,21 +60,13 @@ func TestBothEnginesGiveTheSameRows(t *testing.T) {
 	}
 }
 
-// Whichever tracer comes second leaves the other's code alone, and says what it misses.
+// The in-process engine patches over the uprobes, and the BPF engine says what it misses.
 func TestBothEnginesOnOneJob(t *testing.T) {
 	harness.OnlyOn(t, harness.BPF)
 	w := harness.NewWorkspace(t)
 	job := harness.Args(harness.Serial.Compile(t, "programs/variants.c"))
 	outer := w.Trace("--", harness.Iotrace(t), "--engine", harness.InProcess, "-o", "inner.iotrace", "--", job)
-	counted := 0
-	for _, report := range []harness.Report{outer.Report, w.Report("inner.iotrace")} {
-		if calls := report.Calls.Path("H5Dwrite_chunk").Sum().Calls; calls == 1 {
-			counted++
-		} else if calls != 0 || report.Complete {
-			t.Errorf("a report has %d calls of 1, and the warnings %q", calls, report.Warnings)
-		}
-	}
-	if counted == 0 {
-		t.Error("neither tracer counted the call")
-	}
+	w.Report("inner.iotrace").Calls.Path("H5Dwrite_chunk").Expect(t, 1, harness.Any)
+	outer.Calls.Path("H5Dwrite_chunk").Expect(t, 0, 0)
+	harness.Equal(t, "the outer report says so", outer.Warns("another iotrace") && !outer.Complete, true)
 }

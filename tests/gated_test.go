@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"iotrace/aggregate/profile"
 	"iotrace/internal/testenv"
 	"iotrace/tests/internal/harness"
 )
@@ -115,6 +116,15 @@ func stuckCalls(t *testing.T, w harness.Workspace) []stuckCall {
 	}
 	harness.Check(t, json.Unmarshal([]byte(w.Render("json", harness.ProfileName)), &report))
 	return slices.DeleteFunc(report.InFlight, func(call stuckCall) bool { return len(call.Path) > 1 })
+}
+
+// isStuckIn is true once there is a profile, and it has an unfinished call of one of the functions.
+func isStuckIn(t *testing.T, w harness.Workspace, functions ...string) bool {
+	t.Helper()
+	_, err := profile.Open(w.Path(harness.ProfileName))
+	return err == nil && slices.ContainsFunc(stuckCalls(t, w), func(c stuckCall) bool {
+		return slices.Contains(functions, c.Path[0])
+	})
 }
 
 // expectStuck checks for one call in flight, whose age is between want's and longest.

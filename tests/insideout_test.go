@@ -15,8 +15,8 @@ func TestTheRanksOfANodeShareOnePart(t *testing.T) {
 	const ranks = 16
 	w := harness.NewWorkspace(t)
 	// The last rank starts only when all others have ended and their part is saved.
-	late := fmt.Sprintf(`[ "$PMI_RANK" = %d ] && until [ "$(ls | grep -c ^ended)" = "$PMI_RANK" ]; do sleep 0.1; done; `+
-		`"$@"; touch "ended-$PMI_RANK"`, ranks-1)
+	late := fmt.Sprintf(`[ "$PMI_RANK" = %d ] && until [ "$(ls | grep -c ^ended)" = "$PMI_RANK" ]; `+
+		`do sleep 0.1; done; "$@"; touch "ended-$PMI_RANK"`, ranks-1)
 	result := w.Run(harness.MPICH.Launch(t, ranks, "sh", "-c", late, "sh", harness.Iotrace(t), "-o",
 		harness.ProfileName, "--", "sh", "-c", writeOnce))
 	harness.Contains(t, result.Stderr, "16 ranks", "Profile: "+harness.ProfileName)

@@ -85,9 +85,9 @@ func TestTheStackSurvivesLongjmpAndFork(t *testing.T) {
 			rows.File(w.Path("after.dat")).Path("pwrite64").Expect(t, 1, 5)
 			rows.File(w.Path("after.h5")).Path("H5Dwrite").Expect(t, 3, 3<<17)
 			rows.Within("H5Fopen").Function("H5Fopen").Expect(t, 0, 0)
-			if opens := rows.Path("H5Fopen").Sum().Calls; opens > 101 || opens < 101 && trace.Complete {
-				t.Errorf("%d of 101 H5Fopen calls are counted, and complete is %v", opens, trace.Complete)
-			}
+			rows.Path("H5Fopen").Expect(t, 101, 0)
+			harness.Equal(t, "complete, and warned", []bool{trace.Complete, trace.Warns("100 calls never returned")},
+				[]bool{false, true})
 		})
 	}
 }

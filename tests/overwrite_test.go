@@ -28,8 +28,8 @@ func TestTheJobMayOverwriteItsLibrary(t *testing.T) {
 			w := harness.NewWorkspace(t)
 			loader, want := overwritable(t, w)
 			trace := w.Trace("--attach-method", method, "--layers", "hdf5", "--",
-				"sh", "-ec", `$0 ./old.so >/dev/null; : >>old.so; $0 ./old.so >/dev/null; cp new.so old.so; $0 ./old.so`,
-				loader)
+				"sh", "-ec", `$0 ./old.so >/dev/null; : >>old.so; $0 ./old.so >/dev/null; `+
+					`cp new.so old.so; $0 ./old.so`, loader)
 			harness.Equal(t, "output", trace.Stdout, want)
 			trace.ExpectComplete(t)
 			trace.Calls.Function("H5Fflush").Expect(t, 3, harness.Any)

@@ -22,9 +22,8 @@ func TestCXXRegionsAndExceptions(t *testing.T) {
 		rows.File(w.Path("grid.h5")).Object(fmt.Sprint("/step", step)).Path("model::Grid::save*/H5Dwrite").Expect(t, 1,
 			160000)
 	}
-	if calls := rows.Path("model::Grid::validate*").Sum().Calls; calls < 2 || calls != 4 && trace.Complete {
-		t.Errorf("%d of 4 calls of a throwing region are counted, and complete is %v", calls, trace.Complete)
-	}
+	trace.ExpectComplete(t)
+	rows.Path("model::Grid::validate*").Expect(t, 4, 0)
 	rows.Within("model::Grid::validate*").Expect(t, 0, 0)
 	harness.Equal(t, "failed opens", rows.File(w.Path("missing.h5")).Path("H5Fopen").Sum().Errors, 1)
 }

@@ -152,7 +152,7 @@ func TestServiceLimitsEachUser(t *testing.T) {
 	expectRefusal(t, third.Workspace, try(third), "--max-traces")
 	first.finish()
 	second.finish()
-	n.await("the first user is served again", func() bool { return try(n.alice).Status == 0 })
+	eventually(n.t, "the first user is served again", func() bool { return try(n.alice).Status == 0 })
 }
 
 func expectAbsent(t *testing.T, text string, parts ...string) {

@@ -40,7 +40,7 @@ func (u servedUser) awaitWrites(job string, calls int) {
 	u.node.t.Helper()
 	mount := strings.TrimSpace(u.Run("stat", "-c", "%m", u.Dir).Stdout)
 	labels := fmt.Sprintf(`{job_id=%q,layer="posix",mount=%q,operation="write"}`, job, mount)
-	u.node.await("the metrics have "+labels, func() bool {
+	eventually(u.node.t, "the metrics have "+labels, func() bool {
 		return strings.Contains(u.node.scrape(), fmt.Sprintf("iotrace_calls_total%s %d\n", labels, calls))
 	})
 	harness.Contains(u.node.t, u.node.scrape(), fmt.Sprintf("iotrace_bytes_total%s %d\n", labels, 100*calls))
@@ -58,7 +58,7 @@ func TestServiceProfilesAJobFromPrologToEpilog(t *testing.T) {
 	impostor := n.startSteps(n.bob.command("env", "SLURM_JOB_ID="+id, program, "private"))
 	// The task reads its own code at each step, which shows in the metrics once it is traced.
 	awaitTask := func() {
-		n.await("the task is traced", func() bool {
+		eventually(n.t, "the task is traced", func() bool {
 			_, err := io.WriteString(task.input, "look\n")
 			return err != nil || strings.Contains(n.scrape(), `operation="read"`)
 		})
@@ -76,7 +76,8 @@ func TestServiceProfilesAJobFromPrologToEpilog(t *testing.T) {
 	task.step(2)
 	task.finish()
 	n.alice.slurm("epilog.sh", id)
-	n.await("the job's profile is finished", func() bool { return strings.Contains(n.scrape(), "iotrace_tracers 0") })
+	eventually(n.t, "the job's profile is finished",
+		func() bool { return strings.Contains(n.scrape(), "iotrace_tracers 0") })
 	harness.Check(t, n.service.Process.Signal(syscall.SIGTERM))
 	n.service.Succeed()
 

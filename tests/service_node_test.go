@@ -11,7 +11,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/prometheus/procfs"
 
@@ -90,15 +89,6 @@ func (u servedUser) processes(role string) (pids []int) {
 		}
 	}
 	return pids
-}
-
-func (n *servedNode) await(what string, isSo func() bool) {
-	n.t.Helper()
-	for deadline := time.Now().Add(harness.Timeout); !isSo(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			n.t.Fatalf("waited in vain until %s", what)
-		}
-	}
 }
 
 func (u servedUser) command(command ...any) *harness.Process {

@@ -26,7 +26,7 @@ func TestServiceCanEndWhileAJobRuns(t *testing.T) {
 			harness.Check(t, err)
 			harness.Check(t, n.service.Process.Signal(signal))
 			// Under systemd the worker gets a SIGTERM of its own, at any moment after that.
-			n.await("the worker has ended", func() bool {
+			eventually(n.t, "the worker has ended", func() bool {
 				return signal == syscall.SIGTERM && worker.Signal(signal) != nil ||
 					len(n.alice.processes("iotrace-worker")) == 0
 			})
@@ -53,7 +53,7 @@ func expectCutShort(t *testing.T, n *servedNode, writes int64) {
 }
 
 // The worker and its guardian are frozen first, so that the job's next program is sure to be held when all of the
-// service dies.
+// service dies. The pause gives the client time to continue the wrong process; the test passes after any pause.
 func TestServiceKilledWholeLeavesNobodyStopped(t *testing.T) {
 	harness.OnlyOn(t, harness.BPF)
 	n := newServedNode(t)
@@ -62,7 +62,7 @@ func TestServiceKilledWholeLeavesNobodyStopped(t *testing.T) {
 	job := n.startSteps(n.alice.tracer("--snapshot-every", "50ms", "--", "sh", "-c", script, n.stepper(),
 		filepath.Dir(n.install("/bin/echo"))))
 	job.step(3)
-	n.await("a snapshot has the calls", func() bool {
+	eventually(n.t, "a snapshot has the calls", func() bool {
 		_, err := profile.Open(n.alice.Path(harness.ProfileName))
 		return err == nil &&
 			n.alice.Report(harness.ProfileName).Calls.File(n.alice.Path("data")).Function("write").Sum().Calls == 3
@@ -75,7 +75,7 @@ func TestServiceKilledWholeLeavesNobodyStopped(t *testing.T) {
 		args, _ := process.CmdLine()
 		return slices.Contains(args, "kill -STOP $$")
 	}
-	n.await("the job is held", func() bool {
+	eventually(n.t, "the job is held", func() bool {
 		for _, pid := range append(n.alice.processes("sh"), n.alice.processes(n.Path("echo"))...) {
 			process, _ := procfs.NewProc(pid)
 			if stat, _ := process.Stat(); stat.State == "T" && !stoppedItself(process) {
@@ -97,9 +97,10 @@ func TestServiceOutlivesAKilledClient(t *testing.T) {
 	program := n.stepper()
 	job := n.startSteps(n.alice.command("sh", "-c", `"$@"; exec sleep 600`, "sh", n.iotrace, "--", program, "data"))
 	harness.Check(t, syscall.Kill(n.alice.processes(n.iotrace)[0], syscall.SIGKILL))
-	n.await("the worker has ended", func() bool { return len(n.alice.processes("iotrace-worker")) == 0 })
+	eventually(n.t, "the worker has ended", func() bool { return len(n.alice.processes("iotrace-worker")) == 0 })
 	// A process leaves the list before the kernel has closed its descriptors, and so its probes.
-	n.await("the job's code is clean", func() bool { return job.step(1) == "program clean, library clean" })
+	eventually(n.t, "the job's code is clean", func() bool { return job.step(1) == "program clean, library clean" })
 	harness.Check(t, job.input.Close())
-	n.await("the user is served again", func() bool { return n.alice.tracer("--", "true").Start().Wait().Status == 0 })
+	eventually(n.t, "the user is served again",
+		func() bool { return n.alice.tracer("--", "true").Start().Wait().Status == 0 })
 }

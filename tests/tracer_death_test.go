@@ -242,14 +242,16 @@ func TestAnMPIJobOutlivesItsTracer(t *testing.T) {
 	harness.Each(t, bothMPIs, func(t *testing.T, stack harness.Stack) {
 		t.Parallel()
 		w := harness.NewWorkspace(t)
-		tracer := w.Tracer("--", "sh", "-c", `"$@"; echo status $?`, "sh",
-			stack.Launch(t, 2, stack.Compile(t, "programs/late.c")))
+		tracer := w.Tracer("--snapshot-every", "50ms", "--", "sh", "-c", `"$@"; echo status $?`, "sh",
+			stack.Launch(t, 2, stack.Compile(t, "programs/late.c"), "go"))
 		tracer.WaitDelay = time.Minute
 		tracer.Start()
-		// Rank 0 then waits for a second, inside a traced call.
-		eventually(t, "the job's file", func() bool { _, err := os.Stat(w.Path("late.dat")); return err == nil })
-		time.Sleep(200 * time.Millisecond)
+		// ompio lets rank 0 write alone, and so makes it wait only at the close.
+		eventually(t, "rank 0 to wait",
+			func() bool { return isStuckIn(t, w, "MPI_File_write_at_all", "MPI_File_close") })
 		harness.Check(t, tracer.Process.Kill())
+		eventually(t, "the tracer to die", func() bool { return stateOf(tracer.Process.Pid) == 'Z' })
+		w.Write("go", nil)
 		harness.Equal(t, "output", tracer.Wait().Stdout, "status 0\n")
 		harness.Equal(t, "size", len(w.Read("late.dat")), 8192)
 	})

@@ -77,8 +77,8 @@ int main(int argc, char **argv) {
         }
         int hangs = !strcmp(line, "hang\n"), spins = !strcmp(line, "spin\n");
         if (hangs || spins || !strcmp(line, "barrier\n")) {
-            /* Every rank has its orders once this is printed. */
-            MPI_Barrier(MPI_COMM_WORLD);
+            /* Every rank has its orders once this is printed. A barrier here could be taken for the one below. */
+            MPI_Allreduce(MPI_IN_PLACE, &hangs, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
             say("begun", count);
             if (rank == 0 && !spins) require(fgets(line, sizeof line, stdin) != NULL);
         }

@@ -85,7 +85,8 @@ func checkProgram(name string, report func(result)) {
 
 // checkFiles reports on the files that hold traced functions or have a fault, and says whether there were any.
 func checkFiles(paths []string, report func(result)) (found bool) {
-	layers := []string{profile.LayerHDF5, profile.LayerNetCDF, profile.LayerADIOS2, profile.LayerMPIIO, profile.LayerMPI}
+	layers := []string{profile.LayerHDF5, profile.LayerNetCDF, profile.LayerADIOS2, profile.LayerMPIIO,
+		profile.LayerMPI}
 	functions, _ := catalog.Select(layers) // These layers exist.
 	request := symbols.Request{Symbols: catalog.BySymbol(functions)}
 	for _, path := range paths {

@@ -16,7 +16,8 @@ func twoRanks() *profile.Part {
 		Files: []profile.File{{}}, Objects: []string{""},
 	}
 	for rank := range 2 {
-		part.Processes = append(part.Processes, profile.Process{Job: "job", Rank: rank, Rows: []profile.Row{{Calls: 1}}})
+		part.Processes = append(part.Processes,
+			profile.Process{Job: "job", Rank: rank, Rows: []profile.Row{{Calls: 1}}})
 	}
 	return part
 }
@@ -29,7 +30,8 @@ func TestSaveAddsTheOutcomeAndLeavesTheTracersPartAlone(t *testing.T) {
 	defer s.Close()
 	seen := twoRanks()
 	outcome := Outcome{
-		Final: true, Warnings: []profile.Warning{profile.Incomplete("lost")}, Elsewhere: map[Rank]bool{{"job", 0}: true},
+		Final: true, Warnings: []profile.Warning{profile.Incomplete("lost")},
+		Elsewhere: map[Rank]bool{{"job", 0}: true},
 	}
 	if err := s.Save(seen, outcome); err != nil {
 		t.Fatal(err)
