@@ -134,14 +134,14 @@ func TestSelectEvents(t *testing.T) {
 
 func TestSelectionErrors(t *testing.T) {
 	for want, selection := range map[string]reports.Selection{
-		"like 0,4-7":        {Ranks: "3-1"},
-		`"-1" is no list`:   {Ranks: "-1"},
-		`choose from "0-3"`: {Ranks: "9"},
-		"profile's 1 job":   {Job: "2"},
-		`matches "["`:       {Files: []string{"*.h5", "["}},
-		"unknown layer":     {Layers: []string{"hdf"}},
-		"was not traced":    {Layers: []string{"stdio"}},
-		"with --events":     {From: time.Second},
+		"like 0,4-7":         {Ranks: "3-1"},
+		`"-1" is not a list`: {Ranks: "-1"},
+		`choose from "0-3"`:  {Ranks: "9"},
+		"profile's 1 job":    {Job: "2"},
+		`matches "["`:        {Files: []string{"*.h5", "["}},
+		"unknown layer":      {Layers: []string{"hdf"}},
+		"was not traced":     {Layers: []string{"stdio"}},
+		"with --events":      {From: time.Second},
 	} {
 		if _, err := reports.Select(sample.Profile(checkpoint()...), selection); err == nil ||
 			!strings.Contains(err.Error(), want) {

@@ -182,7 +182,8 @@ func (m *RegionMatches) Unmatched(patterns []string) (faults []error) {
 		}
 		remedy := "check that the function is neither inlined nor stripped"
 		if near := m.near[pattern]; len(near) > 0 {
-			remedy = "did you mean " + strings.Join(near[:min(len(near), maxSuggestions)], ", ") + "?"
+			remedy = "did you mean " + strings.Join(near[:min(len(near), maxSuggestions)], ", ") +
+				"? An inlined function cannot be traced."
 		}
 		faults = append(faults, fmt.Errorf("--region %q matches no function; %s", pattern, remedy))
 	}

@@ -103,7 +103,7 @@ func TestAttachAndTopRefuseBadInput(t *testing.T) {
 		"nothing to attach to":   {"attach"},
 		"no program runs":        {"attach", "--pid", "2147483647"},
 		"no cgroup":              {"attach", "--cgroup", w.Dir},
-		"is no Slurm job":        {"attach", "--job", "my-job"},
+		"is not a Slurm job":     {"attach", "--job", "my-job"},
 		"no process on this":     {"attach", "--job", "4294967290"},
 		"unknown user":           {"attach", "--user", "no such user"},
 		"give a time above zero": {"attach", "--pid", "2147483647", "--duration", "-1s"},

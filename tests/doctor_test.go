@@ -68,6 +68,6 @@ func TestDoctorTriesTheServiceAndReadsPrograms(t *testing.T) {
 		[]byte(strings.ReplaceAll(string(n.Read(program)), "libhdf5_mpich", "libhdf5_other")))
 	script := n.Write("script\x1b[2J", []byte("#!/bin/sh\n"))
 	expectDiagnosis(t, diagnose(unlinked, script, n.Dir, "absent"), 1,
-		"needs libhdf5_other.so", "LD_LIBRARY_PATH", `script\x1b[2J is no ELF program`, n.Dir+" is not a regular "+
+		"needs libhdf5_other.so", "LD_LIBRARY_PATH", `script\x1b[2J is not an ELF program`, n.Dir+" is not a regular "+
 			"file", "absent: no such file")
 }

@@ -183,7 +183,7 @@ os.write(f, bytes(1000))
 		_, err = fmt.Fprintln(input)
 		harness.Check(t, err)
 	}
-	harness.Contains(t, tracer.Succeed().Stderr, "the targets of 1,000 B are unknown")
+	harness.Contains(t, tracer.Succeed().Stderr, "The targets of 1,000 B are unknown")
 	stripes, _ := stripesOf(t, w, storage.Path("out"))
 	stripes.expectBytes(t, storage.Usage("out"))
 }

@@ -51,8 +51,8 @@ func TestServiceAdoptsOnlyTheCallersOwnProcesses(t *testing.T) {
 			harness.Contains(t, replies, "another user's or privileged")
 			expectAbsent(t, replies, "stepper", "private")
 		}
-		expectAbsent(t, about(own.Cmd.Process.Pid), "another user's", "no pidfd")
-		harness.Contains(t, about(fmt.Sprint("/proc/", foreign.Cmd.Process.Pid)), "no pidfd")
+		expectAbsent(t, about(own.Cmd.Process.Pid), "another user's", "not a pidfd")
+		harness.Contains(t, about(fmt.Sprint("/proc/", foreign.Cmd.Process.Pid)), "not a pidfd")
 	}
 }
 

@@ -274,8 +274,8 @@ func TestOtherFilesAreNeverReplaced(t *testing.T) {
 	must(t, os.Symlink("data", "link"+Extension))
 	for _, path := range []string{"data", "link" + Extension} {
 		_, err := NewRecording(path)
-		refused(t, err, "no profile")
-		refused(t, Save(path, Of()), "no profile")
+		refused(t, err, "not a profile")
+		refused(t, Save(path, Of()), "not a profile")
 	}
 
 	must(t, os.WriteFile("empty", nil, 0o600))

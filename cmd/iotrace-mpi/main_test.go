@@ -128,7 +128,7 @@ func TestMerge(t *testing.T) {
 	}
 	for library, words := range map[string]string{
 		"libmpich.so.12": "does not belong to this launcher",
-		"libm.so.6":      "is no MPI library",
+		"libm.so.6":      "is not an MPI library",
 		"/absent.so":     "cannot load MPI",
 	} {
 		t.Run("wrong library "+filepath.Base(library), func(t *testing.T) {

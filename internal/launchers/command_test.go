@@ -96,7 +96,7 @@ func TestRewrites(t *testing.T) {
 		"srun --wait-for-children --spread-segments app other": "srun --job-name=app --wait-for-children " +
 			"--spread-segments W app other",
 		"srun --oom-kill-step app other":       "srun --job-name=app --oom-kill-step W app other",
-		"orterun --app absent":                 "no readable plain file",
+		"orterun --app absent":                 "not a readable plain file",
 		"orterun --novel ./other ./app":        `whether "--novel" takes a value`,
 		"orterun --novel only-elsewhere input": `whether "--novel" takes a value`,
 		"srun --bcast=/tmp/x ./app":            "--bcast=/tmp/x would apply to iotrace",

@@ -17,7 +17,7 @@ import (
 func readText(path string) (string, error) {
 	const limit = 16 << 20
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
-		return "", fmt.Errorf("%q is no readable plain file of at most 16 MiB", path)
+		return "", fmt.Errorf("%q is not a readable plain file of at most 16 MiB", path)
 	}
 	file, err := os.Open(path)
 	if err != nil {

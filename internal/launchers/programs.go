@@ -80,7 +80,7 @@ func Unrewritable(command []string, launch *Launch) error {
 	name := filepath.Base(command[0])
 	// `flux start` runs a whole instance of Flux beneath itself.
 	if row := rowOf(name); row != nil && row.isRemote && row.syntax == nil && !slices.Contains(command, "start") {
-		return fmt.Errorf("%s starts them out of iotrace's sight; run %s", name, cmp.Or(row.usage, Usage(name)))
+		return fmt.Errorf("%s starts them where iotrace cannot see them; run %s", name, cmp.Or(row.usage, Usage(name)))
 	}
 	return nil
 }

@@ -27,7 +27,8 @@ func IsSchedulersDaemon(program string) bool { return program == "slurmstepd" }
 func InSlurmJob(name string) (func(procfs.Proc) bool, error) {
 	id, step, hasStep := strings.Cut(strings.TrimSpace(name), ".")
 	if strings.Trim(id, "0123456789_") != "" || strings.Trim(id, "_") == "" || hasStep && step == "" {
-		return nil, fmt.Errorf("%q is no Slurm job: give its id as squeue shows it, such as 123, 123.0 or 123_4", name)
+		return nil,
+			fmt.Errorf("%q is not a Slurm job: give its id as squeue shows it, such as 123, 123.0 or 123_4", name)
 	}
 	return func(process procfs.Proc) bool {
 		job := slurmJobOf(process)

@@ -68,7 +68,7 @@ func Find(path string) (Target, error) {
 }
 
 // ErrOccupied is wrapped by the errors for a file that a profile must not replace.
-var ErrOccupied = errors.New("a file that is no profile has that name")
+var ErrOccupied = errors.New("a file that is not a profile has that name")
 
 // FindForProfile is Find for a profile, which may replace only another profile or an empty file.
 func FindForProfile(path string) (Target, error) {

@@ -29,8 +29,8 @@ func TestProbesCommand(t *testing.T) {
 		{[]string{program, "--region", "mian"}, `"mian" matches no function; did you mean "main"`, "\x1b"},
 		{[]string{program, "--layers", "hdf4"}, `unknown layer "hdf4"`, "Probes"},
 		{[]string{"true"}, `Probes: 0\.`, "warning"},
-		{[]string{"checks.go"}, `is no ELF program`, "Probes"},
-		{[]string{os.TempDir()}, `is no ELF program`, "Probes"},
+		{[]string{"checks.go"}, `is not an ELF program`, "Probes"},
+		{[]string{os.TempDir()}, `is not an ELF program`, "Probes"},
 		{[]string{"/missing"}, `/missing: no such file`, "Probes"},
 	} {
 		var output strings.Builder

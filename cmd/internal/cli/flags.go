@@ -22,14 +22,15 @@ func addTraceFlags(command *cobra.Command) *run.Settings {
 	flags.SortFlags = false
 	flags.StringVarP(&s.Output, "output", "o", "",
 		"save the profile as `PATH`, or in that folder (default: a fresh *.iotrace name)")
-	flags.StringVar(&s.Format, "format", "summary", "print the format `F` at the end; see iotrace report --help")
+	flags.StringVar(&s.Format, "format", "summary",
+		"print the report in the format `F` at the end; see iotrace report --help")
 	flags.BoolVarP(&s.Quiet, "quiet", "q", false, "print nothing but errors")
 	addEngineFlag(flags, &s.Tracing.Engine)
 	acceptSpelling(flags, "layer", "layers")
 	flags.StringSliceVar(&s.Tracing.Layers, "layers", nil, "trace a `LIST` of "+strings.Join(catalog.Layers(), ",")+
 		" (default "+strings.Join(catalog.DefaultLayers(), ",")+", and in process also stdio)")
 	flags.StringArrayVar(&s.Tracing.Regions, "region", nil,
-		"make the functions that match `SYMBOL` a context (repeatable)")
+		"show the I/O inside your functions that match `SYMBOL` (repeatable)")
 	flags.BoolVar(&s.Events, "events", false, "record every call, for timelines")
 	flags.Int64Var(&s.Tracing.MessageSlotBytes, "bytes-per-slot", 0, "count message sizes in linear slots of `N` bytes")
 	flags.BoolVar(&s.Tracing.AllFiles, "all-files", false, "keep sockets, pipes, /proc and the runtime's own files")
@@ -38,7 +39,7 @@ func addTraceFlags(command *cobra.Command) *run.Settings {
 	flags.DurationVar(&s.SnapshotEvery, "snapshot-every", 10*time.Second,
 		"save the profile so far every `T`, or with 0 never")
 	flags.Uint32Var(&s.Tracing.MaxRows, "max-rows", 0,
-		"fold names into one row past `N` rows on a node (default 1048576)")
+		"keep up to `N` rows on a node, and add up the rest as (other) (default 1048576)")
 	addProbeFlags(flags, s)
 	addSocketFlag(flags, &s.Socket)
 	return s

@@ -81,7 +81,7 @@ func unseenLaunches(part *profile.Part, records []record) []profile.Warning {
 	if program == "" {
 		return nil
 	}
-	return unseen("%s started processes out of this tracer's sight, so any ranks among them were not traced. "+
+	return unseen("%s started processes where iotrace could not see them, so any ranks among them were not traced. "+
 		"To trace them, run %s.", program, usage)
 }
 

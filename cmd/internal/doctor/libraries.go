@@ -50,7 +50,7 @@ func checkProgram(name string, report func(result)) {
 	}
 	program, err := elf.Open(path)
 	if err != nil {
-		detail := path + " is no ELF program or library, or is damaged"
+		detail := path + " is not an ELF program or library, or is damaged"
 		if errors.Is(err, os.ErrPermission) {
 			detail = err.Error()
 		}

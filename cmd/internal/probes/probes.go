@@ -68,7 +68,7 @@ func checkELF(path string) error {
 	defer file.Close()
 	start := make([]byte, len(magic))
 	if _, err := file.ReadAt(start, 0); err != nil || string(start) != magic {
-		return fmt.Errorf("%q is no ELF program or library; for a script, name the program or module that it runs",
+		return fmt.Errorf("%q is not an ELF program or library; for a script, name the program or module that it runs",
 			path)
 	}
 	return nil

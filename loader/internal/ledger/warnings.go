@@ -11,20 +11,22 @@ import (
 
 // lossTexts takes the count of each kind of loss.
 var lossTexts = [records.LossKinds]string{
-	records.LossNotes:     "iotrace fell behind, and lost %d notes on names, threads and processes.",
+	records.LossNotes: "iotrace fell behind and lost %d of its records, so some names, threads or processes may " +
+		"be missing.",
 	records.LossProcesses: "%d processes were not traced, as too many were alive at once.",
 	records.LossThreads:   "%d calls were not traced, as too many threads were alive at once.",
 	records.LossDepth:     "%d calls were nested too deeply to be counted. Their time is in the calls around them.",
 	records.LossReturns: "%d calls never returned (as after a longjmp). They count as failed, " +
 		"and their time is too low.",
 	records.LossTailTime: "%d calls ended in a jump to untraced code, so their time is too low.",
-	records.LossNames: "%d names were too long or too deep, and stand as " + profile.Folded +
+	records.LossNames: "%d names were too long or too deep, and are shown as " + profile.Folded +
 		". The totals are exact.",
-	records.LossFoldedRows: "%d calls were past the limit of rows, so their names stand as " + profile.Folded +
+	records.LossFoldedRows: "%d calls were past the limit of rows, so their names are shown as " + profile.Folded +
 		". The totals are exact. To keep more names, raise --max-rows, and ulimit -v if it is set.",
-	records.LossRows:     "%d calls were not counted, as the table of rows was full. Raise --max-rows.",
-	records.LossHandles:  "%d handles were not followed, as too many were open, so some calls lack their names.",
-	records.LossUnnamed:  "%d transfers used a handle whose opening was not seen, and lack its name.",
+	records.LossRows:    "%d calls were not counted, as the table of rows was full. Raise --max-rows.",
+	records.LossHandles: "%d handles were not followed, as too many were open, so some calls lack their names.",
+	records.LossUnnamed: "%d transfers used a file or dataset that iotrace did not see being opened, so they have " +
+		"no name.",
 	records.LossMessages: "%d messages are missing from the message tables, which were full.",
 	records.LossEvents:   "%d events were dropped, as iotrace fell behind. The totals still include those calls.",
 	records.LossAsyncIo: "The job used io_uring in a way that is not measured here (%d calls). " +
@@ -60,7 +62,7 @@ func (l *Ledger) warnings(part *profile.Part, counters *engine.Counters, running
 		warn("Calls that made no reads or writes are estimated from time alone, and can be far off.")
 	}
 	if l.names.Missing > 0 {
-		warn("Some names or call paths were lost, and stand as %s.", profile.Folded)
+		warn("Some names or call paths were lost, and are shown as %s.", profile.Folded)
 	}
 	for kind, count := range []int{len(l.folded), l.foldedObjects} {
 		if count > 0 {

@@ -55,7 +55,7 @@ func (j *job) metadata() string {
 		lines = append(lines, fmt.Sprintf("iotrace_jobs=%d jobs are added up by rank number", len(j.Jobs)))
 	}
 	if outside := j.Outside; outside.Read+outside.Written > 0 {
-		lines = append(lines, fmt.Sprintf("iotrace_outside_ranks=programs that are no ranks read %d "+
+		lines = append(lines, fmt.Sprintf("iotrace_outside_ranks=programs that are not ranks read %d "+
 			"and wrote %d bytes, which no record holds", outside.Read, outside.Written))
 	}
 	for i, caveat := range export.Caveats(j.Digest) {

@@ -87,7 +87,7 @@ func parseRanks(list string) (selected func(rank int) bool, err error) {
 		first, firstErr := strconv.Atoi(from)
 		last, lastErr := strconv.Atoi(to)
 		if firstErr != nil || lastErr != nil || last < first {
-			return nil, fmt.Errorf("%q is no list of ranks: write it like 0,4-7", list)
+			return nil, fmt.Errorf("%q is not a list of ranks: write it like 0,4-7", list)
 		}
 		ranges = append(ranges, [2]int{first, last})
 	}

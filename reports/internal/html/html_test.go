@@ -109,7 +109,7 @@ func oneWorksForOthers(b browser) {
 	b.expectText("#slowest", "most in unlink, where it took 100 ms longer")
 	b.expectText("header", "no ranks", "wrote 1.00 MiB")
 	b.choose("#file-table button", "copy")
-	b.expectText("#choice", "0 s in 0 calls, and 50.0 ms in programs that are no ranks")
+	b.expectText("#choice", "0 s in 0 calls, and 50.0 ms in programs that are not ranks")
 }
 
 func oneLayer(b browser) {

@@ -71,7 +71,7 @@ func (p *Page) Distortion() string {
 	if len(rows) > most {
 		rows = append(rows[:most], "and of others")
 	}
-	return "tracing itself makes up about " + strings.Join(rows, ", ") + "; trace fewer --layers for truer times"
+	return "Tracing itself makes up about " + strings.Join(rows, ", ") + ". For truer times, trace fewer --layers."
 }
 
 // OutsideIO says what launchers and scripts did to files other than their own code and settings, unless it is trivial.
@@ -90,7 +90,7 @@ func (p *Page) OutsideIO() string {
 		return ""
 	}
 	programs := p.Outside.Programs[:min(len(p.Outside.Programs), mostPrograms)]
-	return fmt.Sprintf("Programs that are no ranks (%s) spent %s in I/O, read %s and wrote %s. "+
-		"That counts for the files, and not for the calls and times of the ranks.",
+	return fmt.Sprintf("Programs that are not ranks (%s) spent %s in I/O, read %s and wrote %s. "+
+		"This is included in the files, but not in the ranks' calls and times.",
 		strings.Join(programs, ", "), text.Duration(time), Read(moved), Written(moved))
 }

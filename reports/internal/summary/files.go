@@ -35,25 +35,25 @@ func files(p *page.Page) string {
 			datasets = append(datasets, dataset)
 		}
 	}
-	title, notes := "Files", []string{"busy: the wall time during which any call on it was under way"}
+	title, notes := "Files", []string{"busy is the wall time during which any call on the file was under way."}
 	if slices.ContainsFunc(p.InFlight, func(call digest.InFlight) bool { return call.File != "" }) {
-		notes[0] += ", leaving out calls that had not returned"
+		notes[0] += " It leaves out calls that had not returned."
 	}
 	if len(datasets) > 0 {
 		title += " and datasets"
 	}
 	if slices.ContainsFunc(datasets, func(d *digest.Dataset) bool { return d.Approximate }) {
-		notes = append(notes, "~: classic netCDF moves blocks that variables share")
+		notes = append(notes, "Sizes with ~ are approximate, as classic netCDF moves blocks that variables share.")
 	}
 	var more []string
 	if count < all {
-		more = append(more, text.Plural(all-count, "more file"))
+		more = append(more, text.Plural(all-count, "other file"))
 	}
 	if rest := len(p.Datasets) - len(datasets); rest > 0 {
-		more = append(more, text.Plural(rest, "more dataset"))
+		more = append(more, text.Plural(rest, "other dataset"))
 	}
 	if len(more) > 0 {
-		notes = append(notes, "not shown: "+strings.Join(more, " and "))
+		notes = append(notes, "The table leaves out "+strings.Join(more, " and ")+".")
 	}
 	table, showsKernel := &text.Table{Fit: fitName}, false
 	add := func(name, files string, u *digest.Usage, b digest.Breakdown) {
@@ -75,9 +75,9 @@ func files(p *page.Page) string {
 		}
 	}
 	if showsKernel {
-		notes = slices.Insert(notes, 1, "in kernel: the bandwidth without the libraries' work")
+		notes = slices.Insert(notes, 1, `"in kernel" is the bandwidth without the libraries' work.`)
 	}
-	return table.Render(p.Style) + page.Paragraph("(%s)", strings.Join(notes, "; "))
+	return table.Render(p.Style) + page.Paragraph("%s", strings.Join(notes, " "))
 }
 
 // topGroups leaves out those with under 1% of the time and of the bytes, and with under a tenth of the time if they

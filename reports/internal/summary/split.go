@@ -91,7 +91,7 @@ func splitByJob(p *page.Page) string {
 	}
 	if hidesCommunication(p) {
 		return table.Render(p.Style) +
-			page.Paragraph("(MPI: only MPI_Init and MPI_Finalize; compute includes communication)")
+			page.Paragraph("MPI is only MPI_Init and MPI_Finalize here, and compute includes communication.")
 	}
 	return table.Render(p.Style)
 }

@@ -45,14 +45,12 @@ func targets(p *page.Page) string {
 	var notes []string
 	if rest := len(all) - mostTargets; rest > 0 {
 		last := all[len(all)-1]
-		notes = append(notes, fmt.Sprintf("not shown: %s, down to %s", text.Plural(rest, "more target"),
-			text.Bytes(last.Read+last.Written)))
+		notes = append(notes,
+			fmt.Sprintf("The table leaves out %s, of which the least used has %s.", text.Plural(rest, "other target"),
+				text.Bytes(last.Read+last.Written)))
 	}
 	if unplaced > 0 {
-		notes = append(notes, "the targets of "+text.Bytes(unplaced)+" are unknown")
+		notes = append(notes, "The targets of "+text.Bytes(unplaced)+" are unknown.")
 	}
-	if len(notes) == 0 {
-		return table.Render(p.Style)
-	}
-	return table.Render(p.Style) + page.Paragraph("(%s)", strings.Join(notes, "; "))
+	return table.Render(p.Style) + page.Paragraph("%s", strings.Join(notes, " "))
 }

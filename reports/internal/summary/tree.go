@@ -120,14 +120,14 @@ func tree(p *page.Page, shown map[*digest.Path]bool) string {
 func legend(p *page.Page, shown map[*digest.Path]bool) string {
 	var notes []string
 	if slices.ContainsFunc(p.Roots, func(root *digest.Path) bool { return collectiveShare(root) != "" }) {
-		notes = append(notes, "coll: the share of the MPI-IO transfers inside that were collective")
+		notes = append(notes, "coll is the share of the MPI-IO reads and writes inside that were collective.")
 	}
 	// Calls on several threads can add up to more than the time in I/O.
 	switch overlaps := p.CallTime() > p.Total.IO+p.Total.IO/20; {
 	case overlaps:
-		notes = append(notes, "total, self: added up over all threads and processes, which ran side by side")
+		notes = append(notes, "total and self add up all threads and processes, which ran at the same time.")
 	case len(p.Ranks) > 1:
-		notes = append(notes, "total, self: added up over the ranks")
+		notes = append(notes, "total and self are added up over the ranks.")
 	}
 	var closers []string
 	for _, path := range p.Paths {
@@ -136,12 +136,9 @@ func legend(p *page.Page, shown map[*digest.Path]bool) string {
 		}
 	}
 	if len(closers) > 0 {
-		notes = append(notes, "closes include those made through "+strings.Join(closers, " and "))
+		notes = append(notes, "The closes include those made through "+strings.Join(closers, " and ")+".")
 	}
-	if len(notes) == 0 {
-		return ""
-	}
-	return page.Paragraph("(%s)", strings.Join(notes, "; "))
+	return page.Paragraph("%s", strings.Join(notes, " "))
 }
 
 func collectiveShare(path *digest.Path) string {

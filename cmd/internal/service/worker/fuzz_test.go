@@ -136,7 +136,7 @@ var refusals = map[string][]byte{
 	"up to 64 regions": frames(`{"Op":"open","Options":{"Regions":[` + strings.Repeat(`"f",`, maxRegions) +
 		`"g"]}}`),
 	"negative":           frames(`{"Op":"open","Options":{"MessageSlotBytes":-1}}`),
-	"no Slurm job":       frames(open, `{"Op":"watch-job","Job":"../1"}`),
+	"not a Slurm job":    frames(open, `{"Op":"watch-job","Job":"../1"}`),
 	"not go with events": frames(`{"Op":"open","Options":{},"Events":true}`, `{"Op":"snapshot-and-forget"}`),
 }
 

@@ -72,7 +72,7 @@ func ownProcess(pidfd *os.File) (pid int, err error) {
 	_, rest, _ := strings.Cut(string(info), "\nPid:\t")
 	number, _, _ := strings.Cut(rest, "\n")
 	if pid, err = strconv.Atoi(number); err != nil {
-		return 0, errors.New("the request's descriptor is no pidfd")
+		return 0, errors.New("the request's descriptor is not a pidfd")
 	}
 	asUser(func() {
 		if err = unix.PidfdSendSignal(int(pidfd.Fd()), 0, nil, 0); err == nil {

@@ -36,7 +36,7 @@ func Init(path string) (*World, error) {
 	}
 	w := new(World)
 	if err := w.bind(library, path); err != nil {
-		return nil, fmt.Errorf("%q is no MPI library that iotrace-mpi knows (%w); %s", path, err, remedy)
+		return nil, fmt.Errorf("%q is not an MPI library that iotrace-mpi knows (%w); %s", path, err, remedy)
 	}
 	runtime.LockOSThread()
 	if err := check("MPI_Init", w.init(0, 0)); err != nil {

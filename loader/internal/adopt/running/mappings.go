@@ -51,7 +51,7 @@ func (m Mapping) IsCode() bool {
 func (p *Process) StillMaps(mapping Mapping) bool { return slices.Contains(p.Mappings(), mapping) }
 
 // ErrNotAFile is for mapped devices and the like.
-var ErrNotAFile = errors.New("it is no regular file")
+var ErrNotAFile = errors.New("it is not a regular file")
 
 // OpenMapped opens the very file that is mapped, even in a container or if it has been replaced on disk.
 func (p *Process) OpenMapped(mapping Mapping) (handle *os.File, stat *syscall.Stat_t, err error) {

@@ -36,7 +36,7 @@ function showChoice(view) {
     const { estimated, time, calls } = view.total(cells);
     const outside = view.total(cells.filter((cell) => cell.group < 0)).usedTime;
     let figures = format.mark(estimated, `${format.duration(time)} in ${format.plural(calls, "call")}`);
-    if (outside > 0) figures += `, and ${format.duration(outside)} in programs that are no ranks`;
+    if (outside > 0) figures += `, and ${format.duration(outside)} in programs that are not ranks`;
     const clear = button("drop all", () => (location.hash = "all"), { class: "link" }, "Show all");
     byId("choice").replaceChildren("Only", ...chips, element("strong", {}, figures), clear);
   }
