@@ -30,6 +30,7 @@ linters:
     - gocognit
     - gocritic
     - intrange
+    - lll
     - makezero
     - modernize
     - nilnesserr
@@ -47,6 +48,9 @@ linters:
   settings:
     gocognit:
       min-complexity: 30
+    lll:
+      line-length: 120
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -15,8 +15,8 @@ import (
 // romioPrefix lets a program choose ROMIO's driver, and is no part of the name.
 var romioPrefix = regexp.MustCompile(`^(?i:ufs|nfs|lustre|gpfs|bglockless|panfs|pvfs2|xfs|daos|ime|quobyte|testfs):`)
 
-// File returns a file's absolute name, spelled as the kernel spells it so that all layers agree.
-func (t *Table) File(id uint64) string {
+// file returns a file's absolute name, spelled as the kernel spells it so that all layers agree.
+func (t *Table) file(id uint64) string {
 	name, placeholder, ok := t.lookup(id)
 	if !ok || name.form == records.FormKernelPath {
 		return cmp.Or(name.text, placeholder)
@@ -26,7 +26,7 @@ func (t *Table) File(id uint64) string {
 		text = romioPrefix.ReplaceAllString(text, "")
 	}
 	if !filepath.IsAbs(text) {
-		folder := t.File(name.parent)
+		folder := t.file(name.parent)
 		if !filepath.IsAbs(folder) {
 			return folder
 		}
@@ -47,7 +47,7 @@ func (t *Table) File(id uint64) string {
 
 // Use names a file, and says when that name was first used.
 func (t *Table) Use(id uint64) FileUse {
-	return FileUse{Name: t.File(id), Generation: t.entries[id].generation, First: t.entries[id].time}
+	return FileUse{Name: t.file(id), Generation: t.entries[id].generation, First: t.entries[id].time}
 }
 
 func (t *Table) realFolder(folder string) string {

@@ -30,7 +30,7 @@ type FileUse struct {
 func (t *Table) resolveRenames() {
 	slices.SortStableFunc(t.noted, func(a, b records.NameHead) int { return cmp.Compare(a.Time, b.Time) })
 	for _, note := range t.noted {
-		source, next := t.File(note.Id), rename{note.Time, note.Id, t.File(note.Parent)}
+		source, next := t.file(note.Id), rename{note.Time, note.Id, t.file(note.Parent)}
 		list := t.renames[source]
 		if last := len(list) - 1; last >= 0 && list[last].source == next.source && list[last].target == next.target {
 			list[last] = next

@@ -107,7 +107,7 @@ func choices(b browser) {
 func oneWorksForOthers(b browser) {
 	b.open(render(b, aggregated(), defaultLimits))
 	b.expectText("#slowest", "most in unlink, where it took 100 ms longer")
-	b.expectText("header", "no ranks", "wrote 1.00 MiB")
+	b.expectText("header", "not ranks", "wrote 1.00 MiB")
 	b.choose("#file-table button", "copy")
 	b.expectText("#choice", "0 s in 0 calls, and 50.0 ms in programs that are not ranks")
 }
