@@ -12,7 +12,8 @@ import (
 
 const habitsSource = "inprocess/habits.c"
 
-var habits = strings.Fields("surroundings bad_arguments many_arguments io_in_handlers small_threads children positions cancellation")
+var habits = strings.Fields("surroundings bad_arguments many_arguments io_in_handlers small_threads children " +
+	"positions cancellation")
 
 // withCompiler returns a stack without HDF5.
 func withCompiler(name string, compiler ...any) harness.Stack {
@@ -41,7 +42,8 @@ func checkHabits(t *testing.T, stack harness.Stack) {
 func expectHabitsCounted(t *testing.T, w harness.Workspace, report harness.Report) {
 	t.Helper()
 	report.ExpectComplete(t)
-	for name := range strings.FieldsSeq("bad_arguments io_in_handlers interrupted small_threads forked cloned vforked bare spawned children") {
+	for name := range strings.FieldsSeq("bad_arguments io_in_handlers interrupted small_threads forked cloned " +
+		"vforked bare spawned children") {
 		size := int64(len(w.Read(name)))
 		report.Calls.File(w.Path(name)).Path("write").Expect(t, size, size)
 	}
@@ -67,13 +69,15 @@ func TestInProcessCountsOnAfterJumpsOutOfHandlers(t *testing.T) {
 	}
 }
 
-const unwindingOutput = "caught 100, destroyed 100\nafter the jump 55\nthe backtrace is whole: 1\nthe coroutine got 55\n" +
+const unwindingOutput = "caught 100, destroyed 100\nafter the jump 55\nthe backtrace is whole: 1\nthe coroutine got " +
+	"55\n" +
 	"cancelled threads destroyed 200\n"
 
 func TestInProcessLetsStacksUnwind(t *testing.T) {
 	harness.OnlyOn(t, harness.InProcess)
 	t.Parallel()
-	trace := harness.NewWorkspace(t).Trace("--region", "traced_*", "--", harness.Serial.Compile(t, "inprocess/unwinding.cpp", "-O2"))
+	trace := harness.NewWorkspace(t).Trace("--region", "traced_*", "--",
+		harness.Serial.Compile(t, "inprocess/unwinding.cpp", "-O2"))
 	expectUnwindingCounted(t, trace)
 }
 
@@ -81,14 +85,16 @@ func expectUnwindingCounted(t *testing.T, trace harness.Trace) {
 	t.Helper()
 	harness.Equal(t, "output", trace.Stdout, unwindingOutput)
 	// The exceptions, the jump, and the coroutine that ended on another thread.
-	harness.Equal(t, "calls that did not return", trace.Calls.Path("traced_tail/traced_sum/traced_flush").Sum().Errors, 102)
+	harness.Equal(t, "calls that did not return", trace.Calls.Path("traced_tail/traced_sum/traced_flush").Sum().Errors,
+		102)
 }
 
 func TestInProcessMovesFirstInstructions(t *testing.T) {
 	harness.OnlyOn(t, harness.InProcess)
 	t.Parallel()
 	program := harness.Serial.Compile(t, "inprocess/prologues.c")
-	expectProloguesCounted(t, harness.NewWorkspace(t).Trace("--region", "movable_*", "--region", "fixed_*", "--", program))
+	expectProloguesCounted(t,
+		harness.NewWorkspace(t).Trace("--region", "movable_*", "--region", "fixed_*", "--", program))
 }
 
 func expectProloguesCounted(t *testing.T, trace harness.Trace) {
@@ -134,7 +140,8 @@ func TestInProcessRunsBesideOtherTools(t *testing.T) {
 	t.Run("gdb", func(t *testing.T) {
 		t.Parallel()
 		w := harness.NewWorkspace(t)
-		trace := w.Trace("--", "gdb", "-q", "-batch", "-ex", "break main", "-ex", "run", "-ex", "break write", "-ex", "continue",
+		trace := w.Trace("--", "gdb", "-q", "-batch", "-ex", "break main", "-ex", "run", "-ex", "break write", "-ex",
+			"continue",
 			"-ex", "backtrace", "-ex", "delete", "-ex", "continue", "--args", plain, "alone")
 		harness.Contains(t, trace.Stdout, "Breakpoint 2", " in main ()", "exited normally")
 		trace.Calls.File(w.Path("lines")).Path("ostream::flush/write").Expect(t, 1000, 10000)
@@ -156,15 +163,18 @@ func TestInProcessAdmitsWhatItCannotSee(t *testing.T) {
 		job    []string
 		reason string
 	}{
-		"static":       {harness.Args(static), "statically linked"},
-		"musl's stdio": {harness.Args(withCompiler("musl", "musl-gcc").Compile(t, habitsSource, "-pthread")), "musl's stdio"},
-		"a filter":     {harness.Args(harness.Serial.Compile(t, "inprocess/refusals.c"), "seccomp"), "seccomp filter"},
-		"assembly":     {harness.Args(harness.Serial.Compile(t, "inprocess/own_syscall.c")), "without the C library"},
+		"static": {harness.Args(static), "statically linked"},
+		"musl's stdio": {harness.Args(withCompiler("musl", "musl-gcc").Compile(t, habitsSource, "-pthread")),
+			"musl's stdio"},
+		"a filter": {harness.Args(harness.Serial.Compile(t, "inprocess/refusals.c"), "seccomp"), "seccomp filter"},
+		"assembly": {harness.Args(harness.Serial.Compile(t, "inprocess/own_syscall.c")), "without the C library"},
 		"a number that is chosen at run time": {
-			harness.Args(harness.Serial.Compile(t, "inprocess/own_syscall.c", "-DNUMBER=chosen")), "without the C library",
+			harness.Args(harness.Serial.Compile(t, "inprocess/own_syscall.c", "-DNUMBER=chosen")),
+			"without the C library",
 		},
 		"assembly in a library": {
-			harness.Args("LD_PRELOAD="+harness.Serial.Compile(t, "inprocess/own_syscall.c", "-DLIBRARY", "-shared", "-fPIC"), "true"),
+			harness.Args("LD_PRELOAD="+harness.Serial.Compile(t, "inprocess/own_syscall.c", "-DLIBRARY", "-shared",
+				"-fPIC"), "true"),
 			"own_syscall: it can read or write without the C library",
 		},
 		"a library's number that is chosen at run time": {
@@ -172,7 +182,8 @@ func TestInProcessAdmitsWhatItCannotSee(t *testing.T) {
 				"-DNUMBER=chosen", "-shared", "-fPIC"), "true"),
 			"own_syscall: it can read or write without the C library",
 		},
-		"no new code": {harness.Args(harness.Serial.Compile(t, "inprocess/refusals.c"), "no-new-code", dynamic), "may not change its own code"},
+		"no new code": {harness.Args(harness.Serial.Compile(t, "inprocess/refusals.c"), "no-new-code", dynamic),
+			"may not change its own code"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -214,7 +225,8 @@ func TestInProcessTakesNoReadOfTheLoaderOrKernelForThePrograms(t *testing.T) {
 func TestInProcessStaysOutOfListsOfLibraries(t *testing.T) {
 	harness.OnlyOn(t, harness.InProcess)
 	t.Parallel()
-	w, job := harness.NewWorkspace(t), harness.Args("sh", "-c", `{ ldd /bin/sh; ld.so --list /bin/sh; } | cut -d'(' -f1`)
+	w, job := harness.NewWorkspace(t),
+		harness.Args("sh", "-c", `{ ldd /bin/sh; ld.so --list /bin/sh; } | cut -d'(' -f1`)
 	trace := w.Trace("--", job)
 	harness.Equal(t, "output", trace.Stdout, w.Run(job).Stdout)
 	trace.ExpectComplete(t)
@@ -249,6 +261,7 @@ func TestInProcessRefusesFlagsWithTheReason(t *testing.T) {
 	t.Parallel()
 	for flag, value := range map[string]string{"--max-overhead": "2%", "--attach-method": "multi"} {
 		w := harness.NewWorkspace(t)
-		expectRefusal(t, w, w.Tracer("--engine", harness.InProcess, flag, value, "--", "touch", "started").Start().Wait(), flag, "bpf")
+		expectRefusal(t, w,
+			w.Tracer("--engine", harness.InProcess, flag, value, "--", "touch", "started").Start().Wait(), flag, "bpf")
 	}
 }

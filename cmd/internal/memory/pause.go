@@ -93,8 +93,8 @@ func pause(process string, thread int) {
 	}
 }
 
-// continueAtExit has the kernel send SIGCONT when this process ends, even by SIGKILL. Whichever end of a pair of sockets
-// closes first, the other's owner is told of it with that signal.
+// continueAtExit has the kernel send SIGCONT when this process ends, even by SIGKILL. Whichever end of a pair of
+// sockets closes first, the other's owner is told of it with that signal.
 func continueAtExit(pid int) error {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
 	steps := [][2]int{{unix.F_SETOWN, pid}, {unix.F_SETSIG, int(unix.SIGCONT)}, {unix.F_SETFL, unix.O_ASYNC}}

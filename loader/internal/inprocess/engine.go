@@ -177,7 +177,8 @@ func (e *Engine) warnOfFile(file, warning string) {
 
 func wordWarnings(warnings map[string]map[string]bool) (worded []profile.Warning) {
 	for _, sentence := range slices.Sorted(maps.Keys(warnings)) {
-		worded = append(worded, profile.Incomplete(sentence, engine.List(slices.Collect(maps.Keys(warnings[sentence])))))
+		worded = append(worded,
+			profile.Incomplete(sentence, engine.List(slices.Collect(maps.Keys(warnings[sentence])))))
 	}
 	return worded
 }
