@@ -20,13 +20,12 @@ var roles = []struct {
 	name, subcommand string
 	main             func(args []string) error
 }{
-	{subcommand: cluster.RankCommand, main: run.Wrapper}, // stands before each rank of a rewritten launch
-	{subcommand: cluster.ShimCommand, main: run.Shim},    // stands in for a launcher that a script calls
-	{subcommand: run.LeaderCommand, main: run.Leader},    // traces the ranks of one node
-	{name: job.WitnessRole, main: plain(job.RunWitness)}, // tells which signals went to the whole process group
-	{name: job.WaiterRole, main: run.Waiter},             // only waits for the job, once memory has run out
-	// pauses the job while the tracer leaves it the memory
-	{name: memory.BrakeRole, main: plain(memory.RunBrake)},
+	{subcommand: cluster.RankCommand, main: run.Wrapper},         // stands before each rank of a rewritten launch
+	{subcommand: cluster.ShimCommand, main: run.Shim},            // stands in for a launcher that a script calls
+	{subcommand: run.LeaderCommand, main: run.Leader},            // traces the ranks of one node
+	{name: job.WitnessRole, main: plain(job.RunWitness)},         // tells which signals went to the whole process group
+	{name: job.WaiterRole, main: run.Waiter},                     // only waits for the job, once memory has run out
+	{name: memory.BrakeRole, main: plain(memory.RunBrake)},       // pauses the job while the tracer frees its memory
 	{name: loader.GuardianRole, main: plain(loader.RunGuardian)}, // resumes paused processes if the tracer dies
 	{name: loader.AnchorRole, main: plain(loader.RunAnchor)},     // keeps that death from hanging up the job
 	{name: worker.RootRole, main: worker.RunAsRoot},              // turns into a user of the service

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -161,4 +162,14 @@ func (t *trend) expected(now time.Time, room int64) int64 {
 	}
 	*t = append(*t, look{now, room})
 	return min(max((*t)[0].room-room, 0)/2, 128*mebibyte)
+}
+
+// limitHeap lets a small heap double between collections, which is quick, and a large one grow by only an eighth. Under
+// a limit the runtime also gives free pages back at once. It runs again after each collection.
+func limitHeap() {
+	const small, overhead = 50 * mebibyte, 8 * mebibyte
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetMemoryLimit(max(small, int64(live[0].Value.Uint64())*9/8+overhead))
+	runtime.AddCleanup(new(*int), func(struct{}) { limitHeap() }, struct{}{})
 }
