@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -22,7 +23,7 @@ func ImageOf(note []byte, parent *ranks.Image) ranks.Image {
 	case records.NoteExec:
 		exec := records.Decode[records.ExecNote](note)
 		image.Program = unix.ByteSliceToString(exec.Program[:])
-		image.Args = strings.Split(strings.TrimRight(string(exec.Args[:]), "\x00"), "\x00")
+		image.Args = strings.Split(string(bytes.TrimRight(exec.Args[:], "\x00")), "\x00")
 		var entries []string
 		for i := range exec.Variables {
 			if entry := unix.ByteSliceToString(exec.Variables[i][:]); entry != "" {

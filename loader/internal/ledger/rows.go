@@ -128,9 +128,11 @@ func (l *Ledger) addRow(p *process, d *draft, raw records.RowKey, counters *reco
 // packs is true for a row of a large part to which nothing will be added. A few rows of each library
 // call stay unpacked, so that Rows alone tells which ones a process makes.
 func (l *Ledger) packs(d *draft, row *profile.Row) bool {
-	const unpackedOfAPath = 8
+	const unpackedOfAPath, manyProcesses = 8, 2048
+	l.unpacked++
+	isSmall := l.unpacked <= profile.UnpackedRows && len(l.born) < manyProcesses
 	called, file := l.called(row.Path), &l.files[row.File]
-	if l.unpacked++; l.unpacked <= profile.UnpackedRows || !l.pathFacts[row.Path].isIO || len(l.turns) > 0 ||
+	if isSmall || !l.pathFacts[row.Path].isIO || len(l.turns) > 0 ||
 		called.Flags&catalog.FlagNonblocking != 0 || file.foldedFiles > 0 || l.isFoldedObject[row.Object] {
 		return false
 	}
