@@ -179,10 +179,7 @@ struct row {
     /* The transfers that met the end of the file or of the disk, and may have been made for another call. */
     u64 cut_short;
 
-    /* In process, the row of a system call that transfers nothing ends here. */
-    u64 sequential, consecutive, aligned, end_offset;
-    u64 collective_asked, collective_refused, refusal_causes;
-    u64 sizes[SLOT_COUNT];
+    /* In process, the row of a call that transfers nothing ends here, or after its hdf5_sums. */
     /* What only one kind of row has. That of a system call or of MPI-IO has `transfers`. */
     union {
         u64 words[7];
@@ -190,6 +187,9 @@ struct row {
         struct hdf5_sums hdf5;
         struct netcdf_sums netcdf;
     } detail;
+    u64 sequential, consecutive, aligned, end_offset;
+    u64 collective_asked, collective_refused, refusal_causes;
+    u64 sizes[SLOT_COUNT];
 };
 
 struct sends_key {

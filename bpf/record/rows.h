@@ -50,10 +50,10 @@ INLINE bool counts_transfers(const struct function *function) {
            (function->flags & (FLAG_READS | FLAG_WRITES));
 }
 
-/* Most rows of a job with many files are those of opening, closing and removing them. */
+/* Most rows of a job with many files or datasets are those of opening, closing and removing them. */
 INLINE u32 row_size(const struct function *function) {
-    bool is_short = (function->flags & FLAG_SYSCALL) && !counts_transfers(function);
-    return is_short ? __builtin_offsetof(struct row, sequential) : sizeof(struct row);
+    if (counts_transfers(function) || (function->flags & (FLAG_SELECTS | FLAG_RECEIVES))) return sizeof(struct row);
+    return __builtin_offsetof(struct row, detail) + (function->handles == HANDLES_HDF5 ? sizeof(struct hdf5_sums) : 0);
 }
 
 /* When the rows run out, names give way so that the totals stay exact. */

@@ -84,6 +84,13 @@ func (l *lab) measurePeers() error {
 		if l.darshan != "" {
 			variants = append(variants, l.underDarshan())
 		}
+		if l.darshan != "" && peer.rates == mdtestRates {
+			full, err := l.underFullDarshan()
+			if err != nil {
+				return err
+			}
+			variants = append(variants, full)
+		}
 		results, err := l.compare(pick(l.quick, 3, 11), slices.Concat(launcher(l.ranks), peer.command), variants...)
 		if l.pace = firstNumber; err != nil {
 			return err

@@ -62,6 +62,18 @@ func (l *lab) underDarshan() variant {
 	}
 }
 
+// underFullDarshan lifts Darshan's limit of 1,024 files, so that it counts all that iotrace does.
+func (l *lab) underFullDarshan() (variant, error) {
+	plain, settings := l.underDarshan(), l.path("darshan.conf")
+	return variant{
+		name: "darshan, all files",
+		wrap: func(job []string) []string {
+			return slices.Insert(plain.wrap(job), 1, "-x", "DARSHAN_CONFIG_PATH="+settings)
+		},
+		check: plain.check,
+	}, os.WriteFile(settings, []byte("MAX_RECORDS 100000 POSIX\nMODMEM 256\nNAMEMEM 16\n"), 0o600)
+}
+
 // Timings hold a variant's nanoseconds per step, as the job printed them, and the whole command's seconds.
 type timings struct{ step, whole series }
 

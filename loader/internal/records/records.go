@@ -135,23 +135,27 @@ type NetcdfSums struct {
 }
 
 type Row struct {
-	_                 structs.HostLayout
-	Calls             uint64
-	Errors            uint64
-	Time              uint64
-	SelfTime          uint64
-	Slowest           uint64
-	First             uint64
-	Last              uint64
-	StartSum          uint64
-	Bytes             uint64
-	UnknownSizes      uint64
-	Asked             uint64
-	Written           uint64
-	Latencies         [10]uint64
-	Interval          Interval
-	PartlyWatched     uint64
-	CutShort          uint64
+	_             structs.HostLayout
+	Calls         uint64
+	Errors        uint64
+	Time          uint64
+	SelfTime      uint64
+	Slowest       uint64
+	First         uint64
+	Last          uint64
+	StartSum      uint64
+	Bytes         uint64
+	UnknownSizes  uint64
+	Asked         uint64
+	Written       uint64
+	Latencies     [10]uint64
+	Interval      Interval
+	PartlyWatched uint64
+	CutShort      uint64
+	Detail        struct {
+		_     structs.HostLayout
+		Words [7]uint64
+	}
 	Sequential        uint64
 	Consecutive       uint64
 	Aligned           uint64
@@ -160,10 +164,6 @@ type Row struct {
 	CollectiveRefused uint64
 	RefusalCauses     uint64
 	Sizes             [10]uint64
-	Detail            struct {
-		_     structs.HostLayout
-		Words [7]uint64
-	}
 }
 
 type IntervalNote struct {
