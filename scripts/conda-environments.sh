@@ -29,6 +29,10 @@ environment adios2-2.8 'adios2=2.8=mpi_mpich*'
 environment adios2-2.10 'adios2=2.10=mpi_openmpi*' mpi4py
 environment adios2-2.12 'adios2=2.12=mpi_mpich*' mpi4py
 
+# The cures are tried on HDF5 2 in all languages. Fortran's modules need the compiler that made them.
+environment bindings 'hdf5=2=mpi_mpich*' 'h5py=*=mpi_mpich*' 'netcdf4=*=mpi_mpich*' 'netcdf-fortran=*=mpi_mpich*' \
+    mpi4py gfortran
+
 # Each Python lays out its frames in another way. The last one also has the bindings, on HDF5 2.
 for version in 3.10 3.11 3.12 3.13; do
     environment "python-$version" "python=$version"

@@ -12,30 +12,22 @@ import (
 
 // The cures for HDF5 must work on its second major version too, whose defaults differ.
 func TestCondaCuresOnHDF5Two(t *testing.T) {
-	parallel := harness.Conda(filepath.Join(*condaDir, "mpich5-hdf5-2"))
+	prefix := filepath.Join(*condaDir, "bindings")
+	parallel := harness.Conda(prefix)
+	parallel.Python = filepath.Join(prefix, "bin/python")
+	parallel.FC = harness.Args(filepath.Join(prefix, "bin/gfortran"), parallel.CC[2:])
+	parallel.HDF5 = harness.Args("-lnetcdff", "-lnetcdf", "-lhdf5_fortran", "-lmpifort", parallel.HDF5)
 	serial := parallel
-	serial.Launcher, serial.Python = nil, filepath.Join(*condaDir, "python-3.14/bin/python")
-	faults := slices.Concat(hdf5Faults, parallelHDF5Faults, h5pyFaults, []fault{
-		{
-			program: "parallel_hdf5.c converting", stacks: mpich, id: "collective-fallback",
-			evidence: "selection I/O could not be used", cure: `H5Pset_selection_io.*\)`,
-			waste: callsOf("MPI_File_write_at"), share: 0.2,
-		},
-		{
-			program: "h5py_chunks.py filling", id: "amplification", evidence: "The dataset has 40.0 MiB",
-			cure: `fill_time="never"`, waste: bytesMoved, share: 0.55,
-		},
-	})
-	// That Python has no MPI, and its libraries are quick with a list of indexes and with chunks beyond the cache.
-	faults = slices.DeleteFunc(faults, func(f fault) bool {
-		return slices.Contains([]string{
-			"h5py_work.py independent", "h5py_work.py index_list", "h5py_chunks.py tall_chunks",
-		}, f.program)
-	})
+	serial.Launcher = nil
+	// These libraries are quick with a list of indexes, and with chunks beyond the cache.
+	faults := slices.DeleteFunc(slices.Concat(hdf5Faults, parallelHDF5Faults, h5pyFaults, condaFaults),
+		func(f fault) bool {
+			return f.program == "h5py_work.py index_list" || f.program == "h5py_chunks.py tall_chunks"
+		})
 	for i, f := range faults {
 		// HDF5 2 rewrites the surroundings of each small piece of such a chunk, which is the larger fault.
 		if f.program == "h5py_chunks.py broadcast" {
-			faults[i].id, faults[i].evidence, faults[i].cure = "read-modify-write", "3,600 H5Dwrite calls", h5pyFile
+			faults[i].id, faults[i].evidence, faults[i].cure = "read-modify-write", "3,600 H5Dwrite calls", h5pyCache
 			faults[i].remains = "small-transfers"
 		}
 		faults[i].stacks = []harness.Stack{parallel}

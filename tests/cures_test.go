@@ -22,6 +22,8 @@ type fault struct {
 	stacks []harness.Stack
 	// evidence is worked out from the source. cure is a pattern for the part of the advice that is applied.
 	id, evidence, cure string
+	// also is a pattern for more of the advice, which the program follows whenever it is given a cure.
+	also string
 	// The cure must leave at most a share of the waste.
 	waste func(harness.Trace) float64
 	share float64
@@ -44,6 +46,8 @@ const (
 	oneRank
 	// sited marks a fault whose calls are sure to be sampled in process.
 	sited
+	// streams marks a fault that shows only in the layer stdio.
+	streams
 )
 
 // A trial is one fault on one stack.
@@ -54,10 +58,13 @@ type trial struct {
 	w     harness.Workspace
 }
 
-var isSetting = regexp.MustCompile(`^(OMPI|HDF5)\w+=\w+$`)
+var (
+	isSetting = regexp.MustCompile(`^(OMPI|HDF5)\w+=\w+$`)
+	isFlag    = regexp.MustCompile(`^N(C|F90)_[A-Z0-9]+$`)
+)
 
 // command applies a cure as it was printed. It is a tool's command line, a setting, code that takes the place of the
-// program's CURE, or else a change that the program makes when it is given any.
+// program's CURE or FLAG, or else a change that the program makes when it is given any.
 func (tr trial) command(cure string) []string {
 	tr.t.Helper()
 	source, argument, _ := strings.Cut(tr.program, " ")
@@ -102,7 +109,21 @@ func (tr trial) build(source, cure string) []string {
 	if !isSetting.MatchString(cure) && strings.ContainsAny(cure, "(=") {
 		flags = append(flags, "-DCURE="+cure)
 	}
+	if isFlag.MatchString(cure) {
+		flags = append(flags, "-DFLAG="+cure)
+	}
+	if filepath.Ext(source) == ".F90" {
+		flags = append(flags, "-ffree-line-length-none", "-Wno-surprising")
+	} else {
+		flags = append(flags, "-Wno-unused-result")
+	}
+	// A stack with a Python of its own is a conda environment, and names all its libraries.
+	if stack.Python != "" {
+		return harness.Args(stack.Compile(tr.t, "findings/"+source, flags...))
+	}
 	switch source {
+	case "pnetcdf.F90":
+		flags = harness.Args(flags, "-I/usr/lib/x86_64-linux-gnu/fortran/gfortran-mod-15", harness.PnetCDF)
 	case "netcdf.c":
 		stack, flags = harness.OpenMPI, harness.Args(flags, harness.NetCDF)
 	case "parallel_netcdf.c":
@@ -112,12 +133,7 @@ func (tr trial) build(source, cure string) []string {
 	case "parallel.F90":
 		flags = harness.Args(flags, "-lhdf5_"+stack.Name+"_fortran")
 	case "hdf5.F90":
-		flags = harness.Args(flags, "-lhdf5_serial_fortran")
-	}
-	if filepath.Ext(source) == ".F90" {
-		flags = append(flags, "-ffree-line-length-none", "-Wno-surprising")
-	} else {
-		flags = append(flags, "-Wno-unused-result")
+		flags = harness.Args(flags, "-lhdf5_serial_fortran", "-Wno-unused-dummy-argument")
 	}
 	return harness.Args(stack.Compile(tr.t, "findings/"+source, flags...))
 }
@@ -131,6 +147,9 @@ func (tr trial) find(report harness.Report) string {
 	}
 	found := report.Findings[at]
 	cure := regexp.MustCompile(tr.cure).FindString(found.Advice)
+	for _, pattern := range []string{tr.cure, tr.also} {
+		expectPrinted(tr.t, pattern, found.Advice)
+	}
 	if cure == "" || !strings.Contains(found.Text, tr.evidence) || !strings.HasPrefix(found.File, tr.w.Dir) ||
 		found.Seconds <= 0 {
 		tr.t.Fatalf("want %q and %q, got %+v", tr.evidence, tr.cure, found)
@@ -147,7 +166,11 @@ func (tr trial) find(report harness.Report) string {
 }
 
 func (tr trial) prove() {
-	run := func(command []string) harness.Result { return tr.w.Tracer("--", command).Start().Succeed() }
+	var layers []string
+	if tr.traits&streams != 0 {
+		layers = harness.Args("--layers", "stdio,posix")
+	}
+	run := func(command []string) harness.Result { return tr.w.Tracer(layers, "--", command).Start().Succeed() }
 	before := harness.Trace{Result: run(tr.command("")), Report: tr.w.Steady(tr.costs)}
 	cure := tr.find(before.Report)
 	expectFindings(tr.t, before.Report, tr.id)

@@ -25,6 +25,15 @@ func bytesMoved(trace harness.Trace) float64 { return float64(transfers(trace).S
 
 func transfersMade(trace harness.Trace) float64 { return float64(transfers(trace).Sum().Calls) }
 
+func misalignedWrites(trace harness.Trace) (calls float64) {
+	for _, row := range transfers(trace) {
+		if strings.Contains(row.Function(), "write") {
+			calls += float64(row.Calls - row.Aligned)
+		}
+	}
+	return calls
+}
+
 func callsOf(function string) func(harness.Trace) float64 {
 	return func(trace harness.Trace) float64 { return float64(trace.Calls.Function(function).Sum().Calls) }
 }
@@ -52,6 +61,18 @@ func largestPart(trace harness.Trace) float64 {
 	return float64(max(calls.Rank(0).Sum().Bytes, calls.Rank(1).Sum().Bytes))
 }
 
+// largestDatasetPart is what the busier of two ranks wrote through HDF5.
+func largestDatasetPart(trace harness.Trace) float64 {
+	calls := trace.Calls.Path("H5Dwrite")
+	return float64(max(calls.Rank(0).Sum().Bytes, calls.Rank(1).Sum().Bytes))
+}
+
+// independentWrites counts those of values, through MPI-IO or past it.
+func independentWrites(trace harness.Trace) float64 {
+	return float64(trace.Calls.Path("H5Dwrite/MPI_File_write_at").Sum().Calls +
+		trace.Calls.Path("H5Dwrite/*write*").Function("[pw]*").Sum().Calls)
+}
+
 // cpuSeconds is what the program has printed, or 0.
 func cpuSeconds(trace harness.Trace) float64 {
 	seconds, _ := strconv.ParseFloat(strings.TrimSpace(trace.Stdout), 64)
@@ -73,11 +94,12 @@ var (
 )
 
 const (
-	h5pyFile    = `h5py\.File\(.*?\)`
-	h5repack    = `h5repack .* new\.h5`
-	nccopy      = `nccopy .* new\.nc`
-	fortranCall = `call h5.*status\)`
-	fortranNF   = `status = nf.*\)`
+	h5pyCache  = `h5py\.File\(name, mode, rdcc.*?\)`
+	h5pyInCore = `h5py\.File\(name, mode, driver.*?\)`
+	h5repack   = `h5repack -l .* new\.h5`
+	nccopy     = `nccopy -c .* new\.nc`
+	fixLength  = `nccopy -u .* new\.nc`
+	romioHints = `MPI_Info_set\(info, ".*\)`
 )
 
 func allFaults() []fault {
@@ -88,7 +110,7 @@ func allFaults() []fault {
 var plainFaults = []fault{
 	{
 		program: "small_transfers.c", id: "small-transfers",
-		evidence: "16,384 small writes of 64 B", cure: "1 MiB", waste: transfersMade, share: 0.01,
+		evidence: "16,384 small writes of 64 B", cure: "collect neighbouring records", waste: transfersMade, share: 0.01,
 	},
 	{
 		program: "random_access.c", id: "random-access",
@@ -96,11 +118,11 @@ var plainFaults = []fault{
 	},
 	{
 		program: "misaligned_access.c", id: "misaligned-access",
-		evidence: "1,000 writes of 32.0 KiB", cure: "multiple of", waste: transfersMade, share: 1,
+		evidence: "1,000 writes of 32.0 KiB", cure: "Pad headers", waste: misalignedWrites, share: 0,
 	},
 	{
 		program: "sync_time.c", id: "sync-time",
-		evidence: "21 fsync calls took", cure: "fsync", waste: callsOf("fsync"), share: 0.05,
+		evidence: "21 fsync calls took", cure: "only where the data must survive", waste: callsOf("fsync"), share: 0.05,
 	},
 	{
 		program: "failing_calls.c", id: "failing-calls",
@@ -146,7 +168,36 @@ var plainFaults = []fault{
 	},
 	{
 		program: "h5py_work.py small_buffer", id: "small-transfers", traits: slow,
-		evidence: "small writes of 8.00 KiB", cure: `open\(.*\)`, waste: transfersMade, share: 0.05,
+		evidence: "small writes of 8.00 KiB", cure: `open\(name.*\)`, waste: transfersMade, share: 0.05,
+	},
+	{
+		program: "random_access.c", id: "random-access", traits: slow,
+		evidence: "1,024 reads of 64.0 KiB", cure: "whole range at once", waste: transfersMade, share: 0.01,
+	},
+	{
+		program: "lock_wait.c", id: "lock-wait", traits: slow, evidence: "2 flock calls", cure: "a file of its own",
+		waste: secondsIn("flock"), share: 0.5, costs: harness.Costs{Forced: "flock"},
+	},
+	{
+		program: "flushing.c", id: "small-transfers", traits: slow,
+		evidence: "20,000", cure: "Take fflush out", waste: transfersMade, share: 0.01,
+	},
+	{
+		program: "records.c seeking", id: "amplification", traits: slow | streams,
+		evidence: "asked for 4.00 MiB", cure: "Read with pread", waste: bytesMoved, share: 0.07,
+	},
+	{
+		program: "records.c growing", id: "truncate-time", traits: slow,
+		evidence: "64 ftruncate calls", cure: "Set the final size", waste: callsOf("ftruncate"), share: 0.02,
+	},
+	{
+		program: "text.c printing", id: "formatted-io", traits: inProcess | slow,
+		evidence: "on the text", cure: "fewer lines", waste: cpuSeconds, share: 0.5, costs: works("*printf*", 500),
+	},
+	{
+		program: "parsing.cpp", id: "formatted-io", traits: inProcess | reads | slow,
+		evidence: "on the text", cure: `stream\.read\(.*\)`,
+		waste: cpuSeconds, share: 0.5, costs: works("*stream*", 500),
 	},
 }
 
@@ -157,12 +208,12 @@ var mpiFaults = []fault{
 	},
 	{
 		program: "truncate_time.c", stacks: bothMPIs, id: "truncate-time",
-		evidence: "160 MPI_File_set_size calls", cure: "final size",
+		evidence: "160 MPI_File_set_size calls", cure: "MPI_File_set_size once",
 		waste: callsOf("MPI_File_set_size"), share: 0.02,
 	},
 	{
 		program: "independent_io.c", stacks: bothMPIs, id: "independent-io",
-		evidence: "512 independent writes of 64.0 KiB", cure: "MPI_File_write_all",
+		evidence: "512 independent writes of 64.0 KiB", cure: "MPI_File_set_view",
 		waste: callsOf("MPI_File_write*"), share: 0.01,
 	},
 	{
@@ -171,7 +222,7 @@ var mpiFaults = []fault{
 	},
 	{
 		program: "single_rank_io.c", stacks: bothMPIs, id: "single-rank-io",
-		evidence: "Rank 0, one of 2", cure: "MPI_File_write_at_all", waste: largestPart, share: 0.5,
+		evidence: "Rank 0, one of 2", cure: "its own part, with", waste: largestPart, share: 0.5,
 	},
 	{
 		program: "overloaded_rank.c", stacks: ompio, id: "straggler",
@@ -179,15 +230,15 @@ var mpiFaults = []fault{
 	},
 	{
 		program: "sieving.c reading_finely", stacks: ompio, id: "amplification", traits: oneRank,
-		evidence: "asked for 2.00 MiB", cure: `OMPI_\w+=0`, waste: bytesMoved, share: 0.07, remains: "small-transfers",
+		evidence: "asked for 2.00 MiB", cure: `OMPI_\w+read\w+=0`, waste: bytesMoved, share: 0.07, remains: "small-transfers",
 	},
 	{
 		program: "sieving.c reading", stacks: romio, id: "amplification", traits: oneRank,
-		evidence: "asked for 2.00 MiB", cure: `MPI_Info_set\(.*?\)`, waste: bytesMoved, share: 0.07,
+		evidence: "asked for 2.00 MiB", cure: romioHints, waste: bytesMoved, share: 0.07,
 	},
 	{
 		program: "sieving.c writing", stacks: romio, id: "read-modify-write", traits: oneRank | slow,
-		evidence: "1 MPI_File_write call read ", cure: `MPI_Info_set\(.*?\)`, waste: bytesMoved, share: 0.14,
+		evidence: "1 MPI_File_write call read ", cure: romioHints, waste: bytesMoved, share: 0.14,
 	},
 	{
 		program: "sieving.c locking", stacks: lockingOmpio, id: "lock-wait", traits: oneRank | slow,
@@ -196,7 +247,35 @@ var mpiFaults = []fault{
 	},
 	{
 		program: "sieving.c locking", stacks: romio, id: "lock-wait", traits: oneRank | slow,
-		evidence: "fcntl calls", cure: `MPI_Info_set\(.*?\)`,
+		evidence: "fcntl calls", cure: romioHints,
 		waste: callsOf("fcntl"), share: 0.5, costs: harness.Costs{Forced: "fcntl"},
+	},
+	{
+		program: "sieving.c reading", stacks: mpich, id: "amplification", traits: slow,
+		evidence: "asked for 16.0 MiB", cure: "collective calls in which", waste: bytesMoved, share: 0.55,
+	},
+	{
+		program: "sieving.c writing", stacks: mpich, id: "read-modify-write", traits: slow,
+		evidence: "2 MPI_File_write calls read", cure: "collective calls in which", waste: bytesMoved, share: 0.3,
+	},
+	{
+		program: "sieving.c writing_finely", stacks: ompio, id: "read-modify-write", traits: oneRank | slow,
+		evidence: "1 MPI_File_write_all call read", cure: `OMPI_\w+write\w+=0`, waste: bytesMoved, share: 0.04,
+	},
+	{
+		program: "sieving.c writing_together", stacks: romio, id: "read-modify-write", traits: oneRank | slow,
+		evidence: "1 MPI_File_write_all call read", cure: romioHints, waste: bytesMoved, share: 0.04,
+	},
+	{
+		program: "sieving.c writing_together", stacks: mpich, id: "read-modify-write", traits: oneRank | slow,
+		evidence: "1 MPI_File_write_all call read", cure: "Lay the file out", waste: bytesMoved, share: 0.04,
+	},
+	{
+		program: "h5py_work.py sieving", stacks: openMPIROMIO, id: "amplification", traits: oneRank | slow,
+		evidence: "asked for 2.00 MiB", cure: `info\.Set\(.*\)`, waste: bytesMoved, share: 0.07,
+	},
+	{
+		program: "parallel.F90 sieving", stacks: openMPIROMIO, id: "amplification", traits: oneRank | slow | inProcess,
+		evidence: "asked for 2.00 MiB", cure: `call MPI_Info_set\(.*\)`, waste: bytesMoved, share: 0.07,
 	},
 }

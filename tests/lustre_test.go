@@ -188,47 +188,6 @@ os.write(f, bytes(1000))
 	stripes.expectBytes(t, storage.Usage("out"))
 }
 
-func TestLustresFindingsEndWithTheLayoutThatTheyAdvise(t *testing.T) {
-	for _, fault := range []struct {
-		pattern, id, evidence string
-		stripeSize            int64
-		count                 int
-	}{
-		{"large", "single-stripe", "2 ranks moved 40.0 MiB of this file, which has one stripe. OST 40", 1 << 20, 1},
-		{"small", "wide-stripes", "200 files of 20.0 KiB on average have 8 stripes each", 1 << 20, 8},
-		{"pieces", "shared-stripes", "64 writes of 128 KiB on average, and 2.0 ranks wrote into each", 1 << 20, 4},
-		{"shifted", "misaligned-access", "did not start on a stripe of 128 KiB", 128 << 10, 4},
-	} {
-		t.Run(fault.id, func(t *testing.T) {
-			t.Parallel()
-			trace := func() (harness.Report, string) {
-				storage := mountLustre(t, plainLayout(fault.stripeSize, fault.count))
-				command := stripesCommand(t, storage.Path("out"), fault.pattern)
-				w := harness.NewWorkspace(t)
-				return w.TraceSteady("--", command).Report, storage.Dir
-			}
-			faulty, folder := trace()
-			expectFindings(t, faulty, fault.id)
-			harness.Contains(t, faulty.Findings[0].Text, fault.evidence)
-			setstripe := regexp.MustCompile(`lfs setstripe -([cS]) (\d+)K? (\S+)$`)
-			advised := setstripe.FindStringSubmatch(faulty.Findings[0].Advice)
-			switch {
-			case fault.pattern == "shifted":
-				harness.Contains(t, faulty.Findings[0].Advice, "multiple of 131072 bytes")
-				fault.pattern = "pieces"
-			case advised == nil || advised[3] != folder:
-				t.Fatalf("no command for %s in %q", folder, faulty.Findings[0].Advice)
-			case advised[1] == "c":
-				fault.count = harness.Number[int](t, advised[2])
-			default:
-				fault.stripeSize = harness.Number[int64](t, advised[2]) << 10
-			}
-			cured, _ := trace()
-			expectFindings(t, cured)
-		})
-	}
-}
-
 // Opening the library empties its cache here, after the tracer has read it.
 func TestProbesAreSetInALibraryOnLustre(t *testing.T) {
 	harness.OnlyOn(t, harness.BPF)

@@ -123,6 +123,16 @@ def columns(cure: str) -> None:
             table[:, x]
 
 
+def column_writes(cure: str) -> None:
+    """Writes such columns. Cured, it collects them, or stores them as rows."""
+    with h5py.File("out.h5", "w") as file:
+        dataset = file.create_dataset("v", (20, 2**17) if "order" in cure else (2**17, 20), "f4")
+        if "Collect" in cure:
+            dataset[:] = numpy.ones((2**17, 20), "f4")
+        for x in range(0 if "Collect" in cure else 20):
+            dataset[x if cure else numpy.s_[:, x]] = numpy.ones(2**17, "f4")
+
+
 def rewriting(cure: str) -> None:
     """Writes a compressed chunk that exceeds the cache in 16 parts."""
     with opened("out.h5", "w", cure) as file:
@@ -162,6 +172,12 @@ def high_level(cure: str) -> None:
 def noise(cure: str) -> None:
     with opened("out.h5", "w", "") as file:
         file.create_dataset("v", data=workload.noise(8), chunks=(2**20,), **options("compression='gzip'", cure))
+
+
+def packing(cure: str) -> None:
+    with opened("out.h5", "w", "") as file:
+        file.create_dataset("v", data=numpy.tile(workload.few_symbols(2**20), 16), chunks=(2**20,),
+                            **options("compression='gzip'", cure))
 
 
 def make_unpacking() -> None:

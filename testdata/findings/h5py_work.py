@@ -57,7 +57,14 @@ def strings(cure: str) -> None:
         file["v"] = eval(cure or "array", {"array": array})
 
 
+def one_dataset() -> None:
+    with h5py.File("out.h5", "w") as file:
+        file["v"] = numpy.arange(6000)
+
+
 def attributes(cure: str) -> None:
+    if "in a dataset" in cure:
+        return one_dataset()
     with opened("out.h5", "w", cure) as file:
         notes = file.create_group("notes").attrs
         for i in range(6000):
@@ -66,6 +73,8 @@ def attributes(cure: str) -> None:
 
 def many_groups(cure: str, name: str = "out.h5") -> None:
     """Each group has blocks of metadata of its own."""
+    if "fewer" in cure:
+        return one_dataset()
     with opened(name, "w", cure) as file:
         for i in range(3000):
             file.create_group(f"g{i}")
@@ -79,6 +88,57 @@ def visiting(cure: str) -> None:
     with opened("in.h5", "r", cure) as file:
         for i in range(3000):
             file[f"g{i}"]
+
+
+make_listing = make_shared_visiting = make_visiting
+
+
+def listing(cure: str) -> None:
+    with h5py.File("in.h5", driver="core") as group:
+        found = {"group": group}
+        exec(cure or "names = [group.id.get_objname_by_idx(i) for i in range(3000)]", found)
+        assert len(found["names"]) == 3000
+
+
+def rows(cure: str) -> None:
+    """Writes short rows one by one. Cured, it collects them."""
+    step = 2**12 if cure else 1
+    with h5py.File("out.h5", "w") as file:
+        dataset = file.create_dataset("v", (2**12, 64), "f4")
+        for row in range(0, 2**12, step):
+            dataset[row:row + step] = numpy.ones((step, 64), "f4")
+
+
+def misaligned(cure: str) -> None:
+    """Writes every second row of a dataset that starts in the middle of a block."""
+    with opened("out.h5", "w", cure) as file:
+        dataset = file.create_dataset("v", (1024, 96 * 1024), "u1")
+        for row in range(1, 1024, 2):
+            dataset[row] = numpy.ones(96 * 1024, "u1")
+
+
+def shared_visiting(cure: str) -> None:
+    """Every rank opens each group for itself. Cured, one does, and from memory."""
+    from mpi4py import MPI
+
+    names = []
+    if not cure or MPI.COMM_WORLD.rank == 0:
+        with h5py.File("in.h5", driver="core" if cure else None) as file:
+            names = [file[f"g{i}"].name for i in range(3000)]
+    assert len(MPI.COMM_WORLD.bcast(names)) == 3000
+
+
+def sieving(cure: str) -> None:
+    """Reads a sixteenth of a file through a strided view."""
+    from mpi4py import MPI
+
+    info = MPI.Info.Create()
+    exec(cure)
+    file = MPI.File.Open(MPI.COMM_WORLD, "out", MPI.MODE_CREATE | MPI.MODE_RDWR, info)
+    file.Set_size(2**25)
+    file.Set_view(0, MPI.BYTE, MPI.BYTE.Create_vector(16, 2**17, 2**21).Commit())
+    file.Read(bytearray(2**21))
+    file.Close()
 
 
 def independent(cure: str) -> None:

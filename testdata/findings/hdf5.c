@@ -61,6 +61,13 @@ static void rereading(void) {
 /* Writes rows across chunks that are columns. */
 static void rewriting(void) { move_blocks(chunked(ROWS, COLUMNS / ROWS), 1, COLUMNS, 1); }
 
+/* The same in a file that is gone when the run ends. Cured, it can write whole chunks. */
+static void scratch(void) {
+    hid_t dataset = chunked(ROWS, COLUMNS / ROWS);
+    MUST(unlink("out.h5") == 0);
+    move_blocks(dataset, cured ? ROWS : 1, cured ? COLUMNS / ROWS : COLUMNS, 1);
+}
+
 /* Writes a few values into each of many large chunks. */
 static void empty_chunks(void) {
     H5Pset_chunk(dcpl, 2, (hsize_t[]){ROWS, COLUMNS / 8});
@@ -78,6 +85,37 @@ static void filling(void) {
     H5Pset_fill_time(dcpl, H5D_FILL_TIME_ALLOC);
     open_file("out.h5", 1);
     for (int i = 0; i < 8; i++) write_all(define(i, H5T_NATIVE_CHAR, ROWS, COLUMNS));
+}
+
+/* Writes every second row of a dataset that starts in the middle of a block. */
+static void misaligned(void) {
+    hsize_t row[] = {1, 96 * KIB};
+    open_file("out.h5", 1);
+    hid_t dataset = define(0, H5T_NATIVE_CHAR, 1024, row[1]), disk = H5Dget_space(dataset);
+    for (hsize_t i = 1; i < 1024; i += 2) {
+        H5Sselect_hyperslab(disk, H5S_SELECT_SET, (hsize_t[]){i, 0}, NULL, row, NULL);
+        MUST(H5Dwrite(dataset, H5T_NATIVE_CHAR, H5Screate_simple(2, row, NULL), disk, H5P_DEFAULT, values) >= 0);
+    }
+}
+
+/* Flushes after making each dataset, and writes them later. Cured, it makes them all before it flushes. */
+static void resizing(void) {
+    H5Pset_alloc_time(dcpl, H5D_ALLOC_TIME_EARLY);
+    open_file("out.h5", 1);
+    for (int pass = 0; pass < 1 + cured; pass++) {
+        for (int i = 0; i < 40; i++) {
+            if (pass == 0) define(i, H5T_NATIVE_CHAR, ROWS, COLUMNS);
+            if (pass == cured) H5Fflush(file, H5F_SCOPE_LOCAL);
+        }
+    }
+}
+
+static void noise(void) {
+    for (int i = 0; i < ROWS * COLUMNS; i++) values[i / COLUMNS][i % COLUMNS] = i * 2654435761u * i >> 24;
+    H5Pset_chunk(dcpl, 2, (hsize_t[]){ROWS, COLUMNS});
+    if (!cured) H5Pset_deflate(dcpl, 4);
+    open_file("out.h5", 1);
+    for (int i = 0; i < 2; i++) write_all(define(i, H5T_NATIVE_CHAR, ROWS, COLUMNS));
 }
 
 static void high_level(void) {
@@ -172,6 +210,7 @@ int main(int argc, char **argv) {
     if (IS(make)) make_groups("in.h5");
     RUN(rereading), RUN(rewriting), RUN(empty_chunks), RUN(filling), RUN(high_level), RUN(converting);
     RUN(selecting), RUN(attributes), RUN(many_groups), RUN(visiting), RUN(listing);
+    RUN(scratch), RUN(misaligned), RUN(resizing), RUN(noise);
     MUST(H5Fclose(file) >= 0);
     print_cpu_time(began);
     return 0;

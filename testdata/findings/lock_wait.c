@@ -1,4 +1,5 @@
-/* Waits for a lock that another process holds while it computes. Cured, that one holds it only while it writes. */
+/* Waits for a lock that another process holds while it computes. Cured, that one holds it only while it writes,
+ * or has a file of its own. */
 #include <sys/file.h>
 #include <sys/wait.h>
 
@@ -9,12 +10,12 @@ int main(int argc, char **argv) {
     char byte = 0;
     MUST(pipe(ready) == 0);
     pid_t other = fork();
-    int file = create(argv[1]);
+    int file = create(!other && CURED_BY("its own") ? "out.other" : argv[1]);
     if (other) MUST(read(ready[0], &byte, 1) == 1);
     MUST(flock(file, LOCK_EX) == 0 && write(file, &byte, 1) == 1);
     if (other) return wait(NULL) != other;
 
-    if (CURED) MUST(flock(file, LOCK_UN) == 0);
+    if (CURED && !CURED_BY("its own")) MUST(flock(file, LOCK_UN) == 0);
     MUST(write(ready[1], &byte, 1) == 1);
     while (!CURED && !waits_for_lock(getppid())) usleep(100 * 1000);
     return usleep(500 * 1000);

@@ -5,6 +5,13 @@
 !   filling:    writes every value of a variable that netCDF fills first.
 !   high_level: compresses at level 9.
 !   header:     adds attributes to a classic file whose header has no room.
+!   overwrite:  writes a variable of a classic file twice, so that netCDF reads what it is about to replace.
+!   buffer:     writes a classic file through a small buffer.
+!   variables:  opens a file with 1,000 variables.
+!   noise:      compresses values that do not shrink. Cured, it does not.
+#ifndef FLAG
+#define FLAG 0
+#endif
 #ifndef CURE
 #define CURE
 #endif
@@ -13,7 +20,7 @@ program faults
   implicit none
   character(16) :: fault
   integer, external :: nf_set_var_chunk_cache
-  integer :: ncid, varid, status = 0, dimensions(3), step, i
+  integer :: ncid, varid, status = 0, dimensions(3), step, i, mode, buffer = 2**20
   real, allocatable :: values(:)
   real :: began, ended
   logical :: cured
@@ -22,8 +29,15 @@ program faults
   cured = command_argument_count() > 1
   allocate (values(2**20))
   call random_number(values)
-  values = aint(4 * values)
-  call must(nf90_create('out.nc', merge(nf90_64bit_offset, nf90_netcdf4, fault == 'header'), ncid))
+  if (fault /= 'noise') values = aint(4 * values)
+  mode = merge(nf90_64bit_offset, nf90_netcdf4, any(fault == ['header   ', 'overwrite', 'buffer   ']))
+  if (FLAG /= 0) mode = FLAG
+  if (fault == 'buffer' .and. .not. cured) buffer = 8192
+  if (fault == 'variables') then
+    call must(nf90_open('in.nc', FLAG, ncid))
+  else
+    call must(nf90_create(merge('in.nc ', 'out.nc', fault == 'make'), mode, ncid, chunksize=buffer))
+  end if
   call cpu_time(began)
   select case (fault)
   case ('steps')
@@ -64,6 +78,24 @@ program faults
       call must(nf90_put_att(ncid, varid, 'note_' // achar(iachar('a') + i), i))
       call must(nf90_enddef(ncid))
     end do
+  case ('overwrite', 'buffer')
+    call must(nf90_set_fill(ncid, nf90_nofill, mode))
+    call define([2**20, 8])
+    call must(nf90_enddef(ncid))
+    do step = 0, merge(15, 7, fault == 'overwrite')
+      call must(nf90_put_var(ncid, varid, values, [1, mod(step, 8) + 1], [2**20, 1]))
+    end do
+  case ('make')
+    do i = 1, 1000
+      write (fault, '(a, i0)') 'v', i
+      call must(nf90_def_var(ncid, trim(fault), nf90_float, varid))
+    end do
+  case ('noise')
+    call define([2**20, 2])
+    call must(nf90_def_var_chunking(ncid, varid, nf90_chunked, [2**20, 1]))
+    call must(nf_set_var_chunk_cache(ncid, varid, 1, 521, 75))
+    if (.not. cured) call must(nf90_def_var_deflate(ncid, varid, 0, 1, 4))
+    call must(nf90_put_var(ncid, varid, [values, values], [1, 1], [2**20, 2]))
   end select
   call must(nf90_close(ncid))
   call cpu_time(ended)

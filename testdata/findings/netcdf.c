@@ -8,7 +8,7 @@ enum { STEPS = 2000, WIDTH = 4096, TIMES = 0, FIELD = 1 };
 #define NC(call) MUST((call) == NC_NOERR)
 
 static float values[STEPS][WIDTH];
-static int ncid, varid, cured;
+static int ncid, varid, cured, defines_first;
 static size_t large_buffer = MIB;
 
 static void apply_cure(void) { CURE; }
@@ -37,19 +37,58 @@ static void make(void) {
     put(0, STEPS, WIDTH);
 }
 
-/* Adds attributes to a file whose header has no room. */
-static void header(void) {
-    create_file("out.nc", NC_64BIT_OFFSET);
-    define(STEPS, WIDTH);
-    if (cured) apply_cure();
-    if (!cured) NC(nc_enddef(ncid));
-    put(0, STEPS, WIDTH);
-    for (char name[] = "a"; name[0] < 'd'; name[0]++) {
-        NC(nc_redef(ncid));
+static void add_notes(int count) {
+    for (int i = 0; i < count; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "note%d", i);
+        if (!defines_first) NC(nc_redef(ncid));
         NC(nc_put_att_text(ncid, FIELD, name, 4, "note"));
-        NC(nc_enddef(ncid));
+        if (!defines_first) NC(nc_enddef(ncid));
     }
 }
+
+static void annotate(int format, int notes) {
+    create_file("out.nc", format);
+    define(STEPS, WIDTH);
+    if (defines_first) add_notes(notes);
+    apply_cure();
+    if (!cured || defines_first) NC(nc_enddef(ncid));
+    put(0, STEPS, WIDTH);
+    if (!defines_first) add_notes(notes);
+}
+
+/* Adds attributes to a file whose header has no room. */
+static void header(void) { annotate(NC_64BIT_OFFSET, 3); }
+
+/* netCDF-4 rewrites its metadata each time that it leaves define mode. */
+static void redefining(void) { annotate(NC_NETCDF4, 400); }
+
+/* Writes a variable twice. In a classic file, netCDF reads what it is about to replace. */
+static void overwriting(void) {
+    create_file("out.nc", FLAG ? FLAG : NC_64BIT_OFFSET);
+    define(STEPS, WIDTH);
+    NC(nc_enddef(ncid));
+    for (int i = 0; i < 2; i++) put(0, STEPS, WIDTH);
+}
+
+/* Writes every second row of a variable that starts in the middle of a block. */
+static void misaligned(void) {
+    apply_cure();
+    create_file("out.nc", NC_NETCDF4);
+    define(1024, 24 * KIB);
+    for (size_t row = 1; row < 1024; row += 2) put(row, 1, 24 * KIB);
+}
+
+static void make_variables(void) {
+    create_file("in.nc", NC_NETCDF4);
+    for (int i = 0; i < 1000; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "v%d", i);
+        NC(nc_def_var(ncid, name, NC_FLOAT, 0, NULL, &varid));
+    }
+}
+
+static void many_variables(void) { NC(nc_open("in.nc", NC_NOWRITE | FLAG, &ncid)); }
 
 /* Reads every second value. Cured, it reads all. */
 static void strides(void) {
@@ -124,10 +163,21 @@ static void high_level(void) {
     write_chunks(512, WIDTH / 32, 9);
 }
 
+static void noise(void) {
+    for (unsigned i = 0; i < 8 * MIB; i++) ((char *)values)[i] = i * 2654435761u * i >> 24;
+    create_file("out.nc", NC_NETCDF4);
+    define(512, WIDTH);
+    if (!cured) NC(nc_def_var_deflate(ncid, varid, 0, 1, 4));
+    NC(nc_set_var_chunk_cache(ncid, varid, MIB, 521, 0.75));
+    put(0, 512, WIDTH);
+}
+
 int main(int argc, char **argv) {
-    cured = CURED;
+    cured = CURED, defines_first = CURED_BY("Define all");
     clock_t began = clock();
-    RUN(make), RUN(header), RUN(strides), RUN(strided_writes), RUN(records), RUN(buffered_records), RUN(small_buffer);
+    if (IS(make)) !strcmp(argv[2], "many_variables") ? make_variables() : make();
+    RUN(redefining), RUN(overwriting), RUN(misaligned), RUN(many_variables), RUN(noise);
+    RUN(header), RUN(strides), RUN(strided_writes), RUN(records), RUN(buffered_records), RUN(small_buffer);
     RUN(filling), RUN(classic_filling), RUN(record_filling), RUN(tiny_chunks), RUN(small_cache), RUN(high_level);
     NC(nc_close(ncid));
     print_cpu_time(began);

@@ -89,6 +89,29 @@ def header(cure: str) -> None:
             file.setncattr(f"note{i}", i)
 
 
+def misaligned(cure: str) -> None:
+    """Writes every second row of a variable that starts in the middle of a block."""
+    exec(cure)
+    with netCDF4.Dataset("out.nc", "w") as file:
+        file.set_fill_off()
+        variable = file.createVariable("v", "u1", (file.createDimension("y", 1024), file.createDimension("x", 98304)))
+        for row in range(1, 1024, 2):
+            variable[row] = numpy.ones(98304, "u1")
+
+
+def independent(cure: str) -> None:
+    """Two ranks write interleaved pieces, each by itself. Cured, all of a rank's go in one call."""
+    from mpi4py import MPI
+
+    rank, step = MPI.COMM_WORLD.rank, 256 if cure else 1
+    with netCDF4.Dataset("out.nc", "w", parallel=True) as file:
+        file.set_fill_off()
+        variable = file.createVariable("v", "u1", (file.createDimension("y", 256), file.createDimension("x", 2**17)))
+        exec(cure)
+        for row in range(0, 256, step):
+            variable[row:row + step, rank << 16:rank + 1 << 16] = numpy.ones((step, 2**16), "u1")
+
+
 def make_classic_reads() -> None:
     store("in.nc", numpy.ones(2**23, "f4"), form=CLASSIC)
 

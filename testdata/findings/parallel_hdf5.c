@@ -4,6 +4,7 @@
  *   shared_chunks: the ranks write one level at a time into compressed chunks that hold all levels of all ranks.
  *   converting:    writes doubles into a dataset of floats, in calls that exceed the buffer for conversions.
  *   transforming:  lets HDF5 scale the values. Cured, it does not.
+ *   many_groups:   also makes 1,000 groups.
  *   independent:   writes small pieces without asking for collective I/O. Cured, they also go in one call. */
 #include <hdf5.h>
 
@@ -24,7 +25,7 @@ int main(int argc, char **argv) {
     if (IS(transforming) && !CURED) H5Pset_data_transform(dxpl, "2 * x");
     if (IS(independent) && CURED) part[0] = levels;
     if (IS(filling)) H5Pset_chunk(dcpl, 2, part);
-    if (IS(shared_chunks)) H5Pset_chunk(dcpl, 2, shape);
+    if (IS(shared_chunks)) H5Pset_chunk(dcpl, 2, CURED_BY("the shape of") ? part : shape);
     if (IS(shared_chunks)) H5Pset_deflate(dcpl, 1);
     CURE;
     hid_t file = H5Fcreate("out.h5", H5F_ACC_TRUNC, H5P_DEFAULT, fapl), disk = H5Screate_simple(2, shape, NULL);
@@ -41,6 +42,11 @@ int main(int argc, char **argv) {
         }
         if (IS(flushing) && !CURED) H5Fflush(file, H5F_SCOPE_GLOBAL);
         H5Dclose(dataset);
+    }
+    for (int i = 0; i < 1000 && IS(many_groups); i++) {
+        char name[16];
+        snprintf(name, sizeof name, "g%d", i);
+        H5Gclose(H5Gcreate2(file, name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
     }
     return H5Fclose(file) || MPI_Finalize();
 }

@@ -72,9 +72,19 @@ static void pnetcdf_header(void) {
     NC(ncmpi_close(ncid));
 }
 
+/* One rank writes every second row of a variable that starts in the middle of a block. */
+static void pnetcdf_misaligned(void) {
+    define(3 * PIECE);
+    if (cured) apply_cure();
+    if (!cured) NC(ncmpi_enddef(ncid));
+    NC(ncmpi_begin_indep_data(ncid));
+    for (int row = 1; row < ROWS; row += 2) NC(ncmpi_put_vara_schar(PART(row, 1, 3 * PIECE)));
+    NC(ncmpi_close(ncid));
+}
+
 int main(int argc, char **argv) {
     start_mpi();
     cured = CURED;
-    RUN(independent), RUN(pnetcdf_independent), RUN(pnetcdf_rows), RUN(pnetcdf_header);
+    RUN(independent), RUN(pnetcdf_independent), RUN(pnetcdf_rows), RUN(pnetcdf_header), RUN(pnetcdf_misaligned);
     return MPI_Finalize();
 }

@@ -1,6 +1,7 @@
 ! Faults of Fortran's own output, run as PROGRAM FAULT [cured]. CURE is the specifiers that a finding has printed.
 !   printing: writes numbers as text.
 !   flushing: flushes after each record. Cured, it leaves that to the runtime.
+!   records:  writes each number as a record of direct access, into every second place.
 #ifndef CURE
 #define CURE form='formatted'
 #endif
@@ -21,6 +22,11 @@ program faults
     do i = 1, 20000
       write (unit) values(i)
       if (.not. cured) flush (unit)
+    end do
+  else if (fault == 'records' .and. .not. cured) then
+    open (newunit=unit, file='out', form='unformatted', access='direct', recl=8)
+    do i = 1, 20000
+      write (unit, rec=2 * i) values(i)
     end do
   else if (cured) then
     open (newunit=unit, file='out', CURE)

@@ -5,7 +5,7 @@ enum { COUNT = 200000 };
 
 static double values[COUNT];
 static const size_t count = COUNT;
-static int cured;
+static int cured, is_log;
 
 static FILE *open_stream(const char *name, const char *mode) {
     FILE *stream = fopen(name, mode);
@@ -14,7 +14,7 @@ static FILE *open_stream(const char *name, const char *mode) {
 }
 
 static void print_values(FILE *stream) {
-    for (size_t i = 0; i < count; i++) fprintf(stream, "%.15e\n", values[i]);
+    for (size_t i = 0; i < count; i += is_log ? 1000 : 1) fprintf(stream, "%.15e\n", values[i]);
 }
 
 static void make(void) {
@@ -24,9 +24,9 @@ static void make(void) {
 
 static void printing(void) {
     FILE *stream = open_stream("out", "w");
-    if (!cured) print_values(stream);
+    if (!cured || is_log) print_values(stream);
     CURE;
-    MUST(ftell(stream) >= (long)sizeof values && fclose(stream) == 0);
+    MUST((is_log || ftell(stream) >= (long)sizeof values) && fclose(stream) == 0);
 }
 
 static void parsing(void) {
@@ -47,7 +47,7 @@ static void small_buffer(void) {
 }
 
 int main(int argc, char **argv) {
-    cured = CURED;
+    cured = CURED, is_log = CURED_BY("fewer lines");
     for (size_t i = 0; i < count; i++) values[i] = i / 7.0;
     clock_t began = clock();
     RUN(make), RUN(printing), RUN(parsing), RUN(small_buffer);

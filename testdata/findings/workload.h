@@ -12,6 +12,8 @@
 enum { KIB = 1 << 10, MIB = 1 << 20 };
 
 #define CURED (argc > 2)
+/* Tells apart the cures of a finding that has several. */
+#define CURED_BY(words) (CURED && strstr(argv[2], words))
 #define IS(fault) (!strcmp(argv[1], #fault))
 #define RUN(fault) (IS(fault) ? fault() : (void)0)
 
@@ -24,6 +26,11 @@ enum { KIB = 1 << 10, MIB = 1 << 20 };
     do {                                                                                                               \
         if (!(condition)) perror(#condition), exit(1);                                                                 \
     } while (0)
+
+/* The same for a cure that is a flag. */
+#ifndef FLAG
+#define FLAG 0
+#endif
 
 static inline void *zeros(size_t bytes) {
     void *data = calloc(bytes, 1);

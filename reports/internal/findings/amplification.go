@@ -39,15 +39,31 @@ func (r *run) cacheAdvice(c *digest.Call, perCall int64) string {
 	return r.dialectOf(c).cache(max(growth*perCall, least), slots)
 }
 
-// noSieving is a cure only for large pieces, as each then takes a system call.
-func (r *run) noSieving(c *digest.Call) string {
-	return "Pieces of 16 KiB or more can also be moved one by one, with independent calls: " +
-		r.mpiioSwitch(c, "fbtl_posix_"+c.Path.Op+"_datasieving=0", "romio_ds_"+c.Path.Op) + "."
+var (
+	wholeChunks  = cure("Write whole chunks.")
+	closerPieces = cure("Lay the file out so that the pieces of one call are neighbours.")
+	readOnce     = cure("Read the values once, and keep them in memory.")
+)
+
+// sievingAdvice is for MPI-IO that moves the gaps between a call's pieces. ompio does that only for pieces that
+// start within 4 KiB of each other, and for writes only in collective calls. ROMIO has a second way for those.
+func (r *run) sievingAdvice(c *digest.Call) string {
+	advice := cure("Use collective calls in which the ranks together leave no gaps.")
+	hints := []string{"romio_ds_" + c.Path.Op}
+	if r.within(c, (*digest.Path).InCollective).Calls > 0 {
+		advice, hints = "The ranks together leave gaps. "+closerPieces, append(hints, "romio_cb_"+c.Path.Op)
+	}
+	ompio := cure("OMPI_MCA_fbtl_posix_read_datasieving=0")
+	if c.Path.Op == profile.OpWrite {
+		ompio = cure("OMPI_MCA_fbtl_posix_write_datasieving=0")
+	}
+	return advice + " Or move each piece in a system call of its own, which pays only if the gaps take longer than " +
+		"those calls: " + r.mpiioSwitch(c, ompio, hints...) + "."
 }
 
 func readModifyWrite(r *run) {
 	e := r.weigh(func(c *digest.Call) bool {
-		return c.Path.Op == profile.OpWrite && isOwnTransfer(c.Path) && !r.worksForOthers(c) &&
+		return c.Path.Op == profile.OpWrite && isOwnTransfer(c.Path) && !isPlain(c.Path) && !r.worksForOthers(c) &&
 			ratio(r.within(c, isRawRead).Bytes, r.within(c, isRawWrite).Bytes) >= readBackShare
 	}, func(c *digest.Call) int64 {
 		// What was read is written again.
@@ -60,14 +76,11 @@ func readModifyWrite(r *run) {
 	m := e.focus(byStake)
 	read, written := r.withinAll(m, isRawRead), r.withinAll(m, isRawWrite)
 	inMPI := func(p *digest.Path) bool { return isSystemRead(p) && p.Ancestor(isMPIWrite) != nil }
-	advice := "Write whole chunks, or let the cache hold all the chunks that one call touches: " +
+	advice := wholeChunks + " Or let the cache hold all the chunks that one call touches: " +
 		r.cacheAdvice(m.lead, 2*written.Bytes/m.Calls) + "."
 	switch {
 	case r.within(m.lead, inMPI).Bytes > 0:
-		advice = "MPI-IO reads the gaps between the pieces that it writes. " +
-			"Write collectively so that the ranks leave no gaps. " + r.noSieving(m.lead)
-	case !m.lead.Path.IsLibrary():
-		advice = "Write whole blocks, or buffer the records and write them in file order."
+		advice = "MPI-IO reads the gaps between the pieces that it writes. " + r.sievingAdvice(m.lead)
 	case r.isClassic(m.lead) && m.SelectedKnown() && written.Bytes >= rereadFactor*m.Selected:
 		advice = "netCDF rewrites a whole block of a classic file for each short run of values. " + r.rowsAdvice(m.lead)
 	case r.isClassic(m.lead):
@@ -77,7 +90,7 @@ func readModifyWrite(r *run) {
 		advice = "The values of each call lie apart in a dataset without chunks, so HDF5 rewrites all that lies " +
 			"between them. " + r.rowsAdvice(m.lead)
 	case r.chunksOf(m.lead) != nil:
-		advice = "Write whole chunks. " + r.cacheCure(m.lead, r.fetched(m.lead)/m.lead.Calls)
+		advice = wholeChunks + " " + r.cacheCure(m.lead, r.fetched(m.lead)/m.lead.Calls)
 	}
 	r.explain(e, Finding{
 		ID: "read-modify-write", Title: "Writes first read the file", Time: e.Time, Advice: advice,
@@ -123,14 +136,9 @@ func sieving(r *run) {
 		return
 	}
 	m := e.focus(byStake)
-	advice := "MPI-IO moves the gaps between the pieces too. Use collective calls in which the ranks together leave " +
-		"no gaps. " + r.noSieving(m.lead)
-	switch {
-	case m.lead.Path.Layer == profile.LayerStdio:
-		advice = "The stream fills its buffer after every seek. Use pread, or shrink the buffer with setvbuf."
-	case m.lead.Path.Collective:
-		advice = "A collective call moves the gaps that all ranks leave. Lay the file out so that the ranks together " +
-			"leave none. " + r.noSieving(m.lead)
+	advice := "MPI-IO moves the gaps between the pieces too. " + r.sievingAdvice(m.lead)
+	if m.lead.Path.Layer == profile.LayerStdio {
+		advice = "The stream fills its buffer after every seek. " + cure("Read with pread, which has no buffer.")
 	}
 	r.explain(e, Finding{
 		ID: "amplification", Title: "Far more is moved than was asked for", Time: e.Time, Advice: advice,
@@ -165,9 +173,9 @@ func rereading(r *run) {
 	}
 	switch {
 	case r.usesWhatItFetches(m.lead):
-		advice = "The program asks for the same values again. Read them once, and keep them in memory."
+		advice = "The program asks for the same values again. " + readOnce
 	case !m.SelectedKnown():
-		advice += " If the program asks for the same values again, keep them in memory."
+		advice += " Or the program may ask for the same values again. " + readOnce
 	}
 	r.explain(e, Finding{
 		ID: "amplification", Title: "The same bytes are read again and again", Time: e.Time, Advice: advice,

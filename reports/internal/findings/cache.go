@@ -109,7 +109,7 @@ func (r *run) describeThrashing(m *evidence, reopened bool) Finding {
 	case reopened:
 		f.ID, f.Title = "dropped-cache", "Reopening the dataset drops its chunk cache"
 		f.Text += fmt.Sprintf(" It was opened %s times.", text.Count(s.opens))
-		keep := "Open the file and the dataset once, before the loop" +
+		keep := cure("Open the file and the dataset once, before the loop") +
 			r.dialectOf(c).either(code{python: ": dataset = file[name], not file[name][i] in each round"}, code{}) + "."
 		if s.unpacked() > defaultCache && !s.caches(s.unpacked()) {
 			keep += " " + f.Advice

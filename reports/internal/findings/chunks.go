@@ -22,7 +22,7 @@ func isLibraryTransfer(c *digest.Call, op string) bool {
 }
 
 func (r *run) reshape(c *digest.Call) string {
-	const advice = "Give the dataset chunks in the shape of what one call selects"
+	advice := cure("Give the dataset chunks in the shape of what one call selects")
 	if s := r.storageOf(c); s != nil && s.selection(c.Path.Op) != nil {
 		return advice + ": " + s.rechunk(r.dialectOf(c), s.suited(c.Path.Op)) + "."
 	}
@@ -119,7 +119,7 @@ func tinyChunks(r *run) {
 	}
 	if e.lead = m.lead; m.Calls >= manySmall && meanSize(&m.Counters) < smallSize {
 		f.Text += fmt.Sprintf(" %s was called %s times.", m.caller(), text.Count(m.Calls))
-		f.Advice += " Also collect the values of many steps in an array, and pass them in one call."
+		f.Advice += " " + cure("Also collect the values of many steps in an array, and pass them in one call.")
 	}
 	f.Text += m.extent()
 	r.explain(e, f)

@@ -17,6 +17,10 @@ func (r *run) isClassic(c *digest.Call) bool {
 		r.within(own, func(p *digest.Path) bool { return p.Layer == profile.LayerHDF5 }).Calls == 0
 }
 
+func isPnetCDF(p *digest.Path) bool { return strings.HasPrefix(p.Caller().Name, "ncmpi_") }
+
+var defineFirst = cure("Define all variables and attributes before the first write.")
+
 // headerGrowth finds a classic netCDF file whose data is moved to make room for a longer header.
 func headerGrowth(r *run) {
 	isRead := func(p *digest.Path) bool { return p.Op == profile.OpRead && p.IsStorage() }
@@ -28,16 +32,20 @@ func headerGrowth(r *run) {
 		return
 	}
 	m := e.focus(byStake)
-	library, _, _ := strings.Cut(m.caller(), "_")
 	room := max(64*kib, perRank(m.lead.Calls, m.lead)*kib)
-	advice := "Define all variables and attributes before the first write. Or leave room in the header: end the " +
-		"first definitions with "
+	advice := defineFirst + " Or leave room in the header: end the first definitions with "
 	d := r.dialectOf(m.lead)
-	cure := code{c: fmt.Sprintf("%s__enddef(ncid, %d, 4, 0, 4)", library, room)}
-	if library == "nc" {
-		cure.fortran = fmt.Sprintf("status = nf90_enddef(ncid, h_minfree=%d)", room)
+	ending := code{
+		c:       fmt.Sprintf("nc__enddef(ncid, %d, 4, 0, 4)", room),
+		fortran: fmt.Sprintf("status = nf90_enddef(ncid, h_minfree=%d)", room),
 	}
-	if advice += d.pick(cure) + "."; d.language == inPython {
+	if isPnetCDF(m.lead.Path) {
+		ending = code{
+			c:       fmt.Sprintf("ncmpi__enddef(ncid, %d, 4, 0, 4)", room),
+			fortran: fmt.Sprintf("status = nf90mpi_enddef(ncid, h_minfree=%d_MPI_OFFSET_KIND)", room),
+		}
+	}
+	if advice += d.pick(ending) + "."; d.language == inPython {
 		advice = "netCDF4 lets the header grow with each definition. Use a format that never moves the data: " +
 			r.toNetCDF4(m.lead) + "."
 	}
@@ -52,7 +60,7 @@ func headerGrowth(r *run) {
 func (r *run) toNetCDF4(c *digest.Call) string {
 	isCreation := func(c *digest.Call) bool { return c.Path.Family == "nc_create" }
 	if file := r.files[c.File]; file == nil || !slices.ContainsFunc(file.Calls, isCreation) {
-		return "nccopy -k nc4 old.nc new.nc"
+		return cure("nccopy -k nc4 old.nc new.nc")
 	}
 	return r.dialectOf(c).pick(code{
 		c: "NC_NETCDF4 in nc_create", fortran: "NF90_NETCDF4 in nf90_create",
@@ -79,8 +87,8 @@ func (r *run) classicPiecesAdvice(pieces, own *digest.Call) string {
 	}) + "."
 }
 
-const fixedLengthAdvice = "Give the dimension a fixed length, or convert the file: nccopy -u old.nc new.nc. " +
-	"A larger buffer would only move more."
+var fixedLengthAdvice = cure("Give the dimension a fixed length: nccopy -u old.nc new.nc.") +
+	" A larger buffer would only move more."
 
 // interleavedRecords finds reads of a small record variable that fetch the other variables' records with it.
 func interleavedRecords(r *run) {

@@ -73,6 +73,10 @@ func (r *run) isNetCDF(c *digest.Call) bool {
 	return c.Path.Caller().IsLibrary() && r.netcdfFiles[c.File]
 }
 
+// cure words a change that a finding asks for. A test must apply each text that stands in a call of it, or in a code:
+// TestEveryCureIsProved looks for them.
+func cure(format string, values ...any) string { return fmt.Sprintf(format, values...) }
+
 // A code holds one cure in each language. C's stands in for those that are empty.
 type code struct{ c, cpp, fortran, python string }
 
@@ -112,13 +116,17 @@ func (r *run) callerOf(c *digest.Call) string {
 }
 
 // mpiioSwitch words a setting for the job's MPI-IO library, or for both if that is unknown. Each ignores the other's.
-func (r *run) mpiioSwitch(c *digest.Call, ompioSetting, romioHint string) string {
-	ompio := "set OMPI_MCA_" + ompioSetting + " in the environment"
-	romio := "open the file with the hint " + r.dialectOf(c).pick(code{
-		c:       fmt.Sprintf(`MPI_Info_set(info, "%s", "disable")`, romioHint),
-		fortran: fmt.Sprintf(`call MPI_Info_set(info, '%s', 'disable', status)`, romioHint),
-		python:  fmt.Sprintf(`info.Set("%s", "disable")`, romioHint),
-	})
+func (r *run) mpiioSwitch(c *digest.Call, ompioSetting string, romioHints ...string) string {
+	ompio := "set " + ompioSetting + " in the environment"
+	var calls []string
+	for _, hint := range romioHints {
+		calls = append(calls, r.dialectOf(c).pick(code{
+			c:       fmt.Sprintf(`MPI_Info_set(info, "%s", "disable")`, hint),
+			fortran: fmt.Sprintf(`call MPI_Info_set(info, '%s', 'disable', status)`, hint),
+			python:  fmt.Sprintf(`info.Set("%s", "disable")`, hint),
+		}))
+	}
+	romio := "open the file with " + strings.Join(calls, "; ")
 	switch {
 	case slices.Equal(r.MPIIO, []string{profile.MPIIOOmpio}):
 		return ompio

@@ -29,8 +29,8 @@ func failedWrites(r *run) {
 	m := e.focus(byStake)
 	f := Finding{
 		ID: "failed-writes", Title: "Writes failed", Text: failures(m),
-		Advice: "Data may be missing. Check the file system's free space, your quota and the file's permissions, and " +
-			"make the program test what each write returns.",
+		Advice: "Data may be missing. " + cure("Check the file system's free space, your quota and the file's "+
+			"permissions, and make the program test what each write returns."),
 	}
 	if m.Errors == 0 {
 		f.Title = "Writes were cut short"
@@ -73,12 +73,9 @@ func failingCalls(r *run) {
 	if !r.matters(e) {
 		return
 	}
-	advice := "Correct the name, or try once and remember the answer."
-	if e.lead.Spread.Ranks > 1 {
-		advice += " If all ranks look for the same file, let one look and MPI_Bcast the result."
-	}
 	r.explain(e, Finding{
-		ID: "failing-calls", Title: "Calls keep failing", Text: failures(e.focus(byStake)), Advice: advice,
+		ID: "failing-calls", Title: "Calls keep failing", Text: failures(e.focus(byStake)),
+		Advice: cure("Correct the name, or try once and remember the answer."),
 	})
 }
 
@@ -104,9 +101,9 @@ func failedLocks(r *run) {
 		return
 	}
 	m := e.focus(byCalls)
-	advice := "Another process holds the lock, or the file system has no locks: close the file there first, or move it."
+	advice := "The file system may have no locks. " + cure("If another process has the file open, close it there first.")
 	if m.lead.Path.Caller().IsLibrary() {
-		advice += " If nothing writes to the file meanwhile, set HDF5_USE_FILE_LOCKING=FALSE."
+		advice += " If nothing writes to the file meanwhile, set " + cure("HDF5_USE_FILE_LOCKING=FALSE") + "."
 	}
 	r.report(e, Finding{
 		ID: "lock-failure", Title: "A file could not be locked", Advice: advice,
@@ -128,8 +125,9 @@ func lockWaits(r *run) {
 		Advice: byLayer{
 			profile.LayerMPIIO: "MPI-IO locks the bytes that it writes. " +
 				"Where no two processes write the same bytes and the file is not on NFS, turn that off: " +
-				r.mpiioSwitch(m.lead, "fs_ufs_lock_algorithm=1", "romio_ds_write") + ".",
-			profile.LayerPOSIX: "Hold the lock only while the file is written, or give each process a file of its own.",
+				r.mpiioSwitch(m.lead, cure("OMPI_MCA_fs_ufs_lock_algorithm=1"), "romio_ds_write") + ".",
+			profile.LayerPOSIX: cure("Hold the lock only while the file is written.") + " " +
+				cure("Or give each process a file of its own."),
 		}.at(m.lead.Path),
 	})
 }

@@ -14,16 +14,16 @@ import (
 // A few large transfers take a time that depends on the machine's load, so their bytes count too.
 const fallbackByteShare = 0.10
 
-// cures follows the bits of H5D_mpio_no_collective_cause_t.
-var cures = map[uint32]string{
-	1 << 0: "Pass H5FD_MPIO_COLLECTIVE to H5Pset_dxpl_mpio on every rank.",
-	1 << 1: "Give the buffer the datatype that the dataset has in the file: convert the values yourself, " +
-		"or create the dataset with the memory type.",
-	1 << 2: "Apply the transform to the buffer yourself, and drop H5Pset_data_transform.",
-	1 << 3: "Unset HDF5_MPI_OPT_TYPES in the environment.",
-	1 << 4: "Use a simple dataspace (H5Screate_simple) in memory and in the file.",
-	1 << 5: "Store the dataset as H5D_CONTIGUOUS or H5D_CHUNKED (H5Pset_layout).",
-	1 << 6: "Drop the dataset's filters, or use an HDF5 built with parallel compression.",
+// fallbackCures follows the bits of H5D_mpio_no_collective_cause_t. The lowest is no refusal. With the bit for filters
+// that cannot be written in parallel, the write fails.
+var fallbackCures = map[uint32]string{
+	1 << 1: cure("Give the buffer the datatype that the dataset has in the file: convert the values yourself, " +
+		"or create the dataset with the memory type."),
+	1 << 2: cure("Apply the transform to the buffer yourself, and drop H5Pset_data_transform."),
+	1 << 3: cure("Unset HDF5_MPI_OPT_TYPES in the environment."),
+	1 << 4: cure("On a rank that has no values, pass a simple dataspace after H5Sselect_none, and not a null one."),
+	1 << 5: cure("Keep the values in the HDF5 file, contiguous or in chunks: " +
+		"leave out H5Pset_external, H5Pset_virtual and H5D_COMPACT."),
 }
 
 // collectiveFallback gives one finding for each of HDF5's reasons.
@@ -48,21 +48,21 @@ func collectiveFallback(r *run) {
 				ID: "collective-fallback", Title: "Collective I/O was asked for and not done",
 				Text: fmt.Sprintf("%s of %s that asked for collective I/O ran independently. %s",
 					text.Count(m.CollectiveRefused), text.Plural(m.CollectiveAsked, m.lead.Path.Name+" call"), reason),
-				Advice: cure(cause) + r.selectionIOCure(m.lead, cause),
+				Advice: fallbackCure(cause) + r.selectionIOCure(m.lead, cause),
 			})
 		}
 	}
 }
 
-func cure(cause uint32) string {
+func fallbackCure(cause uint32) string {
 	var steps []string
-	for _, bit := range slices.Sorted(maps.Keys(cures)) {
+	for _, bit := range slices.Sorted(maps.Keys(fallbackCures)) {
 		if cause&bit != 0 {
-			steps = append(steps, cures[bit])
+			steps = append(steps, fallbackCures[bit])
 		}
 	}
 	if len(steps) == 0 {
-		return "Call H5Pget_mpio_no_collective_cause after the transfer, and remove what it names."
+		return "No cure is known for this reason. HDF5's manual explains it under H5Pget_mpio_no_collective_cause."
 	}
 	return strings.Join(steps, " ")
 }

@@ -58,8 +58,8 @@ func manySmallFiles(r *run) {
 	}
 	r.explain(e, Finding{
 		ID: "many-small-files", Title: "The data is in many small files", Text: evidence,
-		Advice: "Put the records into one large file or a few, keep those open, and move many records in each call. " +
-			"Each file costs an open and a close, which a parallel file system serves slowly.",
+		Advice: cure("Put the records into one large file or a few, keep those open, and move many records in each "+
+			"call.") + " Each file costs an open and a close, which a parallel file system serves slowly.",
 	})
 }
 
@@ -93,7 +93,7 @@ func repeatedOpen(r *run) {
 		ID: "repeated-open", Title: "A file is opened and closed again and again",
 		Text: fmt.Sprintf("%s opened the file %s times%s.",
 			e.caller(), text.Count(perRank(e.lead.Calls-e.lead.Errors, e.lead)), where),
-		Advice: fmt.Sprintf("Move %s and its close out of the loop, and keep the handle.", r.callerOf(e.lead)),
+		Advice: cure("Move %s and its close out of the loop, and keep the handle.", r.callerOf(e.lead)),
 	})
 }
 

@@ -21,6 +21,8 @@ const (
 	slowEntry   = 25e3
 )
 
+var fewerDatasets = cure("Store the values in fewer, larger datasets.")
+
 func metadataWrites(r *run) {
 	e := r.gather(func(c *digest.Call) bool { return isPiecemeal(c, profile.OpWrite) })
 	if !isMany(e) || !r.matters(e) {
@@ -29,17 +31,20 @@ func metadataWrites(r *run) {
 	f := Finding{ID: "metadata-writes", Title: "Metadata is written piecemeal", Text: pieces(e)}
 	switch d := r.dialectOf(e.lead); {
 	case e.lead.Path.Caller().Op == profile.OpSync && (d.isNetCDF || e.lead.Path.Layer != profile.LayerMPIIO):
-		f.Advice = "Call " + r.callerOf(e.lead) + " less often: each call rewrites the indexes and headers that " +
-			"changed."
-	case d.isNetCDF:
-		f.Advice = "Define all variables and attributes before the first write, and leave define mode only once."
+		f.Advice = cure("Call %s less often: each call rewrites the indexes and headers that changed.",
+			r.callerOf(e.lead))
+	case d.isNetCDF && r.redefines(e.lead):
+		f.Advice = defineFirst
+	case d.isNetCDF, e.lead.Path.Layer == profile.LayerMPIIO && d.language == inPython:
+		// Neither netCDF nor h5py has a call that makes them collective.
+		f.Advice = fewerDatasets
 	case e.lead.Path.Layer == profile.LayerMPIIO:
 		f.Advice = "Let HDF5 write its metadata in one collective call: " + d.pick(code{
 			c:       "H5Pset_coll_metadata_write(fapl, true)",
 			fortran: "call h5pset_coll_metadata_write_f(fapl, .true., status)",
 		}) + "."
 	default:
-		f.Advice = "Store the values in fewer, larger datasets." + r.inMemory(e.lead, " Or build the file in memory, "+
+		f.Advice = fewerDatasets + r.inMemory(e.lead, " Or build the file in memory, "+
 			"from where it is written only when it is closed: ", code{
 			c:       "H5Pset_fapl_core(fapl, 1 << 20, true)",
 			fortran: "call h5pset_fapl_core_f(fapl, 2_size_t**20, .true., status)",
@@ -47,6 +52,12 @@ func metadataWrites(r *run) {
 		}, code{})
 	}
 	r.explain(e, f)
+}
+
+// redefines is true if netCDF wrote metadata before the file was closed, and so each time that it left define mode.
+func (r *run) redefines(c *digest.Call) bool {
+	flush := r.around(c, func(c *digest.Call) bool { return c.Path.Family == "H5Fflush" })
+	return c.Path.Caller().Op != profile.OpClose && (flush == nil || perRank(flush.Calls, flush) > 1)
 }
 
 // inMemory is a sentence with a cure that holds a whole file in memory, or empty if the file is too large for that.
@@ -68,7 +79,7 @@ func metadataReads(r *run) {
 	}
 	f := Finding{
 		ID: "metadata-reads", Title: "Metadata is read piecemeal", Text: pieces(e),
-		Advice: "Store the values in fewer, larger datasets." + r.inMemory(e.lead, " Or read the whole "+
+		Advice: fewerDatasets + r.inMemory(e.lead, " Or read the whole "+
 			"file at once: ", code{
 			c:       "H5Pset_fapl_core(fapl, 1 << 20, false)",
 			fortran: "call h5pset_fapl_core_f(fapl, 2_size_t**20, .false., status)",
@@ -82,7 +93,7 @@ func metadataReads(r *run) {
 		f.Title = "Every rank reads the metadata for itself"
 		f.Text += fmt.Sprintf(" Each of %s ranks reads the file's metadata.", text.Count(ranks))
 		if d := r.dialectOf(e.lead); e.lead.Path.Layer != profile.LayerMPIIO || d.isNetCDF || d.language == inPython {
-			f.Advice = "Let one rank read the file, and broadcast what the others need. " + f.Advice
+			f.Advice = cure("Let one rank read the file, and broadcast what the others need.") + " " + f.Advice
 		} else {
 			f.Advice = "If all ranks open the same objects, let one read and HDF5 broadcast: " + d.pick(code{
 				c:       "H5Pset_all_coll_metadata_ops(fapl, true)",
@@ -130,7 +141,8 @@ func listingByIndex(r *run) {
 		Text: fmt.Sprintf("%s took %s each. HDF5 counts through the group to find a member by its number.",
 			m.called(), text.Duration(m.Time/m.Calls)),
 		Advice: "List the members in one pass: " + r.dialectOf(m.lead).pick(code{
-			c: "one call of H5Literate", fortran: "one call of h5literate_f", python: "list(group)",
+			c: "one call of H5Literate", fortran: "one call of h5literate_f",
+			python: "names = []; group.id.links.iterate(names.append)",
 		}) + ".",
 	})
 }
@@ -161,6 +173,6 @@ func manyAttributes(r *run) {
 		Text: fmt.Sprintf("%s on this object took %s each. HDF5 probably searches all its attributes for each.",
 			text.Plural(e.lead.Calls, e.lead.Path.Name+" call"), text.Duration(e.lead.Time/e.lead.Calls)),
 		Advice: "Create the file in HDF5's newer format, which indexes attributes: " + format +
-			". Or store the values in a dataset.",
+			". " + cure("Or store the values in a dataset."),
 	})
 }

@@ -2,7 +2,6 @@ package findings
 
 import (
 	"fmt"
-	"strings"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
@@ -35,8 +34,8 @@ func randomAccess(r *run) {
 			ID: "random-access", Title: "The file is accessed in random order",
 			Text: fmt.Sprintf("Of %s, %s went backwards in the file.",
 				m.transfers(""), text.Percent(m.Calls-m.Errors-m.Sequential, m.Calls)),
-			Advice: fmt.Sprintf("Sort the %s calls by their place in the file and join neighbours, or move the whole "+
-				"range at once and pick in memory.", e.caller()),
+			Advice: cure("Sort the %s calls by their place in the file, and join neighbours.", e.caller()) + " " +
+				cure("Or move the whole range at once, and pick in memory."),
 		})
 	}
 }
@@ -61,14 +60,15 @@ func (d dialect) collective() string {
 }
 
 func (r *run) independentAdvice(c *digest.Call) string {
-	switch caller := c.Path.Caller(); {
-	case strings.HasPrefix(caller.Name, "ncmpi_"):
-		return "Select all of a rank's pieces in one call, and use the collective ones, whose names end in _all."
-	case caller.IsLibrary():
-		return "Select all of a rank's pieces in one call, and transfer collectively: " +
-			r.dialectOf(c).collective() + "."
+	switch {
+	case isPnetCDF(c.Path):
+		return cure("Select all of a rank's pieces in one call, and use the collective ones, whose names end in _all.")
+	case c.Path.Caller().IsLibrary():
+		return cure("Select all of a rank's pieces in one call, and transfer collectively: %s.",
+			r.dialectOf(c).collective())
 	}
-	return "Describe each rank's pieces with MPI_File_set_view, and move them with one MPI_File_" + c.Path.Op + "_all."
+	return cure("Describe each rank's pieces with MPI_File_set_view, and move them with one MPI_File_%s_all.",
+		c.Path.Op)
 }
 
 func independentIO(r *run) {
@@ -126,14 +126,28 @@ func misalignedAccess(r *run) {
 		ID: "misaligned-access", Title: "Writes straddle the file system's " + unit + "s",
 		Text: fmt.Sprintf("Of %s, %s did not start on a %s of %s.",
 			m.transfers(""), text.Percent(m.Calls-m.Errors-m.Aligned, m.Calls), unit, text.Bytes(size)),
-		Advice: byLayer{
-			profile.LayerHDF5: fmt.Sprintf("Call H5Pset_alignment(fapl, %d, %[1]d), "+
-				"and make each rank's part a multiple of that.", size),
-			profile.LayerNetCDF: fmt.Sprintf("Make each rank's part a multiple of %d bytes, and call "+
-				"nc_set_alignment(%[1]d, %[1]d) in netCDF-4. In a classic file, nc__enddef or ncmpi__enddef aligns the "+
-				"start of the data, and each variable's size must be such a multiple too.", size),
-			profile.LayerPOSIX: fmt.Sprintf("Pad headers and records so that each write starts at a "+
-				"multiple of %d bytes.", size),
-		}.at(e.lead.Path),
+		Advice: r.alignmentAdvice(m.lead, size),
 	})
+}
+
+func (r *run) alignmentAdvice(c *digest.Call, size int64) string {
+	if !c.Path.Caller().IsLibrary() {
+		return cure("Pad headers and records so that each write starts at a multiple of %d bytes.", size)
+	}
+	d := r.dialectOf(c)
+	start := d.either(code{
+		c:       fmt.Sprintf("H5Pset_alignment(fapl, %d, %[1]d)", size),
+		fortran: fmt.Sprintf("call h5pset_alignment_f(fapl, %d_hsize_t, %[1]d_hsize_t, status)", size),
+		python:  fmt.Sprintf("h5py.File(name, mode, alignment_threshold=%d, alignment_interval=%[1]d)", size),
+	}, code{
+		c:      fmt.Sprintf("nc_set_alignment(%d, %[1]d) in C, before the file is created", size),
+		python: fmt.Sprintf("netCDF4.set_alignment(%d, %[1]d) before the file is created", size),
+	})
+	if isPnetCDF(c.Path) {
+		start = d.pick(code{
+			c:       fmt.Sprintf("ncmpi__enddef(ncid, 0, %d, 0, %[1]d)", size),
+			fortran: fmt.Sprintf("status = nf90mpi_enddef(ncid, v_align=%d_MPI_OFFSET_KIND)", size),
+		})
+	}
+	return cure("Make each call's part a multiple of %d bytes, and let the data start on one: %s.", size, start)
 }

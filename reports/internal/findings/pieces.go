@@ -18,16 +18,14 @@ func (r *run) smallAdvice(m *evidence) string {
 	case own != nil && meanSize(&own.Counters) >= smallSize && lead.Calls >= splitFactor*own.Calls:
 		return r.piecesAdvice(lead, own)
 	case caller.Layer == profile.LayerMPIIO:
-		return "Move 1 MiB or more in each call: describe the pieces with MPI_File_set_view, and use one " +
-			"MPI_File_" + lead.Path.Op + "_all."
-	case strings.HasPrefix(caller.Name, "ncmpi_"):
-		return "Move 1 MiB or more in each call, or post the pieces with ncmpi_iput_vara or " +
-			"ncmpi_iget_vara and finish them with one ncmpi_wait_all."
+		return r.independentAdvice(lead)
+	case isPnetCDF(caller):
+		return cure("Post the pieces with ncmpi_iput_vara or ncmpi_iget_vara, and finish them with one ncmpi_wait_all.")
 	case lead.Object != "" && perRank(lead.Calls, lead) < splitFactor:
-		return "Each dataset is moved in one small piece. Store many of them together in one dataset."
+		return "Each dataset is moved in one small piece. " + fewerDatasets
 	}
 	d := r.dialectOf(lead)
-	advice := "Collect the values in an array, and pass 1 MiB or more at once."
+	advice := cure("Collect the values in an array, and pass 1 MiB or more at once.")
 	if r.mayBeBroadcast(lead) {
 		advice += d.either(code{
 			python: " Only if the line gives the whole dataset one value, which h5py writes row by row, use " +
@@ -35,8 +33,10 @@ func (r *run) smallAdvice(m *evidence) string {
 		}, code{})
 	}
 	if lead.Path.Op == profile.OpRead {
-		advice = "Read 1 MiB or more at once, and pick the values in memory" + r.pickInMemory(lead) + "." +
-			d.either(code{}, code{python: " netCDF4 makes a call for each entry of a list of indexes."})
+		advice = cure("Read 1 MiB or more at once, and pick the values in memory") + r.pickInMemory(lead) + "."
+		if d.isNetCDF && d.language == inPython {
+			advice += " netCDF4 makes a call for each entry of a list of indexes."
+		}
 	}
 	if s := r.chunksOf(lead); s != nil && s.size(s.Chunk) >= smallSize {
 		advice = "Each call takes a small part of the " + s.chunks() + ". " + advice
@@ -57,20 +57,22 @@ func (r *run) mayBeBroadcast(c *digest.Call) bool {
 // bufferAdvice is for a program that uses no I/O library.
 func (r *run) bufferAdvice(c *digest.Call) string {
 	d := r.dialectOf(c)
-	if isSystemCall(c.Path.Caller()) && strings.HasPrefix(c.Path.Name, "p") {
-		return "Collect neighbouring records, and move 1 MiB or more in each call."
+	collect := cure("collect neighbouring records, and move 1 MiB or more in each call")
+	usesNoStream := strings.HasPrefix(c.Path.Name, "p") || d.language == inC && r.Traced(profile.LayerStdio)
+	if isSystemCall(c.Path.Caller()) && usesNoStream {
+		return "Each call has a fixed cost, so " + collect + "."
 	}
 	buffer := d.pick(code{
 		c:       "for a C stream, setvbuf(stream, malloc(1 << 20), _IOFBF, 1 << 20)",
 		cpp:     "for a file stream, call stream.rdbuf()->pubsetbuf(new char[1 << 20], 1 << 20) before you open it",
-		fortran: "open the unit with form='unformatted', access='stream', and pass whole arrays",
+		fortran: unformatted,
 		python:  "open(name, mode, buffering=1 << 20)",
 	})
 	if c.Path.Op == profile.OpWrite && meanSize(&c.Counters) < streamBuffer*9/10 {
 		return "Each record is written by itself. " + d.pick(noFlushing) +
-			" If there is none, collect 1 MiB or more for each write: " + buffer + "."
+			" If there is none, " + collect + ": " + buffer + "."
 	}
-	return "Move 1 MiB or more in each call: " + buffer + "."
+	return "Each call has a fixed cost, so " + collect + ": " + buffer + "."
 }
 
 // piecesAdvice is for the pieces into which a library breaks up the program's own large calls.
@@ -78,14 +80,13 @@ func (r *run) piecesAdvice(pieces, own *digest.Call) string {
 	s, d := r.chunksOf(own), r.dialectOf(own)
 	switch {
 	case own.Path.Layer == profile.LayerMPIIO:
-		return "The view cuts each call into short runs. Lay the file out so that they are longer, " +
-			"or use collective calls."
+		return "The view cuts each call into short runs. " + closerPieces
 	case r.isClassic(own):
 		return r.classicPiecesAdvice(pieces, own)
 	case r.storageOf(own) == nil:
 		return "HDF5 moves each run of neighbouring values by itself unless it can cache the chunk. For chunks that " +
 			"exceed the cache, enlarge it: " + r.cacheAdvice(own, min(meanSize(&own.Counters), 64*mib)) +
-			". For tiny chunks, choose larger ones. For a contiguous dataset, select whole rows."
+			". The dataset may also have no chunks. " + r.rowsAdvice(own)
 	case s == nil:
 		return "The dataset has no chunks, and the selection cuts it into short runs. " + r.rowsAdvice(own)
 	case len(s.Filters) > 0 && s.size(s.Chunk) >= defaultCache/4:
@@ -105,10 +106,10 @@ func (r *run) piecesAdvice(pieces, own *digest.Call) string {
 
 // rowsAdvice is for calls that cut across the rows of a dataset without chunks.
 func (r *run) rowsAdvice(c *digest.Call) string {
-	advice := "Read whole rows at once, and pick from them in memory."
+	advice := cure("Read whole rows at once, and pick from them in memory.")
 	if c.Path.Op == profile.OpWrite {
-		advice = "Collect whole rows and write those, or order the dimensions so that each call's values are " +
-			"neighbours."
+		advice = cure("Collect whole rows, and write those.") + " " +
+			cure("Or order the dimensions so that each call's values are neighbours.")
 	}
 	if s := r.storageOf(c); s != nil && s.selection(c.Path.Op) != nil && !r.isClassic(c) {
 		advice += " Or give the dataset chunks in the shape of what one call selects: " +

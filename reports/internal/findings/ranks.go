@@ -39,13 +39,17 @@ func singleRank(r *run) {
 			return moves(c) && c.Spread.Ranks == 1 && c.Spread.MaxRank == busiest
 		})
 		if r.matters(e) {
+			inParallel := cure("Open the file on all ranks with the library's MPI-IO driver, and let each %s its own "+
+				"part.", op)
 			r.explain(e, Finding{
 				ID: "single-rank-io", Title: fmt.Sprintf("All %ss go through one rank", op),
 				Text: fmt.Sprintf("Rank %s, one of %s, made the %ss for %s of the job's %s.",
 					r.RankName(busiest.RankID), text.Count(len(r.peers(busiest))+1), op, text.Bytes(alone[busiest]),
 					text.Bytes(total)),
-				Advice: fmt.Sprintf("Let each rank %s its own part, "+
-					"with MPI_File_%[1]s_at_all or with parallel HDF5 (H5Pset_fapl_mpio).", op),
+				Advice: byLayer{
+					profile.LayerPOSIX: cure("Let each rank %s its own part, with MPI_File_%[1]s_at_all.", op),
+					profile.LayerHDF5:  inParallel, profile.LayerNetCDF: inParallel,
+				}.at(e.lead.Path),
 			})
 			return
 		}
@@ -113,11 +117,11 @@ func (r *run) describeSlow(slowest *digest.Rank, slow []*digest.Rank, usual int6
 			r.RankName(slowest.RankID), slowest.Host,
 			text.Bytes(moved(slowest)), text.Duration(slowest.Independent), text.Bytes(usualBytes),
 			text.Duration(usual)),
-		Advice: "Check that node's network and free memory, and the storage target that holds the file (on " +
-			"Lustre, lfs getstripe).",
+		Advice: "The program gives it no more to move, so the cause probably lies in that node's network or free " +
+			"memory, or in the storage target that holds the file.",
 	}
 	if moved(slowest) >= unevenFactor*usualBytes {
-		f.Advice = "Divide the data evenly among the ranks, or use collective calls, which share out the work."
+		f.Advice = cure("Divide the data evenly among the ranks.")
 	}
 	switch {
 	case len(slow) == 1:

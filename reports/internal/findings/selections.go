@@ -52,10 +52,11 @@ func stridedAccess(r *run) {
 		ID: "strided-access", Title: "A strided " + m.lead.Path.Op + " goes value by value",
 		Text: fmt.Sprintf("%s selected values with gaps between them, and spent %s of the time in the library's own "+
 			"code.", m.called(), text.Percent(r.breakdown(m.calls...).Other, m.Time)),
-		Advice: "Read the whole range without a stride, and pick the values in memory" + r.pickInMemory(m.lead) + ".",
+		Advice: cure("Read the whole range without a stride, and pick the values in memory") +
+			r.pickInMemory(m.lead) + ".",
 	}
 	if m.lead.Path.Op == profile.OpWrite {
-		f.Advice = "Put the values into an array for the whole range, and write that without a stride."
+		f.Advice = cure("Put the values into an array for the whole range, and write that without a stride.")
 	}
 	r.explain(e, f)
 }
@@ -91,12 +92,12 @@ func costlySelections(r *run) {
 			f.Text += fmt.Sprintf(" The typical %s of this dataset had %s.", used.Path.Op, text.Plural(pieces, "piece"))
 		}
 	}
-	f.Advice = "Move the whole range, and pick the values in memory" + r.pickInMemory(e.lead) + "."
+	f.Advice = cure("Move the whole range, and pick the values in memory") + r.pickInMemory(e.lead) + "."
 	switch d := r.dialectOf(m.lead); {
 	case m.lead.SelectionTime == 0 || m.lead.Path.Name == "H5Sselect_elements":
 	case d.language == inPython:
 		f.Advice += " If that is too much, select 500 at a time: " +
-			"numpy.concatenate([dataset[index[i:i + 500]] for i in range(0, len(index), 500)])."
+			cure("numpy.concatenate([dataset[index[i:i + 500]] for i in range(0, len(index), 500)])") + "."
 	default:
 		f.Advice += " If that is too much, select all the values in one call of " +
 			d.pick(code{c: "H5Sselect_elements", fortran: "h5sselect_elements_f"}) + "."

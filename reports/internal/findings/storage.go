@@ -256,9 +256,9 @@ func (s *stored) rechunk(d dialect, chunk []int64) string {
 	switch {
 	case s.creations > 0:
 	case d.isNetCDF:
-		return fmt.Sprintf("nccopy -c %s:%s old.nc new.nc", strings.TrimPrefix(s.shellName(), "/"), joined(chunk, ","))
+		return cure("nccopy -c %s:%s old.nc new.nc", strings.TrimPrefix(s.shellName(), "/"), joined(chunk, ","))
 	default:
-		return fmt.Sprintf("h5repack -l %s:CHUNK=%s old.h5 new.h5", s.shellName(), joined(chunk, "x"))
+		return cure("h5repack -l %s:CHUNK=%s old.h5 new.h5", s.shellName(), joined(chunk, "x"))
 	}
 	if d.language == inFortran {
 		chunk = slices.Clone(chunk)

@@ -56,8 +56,8 @@ func lateRanks(r *run) {
 		ID: "straggler", Title: "Ranks wait for a straggler", Time: all.stake,
 		Text: fmt.Sprintf("%s came late to %s, and each other rank waited %s in all.",
 			who, all.caller(), text.Duration(lag)),
-		Advice: "This time is not the file system's. Even out the work that comes before the call, " +
-			"or check that rank's node and core binding.",
+		Advice: "This time is not the file system's. " + cure("Even out the work that comes before the call.") +
+			" If it is even, the cause lies in that rank's node or core binding.",
 	})
 }
 

@@ -95,13 +95,11 @@ func singleStripe(r *run) {
 	file := r.files[e.lead.File]
 	moved, target := systemCalls(file, isSystemTransfer), busiestTarget(file)
 	count := fmt.Sprint(min(int64(max(movers(file), wideStripes)), moved.EndOffset/bytesPerStripe, mostStripes))
-	advice := "Spread the file over more targets: " + text.Command([]string{"lfs", "migrate", "-c", count, file.Name})
+	advice := cure("Spread the file over more targets: %s",
+		text.Command([]string{"lfs", "migrate", "-c", count, file.Name}))
 	if moved.Written > 0 {
-		advice = "Remove the old file, as it keeps its layout. Then "
-		if usesMPIIO(e.lead) {
-			advice += "create it with the MPI-IO hint striping_factor=" + count + ", or "
-		}
-		advice += "run this before the job: " + setstripe(file.Name, "-c", count)
+		advice = cure("Remove the old file, as it keeps its layout. Then run this before the job: %s",
+			setstripe(file.Name, "-c", count))
 	}
 	r.report(e, Finding{
 		ID: "single-stripe", Title: "A large shared file lies on one Lustre target", Advice: advice,
@@ -140,11 +138,11 @@ func wideStripesOfSmallFiles(r *run) {
 		return
 	}
 	files := int64(len(wide))
-	advice := "Give each file one stripe. Remove the old files, and before the job run: " +
-		setstripe(e.lead.File, "-c", "1")
+	advice := cure("Give each file one stripe. Remove the old files, and before the job run: %s",
+		setstripe(e.lead.File, "-c", "1"))
 	if r.files[e.lead.File].Written == 0 {
-		advice = "Give each file one stripe, with lfs migrate -c 1 FILE, and for new files run: " +
-			setstripe(e.lead.File, "-c", "1")
+		advice = cure("Give each file one stripe, with lfs migrate -c 1 FILE, and for new files run: %s",
+			setstripe(e.lead.File, "-c", "1"))
 	}
 	r.report(e, Finding{
 		ID: "wide-stripes", Title: "Small files are spread over many Lustre targets", Advice: advice,
@@ -183,18 +181,14 @@ func sharedStripes(r *run) {
 	}
 	m := e.focus(byStake)
 	stripe, size := r.blockOf(m.lead), meanSize(&m.lead.Counters)
-	advice := fmt.Sprintf("Let each rank write whole stripes: %d bytes at a time, at multiples of that.", stripe)
-	switch {
-	case m.lead.Path.InCollective():
-		advice = fmt.Sprintf("Let each aggregator write whole stripes: set the MPI-IO hints striping_unit=%d and, "+
-			"for ROMIO, romio_cb_write=enable.", stripe)
-	case usesMPIIO(m.lead):
-		advice = fmt.Sprintf("%s Set the MPI-IO hint striping_unit=%d, so that the aggregators write whole stripes.",
-			r.independentAdvice(m.lead), stripe)
+	advice := cure("Let each rank write whole stripes: %d bytes at a time, at multiples of that.", stripe)
+	if usesMPIIO(m.lead) && !m.lead.Path.InCollective() {
+		advice += " " + cure("Or pass all of a rank's pieces in one collective call, on a file that was opened with "+
+			"the hint striping_unit=%d.", stripe)
 	}
 	if size >= profile.SmallestStripe && bits.OnesCount64(uint64(size)) == 1 {
-		advice += " Or, if the writes start at multiples of their size, make each a stripe. Remove the old file, " +
-			"and run: " + setstripe(m.lead.File, "-S", fmt.Sprint(size/kib, "K"))
+		advice += " " + cure("Or, if the writes start at multiples of their size, make each a stripe. Remove the old "+
+			"file, and run: %s", setstripe(m.lead.File, "-S", fmt.Sprint(size/kib, "K")))
 	}
 	r.report(e, Finding{
 		ID: "shared-stripes", Title: "Several ranks write into each Lustre stripe", Advice: advice,

@@ -34,8 +34,7 @@ func syncTime(r *run) {
 	if r.matters(e) {
 		r.report(e, Finding{
 			ID: "sync-time", Title: "Time goes to syncing", Text: timesCalled(e),
-			Advice: fmt.Sprintf("Call %s only where the data must survive a crash, "+
-				"such as once at the end of a checkpoint.",
+			Advice: cure("Call %s only where the data must survive a crash, such as once at the end of a checkpoint.",
 				r.callerOf(e.lead)),
 		})
 		// The metadata that a flush writes goes with it.
@@ -49,9 +48,9 @@ func syncTime(r *run) {
 
 var truncateAdvice = byLayer{
 	profile.LayerHDF5: "HDF5 resizes the file when it flushes or closes with space allocated and not written. " +
-		"Create all datasets at their final size before the first H5Fflush, and flush less often.",
-	profile.LayerMPIIO: "Call MPI_File_set_size once with the final size, or not at all: writes extend the file.",
-	profile.LayerPOSIX: "Set the final size once, or not at all: writes extend the file.",
+		cure("Create all datasets at their final size before the first H5Fflush."),
+	profile.LayerMPIIO: cure("Call MPI_File_set_size once with the final size, or not at all: writes extend the file."),
+	profile.LayerPOSIX: cure("Set the final size once, or not at all: writes extend the file."),
 }
 
 func truncateTime(r *run) {

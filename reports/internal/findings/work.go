@@ -113,9 +113,9 @@ func (s *stored) filterCure(d dialect, isPoor, isHigh bool) string {
 	switch {
 	case s.creations > 0:
 	case d.isNetCDF:
-		none = "nccopy -F none old.nc new.nc"
+		none = cure("nccopy -F none old.nc new.nc")
 	default:
-		none = "h5repack -f " + s.shellName() + ":NONE old.h5 new.h5"
+		none = cure("h5repack -f %s:NONE old.h5 new.h5", s.shellName())
 	}
 	switch {
 	case isPoor:
@@ -130,8 +130,12 @@ func (s *stored) filterCure(d dialect, isPoor, isHigh bool) string {
 			python:  "complevel=1 in createVariable",
 		}) + "."
 	}
-	return "If there is room, store the values as they are: " + none + ". Otherwise use a faster filter, such as " +
-		"zstd or lz4, which every reader must then have."
+	advice := "If there is room, store the values as they are: " + none + "."
+	if filter, _ := s.compressor(); filter.Name == "deflate" && s.creations > 0 {
+		advice += d.either(code{python: ` Or use a faster filter, which every reader must have: compression="lzf".`},
+			code{})
+	}
+	return advice
 }
 
 // conversion finds types between which HDF5 has only its general way, which goes bit by bit or member by member.
@@ -146,16 +150,16 @@ func conversion(r *run) {
 		return
 	}
 	m := e.focus(byStake)
-	d, python := r.dialectOf(m.lead), "array = dataset[...].astype(dtype)"
+	d, python := r.dialectOf(m.lead), cure("array = dataset[...].astype(dtype)")
 	if m.lead.Path.Op == profile.OpWrite {
-		python = "dataset[...] = array.astype(dataset.dtype)"
+		python = cure("dataset[...] = array.astype(dataset.dtype)")
 	}
-	advice := "Move the values in the type that they have in the file, and convert them yourself" + d.either(code{
+	advice := cure("Move the values in the type that they have in the file, and convert them yourself") + d.either(code{
 		c:       ": pass H5Dget_type(dataset) as the type in memory",
 		fortran: ": pass the result of h5dget_type_f as the type in memory", python: ": " + python,
 	}, code{}) + "."
 	if dataset := m.lead.Dataset(); dataset != nil && dataset.Storage != nil && dataset.Storage.ElementSize == 0 {
-		advice = "HDF5 stores each value of variable length by itself. Give the values a fixed length" +
+		advice = "HDF5 stores each value of variable length by itself. " + cure("Give the values a fixed length") +
 			d.either(code{python: `: array.astype("S") for strings`}, code{}) + "."
 	}
 	r.explain(e, Finding{
@@ -165,6 +169,8 @@ func conversion(r *run) {
 	})
 }
 
+var unformatted = cure("open the unit with form='unformatted', access='stream'")
+
 // formatting finds numbers that are written or read as text.
 func formatting(r *run) {
 	e := r.gather(func(c *digest.Call) bool { return c.Path.OutermostIO() && 2*c.FormattingTime >= max(c.Time, 1) })
@@ -172,16 +178,18 @@ func formatting(r *run) {
 		return
 	}
 	m := e.focus(byStake)
-	title, cure := "Time goes to formatting text", code{
+	title, binary := "Time goes to formatting text", code{
 		c: "fwrite(values, sizeof *values, count, stream)", cpp: "stream.write((char *)values, count * sizeof *values)",
 	}
+	fewer := " " + cure("If the text is a log, write fewer lines.")
 	if m.lead.Path.Op == profile.OpRead {
-		title, cure = "Time goes to parsing text", code{
+		fewer = ""
+		title, binary = "Time goes to parsing text", code{
 			c:   "fread(values, sizeof *values, count, stream)",
 			cpp: "stream.read((char *)values, count * sizeof *values)",
 		}
 	}
-	cure.fortran = "open the unit with form='unformatted', access='stream', and " + m.lead.Path.Op + " (unit) values"
+	binary.fortran = unformatted + ", and " + m.lead.Path.Op + " (unit) values"
 	parts := r.breakdown(e.calls...)
 	// One statement is calls of several functions, so the figures are of them all.
 	e.main = nil
@@ -189,7 +197,7 @@ func formatting(r *run) {
 		ID: "formatted-io", Title: title + ", not to the disk",
 		Text: fmt.Sprintf("Calls such as %s spent %s on the text, and %s in system calls.",
 			m.lead.Path.Family, text.Duration(parts.Formatting), text.Duration(parts.Kernel)) + e.extent(),
-		Advice: "Keep numbers in binary, and move whole arrays: " + r.dialectOf(m.lead).pick(cure) +
-			". HDF5 and netCDF do that portably. If the text is a log, write fewer lines.",
+		Advice: "Keep numbers in binary, and move whole arrays: " + r.dialectOf(m.lead).pick(binary) +
+			". HDF5 and netCDF store binary portably." + fewer,
 	})
 }

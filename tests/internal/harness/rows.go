@@ -8,10 +8,11 @@ import (
 
 // A Row is one element of a report's "calls". Its Rank is nil for a launcher.
 type Row struct {
-	Rank   *int     `json:"rank"`
-	Path   []string `json:"path"`
-	File   string   `json:"file"`
-	Object string   `json:"object"`
+	Rank    *int     `json:"rank"`
+	Path    []string `json:"path"`
+	File    string   `json:"file"`
+	Object  string   `json:"object"`
+	Aligned int64    `json:"aligned_calls"`
 	Total
 }
 
