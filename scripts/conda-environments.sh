@@ -30,7 +30,7 @@ environment adios2-2.10 'adios2=2.10=mpi_openmpi*' mpi4py
 environment adios2-2.12 'adios2=2.12=mpi_mpich*' mpi4py
 
 # The cures are tried on HDF5 2 in all languages. Fortran's modules need the compiler that made them.
-environment bindings 'hdf5=2=mpi_mpich*' 'h5py=*=mpi_mpich*' 'netcdf4=*=mpi_mpich*' 'netcdf-fortran=*=mpi_mpich*' \
+environment bindings 'hdf5=2=mpi_mpich*' h5py 'netcdf4=*=mpi_mpich*' 'netcdf-fortran=*=mpi_mpich*' \
     mpi4py gfortran
 
 # Each Python lays out its frames in another way. The last one also has the bindings, on HDF5 2.

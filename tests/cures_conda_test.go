@@ -19,10 +19,12 @@ func TestCondaCuresOnHDF5Two(t *testing.T) {
 	parallel.HDF5 = harness.Args("-lnetcdff", "-lnetcdf", "-lhdf5_fortran", "-lmpifort", parallel.HDF5)
 	serial := parallel
 	serial.Launcher = nil
-	// These libraries are quick with a list of indexes, and with chunks beyond the cache.
+	// That h5py has no MPI, and these libraries are quick with a list of indexes, and with chunks beyond the cache.
 	faults := slices.DeleteFunc(slices.Concat(hdf5Faults, parallelHDF5Faults, h5pyFaults, condaFaults),
 		func(f fault) bool {
-			return f.program == "h5py_work.py index_list" || f.program == "h5py_chunks.py tall_chunks"
+			return slices.Contains([]string{
+				"h5py_work.py independent", "h5py_work.py index_list", "h5py_chunks.py tall_chunks",
+			}, f.program)
 		})
 	for i, f := range faults {
 		// HDF5 2 rewrites the surroundings of each small piece of such a chunk, which is the larger fault.

@@ -131,7 +131,7 @@ func (tr trial) build(source, cure string) []string {
 	case "netcdf.F90":
 		flags = harness.Args(flags, "-I/usr/include", "-lnetcdff")
 	case "parallel.F90":
-		flags = harness.Args(flags, "-lhdf5_"+stack.Name+"_fortran")
+		flags = harness.Args(flags, "-lhdf5_"+strings.TrimSuffix(stack.Name, "-romio")+"_fortran")
 	case "hdf5.F90":
 		flags = harness.Args(flags, "-lhdf5_serial_fortran", "-Wno-unused-dummy-argument")
 	}

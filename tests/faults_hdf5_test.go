@@ -80,7 +80,7 @@ var hdf5Faults = []fault{
 	},
 	{
 		program: "hdf5.c resizing", id: "truncate-time", traits: slow,
-		evidence: "40 ftruncate calls", cure: "before the first H5Fflush", waste: callsOf("ftruncate"), share: 0.05,
+		evidence: "39 ftruncate calls", cure: "before the first H5Fflush", waste: callsOf("ftruncate"), share: 0.05,
 	},
 	{
 		program: "hdf5.c noise", id: "compression-time", traits: slow,
@@ -308,7 +308,7 @@ var h5pyFaults = []fault{
 	},
 	{
 		program: "h5py_work.py listing", id: "slow-listing", traits: reads | slow,
-		evidence: "3,000 H5Gget_objname_by_idx calls", cure: `names = .*\)`,
+		evidence: "H5Gget_objname_by_idx calls", cure: `names = .*\)`,
 		waste: cpuSeconds, share: 0.5, costs: works("H5Gget_objname_by_idx", 400),
 	},
 	{

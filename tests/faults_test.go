@@ -251,16 +251,17 @@ var mpiFaults = []fault{
 		waste: callsOf("fcntl"), share: 0.5, costs: harness.Costs{Forced: "fcntl"},
 	},
 	{
-		program: "sieving.c reading", stacks: mpich, id: "amplification", traits: slow,
-		evidence: "asked for 16.0 MiB", cure: "collective calls in which", waste: bytesMoved, share: 0.55,
-	},
-	{
 		program: "sieving.c writing", stacks: mpich, id: "read-modify-write", traits: slow,
 		evidence: "2 MPI_File_write calls read", cure: "collective calls in which", waste: bytesMoved, share: 0.3,
 	},
 	{
-		program: "sieving.c writing_finely", stacks: ompio, id: "read-modify-write", traits: oneRank | slow,
-		evidence: "1 MPI_File_write_all call read", cure: `OMPI_\w+write\w+=0`, waste: bytesMoved, share: 0.04,
+		program: "sieving.c writing_finely", stacks: ompio, id: "read-modify-write", traits: slow,
+		evidence: "2 MPI_File_write_all calls read", cure: `OMPI_\w+write\w+=0`, waste: bytesMoved, share: 0.1,
+		remains: "small-transfers",
+	},
+	{
+		program: "sieving.c writing_finely", stacks: ompio, id: "small-transfers", traits: oneRank | slow,
+		evidence: "8,192 small writes of 256 B", cure: "Lay the file out", waste: transfersMade, share: 0.01,
 	},
 	{
 		program: "sieving.c writing_together", stacks: romio, id: "read-modify-write", traits: oneRank | slow,

@@ -1,12 +1,15 @@
 package tests
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
+	"iotrace/aggregate/profile"
 	"iotrace/internal/testenv"
 	"iotrace/tests/internal/harness"
 )
@@ -96,5 +99,42 @@ func checkPythonSites(t *testing.T, python string, hasH5py bool) {
 		expectSites(t, trace, want)
 	} else if len(trace.Sites) > 0 {
 		t.Errorf("the interpreter's own code stands as sites: %v", trace.Sites)
+	}
+}
+
+func TestACallThatHangsHasASiteAtASnapshotAndAfterAKill(t *testing.T) {
+	const source = "programs/stuck.f90"
+	for i, arguments := range [][]string{{"runtime"}, nil} {
+		t.Run(fmt.Sprint(arguments), func(t *testing.T) {
+			t.Parallel()
+			w, want := harness.NewWorkspace(t), markedSites(t, source)[i]
+			harness.Check(t, syscall.Mkfifo(w.Path("never"), 0o644))
+			program := harness.Serial.Compile(t, source, "-g", "-lhdf5_serial_fortran")
+			tracer := w.Tracer("--snapshot-every", "100ms", "--", program, arguments).Start()
+			pid := 0
+			hasSite := func() bool {
+				if _, err := os.Stat(w.Path(harness.ProfileName)); err != nil {
+					return false
+				}
+				for _, process := range w.Part().Processes {
+					for _, call := range process.InFlight {
+						if call.Site != (profile.Site{}) {
+							pid = process.PID
+							harness.Equal(t, "the line", call.Site.Line, int64(want.Line))
+							return true
+						}
+					}
+				}
+				return false
+			}
+			eventually(t, "a snapshot with the site", hasSite)
+			harness.Check(t, syscall.Kill(pid, syscall.SIGKILL))
+			summary := strings.Join(strings.Fields(tracer.Wait().Stderr), " ")
+			// To BPF, a kill ends a system call, and leaves a library's call in flight.
+			if arguments == nil {
+				harness.Contains(t, summary, fmt.Sprintf("from stuck.f90:%d in stuck", want.Line))
+				harness.Contains(t, w.Render("json", harness.ProfileName), "stuck.f90")
+			}
+		})
 	}
 }

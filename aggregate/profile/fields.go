@@ -197,6 +197,7 @@ func openCallFields(c *coder, o *OpenCall) {
 	signed(c, &o.File)
 	signed(c, &o.Object)
 	signed(c, &o.Start)
+	siteFields(c, &o.Site)
 }
 
 func binFields(c *coder, b *Bin) {

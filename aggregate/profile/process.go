@@ -81,6 +81,8 @@ type OpenCall struct {
 	TID                int
 	Path, File, Object int32
 	Start              int64
+	// Site is where the user's code made the outermost I/O call around it, or this one. It is zero if that is unknown.
+	Site Site
 }
 
 // A Bin is the time spent in outermost I/O calls, and their bytes, in one interval.

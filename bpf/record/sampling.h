@@ -37,7 +37,7 @@ GLOBAL __attribute__((noinline)) int send_stack(struct thread *thread, u64 end) 
     note->head.kind = NOTE_STACK, note->head.line = 0;
     note->head.key.process = thread->account.process, note->head.key.path = frame->path;
     note->head.key.file = frame->file, note->head.key.object = frame->object;
-    note->head.origin = thread->origin;
+    note->head.origin = thread->account.origin;
     thread->stacks++;
     finish_stack(thread, frame, note);
     return 0;

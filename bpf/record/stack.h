@@ -63,7 +63,7 @@ INLINE bool is_outermost(const struct frame *frame, const struct frame *parent) 
 INLINE void start_frame(struct thread *thread, struct frame *frame) {
     const struct frame *parent = FRAME_AROUND(thread, frame);
     if (is_outermost(frame, parent)) thread->account.cpu_seen = cpu_time();
-    if (is_outermost_io(frame, parent)) thread->origin = thread->entry;
+    if (is_outermost_io(frame, parent)) thread->account.origin = thread->entry;
     frame->start = now();
 }
 

@@ -69,6 +69,8 @@ struct account {
     struct bin bins[BIN_COUNT];
     struct series series[SERIES_SLOTS];
     struct call_path path;
+    /* Where the outermost I/O call was made. */
+    struct origin origin;
     /* The first frame stands for no call, so that every call has a parent. */
     struct frame frames[MAX_DEPTH];
 };
@@ -98,8 +100,8 @@ struct thread {
     u64 next_interval_due;
     struct dataset_memo dataset;
     u64 selections_sent, runs_sent;
-    /* Where the call that is being entered was made, which the engine sets, and where the outermost I/O call was. */
-    struct origin entry, origin;
+    /* Where the call that is being entered was made, which the engine sets. */
+    struct origin entry;
     /* The I/O time until the next sample of the stack, and how many there have been. */
     s64 until_stack;
     u64 stacks;

@@ -128,7 +128,7 @@ program faults
   print *, ended - began
 contains
   integer(c_int) function count_member(group, name, link, count) bind(c)
-    integer(hid_t), value :: group
+    integer(c_int64_t), value :: group
     type(c_ptr), value :: name, link
     integer(c_int) :: count
     count = count + 1

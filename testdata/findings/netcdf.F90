@@ -32,7 +32,7 @@ program faults
   if (fault /= 'noise') values = aint(4 * values)
   mode = merge(nf90_64bit_offset, nf90_netcdf4, any(fault == ['header   ', 'overwrite', 'buffer   ']))
   if (FLAG /= 0) mode = FLAG
-  if (fault == 'buffer' .and. .not. cured) buffer = 8192
+  if (fault == 'header' .or. fault == 'buffer' .and. .not. cured) buffer = 8192
   if (fault == 'variables') then
     call must(nf90_open('in.nc', FLAG, ncid))
   else

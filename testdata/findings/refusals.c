@@ -24,7 +24,7 @@ int main(int argc, char **argv) {
     H5Sselect_hyperslab(disk, H5S_SELECT_SET, (hsize_t[]){0, rank * MIB}, NULL, part, NULL);
     if (IS(null_space) && rank == ranks - 1) {
         H5Sselect_none(disk), H5Sselect_none(memory);
-        if (!CURED) memory = H5Screate(H5S_NULL);
+        if (!CURED) memory = disk = H5Screate(H5S_NULL);
     }
     hid_t type = IS(converting) && !CURED ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT;
     MUST(H5Dwrite(dataset, type, memory, disk, dxpl, zeros(part[0] * part[1] * sizeof(double))) >= 0);

@@ -1,6 +1,6 @@
 /* Moves a part of a file through a strided view, for which MPI-IO's data sieving moves all of it. Run as
  * PROGRAM FAULT [cured].
- *   reading, writing: the ranks' pieces are interleaved. Cured, they can be joined in a collective call.
+ *   reading, writing: one rank moves a sixteenth. Two write halves, which a collective call can join.
  *   locking:          another process holds a lock on the file for a while.
  *   reading_finely:   the gaps are so small that ompio sieves too.
  *   writing_finely:   the same in a collective call, which alone sieves ompio's writes.
@@ -11,8 +11,8 @@
 
 int main(int argc, char **argv) {
     start_mpi();
-    const int block = strstr(argv[1], "finely") ? 256 : 128 * KIB, blocks = (ranks > 1 ? 8 : 2) * MIB / block;
-    const int stride = CURED_BY("Lay the file out") ? block : (ranks > 1 ? ranks : 16) * block;
+    const int block = strstr(argv[1], "finely") ? 256 : 128 * KIB, blocks = (ranks > 1 && IS(writing) ? 8 : 2) * MIB / block;
+    const int stride = CURED_BY("Lay the file out") ? block : (ranks > 1 && IS(writing) ? ranks : 16) * block;
     const int reads = IS(reading) || IS(reading_finely), count = (IS(locking) ? 2 : blocks) * block;
     const int together = IS(writing_finely) || IS(writing_together) || CURED_BY("collective");
     MPI_Info info;

@@ -183,6 +183,10 @@ func (l *Ledger) addThread(p *process, record *profile.Process, account *records
 			TID: int(account.Tid), Path: l.pathOf(account.Path.Functions[:frame.PathLength]),
 			File: l.file(frame.File), Object: l.object(frame.Object), Start: l.since(frame.Start),
 		}
+		if frame.State&records.FrameInIo != 0 {
+			outermost, _ := stallOf(account)
+			call.Site = l.stalls.sites[outermost]
+		}
 		if !l.hides(call.Path, call.File) {
 			record.InFlight = append(record.InFlight, call)
 		}

@@ -44,6 +44,7 @@ type Ledger struct {
 	unpacked, settledRows int
 	doubts                doubts
 	selections            selections
+	stalls                stalls
 	used                  patternLimits
 	realigned             stripes.Corrections
 	row                   profile.Row

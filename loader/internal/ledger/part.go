@@ -25,6 +25,10 @@ func (l *Ledger) Part(final bool) *profile.Part {
 	l.mutex.Unlock()
 
 	counters := l.source.Read()
+	// After the end of an attach, the accounts no longer follow the processes.
+	if !final && l.locateStalls(counters.Threads) {
+		counters = l.source.Read()
+	}
 	if len(counters.Threads) > manyThreads {
 		collectEagerly()
 	}

@@ -380,6 +380,7 @@ type Account struct {
 	Series     [8]Series
 	Path       CallPath
 	_          [4]byte
+	Origin     Origin
 	Frames     [32]Frame
 }
 
@@ -500,7 +501,6 @@ type Thread struct {
 	SelectionsSent  uint64
 	RunsSent        uint64
 	Entry           Origin
-	Origin          Origin
 	UntilStack      int64
 	Stacks          uint64
 	FailedStacks    uint64

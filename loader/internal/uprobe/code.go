@@ -1,10 +1,7 @@
 package uprobe
 
 import (
-	"fmt"
 	"slices"
-
-	"golang.org/x/sys/unix"
 
 	"iotrace/loader/internal/adopt/running"
 	"iotrace/loader/internal/engine"
@@ -41,16 +38,11 @@ func (e *Engine) noteCode(sample records.StackHead) {
 	e.code[key] = knownCode{slices.Clone(mappings), e.code[key].readAt, sample.CodeVersion}
 	e.options.AsUser(func() {
 		for _, m := range mappings {
-			code := sites.Code{Start: m.Start, End: m.End, Offset: m.Offset, Name: m.Name}
-			if slices.Contains(known.mappings, m) {
-				continue
+			// A file that is never read still takes the place of what was there.
+			if !slices.Contains(known.mappings, m) {
+				code := sites.MappedCode(image.PID, m)
+				e.notes = append(e.notes, code.Note(key, image.PID, 0))
 			}
-			// Without its status the file is never read, but still takes the place of what was there.
-			if unix.Stat(fmt.Sprintf("/proc/%d/root%s", image.PID, m.Name), &code.Stat) != nil &&
-				unix.Stat(m.Name, &code.Stat) != nil || code.Stat.Ino != m.Inode {
-				code.Stat = unix.Stat_t{}
-			}
-			e.notes = append(e.notes, code.Note(key, image.PID, 0))
 		}
 	})
 }

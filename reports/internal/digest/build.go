@@ -192,6 +192,7 @@ func (b *builder) addInFlight(rank *Rank, process *profile.Process, t *tables) {
 			Rank: rank, PID: process.PID, TID: open.TID,
 			Path: t.paths[open.Path], File: t.files[open.File].Name, Object: t.objects[open.Object].name,
 			Start: open.Start + t.shift, Age: process.End - open.Start, Innermost: innermost[open.TID] == i,
+			Site: Site(open.Site),
 		})
 	}
 }

@@ -91,6 +91,7 @@ type InFlight struct {
 	Path         *Path
 	File, Object string
 	Start, Age   int64
+	Site         Site
 	// Innermost is true if no other call was in flight inside it.
 	Innermost bool
 }

@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -92,11 +93,12 @@ func frequentFlushes(r *run) {
 	})
 }
 
-// isSharedPiece is true for part of a larger call that went through MPI-IO. Of a
-// collective call the pieces are MPI's choice, and of another the fault is independent-io.
+// isSharedPiece is true for part of a larger call that went through MPI-IO. Of a collective call the pieces are MPI's
+// choice, unless the ranks' views together leave gaps. Of another call the fault is independent-io.
 func (r *run) isSharedPiece(c *digest.Call) bool {
 	if c.Path.Layer != profile.LayerMPIIO && c.Path.InCollective() {
-		return true
+		return c.Path.Caller().Layer != profile.LayerMPIIO || 2*c.Bytes > c.EndOffset ||
+			c.Calls < splitFactor*r.within(cmp.Or(r.call(c.Path.Caller(), c), c), isOwnTransfer).Calls
 	}
 	own := r.around(c, func(c *digest.Call) bool { return isOwnTransfer(c.Path) })
 	return own != nil && c.Calls >= splitFactor*own.Calls && own.Spread.Ranks > 1 &&

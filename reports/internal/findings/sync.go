@@ -47,6 +47,7 @@ func syncTime(r *run) {
 }
 
 var truncateAdvice = byLayer{
+	profile.LayerNetCDF: "netCDF resizes the file when it leaves define mode or syncs. " + defineFirst,
 	profile.LayerHDF5: "HDF5 resizes the file when it flushes or closes with space allocated and not written. " +
 		cure("Create all datasets at their final size before the first H5Fflush."),
 	profile.LayerMPIIO: cure("Call MPI_File_set_size once with the final size, or not at all: writes extend the file."),

@@ -80,6 +80,9 @@ func describeInFlight(d *digest.Digest, outer digest.InFlight) string {
 	if outer.File != "" {
 		sentence += " on " + outer.File
 	}
+	if outer.Site.Known() {
+		sentence += ", from " + outer.Site.String()
+	}
 	sentence += ", for " + text.Duration(outer.Age) + "."
 	for _, inner := range d.InFlight {
 		switch {

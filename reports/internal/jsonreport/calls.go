@@ -3,6 +3,7 @@ package jsonreport
 import (
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
+	"iotrace/reports/internal/findings"
 	"iotrace/reports/internal/rows"
 	"iotrace/reports/internal/text"
 )
@@ -130,14 +131,15 @@ func processOf(p rows.Process) process {
 type inFlight struct {
 	who
 	where
-	PID        int     `json:"pid"`
-	TID        int     `json:"tid"`
-	AgeSeconds float64 `json:"age_seconds"`
+	PID        int                `json:"pid"`
+	TID        int                `json:"tid"`
+	AgeSeconds float64            `json:"age_seconds"`
+	Site       *findings.SiteJSON `json:"site"`
 }
 
 func inFlightOf(open digest.InFlight) inFlight {
 	return inFlight{
 		who: whoIs(open.Rank.Job, open.Rank.Rank), where: whereIs(open.Path, open.File, open.Object),
-		PID: open.PID, TID: open.TID, AgeSeconds: text.Seconds(open.Age),
+		PID: open.PID, TID: open.TID, AgeSeconds: text.Seconds(open.Age), Site: findings.JSONOf(open.Site),
 	}
 }

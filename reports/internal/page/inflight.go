@@ -9,6 +9,7 @@ import (
 type stall struct {
 	path         *digest.Path
 	file, object string
+	site         digest.Site
 }
 
 // Stalls has a sentence for each place in which calls had not returned.
@@ -19,7 +20,7 @@ func (p *Page) Stalls() (sentences []string) {
 		if !open.Innermost {
 			continue
 		}
-		key := stall{open.Path, open.File, open.Object}
+		key := stall{open.Path, open.File, open.Object, open.Site}
 		if ranks[key] == nil {
 			order = append(order, key)
 		}
@@ -32,6 +33,9 @@ func (p *Page) Stalls() (sentences []string) {
 		}
 		if place != "" {
 			place = " on " + place
+		}
+		if key.site.Known() {
+			place += ", from " + key.site.String()
 		}
 		sentences = append(sentences, p.Who(ranks[key])+age+text.Duration(ages[key])+": "+key.path.String()+place)
 	}
