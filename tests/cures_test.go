@@ -159,7 +159,8 @@ func (tr trial) find(report harness.Report) string {
 	}
 	source, _, _ := strings.Cut(tr.program, " ")
 	if site := found.Site; site == nil && tr.traits&sited != 0 && *harness.Engine == harness.InProcess ||
-		site != nil && !slices.Contains([]string{source, "workload.h"}, filepath.Base(site.File)) {
+		site != nil && !slices.Contains([]string{source, "workload.h"}, filepath.Base(site.File)) &&
+			(filepath.Ext(source) != ".F90" || site.Line != 0) {
 		tr.t.Errorf("the site is %+v, want one in %s", site, source)
 	}
 	return cure

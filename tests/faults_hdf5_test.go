@@ -293,6 +293,18 @@ var h5pyFaults = []fault{
 		evidence: "20 H5Dwrite calls read", cure: "order the dimensions", waste: bytesMoved, share: 0.05,
 	},
 	{
+		program: "h5py_chunks.py stations", id: "chunk-shape", traits: reads | inProcess | slow,
+		evidence: "5 H5Dread calls moved", cure: h5repack, waste: bytesMoved, share: 0.02,
+	},
+	{
+		program: "h5py_chunks.py sparse", id: "empty-chunks", traits: inProcess | slow,
+		evidence: "selected 8x8 values", cure: `chunks=(%s|\(.*\))`, waste: bytesMoved, share: 0.1,
+	},
+	{
+		program: "h5py_chunks.py flushing", id: "amplification", traits: slow,
+		evidence: "200 H5Fflush calls stored", cure: "less often", waste: bytesMoved, share: 0.05,
+	},
+	{
 		program: "h5py_chunks.py packing", id: "compression-time", traits: slow,
 		evidence: "deflate at level 4", cure: `compression="lzf"`,
 		waste: cpuSeconds, share: 0.7, costs: works("H5Dwrite", 1200),

@@ -27,6 +27,7 @@ var netcdfFaults = []fault{
 		program: "netcdf.c small_buffer", id: "small-transfers", traits: reads | slow,
 		evidence: "small reads of 8.00 KiB", cure: "1 << 20, and pass &buffer to nc__open", waste: transfersMade,
 		share: 0.02,
+		costs: slowStorage,
 	},
 	{
 		program: "netcdf.c filling", id: "amplification", traits: slow,
@@ -85,6 +86,7 @@ var netcdfFaults = []fault{
 	{
 		program: "netcdf4.py classic_reads", id: "small-transfers", traits: reads | slow,
 		evidence: "small reads", cure: `nccopy -k .* new\.nc`, waste: transfersMade, share: 0.05,
+		costs: slowStorage,
 	},
 	{
 		program: "netcdf4.py high_level", id: "compression-time",
@@ -262,6 +264,7 @@ var fortranFaults = []fault{
 	{
 		program: "netcdf.F90 buffer", id: "small-transfers", traits: inProcess | slow,
 		evidence: "small writes", cure: "pass chunksize", waste: transfersMade, share: 0.02,
+		costs: slowStorage,
 	},
 	{
 		program: "netcdf.F90 variables", id: "metadata-reads", traits: inProcess | reads | slow,

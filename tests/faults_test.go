@@ -79,6 +79,9 @@ func cpuSeconds(trace harness.Trace) float64 {
 	return seconds
 }
 
+// On slowStorage, the default buffers are too small.
+var slowStorage = harness.Costs{Latency: time.Millisecond}
+
 func works(function string, milliseconds int) harness.Costs {
 	return harness.Costs{Worker: function, Work: time.Duration(milliseconds) * time.Millisecond}
 }
@@ -87,7 +90,9 @@ var (
 	ompio = []harness.Stack{harness.OpenMPI}
 	// ompio locks only where a file system needs locks.
 	lockingOmpio = []harness.Stack{harness.OpenMPI.With("locking", "-x", "OMPI_MCA_fs_ufs_lock_algorithm=2")}
-	romio        = []harness.Stack{harness.MPICH, harness.ROMIO}
+	// On one node, ompio would let each rank write for itself.
+	gatheringOmpio = []harness.Stack{harness.OpenMPI.With("gathering", "--mca", "fcoll", "vulcan")}
+	romio          = []harness.Stack{harness.MPICH, harness.ROMIO}
 	// Debian builds parallel netCDF for Open MPI, whose ompio does not join the pieces of two ranks.
 	openMPIROMIO = []harness.Stack{harness.ROMIO}
 	mpich        = []harness.Stack{harness.MPICH}
@@ -143,6 +148,7 @@ var plainFaults = []fault{
 	{
 		program: "text.c small_buffer", id: "small-transfers",
 		evidence: "small writes of 4.00 KiB", cure: `setvbuf\(.*\)`, waste: transfersMade, share: 0.01,
+		costs: slowStorage,
 	},
 	{
 		program: "text.c printing", id: "formatted-io", traits: inProcess,
@@ -165,10 +171,12 @@ var plainFaults = []fault{
 	{
 		program: "text.cpp small_buffer", id: "small-transfers", traits: inProcess | slow,
 		evidence: "small writes", cure: `stream\.rdbuf.*\)`, waste: transfersMade, share: 0.02,
+		costs: slowStorage,
 	},
 	{
 		program: "h5py_work.py small_buffer", id: "small-transfers", traits: slow,
 		evidence: "small writes of 8.00 KiB", cure: `open\(name.*\)`, waste: transfersMade, share: 0.05,
+		costs: slowStorage,
 	},
 	{
 		program: "random_access.c", id: "random-access", traits: slow,
@@ -255,7 +263,7 @@ var mpiFaults = []fault{
 		evidence: "2 MPI_File_write calls read", cure: "collective calls in which", waste: bytesMoved, share: 0.3,
 	},
 	{
-		program: "sieving.c writing_finely", stacks: ompio, id: "read-modify-write", traits: slow,
+		program: "sieving.c writing_finely", stacks: gatheringOmpio, id: "read-modify-write", traits: slow,
 		evidence: "2 MPI_File_write_all calls read", cure: `OMPI_\w+write\w+=0`, waste: bytesMoved, share: 0.1,
 		remains: "small-transfers",
 	},

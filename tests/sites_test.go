@@ -48,11 +48,13 @@ func expectSites(t *testing.T, trace harness.Trace, want []harness.Site) {
 }
 
 func TestSites(t *testing.T) {
-	for _, source := range []string{"programs/sites.c", "programs/sites.cpp", "programs/sites.f90"} {
-		t.Run(filepath.Ext(source), func(t *testing.T) {
+	for _, source := range []string{
+		"programs/sites.c", "programs/sites.cpp", "programs/sites.f90", "programs/subroutines.f90",
+	} {
+		t.Run(filepath.Base(source), func(t *testing.T) {
 			t.Parallel()
 			w := harness.NewWorkspace(t)
-			trace := w.Trace("--", harness.OpenMPI.Compile(t, source, "-g", "-O2"))
+			trace := w.Trace("--", harness.OpenMPI.Compile(t, source, "-g", "-O2", "-lhdf5_openmpi_fortran"))
 			expectSites(t, trace, markedSites(t, source))
 			if place := filepath.Base(source) + ":"; !strings.Contains(trace.Stderr, place) ||
 				!strings.Contains(w.Render("html", harness.ProfileName), place) {

@@ -104,6 +104,17 @@ def series(_: str) -> None:
         file["v"][:, 5, 7]
 
 
+make_stations = make_series
+
+
+def stations(_: str) -> None:
+    """Does so for five places, so that a cache would help too, but far less."""
+    with opened("in.h5", "r", "") as file:
+        dataset = file["v"]
+        for x in range(5):
+            dataset[:, 20 * x, 90 * x]
+
+
 def make_column() -> None:
     store(numpy.ones((2000, 1000)))
 
@@ -146,6 +157,24 @@ def empty_chunks(cure: str) -> None:
         for i in range(100):
             file.create_dataset(f"v{i}", data=numpy.ones((10, 3)), maxshape=(None, 3),
                                 **options("chunks=(40000, 3)", cure))
+
+
+def sparse(cure: str) -> None:
+    """Writes a few values into each chunk of a large dataset."""
+    with opened("out.h5", "w", "") as file:
+        dataset = file.create_dataset("v", (2**13, 2**13), "u1", **options("chunks=(1024, 1024)", cure))
+        for y, x in numpy.ndindex(8, 8):
+            dataset[y << 10:(y << 10) + 8, x << 10:(x << 10) + 8] = numpy.ones((8, 8), "u1")
+
+
+def flushing(cure: str) -> None:
+    """Flushes after each row, of which a chunk holds 200."""
+    with opened("out.h5", "w", "") as file:
+        dataset = file.create_dataset("v", (200, 2**12), "u1", chunks=(200, 2**12), compression="lzf")
+        for row in range(200):
+            dataset[row] = numpy.ones(2**12, "u1")
+            if not cure or row == 199:
+                file.flush()
 
 
 def broadcast(cure: str) -> None:

@@ -24,6 +24,14 @@ program faults
   integer(hsize_t) :: lengths(2) = [2**16, 16], strip(2) = [2**11, 16]
   integer :: status, i
   integer, target :: listed = 0
+  interface
+    integer(c_int) function count_member(group, name, link, count) bind(c)
+      import
+      integer(c_int64_t), value :: group
+      type(c_ptr), value :: name, link
+      integer(c_int) :: count
+    end function
+  end interface
   real, allocatable :: values(:)
   real :: began, ended
   logical :: cured
@@ -127,14 +135,6 @@ program faults
   call cpu_time(ended)
   print *, ended - began
 contains
-  integer(c_int) function count_member(group, name, link, count) bind(c)
-    integer(c_int64_t), value :: group
-    type(c_ptr), value :: name, link
-    integer(c_int) :: count
-    count = count + 1
-    count_member = 0
-  end function
-
   character(12) function numbered(number)
     integer, intent(in) :: number
     numbered = 'member' // digits_of(number)
@@ -175,3 +175,12 @@ contains
     end do
   end subroutine
 end program
+
+integer(c_int) function count_member(group, name, link, count) bind(c)
+  use iso_c_binding
+  integer(c_int64_t), value :: group
+  type(c_ptr), value :: name, link
+  integer(c_int) :: count
+  count = count + 1
+  count_member = 0
+end function

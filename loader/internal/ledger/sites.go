@@ -43,8 +43,10 @@ func (l *Ledger) siteTimesOf(p *process) (times []profile.SiteTime) {
 		file, hasFile := l.fileByID[key.File]
 		object, hasObject := l.objectByID[key.Object]
 		if hasPath && hasFile && hasObject && !l.hides(path, file) {
+			called := l.called(path)
 			times = append(times, profile.SiteTime{
-				Path: path, File: file, Object: object, Site: key.site, Time: p.siteTimes[key],
+				Path: path, File: file, Object: object, Site: l.sites.Calling(key.site, called.Layer, called.Name),
+				Time: p.siteTimes[key],
 			})
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/records"
 	"iotrace/loader/internal/sites"
+	"iotrace/symbols/catalog"
 )
 
 // A call sends its sample when it returns. For one that has not for stallTime, the site is read from the process.
@@ -40,13 +41,13 @@ func stallOf(account *records.Account) (stall, *records.Frame) {
 // see that those calls lasted until now. It reads files, which may hang as the job does, so it waits only for a while.
 func (l *Ledger) locateStalls(accounts []*records.Account) bool {
 	if l.stalls.looking == nil {
-		byPID := l.newStalls(accounts)
+		byPID, functions := l.newStalls(accounts), l.source.Info().Functions
 		if len(byPID) == 0 {
 			return false
 		}
 		looking := make(chan map[stall]profile.Site, 1)
 		l.stalls.looking = looking
-		go func() { looking <- sitesOfStalls(byPID, l.options.AsUser) }()
+		go func() { looking <- sitesOfStalls(byPID, functions, l.options.AsUser) }()
 	}
 	select {
 	case found := <-l.stalls.looking:
@@ -87,7 +88,9 @@ func (l *Ledger) newStalls(accounts []*records.Account) map[int][]*records.Accou
 	return byPID
 }
 
-func sitesOfStalls(byPID map[int][]*records.Account, asUser func(func())) map[stall]profile.Site {
+func sitesOfStalls(byPID map[int][]*records.Account, functions []catalog.Function,
+	asUser func(func()),
+) map[stall]profile.Site {
 	table, numbers := sites.New(), map[stall]int32{}
 	for pid, accounts := range byPID {
 		process, err := running.OpenPID(pid, asUser)
@@ -96,7 +99,11 @@ func sitesOfStalls(byPID map[int][]*records.Account, asUser func(func())) map[st
 		}
 		for _, account := range accounts {
 			key, frame := stallOf(account)
-			numbers[key] = table.AddOpenCall(process, account.Origin, frame, asUser)
+			if int(frame.Function) < len(functions) {
+				called := functions[frame.Function]
+				numbers[key] = table.Calling(table.AddOpenCall(process, account.Origin, frame, asUser), called.Layer,
+					called.Name)
+			}
 		}
 		process.Close()
 	}

@@ -87,13 +87,37 @@ func (h hooks) standsFor(address uint64) uint64 {
 	return address
 }
 
+// withPatches lists the mappings of code. The in-process engine replaces the pages that it patches with ones that have
+// no name, so each mapping takes in such neighbours.
+func withPatches(all []running.Mapping) (code []running.Mapping) {
+	isPatch := func(i int) bool { return i >= 0 && i < len(all) && all[i].Executable && all[i].Name == "" }
+	for i, m := range all {
+		if !m.IsCode() {
+			continue
+		}
+		if isPatch(i-1) && all[i-1].End == m.Start && m.Start-all[i-1].Start <= m.Offset {
+			m.Start, m.Offset = all[i-1].Start, m.Offset-(m.Start-all[i-1].Start)
+		}
+		if isPatch(i+1) && all[i+1].Start == m.End {
+			m.End = all[i+1].End
+		}
+		// The pieces of one file now overlap.
+		if last := len(code) - 1; last >= 0 && code[last].Inode == m.Inode && code[last].End >= m.Start {
+			code[last].End = m.End
+		} else {
+			code = append(code, m)
+		}
+	}
+	return code
+}
+
 // AddOpenCall returns the number of the site of a call that a process is in. The stack above a call stays as it is, so
 // the result is right if the call is seen afterwards not to have returned.
 func (t *Table) AddOpenCall(process *running.Process, at records.Origin, frame *records.Frame,
 	asUser func(func()),
 ) (number int32) {
 	const stackBytes = 64 << 10
-	mappings := process.Code()
+	mappings := withPatches(process.Mappings())
 	hooks := hooksOf(process, mappings)
 	switch returnsTo := hooks.standsFor(process.Word(at.Sp - wordSize)); {
 	case frame.State&records.FrameSyscall != 0:

@@ -2,6 +2,7 @@ package sites
 
 import (
 	"encoding/binary"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -19,15 +20,17 @@ type Table struct {
 	files   map[fileKey]*file
 	numbers map[string]int32
 	sites   []profile.Site
-	// pending holds the frames of the stacks whose sites have not been looked up yet.
-	pending map[int32][]place
+	// places holds the user's frames of each stack. pending holds the stacks whose sites have not been looked up yet,
+	// with the function that was called through a subroutine, if any.
+	places  map[int32][]place
+	pending map[int32]string
 }
 
 // New returns an empty table.
 func New() *Table {
 	return &Table{
 		files: map[fileKey]*file{}, numbers: map[string]int32{"": 0}, sites: []profile.Site{{}},
-		pending: map[int32][]place{},
+		places: map[int32][]place{}, pending: map[int32]string{},
 	}
 }
 
@@ -51,21 +54,34 @@ func (t *Table) AddStack(space Space, note []byte) int32 {
 	for _, p := range places {
 		key = binary.AppendUvarint(binary.AppendUvarint(key, uint64(p.file.number)+1), p.address)
 	}
-	number, known := t.numbers[string(key)]
+	return t.add(string(key), site, places, "")
+}
+
+func (t *Table) add(key string, site profile.Site, places []place, function string) int32 {
+	number, known := t.numbers[key]
 	if !known && len(t.sites) < mostStacks {
 		number, t.sites = int32(len(t.sites)), append(t.sites, site)
-		if t.numbers[string(key)] = number; places != nil {
-			t.pending[number] = places
+		if t.numbers[key] = number; places != nil {
+			t.places[number], t.pending[number] = places, function
 		}
 	}
 	return number
 }
 
+// Calling gives the number of a stack's site once it is known which function was called. See fortran.go.
+func (t *Table) Calling(number int32, layer, function string) int32 {
+	if t.places[number] == nil || layer != profile.LayerHDF5 && layer != profile.LayerMPIIO &&
+		layer != profile.LayerADIOS2 {
+		return number
+	}
+	return t.add(fmt.Sprint("\x00\x00", number, function), profile.Site{}, t.places[number], function)
+}
+
 // Sites returns the sites by their numbers. Several may be equal.
 func (t *Table) Sites() []profile.Site {
 	sources := map[*file]*source{}
-	for number, places := range t.pending {
-		t.sites[number] = choose(places, func(f *file) *source {
+	for number, function := range t.pending {
+		t.sites[number] = choose(t.places[number], function, func(f *file) *source {
 			if sources[f] == nil {
 				sources[f] = readSource(f)
 			}
@@ -78,7 +94,7 @@ func (t *Table) Sites() []profile.Site {
 
 // choose takes the innermost frame that is the user's. In a file that has lines, a function without any is likely
 // from a static library, so it serves only if no caller has one.
-func choose(places []place, sourceOf func(*file) *source) (fallback profile.Site) {
+func choose(places []place, function string, sourceOf func(*file) *source) (fallback profile.Site) {
 	for _, p := range places {
 		source := sourceOf(p.file)
 		if fallback != (profile.Site{}) && fallback.File != p.file.name {
@@ -89,7 +105,7 @@ func choose(places []place, sourceOf func(*file) *source) (fallback profile.Site
 			case libraryFunctions().MatchString(site.Function):
 			case site.Line != 0 && librarySources().MatchString(site.File):
 			case site.Line != 0:
-				return site
+				return source.checked(site, p, function)
 			case fallback == (profile.Site{}):
 				fallback = profile.Site{Function: site.Function, File: p.file.name, Offset: p.address}
 			}

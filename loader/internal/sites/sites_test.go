@@ -60,7 +60,7 @@ func TestAnySampleGivesASiteInItsOwnCodeOrNone(t *testing.T) {
 			Origin: origin, IsSplit: rapid.Uint64Max(1).Draw(t, "split"),
 		}), stack)
 		number := table.AddStack(space, note)
-		for _, p := range table.pending[number] {
+		for _, p := range table.places[number] {
 			if p.address < code.Start || p.address >= code.End {
 				t.Fatalf("the frame at %#x is outside the code", p.address)
 			}

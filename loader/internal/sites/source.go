@@ -11,6 +11,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ianlancetaylor/demangle"
 
@@ -28,10 +29,15 @@ type source struct {
 	functions []elf.Symbol
 	debug     *dwarf.Data
 	frames    map[uint64][]profile.Site
+	// byGfortran marks the addresses of those frames, and statements holds their sources by name.
+	byGfortran map[uint64]bool
+	statements map[string][]statement
 }
 
 func readSource(f *file) (s *source) {
-	s = &source{frames: map[uint64][]profile.Site{}}
+	s = &source{
+		frames: map[uint64][]profile.Site{}, byGfortran: map[uint64]bool{}, statements: map[string][]statement{},
+	}
 	defer func() { _ = recover() }() // A damaged file gives what was read before.
 	parsed, handle := f.open()
 	if parsed == nil {
@@ -118,14 +124,31 @@ func plainName(symbol string) string {
 	return demangle.Filter(symbol, demangle.NoParams, demangle.NoTemplateParams, demangle.NoClones)
 }
 
+func (s *source) symbolAt(address uint64) string {
+	if at := slices.IndexFunc(s.functions, func(f elf.Symbol) bool { return address-f.Value < f.Size }); at >= 0 {
+		return plainName(s.functions[at].Name)
+	}
+	return ""
+}
+
+// checked mends the line of a call that gfortran compiled to the binding of a C function, or else takes it away.
+func (s *source) checked(site profile.Site, p place, function string) profile.Site {
+	if function == "" || !s.byGfortran[p.address] {
+		return site
+	}
+	if _, known := s.statements[site.File]; !known {
+		s.statements[site.File] = readStatements(site.File, time.Unix(p.file.modified.Unix()))
+	}
+	if site.Line = lineOfCall(s.statements[site.File], site.Line, function); site.Line == 0 {
+		return profile.Site{Function: s.symbolAt(p.address), File: p.file.name, Offset: p.address}
+	}
+	return site
+}
+
 // framesAt returns the function at an address, after those that were inlined into it. Without a line there is one.
 func (s *source) framesAt(address uint64) []profile.Site {
 	if s.frames[address] == nil {
-		var symbol string
-		if at := slices.IndexFunc(s.functions, func(f elf.Symbol) bool { return address-f.Value < f.Size }); at >= 0 {
-			symbol = plainName(s.functions[at].Name)
-		}
-		frames := s.lookUp(address)
+		symbol, frames := s.symbolAt(address), s.lookUp(address)
 		if len(frames) == 0 {
 			frames = []profile.Site{{}}
 		}
@@ -155,6 +178,8 @@ func (s *source) lookUp(address uint64) (frames []profile.Site) {
 	if err != nil || lines == nil {
 		return nil
 	}
+	producer, _ := unit.Val(dwarf.AttrProducer).(string)
+	s.byGfortran[address] = strings.HasPrefix(producer, "GNU Fortran")
 	folder, _ := unit.Val(dwarf.AttrCompDir).(string)
 	file, line := lineAt(lines, address)
 	add := func(function string) {

@@ -79,17 +79,70 @@ func thrashingCache(r *run) {
 			e := r.weigh(func(c *digest.Call) bool {
 				return isLibraryTransfer(c, op) && r.passes(c) >= thrashingPasses && !r.usesWhatItFetches(c) &&
 					r.isReopened(c) == reopened && (!reopened || r.chunksOf(c).opens >= manyReopenings) &&
-					!r.worksForOthers(c)
+					!r.worksForOthers(c) && (reopened || !r.wantsLittleAcross(c))
 			}, func(c *digest.Call) int64 { return c.Time - int64(float64(c.Time)/r.passes(c)) })
 			var fetched int64
 			for _, c := range e.calls {
 				fetched += r.fetched(c)
 			}
 			if fetched >= wastedBytes && r.matters(e) {
-				r.explain(e, r.describeThrashing(e.focus(byStake), reopened))
+				m := e.focus(byStake)
+				if reopened {
+					r.addReopenings(e)
+				}
+				r.explain(e, r.describeThrashing(m, reopened))
 			}
 		}
 	}
+}
+
+// wantsLittleAcross is true if reads cut across chunks of which they use little in all. A cache would still fetch
+// those once, so another shape gains far more.
+func (r *run) wantsLittleAcross(c *digest.Call) bool {
+	return c.Path.Op == profile.OpRead && c.SelectedKnown() && r.chunksOf(c).liesAcross(profile.OpRead) &&
+		float64(shapeFactor*c.Selected)*r.passes(c) < float64(r.fetched(c))
+}
+
+// addReopenings adds the opens and closes of the datasets to some evidence. A close stores the chunks that changed.
+func (r *run) addReopenings(e *evidence) {
+	lead, datasets := e.lead, map[*digest.Dataset]bool{}
+	for _, c := range e.calls {
+		datasets[c.Dataset()] = true
+	}
+	for _, c := range r.gather(func(c *digest.Call) bool {
+		return c.Path.OutermostIO() && (c.Path.Op == profile.OpOpen || c.Path.Op == profile.OpClose) &&
+			datasets[c.Dataset()]
+	}).calls {
+		e.add(c, c.Time)
+	}
+	e.lead = lead
+}
+
+// flushedChunks finds flushes that store the same unfinished chunks again and again.
+func flushedChunks(r *run) {
+	isRewrite := func(c *digest.Call) bool {
+		s := r.chunksOf(c)
+		return s != nil && isSystemWrite(c.Path) && c.Path.Caller().Op == profile.OpSync &&
+			ratio(s.unpack(c.Bytes), s.unpacked()*max(s.creations, 1)) >= thrashingPasses
+	}
+	writes, flushes := r.gather(isRewrite), map[*digest.Path]map[string]bool{}
+	var stored int64
+	for _, c := range writes.calls {
+		if stored += r.chunksOf(c).unpack(c.Bytes); flushes[c.Path.Caller()] == nil {
+			flushes[c.Path.Caller()] = map[string]bool{}
+		}
+		flushes[c.Path.Caller()][c.File] = true
+	}
+	e := r.gather(func(c *digest.Call) bool { return flushes[c.Path][c.File] && perRank(c.Calls, c) >= frequent })
+	if stored < wastedBytes || !r.matters(e) {
+		return
+	}
+	m, s := e.focus(byStake), r.chunksOf(writes.lead)
+	r.explain(e, Finding{
+		ID: "amplification", Title: "Each flush stores the unfinished chunks again", Advice: r.flushLess(m.lead),
+		Text: fmt.Sprintf("%s stored %s of chunks. The dataset %s has only %s, in %s.",
+			m.called(), text.Bytes(stored), s.Object, text.Bytes(s.size(s.Shape)), s.chunks()),
+	})
 }
 
 func (r *run) describeThrashing(m *evidence, reopened bool) Finding {

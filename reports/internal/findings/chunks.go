@@ -73,10 +73,19 @@ func (r *run) findShape(matches func(*digest.Call) bool) {
 		if s.Layout != profile.LayoutChunked {
 			title, layout = "The rows lie across what is ", "a dataset without chunks, in which they lie apart"
 		}
+		id, title, bytes := "chunk-shape", title+done, r.withinAll(m, isMove).Bytes
+		if r.chunksOf(m.lead) != nil && op == profile.OpWrite && s.creations > 0 &&
+			m.lead.SelectedKnown() && emptyFactor*m.lead.Selected <= s.unpacked()*s.creations && r.passes(m.lead) < thrashingPasses {
+			id, title = "empty-chunks", "The chunks are mostly empty"
+		}
+		amount := text.Bytes(bytes)
+		if s.unpack(bytes) > bytes {
+			amount += ", which is " + text.Bytes(s.unpack(bytes)) + " before compression"
+		}
 		r.explain(e, Finding{
-			ID: "chunk-shape", Title: title + done,
+			ID: id, Title: title,
 			Text: fmt.Sprintf("%s moved %s. The typical one selected %s values (%s) from %s.", m.called(),
-				text.Bytes(r.withinAll(m, isMove).Bytes), joined(s.selection(op), "x"),
+				amount, joined(s.selection(op), "x"),
 				text.Bytes(s.size(s.selection(op))),
 				layout),
 			Advice: "If the data is mostly " + done + " this way, give it chunks of that shape: " +

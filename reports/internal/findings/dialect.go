@@ -29,6 +29,9 @@ type dialect struct {
 
 var fortranSource = regexp.MustCompile(`(?i)\.(f|for|ftn|fpp|f77|f9[05]|f03|f[01]8)$`)
 
+// fortranSymbol matches the names that gfortran gives to procedures: in a module, external and contained.
+var fortranSymbol = regexp.MustCompile(`_MOD_|_$|^\w+\.\d+$`)
+
 // languageOf goes by the source file or, without debug information, by the compiler's name for the function.
 func languageOf(site digest.Site) language {
 	name := site.Function
@@ -38,7 +41,7 @@ func languageOf(site digest.Site) language {
 	case slices.Contains([]string{".cpp", ".cxx", ".cc", ".C", ".hpp", ".hh"}, extension), strings.Contains(name, "::"):
 		return inCpp
 	case fortranSource.MatchString(site.File),
-		site.Line == 0 && (strings.Contains(name, "_MOD_") || strings.HasSuffix(name, "_")):
+		site.Line == 0 && fortranSymbol.MatchString(name):
 		return inFortran
 	}
 	return inC

@@ -192,7 +192,7 @@ func (e *evidence) others() string {
 	var names []string
 	var stake int64
 	for i, c := range e.calls {
-		if name := c.Path.Caller().Label(); name != e.caller() {
+		if name := c.Path.Caller().Label(); name != e.main.caller() {
 			if stake += e.stakes[i]; len(names) < most && !slices.Contains(names, name) {
 				names = append(names, name)
 			}

@@ -31,8 +31,7 @@ func metadataWrites(r *run) {
 	f := Finding{ID: "metadata-writes", Title: "Metadata is written piecemeal", Text: pieces(e)}
 	switch d := r.dialectOf(e.lead); {
 	case e.lead.Path.Caller().Op == profile.OpSync && (d.isNetCDF || e.lead.Path.Layer != profile.LayerMPIIO):
-		f.Advice = cure("Call %s less often: each call rewrites the indexes and headers that changed.",
-			r.callerOf(e.lead))
+		f.Advice = r.flushLess(e.lead)
 	case d.isNetCDF && r.redefines(e.lead):
 		f.Advice = defineFirst
 	case d.isNetCDF, e.lead.Path.Layer == profile.LayerMPIIO && d.language == inPython:
@@ -52,6 +51,10 @@ func metadataWrites(r *run) {
 		}, code{})
 	}
 	r.explain(e, f)
+}
+
+func (r *run) flushLess(c *digest.Call) string {
+	return cure("Call %s less often: each call rewrites the chunks, indexes and headers that changed.", r.callerOf(c))
 }
 
 // redefines is true if netCDF wrote metadata before the file was closed, and so each time that it left define mode.

@@ -19,8 +19,10 @@ const (
 	quickCall = 100e3
 	// streamBuffer is the least that the C library buffers, so smaller writes were flushed or never buffered.
 	streamBuffer = 4 * kib
-	// The default buffers of stdio and netCDF are a fault only if they take bufferedShare of the run.
+	// The default buffers of stdio and netCDF are a fault only if they take bufferedShare of the run, and bufferedTime
+	// nanoseconds of a rank. Else a program that moves whole arrays would have a finding whenever it does little else.
 	bufferedShare = 0.1
+	bufferedTime  = 1e9
 )
 
 func smallTransfers(r *run) {
@@ -39,7 +41,8 @@ func smallTransfers(r *run) {
 		return
 	}
 	m := e.focus(func(c *digest.Call, _ int64) int64 { return smallCalls(c) })
-	if isBuffered(&m.Counters) && ratio(r.cost(e), r.runTime) < bufferedShare {
+	if r.isBuffered(m) && (ratio(r.cost(e), r.runTime) < bufferedShare ||
+		r.cost(e)/int64(max(m.lead.Spread.Ranks, 1)) < bufferedTime) {
 		return
 	}
 	evidence := fmt.Sprintf("%s made %s.", m.caller(), m.transfers("small "))
@@ -58,8 +61,11 @@ func smallTransfers(r *run) {
 }
 
 // isBuffered is true for system calls that go through a file in steps of a library's buffer. The last one is shorter.
-func isBuffered(c *digest.Counters) bool {
-	return meanSize(c) >= streamBuffer*9/10 && c.Consecutive >= c.Calls*9/10
+// A language's runtime has a buffer too, but in C the size of a system call is the program's own choice.
+func (r *run) isBuffered(m *evidence) bool {
+	isOwn := isSystemCall(m.lead.Path.Caller()) && r.dialectOf(m.lead).language == inC && r.Traced(profile.LayerStdio)
+	return meanSize(&m.Counters) >= streamBuffer*9/10 && m.Consecutive >= m.Calls*9/10 &&
+		(!isOwn || ratio(r.cost(m), r.runTime) < bufferedShare)
 }
 
 // isWholeFile is true where a file's few transfers could not have been joined with any other.
@@ -117,6 +123,9 @@ func smallCalls(c *digest.Call) int64 {
 	}
 	switch {
 	case !p.IsDataTransfer() || p.Layer == profile.LayerStdio || isPosted(p):
+		return 0
+	// netCDF tries to read each block of a new classic file before it writes it.
+	case isSystemRead(p) && c.Bytes == 0 && p.Caller().Op == profile.OpWrite:
 		return 0
 	case c.SelectedKnown() && size < smallSize:
 		return c.Calls

@@ -30,6 +30,8 @@ type Costs struct {
 	// Worker is a glob for the functions that compute for Work inside their library.
 	Worker string
 	Work   time.Duration
+	// Latency is added to each system call.
+	Latency time.Duration
 }
 
 // TraceSteady is Trace with the report of Steady.
@@ -71,6 +73,9 @@ func (c Costs) retime(part *profile.Part, p *profile.Process) {
 		kind := takeWork(row)
 		if f.Name != c.Forced {
 			row.SelfTime, row.StartSum = steadyTime(f, row), 0
+		}
+		if f.Layer == profile.LayerPOSIX {
+			row.SelfTime += row.Calls * int64(c.Latency)
 		}
 		if matches(c.Worker, f.Name) {
 			*kind = int64(c.Work) * row.Calls / workerCalls
