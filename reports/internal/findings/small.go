@@ -41,8 +41,8 @@ func smallTransfers(r *run) {
 		return
 	}
 	m := e.focus(func(c *digest.Call, _ int64) int64 { return smallCalls(c) })
-	if r.isBuffered(m) && (ratio(r.cost(e), r.runTime) < bufferedShare ||
-		r.cost(e)/int64(max(m.lead.Spread.Ranks, 1)) < bufferedTime) {
+	if isOrderly(&m.Counters) && (ratio(r.cost(e), r.runTime) < bufferedShare ||
+		r.isBuffered(m.lead) && r.cost(e)/int64(max(m.lead.Spread.Ranks, 1)) < bufferedTime) {
 		return
 	}
 	evidence := fmt.Sprintf("%s made %s.", m.caller(), m.transfers("small "))
@@ -60,12 +60,19 @@ func smallTransfers(r *run) {
 	})
 }
 
-// isBuffered is true for system calls that go through a file in steps of a library's buffer. The last one is shorter.
-// A language's runtime has a buffer too, but in C the size of a system call is the program's own choice.
-func (r *run) isBuffered(m *evidence) bool {
-	isOwn := isSystemCall(m.lead.Path.Caller()) && r.dialectOf(m.lead).language == inC && r.Traced(profile.LayerStdio)
-	return meanSize(&m.Counters) >= streamBuffer*9/10 && m.Consecutive >= m.Calls*9/10 &&
-		(!isOwn || ratio(r.cost(m), r.runTime) < bufferedShare)
+// isOrderly is true for transfers that go through a file in steps of a buffer's size. The last one is shorter.
+func isOrderly(c *digest.Counters) bool {
+	return meanSize(c) >= streamBuffer*9/10 && c.Consecutive >= c.Calls*9/10 &&
+		2*callsUpTo(c.Sizes[:], profile.SizeBounds[:], kib) < c.Calls
+}
+
+// isBuffered is true if a library or a language's runtime chose the size of a system call, and not the program.
+func (r *run) isBuffered(c *digest.Call) bool {
+	if caller := c.Path.Caller(); caller != c.Path {
+		return caller.Layer == profile.LayerStdio || r.isClassic(c)
+	}
+	return (c.Path.Name == "read" || c.Path.Name == "write" || c.Path.Name == "writev") &&
+		r.dialectOf(c).language != inC
 }
 
 // isWholeFile is true where a file's few transfers could not have been joined with any other.
