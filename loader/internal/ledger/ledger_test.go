@@ -241,3 +241,14 @@ func TestEveryLossHasAWarning(t *testing.T) {
 		}
 	}
 }
+
+func TestEachPartHasTheCallersWarningsOfThatMoment(t *testing.T) {
+	s, refused := newFakeSource(t), 0
+	s.options.Warnings = func() []profile.Warning { return []profile.Warning{profile.Incomplete("%d", refused)} }
+	for refused = range 2 {
+		got, want := s.Part(refused == 1).Warnings, []profile.Warning{profile.Incomplete("%d", refused)}
+		if !slices.Equal(got, want) {
+			t.Errorf("got the warnings %v, want %v", got, want)
+		}
+	}
+}

@@ -44,7 +44,7 @@ func (r *Resolver) job(id string) *job {
 	}
 	if r.jobs[id] == nil {
 		r.jobs[id] = &job{
-			ranks: map[int]*rank{}, holders: map[holding][]int{}, made: map[making]*members{},
+			ranks: map[int]*rank{}, holders: map[splitKey][]int{}, made: map[groupKey]*members{},
 			distinct: map[string]*members{},
 		}
 	}
@@ -90,10 +90,10 @@ type job struct {
 	size  int
 	ranks map[int]*rank
 	// holders lists the ranks that came out of a split.
-	holders map[holding][]int
+	holders map[splitKey][]int
 	world   *members
 	// made spares each rank of a group the work, and distinct holds each list once.
-	made     map[making]*members
+	made     map[groupKey]*members
 	distinct map[string]*members
 }
 
@@ -104,15 +104,15 @@ type rank struct {
 	groups  map[uint64]*members
 }
 
-// A holding names a split, with the host if it is within one.
-type holding struct {
+// A splitKey names a split, with the host if it is within one.
+type splitKey struct {
 	id   uint64
 	host string
 }
 
-// A making tells groups apart. One ID can stand for several groups: a node
+// A groupKey tells groups apart. One ID can stand for several groups: a node
 // split on each host, a subgrid for each row, and all that derives from those.
-type making struct {
+type groupKey struct {
 	parent  *members
 	id      uint64
 	variant string
@@ -133,17 +133,17 @@ func (j *job) add(process *profile.Process, host string) {
 		me.recipes[recipe.ID] = append(me.recipes[recipe.ID], recipe)
 		if len(me.recipes[recipe.ID]) == 1 &&
 			(recipe.Kind == profile.GroupSplit || recipe.Kind == profile.GroupNodeSplit) {
-			key := holdingOf(recipe, me)
+			key := splitKeyOf(recipe, me)
 			j.holders[key] = append(j.holders[key], process.Rank)
 		}
 	}
 }
 
-func holdingOf(recipe profile.Group, me *rank) holding {
+func splitKeyOf(recipe profile.Group, me *rank) splitKey {
 	if recipe.Kind == profile.GroupNodeSplit {
-		return holding{recipe.ID, me.host}
+		return splitKey{recipe.ID, me.host}
 	}
-	return holding{id: recipe.ID}
+	return splitKey{id: recipe.ID}
 }
 
 // members returns a group as the rank self sees it, or nil.

@@ -11,11 +11,11 @@ import (
 )
 
 func (j *job) derive(self int, parent *members, recipe profile.Group) *members {
-	key := making{parent, recipe.ID, fmt.Sprint(recipe.Numbers)}
+	key := groupKey{parent, recipe.ID, fmt.Sprint(recipe.Numbers)}
 	var build func() *members
 	switch recipe.Kind {
 	case profile.GroupSplit, profile.GroupNodeSplit:
-		held := holdingOf(recipe, j.ranks[self])
+		held := splitKeyOf(recipe, j.ranks[self])
 		key.variant = held.host
 		build = func() *members { return j.split(parent, recipe, j.holders[held]) }
 	case profile.GroupInclude:
