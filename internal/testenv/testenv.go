@@ -34,7 +34,7 @@ func RequireTools(t testing.TB, tools ...string) {
 // RequireRoot requires the privilege to load BPF programs and make namespaces.
 func RequireRoot(t testing.TB) {
 	t.Helper()
-	Require(t, os.Geteuid() == 0, "this test needs root: run make test")
+	Require(t, os.Geteuid() == 0, "this test needs root, which make test gets from a sudo that asks for no password")
 }
 
 // Path returns the absolute name of a file in the repository.

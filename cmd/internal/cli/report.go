@@ -134,7 +134,7 @@ A part counts once, in its latest snapshot. OUT may be one of the inputs.`,
 	}
 	options := terminal.InputFlags(command)
 	output := command.Flags().StringP("output", "o", "", "write the merged profile to `OUT`")
-	command.RunE = func(command *cobra.Command, paths []string) error {
+	command.RunE = func(_ *cobra.Command, paths []string) error {
 		if *output == "" || len(paths) == 0 {
 			return errors.New("merge needs an output and an input; run iotrace merge -o OUT PROFILE")
 		}
