@@ -1,7 +1,7 @@
 /* Plays system calls, alone and beneath MPI-IO, to the recording logic. */
 #include "playing.h"
 
-enum { READ = 1, READV, COPY, COPY_FROM, COPY_SOURCE, FCNTL, RENAME, MPI_READ, MPI_READ_ALL };
+enum { READ = 1, READV, COPY, COPY_FROM, COPY_SOURCE, FCNTL, RENAME, MPI_READ, MPI_READ_ALL, MPI_EXCHANGE };
 enum { INPUT = 3, OUTPUT, PIPE, BLOCK = 4096, MPICH_BYTE = 0x4c00010d, NO_ROOM = -28, RESTART = -512 };
 
 static u64 *const top = &stack[STACK_WORDS - 1];
@@ -109,6 +109,44 @@ static void notes_on_intervals_are_bounded(void) {
     EXPECT(notes < 1000 + (clock_time >> NOTE_PERIOD_SHIFT), true);
 }
 
+/* The loops over lists go in batches, whose ends the lengths straddle. */
+static void long_lists_of_counts_add_up(void) {
+    enum { MOST = COUNT_BLOCK * COUNT_BLOCKS };
+    static s32 counts[MOST + 1];
+    for (int i = 0; i <= MOST; i++) counts[i] = i + 1;
+    functions[MPI_EXCHANGE].args = (struct args){.count = 1, .type = 2};
+    thread.args[1] = (u64)counts, thread.args[2] = MPICH_BYTE;
+    push_frame(&thread, &functions[MPI_EXCHANGE], MPI_EXCHANGE, 0)->group = GROUP_WORLD;
+    const s64 lengths[] = {1,    COUNT_BATCH, COUNT_BATCH + 1, COUNT_BLOCK, COUNT_BLOCK + 1, 1 + rand() % MOST,
+                           MOST, MOST + 1};
+    for (int i = 0; i < sizeof lengths / sizeof *lengths; i++) {
+        set_handle(&thread, HANDLES_NONE, GROUP_WORLD, &(struct handle){.number = lengths[i]});
+        EXPECT(listed_bytes(&thread), lengths[i] > MOST ? -1 : lengths[i] * (lengths[i] + 1) / 2);
+    }
+}
+
+/* Request i is a receive with a row of its own, and its message has i bytes. */
+static void each_receive_gets_its_own_status(void) {
+    static s32 requests[MAX_REQUESTS], statuses[MAX_REQUESTS][5];
+    struct frame *frame = push_frame(&thread, &functions[MPI_EXCHANGE], MPI_EXCHANGE, 0);
+    frame->out = (u64)requests, frame->list = (u64)statuses;
+    for (int has_each_status = 0; has_each_status < 2; has_each_status++) {
+        int count = MAX_REQUESTS - rand() % 20, position = 0;
+        for (int i = 0; i < count; i++) {
+            bool completes = rand() % 2;
+            ((s32 *)thread.requests)[i] = i + 1, requests[i] = completes ? 0 : i + 1;
+            struct handle receive = {.file = 2 * i + has_each_status, .number = MAX_REQUESTS};
+            set_handle(&thread, TABLE_RECEIVES, i + 1, &receive);
+            if (completes || has_each_status) statuses[position++][0] = i;
+        }
+        complete_requests(&thread, count, has_each_status);
+        for (int i = 0; i < count; i++) {
+            const struct row *row = find_row(&(struct row_key){NAME_FIRST, 2 * i + has_each_status});
+            EXPECT(row ? row->bytes : -1, requests[i] ? -1 : i);
+        }
+    }
+}
+
 int main(int argc, char **argv) {
     struct function call = {.flags = FLAG_SYSCALL, .handles = HANDLES_DESCRIPTOR, .args.handle = 1};
     for (u16 function = READ; function <= RENAME; function++) {
@@ -134,6 +172,7 @@ int main(int argc, char **argv) {
     clock_time = 1;
     return play((void (*[])(void)){reads_add_up, vectors_ask_for_their_sum, copies_count_for_each_file,
                                    only_locks_count_of_fcntl, a_renamed_name_gets_new_rows_up_to_a_bound,
-                                   mpi_bytes_are_what_moved, notes_on_intervals_are_bounded, 0},
+                                   mpi_bytes_are_what_moved, notes_on_intervals_are_bounded,
+                                   long_lists_of_counts_add_up, each_receive_gets_its_own_status, 0},
                 argc, argv);
 }
