@@ -39,7 +39,13 @@ func (c *coder) fail(format string, args ...any) {
 	c.position = len(c.data)
 }
 
-func (c *coder) put(value uint64) { c.data = binary.AppendUvarint(c.data, value) }
+// put is binary.AppendUvarint in place. That one would store the slice's pointer anew, which the collector must see.
+func (c *coder) put(value uint64) {
+	for ; value >= 0x80; value >>= 7 {
+		c.data = append(c.data, byte(value)|0x80)
+	}
+	c.data = append(c.data, byte(value))
+}
 
 // short takes a number of one byte, as most are. Unlike next it is inlined.
 func (c *coder) short() (value int64, ok bool) {
@@ -103,7 +109,7 @@ func within[T int | int32 | int64](c *coder, value *T, low, high, fallback int64
 			n = fallback
 			c.repaired++
 		}
-		c.data = binary.AppendVarint(c.data, n)
+		c.put(uint64(n<<1 ^ n>>63))
 		return
 	}
 	zigzag, ok := c.short()
@@ -142,8 +148,10 @@ func counts(c *coder, values ...*int64) {
 	for _, value := range values {
 		if i := c.position; i < c.end && c.data[i] < 0x80 {
 			*value, c.position = int64(c.data[i]), i+1
-		} else if !c.decoding && uint64(*value) < 0x80 {
-			c.data = append(c.data, byte(*value))
+		} else if !c.decoding && *value >= 0 {
+			c.put(uint64(*value))
+		} else if c.decoding && i >= c.end {
+			*value = 0
 		} else {
 			count(c, value)
 		}
@@ -237,4 +245,16 @@ func (c *coder) finish(mark int) {
 		return
 	}
 	c.data = slices.Replace(c.data, mark-1, mark, binary.AppendUvarint(nil, uint64(n))...)
+}
+
+// finishNumbers is finish for a record of numbers alone. It leaves out the zeros at the end, which a reader supplies.
+func (c *coder) finishNumbers(mark int) {
+	if !c.decoding {
+		end := len(c.data)
+		for end > mark && c.data[end-1] == 0 {
+			end--
+		}
+		c.data = c.data[:end]
+	}
+	c.finish(mark)
 }

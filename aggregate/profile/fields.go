@@ -171,7 +171,7 @@ func threadFields(c *coder, t *Thread) {
 }
 
 func rowFields(c *coder, r *Row) {
-	defer c.finish(c.begin())
+	defer c.finishNumbers(c.begin())
 	signed(c, &r.Path)
 	signed(c, &r.File)
 	signed(c, &r.Object)
