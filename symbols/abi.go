@@ -116,6 +116,20 @@ func (s *scan) findPredefinedCommunicators() {
 	}
 }
 
+// describeHDF5 finds the table through which the BPF programs reach the selection of a transfer.
+func (s *scan) describeHDF5() {
+	const table = "H5I_type_info_array_g"
+	if len(s.requested["H5Dread"]) == 0 || s.request.Inline {
+		return
+	}
+	for symbol := range s.file.Symbols() {
+		if string(unversioned(symbol)) == table {
+			s.plan.HDF5Identifiers = symbol.Range().Start
+			return
+		}
+	}
+}
+
 // adios2SelectBlock shows where a variable keeps the type of its selection, and which type stands for a block. Both
 // depend on the release and on whether it was built for GPUs.
 const adios2SelectBlock = "_ZN6adios24core12VariableBase17SetBlockSelectionEm"

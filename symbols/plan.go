@@ -47,6 +47,8 @@ type Plan struct {
 	// SelectionOffset is where an ADIOS2 variable holds the type of its selection, or 0 if unknown. BlockSelection
 	// is the type that selects a writer's block.
 	SelectionOffset, BlockSelection uint32
+	// HDF5Identifiers is the virtual address of HDF5's table of identifiers, or 0. Inline plans do without it.
+	HDF5Identifiers uint64
 
 	// World and Self are the virtual addresses of Open MPI's predefined
 	// communicators or, if ThroughSlots, of pointers to them.

@@ -81,6 +81,7 @@ func scanELF(reader io.ReaderAt, size int64, machine elf.Machine, request Reques
 	}
 	s.describeMPI()
 	s.describeADIOS2()
+	s.describeHDF5()
 	s.plan.IsStatic = file.IsStatic()
 	s.plan.LoaderIsLibc = s.defines(muslMarkers...) || strings.Contains(file.Interpreter(), "ld-musl")
 	s.addRuntimeHooks()

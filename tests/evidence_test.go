@@ -120,7 +120,12 @@ func checkSelections(t *testing.T, stack harness.Stack) {
 				[]bool{object == "/packed", object == "/points"})
 		} else {
 			harness.Equal(t, object+"'s unknown work", []*float64{b.Filters, b.Conversion}, []*float64{nil, nil})
-			want, asked = nil, nil
+			if asked = nil; want.Kind != "regular" {
+				want = &selection{Kind: want.Kind, Elements: want.Elements}
+			}
+			if want.Kind == "points" {
+				want.Pieces = want.Elements
+			}
 		}
 		harness.Equal(t, object+"'s typical read", dataset.Storage.Read, want)
 		harness.Equal(t, object+"'s read selections", dataset.AskedRead, asked)
@@ -151,11 +156,11 @@ with h5py.File("swmr.h5", "w", libver="latest") as file:
 	datasets := evidenceOf(t, w).Datasets
 	data := usageOf(t, datasets, "a.h5", "/data")
 	harness.Equal(t, "the cache", []int64{data.Storage.CacheBytes, data.Storage.CacheSlots}, []int64{5 << 20, 211})
+	harness.Equal(t, "the read", data.Storage.Read,
+		&selection{"regular", []int64{3, 10}, []int64{4, 1}, []int64{3, 1}, []int64{1, 10}, 30, 3})
 	if *harness.Engine == harness.InProcess {
 		harness.Equal(t, "the bytes", []*int64{data.AskedWritten, data.AskedRead},
 			[]*int64{new(int64(80)), new(int64(240))})
-		harness.Equal(t, "the read", data.Storage.Read,
-			&selection{"regular", []int64{3, 10}, []int64{4, 1}, []int64{3, 1}, []int64{1, 10}, 30, 3})
 		// HDF5 has opened these anew, behind the same identifiers.
 		for object, bytes := range map[string]int64{"/i1": 10, "/i2": 20, "/i8": 80} {
 			harness.Equal(t, object+"'s bytes", usageOf(t, datasets, "swmr.h5", object).AskedWritten, &bytes)

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "calls.h"
+#include "dataspaces.h"
 #include "holds.h"
 #include "origins.h"
 #include "registers.h"
@@ -52,8 +53,7 @@ INLINE bool is_met(u8 condition, u64 flags) {
 INLINE int read_unproven(void *to, u64 size, u64 from) { return read_user(to, size, from); }
 INLINE u32 row_owner(const struct thread *thread) { return thread->account.tid; }
 
-/* A probe inside each of HDF5's transfers would cost a further trap. */
-INLINE void describe_dataspace(struct selection_note *note UNUSED, u64 space UNUSED) {}
+/* A probe on HDF5's filters and conversions would cost further traps in each transfer. */
 INLINE void on_library_work(struct thread *thread UNUSED, const struct frame *work UNUSED,
                             const struct function *function UNUSED) {}
 

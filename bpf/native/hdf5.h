@@ -5,9 +5,8 @@
 #include "calls.h"
 #include "threads.h"
 
-/* Offsets in H5S_t, and in H5S_hyper_sel_t, H5S_hyper_span_info_t and H5S_hyper_span_t as they are since 1.10.7. */
-enum { SPACE_CLASS = 80, SPACE_SHIFT = 96, SPACE_DETAILS = 360 };
-enum { SLAB_DIMENSIONS = 8, SLAB_SPANS = 2584, SPANS_BOUNDS_AT = 8, SPANS_FIRST = 56, SPANS_BOUNDS = 72 };
+/* Offsets in H5S_hyper_sel_t, H5S_hyper_span_info_t and H5S_hyper_span_t as they are since 1.10.7. */
+enum { SLAB_SPANS = 2584, SPANS_BOUNDS_AT = 8, SPANS_FIRST = 56, SPANS_BOUNDS = 72 };
 enum { SPAN_BELOW = 16, SPAN_NEXT = 24 };
 
 /* Counts the blocks in a tree of spans. The library has just walked the same tree, so this costs no more than that. */
@@ -50,22 +49,24 @@ static void describe_hyperslab(struct selection_note *note, u64 slab) {
     if ((u8)validity && elements == note->elements) note->form = SELECTS_REGULAR;
 }
 
-INLINE void describe_dataspace(struct selection_note *note, u64 space) {
-    enum { POINTS = 1, HYPERSLAB = 2, ALL = 3 };
+INLINE void describe_dataspace(struct selection_space *work, const struct frame *frame) {
+    struct selection_note *note = &work->note;
+    u64 space = frame->out;
+    if (!space) return;
     note->rank = read_word(space + SPACE_RANK, true), note->elements = read_word(space + SPACE_SELECTED, false);
     if (note->rank > HDF5_MOST_RANK) return;
     u64 details = read_word(space + SPACE_DETAILS, false);
     switch (read_word(read_word(space + SPACE_CLASS, false), true)) {
-    case POINTS:
+    case SELECTION_POINTS:
         note->form = SELECTS_POINTS, note->pieces = note->elements;
         /* Older versions keep no bounds, and the loader refuses what is there instead. */
         if (read_word(details, false) < read_word(read_word(space + SPACE_SHAPE, false), false))
             read_bounds(note, details, details + HDF5_MOST_RANK * sizeof(u64));
         break;
-    case HYPERSLAB:
+    case SELECTION_HYPERSLAB:
         describe_hyperslab(note, details);
         break;
-    case ALL:
+    case SELECTION_ALL:
         note->form = SELECTS_ALL;
     }
     for (u64 i = 0; i < note->rank && i < SELECTION_RANK; i++)

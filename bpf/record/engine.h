@@ -28,8 +28,9 @@ INLINE int read_unproven(void *to, u64 size, u64 from);
 /* Tells the threads that share a row apart. It is never 0. */
 INLINE u32 row_owner(const struct thread *thread);
 
-/* These concern the catalog's rows that only the in-process engine traces. */
-INLINE void describe_dataspace(struct selection_note *note, u64 space);
+/* Fills the note with what an HDF5 transfer has selected in the file, if that can be found. */
+INLINE void describe_dataspace(struct selection_space *work, const struct frame *frame);
+/* This concerns the catalog's rows that only the in-process engine traces. */
 INLINE void on_library_work(struct thread *thread, const struct frame *work, const struct function *function);
 
 /* Moments at which an engine may have to set more probes. */

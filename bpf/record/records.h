@@ -81,6 +81,8 @@ struct library {
     u64 through_slots;
     /* For ADIOS2, where a variable holds the type of its selection, and the type for a block. */
     u32 selection_offset, block_selection;
+    /* For HDF5, its table of identifiers by type. */
+    u64 hdf5_identifiers;
 };
 
 /* One instruction can be both an entry and a way out. */

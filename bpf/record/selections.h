@@ -9,6 +9,8 @@
 enum { DATASET_PLACE = 8, DATASET_SHARED = 48, DATASET_TYPE = 24, DATASET_SPACE = 32 };
 enum { TYPE_SHARED = 40, TYPE_CLASS = 12, TYPE_SIZE = 16 };
 enum { SPACE_ELEMENTS = 48, SPACE_RANK = 56, SPACE_SHAPE = 64, SPACE_LARGEST_SHAPE = 72, SPACE_SELECTED = 352 };
+enum { SPACE_CLASS = 80, SPACE_SHIFT = 96, SPACE_DETAILS = 360, SLAB_DIMENSIONS = 8 };
+enum { SELECTION_POINTS = 1, SELECTION_HYPERSLAB = 2, SELECTION_ALL = 3 };
 enum { HDF5_MOST_RANK = 32, CLASS_VARIABLE_LENGTH = 9, CLASS_COUNT = 12, ID_ALL = 0, ID_IN_PROPERTIES = 2 };
 
 INLINE u32 element_size_of(u64 dataset) {
@@ -129,8 +131,8 @@ GLOBAL __attribute__((noinline)) int send_selection(struct thread *thread, u64 w
         if (thread->dataset.shared) find_chunk_cache(&thread->scratch.selection, thread->dataset.shared);
         if (frame->out && function->args.other && frame->other == ID_ALL)
             note->form = SELECTS_ALL, note->elements = read_word(frame->out + SPACE_ELEMENTS, false);
-        else if (frame->out)
-            describe_dataspace(note, frame->out);
+        else if (frame->out || function->args.other)
+            describe_dataspace(&thread->scratch.selection, frame);
     } else if (!function->args.count) {
         note->form = SELECTS_ALL;
     } else if (frame->count && (frame->list || !function->args.list)) {

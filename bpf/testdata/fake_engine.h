@@ -27,5 +27,5 @@ INLINE bool missed_inner_calls(const struct frame *frame) { return false; }
 INLINE void on_call_counted(struct thread *thread, u64 end) {}
 INLINE int read_unproven(void *to, u64 size, u64 from) { return read_user(to, size, from); }
 INLINE u32 row_owner(const struct thread *thread) { return 1; }
-INLINE void describe_dataspace(struct selection_note *note, u64 space) {}
+INLINE void describe_dataspace(struct selection_space *work, const struct frame *frame) {}
 INLINE void on_library_work(struct thread *thread, const struct frame *work, const struct function *function) {}

@@ -72,18 +72,21 @@ func (t *Tables) Functions() []catalog.Function {
 	return slices.Clip(t.functions)
 }
 
-// AddPlan notes which regions a file holds. It returns the number of the MPI or ADIOS2 library that the file is, or 0.
+// AddPlan notes which regions a file holds. It returns the number of the MPI, ADIOS2 or HDF5 library that the file is,
+// or 0. Copies of HDF5 leave half of the numbers to the others, which cannot do without.
 func (t *Tables) AddPlan(plan *symbols.Plan) (number uint8) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	t.matches.Add(plan)
-	if plan.ABI == symbols.UnknownABI && plan.SelectionOffset == 0 {
+	if plan.ABI == symbols.UnknownABI && plan.SelectionOffset == 0 &&
+		(plan.HDF5Identifiers == 0 || len(t.libraries) >= records.MaxLibraries/2) {
 		return 0
 	}
 	library := records.Library{
 		Abi: uint32(plan.ABI), DatatypeSizeOffset: plan.DatatypeSizeOffset,
 		DatatypePool: plan.DatatypePool, DatatypeBlocks: plan.DatatypeBlocks, World: plan.World, Self: plan.Self,
 		SelectionOffset: plan.SelectionOffset, BlockSelection: plan.BlockSelection,
+		Hdf5Identifiers: plan.HDF5Identifiers,
 	}
 	if plan.ThroughSlots {
 		library.ThroughSlots = 1

@@ -48,6 +48,7 @@ type Library struct {
 	ThroughSlots       uint64
 	SelectionOffset    uint32
 	BlockSelection     uint32
+	Hdf5Identifiers    uint64
 }
 
 type Site struct {

@@ -197,7 +197,7 @@ func mostTelling(all []dimension) (down, across dimension) {
 func describeSelection(all []dimension, selection *profile.Selection, verb string, drawing *chunkDrawing) string {
 	switch {
 	case !drawing.Selected:
-		return "What the calls selected is not known. --engine inprocess records that for HDF5."
+		return "Where the calls' selections lie is not known. With --engine inprocess, it is known more often."
 	case drawing.Outlined:
 		return fmt.Sprintf("A typical %s selected %s scattered within the outline.",
 			verb, text.Plural(int(selection.Elements), "value"))
