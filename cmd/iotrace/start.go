@@ -4,15 +4,15 @@ package main
 
 import "golang.org/x/sys/unix"
 
-// start looks at ulimit -v before the Go runtime reserves its 1,260 MiB of address space, and prints a dump if it
-// cannot. No Go code can run that early. So the assembly puts start into _cgo_init, which the runtime calls first of
-// all, and which only a build with cgo needs for itself.
-func start() //nolint:unused // The assembly names it.
+// checkAddressSpace looks at ulimit -v before the Go runtime reserves its 1,260 MiB of address space, and prints a dump
+// if it cannot. No Go code can run that early. So the assembly puts this function into _cgo_init, which the runtime
+// calls first of all, and which only a build with cgo needs for itself.
+func checkAddressSpace() //nolint:unused // The assembly names it.
 
 var (
-	// addressSpace is the limit as start found it, and lowered the one that it has set instead, if any.
+	// addressSpace is the limit as it was found, and lowered the one that was set instead, if any.
 	addressSpace, lowered unix.Rlimit
-	//nolint:unused // start prints it.
+	//nolint:unused // The assembly prints it.
 	refusal = "iotrace: ulimit -v is too low for iotrace to start, so nothing was run; raise it to 1500000 or more\n"
 )
 

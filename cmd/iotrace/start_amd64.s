@@ -5,14 +5,14 @@
 #define RLIMIT_AS 9
 #define MIB 1048576
 
-DATA _cgo_init(SB)/8, $·start(SB)
+DATA _cgo_init(SB)/8, $·checkAddressSpace(SB)
 GLOBL _cgo_init(SB), NOPTR, $8
 
 GLOBL threadStorage<>(SB), NOPTR, $64
 
 // On this architecture the runtime does without 512 MiB of its reservation if it cannot have them. So where they would
 // leave too little for the heap, the limit is lowered until the runtime has started.
-TEXT ·start(SB), NOSPLIT|NOFRAME, $0-0
+TEXT ·checkAddressSpace(SB), NOSPLIT|NOFRAME, $0-0
 	MOVQ  $97, AX // getrlimit
 	MOVQ  $RLIMIT_AS, DI
 	LEAQ  ·addressSpace(SB), SI

@@ -5,10 +5,10 @@
 #define RLIMIT_AS 9
 #define MIB 1048576
 
-DATA _cgo_init(SB)/8, $·start(SB)
+DATA _cgo_init(SB)/8, $·checkAddressSpace(SB)
 GLOBL _cgo_init(SB), NOPTR, $8
 
-TEXT ·start(SB), NOSPLIT|NOFRAME, $0-0
+TEXT ·checkAddressSpace(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD $163, R8 // getrlimit
 	MOVD $RLIMIT_AS, R0
 	MOVD $·addressSpace(SB), R1

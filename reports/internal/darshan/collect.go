@@ -36,7 +36,7 @@ type job struct {
 	scheduled string
 	stored    map[subject]*profile.Dataset
 	usages    map[*module]map[subject]*usage
-	files     map[string]profile.File
+	files     map[string]*profile.File
 	// partial holds the modules with more names than the profile had room for.
 	partial map[*module]bool
 	// hasGaps is true if the file, dataset or size of some transfer is not known.
@@ -55,7 +55,7 @@ func collect(p profile.Profile) (*job, error) {
 	}
 	j := &job{
 		Digest: d, ranks: 1, usages: map[*module]map[subject]*usage{},
-		files: map[string]profile.File{}, partial: map[*module]bool{}, stored: map[subject]*profile.Dataset{},
+		files: map[string]*profile.File{}, partial: map[*module]bool{}, stored: map[subject]*profile.Dataset{},
 	}
 	for _, m := range modules {
 		j.usages[m] = map[subject]*usage{}
@@ -120,7 +120,7 @@ func (j *job) addPatterns(part *profile.Part, process *profile.Process) {
 }
 
 func (j *job) addRow(part *profile.Part, rank int, to booking, row *profile.Row) {
-	file := part.Files[row.File]
+	file := &part.Files[row.File]
 	about := subject{file: file.Name}
 	if to.module == h5d {
 		about.dataset = part.Objects[row.Object]
@@ -133,7 +133,8 @@ func (j *job) addRow(part *profile.Part, rank int, to booking, row *profile.Row)
 	if unnamed {
 		return
 	}
-	if j.files[file.Name].Layout == nil || file.Layout.Stripes() > j.files[file.Name].Layout.Stripes() {
+	if known := j.files[file.Name]; known == nil || known.Layout == nil ||
+		file.Layout.Stripes() > known.Layout.Stripes() {
 		j.files[file.Name] = file
 	}
 	u := j.usages[to.module][about]

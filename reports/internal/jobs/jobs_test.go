@@ -38,6 +38,9 @@ func job(t *testing.T, id, user, program string, small, syncs int64) *Job {
 		t.Fatal(err)
 	}
 	summary := Summarize(built.Headers(), d)
+	for i := range summary.whole.findings {
+		summary.whole.findings[i].Site = digest.Site{File: "io.c", Line: 88}
+	}
 	summary.User, summary.Profiles = user, []string{"jobs/" + id}
 	return summary
 }
@@ -112,8 +115,8 @@ func TestTextSaysWhomToTellWhat(t *testing.T) {
 		},
 		{By: "user"}: {
 			"  7.00 s  33%  3.00 GiB     3  u1    small-transfers  jobs/2 *\n",
-			"Tell u1: ", "  Cost: 3.00 s in one job of climate\n  File: /scratch/log\n", "  Fix:  ",
-			"  See:  iotrace report jobs/2\n",
+			"Tell u1: ", "  Cost: 3.00 s in one job of climate\n  File: /scratch/log\n",
+			"  Code: io.c:88\n", "  Fix:  ", "  See:  iotrace report jobs/2\n",
 		},
 		{Program: "absent"}: {"No job matches.\n"},
 	} {

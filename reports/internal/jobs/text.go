@@ -173,6 +173,9 @@ func advice(style text.Style, r *row) string {
 	if place := page.Place(finding.File, finding.Object); place != "" {
 		lines = append(lines, text.Wrap("  File: ", place))
 	}
+	if finding.Site.Known() {
+		lines = append(lines, text.Wrap("  Code: ", finding.Site.String()))
+	}
 	return strings.Join(append(lines, text.Wrap("  Why:  ", finding.Text), text.Wrap("  Fix:  ", finding.Advice),
 		"  See:  iotrace report "+text.Safe(arguments(job))+"\n"), "")
 }

@@ -10,7 +10,7 @@ const layerLabels = {
 /** @type {[colour: string, label: string][]} In the order of a cell's causes, between the kernel and the rest. */
 const causeLabels = [
   ["posix", "storage (system calls)"], ["stalled", "locks"], ["message", "other ranks"],
-  ["write", "filters such as compression"], ["mpiio", "converting values"], ["netcdf", "building selections"],
+  ["filters", "filters such as compression"], ["mpiio", "converting values"], ["netcdf", "building selections"],
   ["stdio", "formatting or parsing text"], ["hdf5", "work in the libraries"],
 ];
 
