@@ -243,8 +243,8 @@ func TestFormattingIsNoComputeInProcess(t *testing.T) {
 			"stdout _gfortran_transfer_integer_write": lines, "binary.dat _gfortran*": 0, " _gfortran*": 0,
 		},
 		"formats.cpp": {
-			"text.dat ostream::operator<<": 2 * lines, "text.dat ostream::flush": lines, "stdout printf": lines,
-			"text.dat istream::operator>>": 2 * lines, "stdout ostream::operator<<": lines, " ostream*": 0,
+			"text.dat ostream::operator<<": lines, "text.dat ostream::flush": lines, "stdout printf": lines,
+			"text.dat istream::operator>>": lines, "stdout ostream::operator<<": lines, " ostream*": 0,
 		},
 	} {
 		w := harness.NewWorkspace(t)

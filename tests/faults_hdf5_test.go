@@ -120,7 +120,8 @@ var parallelHDF5Faults = []fault{
 	},
 	{
 		program: "parallel_hdf5.c flushing", stacks: mpich, id: "sync-time", traits: slow,
-		evidence: "MPI_File_sync calls took", cure: "only where the data must survive", waste: callsOf("MPI_File_sync"), share: 0.05,
+		evidence: "MPI_File_sync calls took", cure: "only where the data must survive",
+		waste: callsOf("MPI_File_sync"), share: 0.05,
 	},
 	{
 		program: "parallel_hdf5.c independent", stacks: mpich, id: "independent-io", traits: slow,

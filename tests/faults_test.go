@@ -115,7 +115,8 @@ func allFaults() []fault {
 var plainFaults = []fault{
 	{
 		program: "small_transfers.c", id: "small-transfers",
-		evidence: "16,384 small writes of 64 B", cure: "collect neighbouring records", waste: transfersMade, share: 0.01,
+		evidence: "16,384 small writes of 64 B", cure: "collect neighbouring records",
+		waste: transfersMade, share: 0.01,
 	},
 	{
 		program: "random_access.c", id: "random-access",
@@ -238,7 +239,8 @@ var mpiFaults = []fault{
 	},
 	{
 		program: "sieving.c reading_finely", stacks: ompio, id: "amplification", traits: oneRank,
-		evidence: "asked for 2.00 MiB", cure: `OMPI_\w+read\w+=0`, waste: bytesMoved, share: 0.07, remains: "small-transfers",
+		evidence: "asked for 2.00 MiB", cure: `OMPI_\w+read\w+=0`,
+		waste: bytesMoved, share: 0.07, remains: "small-transfers",
 	},
 	{
 		program: "sieving.c reading", stacks: romio, id: "amplification", traits: oneRank,

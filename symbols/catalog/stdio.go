@@ -55,7 +55,8 @@ func formatter(op string, effect Effect) Function {
 	}
 }
 
-// cppStreamRows has libstdc++'s functions for numbers. Those for characters take less time than tracing them would.
+// cppStreamRows has libstdc++'s functions for floating-point numbers. Those for integers and characters take less time
+// than tracing them would.
 func cppStreamRows() []Function {
 	t := &table{base: Function{Layer: profile.LayerStdio, Size: SizeBelow}}
 	add := func(name, family string, row Function, mangled string, types ...string) {
@@ -68,9 +69,8 @@ func cppStreamRows() []Function {
 		}
 	}
 	write, read := formatter("write", EffectCppStream), formatter("read", EffectCppStream)
-	add("ostream::operator<<", "ostream <<", write, "_ZNSo9_M_insertI?EERSoT_", strings.Split("delmxy", "")...)
-	add("istream::operator>>", "istream >>", read, "_ZNSi10_M_extractI?EERSiRT_", strings.Split("defjlmtxy", "")...)
-	add("istream::operator>>", "istream >>", read, "_ZNSirsER?", "i", "s")
+	add("ostream::operator<<", "ostream <<", write, "_ZNSo9_M_insertI?EERSoT_", "d", "e")
+	add("istream::operator>>", "istream >>", read, "_ZNSi10_M_extractI?EERSiRT_", "d", "e", "f")
 	write.Op, write.Work = "sync", WorkOther
 	add("ostream::flush", "ostream::flush", write, "_ZNSo5flushE?", "v")
 	return t.rows

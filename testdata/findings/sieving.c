@@ -11,7 +11,8 @@
 
 int main(int argc, char **argv) {
     start_mpi();
-    const int block = strstr(argv[1], "finely") ? 256 : 128 * KIB, blocks = (ranks > 1 && IS(writing) ? 8 : 2) * MIB / block;
+    const int block = strstr(argv[1], "finely") ? 256 : 128 * KIB,
+              blocks = (ranks > 1 && IS(writing) ? 8 : 2) * MIB / block;
     const int stride = CURED_BY("Lay the file out") ? block : (ranks > 1 && IS(writing) ? ranks : 16) * block;
     const int reads = IS(reading) || IS(reading_finely), count = (IS(locking) ? 2 : blocks) * block;
     const int together = IS(writing_finely) || IS(writing_together) || CURED_BY("collective");

@@ -10,7 +10,7 @@ namespace model {
 struct Log {
     std::ofstream out;
     void save(const std::vector<int> &values) {
-        std::copy(values.begin(), values.end(), std::ostream_iterator<int>(out, "\n")); // site: model::Log::save
+        std::copy(values.begin(), values.end(), std::ostream_iterator<double>(out, "\n")); // site: model::Log::save
     }
 };
 } // namespace model

@@ -75,7 +75,8 @@ func (r *run) findShape(matches func(*digest.Call) bool) {
 		}
 		id, title, bytes := "chunk-shape", title+done, r.withinAll(m, isMove).Bytes
 		if r.chunksOf(m.lead) != nil && op == profile.OpWrite && s.creations > 0 &&
-			m.lead.SelectedKnown() && emptyFactor*m.lead.Selected <= s.unpacked()*s.creations && r.passes(m.lead) < thrashingPasses {
+			m.lead.SelectedKnown() && emptyFactor*m.lead.Selected <= s.unpacked()*s.creations &&
+			r.passes(m.lead) < thrashingPasses {
 			id, title = "empty-chunks", "The chunks are mostly empty"
 		}
 		amount := text.Bytes(bytes)

@@ -101,7 +101,8 @@ func failedLocks(r *run) {
 		return
 	}
 	m := e.focus(byCalls)
-	advice := "The file system may have no locks. " + cure("If another process has the file open, close it there first.")
+	advice := "The file system may have no locks. " +
+		cure("If another process has the file open, close it there first.")
 	if m.lead.Path.Caller().IsLibrary() {
 		advice += " If nothing writes to the file meanwhile, set " + cure("HDF5_USE_FILE_LOCKING=FALSE") + "."
 	}
