@@ -22,7 +22,8 @@ struct index {
     struct slot slots[];
 };
 
-enum { READABLE_PAGES = 32 };
+/* A call reads some ten pages, which should seldom share a slot. */
+enum { READABLE_PAGES = 256 };
 
 /* A local folder in which a file was opened within the last millisecond. `text` is its real name with a slash, and ends
  * with the `given` bytes by which the program has named it. */
@@ -43,8 +44,6 @@ struct recorder {
     u64 now;
     struct clock clock;
     struct index *index;
-    /* Pages that could be read within the last millisecond. */
-    u64 readable[READABLE_PAGES];
     /* A system call takes a bad pointer calmly, so it trusts only the page that it has last tried itself. */
     bool distrusts_pages;
     u64 proved_page;
@@ -59,6 +58,8 @@ struct recorder {
     u8 *arena, *arena_end;
     char **environment;
     u64 environment_bytes;
+    /* Pages that could be read within the last millisecond. */
+    u64 readable[READABLE_PAGES];
     struct opened_folder opened_folder;
 };
 
