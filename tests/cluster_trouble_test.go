@@ -194,8 +194,8 @@ func testUnseenRanks(t *testing.T, s site) {
 	local.Calls.File(s.Path("spawned")).Function("write").Expect(t, 1, 5)
 
 	script := s.Write("job", []byte("#!/bin/sh -e\nmpirun.mpich -hosts a true\n/usr/bin/mpirun.mpich -hosts b true\n"))
-	expectWarnings(t, s.trace("--layers", "hdf5", "--", script).Report, "mpirun.mpich started processes out of")
-	expectWarnings(t, s.trace("--", "ssh", "a", "true").Report, "ssh started processes out of")
+	expectWarnings(t, s.trace("--layers", "hdf5", "--", script).Report, "mpirun.mpich started processes where")
+	expectWarnings(t, s.trace("--", "ssh", "a", "true").Report, "ssh started processes where")
 	// This launcher has a daemon start the ranks, for all that iotrace can tell.
 	unknown := s.Write("siterun", []byte("#!/bin/sh\n"))
 	expectWarnings(t, s.trace("--", unknown, spawner).Report, "siterun iotrace -o DIR")

@@ -95,14 +95,16 @@ func TestAHoldInterruptsNoOtherThread(t *testing.T) {
 
 // Open MPI gives its sockets timeouts, which keeps a rank from being held when it asks for collective I/O.
 func TestARankThatCannotBeHeldShowsItsCollectiveIO(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	stack := harness.OpenMPI.With("tcp",
 		strings.Fields("--mca btl tcp,self --mca pml ob1 --mca btl_tcp_if_include lo")...)
 	w := harness.NewWorkspace(t)
-	w.Trace(onBPF, "--", stack.Launch(t, 2, stack.Compile(t, checkpointSource), "c.h5")).ExpectComplete(t)
+	w.Trace("--", stack.Launch(t, 2, stack.Compile(t, checkpointSource), "c.h5")).ExpectComplete(t)
 }
 
 // A parent with a handler for SIGCHLD, as in PyTorch, keeps its children from being held.
 func TestAForkedChildThatIsNotHeldIsCountedOrReported(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	const job = `import ctypes, os, signal, sys
 flush = ctypes.CDLL("./plugin0.so").H5Fflush
 signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -117,7 +119,7 @@ print("done", flush=True)`
 	for _, isInTime := range []bool{true, false} {
 		w := harness.NewWorkspace(t)
 		pluginJob(t, w, 1)
-		tracer := w.Tracer(onBPF, "--", debianPython, "-c", job)
+		tracer := w.Tracer("--", debianPython, "-c", job)
 		input := inputOf(t, tracer)
 		awaitPID(t, tracer.Start())
 		held := heldMap(t, tracer.Process.Pid)
@@ -145,9 +147,10 @@ print("done", flush=True)`
 }
 
 func TestAStoppedTracerDoesNotStopTheJob(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	w := harness.NewWorkspace(t)
 	job, want := pluginJob(t, w, 60)
-	tracer := w.Tracer(onBPF, "--", job)
+	tracer := w.Tracer("--", job)
 	input := inputOf(t, tracer)
 	awaitPID(t, tracer.Start())
 	harness.Check(t, tracer.Process.Signal(syscall.SIGSTOP))

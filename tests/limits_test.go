@@ -74,7 +74,7 @@ func TestFewDescriptorsNeverHarmTheJob(t *testing.T) {
 			w := harness.NewWorkspace(t)
 			job, want := pluginJob(t, w, 60)
 			result := w.Try("env", "--unset=SUDO_UID", "prlimit", fmt.Sprint("--nofile=", limit), harness.Iotrace(t),
-				onBPF, "-o", harness.ProfileName, "--", job)
+				"--engine", harness.BPF, "-o", harness.ProfileName, "--", job)
 			if result.Status == 125 && !strings.Contains(result.Stderr, "pid ") {
 				harness.Contains(t, result.Stderr, "ulimit -n")
 				return

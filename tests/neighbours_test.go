@@ -10,9 +10,6 @@ import (
 	"iotrace/tests/internal/harness"
 )
 
-// onBPF holds the flags for a test of something that only the BPF engine does.
-var onBPF = []string{"--engine", "bpf"}
-
 // privateHDF5 returns a prefix that gives a command its own copy of HDF5, which no other test's probes are in.
 func privateHDF5(t *testing.T, w harness.Workspace, program string) []string {
 	t.Helper()
@@ -25,12 +22,12 @@ func TestBystandersMeetNoProbe(t *testing.T) {
 	harness.OnlyOn(t, harness.BPF)
 	w, program := harness.NewWorkspace(t), harness.Serial.Compile(t, "safety/leaves.cpp")
 	private, waiting := privateHDF5(t, w, program), harness.Serial.Compile(t, "safety/plugins.c")
-	tracer, bystander := w.Tracer(onBPF, "--", private, waiting), w.Command(private, waiting)
+	tracer, bystander := w.Tracer("--", private, waiting), w.Command(private, waiting)
 	inputs := []io.Closer{inputOf(t, tracer), inputOf(t, bystander)}
 	job, other := awaitPID(t, tracer.Start()), awaitPID(t, bystander.Start())
 	harness.Equal(t, "breakpoints in the job", hasBreakpointsInHDF5(t, job), true)
 	harness.Equal(t, "breakpoints in the bystander", hasBreakpointsInHDF5(t, other), false)
-	harness.Equal(t, "output", harness.NewWorkspace(t).Trace(onBPF, "--", private, program, "throw").Stdout, "ok\n")
+	harness.Equal(t, "output", harness.NewWorkspace(t).Trace("--", private, program, "throw").Stdout, "ok\n")
 	for _, input := range inputs {
 		harness.Check(t, input.Close())
 	}
@@ -39,6 +36,7 @@ func TestBystandersMeetNoProbe(t *testing.T) {
 }
 
 func TestValgrindAndGDBWorkInTheJob(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	testenv.RequireTools(t, "valgrind", "gdb")
 	for name, tool := range map[string]struct {
 		command         []string
@@ -56,7 +54,7 @@ func TestValgrindAndGDBWorkInTheJob(t *testing.T) {
 			w := harness.NewWorkspace(t)
 			job, _ := pluginJob(t, w, 1)
 			// With stdio, the shell has probes already when it runs the tool.
-			trace := w.Trace(onBPF, "--layers", "hdf5,stdio", "--", "sh", "-c", `exec "$@"`, "sh", tool.command, job)
+			trace := w.Trace("--layers", "hdf5,stdio", "--", "sh", "-c", `exec "$@"`, "sh", tool.command, job)
 			harness.Contains(t, trace.Stdout, tool.output)
 			harness.Contains(t, strings.Join(trace.Warnings, "\n"), tool.warning)
 			harness.Equal(t, "complete", trace.Complete, false)
@@ -69,7 +67,7 @@ func TestADebuggerMayAttachToATracedProcess(t *testing.T) {
 	testenv.RequireTools(t, "gdb")
 	w := harness.NewWorkspace(t)
 	job, _ := pluginJob(t, w, 1)
-	tracer := w.Tracer(onBPF, "--", "env", "LD_PRELOAD="+job[1], job)
+	tracer := w.Tracer("--", "env", "LD_PRELOAD="+job[1], job)
 	input := inputOf(t, tracer)
 	pid := awaitPID(t, tracer.Start())
 	debugger := w.Command("gdb", "-nx", "-batch", "-p", pid, "-ex", "break *H5Fflush", "-ex", "continue").Start()
@@ -81,13 +79,14 @@ func TestADebuggerMayAttachToATracedProcess(t *testing.T) {
 }
 
 func TestTwoMountsOfAnOverlayCountOnce(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	const script = `mkdir lower empty a b; mv plugin0.so lower
 for mount in a b; do mount -t overlay overlay -o lowerdir=$PWD/lower:$PWD/empty $mount; done
 $0 a/plugin0.so; $0 b/plugin0.so; $0 a/plugin0.so b/plugin0.so`
 	for _, isolation := range []string{"--isolate", "--isolate=false"} {
 		w := harness.NewWorkspace(t)
 		job, _ := pluginJob(t, w, 1)
-		trace := w.Trace(onBPF, isolation, "--", "unshare", "--mount", "sh", "-ec", script, job[0])
+		trace := w.Trace(isolation, "--", "unshare", "--mount", "sh", "-ec", script, job[0])
 		trace.ExpectComplete(t)
 		trace.Calls.Function("H5Fflush").Expect(t, 4, harness.Any)
 		harness.Equal(t, "errors", trace.Calls.Function("H5Fflush").Sum().Errors, 0)
@@ -95,9 +94,10 @@ $0 a/plugin0.so; $0 b/plugin0.so; $0 a/plugin0.so b/plugin0.so`
 }
 
 func TestAJobOnTheOtherEngineIsReported(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	w := harness.NewWorkspace(t)
 	job, want := pluginJob(t, w, 1)
-	trace := w.Trace(onBPF, "--", harness.Iotrace(t), "--engine", "inprocess", "-o", "inner.iotrace", "--", job)
+	trace := w.Trace("--", harness.Iotrace(t), "--engine", "inprocess", "-o", "inner.iotrace", "--", job)
 	harness.Equal(t, "output", trace.Stdout, want)
 	harness.Equal(t, "the report says so", trace.Warns("in-process engine of another iotrace") && !trace.Complete, true)
 }

@@ -46,7 +46,7 @@ func TestOthersMayOverwriteAProbedLibrary(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := harness.NewWorkspace(t)
 			loader, want := overwritable(t, w)
-			tracer := w.Tracer(onBPF, flags, "--layers", "hdf5", "--", "sh", "-c", `$0 ./old.so </dev/null; cat`,
+			tracer := w.Tracer(flags, "--layers", "hdf5", "--", "sh", "-c", `$0 ./old.so </dev/null; cat`,
 				loader)
 			input := inputOf(t, tracer)
 			tracer.Start().AwaitOutput("sum")
@@ -64,6 +64,7 @@ func TestOthersMayOverwriteAProbedLibrary(t *testing.T) {
 
 // The tracer is stopped, so that nothing but the hold can keep the old probes out of the new code.
 func TestAProcessMayReloadALibraryThatItOverwrote(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
 	const job = `import ctypes, _ctypes, os, shutil, sys
 _ctypes.dlclose(ctypes.CDLL("./old.so")._handle)
 print("pid %d." % os.getpid(), file=sys.stderr, flush=True)
@@ -73,7 +74,7 @@ library = ctypes.CDLL("./old.so")
 print("sum %d." % ctypes.c_uint(library.H5Fflush(1) + library.filler()).value)`
 	w := harness.NewWorkspace(t)
 	_, want := overwritable(t, w)
-	tracer := w.Tracer(onBPF, "--", debianPython, "-c", job)
+	tracer := w.Tracer("--", debianPython, "-c", job)
 	input := inputOf(t, tracer)
 	pid := awaitPID(t, tracer.Start())
 	harness.Check(t, tracer.Process.Signal(syscall.SIGSTOP))
@@ -91,7 +92,7 @@ func TestProbesThatGoFromARunningProgramAreReported(t *testing.T) {
 	harness.OnlyOn(t, harness.BPF)
 	w := harness.NewWorkspace(t)
 	loader, _ := overwritable(t, w)
-	tracer := w.Tracer(onBPF, "--isolate=false", "--", "env", "LD_PRELOAD=./old.so", loader, "./old.so")
+	tracer := w.Tracer("--isolate=false", "--", "env", "LD_PRELOAD=./old.so", loader, "./old.so")
 	input := inputOf(t, tracer)
 	awaitPID(t, tracer.Start())
 	w.Run("sh", "-c", ": >>old.so")

@@ -3,6 +3,7 @@ package tests
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -121,6 +122,9 @@ func TestBadRequestsAreRefusedBeforeTheJobStarts(t *testing.T) {
 		"unknown attach method":      {[]string{"--engine", "bpf", "--attach-method", "glue"}, "multi"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if slices.Contains(test.flags, harness.BPF) {
+				harness.OnlyOn(t, harness.BPF)
+			}
 			w := harness.NewWorkspace(t)
 			expectRefusal(t, w, w.Tracer(test.flags, "--", "touch", "started").Start().Wait(), test.named)
 		})

@@ -88,9 +88,6 @@ func (w Workspace) Tracer(args ...any) *Process {
 	// Under `sudo go test` the job would run as a user who cannot write the workspace.
 	p.Env = slices.DeleteFunc(p.Env, func(variable string) bool { return strings.HasPrefix(variable, "SUDO_") })
 	if *Engine == InProcess {
-		if at := slices.Index(p.Args, "--engine"); at >= 0 && p.Args[at+1] == BPF {
-			w.t.Skip("the run with -engine bpf has this test")
-		}
 		return w.AsOrdinaryUser(p)
 	}
 	testenv.RequireRoot(w.t)
