@@ -1,8 +1,10 @@
 package tests
 
 import (
+	"flag"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -21,15 +23,17 @@ var benchmarkedFaults = []string{
 	"parallel_hdf5.c shared_chunks",
 }
 
+var benchmarkedCures = flag.String("cures", "", "a pattern for the programs that BenchmarkCures runs")
+
 // BenchmarkCures prints the time that each finding claims in a traced run, beside the time that its cure saves in
 // runs without tracing.
 func BenchmarkCures(b *testing.B) {
-	for b.Loop() {
-		fmt.Printf("%-32s %-18s %9s %9s %9s\n", "program", "finding", "run ms", "claimed", "saved")
-		for _, f := range allFaults() {
-			if slices.Contains(benchmarkedFaults, f.program) {
-				f.each(func(_ string, stack harness.Stack) { trial{f, b, stack, harness.NewWorkspace(b)}.measure() })
-			}
+	fmt.Printf("%-32s %-18s %9s %9s %9s\n", "program", "finding", "run ms", "claimed", "saved")
+	faults := allFaults()
+	for _, program := range benchmarkedFaults {
+		f := faults[slices.IndexFunc(faults, func(f fault) bool { return f.program == program })]
+		if regexp.MustCompile(*benchmarkedCures).MatchString(program) {
+			f.each(func(_ string, stack harness.Stack) { trial{f, b, stack, harness.NewWorkspace(b)}.measure() })
 		}
 	}
 }

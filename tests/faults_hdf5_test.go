@@ -28,7 +28,7 @@ var hdf5Faults = []fault{
 	},
 	{
 		program: "hdf5.c filling", id: "amplification",
-		evidence: "H5Dcreate2 wrote 32.0 MiB of fill values", cure: `H5Pset_fill.*\)`,
+		evidence: "H5Dcreate2 wrote 128 MiB of fill values", cure: `H5Pset_fill.*\)`,
 		waste: bytesMoved, share: 0.51,
 	},
 	{

@@ -84,7 +84,7 @@ static void filling(void) {
     H5Pset_alloc_time(dcpl, H5D_ALLOC_TIME_EARLY);
     H5Pset_fill_time(dcpl, H5D_FILL_TIME_ALLOC);
     open_file("out.h5", 1);
-    for (int i = 0; i < 8; i++) write_all(define(i, H5T_NATIVE_CHAR, ROWS, COLUMNS));
+    for (int i = 0; i < 32; i++) move_blocks(define(i, H5T_NATIVE_CHAR, ROWS, COLUMNS), ROWS / 4, COLUMNS, 1);
 }
 
 /* Writes every second row of a dataset that starts in the middle of a block. */

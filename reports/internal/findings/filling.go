@@ -23,19 +23,22 @@ func isTwice(written, values int64) bool { return math.Abs(ratio(written, values
 
 // filling finds datasets that are filled when they are made or extended, as parallel HDF5 does with chunks.
 func filling(r *run) {
-	data := map[string]int64{}
+	data, dataTime := map[string]int64{}, map[string]int64{}
 	for _, c := range r.judged {
 		if c.Path.Op == profile.OpWrite && c.Path.IsStorage() && c.Path.IsDataTransfer() {
-			data[c.File] += c.Bytes
+			data[c.File], dataTime[c.File] = data[c.File]+c.Bytes, dataTime[c.File]+c.Time
 		}
 	}
-	e := r.gather(func(c *digest.Call) bool {
+	e := r.weigh(func(c *digest.Call) bool {
 		if c.Path.Op != profile.OpWrite || !c.Path.IsStorage() || meanSize(&c.Counters) < metadataSize {
 			return false
 		}
 		library := c.Path.Ancestor((*digest.Path).IsLibrary)
 		return library != nil && (library.Family == "H5Dset_extent" || strings.HasPrefix(library.Name, "H5Dcreate")) &&
 			ratio(data[c.File], c.Bytes) >= overwrittenShare
+	}, func(c *digest.Call) int64 {
+		// Whichever write comes first pays for the file's new space, so the cure saves only the cheaper of the two.
+		return min(c.Time, scale(dataTime[c.File], c.Bytes, data[c.File]))
 	})
 	if e.Bytes < leastFill || !r.matters(e) {
 		return

@@ -19,6 +19,8 @@ const (
 	// slowEntry nanoseconds each.
 	manyEntries = 1000
 	slowEntry   = 25e3
+	// One pass through a group takes far less than slowLink nanoseconds for each link.
+	slowLink = 10e3
 )
 
 var fewerDatasets = cure("Store the values in fewer, larger datasets.")
@@ -125,15 +127,15 @@ func pieces(e *evidence) string {
 }
 
 // isSearch is true for many calls on one object that each take too long for a single step.
-func isSearch(c *digest.Call) bool {
+func isSearch(c *digest.Call, step int64) bool {
 	return c.Path.OutermostIO() && !digest.IsFolded(c.Object) && perRank(c.Calls, c) >= manyEntries &&
-		c.SelfTime/c.Calls >= slowEntry && !mostlyWithin(c, slowEntry)
+		c.SelfTime/c.Calls >= step && !mostlyWithin(c, step)
 }
 
 // listingByIndex finds a group whose members are asked for by their numbers.
 func listingByIndex(r *run) {
 	e := r.gather(func(c *digest.Call) bool {
-		return strings.Contains(c.Path.Name, "_by_idx") && c.Path.Op == profile.OpStat && isSearch(c)
+		return strings.Contains(c.Path.Name, "_by_idx") && c.Path.Op == profile.OpStat && isSearch(c, slowLink)
 	})
 	if !r.matters(e) {
 		return
@@ -154,7 +156,7 @@ func listingByIndex(r *run) {
 func manyAttributes(r *run) {
 	crowded := map[[2]string]bool{}
 	writes := r.gather(func(c *digest.Call) bool {
-		return c.Path.Family == "H5Awrite" && isSearch(c)
+		return c.Path.Family == "H5Awrite" && isSearch(c, slowEntry)
 	})
 	for _, c := range writes.calls {
 		crowded[[2]string{c.File, c.Object}] = true
