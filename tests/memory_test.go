@@ -174,6 +174,17 @@ func TestTheJobWaitsUntilTheTracersMemoryIsFree(t *testing.T) {
 	}
 }
 
+// Here the tracer and its helper descend from a rank, and must not be paused with it.
+func TestRanksOutliveATracerThatGivesWay(t *testing.T) {
+	t.Parallel()
+	w, folder := harness.NewWorkspace(t), newMemoryCgroup(t, 320)
+	rank := w.Tracer("--", harness.Serial.Compile(t, "safety/glutton.c"), "fill", 10, 280, 3000)
+	rank.Env = append(rank.Env, "OMPI_COMM_WORLD_RANK=0", "OMPI_COMM_WORLD_SIZE=2", "OMPI_COMM_WORLD_LOCAL_SIZE=1",
+		"PMIX_NAMESPACE="+filepath.Base(folder))
+	result := startIn(t, folder, rank).Wait()
+	expectGluttonUnharmed(t, result, -1)
+}
+
 // The guest has version 2 of cgroups, whichever this machine has. The job fills its limit at full speed.
 func addMemorySteps(t *testing.T, g *guest.Guest) {
 	t.Helper()

@@ -78,9 +78,9 @@ func RunBrake() {
 	debug.SetGCPercent(25)
 	wakePromptly()
 	var (
-		job          jobThreads
 		inKernel     atomic.Int64
 		tracer       = strconv.Itoa(os.Getppid())
+		job          = jobThreads{spared: []string{tracer, strconv.Itoa(os.Getpid())}}
 		ordered, ask = context.WithCancel(context.Background())
 		ended, end   = context.WithCancel(ordered)
 		gone         = make(chan struct{})

@@ -16,6 +16,9 @@ import (
 
 // jobThreads pauses a job until this process ends. It prefers ptrace to a stop signal, which the job's parents can see.
 type jobThreads struct {
+	// spared are the tracer and this process. On a node of a launcher's job, both descend from a rank.
+	spared []string
+
 	mutex sync.Mutex
 	roots []root
 	// seized holds the threads that were paused, or refused that.
@@ -63,6 +66,9 @@ func (j *jobThreads) pauseRunning() {
 
 // pauseTree ignores errors, as threads end at any time.
 func (j *jobThreads) pauseTree(pid string) {
+	if slices.Contains(j.spared, pid) {
+		return
+	}
 	folder := os.DirFS("/proc/" + pid + "/task")
 	threads, _ := fs.ReadDir(folder, ".")
 	for _, thread := range threads {
