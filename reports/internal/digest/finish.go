@@ -67,7 +67,7 @@ func (b *builder) finishRanks() {
 }
 
 func (b *builder) finishCalls() {
-	calls := slices.AppendSeq(make([]*Call, 0, len(b.names.calls)), maps.Values(b.names.calls))
+	calls := b.names.made
 	for _, call := range calls {
 		if !call.Outside {
 			call.Path.Add(&call.Counters)
@@ -75,7 +75,8 @@ func (b *builder) finishCalls() {
 	}
 	b.Roots = prune(slices.Clone(b.names.roots))
 	b.listPaths(b.Roots)
-	slices.SortFunc(calls, compareCalls)
+	b.names.sortCalls()
+	b.names.made = nil
 	for _, call := range calls {
 		call.file.Calls = append(call.file.Calls, call)
 		call.file.parallel = call.file.parallel || call.Path.Layer == profile.LayerMPIIO

@@ -1,6 +1,8 @@
 package digest
 
 import (
+	"slices"
+
 	"iotrace/aggregate/profile"
 	"iotrace/reports/traffic"
 )
@@ -23,6 +25,22 @@ type names struct {
 	datasets map[[2]int32]*Dataset
 	calls    map[callKey]*Call
 	folding
+	// made lists the calls as they lie in memory.
+	made        []*Call
+	newCalls    block[Call]
+	newDatasets block[Dataset]
+}
+
+// A block allocates many values at once. The collector takes far longer over as many single ones.
+type block[T any] []T
+
+func (b *block[T]) add(value T) *T {
+	const most = 1024
+	if len(*b) == cap(*b) {
+		*b = make([]T, 0, min(2*cap(*b)+8, most))
+	}
+	*b = append(*b, value)
+	return &(*b)[len(*b)-1]
 }
 
 // tables is one part's tables, resolved.
@@ -172,16 +190,40 @@ func (n *names) call(t *tables, row *profile.Row, outside bool) *Call {
 	if call := n.calls[key]; call != nil {
 		return call
 	}
-	call := &Call{Path: path, File: file.Name, Object: object.name, Outside: outside, file: file}
-	n.calls[key] = call
+	call := n.newCalls.add(Call{Path: path, File: file.Name, Object: object.name, Outside: outside, file: file})
+	n.calls[key], n.made = call, append(n.made, call)
 	file.meet(path)
 	if object.name != "" {
 		place := [2]int32{file.id, object.id}
 		if n.datasets[place] == nil {
-			n.datasets[place] = &Dataset{File: file.Name, Name: object.name}
+			n.datasets[place] = n.newDatasets.add(Dataset{File: file.Name, Name: object.name})
 		}
 		call.dataset = n.datasets[place]
 		call.dataset.meet(path)
 	}
 	return call
+}
+
+// sortCalls sorts all calls, and moves them in memory so that they lie in that order. The reports go through them many
+// times, and would mostly wait for the memory otherwise. Only made and the map then lead to the right calls.
+func (n *names) sortCalls() {
+	calls := n.made
+	sorted := slices.Clone(calls)
+	slices.SortFunc(sorted, compareCalls)
+	// While the calls move, share holds the place that each goes to.
+	for place, call := range sorted {
+		call.share = int32(place)
+	}
+	for key, call := range n.calls {
+		n.calls[key] = calls[call.share]
+	}
+	for place, call := range calls {
+		for int(call.share) != place {
+			other := calls[call.share]
+			*call, *other = *other, *call
+		}
+	}
+	for _, call := range calls {
+		call.share = 0
+	}
 }

@@ -41,18 +41,19 @@ type Call struct {
 	Path *Path
 	// File and Object are empty where there is none.
 	File, Object string
+	// The pointers come first, so that the collector and the findings need not read far.
+	file     *File
+	dataset  *Dataset
+	arrivals *arrivals
+	Spread   Spread
 	Counters
-	Spread Spread
 	// Outside is true for the calls of processes that are no ranks. They have no Spread, and Path leaves them out.
 	Outside bool
 
 	// inFile and inDataset say that a call on the same file, or dataset, encloses this one and has its time.
 	inFile, inDataset bool
 	// share is one more than the index of the current rank's share, or 0.
-	share    int32
-	file     *File
-	dataset  *Dataset
-	arrivals *arrivals
+	share int32
 	// forRanks is the part of SelfTime that went to other ranks.
 	forRanks int64
 }
