@@ -120,7 +120,7 @@ func (l *Ledger) Update() {
 }
 
 // manyThreads have enough samples and intervals to double the tracer's memory.
-const manyThreads = 128
+const manyThreads = 64
 
 // collectEagerly gives up some of the tracer's time for the job's memory. Go would let the heap grow to twice its use.
 var collectEagerly = sync.OnceFunc(func() { debug.SetGCPercent(20) })

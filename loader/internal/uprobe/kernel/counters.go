@@ -86,7 +86,10 @@ func (k *Kernel) Counters() (*engine.Counters, error) {
 		}
 	}
 	return counters, errors.Join(err, k.EachThread(func(account *records.Account) {
-		counters.Threads = append(counters.Threads, new(*account))
+		// An account is large, and two of an MPI rank's three threads make no call.
+		if account.Calls > 0 || account.Syscalls > 0 || account.Depth > 0 {
+			counters.Threads = append(counters.Threads, new(*account))
+		}
 	}))
 }
 
