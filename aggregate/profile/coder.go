@@ -146,13 +146,14 @@ func count(c *coder, value *int64) {
 // counts is count for several numbers. It makes no call for those of one byte, which most of a row's are.
 func counts(c *coder, values ...*int64) {
 	for _, value := range values {
-		if i := c.position; i < c.end && c.data[i] < 0x80 {
+		switch i := c.position; {
+		case i < c.end && c.data[i] < 0x80:
 			*value, c.position = int64(c.data[i]), i+1
-		} else if !c.decoding && *value >= 0 {
+		case !c.decoding && *value >= 0:
 			c.put(uint64(*value))
-		} else if c.decoding && i >= c.end {
+		case c.decoding && i >= c.end:
 			*value = 0
-		} else {
+		default:
 			count(c, value)
 		}
 	}
