@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"maps"
 	"time"
 
 	"iotrace/aggregate/profile"
@@ -53,9 +54,7 @@ func (l *Ledger) locateStalls(accounts []*records.Account) bool {
 	case found := <-l.stalls.looking:
 		l.mutex.Lock()
 		defer l.mutex.Unlock()
-		for key, site := range found {
-			l.stalls.sites[key] = site
-		}
+		maps.Copy(l.stalls.sites, found)
 		l.stalls.looking = nil
 		return true
 	case <-time.After(time.Second):
