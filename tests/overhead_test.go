@@ -69,3 +69,19 @@ func TestTheOverheadFollowsTheCalls(t *testing.T) {
 		t.Errorf("the overhead is %d ns, and the writes alone cost %d ns", overhead, writes)
 	}
 }
+
+// nc_get_vara ends in a function that netCDF calls for each value of a strided read, so its exit is a trap there too.
+func TestTheOverheadHasTrapsThatEndNoCall(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
+	const values = 150_000
+	w := harness.NewWorkspace(t)
+	w.Trace("--", debianPython, "-c", `
+import netCDF4, sys
+with netCDF4.Dataset("v.nc", "w", format="NETCDF3_CLASSIC") as file:
+    file.createDimension("x", 2 * int(sys.argv[1]))
+    file.createVariable("v", "f4", ("x",))[::2]`, values).Calls.Path("nc_get_vars").Expect(t, 1, harness.Any)
+	part := w.Part()
+	if overhead, traps := part.Processes[0].Overhead, values/3*part.CallCost; overhead < traps {
+		t.Errorf("the overhead is %d ns, and the traps alone cost %d ns", overhead, traps)
+	}
+}

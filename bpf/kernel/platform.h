@@ -102,6 +102,8 @@ struct thread_context {
     u32 is_runtime;
     /* The last probed instruction, and the number of the file whose probe ran first there. */
     u64 last_ip, last_file;
+    /* The traps that neither began nor ended a call. */
+    u64 idle_traps;
     /* The code version for which the thread has last woken the loader, plus 1. */
     u64 code_announced;
     u64 registers[REGISTERS];

@@ -57,12 +57,18 @@ INLINE u32 row_owner(const struct thread *thread) { return thread->account.tid; 
 INLINE void on_library_work(struct thread *thread UNUSED, const struct frame *work UNUSED,
                             const struct function *function UNUSED) {}
 
+/* For the estimate of the overhead: three traps that record nothing cost about as much as a call with its two. */
+INLINE void count_idle_trap(struct thread *thread) { thread->account.calls += ++thread->context.idle_traps % 3 == 0; }
+
 INLINE void leave_at(struct thread *thread, const struct probe *exit) {
     const u64 *registers = thread->context.registers;
     u64 result = (exit->result < REGISTERS ? registers[exit->result % REGISTERS] : 0) + exit->addend;
     if (exit->in_memory) result = read_word(result, exit->narrow);
     if (exit->narrow) result = (u32)result;
-    return_at(thread, 0, registers[exit->frame % REGISTERS] + exit->depth, result);
+    u64 sp = registers[exit->frame % REGISTERS] + exit->depth;
+    /* A function's exit can lie in code that it ends with, and that others call far more often. */
+    if (sp < top_frame(thread)->sp || !thread->account.depth) count_idle_trap(thread);
+    return_at(thread, 0, sp, result);
 }
 
 /* A function that jumps to unknown code can be seen to end only where it returns to, so that place gets a probe. */
@@ -92,6 +98,7 @@ INLINE void on_instruction(struct registers *r, u64 cookie) {
     u64 sp = r->sp + probe->entry_depth;
     struct site site = probe->site;
     if (counts_only) site.kind = SITE_COUNT;
+    if (function_row(site.function)->flags & FLAG_ENTRY_ONLY) count_idle_trap(thread);
     if (site.function) {
         u64 packed;
         __builtin_memcpy(&packed, &site, sizeof packed);

@@ -463,6 +463,7 @@ type Thread struct {
 		IsRuntime     uint32
 		LastIp        uint64
 		LastFile      uint64
+		IdleTraps     uint64
 		CodeAnnounced uint64
 		Registers     [16]uint64
 		WalkDentry    uint64
