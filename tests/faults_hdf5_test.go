@@ -269,8 +269,8 @@ var h5pyFaults = []fault{
 	},
 	{
 		program: "h5py_work.py attributes", id: "many-attributes", traits: slow,
-		evidence: "6,000 H5Awrite calls", cure: `h5py\.File\(name, mode, libver.*?\)`,
-		waste: cpuSeconds, share: 0.5, costs: works("H5Awrite", 240),
+		evidence: "15,000 H5Awrite calls", cure: `h5py\.File\(name, mode, libver.*?\)`,
+		waste: cpuSeconds, share: 0.5, costs: works("H5Awrite", 600),
 	},
 	{
 		program: "h5py_work.py many_groups", id: "metadata-writes", traits: slow,
@@ -312,8 +312,8 @@ var h5pyFaults = []fault{
 	},
 	{
 		program: "h5py_work.py attributes", id: "many-attributes", traits: slow,
-		evidence: "6,000 H5Awrite calls", cure: "values in a dataset",
-		waste: cpuSeconds, share: 0.5, costs: works("H5Awrite", 240),
+		evidence: "15,000 H5Awrite calls", cure: "values in a dataset",
+		waste: cpuSeconds, share: 0.5, costs: works("H5Awrite", 600),
 	},
 	{
 		program: "h5py_work.py many_groups", id: "metadata-writes", traits: slow,

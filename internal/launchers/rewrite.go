@@ -122,7 +122,8 @@ func Reannounce(env, command []string, scriptWord string) []string {
 		return strings.HasPrefix(entry, "OMPI_COMMAND=") || strings.HasPrefix(entry, "OMPI_ARGV=")
 	})
 	if isVersion4 := Getenv(env, openMPIJobKey) != ""; !isVersion4 {
-		args := slices.DeleteFunc(slices.Clone(command[1:]), func(arg string) bool { return arg == "" })
+		// Open MPI 5 splits the arguments at their spaces, and joins them again.
+		args := strings.FieldsFunc(strings.Join(command[1:], " "), func(letter rune) bool { return letter == ' ' })
 		return append(env, "OMPI_COMMAND="+command[0], "OMPI_ARGV="+strings.Join(args, " "))
 	}
 	entries := []string{"OMPI_COMMAND=" + filepath.Base(command[0]), "OMPI_ARGV=" + strings.Join(command[1:], " ")}

@@ -67,7 +67,8 @@ def attributes(cure: str) -> None:
         return one_dataset()
     with opened("out.h5", "w", cure) as file:
         notes = file.create_group("notes").attrs
-        for i in range(6000):
+        # With fewer, Python's own time for each would hide that of the search.
+        for i in range(15000):
             notes[f"note{i:06}"] = i
 
 
