@@ -62,9 +62,12 @@ func TestInProcessCountsOnAfterJumpsOutOfHandlers(t *testing.T) {
 	harness.OnlyOn(t, harness.InProcess)
 	t.Parallel()
 	w := harness.NewWorkspace(t)
-	trace := w.Trace("--", harness.Serial.Compile(t, habitsSource, "-pthread"), "jumps_from_handlers")
+	// With an event for each call, many signals come while a record is being written.
+	trace := w.Trace("--events", "--", harness.Serial.Compile(t, habitsSource, "-pthread"), "jumps_from_handlers",
+		"many_writes")
 	trace.Calls.File(w.Path("jumps_from_handlers")).Path("write").Expect(t, 10, 10)
-	if trace.Complete || !trace.Warns("never returned") || trace.Warns("wrote over") {
+	trace.Calls.File(w.Path("many_writes")).Path("write").Expect(t, 150000, 150000)
+	if trace.Complete || !trace.Warns("never returned") || trace.Warns("wrote over") || trace.Warns("dropped") {
 		t.Errorf("want just the calls that never returned to be admitted, got %q", trace.Warnings)
 	}
 }

@@ -90,7 +90,7 @@ COLD bool await_room(const struct ring_position *position) {
         process.stalled_pulse = tracer.pulse;
         return false;
     }
-    /* Where a record before the others was never finished, no wait helps. */
+    /* A wait that was in vain, as behind the record of a thread that a debugger holds, would be so again. */
     static u64 stuck_tail = -1;
     while (tail == acquire(position->tail))
         if (tail == stuck_tail || acquire(position->is_abandoned) || !wait_for_tracer(&patience, -1, 0))
@@ -104,21 +104,27 @@ static int write_record(const struct ring *ring, const void *data, u64 size) {
     u8 *bytes = (u8 *)process.segment + SEGMENT_HEADER_BYTES + (ring->is_events ? NOTES_RING_BYTES : 0);
     u64 room = ring->is_events ? EVENTS_RING_BYTES : NOTES_RING_BYTES, head;
     u64 whole = sizeof(struct block) + ((size + 7) & ~7);
+    /* The tracer cannot read past an unfinished record, so no handler may get the chance to jump out of one. */
+    u64 signals = block_signals();
     for (;;) {
         u64 tail = acquire(position->tail);
         head = acquire(position->head);
         if (head - tail + whole <= room) {
             if (swap_if(position->head, head, head + whole)) break;
-        } else if (acquire(position->is_abandoned) || !await_room(position)) {
-            return -1;
+            continue;
         }
+        restore_signals(signals);
+        if (acquire(position->is_abandoned) || !await_room(position)) return -1;
+        signals = block_signals();
     }
     struct block *block = (struct block *)(bytes + (head & (room - 8)));
     block->size = size;
+    signal_fence();
     u64 at = (head + sizeof *block) & (room - 1), before_end = size < room - at ? size : room - at;
     memcpy(bytes + at, data, before_end);
     memcpy(bytes, data + before_end, size - before_end);
     publish(block->kind, BLOCK_RECORD);
+    restore_signals(signals);
     /* The tracer reads events often enough by itself. */
     if (!ring->is_events && (head ^ (head + whole)) >= NOTES_RING_BYTES / 4)
         notify((struct request){.kind = REQUEST_READ});

@@ -186,3 +186,14 @@ INLINE void put_number(char *text, u32 number) {
     for (u32 rest = number; rest >= 10; rest /= 10) digits++;
     for (text[digits] = 0; digits; number /= 10) text[--digits] = '0' + number % 10;
 }
+
+enum { SET_MASK = 2 };
+
+/* Returns the mask that was in force. */
+INLINE u64 block_signals(void) {
+    u64 before = 0;
+    sys(SYS_SIGPROCMASK, SET_MASK, &(u64){-1}, &before, sizeof(u64));
+    return before;
+}
+
+INLINE void restore_signals(u64 mask) { sys(SYS_SIGPROCMASK, SET_MASK, &mask, 0, sizeof(u64)); }

@@ -74,7 +74,7 @@ struct passed_descriptor {
     s32 level, type, descriptor, unused;
 };
 
-enum { SOL_SOCKET = 1, SCM_RIGHTS = 1, PASSED_DESCRIPTOR_SIZE = 20, POLLIN = 1, POLLOUT = 4, SET_MASK = 2 };
+enum { SOL_SOCKET = 1, SCM_RIGHTS = 1, PASSED_DESCRIPTOR_SIZE = 20, POLLIN = 1, POLLOUT = 4 };
 
 /* Sends bytes and, unless it is -1, a descriptor. */
 static void tell(struct conversation *talk, const void *data, u64 size, s32 descriptor) {
@@ -117,8 +117,7 @@ static bool is_tracer(s32 socket) {
 
 static struct conversation begin_conversation(struct request request, s32 descriptor) {
     enum { AF_UNIX = 1, SOCK_STREAM = 1, SOCK_NONBLOCK = 04000 };
-    struct conversation talk = {0};
-    sys(SYS_SIGPROCMASK, SET_MASK, &(u64){-1}, &talk.signal_mask, sizeof(u64));
+    struct conversation talk = {.signal_mask = block_signals()};
     talk.socket = sys(SYS_SOCKET, AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | O_CLOEXEC);
     struct {
         u16 family;
@@ -138,7 +137,7 @@ static struct conversation begin_conversation(struct request request, s32 descri
 /* Returns whether all went well. */
 static bool end_conversation(struct conversation *talk) {
     sys(SYS_CLOSE, talk->socket);
-    sys(SYS_SIGPROCMASK, SET_MASK, &talk->signal_mask, 0, sizeof(u64));
+    restore_signals(talk->signal_mask);
     return !talk->failed;
 }
 

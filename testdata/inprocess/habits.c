@@ -127,6 +127,9 @@ static void jumps_from_handlers(void) {
     put_into("jumps_from_handlers", 10);
 }
 
+/* More events than their ring holds. */
+static void many_writes(void) { put_into("many_writes", 150000); }
+
 static void *put_once(void *file) {
     put((long)file);
     return NULL;
@@ -229,6 +232,7 @@ int main(int argc, char **argv) {
         HABIT(surroundings),   HABIT(bad_arguments), HABIT(many_arguments),
         HABIT(io_in_handlers), HABIT(small_threads), HABIT(children),
         HABIT(positions),      HABIT(cancellation),  HABIT(jumps_from_handlers),
+        HABIT(many_writes),
     };
     program = argv[0];
     for (int i = 1; i < argc; i++) {

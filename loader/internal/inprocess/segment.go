@@ -104,7 +104,8 @@ func (s *segment) read(r *ring, isGone bool) iter.Seq[[]byte] {
 			at := r.tail % room
 			size, kind := loadBlock(r.bytes[at:])
 			whole := blockHeader + (size+7)&^7
-			if kind == native.BlockUnfinished && (!isGone || size == 0) {
+			// A record that was claimed and never begun is all zeros, which pass for empty records.
+			if kind == native.BlockUnfinished && !isGone {
 				return
 			}
 			if kind > native.BlockRecord || whole > head-r.tail {

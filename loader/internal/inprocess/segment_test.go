@@ -53,6 +53,7 @@ func TestRecordsComeOutWholeAsTheRingWraps(t *testing.T) {
 func TestAnUnfinishedRecordHoldsUpTheRestOnlyWhileItsProcessLives(t *testing.T) {
 	s := emptySegment(t)
 	s.notes.write(native.BlockUnfinished, []byte("cut off"))
+	s.notes.position.Head += 64 // This one's writer did not get as far as the size.
 	s.notes.write(native.BlockRecord, []byte("whole"))
 	if got := readAll(s, false); len(got) != 0 {
 		t.Errorf("got %q from a living process", got)
