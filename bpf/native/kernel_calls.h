@@ -15,6 +15,7 @@ __attribute__((used)) const u16 followed_syscalls[] = {
     SYS_CLONE,      SYS_CLONE3, SYS_FORK,   SYS_VFORK,   SYS_EXECVE, SYS_EXECVEAT,    SYS_EXIT,
     SYS_EXIT_GROUP, SYS_WAIT4,  SYS_WAITID, SYS_SECCOMP, SYS_PRCTL,  SYS_CLOSE_RANGE, SYS_CLOSE,
     SYS_DUP,        SYS_DUP2,   SYS_DUP3,   SYS_FCNTL,   SYS_CHDIR,  SYS_FCHDIR,      SYS_IO_URING_REGISTER,
+    SYS_SIGACTION,
 };
 
 /* A call that is not frequent is often on a new name. Its part of the index can be fetched while it runs. */
@@ -169,6 +170,15 @@ COLD void follow_seccomp(u64 number, const u64 *args) {
     process.is_traced = false;
 }
 
+/* Handlers for crashes do not count, nor does that with which glibc changes the user, as it always returns. */
+COLD void follow_sigaction(u32 signal, u64 action) {
+    enum { SIGILL = 4, SIGFPE = 8, SIGSEGV = 11, GLIBC_SETXID = 33, SIG_IGN = 1 };
+    if ((signal >= SIGILL && signal <= SIGFPE) || signal == SIGSEGV || (signal == GLIBC_SETXID && !&_dl_debug_addr))
+        return;
+    u64 handler;
+    if (!read_unproven(&handler, sizeof handler, action) && handler > SIG_IGN) publish(has_handlers, true);
+}
+
 INLINE bool is_wait(u64 number) { return number == SYS_WAIT4 || number == SYS_WAITID; }
 
 /* Returns true if it has made the call. */
@@ -202,6 +212,9 @@ INLINE bool follow_process(u64 number, u64 *args, u64 *result) {
         return false;
     case SYS_EXIT_GROUP:
         end_process();
+        return false;
+    case SYS_SIGACTION:
+        follow_sigaction(args[0], args[1]);
         return false;
     case SYS_SECCOMP:
     case SYS_PRCTL:

@@ -98,6 +98,9 @@ COLD bool await_room(const struct ring_position *position) {
     return true;
 }
 
+/* Set once the program has a signal handler that could come at any instruction. */
+static bool has_handlers;
+
 /* Returns 0, or -1 if the record was dropped. The tracer zeroes what it has read. */
 static int write_record(const struct ring *ring, const void *data, u64 size) {
     struct ring_position *position = ring->is_events ? &process.segment->events : &process.segment->notes;
@@ -105,7 +108,8 @@ static int write_record(const struct ring *ring, const void *data, u64 size) {
     u64 room = ring->is_events ? EVENTS_RING_BYTES : NOTES_RING_BYTES, head;
     u64 whole = sizeof(struct block) + ((size + 7) & ~7);
     /* The tracer cannot read past an unfinished record, so no handler may get the chance to jump out of one. */
-    u64 signals = block_signals();
+    bool blocks_signals = acquire(has_handlers);
+    u64 signals = blocks_signals ? block_signals() : 0;
     for (;;) {
         u64 tail = acquire(position->tail);
         head = acquire(position->head);
@@ -113,9 +117,9 @@ static int write_record(const struct ring *ring, const void *data, u64 size) {
             if (swap_if(position->head, head, head + whole)) break;
             continue;
         }
-        restore_signals(signals);
+        if (blocks_signals) restore_signals(signals);
         if (acquire(position->is_abandoned) || !await_room(position)) return -1;
-        signals = block_signals();
+        if (blocks_signals) signals = block_signals();
     }
     struct block *block = (struct block *)(bytes + (head & (room - 8)));
     block->size = size;
@@ -124,7 +128,7 @@ static int write_record(const struct ring *ring, const void *data, u64 size) {
     memcpy(bytes + at, data, before_end);
     memcpy(bytes, data + before_end, size - before_end);
     publish(block->kind, BLOCK_RECORD);
-    restore_signals(signals);
+    if (blocks_signals) restore_signals(signals);
     /* The tracer reads events often enough by itself. */
     if (!ring->is_events && (head ^ (head + whole)) >= NOTES_RING_BYTES / 4)
         notify((struct request){.kind = REQUEST_READ});

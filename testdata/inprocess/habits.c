@@ -229,10 +229,9 @@ int main(int argc, char **argv) {
         const char *name;
         void (*run)(void);
     } habits[] = {
-        HABIT(surroundings),   HABIT(bad_arguments), HABIT(many_arguments),
-        HABIT(io_in_handlers), HABIT(small_threads), HABIT(children),
-        HABIT(positions),      HABIT(cancellation),  HABIT(jumps_from_handlers),
-        HABIT(many_writes),
+        HABIT(surroundings),        HABIT(bad_arguments), HABIT(many_arguments), HABIT(io_in_handlers),
+        HABIT(small_threads),       HABIT(children),      HABIT(positions),      HABIT(cancellation),
+        HABIT(jumps_from_handlers), HABIT(many_writes),
     };
     program = argv[0];
     for (int i = 1; i < argc; i++) {
