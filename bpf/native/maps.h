@@ -97,7 +97,7 @@ INLINE struct block *find_block(map_pointer map, const u64 *key) {
 
 INLINE void prefetch_block(map_pointer map, const u64 *key) {
     const struct index *index = tls.current->index;
-    __builtin_prefetch(&index->slots[hash_key(key, map->key_words) >> 32 & index->mask]);
+    prefetch(&index->slots[hash_key(key, map->key_words) >> 32 & index->mask]);
 }
 
 static void index_block(struct index *index, struct slot slot) {

@@ -73,6 +73,8 @@ static struct block *add_block(u32 size) {
         if (!is_mine) continue;
         publish(shared.log_end, at);
         if (at % STRIDE < sizeof *block + size) populate_log(at - at % STRIDE);
+        /* The next block is most often a short row. */
+        for (u64 ahead = 0; ahead <= 5 * CACHE_LINE; ahead += CACHE_LINE) prefetch(view + at + ahead);
         return block;
     }
 }

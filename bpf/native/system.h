@@ -29,6 +29,8 @@ INLINE u64 *result_register(struct registers *r) { return &r->ax; }
 INLINE u64 syscall_number(const struct registers *r) { return r->ax; }
 INLINE u64 syscall_argument(const struct registers *r, int i) { return i == 3 ? r->r10 : r->args[i]; }
 INLINE u64 ticks(void) { return __builtin_ia32_rdtsc(); }
+/* Without vector registers, the compiler drops its own builtin for this. */
+INLINE void prefetch(const void *address) { asm volatile("prefetcht0 (%0)" : : "r"(address)); }
 
 INLINE s64 syscall6(u64 number, u64 a, u64 b, u64 c, u64 d, u64 e, u64 f) {
     register u64 r10 asm("r10") = d, r8 asm("r8") = e, r9 asm("r9") = f;
@@ -51,6 +53,7 @@ INLINE u64 *result_register(struct registers *r) { return &r->args[0]; }
 INLINE u64 syscall_number(const struct registers *r) { return r->x8; }
 INLINE u64 syscall_argument(const struct registers *r, int i) { return r->args[i]; }
 INLINE u64 ticks(void) { return __builtin_arm_rsr64("cntvct_el0"); }
+INLINE void prefetch(const void *address) { __builtin_prefetch(address); }
 
 INLINE s64 syscall6(u64 number, u64 a, u64 b, u64 c, u64 d, u64 e, u64 f) {
     register u64 x8 asm("x8") = number, x0 asm("x0") = a, x1 asm("x1") = b, x2 asm("x2") = c, x3 asm("x3") = d,
@@ -125,7 +128,7 @@ enum { E2BIG = 7, EAGAIN = 11, ENOMEM = 12, EBUSY = 16, EINVAL = 22 };
 enum { AT_FDCWD = -100, AT_EMPTY_PATH = 0x1000, O_APPEND = 02000, O_CLOEXEC = 02000000, O_PATH = 010000000 };
 enum { PROT_READ = 1, PROT_WRITE = 2, PROT_EXEC = 4, MAP_SHARED = 1, MAP_UNSHARED_ZEROS = 0x22 };
 enum { CLOCK_MONOTONIC = 1, CLOCK_PROCESS_CPU = 2, CLOCK_THREAD_CPU = 3 };
-enum { PAGE = 4096, MILLISECOND = 1000000, SECOND = 1000000000 };
+enum { CACHE_LINE = 64, PAGE = 4096, MILLISECOND = 1000000, SECOND = 1000000000 };
 
 INLINE bool is_error(s64 result) { return (u64)result > -4096ULL; }
 
