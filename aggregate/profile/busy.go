@@ -58,7 +58,7 @@ func (list Intervals) Bounded(limit int) Intervals {
 	if len(list) <= limit {
 		return list
 	}
-	var cuts []int
+	cuts := make([]int, 0, len(list))
 	for i := limit/4 + 1; i < len(list); i++ {
 		cuts = append(cuts, i)
 	}

@@ -64,11 +64,15 @@ func encodePart(part *Part, repaired int) ([]frame.Frame, error) {
 
 // roughSize is a little more than most bodies take, which spares a large one the copies of a growing buffer.
 func (p *Part) roughSize() int {
-	const file, object, process, row, bin, use = 128, 48, 256, 64, 8, 32
+	const file, object, process, row, bin, use, interval = 128, 48, 256, 64, 16, 20, 12
 	size := file*len(p.Files) + object*len(p.Objects) + process*len(p.Processes)
 	for i := range p.Processes {
 		process := &p.Processes[i]
 		size += row*len(process.Rows) + int(process.FirstBin) + bin*len(process.Bins) + use*len(process.Uses)
+		size += interval * len(process.Busy)
+		for _, use := range process.Uses {
+			size += interval * len(use.Busy)
+		}
 		for _, chunk := range process.Packed {
 			size += len(chunk)
 		}

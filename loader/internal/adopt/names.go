@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -60,7 +61,9 @@ func only[T any](list []T, nameOf func(T) string) string {
 }
 
 // fileName asks for a folder or an extension, which the libraries' other strings lack.
-var fileName = regexp.MustCompile(`^[\pL\pN_+=,@~./-]*(/|\pL\.|\pN\.)[\pL\pN_+=,@~-]+$`)
+var fileName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[\pL\pN_+=,@~./-]*(/|\pL\.|\pN\.)[\pL\pN_+=,@~-]+$`)
+})
 
 // nameArgument returns the only file name that an opening call is working with, or "".
 func nameArgument(process *running.Process, values []uint64) string {
@@ -72,7 +75,7 @@ func nameArgument(process *running.Process, values []uint64) string {
 	for _, value := range values {
 		text := process.String(value)
 		// Libraries pass the names of their source files around.
-		if !fileName.MatchString(text) || isAddress(process.Word(value)) || filepath.Ext(text) == ".c" {
+		if !fileName().MatchString(text) || isAddress(process.Word(value)) || filepath.Ext(text) == ".c" {
 			continue
 		}
 		if !filepath.IsAbs(text) {

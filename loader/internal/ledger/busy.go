@@ -121,9 +121,15 @@ func (l *Ledger) setBusy(d *draft) {
 	d.Busy = unite(intervals, func(i *busyInterval) bool {
 		return !l.pathFacts[i.path].inIO && l.called(i.path).Flags&catalog.FlagSource == 0
 	})
+	last := d.Busy
 	for onFile := range runs(intervals, func(i busyInterval) int32 { return i.file }) {
 		use := func(intervals []busyInterval, object int32) {
 			busy := unite(intervals, func(i *busyInterval) bool { return !isInner(i.path, i.file, object) })
+			// A rank that works on one dataset has the same list for that, its file and itself.
+			if slices.Equal(busy, last) {
+				busy = last
+			}
+			last = busy
 			if file := intervals[0].file; file != 0 && len(busy) > 0 {
 				d.Uses = append(d.Uses, profile.Use{File: file, Object: object, Busy: busy})
 			}

@@ -24,9 +24,13 @@ type draft struct {
 	netcdfSums  map[rowKey]*records.NetcdfSums
 }
 
+// A hiddenRow is small, as most of the rows of an MPI rank are on its library's own files.
 type hiddenRow struct {
-	profile.Row
-	tid int
+	path           int32
+	tid            int
+	span           profile.Span
+	time, selfTime int64
+	bytes, written int64
 }
 
 // drafts holds the records of the processes that are not settled.

@@ -95,7 +95,10 @@ func (l *Ledger) addRow(p *process, d *draft, raw records.RowKey, counters *reco
 		d.Overhead += row.Overhead - row.Calls*l.info.CallCost
 	}
 	if l.hides(key.path, key.file) {
-		d.hidden = append(d.hidden, hiddenRow{*row, int(tid)})
+		d.hidden = append(d.hidden, hiddenRow{
+			path: row.Path, tid: int(tid), span: profile.Span{Start: row.First, End: row.Last},
+			time: row.Time, selfTime: row.SelfTime, bytes: row.Bytes, written: row.Written,
+		})
 		return
 	}
 	switch {
@@ -159,6 +162,7 @@ func (d *draft) rowOf(key rowKey) *profile.Row {
 func (l *Ledger) finishRows(p *process, d *draft) {
 	for raw, list := range p.intervals {
 		if key := l.rowKey(raw.RowKey); !l.hides(key.path, key.file) {
+			d.busy = slices.Grow(d.busy, len(list))
 			for _, interval := range list {
 				d.busy = append(d.busy, busyInterval{key, raw.tid, interval})
 			}
@@ -184,21 +188,19 @@ func (l *Ledger) removeHiddenTime(d *draft) {
 	}
 	d.Bins = slices.Clone(d.Bins)
 	inside := map[int32]int64{}
-	for i := range d.hidden {
-		row := &d.hidden[i]
-		inside[l.paths[row.Path].Parent] += row.Time
-		inside[row.Path] -= row.Time - row.SelfTime // What lay inside it is no other row's.
-		if l.pathFacts[row.Path].inIO {
+	for _, row := range d.hidden {
+		inside[l.paths[row.path].Parent] += row.time
+		inside[row.path] -= row.time - row.selfTime // What lay inside it is no other row's.
+		if l.pathFacts[row.path].inIO {
 			continue
 		}
-		takeFromBins(&d.Process, profile.Span{Start: row.First, End: row.Last},
-			binOf(l.called(row.Path).Op, row.Time, row.Bytes, row.Written))
+		takeFromBins(&d.Process, row.span, binOf(l.called(row.path).Op, row.time, row.bytes, row.written))
 		// Threads can share a row. The one that it names gives first.
 		first := max(slices.IndexFunc(d.Threads, func(thread profile.Thread) bool { return thread.TID == row.tid }), 0)
-		for n, left := 0, row.Time; n < len(d.Threads) && left > 0; n++ {
+		for n, left := 0, row.time; n < len(d.Threads) && left > 0; n++ {
 			thread := &d.Threads[(first+n)%len(d.Threads)]
 			taken := min(left, thread.IOTime)
-			if thread.IOTime, left = thread.IOTime-taken, left-taken; l.pathFacts[row.Path].inMPI {
+			if thread.IOTime, left = thread.IOTime-taken, left-taken; l.pathFacts[row.path].inMPI {
 				thread.MPITime += taken
 			}
 		}
