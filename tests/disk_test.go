@@ -27,7 +27,7 @@ func expectRescue(t *testing.T, w harness.Workspace, result harness.Result) {
 	if len(rescued) != 1 {
 		t.Fatalf("the temporary folder holds %q, want one profile:\n%s", rescued, result.Stderr)
 	}
-	harness.Contains(t, result.Stderr, rescued[0], "5 B")
+	harness.Contains(t, result.Stderr, rescued[0], w.Render("summary", rescued[0]))
 	w.Report(rescued[0]).Calls.File(w.Path("out")).Function("write").Expect(t, 1, 5)
 }
 
