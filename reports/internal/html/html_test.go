@@ -211,8 +211,8 @@ func targetsAndLayers(b browser) {
 	b.expect("targets", b.rows("target-table", "Target", "Written", "Share"), "OST 7|3.00 MiB|75%", "MDT|1.00 MiB|25%")
 	b.expectText("#targets", "another 1.00 MiB are unknown")
 	for _, layer := range profile.IOLayers {
-		if evaluate[string](b, fmt.Sprintf("layerLabels[%q] && colour(%[1]q) || ''", layer)) == "" {
-			b.Errorf("the layer %s lacks a label or a colour", layer)
+		if evaluate[string](b, fmt.Sprintf("colour(%q)", layer)) == "" {
+			b.Errorf("the layer %s lacks a colour", layer)
 		}
 	}
 }

@@ -88,6 +88,26 @@ func (t *callTree) add(d *digest.Digest, siblings []*digest.Path, parent int) {
 	}
 }
 
+type layer struct {
+	Name  string `json:"name"`
+	Label string `json:"label"`
+}
+
+// layers lists those that can be within an I/O call.
+func layers() (all []layer) {
+	labels := map[string]string{
+		profile.LayerADIOS2: "ADIOS2", profile.LayerNetCDF: "netCDF", profile.LayerHDF5: "HDF5",
+		profile.LayerMPIIO: "MPI-IO", profile.LayerPOSIX: "system calls",
+	}
+	for _, name := range profile.IOLayers {
+		all = append(all, layer{name, cmp.Or(labels[name], name)})
+		if name == profile.LayerMPIIO {
+			all = append(all, layer{profile.LayerMPI, "messages inside I/O calls"})
+		}
+	}
+	return all
+}
+
 // layerOf gives only layers that have a colour, since a script makes the name part of a style.
 func layerOf(path *digest.Path) string {
 	if path.IsIO() || path.Layer == profile.LayerMPI {

@@ -31,6 +31,7 @@ type run struct {
 	Groups       []rankGroup `json:"groups"`
 	Paths        []callPath  `json:"paths"`
 	Places       []place     `json:"places"`
+	Layers       []layer     `json:"layers"`
 	Findings     []string    `json:"findings"`
 	Timeline     timeline    `json:"timeline"`
 	Messages     messages    `json:"messages"`
@@ -84,7 +85,7 @@ func runOf(g *grid, found []findings.Finding) run {
 		g.calls.addSpreads(g.groupOf)
 	}
 	r := run{
-		Groups: []rankGroup{}, Paths: g.calls.paths, Places: g.names.places, Findings: []string{},
+		Groups: []rankGroup{}, Paths: g.calls.paths, Places: g.names.places, Layers: layers(), Findings: []string{},
 		Timeline: timelineOf(g.Digest), Messages: messagesOf(g.Digest), Estimated: g.Estimated,
 		SizeSlots:    slots(profile.SizeBounds[:], text.Bytes),
 		LatencySlots: slots(profile.LatencyBounds[:], text.Duration),

@@ -13,6 +13,8 @@ interface Run {
   /** Both trees are in preorder, so a subtree is the entries from an index up to its `end`. */
   paths: CallPath[];
   places: Place[];
+  /** From the top of the I/O stack to its bottom. Each name is a colour of page.css. */
+  layers: { name: string; label: string }[];
   /** The titles of the findings that can be chosen. Bit i of a cell's `findings` stands for the ith. */
   findings: string[];
   timeline: Timeline;

@@ -1,12 +1,6 @@
 // The page of one run. report.html leaves out the sections that the run has nothing for.
 "use strict";
 
-/** @type {Record<string, string>} From the top of the I/O stack to its bottom. */
-const layerLabels = {
-  adios2: "ADIOS2", netcdf: "netCDF", hdf5: "HDF5", mpiio: "MPI-IO", mpi: "messages inside I/O calls",
-  stdio: "stdio", posix: "system calls",
-};
-
 /** @type {[colour: string, label: string][]} In the order of a cell's causes, between the kernel and the rest. */
 const causeLabels = [
   ["posix", "storage (system calls)"], ["stalled", "locks"], ["message", "other ranks"],
@@ -89,7 +83,7 @@ function showSplit(view) {
     ...(view.run.seesKernel ? bar("I/O by cause", sum.estimated, causeLabels.map(
       ([name, label], i) => [name, (name === "hdf5" ? other : "") + label, byCause[i]],
     )) : []),
-    ...bar("I/O by layer", sum.estimated, Object.keys(layerLabels).map((l) => [l, layerLabels[l], byLayer[l] ?? 0])),
+    ...bar("I/O by layer", sum.estimated, view.run.layers.map(({ name, label }) => [name, label, byLayer[name] ?? 0])),
   );
 }
 
@@ -145,10 +139,10 @@ function markChosen(view, { bands, bins, binWidth }, cells) {
  */
 function showHistograms(view, sizes, latencies) {
   const cells = view.select().filter((cell) => cell.histograms && cell.path >= 0);
-  const layers = Object.keys(layerLabels)
-    .map((layer) => ({ layer, cells: cells.filter((cell) => view.run.paths[cell.path].layer === layer) }))
+  const layers = view.run.layers
+    .map((layer) => ({ ...layer, cells: cells.filter((cell) => view.run.paths[cell.path].layer === layer.name) }))
     .filter(({ cells }) => cells.length > 0);
-  const keys = legend(layers.map(({ layer }) => [layer, layerLabels[layer]]));
+  const keys = legend(layers.map(({ name, label }) => [name, label]));
   byId("histogram-legend").replaceChildren(...(keys.length > 0 ? keys : ["These calls read and wrote nothing."]));
   const estimated = cells.some((cell) => cell.estimated);
   /** @type {(chart: Chart, which: 0 | 1, title: string, slots: string[]) => void} */
@@ -161,14 +155,14 @@ function showHistograms(view, sizes, latencies) {
       option: {
         xAxis: categoryAxis(title, ticks, { interval: 0, hideOverlap: false, fontSize: 10, lineHeight: 12, margin: 4 }),
         yAxis: valueAxis((count) => count.toLocaleString("en", { notation: "compact" })),
-        series: layers.map(({ layer }, i) => ({
-          type: "bar", silent: true, color: colour(layer), barMinHeight: 2,
+        series: layers.map(({ name }, i) => ({
+          type: "bar", silent: true, color: colour(name), barMinHeight: 2,
           data: counts[i].map((count) => count || "-"),
         })),
       },
       describe: (slot) => {
         const count = (/** @type {number} */ i) => format.mark(estimated, format.count(counts[i][slot]));
-        return `${slots[slot]}: ${layers.map(({ layer }, i) => `${layerLabels[layer]} ${count(i)}`).join(", ")}`;
+        return `${slots[slot]}: ${layers.map(({ label }, i) => `${label} ${count(i)}`).join(", ")}`;
       },
     });
   };
