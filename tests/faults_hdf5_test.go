@@ -193,6 +193,18 @@ var h5pyFaults = []fault{
 		also: "the dataset once", waste: bytesMoved, share: 0.02,
 	},
 	{
+		program: "h5py_chunks.py appending", id: "dropped-cache",
+		evidence: "opened 200 times", cure: "the dataset once", waste: bytesMoved, share: 0.02,
+	},
+	{
+		program: "h5py_chunks.py samples", id: "amplification", traits: reads | slow,
+		evidence: "about 32 times", cure: h5pyCache, waste: bytesMoved, share: 0.1,
+	},
+	{
+		program: "h5py_chunks.py mixed_lengths", id: "empty-chunks", traits: slow,
+		evidence: "20 values (160 B)", cure: `chunks=(%s|\(.*\))`, waste: bytesMoved, share: 0.4,
+	},
+	{
 		program: "h5py_chunks.py tiny_chunks", id: "small-transfers", traits: reads,
 		evidence: "chunks of 2x4 values (64 B)", cure: h5repack, waste: transfersMade, share: 0.01,
 	},
@@ -238,12 +250,22 @@ var h5pyFaults = []fault{
 	{
 		program: "h5py_work.py index_list", id: "costly-selection", traits: reads | inProcess,
 		evidence: "H5Sselect_hyperslab calls", cure: `dataset\[:\]\[index\]`,
-		also:  "Move the whole range, and pick",
+		also:  "Read the whole range, and pick",
 		waste: cpuSeconds, share: 0.2, costs: works("H5Sselect_*", 500),
 	},
 	{
 		program: "h5py_work.py index_list", id: "costly-selection", traits: reads | inProcess | slow,
 		evidence: "pieces", cure: `numpy\.concatenate.*\)`,
+		waste: cpuSeconds, share: 0.2, costs: works("H5Sselect_*", 500),
+	},
+	{
+		program: "h5py_work.py index_writes", id: "costly-selection", traits: reads | inProcess,
+		evidence: "H5Sselect_hyperslab calls", cure: `values = .* = values`,
+		waste: cpuSeconds, share: 0.2, costs: works("H5Sselect_*", 500),
+	},
+	{
+		program: "h5py_work.py index_writes", id: "costly-selection", traits: reads | inProcess | slow,
+		evidence: "H5Sselect_hyperslab calls", cure: `for i in range\(0, len\(index\), 500\): .*\]`,
 		waste: cpuSeconds, share: 0.2, costs: works("H5Sselect_*", 500),
 	},
 	{

@@ -12,7 +12,7 @@ var netcdfFaults = []fault{
 	},
 	{
 		program: "netcdf.c strided_writes", id: "strided-access", traits: slow,
-		evidence: "1 nc_put_vars_float call", cure: "write that without a stride",
+		evidence: "1 nc_put_vars_float call", cure: "and write it back",
 		waste: cpuSeconds, share: 0.5, costs: works("nc_put_var*", 500),
 	},
 	{
@@ -59,6 +59,10 @@ var netcdfFaults = []fault{
 		evidence: "selected 100x1x1 values (400 B)", cure: nccopy, waste: bytesMoved, share: 0.02,
 	},
 	{
+		program: "netcdf4.py grouped", id: "chunk-shape", traits: reads,
+		evidence: "selected 100x1x1 values (400 B)", cure: nccopy, waste: bytesMoved, share: 0.02,
+	},
+	{
 		program: "netcdf4.py small_cache", id: "amplification", traits: reads,
 		evidence: "fetched about 8 times", cure: `variable\.set_var.*\)`, waste: bytesMoved, share: 0.13,
 	},
@@ -76,6 +80,14 @@ var netcdfFaults = []fault{
 	},
 	{
 		program: "netcdf4.py index_lists", id: "small-transfers", traits: reads | slow,
+		evidence: "small reads of 4 B", cure: `index = numpy\.ix_\(.*\)`, waste: callsOf("nc_get_var*"), share: 0.01,
+	},
+	{
+		program: "netcdf4.py record_writes", id: "amplification", traits: slow,
+		evidence: "has only 7.81 KiB", cure: "its final length", waste: bytesMoved, share: 0.2,
+	},
+	{
+		program: "netcdf4.py entries", id: "small-transfers", traits: reads | slow,
 		evidence: "small reads of 4 B", cure: `variable\[:\]\[index\]`,
 		also: "Read 1 MiB or more", waste: callsOf("nc_get_var*"), share: 0.01,
 	},

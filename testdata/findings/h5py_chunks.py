@@ -85,6 +85,30 @@ def reopening(cure: str) -> None:
             (names["dataset"] or file["v"])[row]
 
 
+def appending(cure: str) -> None:
+    """Opens the file for each row that it adds, so that each close compresses the chunk again."""
+    with h5py.File("out.h5", "w") as file:
+        file.create_dataset("v", (0, 1024), "u1", maxshape=(None, 1024), chunks=(200, 1024), compression=1)
+    for rows in [range(200)] if cure else [[row] for row in range(200)]:
+        with h5py.File("out.h5", "a") as file:
+            dataset = file["v"]
+            for row in rows:
+                dataset.resize(row + 1, 0)
+                dataset[row] = RANDOM.integers(0, 9, 1024, "u1")
+
+
+def make_samples() -> None:
+    store(numpy.ones(2**20), chunks=(2**18,), compression="lzf")
+
+
+def samples(cure: str) -> None:
+    """Reads few values, but so many of each chunk that a cache gains as much as smaller chunks would."""
+    with opened("in.h5", "r", cure) as file:
+        dataset = file["v"]
+        for i in range(0, 2**20, 2**13):
+            dataset[i]
+
+
 def make_tiny_chunks() -> None:
     store(numpy.ones((300, 400)), chunks=(2, 4))
 
@@ -157,6 +181,14 @@ def empty_chunks(cure: str) -> None:
         for i in range(100):
             file.create_dataset(f"v{i}", data=numpy.ones((10, 3)), maxshape=(None, 3),
                                 **options("chunks=(40000, 3)", cure))
+
+
+def mixed_lengths(cure: str) -> None:
+    """Makes short and long datasets with one line, so chunks that fit the short ones would be tiny for the others."""
+    with h5py.File("out.h5", "w") as file:
+        for i in range(30):
+            file.create_dataset(f"v{i}", data=numpy.ones(20 if i % 3 else 100_000), maxshape=(None,),
+                                **options("chunks=(120000,)", cure))
 
 
 def sparse(cure: str) -> None:

@@ -23,6 +23,18 @@ def index_list(cure: str) -> None:
     assert (values == index).all()
 
 
+make_index_writes = make_index_list
+
+
+def index_writes(cure: str) -> None:
+    """Changes such values. The cure must keep the others."""
+    index, expected = numpy.arange(0, 72_000, 9), numpy.arange(200_000.0)
+    expected[index] = -1 - len(cure)
+    with h5py.File("in.h5", "r+") as file:
+        exec(cure or "dataset[index] = new", {"dataset": file["v"], "index": index, "new": expected[index]})
+        assert not cure or (file["v"][:] == expected).all()
+
+
 def make_every_other_row() -> None:
     with h5py.File("in.h5", "w") as file:
         file.create_dataset("v", data=numpy.ones((4000, 2000), "u1"), chunks=(1000, 1000))

@@ -98,11 +98,12 @@ static void strides(void) {
     if (!cured) NC(nc_get_vars_float(ncid, FIELD, start, (size_t[]){steps, WIDTH / 2}, (ptrdiff_t[]){1, 2}, values[0]));
 }
 
-/* Writes every second value. Cured, it writes all. */
+/* Writes every second value. Cured, it reads all and writes all. */
 static void strided_writes(void) {
     create_file("out.nc", NC_64BIT_OFFSET);
     define(400, WIDTH);
     NC(nc_enddef(ncid));
+    if (cured) NC(nc_get_var_float(ncid, FIELD, values[0]));
     if (cured) put(0, 400, WIDTH);
     if (!cured)
         NC(nc_put_vars_float(ncid, FIELD, (size_t[]){0, 0}, (size_t[]){400, WIDTH / 2}, (ptrdiff_t[]){1, 2},

@@ -25,6 +25,19 @@ def series(_: str) -> None:
         file["v"][:, 5, 7]
 
 
+def make_grouped() -> None:
+    with netCDF4.Dataset("in.nc", "w") as file:
+        group = file.createGroup("air").createGroup("low")
+        dimensions = [group.createDimension(f"d{i}", length).name for i, length in enumerate((100, 128, 512))]
+        group.createVariable("v", "f4", dimensions, chunksizes=(1, 128, 512))[:] = numpy.ones((100, 128, 512), "f4")
+
+
+def grouped(_: str) -> None:
+    """Does so within groups, which netCDF4 finds by listing them and not by their names."""
+    with netCDF4.Dataset("in.nc") as file:
+        file["air/low/v"][:, 5, 7]
+
+
 make_small_cache = make_well_made = make_series
 
 
@@ -66,8 +79,31 @@ def index_lists(cure: str) -> None:
     """netCDF4 makes a call for each pair of indexes."""
     rows, columns = (numpy.unique(RANDOM.integers(0, 400, 150)) for _ in range(2))
     with netCDF4.Dataset("in.nc") as file:
-        index = numpy.ix_(rows, columns) if cure else (rows, columns)
-        eval(cure or "variable[index]", {"variable": file["v"], "index": index})
+        names = {"variable": file["v"], "numpy": numpy, "rows": rows, "columns": columns, "index": (rows, columns)}
+        exec(cure, names)
+        assert eval("variable[:][index]" if cure else "variable[index]", names).shape == (len(rows), len(columns))
+
+
+def make_entries() -> None:
+    store("in.nc", numpy.ones(2**16, "f4"))
+
+
+def entries(cure: str) -> None:
+    """Does so for a single list."""
+    index = numpy.unique(RANDOM.integers(0, 2**16, 8000))
+    with netCDF4.Dataset("in.nc") as file:
+        assert len(eval(cure or "variable[index]", {"variable": file["v"], "index": index})) == len(index)
+
+
+def record_writes(cure: str) -> None:
+    """Writes whole variables of one value for each record, which lie between the records of a field."""
+    with netCDF4.Dataset("out.nc", "w", **options(CLASSIC)) as file:
+        file.set_fill_off()
+        steps, width = file.createDimension("time", 1000 if cure else None), file.createDimension("x", 2000)
+        small = [file.createVariable(name, "f8", (steps,)) for name in "abc"]
+        file.createVariable("field", "f4", (steps, width))[:1000] = numpy.ones((1000, 2000), "f4")
+        for variable in small:
+            variable[:] = numpy.arange(1000.0)
 
 
 def filling(cure: str, form: str = "", steps: int | None = 10) -> None:

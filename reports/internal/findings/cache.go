@@ -72,26 +72,29 @@ func (r *run) isReopened(c *digest.Call) bool {
 	return float64(r.chunksOf(c).opens) >= max(r.passes(c)/2, thrashingPasses) && r.canCache(c)
 }
 
-// thrashingCache finds chunks that leave the cache before the program is done with them.
-func thrashingCache(r *run) {
+// droppedCache finds chunks that leave the cache because their dataset is closed.
+func droppedCache(r *run) { r.findThrashing(true) }
+
+// thrashingCache finds chunks that leave the cache for want of room.
+func thrashingCache(r *run) { r.findThrashing(false) }
+
+func (r *run) findThrashing(reopened bool) {
 	for _, op := range []string{profile.OpRead, profile.OpWrite} {
-		for _, reopened := range []bool{true, false} {
-			e := r.weigh(func(c *digest.Call) bool {
-				return isLibraryTransfer(c, op) && r.passes(c) >= thrashingPasses && !r.usesWhatItFetches(c) &&
-					r.isReopened(c) == reopened && (!reopened || r.chunksOf(c).opens >= manyReopenings) &&
-					!r.worksForOthers(c) && (reopened || !r.wantsLittleAcross(c))
-			}, func(c *digest.Call) int64 { return c.Time - int64(float64(c.Time)/r.passes(c)) })
-			var fetched int64
-			for _, c := range e.calls {
-				fetched += r.fetched(c)
+		e := r.weigh(func(c *digest.Call) bool {
+			return isLibraryTransfer(c, op) && r.passes(c) >= thrashingPasses && !r.usesWhatItFetches(c) &&
+				r.isReopened(c) == reopened && (!reopened || r.chunksOf(c).opens >= manyReopenings) &&
+				!r.worksForOthers(c) && (reopened || !r.wantsLittleAcross(c))
+		}, func(c *digest.Call) int64 { return c.Time - int64(float64(c.Time)/r.passes(c)) })
+		var fetched int64
+		for _, c := range e.calls {
+			fetched += r.fetched(c)
+		}
+		if fetched >= wastedBytes && r.matters(e) {
+			m := e.focus(byStake)
+			if reopened {
+				r.addReopenings(e)
 			}
-			if fetched >= wastedBytes && r.matters(e) {
-				m := e.focus(byStake)
-				if reopened {
-					r.addReopenings(e)
-				}
-				r.explain(e, r.describeThrashing(m, reopened))
-			}
+			r.explain(e, r.describeThrashing(m, reopened))
 		}
 	}
 }
@@ -100,20 +103,24 @@ func thrashingCache(r *run) {
 // those once, so another shape gains far more.
 func (r *run) wantsLittleAcross(c *digest.Call) bool {
 	return c.Path.Op == profile.OpRead && c.SelectedKnown() && r.chunksOf(c).liesAcross(profile.OpRead) &&
-		float64(shapeFactor*c.Selected)*r.passes(c) < float64(r.fetched(c))
+		float64(shapeFactor*r.movedWithSuitedChunks(c))*r.passes(c) < float64(r.fetched(c))
 }
 
-// addReopenings adds the opens and closes of the datasets to some evidence. A close stores the chunks that changed.
+// addReopenings adds the opens and closes of the datasets to some evidence, and those of their files if these are
+// reopened too. A close stores the chunks that changed.
 func (r *run) addReopenings(e *evidence) {
-	lead, datasets := e.lead, map[*digest.Dataset]bool{}
+	lead, datasets, files := e.lead, map[*digest.Dataset]bool{}, map[string]bool{}
 	for _, c := range e.calls {
-		datasets[c.Dataset()] = true
+		datasets[c.Dataset()], files[c.File] = true, true
 	}
 	for _, c := range r.gather(func(c *digest.Call) bool {
+		if onWholeFile(c) {
+			return files[c.File] && perRank(c.Calls, c) >= manyReopenings
+		}
 		return c.Path.OutermostIO() && (c.Path.Op == profile.OpOpen || c.Path.Op == profile.OpClose) &&
 			datasets[c.Dataset()]
 	}).calls {
-		e.add(c, c.Time)
+		e.add(c, r.busy(c))
 	}
 	e.lead = lead
 }
@@ -151,7 +158,8 @@ func (r *run) describeThrashing(m *evidence, reopened bool) Finding {
 	f.Advice = r.cacheCure(c, r.fetched(c)/c.Calls)
 	read := m.called() + " read " + text.Bytes(r.withinAll(m, isRawRead).Bytes)
 	layout := fmt.Sprintf("The dataset takes %s of the file, in %s", text.Bytes(s.StoredBytes), s.chunks())
-	f.Text = fmt.Sprintf("%s. %s, and each that was used was fetched about %.0f times.", read, layout, r.passes(c))
+	f.Text = fmt.Sprintf("%s. %s, and each that was used was fetched about %.0f times or more.",
+		read, layout, r.passes(c))
 	// Chunks grow while they are written, so the bytes do not tell how often each was.
 	if c.Path.Op == profile.OpWrite {
 		f.ID, f.Text = "read-modify-write", read+" back, to change parts of chunks. "+layout+"."

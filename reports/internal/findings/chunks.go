@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"slices"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
@@ -51,15 +52,18 @@ func contiguousShape(r *run) {
 	})
 }
 
+// movedWithSuitedChunks is for calls whose typical selection is known.
+func (r *run) movedWithSuitedChunks(c *digest.Call) int64 {
+	s, op := r.storageOf(c), c.Path.Op
+	return max(scale(s.touched(s.suited(op), s.selection(op)), c.Calls, 1), c.Selected)
+}
+
 func (r *run) findShape(matches func(*digest.Call) bool) {
 	for _, direction := range [][2]string{{profile.OpRead, "read"}, {profile.OpWrite, "written"}} {
 		op, done := direction[0], direction[1]
 		isMove := func(p *digest.Path) bool { return isSystemCall(p) && p.Op == op }
 		moved := func(c *digest.Call) int64 { return r.storageOf(c).unpack(r.within(c, isMove).Bytes) }
-		needed := func(c *digest.Call) int64 {
-			s := r.storageOf(c)
-			return max(scale(s.touched(s.suited(op), s.selection(op)), c.Calls, 1), c.Selected)
-		}
+		needed := r.movedWithSuitedChunks
 		e := r.weigh(func(c *digest.Call) bool {
 			return isLibraryTransfer(c, op) && matches(c) && ratio(moved(c), needed(c)) >= shapeFactor &&
 				moved(c) >= wastedBytes && !r.worksForOthers(c)
@@ -85,10 +89,8 @@ func (r *run) findShape(matches func(*digest.Call) bool) {
 		}
 		r.explain(e, Finding{
 			ID: id, Title: title,
-			Text: fmt.Sprintf("%s moved %s. The typical one selected %s values (%s) from %s.", m.called(),
-				amount, joined(s.selection(op), "x"),
-				text.Bytes(s.size(s.selection(op))),
-				layout),
+			Text: fmt.Sprintf("%s moved %s. The typical one selected %s (%s) from %s.", m.called(),
+				amount, values(s.selection(op)), text.Bytes(s.size(s.selection(op))), layout),
 			Advice: "If the data is mostly " + done + " this way, give it chunks of that shape: " +
 				s.rechunk(r.dialectOf(m.lead), s.suited(op)) + ".",
 		})
@@ -159,10 +161,28 @@ func emptyChunks(r *run) {
 	}
 	lead := e.focus(byStake).lead
 	s := r.chunksOf(lead)
+	advice, chunk := "Make the chunks no larger than the data: ", s.fitted(s.Chunk, 0)
+	if shared := s.grown(chunk, r.boundsOfAlike(s), selectedChunk); !slices.Equal(shared, chunk) {
+		advice, chunk = "Make the chunks smaller, yet large enough for the longer datasets that have the same: ", shared
+	}
 	r.explain(e, Finding{
 		ID: "empty-chunks", Title: "The chunks are mostly empty",
-		Text: fmt.Sprintf("The dataset has %s values (%s) in %s. Chunks are handled whole, so the calls worked on %s.",
-			joined(s.Shape, "x"), text.Bytes(s.size(s.Shape)), s.chunks(), text.Bytes(moved)),
-		Advice: "Make the chunks no larger than the data: " + s.rechunk(r.dialectOf(lead), s.fitted(s.Chunk, 0)) + ".",
+		Text: fmt.Sprintf("The dataset has %s (%s) in %s. Chunks are handled whole, so the calls worked on %s.",
+			values(s.Shape), text.Bytes(s.size(s.Shape)), s.chunks(), text.Bytes(moved)),
+		Advice: advice + s.rechunk(r.dialectOf(lead), chunk) + ".",
 	})
+}
+
+// boundsOfAlike is the part of a chunk that any dataset with such chunks can fill. One line of code probably makes them
+// all, so a cure changes them all.
+func (r *run) boundsOfAlike(s *stored) []int64 {
+	bounds := make([]int64, len(s.Chunk))
+	for _, d := range r.Datasets {
+		if other := d.Storage; other != nil && slices.Equal(other.Chunk, s.Chunk) && len(other.Shape) == len(bounds) {
+			for i, length := range other.Shape {
+				bounds[i] = max(bounds[i], min(length, s.Chunk[i]))
+			}
+		}
+	}
+	return bounds
 }

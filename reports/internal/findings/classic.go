@@ -56,10 +56,16 @@ func headerGrowth(r *run) {
 	})
 }
 
+func (r *run) createsFile(c *digest.Call) bool {
+	file := r.files[c.File]
+	return file != nil && slices.ContainsFunc(file.Calls, func(c *digest.Call) bool {
+		return c.Path.Family == "nc_create" || c.Path.Name == "ncmpi_create"
+	})
+}
+
 // toNetCDF4 says how to get the file in that format: in the program if it makes the file, and otherwise by a tool.
 func (r *run) toNetCDF4(c *digest.Call) string {
-	isCreation := func(c *digest.Call) bool { return c.Path.Family == "nc_create" }
-	if file := r.files[c.File]; file == nil || !slices.ContainsFunc(file.Calls, isCreation) {
+	if !r.createsFile(c) || isPnetCDF(c.Path) {
 		return cure("nccopy -k nc4 old.nc new.nc")
 	}
 	return r.dialectOf(c).pick(code{
@@ -90,22 +96,27 @@ func (r *run) classicPiecesAdvice(pieces, own *digest.Call) string {
 var fixedLengthAdvice = cure("Give the dimension a fixed length: nccopy -u old.nc new.nc.") +
 	" A larger buffer would only move more."
 
-// interleavedRecords finds reads of a small record variable that fetch the other variables' records with it.
+// interleavedRecords finds transfers of a small record variable that move the other variables' records with it.
 func interleavedRecords(r *run) {
 	const leastFactor = 8
-	e := r.gather(func(c *digest.Call) bool {
-		s := r.storageOf(c)
-		return s != nil && s.Layout == profile.LayoutRecords && isLibraryTransfer(c, profile.OpRead) &&
-			c.Bytes/c.Calls >= leastFactor*s.StoredBytes
-	})
-	if e.Bytes < wastedBytes || !r.matters(e) {
-		return
+	for _, op := range []string{profile.OpRead, profile.OpWrite} {
+		e := r.gather(func(c *digest.Call) bool {
+			s := r.storageOf(c)
+			return s != nil && s.Layout == profile.LayoutRecords && isLibraryTransfer(c, op) &&
+				c.Bytes/c.Calls >= leastFactor*s.StoredBytes
+		})
+		if e.Bytes < wastedBytes || !r.matters(e) {
+			continue
+		}
+		m, advice := e.focus(byStake), fixedLengthAdvice
+		if r.createsFile(m.lead) {
+			advice = cure("Define the dimension with its final length, not as unlimited.")
+		}
+		r.explain(e, Finding{
+			ID: "amplification", Title: "A variable lies between the records of others", Advice: advice,
+			Text: fmt.Sprintf("%s %s %s. The variable has only %s, but those with an unlimited dimension are "+
+				"stored interleaved.", m.called(), map[string]string{profile.OpRead: "read", profile.OpWrite: "moved"}[op],
+				text.Bytes(m.Bytes), text.Bytes(r.storageOf(m.lead).StoredBytes)),
+		})
 	}
-	m := e.focus(byStake)
-	r.explain(e, Finding{
-		ID: "amplification", Title: "A variable lies between the records of others",
-		Text: fmt.Sprintf("%s read %s. The variable has only %s, but those with an unlimited dimension are "+
-			"stored interleaved.", m.called(), text.Bytes(m.Bytes), text.Bytes(r.storageOf(m.lead).StoredBytes)),
-		Advice: fixedLengthAdvice,
-	})
 }

@@ -101,9 +101,13 @@ func failedLocks(r *run) {
 		return
 	}
 	m := e.focus(byCalls)
-	advice := "The file system may have no locks. " +
-		cure("If another process has the file open, close it there first.")
-	if m.lead.Path.Caller().IsLibrary() {
+	advice, file := cure("If another process has the file open, close it there first."), r.files[m.lead.File]
+	if m.Errors == m.Calls {
+		advice = "The file system may have no locks. " + advice
+	}
+	if m.Errors < m.Calls && file != nil && file.Written > 0 {
+		advice += " Do not turn locking off, as the program writes to this file."
+	} else if m.lead.Path.Caller().IsLibrary() {
 		advice += " If nothing writes to the file meanwhile, set " + cure("HDF5_USE_FILE_LOCKING=FALSE") + "."
 	}
 	r.report(e, Finding{

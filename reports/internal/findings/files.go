@@ -47,8 +47,12 @@ func manySmallFiles(r *run) {
 	for _, file := range files {
 		moved.Add(file.Traffic)
 	}
-	evidence := fmt.Sprintf("The program opened %s%s files, and moved %s for each on average.",
-		atLeast, text.Count(count), text.Bytes((moved.Read+moved.Written)/allOpens))
+	each := "for each"
+	if allOpens > count {
+		each = "for each of the " + text.Count(allOpens) + " openings"
+	}
+	evidence := fmt.Sprintf("The program opened %s%s files, and moved %s %s on average.", atLeast, text.Count(count),
+		text.Bytes((moved.Read+moved.Written)/allOpens), each)
 	largest := slices.MaxFunc(digest.Groups(files), func(a, b *digest.Group) int { return int(a.Count - b.Count) })
 	switch {
 	case largest.Count == count:

@@ -35,7 +35,8 @@ func (r *run) smallAdvice(m *evidence) string {
 	if lead.Path.Op == profile.OpRead {
 		advice = cure("Read 1 MiB or more at once, and pick the values in memory") + r.pickInMemory(lead) + "."
 		if d.isNetCDF && d.language == inPython {
-			advice += " netCDF4 makes a call for each entry of a list of indexes."
+			advice += " netCDF4 makes a call for each entry of a list of indexes. NumPy would pair up two lists, so " +
+				cure("index = numpy.ix_(rows, columns)") + " stands for those."
 		}
 	}
 	if s := r.chunksOf(lead); s != nil && s.size(s.Chunk) >= smallSize {

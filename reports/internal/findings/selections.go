@@ -1,7 +1,9 @@
 package findings
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"iotrace/aggregate/profile"
@@ -56,18 +58,55 @@ func stridedAccess(r *run) {
 			r.pickInMemory(m.lead) + ".",
 	}
 	if m.lead.Path.Op == profile.OpWrite {
-		f.Advice = cure("Put the values into an array for the whole range, and write that without a stride.")
+		f.Advice = r.changeInMemory(m.lead)
 	}
 	r.explain(e, f)
 }
 
-// pickInMemory is the code for it, after a colon, unless the dataset is too large to be read whole.
+// fitsPythonsMemory is false also for a dataset that is too large to be read whole.
+func (r *run) fitsPythonsMemory(c *digest.Call) bool {
+	s := r.storageOf(c)
+	return r.dialectOf(c).language == inPython && (s == nil || s.size(s.Shape) <= largestCache)
+}
+
+// pickInMemory is the code for it, after a colon, or empty.
 func (r *run) pickInMemory(c *digest.Call) string {
-	d := r.dialectOf(c)
-	if s := r.storageOf(c); d.language != inPython || s != nil && s.size(s.Shape) > largestCache {
+	if !r.fitsPythonsMemory(c) {
 		return ""
 	}
-	return ": " + d.either(code{python: "dataset[:][index]"}, code{python: "variable[:][index]"})
+	return ": " + r.dialectOf(c).either(code{python: "dataset[:][index]"}, code{python: "variable[:][index]"})
+}
+
+// changeInMemory keeps the values that lie between those which a call writes.
+func (r *run) changeInMemory(c *digest.Call) string {
+	advice := cure("Read the whole range, put the new values into it in memory, and write it back")
+	if r.fitsPythonsMemory(c) {
+		advice += ": " + cure("values = %[1]s[:]; values[index] = new; %[1]s[:] = values",
+			map[bool]string{true: "variable", false: "dataset"}[r.isNetCDF(c)])
+	}
+	if r.sharers(c) > 1 {
+		return advice + ". Do so only where no other rank writes within that range."
+	}
+	return advice + "."
+}
+
+// transferFor returns the transfer that most likely uses the selections which a call builds, or nil. It is one from
+// the same line, or else one with an irregular selection, or else the costliest if all go in the same direction.
+func (r *run) transferFor(c *digest.Call) *digest.Call {
+	isTransfer := func(c *digest.Call) bool { return isLibraryTransfer(c, c.Path.Op) }
+	if isTransfer(c) {
+		return c
+	}
+	lines, all := r.SitesOf(c), r.gather(isTransfer)
+	sharesLine := func(c *digest.Call) bool {
+		return isTransfer(c) && len(lines) > 0 && lines[0].Known() &&
+			slices.ContainsFunc(r.SitesOf(c), func(line digest.SiteTime) bool { return line.Site == lines[0].Site })
+	}
+	if slices.ContainsFunc(all.calls, func(c *digest.Call) bool { return c.Path.Op != all.lead.Path.Op }) {
+		all.lead = nil
+	}
+	return cmp.Or(r.gather(sharesLine).lead,
+		r.gather(func(c *digest.Call) bool { return isTransfer(c) && r.isIrregular(c) }).lead, all.lead)
 }
 
 // costlySelections finds selections of many pieces. HDF5 goes through all the earlier ones for each that it adds.
@@ -84,23 +123,36 @@ func costlySelections(r *run) {
 		Text: fmt.Sprintf("%s took %s to handle selections of many pieces.", m.called(), text.Duration(m.Time)),
 	}
 	// A selection belongs to no dataset until a transfer uses it.
-	if used := r.gather(func(c *digest.Call) bool {
-		return isLibraryTransfer(c, c.Path.Op) && r.isIrregular(c)
-	}).lead; used != nil {
-		e.lead = used
+	used := r.transferFor(m.lead)
+	if used == nil {
+		f.Advice = "If the line reads: " + r.selectionCure(m.lead, m.lead, profile.OpRead) +
+			" If it writes: " + r.selectionCure(m.lead, m.lead, profile.OpWrite)
+		r.explain(e, f)
+		return
+	}
+	e.lead, f.Advice = used, r.selectionCure(m.lead, used, used.Path.Op)
+	if r.isIrregular(used) {
 		if pieces := r.storageOf(used).typical(used.Path.Op).Pieces; pieces > 0 {
 			f.Text += fmt.Sprintf(" The typical %s of this dataset had %s.", used.Path.Op, text.Plural(pieces, "piece"))
 		}
 	}
-	f.Advice = cure("Move the whole range, and pick the values in memory") + r.pickInMemory(e.lead) + "."
-	switch d := r.dialectOf(m.lead); {
-	case m.lead.SelectionTime == 0 || m.lead.Path.Name == "H5Sselect_elements":
+	r.explain(e, f)
+}
+
+func (r *run) selectionCure(selecting, transfer *digest.Call, op string) string {
+	advice := cure("Read the whole range, and pick the values in memory") + r.pickInMemory(transfer) + "."
+	batches := cure("numpy.concatenate([dataset[index[i:i + 500]] for i in range(0, len(index), 500)])")
+	if op == profile.OpWrite {
+		advice = r.changeInMemory(transfer)
+		batches = cure("for i in range(0, len(index), 500): dataset[index[i:i + 500]] = new[i:i + 500]")
+	}
+	switch d := r.dialectOf(selecting); {
+	case selecting.SelectionTime == 0 || selecting.Path.Name == "H5Sselect_elements":
+		return advice
 	case d.language == inPython:
-		f.Advice += " If that is too much, select 500 at a time: " +
-			cure("numpy.concatenate([dataset[index[i:i + 500]] for i in range(0, len(index), 500)])") + "."
+		return advice + " If that is too much, select 500 at a time: " + batches + "."
 	default:
-		f.Advice += " If that is too much, select all the values in one call of " +
+		return advice + " If that is too much, select all the values in one call of " +
 			d.pick(code{c: "H5Sselect_elements", fortran: "h5sselect_elements_f"}) + "."
 	}
-	r.explain(e, f)
 }

@@ -131,8 +131,8 @@ func smallCalls(c *digest.Call) int64 {
 	switch {
 	case !p.IsDataTransfer() || p.Layer == profile.LayerStdio || isPosted(p):
 		return 0
-	// netCDF tries to read each block of a new classic file before it writes it.
-	case isSystemRead(p) && c.Bytes == 0 && p.Caller().Op == profile.OpWrite:
+	// netCDF tries to read each block of a classic file before it writes it, and of a new one gets next to nothing.
+	case isSystemRead(p) && p.Caller().Op == profile.OpWrite && (c.Bytes == 0 || p.Parent.Layer == profile.LayerNetCDF):
 		return 0
 	case c.SelectedKnown() && size < smallSize:
 		return c.Calls

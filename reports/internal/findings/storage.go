@@ -108,11 +108,15 @@ func (s *stored) chunks() string {
 	if _, compressed := s.compressor(); compressed {
 		kind, size = "compressed chunks", size+" before compression"
 	}
-	values := joined(s.Chunk, "x") + " values"
-	if values == "1 values" {
-		values = "1 value"
+	return fmt.Sprintf("%s of %s (%s)", kind, values(s.Chunk), size)
+}
+
+// values is as in "12x3 values".
+func values(shape []int64) string {
+	if len(shape) == 1 && shape[0] == 1 {
+		return "1 value"
 	}
-	return fmt.Sprintf("%s of %s (%s)", kind, values, size)
+	return joined(shape, "x") + " values"
 }
 
 func (s *stored) typical(op string) *profile.Selection {

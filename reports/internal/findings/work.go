@@ -190,8 +190,14 @@ func formatting(r *run) {
 		}
 	}
 	binary.fortran = unformatted + ", and " + m.lead.Path.Op + " (unit) values"
-	parts := r.breakdown(e.calls...)
 	// One statement is calls of several functions, so the figures are of them all.
+	files := map[string]bool{}
+	for _, c := range e.calls {
+		files[c.File] = true
+	}
+	parts := r.breakdown(r.gather(func(c *digest.Call) bool {
+		return files[c.File] && c.Path.OutermostIO() && c.FormattingTime > 0
+	}).calls...)
 	e.main = nil
 	r.explain(e, Finding{
 		ID: "formatted-io", Title: title + ", not to the disk",
