@@ -58,6 +58,24 @@ func expectHabitsCounted(t *testing.T, w harness.Workspace, report harness.Repor
 	harness.Equal(t, "consecutive writes", consecutive, 7)
 }
 
+func TestInProcessKeepsLibraryCallsThatHandlersInterrupt(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
+	t.Parallel()
+	w := harness.NewWorkspace(t)
+	trace := w.Trace("--", harness.Serial.Compile(t, habitsSource, "-pthread"), "handlers_in_streams")
+	trace.ExpectComplete(t)
+	size := int64(len(w.Read("handlers_in_streams")))
+	trace.Calls.Path("fputc").Expect(t, size, size)
+	trace.Calls.File(w.Path("io_in_handlers")).Function("write").Expect(t, 500, 500)
+}
+
+func TestInProcessAdmitsAThreadsOwnDescriptors(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
+	t.Parallel()
+	trace := harness.NewWorkspace(t).Trace("--", harness.Serial.Compile(t, habitsSource, "-pthread"), "own_descriptors")
+	expectIncomplete(t, trace.Report, "descriptors of its own")
+}
+
 func TestInProcessCountsOnAfterJumpsOutOfHandlers(t *testing.T) {
 	harness.OnlyOn(t, harness.InProcess)
 	t.Parallel()

@@ -25,7 +25,35 @@ func TestCallbacksMayThrow(t *testing.T) {
 
 func TestACancelledThreadRunsItsDestructors(t *testing.T) {
 	w := harness.NewWorkspace(t)
-	harness.Equal(t, "output", w.Trace("--", harness.MPICH.Compile(t, "safety/cancel.cpp")).Stdout, "cleaned up\n")
+	trace := w.Trace("--", harness.MPICH.Compile(t, "safety/cancel.cpp"))
+	harness.Equal(t, "output", trace.Stdout, "cleaned up\n")
+	harness.Equal(t, "calls that had not returned", len(w.Part().Processes[0].InFlight), 0)
+	harness.Equal(t, "complete", trace.Complete, false)
+}
+
+func TestAnInterruptedWaitIsNeitherHungNorLost(t *testing.T) {
+	program := harness.Serial.Compile(t, "safety/interrupted_lock.c", "-pthread")
+	for way, want := range map[string]struct {
+		callsAndErrors [2]int64
+		seconds        float64
+		warning        string
+	}{
+		"restart": {[2]int64{2, 0}, 0.2, ""}, "fail": {[2]int64{2, 1}, 0.01, ""},
+		"jump": {[2]int64{2, 1}, 0, "never returned"}, "cancel": {[2]int64{1, 0}, 0, "ended inside"},
+	} {
+		w := harness.NewWorkspace(t)
+		trace := w.Trace("--", program, way)
+		for _, process := range w.Part().Processes {
+			harness.Equal(t, way+": calls that had not returned", len(process.InFlight), 0)
+		}
+		locks := trace.Calls.File(w.Path("lock")).Function("fcntl").Sum()
+		harness.Equal(t, way+": calls and errors", [2]int64{locks.Calls, locks.Errors}, want.callsAndErrors)
+		if want.warning != "" {
+			expectIncomplete(t, trace.Report, want.warning)
+		} else if trace.ExpectComplete(t); locks.Seconds < want.seconds {
+			t.Errorf("%s: the wait took %g s, want %g or more", way, locks.Seconds, want.seconds)
+		}
+	}
 }
 
 func TestCoroutinesMaySwitchInsideTracedCalls(t *testing.T) {

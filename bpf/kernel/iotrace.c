@@ -82,6 +82,31 @@ GLOBAL int read_syscall(struct thread *thread, u64 registers) {
     return true;
 }
 
+/* A call that the program has jumped out of would pass for one that was still running. */
+INLINE void repair_before_end(struct thread *thread, u64 registers) {
+    if (thread && thread->account.depth && read_syscall(thread, registers))
+        abandon_stale_frames(thread, 0, thread->entry.sp);
+}
+
+/* The kernel makes a call again after a stop or a handler, and to the program it is one call. */
+INLINE bool resumes_syscall(struct thread *thread, u64 function) {
+    struct frame *frame = top_frame(thread);
+    if (!(frame->state & FRAME_INTERRUPTED) || frame->function != function || frame->sp != thread->entry.sp)
+        return false;
+    frame->state &= ~FRAME_INTERRUPTED;
+    return true;
+}
+
+/* Keeps the frame of an interrupted call, and so its wait. If the call is to fail, the handler's return gives EINTR. A
+ * write is left out, as a handler's I/O would end it as failed, and a queue's call has been settled already. */
+INLINE bool stays_interrupted(struct frame *frame, const struct function *function, s64 result) {
+    enum { INTERRUPTED = -4 };
+    if (frame->state & FRAME_INTERRUPTED) return result != INTERRUPTED;
+    if (!is_restart_code(result) || (function->flags & FLAG_WRITES) || is_queue_call(function)) return false;
+    frame->state |= FRAME_INTERRUPTED;
+    return true;
+}
+
 SEC("raw_tracepoint/sys_enter")
 int syscall_enter(struct tracepoint_args *context) {
     u64 number = context->args[1];
@@ -89,10 +114,12 @@ int syscall_enter(struct tracepoint_args *context) {
     if (number >= MAX_SYSCALLS) return 0;
     u64 function = syscall_functions[number], watch = syscall_watches[number];
     if (watch == WATCH_END || watch == WATCH_UNMAP) settle_thread(known_thread());
+    if (watch == WATCH_END) repair_before_end(known_thread(), context->args[0]);
     if (watch && watch != WATCH_UNMAP) watch_syscall(watch, context->args[0]);
     struct thread *thread = function ? traced_thread() : 0;
     if (!thread) return 0;
     if (read_syscall(thread, context->args[0])) {
+        if (resumes_syscall(thread, function)) return 0;
         enter_syscall(thread, function, thread->entry.sp, thread->entry.pc);
         follow_queues(thread, function_row(function));
         return 0;
@@ -110,6 +137,7 @@ int syscall_exit(struct tracepoint_args *context) {
     if (!(frame->state & FRAME_SYSCALL)) return 0;
     const struct function *function = function_row(frame->function);
     s64 result = context->args[1];
+    if (stays_interrupted(frame, function, result)) return 0;
     if (is_queue_call(function)) end_queue_call(thread, frame, function, result);
     if (function->effect == EFFECT_MAP && result >= 0 && sees_faults) follow_mapping(thread);
     return leave_syscall_on_top(thread, result);

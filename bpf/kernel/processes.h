@@ -175,6 +175,8 @@ INLINE void follow_exec(struct task_struct *task, u32 old_tid, struct linux_binp
 INLINE void follow_exit(struct task_struct *task) {
     u32 tgid = BPF_CORE_READ(task, tgid);
     const struct member *member = find_member(tgid);
+    struct thread *thread = member && !is_ending(task) ? find_thread(BPF_CORE_READ(task, pid)) : 0;
+    if (thread) drop_unfinished_calls(thread);
     retire_thread(BPF_CORE_READ(task, pid));
     if (!member) return;
     s32 pid = visible_process_id(task);

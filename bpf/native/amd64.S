@@ -100,17 +100,22 @@ function call_sites
     .set site, 0
     .rept CALL_SITES
     call *-16(%rsp)
-    push %rax
     call return_handler
     ret
-    int3
+    int3; int3
     .long return_addresses + 8 * site - .
     .set site, site + 1
     .endr
 end call_sites
 
-/* Puts the real return address where the slot has made room. */
+/* The call's return address is again one in the slot, as a signal handler's hook may look at it. This keeps a copy to
+ * return by, and puts the real one in its place. */
 function return_handler
+    .cfi_def_cfa_offset 0
+    .cfi_offset %rip, 0
+    push (%rsp)
+    .cfi_def_cfa_offset 8
+    .cfi_offset %rip, -8
     save 8
     lea 16(%rbp), %rsi
     mov 8(%rbp), %rdx

@@ -11,13 +11,13 @@ static const char preload_name[] = "LD_PRELOAD=", marker[] = "IOTRACE_PRELOADED=
 
 /* Counts an environment's entries and finds its LD_PRELOAD. Returns -1 for a bad pointer, which exec will report. */
 static s64 survey_environment(char **environment, const char **preload, u64 *facts) {
-    u64 trusted_list = 0, trusted_text = 0;
+    u64 trusted_list = -1, trusted_text = -1;
     for (s64 count = 0; environment; count++) {
         u64 list = (u64)&environment[count];
         if (list / PAGE != trusted_list && !is_readable(list)) return -1;
         const char *entry = environment[count];
         if (!entry) return count;
-        if (((u64)entry / PAGE != trusted_text || (u64)entry < PAGE) && !is_readable((u64)entry)) return -1;
+        if ((u64)entry / PAGE != trusted_text && !is_readable((u64)entry)) return -1;
         trusted_list = list / PAGE, trusted_text = (u64)entry / PAGE;
         if (has_prefix(entry, preload_name)) *preload = entry + sizeof preload_name - 1;
         if (has_prefix(entry, "LD_TRACE_LOADED_OBJECTS=")) *facts |= EXEC_TO_LIST;

@@ -77,6 +77,8 @@ INLINE u64 record_entry(const struct function *function, CALL_HOOK) {
     enter_call_as(thread, function, stub->cookie, sp, stub->address);
     if (!IS_CONSTANT(function->flags)) prefetch_row(thread);
     bool wants_return = top_frame(thread)->sp == sp;
+    /* The slot's own call does the same, but a signal handler that came before it would take this frame for stale. */
+    if (RETURN_ADDRESS_SIZE > 0 && wants_return && slot) *(u64 *)sp = slot + SLOT_CALL_BYTES;
     end_recording(recorder);
     return wants_return ? slot : 0;
 }

@@ -12,10 +12,10 @@
 
 /* The calls that matter whichever layers are traced. The tracer reads this list, to patch their instructions. */
 __attribute__((used)) const u16 followed_syscalls[] = {
-    SYS_CLONE,      SYS_CLONE3, SYS_FORK,   SYS_VFORK,   SYS_EXECVE, SYS_EXECVEAT,    SYS_EXIT,
-    SYS_EXIT_GROUP, SYS_WAIT4,  SYS_WAITID, SYS_SECCOMP, SYS_PRCTL,  SYS_CLOSE_RANGE, SYS_CLOSE,
-    SYS_DUP,        SYS_DUP2,   SYS_DUP3,   SYS_FCNTL,   SYS_CHDIR,  SYS_FCHDIR,      SYS_IO_URING_REGISTER,
-    SYS_SIGACTION,
+    SYS_CLONE,      SYS_CLONE3,  SYS_FORK,   SYS_VFORK,   SYS_EXECVE, SYS_EXECVEAT,    SYS_EXIT,
+    SYS_EXIT_GROUP, SYS_WAIT4,   SYS_WAITID, SYS_SECCOMP, SYS_PRCTL,  SYS_CLOSE_RANGE, SYS_CLOSE,
+    SYS_DUP,        SYS_DUP2,    SYS_DUP3,   SYS_FCNTL,   SYS_CHDIR,  SYS_FCHDIR,      SYS_IO_URING_REGISTER,
+    SYS_SIGACTION,  SYS_UNSHARE,
 };
 
 /* A call that is not frequent is often on a new name. Its part of the index can be fetched while it runs. */
@@ -179,6 +179,13 @@ COLD void follow_sigaction(u32 signal, u64 action) {
     if (!read_unproven(&handler, sizeof handler, action) && handler > SIG_IGN) publish(has_handlers, true);
 }
 
+/* What descriptors stand for is kept for the whole process. */
+COLD void follow_unshare(u64 flags) {
+    enum { CLONE_FILES = 0x400 };
+    if ((flags & CLONE_FILES) && (acquire(recorders)->next || sys(SYS_GETTID) != sys(SYS_GETPID)))
+        report_trouble(TROUBLE_OWN_DESCRIPTORS);
+}
+
 INLINE bool is_wait(u64 number) { return number == SYS_WAIT4 || number == SYS_WAITID; }
 
 /* Returns true if it has made the call. */
@@ -216,6 +223,9 @@ INLINE bool follow_process(u64 number, u64 *args, u64 *result) {
     case SYS_SIGACTION:
         follow_sigaction(args[0], args[1]);
         return false;
+    case SYS_UNSHARE:
+        follow_unshare(args[0]);
+        return false;
     case SYS_SECCOMP:
     case SYS_PRCTL:
         follow_seccomp(number, args);
@@ -237,6 +247,8 @@ bool on_syscall(struct registers *r, u64 sp) {
     bool is_recorded = begin_syscall(recorder, number, args, sp);
     follow_descriptors(number, args);
     if (!is_recorded) {
+        /* A call that the program has jumped out of would pass for one that was still running. */
+        if (number == SYS_EXIT_GROUP || number == SYS_EXECVE) abandon_stale_frames(recorder->thread, 0, sp);
         end_recording(recorder);
         return follow_process(number, args, result_register(r));
     }

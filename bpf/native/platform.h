@@ -97,7 +97,7 @@ COLD bool on_signal_stack(u64 sp) {
 }
 
 /* A traced function returns into the slot of its call site, which knows the real return address. See amd64.S. */
-enum { CALL_SITES = 8192, CALL_SITE_BYTES = 16 };
+enum { CALL_SITES = 8192, CALL_SITE_BYTES = 16, SLOT_CALL_BYTES = 4 };
 extern char call_sites[];
 
 INLINE bool is_call_site(u64 address) { return address - (u64)call_sites < CALL_SITES * CALL_SITE_BYTES; }

@@ -130,10 +130,11 @@ const (
 )
 
 const (
-	TroubleNoAnswer  = 1
-	TroubleSeccomp   = 2
-	TroubleCallSites = 4
-	TroubleNoMemory  = 8
+	TroubleNoAnswer       = 1
+	TroubleSeccomp        = 2
+	TroubleCallSites      = 4
+	TroubleNoMemory       = 8
+	TroubleOwnDescriptors = 16
 )
 
 const (

@@ -63,6 +63,7 @@ enum trouble {
     TROUBLE_SECCOMP = 1 << 1,
     TROUBLE_CALL_SITES = 1 << 2,
     TROUBLE_NO_MEMORY = 1 << 3,
+    TROUBLE_OWN_DESCRIPTORS = 1 << 4,
 };
 
 /* Each conversation has a connection of its own, and begins with a request. */

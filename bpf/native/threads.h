@@ -94,8 +94,11 @@ COLD bool settle_fork(void) {
 
 /* A recorder stays busy if a signal handler jumped out of its hook, or the thread was cancelled there. */
 static bool was_abandoned(const struct recorder *recorder, u64 sp) {
+    /* The kernel puts more than this between a handler and the code that it interrupts. */
+    enum { LEAST_SIGNAL_FRAME = 1024 };
     bool is_on_signal_stack = on_signal_stack(sp);
-    return is_on_signal_stack == on_signal_stack(recorder->busy_at) ? sp >= recorder->busy_at : !is_on_signal_stack;
+    if (is_on_signal_stack != on_signal_stack(recorder->busy_at)) return !is_on_signal_stack;
+    return sp + LEAST_SIGNAL_FRAME >= recorder->busy_at;
 }
 
 /* A frame that was not yet started stands for a call that was never made. Any other stays until it is found stale,
@@ -138,17 +141,17 @@ INLINE void end_recording(struct recorder *recorder) {
     if (unlikely(recorder->outer)) tls.current = recorder->outer;
 }
 
-/* Sends the thread's totals, with the calls that it never left. */
+/* Sends the thread's totals. */
 static void end_thread(void) {
     struct recorder *recorder = tls.first;
     check_thread(sys(SYS_GETTID), recorder);
     tls.first = 0;
     for (struct recorder *nested; recorder; recorder = nested) {
         struct account *account = &recorder->thread->account;
-        u64 depth = account->depth % MAX_DEPTH;
+        drop_unfinished_calls(recorder->thread);
         if (!recorder->outer) account->cpu_seen = read_clock(CLOCK_THREAD_CPU);
-        if (depth || account->calls || account->syscalls)
-            send_note(account, __builtin_offsetof(struct account, frames) + (depth + 1) * sizeof(struct frame), false);
+        if (account->calls || account->syscalls)
+            send_note(account, __builtin_offsetof(struct account, frames) + sizeof(struct frame), false);
         nested = recorder->nested;
         free_recorder(recorder);
     }

@@ -86,8 +86,7 @@ INLINE void describe_call(struct thread *thread, struct frame *frame, const stru
     else if (function->args.handle)
         resolve_handle(thread, frame, function);
     /* In a group whose own name is unknown a variable's tells nothing, so it stays known by its number. */
-    if (function->effect == EFFECT_VARIABLE && frame->object == NAME_UNKNOWN)
-        frame->name = 0;
+    if (function->effect == EFFECT_VARIABLE && frame->object == NAME_UNKNOWN) frame->name = 0;
     /* Where the call writes the name, only its return can read it. */
     else if (function->effect == EFFECT_VARIABLE && !function->args.out)
         frame->state |= FRAME_NAME_PENDING;

@@ -66,11 +66,11 @@ RARE struct row *new_row(struct thread *thread, const struct frame *frame, struc
     struct row *row = map_entry(with_value_size(&rows, row_size(function_row(frame->function))), key);
     if (!row && more) row = map_entry(more, key);
     if (row) return row;
-    lose(LOSS_FOLDED_ROWS);
     rows_are_full = true;
     if (key->file) key->file = NAME_FOLDED;
     if (key->object) key->object = NAME_FOLDED;
-    return map_entry(&folded_rows, key);
+    if ((row = map_entry(&folded_rows, key))) lose(LOSS_FOLDED_ROWS);
+    return row;
 }
 
 INLINE void count_transfer(struct row *row, const struct frame *frame) {

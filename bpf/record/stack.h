@@ -196,6 +196,13 @@ GLOBAL int unwind_stack(struct thread *thread, u64 sp) {
     return 0;
 }
 
+/* For a thread that ends while its process goes on, as when it is cancelled. Its calls would pass for hung. */
+INLINE void drop_unfinished_calls(struct thread *thread) {
+    const struct frame *frame = top_frame(thread);
+    if (frame->path_length && !missed_return(frame)) lose(LOSS_THREAD_ENDED);
+    thread->account.depth = 0;
+}
+
 GLOBAL int abandon_deeper_frames(struct thread *thread, u64 sp) {
     if (!thread) return false;
     for (int i = 0; i < MAX_DEPTH && thread->account.depth; i++) {

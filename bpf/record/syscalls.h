@@ -5,7 +5,9 @@
 #include "calls.h"
 
 enum { PROTECT_EXECUTE = 4, MAP_ANONYMOUS = 0x20 };
-enum { FIRST_RESTART_CODE = -516, LAST_RESTART_CODE = -512 };
+
+/* The kernel's own results for a call that a signal has interrupted, which no program sees. */
+INLINE bool is_restart_code(s64 result) { return result >= -516 && result <= -512; }
 
 /* The catalog row of each system call number, or 0. */
 SETTING u16 syscall_functions[MAX_SYSCALLS];
@@ -133,7 +135,7 @@ STEP(int, leave_syscall, (s64 result), (result)) {
         resolve_name(thread);
     }
     /* An interrupted call will be made again. */
-    if (unlikely(frame->file == NAME_IGNORED || (result >= FIRST_RESTART_CODE && result <= LAST_RESTART_CODE))) {
+    if (unlikely(frame->file == NAME_IGNORED || is_restart_code(result))) {
         thread->account.depth--;
         return 0;
     }

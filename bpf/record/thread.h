@@ -28,6 +28,8 @@ enum frame_state {
     FRAME_PARTLY_WATCHED = 1 << 17,
     FRAME_CUT_SHORT = 1 << 18,
     FRAME_BY_NUMBER = 1 << 19,
+    /* A system call that waits for a signal to be handled. Only the kernel sees that. */
+    FRAME_INTERRUPTED = 1 << 20,
 };
 
 struct frame {

@@ -65,6 +65,7 @@ static void bad_arguments(void) {
     SHOW(write(1 << 30, "x", 1));
     SHOW(execve(gone, arguments, environ));
     SHOW(execve(program, arguments, (char **)gone));
+    SHOW(syscall(SYS_execve, program, arguments, 8));
     SHOW(execve("/", arguments, environ));
     int file = create("bad_arguments");
     SHOW(syscall(SYS_writev, file, gone, 3));
@@ -117,6 +118,16 @@ static void io_in_handlers(void) {
     tick(SIG_IGN, 0);
 }
 
+/* The signals come at any instruction of a library call's hooks. */
+static void handlers_in_streams(void) {
+    FILE *stream = fopen("handlers_in_streams", "w");
+    handled = 0, handler_file = create("io_in_handlers");
+    tick(write_in_handler, 0);
+    while (handled < SIGNALS) fputc('x', stream);
+    tick(SIG_IGN, 0);
+    fclose(stream);
+}
+
 static void jumps_from_handlers(void) {
     static volatile int jumps;
     int file = create("abandoned");
@@ -133,6 +144,18 @@ static void many_writes(void) { put_into("many_writes", 150000); }
 static void *put_once(void *file) {
     put((long)file);
     return NULL;
+}
+
+static void *put_on_own_descriptors(void *unused) {
+    if (unshare(CLONE_FILES)) abort();
+    put_into("own_descriptors", 1);
+    return NULL;
+}
+
+static void own_descriptors(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, put_on_own_descriptors, NULL);
+    pthread_join(thread, NULL);
 }
 
 static void small_threads(void) {
@@ -229,9 +252,9 @@ int main(int argc, char **argv) {
         const char *name;
         void (*run)(void);
     } habits[] = {
-        HABIT(surroundings),        HABIT(bad_arguments), HABIT(many_arguments), HABIT(io_in_handlers),
-        HABIT(small_threads),       HABIT(children),      HABIT(positions),      HABIT(cancellation),
-        HABIT(jumps_from_handlers), HABIT(many_writes),
+        HABIT(surroundings),        HABIT(bad_arguments), HABIT(many_arguments),      HABIT(io_in_handlers),
+        HABIT(small_threads),       HABIT(children),      HABIT(positions),           HABIT(cancellation),
+        HABIT(jumps_from_handlers), HABIT(many_writes),   HABIT(handlers_in_streams), HABIT(own_descriptors),
     };
     program = argv[0];
     for (int i = 1; i < argc; i++) {

@@ -197,6 +197,8 @@ var troubles = map[uint64]string{
 		"later calls are missing." + useBPF,
 	native.TroubleCallSites: "%s calls traced functions from too many places, so some calls are missing. Use a " +
 		"narrower --region or fewer --layers.",
+	native.TroubleOwnDescriptors: "A thread of %s got descriptors of its own, so some calls may be on the wrong " +
+		"file." + useBPF,
 	native.TroubleNoMemory: "%s had no memory left for its counters, so some calls are missing. Raise ulimit -v.",
 }
 

@@ -18,12 +18,14 @@ var lossTexts = [records.LossKinds]string{
 	records.LossDepth:     "%d calls were nested too deeply to be counted. Their time is in the calls around them.",
 	records.LossReturns: "%d calls never returned (as after a longjmp). They count as failed, " +
 		"and their time is too low.",
-	records.LossTailTime: "%d calls ended in a jump to untraced code, so their time is too low.",
+	records.LossThreadEnded: "%d calls were not counted, as their threads ended inside them (as when cancelled).",
+	records.LossTailTime:    "%d calls ended in a jump to untraced code, so their time is too low.",
 	records.LossNames: "%d names were too long or too deep, and are shown as " + profile.Folded +
 		". The totals are exact.",
 	records.LossFoldedRows: "%d calls were past the limit of rows, so their names are shown as " + profile.Folded +
 		". The totals are exact. To keep more names, raise --max-rows, and ulimit -v if it is set.",
-	records.LossRows:    "%d calls were not counted, as the table of rows was full. Raise --max-rows.",
+	records.LossRows: "%d calls were not counted, as there was no room for their rows. Raise --max-rows, and " +
+		"ulimit -v and -l if they are set.",
 	records.LossHandles: "%d handles were not followed, as too many were open, so some calls lack their names.",
 	records.LossUnnamed: "%d transfers used a file or dataset that iotrace did not see being opened, so they have " +
 		"no name.",

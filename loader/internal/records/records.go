@@ -652,22 +652,23 @@ const (
 	LossThreads         = 2
 	LossDepth           = 3
 	LossReturns         = 4
-	LossTailTime        = 5
-	LossNames           = 6
-	LossFoldedRows      = 7
-	LossRows            = 8
-	LossHandles         = 9
-	LossUnnamed         = 10
-	LossMessages        = 11
-	LossEvents          = 12
-	LossAsyncIo         = 13
-	LossNarrowPrograms  = 14
-	LossPrivilegedExec  = 15
-	LossUringOperations = 16
-	LossResults         = 17
-	LossLateResults     = 18
-	LossSharedTags      = 19
-	LossKinds           = 20
+	LossThreadEnded     = 5
+	LossTailTime        = 6
+	LossNames           = 7
+	LossFoldedRows      = 8
+	LossRows            = 9
+	LossHandles         = 10
+	LossUnnamed         = 11
+	LossMessages        = 12
+	LossEvents          = 13
+	LossAsyncIo         = 14
+	LossNarrowPrograms  = 15
+	LossPrivilegedExec  = 16
+	LossUringOperations = 17
+	LossResults         = 18
+	LossLateResults     = 19
+	LossSharedTags      = 20
+	LossKinds           = 21
 )
 
 const (
@@ -774,6 +775,7 @@ const (
 	FramePartlyWatched   = 131072
 	FrameCutShort        = 262144
 	FrameByNumber        = 524288
+	FrameInterrupted     = 1048576
 )
 
 const (
