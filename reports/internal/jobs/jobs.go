@@ -59,6 +59,8 @@ func Summarize(headers []profile.Header, d *digest.Digest) *Job {
 		failed: d.ExitStatus != nil && *d.ExitStatus != 0 ||
 			slices.ContainsFunc(d.Ranks, func(rank *digest.Rank) bool { return rank.Signal != 0 }),
 	}
+	// A script's copies are the job's load too.
+	job.whole.traffic.Add(d.Outside.Traffic)
 	fileSystem := func(file profile.File) *share {
 		name := "(unknown)"
 		if file.Mount != "" {

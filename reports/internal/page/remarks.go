@@ -47,9 +47,10 @@ func (p *Page) Cost() string {
 	if !p.OverheadKnown() {
 		return overhead + "not estimated."
 	}
+	// The estimate adds up threads, and takes every call for one of average cost.
+	added := min(p.Total.Overhead, p.Total.Wall)
 	overhead += fmt.Sprintf("about %s per rank, %s of the run.",
-		text.Duration(p.Total.Overhead/int64(len(p.Ranks))),
-		text.Percent(min(p.Total.Overhead, p.Total.Wall), p.Total.Wall))
+		text.Duration(added/int64(len(p.Ranks))), text.Percent(added, p.Total.Wall))
 	if slices.Contains(p.Engines, digest.EngineBPF) && float64(p.Total.Overhead) > noticeable*float64(p.Total.Wall) {
 		overhead += " Trace with --engine inprocess to lower it."
 	}
