@@ -102,7 +102,7 @@ var netcdfFaults = []fault{
 	},
 	{
 		program: "netcdf4.py high_level", id: "compression-time",
-		evidence: "deflate at level 9", cure: `complevel=\d`,
+		evidence: "deflate at level 9", cure: `complevel=1 in createVariable`,
 		waste: cpuSeconds, share: 0.5, costs: works("H5Fflush", 500),
 	},
 	{
@@ -133,7 +133,7 @@ var netcdfFaults = []fault{
 	},
 	{
 		program: "parallel_netcdf.c pnetcdf_rows", stacks: openMPIROMIO, id: "small-transfers", traits: slow,
-		evidence: "1,024 small writes of 1.00 KiB", cure: "ncmpi_iput_vara", waste: transfersMade, share: 0.1,
+		evidence: "1,024 small writes of 1.00 KiB", cure: "Post the pieces", waste: transfersMade, share: 0.1,
 	},
 	{
 		program: "parallel_netcdf.c pnetcdf_header", stacks: openMPIROMIO, id: "header-growth", traits: slow,

@@ -109,7 +109,7 @@ const (
 
 func allFaults() []fault {
 	return slices.Concat(plainFaults, mpiFaults, parallelHDF5Faults, hdf5Faults, h5pyFaults, netcdfFaults,
-		fortranFaults)
+		fortranFaults, frameworkFaults)
 }
 
 var plainFaults = []fault{

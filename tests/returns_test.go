@@ -33,13 +33,18 @@ func TestACancelledThreadRunsItsDestructors(t *testing.T) {
 
 func TestAnInterruptedWaitIsNeitherHungNorLost(t *testing.T) {
 	program := harness.Serial.Compile(t, "safety/interrupted_lock.c", "-pthread")
-	for way, want := range map[string]struct {
+	type outcome struct {
 		callsAndErrors [2]int64
 		seconds        float64
 		warning        string
-	}{
-		"restart": {[2]int64{2, 0}, 0.2, ""}, "fail": {[2]int64{2, 1}, 0.01, ""},
-		"jump": {[2]int64{2, 1}, 0, "never returned"}, "cancel": {[2]int64{1, 0}, 0, "ended inside"},
+	}
+	// Only the kernel sees the end of a system call that never returns to its caller.
+	left := outcome{[2]int64{1, 0}, 0, "never returned"}
+	if *harness.Engine == harness.BPF {
+		left = outcome{[2]int64{2, 0}, 0, ""}
+	}
+	for way, want := range map[string]outcome{
+		"restart": {[2]int64{2, 0}, 0.2, ""}, "fail": {[2]int64{2, 1}, 0.01, ""}, "jump": left, "cancel": left,
 	} {
 		w := harness.NewWorkspace(t)
 		trace := w.Trace("--", program, way)

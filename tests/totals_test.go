@@ -29,7 +29,7 @@ type totals struct {
 		Written int64   `json:"written_bytes"`
 		Signal  *int
 	}
-	Files []fileTotals
+	Files, Datasets []fileTotals
 }
 
 func totalsOf(t *testing.T, w harness.Workspace, filters ...string) (sums totals) {
@@ -131,5 +131,27 @@ func TestEachRankHasItsOwnBytesOfACollectiveWrite(t *testing.T) {
 		got := []int64{sums.Ranks[rank].Written, alone.Ranks[0].Written, alone.file(t, w.Path("out")).Written}
 		harness.Equal(t, "among all, alone, and in its file", got, []int64{each, each, each})
 		expectFindings(t, w.Report("--rank", rank, harness.SteadyName))
+	}
+}
+
+func TestEachRankHasItsOwnBytesOfAPostedCollectiveWrite(t *testing.T) {
+	stack, w := harness.MPICH, harness.NewWorkspace(t)
+	w.Trace("--", stack.Launch(t, 2, stack.Compile(t, "programs/posted_collective.c")))
+	ranks := totalsOf(t, w).Ranks
+	harness.Equal(t, "ranks", len(ranks), 2)
+	for _, rank := range ranks {
+		harness.Equal(t, "a rank's bytes", rank.Written, 1e6)
+	}
+}
+
+func TestAVariableInAListedGroupHasItsOwnNameAndTime(t *testing.T) {
+	const reads = 300
+	w := harness.NewWorkspace(t)
+	trace := w.Trace("--", harness.OpenMPI.Compile(t, "programs/listed_groups.c", harness.NetCDF...))
+	trace.ExpectComplete(t)
+	trace.Calls.File(w.Path("first.nc")).Object("/ocean/salt").Path("nc_get_var_float").Expect(t, reads, harness.Any)
+	// One thread was busy for as long as its calls took, whichever library knew the variable.
+	for _, dataset := range totalsOf(t, w).Datasets {
+		harness.Near(t, "busy time in "+dataset.File, dataset.Busy, dataset.Seconds)
 	}
 }

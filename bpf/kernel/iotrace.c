@@ -4,6 +4,7 @@
 
 /* The programs. Each one finds the thread and hands over to the recording logic. */
 #include "faults.h"
+#include "interruptions.h"
 #include "probes.h"
 #include "syscalls.h"
 #include "uring.h"
@@ -82,31 +83,6 @@ GLOBAL int read_syscall(struct thread *thread, u64 registers) {
     return true;
 }
 
-/* A call that the program has jumped out of would pass for one that was still running. */
-INLINE void repair_before_end(struct thread *thread, u64 registers) {
-    if (thread && thread->account.depth && read_syscall(thread, registers))
-        abandon_stale_frames(thread, 0, thread->entry.sp);
-}
-
-/* The kernel makes a call again after a stop or a handler, and to the program it is one call. */
-INLINE bool resumes_syscall(struct thread *thread, u64 function) {
-    struct frame *frame = top_frame(thread);
-    if (!(frame->state & FRAME_INTERRUPTED) || frame->function != function || frame->sp != thread->entry.sp)
-        return false;
-    frame->state &= ~FRAME_INTERRUPTED;
-    return true;
-}
-
-/* Keeps the frame of an interrupted call, and so its wait. If the call is to fail, the handler's return gives EINTR. A
- * write is left out, as a handler's I/O would end it as failed, and a queue's call has been settled already. */
-INLINE bool stays_interrupted(struct frame *frame, const struct function *function, s64 result) {
-    enum { INTERRUPTED = -4 };
-    if (frame->state & FRAME_INTERRUPTED) return result != INTERRUPTED;
-    if (!is_restart_code(result) || (function->flags & FLAG_WRITES) || is_queue_call(function)) return false;
-    frame->state |= FRAME_INTERRUPTED;
-    return true;
-}
-
 SEC("raw_tracepoint/sys_enter")
 int syscall_enter(struct tracepoint_args *context) {
     u64 number = context->args[1];
@@ -137,7 +113,7 @@ int syscall_exit(struct tracepoint_args *context) {
     if (!(frame->state & FRAME_SYSCALL)) return 0;
     const struct function *function = function_row(frame->function);
     s64 result = context->args[1];
-    if (stays_interrupted(frame, function, result)) return 0;
+    if (stays_interrupted(thread, frame, context->args[0], result)) return 0;
     if (is_queue_call(function)) end_queue_call(thread, frame, function, result);
     if (function->effect == EFFECT_MAP && result >= 0 && sees_faults) follow_mapping(thread);
     return leave_syscall_on_top(thread, result);

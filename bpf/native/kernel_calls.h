@@ -12,10 +12,10 @@
 
 /* The calls that matter whichever layers are traced. The tracer reads this list, to patch their instructions. */
 __attribute__((used)) const u16 followed_syscalls[] = {
-    SYS_CLONE,      SYS_CLONE3,  SYS_FORK,   SYS_VFORK,   SYS_EXECVE, SYS_EXECVEAT,    SYS_EXIT,
-    SYS_EXIT_GROUP, SYS_WAIT4,   SYS_WAITID, SYS_SECCOMP, SYS_PRCTL,  SYS_CLOSE_RANGE, SYS_CLOSE,
-    SYS_DUP,        SYS_DUP2,    SYS_DUP3,   SYS_FCNTL,   SYS_CHDIR,  SYS_FCHDIR,      SYS_IO_URING_REGISTER,
-    SYS_SIGACTION,  SYS_UNSHARE,
+    SYS_CLONE,      SYS_CLONE3,  SYS_FORK,        SYS_VFORK,   SYS_EXECVE, SYS_EXECVEAT,    SYS_EXIT,
+    SYS_EXIT_GROUP, SYS_WAIT4,   SYS_WAITID,      SYS_SECCOMP, SYS_PRCTL,  SYS_CLOSE_RANGE, SYS_CLOSE,
+    SYS_DUP,        SYS_DUP2,    SYS_DUP3,        SYS_FCNTL,   SYS_CHDIR,  SYS_FCHDIR,      SYS_IO_URING_REGISTER,
+    SYS_SIGACTION,  SYS_UNSHARE, SYS_SIGALTSTACK,
 };
 
 /* A call that is not frequent is often on a new name. Its part of the index can be fetched while it runs. */
@@ -179,6 +179,13 @@ COLD void follow_sigaction(u32 signal, u64 action) {
     if (!read_unproven(&handler, sizeof handler, action) && handler > SIG_IGN) publish(has_handlers, true);
 }
 
+COLD void follow_sigaltstack(u64 address) {
+    const u32 disarms = 1U << 31;
+    u64 stack[3];
+    if (read_unproven(stack, sizeof stack, address)) return;
+    tls.disarmed_stack = stack[0], tls.disarmed_bytes = (u32)stack[1] == disarms ? stack[2] : 0;
+}
+
 /* What descriptors stand for is kept for the whole process. */
 COLD void follow_unshare(u64 flags) {
     enum { CLONE_FILES = 0x400 };
@@ -222,6 +229,9 @@ INLINE bool follow_process(u64 number, u64 *args, u64 *result) {
         return false;
     case SYS_SIGACTION:
         follow_sigaction(args[0], args[1]);
+        return false;
+    case SYS_SIGALTSTACK:
+        follow_sigaltstack(args[0]);
         return false;
     case SYS_UNSHARE:
         follow_unshare(args[0]);

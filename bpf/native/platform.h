@@ -93,7 +93,7 @@ static long read_user_string(void *to, u64 size, u64 from) {
 COLD bool on_signal_stack(u64 sp) {
     u64 stack[3] = {0};
     sys(SYS_SIGALTSTACK, 0, stack);
-    return sp - stack[0] < stack[2];
+    return sp - stack[0] < stack[2] || sp - tls.disarmed_stack < tls.disarmed_bytes;
 }
 
 /* A traced function returns into the slot of its call site, which knows the real return address. See amd64.S. */

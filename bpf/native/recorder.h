@@ -69,6 +69,8 @@ static __thread __attribute__((tls_model("initial-exec"))) struct {
     s32 forking_thread;
     bool child_shares_memory;
     u64 fork_time;
+    /* A signal stack that the kernel forgets while a handler runs on it. */
+    u64 disarmed_stack, disarmed_bytes;
 } tls;
 
 struct moment {

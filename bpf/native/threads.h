@@ -101,11 +101,12 @@ static bool was_abandoned(const struct recorder *recorder, u64 sp) {
     return sp + LEAST_SIGNAL_FRAME >= recorder->busy_at;
 }
 
-/* A frame that was not yet started stands for a call that was never made. Any other stays until it is found stale,
- * and then counts as a call that never returned. */
+/* A frame that was not yet started stands for a call that was never made. Any other stays until it is found stale. A
+ * system call's must not pass for that of the next one at the same depth. */
 static void recover(struct recorder *recorder) {
     struct account *account = &recorder->thread->account;
     if (account->depth && !top_frame(recorder->thread)->start) account->depth--;
+    if (top_frame(recorder->thread)->state & FRAME_SYSCALL) top_frame(recorder->thread)->sp = 0;
     recorder->distrusts_pages = false, recorder->syscall = 0;
 }
 

@@ -60,6 +60,12 @@ INLINE u64 inner_dataset_id(u64 id) { return ~id; }
 
 INLINE bool is_netcdf(u64 table) { return table == HANDLES_NET_CDF || table == HANDLES_PNET_CDF; }
 
+INLINE bool is_netcdf_group(u64 table, u64 value) { return table == HANDLES_NET_CDF && (value & NETCDF_GROUP_BITS); }
+
+INLINE const struct handle *find_netcdf_root(const struct thread *thread, u64 group) {
+    return find_handle(thread, HANDLES_NET_CDF, group & ~NETCDF_GROUP_BITS);
+}
+
 /* File numbers are reused, so a variable's key holds its file's name. */
 INLINE u64 variable_key(u64 file, u32 group, u32 variable) {
     return derive_id(file, (u64)group << 32 | variable) | 1ULL << 63;
@@ -84,15 +90,18 @@ STEP(int, look_up_handle, (), ()) {
         return false;
     }
     const struct handle *handle = find_handle(thread, table, frame->handle);
-    frame->object = handle ? handle->object : NAME_UNKNOWN;
-    if (!handle && table == HANDLES_NET_CDF) handle = find_handle(thread, table, frame->handle & ~NETCDF_GROUP_BITS);
+    const struct handle *root = is_netcdf_group(table, frame->handle) ? find_netcdf_root(thread, frame->handle) : 0;
+    /* No call closes a group, and the next file's groups get the same numbers. */
+    bool is_unknown_group = root && (!handle || handle->number != root->number);
+    frame->object = handle && !is_unknown_group ? handle->object : NAME_UNKNOWN;
+    if (is_unknown_group) handle = root;
     frame->file = handle ? handle->file : NAME_UNKNOWN;
     const struct frame *parent = parent_frame(thread);
     if (!handle && table == HANDLES_HDF5 && (function_row(parent->function)->flags & FLAG_ITERATES))
         frame->file = parent->file, frame->object = parent->object;
     if (is_netcdf(table) && function->args.other && function->effect != EFFECT_VARIABLE) {
         handle = find_handle(thread, table, variable_key(frame->file, frame->handle, frame->other));
-        if (handle)
+        if (handle && !is_unknown_group)
             frame->object = handle->object;
         else
             name_by_number(thread, frame);
@@ -173,6 +182,10 @@ INLINE void open_handle(struct thread *thread, const struct frame *frame, const 
     /* An MPI file or stream shows its caller's object, but does not keep it. */
     bool has_object = !(function->flags & (FLAG_FILE_NAME | FLAG_FILE_ONLY));
     handle->file = frame->file, handle->object = has_object ? frame->object : NAME_NONE;
+    if (table == HANDLES_NET_CDF) {
+        const struct handle *root = has_object ? find_netcdf_root(thread, value) : 0;
+        handle->number = root ? root->number : (s64)frame->start;
+    }
     /* H5Iget_file_id can return an identifier that is open already. */
     const struct handle *known = table == HANDLES_HDF5 ? find_handle(thread, table, value) : 0;
     if (known && !is_of_other_copy(thread, known)) handle->extra_references = known->extra_references + 1;

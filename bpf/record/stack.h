@@ -149,6 +149,13 @@ STEP(int, pop_frame, (u64 end), (end)) {
 GLOBAL int abandon_frame(struct thread *thread) {
     if (!thread) return 0;
     struct frame *frame = top_frame(thread);
+    /* A signal has ended its wait, and the handler has gone on to other calls. strace counts such an attempt too. */
+    if (frame->state & FRAME_INTERRUPTED) return pop_frame_on_top(thread, frame->left_at);
+    /* The kernel may have done it or not. */
+    if ((frame->state & FRAME_SYSCALL) && !missed_return(frame)) {
+        if (!(frame->state & FRAME_SILENT)) lose(LOSS_UNFINISHED);
+        return --thread->account.depth;
+    }
     if (!(frame->state & FRAME_SILENT) && !missed_return(frame)) lose(frame->left_at ? LOSS_TAIL_TIME : LOSS_RETURNS);
     if (!frame->left_at) frame->state |= FRAME_FAILED;
     return pop_frame_on_top(thread, frame->left_at ?: frame->start + frame->inner_time);
@@ -199,7 +206,7 @@ GLOBAL int unwind_stack(struct thread *thread, u64 sp) {
 /* For a thread that ends while its process goes on, as when it is cancelled. Its calls would pass for hung. */
 INLINE void drop_unfinished_calls(struct thread *thread) {
     const struct frame *frame = top_frame(thread);
-    if (frame->path_length && !missed_return(frame)) lose(LOSS_THREAD_ENDED);
+    if (frame->path_length && !missed_return(frame)) lose(LOSS_UNFINISHED);
     thread->account.depth = 0;
 }
 

@@ -28,8 +28,8 @@ struct thread zeros;
 struct handle {
     u64 file, object;
     u32 extra_references, children;
-    /* A persistent send's destination, a grid's number of dimensions, a receive's room, or whether an
-     * HDF5 object has no name yet or an MPI file has a strided view. */
+    /* A persistent send's destination, a grid's number of dimensions, a receive's room, when a netCDF file
+     * was opened, or whether an HDF5 object has no name yet or an MPI file has a strided view. */
     s64 number;
     /* The load address of the library that made the handle, or 0 if that is not known. */
     u64 copy;

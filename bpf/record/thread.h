@@ -35,7 +35,7 @@ enum frame_state {
 struct frame {
     u64 sp, return_address;
     u64 start, inner_time, io_time_before;
-    /* When the function left by a tail jump, or the last traced call after that ended. */
+    /* When the function left by a tail jump, or the last traced call after that ended, or a signal interrupted it. */
     u64 left_at;
     u64 path, file, object;
     /* Each is -1 if unknown. */

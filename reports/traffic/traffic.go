@@ -8,6 +8,7 @@ package traffic
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"iotrace/aggregate/profile"
 )
@@ -85,6 +86,9 @@ type Kind struct {
 	direction direction
 	// isCollective is true for a collective transfer, and carries for the system calls that carry one out.
 	isCollective, carries bool
+	// isStray is true for a positioned system call outside any I/O call. MPI carries out a collective transfer with
+	// those in a thread of POSIX AIO, or while the program waits for a request.
+	isStray bool
 	// A mapped file is read and written unseen.
 	maps bool
 
@@ -92,6 +96,7 @@ type Kind struct {
 	seesSystem bool
 	enclosing  uint8
 	collective direction
+	inLibrary  bool
 }
 
 // Root is the kind from which the outermost calls of a recording with these layers derive.
@@ -102,6 +107,7 @@ func (k Kind) Inner(function profile.Function) Kind {
 	inner := Kind{seesSystem: k.seesSystem, enclosing: k.enclosing, collective: k.collective}
 	inner.maps = function.Op == profile.OpMap
 	level, direction := levels[function.Layer], directions[function.Op]
+	inner.inLibrary = k.inLibrary || level != uncounted && function.Op != profile.OpWait
 	if level == uncounted || direction == neither || k.enclosing&(1<<level) != 0 {
 		return inner
 	}
@@ -112,6 +118,7 @@ func (k Kind) Inner(function profile.Function) Kind {
 	}
 	inner.level, inner.direction = level, direction
 	inner.carries = level == system && k.collective == direction
+	inner.isStray = level == system && !k.inLibrary && strings.HasPrefix(function.Name, "p")
 	if function.Layer == profile.LayerMPIIO && function.Collective {
 		inner.isCollective, inner.collective = true, direction
 	}
@@ -131,8 +138,14 @@ func Kinds(part *profile.Part) []Kind {
 	return kinds
 }
 
-// Settled is true if the calls count the same whatever else is done to their file.
-func (k Kind) Settled() bool { return k.level == uncounted || k.level == system && !k.carries }
+// IsCollective is true for a collective transfer of MPI-IO.
+func (k Kind) IsCollective() bool { return k.isCollective }
+
+// Settled is true if the calls count the same whatever else is done to their file. It must be told whether their
+// process made collective transfers on that.
+func (k Kind) Settled(hasCollectives bool) bool {
+	return k.level == uncounted || k.level == system && !k.carries && (!k.isStray || !hasCollectives)
+}
 
 // A File learns from all the calls on one file how each of them counts. Its zero value has seen none.
 type File struct{ flows [2]flow }
@@ -140,9 +153,9 @@ type File struct{ flows [2]flow }
 // A flow is the reading or the writing of a file.
 type flow struct {
 	// asked is what the collective calls asked for, and carried what the system calls inside them moved.
-	asked, carried int64
-	askedUnknown   bool
-	lowest         level
+	asked, carried, stray int64
+	askedUnknown          bool
+	lowest                level
 }
 
 // See must be given every call on the file before the other methods are used.
@@ -157,6 +170,8 @@ func (f *File) See(kind Kind, amount Amount) {
 		flow.askedUnknown = flow.askedUnknown || amount.Asked == 0 && amount.UnknownSizes > 0
 	} else if kind.carries {
 		flow.carried += amount.Bytes
+	} else if kind.isStray {
+		flow.stray += amount.Bytes
 	}
 }
 
@@ -183,16 +198,22 @@ func (f *File) Moved(kind Kind, amount Amount) Traffic {
 // Share is what some calls add to their rank's traffic. Over all ranks it adds up to Moved, but for rounding.
 func (f *File) Share(kind Kind, amount Amount) Traffic {
 	t := f.Moved(kind, amount)
-	if !kind.isCollective && !kind.carries {
+	if !kind.isCollective && !kind.carries && !kind.isStray {
 		return t
 	}
 	flow := &f.flows[kind.direction-reads]
 	if flow.lowest != system || flow.asked <= 0 || flow.askedUnknown {
 		return t
 	}
+	// What the collective calls lack of their request, stray calls have moved for them.
 	var bytes int64
-	if kind.isCollective {
-		bytes = int64(math.Round(float64(amount.Asked) * (float64(flow.carried) / float64(flow.asked))))
+	switch lent := min(max(flow.asked-flow.carried, 0), flow.stray); {
+	case kind.isCollective:
+		bytes = part(amount.Asked, flow.carried+lent, flow.asked)
+	case kind.isStray && lent == 0:
+		return t
+	case kind.isStray:
+		bytes = part(amount.Bytes, flow.stray-lent, flow.stray)
 	}
 	if kind.direction == reads {
 		t.Read = bytes
@@ -200,6 +221,10 @@ func (f *File) Share(kind Kind, amount Amount) Traffic {
 		t.Written = bytes
 	}
 	return t
+}
+
+func part(bytes, share, whole int64) int64 {
+	return int64(math.Round(float64(bytes) * (float64(share) / float64(whole))))
 }
 
 // Files returns what each of a part's files makes of the part's rows. A name that stands twice has one File.

@@ -157,7 +157,7 @@ classic_reads = time_axis
 
 def high_level(cure: str) -> None:
     """The chunk fits the cache, and so is compressed when the file is closed."""
-    store("out.nc", workload.few_symbols(2**19), f"zlib=True, chunksizes=(2**19,), {cure or 'complevel=9'}")
+    store("out.nc", workload.few_symbols(2**19), f"zlib=True, chunksizes=(2**19,), {cure.split(' in ')[0] or 'complevel=9'}")
 
 
 def noise(cure: str) -> None:

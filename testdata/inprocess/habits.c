@@ -123,8 +123,15 @@ static void handlers_in_streams(void) {
     FILE *stream = fopen("handlers_in_streams", "w");
     handled = 0, handler_file = create("io_in_handlers");
     tick(write_in_handler, 0);
+    while (handled < SIGNALS / 2) fputc('x', stream);
+    /* This stack lies above the calls that are interrupted, and the kernel forgets it while a handler is on it. */
+    char stack[64 << 10];
+    const int disarms = 1U << 31;
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack, .ss_flags = disarms}, NULL);
+    tick(write_in_handler, SA_ONSTACK);
     while (handled < SIGNALS) fputc('x', stream);
     tick(SIG_IGN, 0);
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
     fclose(stream);
 }
 

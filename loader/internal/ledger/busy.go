@@ -99,9 +99,31 @@ func unite(intervals []busyInterval, counts func(*busyInterval) bool) (united pr
 	return united
 }
 
+// joinVariables gives each variable one index, where netCDF and the HDF5 beneath it know it under several.
+func (l *Ledger) joinVariables(intervals []busyInterval) {
+	isNetCDF := func(i busyInterval) bool { return l.called(i.path).Layer == profile.LayerNetCDF }
+	if !slices.ContainsFunc(intervals, isNetCDF) {
+		return
+	}
+	type variable struct {
+		file int32
+		name string
+	}
+	first, joined := map[variable]int32{}, map[[2]int32]int32{}
+	for n := range intervals {
+		if i := &intervals[n]; i.object != 0 {
+			i.object = intern(joined, [2]int32{i.file, i.object}, func() int32 {
+				named := variable{l.files[i.file].first, l.names.Object(l.objects[i.object])}
+				return intern(first, named, func() int32 { return i.object })
+			})
+		}
+	}
+}
+
 // setBusy works out when a process was in I/O, and when on each file and object.
 func (l *Ledger) setBusy(d *draft) {
 	intervals := slices.DeleteFunc(d.busy, func(i busyInterval) bool { return !l.pathFacts[i.path].isIO })
+	l.joinVariables(intervals)
 	// A call inside another on the same file or object adds nothing to that one's time.
 	outer := map[rowKey]bool{}
 	for _, i := range intervals {

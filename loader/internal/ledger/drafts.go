@@ -180,7 +180,8 @@ func (l *Ledger) addThread(p *process, record *profile.Process, account *records
 			p.UsesMPI = true
 		}
 		wasUnwatched := l.info.Shedding.Functions[frame.Function] && int(frame.Turns) != len(l.turns)
-		if wasUnwatched || frame.State&records.FrameSilent != 0 || frame.PathLength == 0 || frame.LeftAt != 0 {
+		hasLeft := frame.LeftAt != 0 && frame.State&records.FrameInterrupted == 0
+		if wasUnwatched || frame.State&records.FrameSilent != 0 || frame.PathLength == 0 || hasLeft {
 			continue
 		}
 		call := profile.OpenCall{

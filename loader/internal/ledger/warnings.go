@@ -18,8 +18,9 @@ var lossTexts = [records.LossKinds]string{
 	records.LossDepth:     "%d calls were nested too deeply to be counted. Their time is in the calls around them.",
 	records.LossReturns: "%d calls never returned (as after a longjmp). They count as failed, " +
 		"and their time is too low.",
-	records.LossThreadEnded: "%d calls were not counted, as their threads ended inside them (as when cancelled).",
-	records.LossTailTime:    "%d calls ended in a jump to untraced code, so their time is too low.",
+	records.LossUnfinished: "%d calls never returned and were not counted, as a signal handler jumped out of them " +
+		"or their thread was cancelled.",
+	records.LossTailTime: "%d calls ended in a jump to untraced code, so their time is too low.",
 	records.LossNames: "%d names were too long or too deep, and are shown as " + profile.Folded +
 		". The totals are exact.",
 	records.LossFoldedRows: "%d calls were past the limit of rows, so their names are shown as " + profile.Folded +

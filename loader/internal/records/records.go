@@ -652,7 +652,7 @@ const (
 	LossThreads         = 2
 	LossDepth           = 3
 	LossReturns         = 4
-	LossThreadEnded     = 5
+	LossUnfinished      = 5
 	LossTailTime        = 6
 	LossNames           = 7
 	LossFoldedRows      = 8

@@ -86,6 +86,12 @@ func total(d *digest.Digest) Side {
 		Time: d.CallTime(), Bytes: d.Total.Read + d.Total.Written, Estimated: d.Estimated,
 		SomeUnknown: !d.Total.Exact(),
 	}
+	// A run that hung has not got faster.
+	for _, open := range d.InFlight {
+		if open.Path.OutermostIO() {
+			sum.Time += open.Age
+		}
+	}
 	for _, path := range d.Paths {
 		if path.OutermostIO() {
 			sum.Calls += path.Calls

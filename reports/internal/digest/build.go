@@ -139,6 +139,13 @@ func (b *builder) addRows(rank *Rank, process *profile.Process, t *tables) {
 	var counters Counters
 	recorded := hasIntervals(t.part, process)
 	place := -1
+	if t.hasCollectives {
+		for row := range process.AllRows() {
+			if t.paths[row.Path].kind.IsCollective() {
+				t.files[row.File].hasCollectives = true
+			}
+		}
+	}
 	for row := range process.AllRows() {
 		if place++; row.Calls == 0 {
 			continue
@@ -289,7 +296,7 @@ func (b *builder) addToRank(rank *Rank, s *share) {
 	if call.arrivals != nil {
 		call.arrivals.add(rank, s)
 	}
-	if path.kind.Settled() {
+	if path.kind.Settled(call.file.hasCollectives) {
 		rank.Add(call.file.rule.Share(path.kind, s.amount))
 		return
 	}

@@ -56,6 +56,8 @@ type tables struct {
 	uncounted []bool
 	// earlier holds the calls of the first rows of the processes before.
 	earlier []earlierRow
+	// hasCollectives is true if any path is a collective transfer.
+	hasCollectives bool
 }
 
 type earlierRow struct {
@@ -89,6 +91,7 @@ func (n *names) resolve(part *profile.Part, shift int64) *tables {
 		}
 		p := n.path(parent, part.Functions[path.Function])
 		t.paths[i], p.isData = p, p.isData || path.Data || part.Revision == 0 && p.looksLikeData()
+		t.hasCollectives = t.hasCollectives || p.kind.IsCollective()
 	}
 	t.kept, t.uncounted = n.choose(part), make([]bool, len(part.Files))
 	keptFiles, keptObjects := make([]bool, len(part.Files)), make([]bool, len(part.Objects))

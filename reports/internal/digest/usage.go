@@ -20,7 +20,7 @@ type File struct {
 	rule     traffic.File
 	id       int32
 	// parallel is true if it was used through MPI-IO, and software if its name is that of a program's own code.
-	parallel, software bool
+	parallel, software, hasCollectives bool
 }
 
 // A Dataset is all the I/O on one HDF5 dataset or netCDF variable. Its Traffic leaves out attributes, and what

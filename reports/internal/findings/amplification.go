@@ -94,7 +94,7 @@ func readModifyWrite(r *run) {
 	}
 	r.explain(e, Finding{
 		ID: "read-modify-write", Title: "Writes first read the file", Time: e.Time, Advice: advice,
-		Text: fmt.Sprintf("%s read %s in %s, and wrote %s.",
+		Text: fmt.Sprintf("%s read %s in %s, in order to write %s.",
 			m.called(), text.Bytes(read.Bytes), text.Plural(read.Calls, "piece"), text.Bytes(written.Bytes)),
 	})
 }

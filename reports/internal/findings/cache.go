@@ -147,7 +147,7 @@ func flushedChunks(r *run) {
 	m, s := e.focus(byStake), r.chunksOf(writes.lead)
 	r.explain(e, Finding{
 		ID: "amplification", Title: "Each flush stores the unfinished chunks again", Advice: r.flushLess(m.lead),
-		Text: fmt.Sprintf("%s stored %s of chunks. The dataset %s has only %s, in %s.",
+		Text: fmt.Sprintf("%s stored chunks that take %s in memory. The dataset %s has only %s, in %s.",
 			m.called(), text.Bytes(stored), s.Object, text.Bytes(s.size(s.Shape)), s.chunks()),
 	})
 }
@@ -175,7 +175,9 @@ func (r *run) describeThrashing(m *evidence, reopened bool) Finding {
 		if s.unpacked() > defaultCache && !s.caches(s.unpacked()) {
 			keep += " " + f.Advice
 		}
-		f.Advice = keep
+		if f.Advice = keep; r.imported()["h5netcdf"] && !r.isNetCDF(c) {
+			f.Advice = "h5netcdf opens the dataset anew in each call, so no cache lasts. " + r.reshape(c)
+		}
 	case s.Cache != nil:
 		f.Text += fmt.Sprintf(" The cache holds %s, in %s.", text.Bytes(s.Cache.Bytes), text.Plural(s.Cache.Slots,
 			"slot"))

@@ -70,7 +70,7 @@ func (r *run) toNetCDF4(c *digest.Call) string {
 	}
 	return r.dialectOf(c).pick(code{
 		c: "NC_NETCDF4 in nc_create", fortran: "NF90_NETCDF4 in nf90_create",
-		python: `format="NETCDF4" in netCDF4.Dataset`,
+		python: `format="NETCDF4" in netCDF4.Dataset or xarray's to_netcdf`,
 	})
 }
 
@@ -99,7 +99,8 @@ var fixedLengthAdvice = cure("Give the dimension a fixed length: nccopy -u old.n
 // interleavedRecords finds transfers of a small record variable that move the other variables' records with it.
 func interleavedRecords(r *run) {
 	const leastFactor = 8
-	for _, op := range []string{profile.OpRead, profile.OpWrite} {
+	for _, direction := range [][2]string{{profile.OpRead, "read"}, {profile.OpWrite, "moved"}} {
+		op, verb := direction[0], direction[1]
 		e := r.gather(func(c *digest.Call) bool {
 			s := r.storageOf(c)
 			return s != nil && s.Layout == profile.LayoutRecords && isLibraryTransfer(c, op) &&
@@ -115,8 +116,7 @@ func interleavedRecords(r *run) {
 		r.explain(e, Finding{
 			ID: "amplification", Title: "A variable lies between the records of others", Advice: advice,
 			Text: fmt.Sprintf("%s %s %s. The variable has only %s, but those with an unlimited dimension are "+
-				"stored interleaved.", m.called(), map[string]string{profile.OpRead: "read", profile.OpWrite: "moved"}[op],
-				text.Bytes(m.Bytes), text.Bytes(r.storageOf(m.lead).StoredBytes)),
+				"stored interleaved.", m.called(), verb, text.Bytes(m.Bytes), text.Bytes(r.storageOf(m.lead).StoredBytes)),
 		})
 	}
 }

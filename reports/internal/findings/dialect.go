@@ -25,6 +25,8 @@ const (
 type dialect struct {
 	language language
 	isNetCDF bool
+	// imported holds the Python packages that the program has read.
+	imported map[string]bool
 }
 
 var fortranSource = regexp.MustCompile(`(?i)\.(f|for|ftn|fpp|f77|f9[05]|f03|f[01]8)$`)
@@ -49,7 +51,7 @@ func languageOf(site digest.Site) language {
 
 // dialectOf goes by the line that made a call or, if that is unknown, by the program's costliest line.
 func (r *run) dialectOf(c *digest.Call) dialect {
-	d := dialect{isNetCDF: r.isNetCDF(c)}
+	d := dialect{isNetCDF: r.isNetCDF(c), imported: r.imported()}
 	sites := slices.DeleteFunc(r.SitesOf(c), func(site digest.SiteTime) bool { return !site.Known() })
 	if len(sites) == 0 {
 		sites = r.Sites()
@@ -71,6 +73,18 @@ func (r *run) dialectOf(c *digest.Call) dialect {
 	return d
 }
 
+// pythonPackages lists those from which a run has read a module.
+func pythonPackages(d *digest.Digest) map[string]bool {
+	found := map[string]bool{}
+	for _, file := range d.Files {
+		if _, below, isModule := strings.Cut(file.Name, "-packages/"); isModule && file.Reads > 0 {
+			name, _, _ := strings.Cut(below, "/")
+			found[name] = true
+		}
+	}
+	return found
+}
+
 // isNetCDF goes by the file, as netCDF also calls HDF5 from functions that are not traced.
 func (r *run) isNetCDF(c *digest.Call) bool {
 	return c.Path.Caller().IsLibrary() && r.netcdfFiles[c.File]
@@ -80,11 +94,30 @@ func (r *run) isNetCDF(c *digest.Call) bool {
 // TestEveryCureIsProved looks for them.
 func cure(format string, values ...any) string { return fmt.Sprintf(format, values...) }
 
-// A code holds one cure in each language. C's stands in for those that are empty.
-type code struct{ c, cpp, fortran, python string }
+// A code holds one cure in each language. C's stands in for those that are empty. Python's is for h5py or netCDF4.
+type code struct{ c, cpp, fortran, python, xarray, pytables string }
 
+// pick gives a cure in each library that the program may have used for the call, as a profile tells only what it has
+// imported.
 func (d dialect) pick(cure code) string {
-	return cmp.Or([...]string{cure.c, cure.cpp, cure.fortran, cure.python}[d.language], cure.c)
+	text := cmp.Or([...]string{cure.c, cure.cpp, cure.fortran, cure.python}[d.language], cure.c)
+	switch {
+	case d.language != inPython:
+	case d.imported["xarray"] && cure.xarray != "":
+		return text + ", or with xarray " + cure.xarray
+	case d.usesOnlyPyTables() && cure.pytables != "":
+		return cure.pytables
+	case d.usesOnlyPyTables() && strings.Contains(text, "h5py"):
+		return text + ", if PyTables has the like"
+	case d.imported["tables"] && cure.pytables != "":
+		return text + ", or with PyTables " + cure.pytables
+	}
+	return text
+}
+
+// usesOnlyPyTables is true also for pandas, whose HDF5 files go through it.
+func (d dialect) usesOnlyPyTables() bool {
+	return d.imported["tables"] && !d.imported["h5py"] && !d.isNetCDF
 }
 
 // either picks from the cure for the library in use.
@@ -100,16 +133,26 @@ var pythonNames = map[string]string{
 	"nc_open": "netCDF4.Dataset", "nc_create": "netCDF4.Dataset", "nc_sync": "dataset.sync()", "fsync": "os.fsync",
 }
 
+const pytablesOpen = "open_file or pandas.HDFStore (which each to_hdf and read_hdf opens)"
+
+var pytablesNames = map[string]string{
+	"H5Fopen": pytablesOpen, "H5Fcreate": pytablesOpen, "H5Fflush": "flush, append or to_hdf",
+}
+
 // callerOf is the name under which the program made the outermost call around another.
 func (r *run) callerOf(c *digest.Call) string {
 	name := c.Path.Caller().Label()
 	if name == "openat" {
 		return "open"
 	}
-	switch language := r.dialectOf(c).language; {
-	case language == inPython:
+	switch d := r.dialectOf(c); {
+	case d.language == inPython && d.usesOnlyPyTables() && pytablesNames[name] != "":
+		return pytablesNames[name]
+	case d.language == inPython && d.imported["xarray"] && (name == "nc_open" || name == "nc_create"):
+		return pythonNames[name] + " or xarray's open_dataset or to_netcdf"
+	case d.language == inPython:
 		return cmp.Or(pythonNames[name], name)
-	case language != inFortran:
+	case d.language != inFortran:
 	case name == "nc_open", name == "nc_create", name == "nc_sync":
 		return "nf90" + strings.TrimPrefix(name, "nc")
 	case strings.HasPrefix(name, "H5"):

@@ -97,6 +97,7 @@ func repeatedOpen(r *run) {
 		ID: "repeated-open", Title: "A file is opened and closed again and again",
 		Text: fmt.Sprintf("%s opened the file %s times%s.",
 			e.caller(), text.Count(perRank(e.lead.Calls-e.lead.Errors, e.lead)), where),
+		Site:   siteOf(r.Digest, opens.calls),
 		Advice: cure("Move %s and its close out of the loop, and keep the handle.", r.callerOf(e.lead)),
 	})
 }

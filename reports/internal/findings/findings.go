@@ -99,7 +99,9 @@ func Find(d *digest.Digest) []Finding {
 		})
 	}
 	for i := range r.findings {
-		r.findings[i].Site = siteOf(d, &r.findings[i])
+		if f := &r.findings[i]; !f.Site.Known() {
+			f.Site = siteOf(d, f.Calls)
+		}
 	}
 	slices.SortStableFunc(r.findings, func(a, b Finding) int { return cmp.Compare(b.Time, a.Time) })
 	return r.findings
@@ -134,9 +136,9 @@ func (f Finding) MarshalJSON() ([]byte, error) {
 	})
 }
 
-// siteOf is the site that made most of the time of a finding's calls. It is unknown if more of that time has none.
-func siteOf(d *digest.Digest, f *Finding) digest.Site {
-	if sites := d.SitesOf(f.Calls...); len(sites) > 0 {
+// siteOf is the site that made most of the time of some calls. It is unknown if more of that time has none.
+func siteOf(d *digest.Digest, calls []*digest.Call) digest.Site {
+	if sites := d.SitesOf(calls...); len(sites) > 0 {
 		return sites[0].Site
 	}
 	return digest.Site{}

@@ -84,15 +84,18 @@ func metadataReads(r *run) {
 	}
 	f := Finding{
 		ID: "metadata-reads", Title: "Metadata is read piecemeal", Text: pieces(e),
-		Advice: fewerDatasets + r.inMemory(e.lead, " Or read the whole "+
-			"file at once: ", code{
+		Advice: fewerDatasets,
+	}
+	// These settings drop all changes to the file.
+	if file := r.files[e.lead.File]; file != nil && file.Writes == 0 {
+		f.Advice += r.inMemory(e.lead, " Or, if the program never changes the file, read it whole at once: ", code{
 			c:       "H5Pset_fapl_core(fapl, 1 << 20, false)",
 			fortran: "call h5pset_fapl_core_f(fapl, 2_size_t**20, .false., status)",
 			python:  `h5py.File(name, mode, driver="core")`,
 		}, code{
 			c: "NC_DISKLESS in nc_open", fortran: "NF90_DISKLESS in nf90_open",
 			python: "diskless=True in netCDF4.Dataset",
-		}),
+		})
 	}
 	if ranks := e.lead.Spread.Ranks; ranks > 1 {
 		f.Title = "Every rank reads the metadata for itself"
@@ -156,7 +159,7 @@ func listingByIndex(r *run) {
 func manyAttributes(r *run) {
 	crowded := map[[2]string]bool{}
 	writes := r.gather(func(c *digest.Call) bool {
-		return c.Path.Family == "H5Awrite" && isSearch(c, slowEntry)
+		return (c.Path.Family == "H5Awrite" || strings.HasPrefix(c.Path.Name, "H5Acreate")) && isSearch(c, slowEntry)
 	})
 	for _, c := range writes.calls {
 		crowded[[2]string{c.File, c.Object}] = true

@@ -20,7 +20,12 @@ func (r *run) smallAdvice(m *evidence) string {
 	case caller.Layer == profile.LayerMPIIO:
 		return r.independentAdvice(lead)
 	case isPnetCDF(caller):
-		return cure("Post the pieces with ncmpi_iput_vara or ncmpi_iget_vara, and finish them with one ncmpi_wait_all.")
+		names := []any{"ncmpi_iput_vara", "ncmpi_iget_vara", "ncmpi_wait_all"}
+		if r.dialectOf(lead).language == inFortran {
+			names = []any{"nf90mpi_iput_var", "nf90mpi_iget_var", "nf90mpi_wait_all"}
+		}
+		return cure("Post the pieces with %s or %s, and finish them with one %s. Each piece needs a buffer of its "+
+			"own, which must stay untouched until then.", names...)
 	case lead.Object != "" && perRank(lead.Calls, lead) < splitFactor:
 		return "Each dataset is moved in one small piece. " + fewerDatasets
 	}

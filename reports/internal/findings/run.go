@@ -1,6 +1,8 @@
 package findings
 
 import (
+	"sync"
+
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
 )
@@ -38,6 +40,7 @@ type run struct {
 	// transfers counts the reads and writes beneath the libraries.
 	transfers int64
 
+	imported  func() map[string]bool
 	stored    map[*digest.Dataset]*stored
 	explained map[place]bool
 	findings  []Finding
@@ -48,6 +51,7 @@ func newRun(d *digest.Digest) *run {
 		Digest: d, at: map[place]*digest.Call{}, files: map[string]*digest.File{}, netcdfFiles: map[string]bool{},
 		waited: map[place]int64{}, explained: map[place]bool{}, stored: map[*digest.Dataset]*stored{},
 	}
+	r.imported = sync.OnceValue(func() map[string]bool { return pythonPackages(d) })
 	r.callTime, r.allRanks = d.CallTime(), d.HasAllRanks()
 	for _, rank := range d.Ranks {
 		r.runTime += runTime(rank)

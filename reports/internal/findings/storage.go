@@ -226,15 +226,17 @@ func mebibytes(bytes int64) int64 { return int64(1) << bits.Len64(uint64(max(byt
 
 func (d dialect) cache(bytes, slots int64) string {
 	size := mebibytes(bytes)
-	var h5pySlots, netcdfSlots string
+	var h5pySlots, netcdfSlots, pytablesSlots string
 	if slots > defaultSlots {
 		h5pySlots, netcdfSlots = fmt.Sprint(", rdcc_nslots=", slots), fmt.Sprint(", nelems=", slots)
+		pytablesSlots = fmt.Sprint(", chunk_cache_nelmts=", slots)
 	}
 	return d.either(code{
 		c: fmt.Sprintf("H5Pset_chunk_cache(dapl, %d, %dUL << 20, 0.75)", slots, size),
 		fortran: fmt.Sprintf("call h5pset_chunk_cache_f(dapl, %d_size_t, %d * 2_size_t**20, 0.75, status)", slots,
 			size),
-		python: fmt.Sprintf("h5py.File(name, mode, rdcc_nbytes=%d*2**20%s)", size, h5pySlots),
+		python:   fmt.Sprintf("h5py.File(name, mode, rdcc_nbytes=%d*2**20%s)", size, h5pySlots),
+		pytables: fmt.Sprintf("chunk_cache_size=%d*2**20%s in open_file or HDFStore", size, pytablesSlots),
 	}, code{
 		c: fmt.Sprintf("nc_set_var_chunk_cache(ncid, varid, %dUL << 20, %d, 0.75)", size, slots),
 		// This one takes mebibytes and a percentage.
@@ -242,6 +244,7 @@ func (d dialect) cache(bytes, slots int64) string {
 			"integer function",
 			size, slots),
 		python: fmt.Sprintf("variable.set_var_chunk_cache(size=%d*2**20%s)", size, netcdfSlots),
+		xarray: fmt.Sprintf("netCDF4.set_chunk_cache(size=%d*2**20%s) before the file is opened", size, netcdfSlots),
 	})
 }
 
@@ -274,12 +277,14 @@ func (s *stored) rechunk(d dialect, chunk []int64) string {
 		tuple = "(" + list + ",)"
 	}
 	return d.either(code{
-		c:       fmt.Sprintf("hsize_t chunk[] = {%s}; H5Pset_chunk(dcpl, %d, chunk)", list, rank),
-		fortran: fmt.Sprintf("call h5pset_chunk_f(dcpl, %d, int([%s], hsize_t), status)", rank, list),
-		python:  "chunks=" + tuple + " in create_dataset",
+		c:        fmt.Sprintf("hsize_t chunk[] = {%s}; H5Pset_chunk(dcpl, %d, chunk)", list, rank),
+		fortran:  fmt.Sprintf("call h5pset_chunk_f(dcpl, %d, int([%s], hsize_t), status)", rank, list),
+		python:   "chunks=" + tuple + " in create_dataset",
+		pytables: "chunkshape=" + tuple + " where the array is created",
 	}, code{
 		c:       "size_t chunk[] = {" + list + "}; nc_def_var_chunking(ncid, varid, NC_CHUNKED, chunk)",
 		fortran: "status = nf90_def_var_chunking(ncid, varid, NF90_CHUNKED, [" + list + "])",
 		python:  "chunksizes=" + tuple + " in createVariable",
+		xarray:  `"chunksizes": ` + tuple + " in the variable's encoding",
 	})
 }

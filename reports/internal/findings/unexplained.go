@@ -108,6 +108,13 @@ func whereInside(d *digest.Digest, m *evidence) string {
 			parts.Add(c.Breakdown())
 		}
 	}
+	// Open MPI can leave the system calls of a collective transfer to a thread, and wait for that.
+	for _, c := range d.Calls {
+		if c.Path.Parent == nil && isSystemCall(c.Path) && c.Path.Op == outer.Op && c.File == m.lead.File && !c.Outside {
+			moved := min(c.Time, parts.Ranks)
+			parts.Kernel, parts.Ranks = parts.Kernel+moved, parts.Ranks-moved
+		}
+	}
 	whole := parts.Total()
 	sentence := fmt.Sprintf(" System calls took %s of that", text.Percent(parts.Kernel, whole))
 	for _, part := range []struct {

@@ -104,11 +104,12 @@ func compression(r *run) {
 func (s *stored) filterCure(d dialect, isPoor, isHigh bool) string {
 	none := d.either(code{
 		c: "leave out H5Pset_deflate or H5Pset_filter", fortran: "leave out h5pset_deflate_f or h5pset_filter_f",
-		python: "compression=None in create_dataset",
+		python: "compression=None in create_dataset", pytables: "complevel=0 in Filters or to_hdf",
 	}, code{
 		c:       "leave out nc_def_var_deflate or nc_def_var_filter",
 		fortran: "leave out deflate_level or nf90_def_var_deflate",
 		python:  "zlib=False in createVariable",
+		xarray:  `"zlib": False in the variable's encoding`,
 	})
 	switch {
 	case s.creations > 0:
@@ -123,15 +124,16 @@ func (s *stored) filterCure(d dialect, isPoor, isHigh bool) string {
 	case isHigh && s.creations > 0:
 		return "Level 1 is much faster, and usually saves nearly as much. Replace the level: " + d.either(code{
 			c: "H5Pset_deflate(dcpl, 1)", fortran: "call h5pset_deflate_f(dcpl, 1, status)",
-			python: "compression_opts=1 in create_dataset",
+			python: "compression_opts=1 in create_dataset", pytables: "complevel=1 in Filters or to_hdf",
 		}, code{
 			c:       "nc_def_var_deflate(ncid, varid, 1, 1, 1)",
 			fortran: "status = nf90_def_var_deflate(ncid, varid, 1, 1, 1)",
 			python:  "complevel=1 in createVariable",
+			xarray:  `"complevel": 1 in the variable's encoding`,
 		}) + "."
 	}
 	advice := "If there is room, store the values as they are: " + none + "."
-	if filter, _ := s.compressor(); filter.Name == "deflate" && s.creations > 0 {
+	if filter, _ := s.compressor(); filter.Name == "deflate" && s.creations > 0 && !d.usesOnlyPyTables() {
 		advice += d.either(code{python: ` Or use a faster filter, which every reader must have: compression="lzf".`},
 			code{})
 	}
