@@ -280,8 +280,12 @@ var h5pyFaults = []fault{
 	},
 	{
 		program: "h5py_work.py converting_writes", id: "conversion-time", traits: inProcess | slow,
-		evidence: "1 H5Dwrite call spent", cure: `dataset\[\.\.\.\] = array.*\)`,
+		evidence: "1 H5Dwrite call spent", cure: `dataset\[index\] = array.*\)`,
 		waste: cpuSeconds, share: 0.3, costs: works("H5Dwrite", 100),
+	},
+	{
+		program: "h5py_work.py members", id: "read-modify-write", traits: slow,
+		evidence: "8 H5Dwrite calls read", cure: "whole records", waste: bytesMoved, share: 0.1,
 	},
 	{
 		program: "h5py_work.py strings", id: "conversion-time", traits: inProcess | slow,

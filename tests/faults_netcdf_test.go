@@ -120,6 +120,14 @@ var netcdfFaults = []fault{
 		evidence: "small reads", cure: "diskless=True", waste: transfersMade, share: 0.1,
 	},
 	{
+		program: "netcdf4.py attributes", id: "metadata-writes", traits: slow,
+		evidence: "small writes", cure: "one call of setncatts", waste: transfersMade, share: 0.2,
+	},
+	{
+		program: "parallel_netcdf.c pnetcdf_filling", stacks: openMPIROMIO, id: "amplification", traits: slow,
+		evidence: "32.0 MiB of fill values", cure: "PnetCDF's fill mode", waste: bytesMoved, share: 0.51,
+	},
+	{
 		program: "netcdf4.py syncing", id: "metadata-writes", traits: slow,
 		evidence: "nc_sync made", cure: "less often", waste: transfersMade, share: 0.5,
 	},

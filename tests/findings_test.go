@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"iotrace/internal/testenv"
 	"iotrace/tests/internal/harness"
 )
 
@@ -88,4 +89,30 @@ func TestHealthyRunsHaveNoFindings(t *testing.T) {
 		script := "import h5py, numpy; h5py.File('out.h5', 'w')['x'] = numpy.zeros(1000)"
 		expectFindings(t, harness.NewWorkspace(t).TraceSteady("--", "/usr/bin/python3", "-c", script).Report)
 	})
+}
+
+// The two parts of this cure work only together.
+func TestChunksForReadsComeWithACacheForTheProgramsOwnWrites(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
+	t.Parallel()
+	w := harness.NewWorkspace(t)
+	job := harness.Args(debianPython, "-B", testenv.Path("testdata/findings/h5py_chunks.py"), "maps_then_series")
+	before := w.TraceSteady("--", job)
+	expectFindings(t, before.Report, "chunk-shape")
+	after := w.TraceSteady("--", job, before.Findings[0].Advice)
+	expectFindings(t, after.Report)
+	if was, is := bytesMoved(before), bytesMoved(after); is > was/8 {
+		t.Errorf("with %q, the bytes went from %g to %g", before.Findings[0].Advice, was, is)
+	}
+}
+
+func TestNoCureRepacksAFileWithAPluginsFilter(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
+	t.Parallel()
+	w := harness.NewWorkspace(t)
+	script := harness.Args(debianPython, "-B", testenv.Path("testdata/findings/h5py_chunks.py"))
+	w.Run(script, "make", "lzf_series")
+	trace := w.TraceSteady("--", script, "series")
+	expectFindings(t, trace.Report, "chunk-shape")
+	harness.Contains(t, trace.Findings[0].Advice, "would drop the datasets that use lzf", "chunks=(100, 1, 256)")
 }

@@ -165,12 +165,13 @@ func (f *File) See(kind Kind, amount Amount) {
 	}
 	flow := &f.flows[kind.direction-reads]
 	flow.lowest = max(flow.lowest, kind.level)
-	if kind.isCollective {
+	switch {
+	case kind.isCollective:
 		flow.asked += amount.Asked
 		flow.askedUnknown = flow.askedUnknown || amount.Asked == 0 && amount.UnknownSizes > 0
-	} else if kind.carries {
+	case kind.carries:
 		flow.carried += amount.Bytes
-	} else if kind.isStray {
+	case kind.isStray:
 		flow.stray += amount.Bytes
 	}
 }

@@ -1,4 +1,5 @@
 """Faults in the chunks and filters of h5py programs. See workload.py."""
+import re
 from typing import Any
 
 import h5py
@@ -122,10 +123,26 @@ def make_series() -> None:
     store(numpy.ones((100, 128, 512), "f4"), chunks=(1, 128, 512))
 
 
+def make_lzf_series() -> None:
+    store(numpy.ones((100, 128, 512), "f4"), chunks=(1, 128, 512), compression="lzf")
+
+
 def series(_: str) -> None:
     """Reads one place at all times, from chunks that are maps."""
     with h5py.File("in.h5") as file:
         file["v"][:, 5, 7]
+
+
+def maps_then_series(cure: str) -> None:
+    """Writes such maps itself, so that chunks which suit the reads need a cache for the writes."""
+    chunks, cache = (re.search(pattern, cure) for pattern in (r"chunks=\(.*?\)", r"h5py\.File\(.*?\)"))
+    with opened("out.h5", "w", cache[0] if cache else "") as file:
+        dataset = file.create_dataset("v", (100, 128, 512), "f4",
+                                      **options(chunks[0] if chunks else "chunks=(1, 128, 512)"))
+        for step in range(100):
+            dataset[step] = numpy.ones((128, 512), "f4")
+        for y in range(0, 128, 16):
+            dataset[:, y, 7]
 
 
 make_stations = make_series

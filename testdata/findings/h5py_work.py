@@ -54,19 +54,28 @@ def make_converting_reads() -> None:
 def converting_reads(cure: str) -> None:
     """HDF5 has no quick way between big-endian integers and floats."""
     with h5py.File("in.h5") as file:
-        exec(cure or "array = dataset.astype(dtype)[...]", {"dataset": file["v"], "dtype": "f4"})
+        exec(cure or "array = dataset.astype(dtype)[...]", {"dataset": file["v"], "dtype": "f4", "index": ...})
 
 
 def converting_writes(cure: str) -> None:
     with h5py.File("out.h5", "w") as file:
         dataset = file.create_dataset("v", (2**21,), ">u2")
-        exec(cure or "dataset[...] = array", {"dataset": dataset, "array": numpy.ones(2**21, "f4")})
+        exec(cure or "dataset[...] = array", {"dataset": dataset, "array": numpy.ones(2**21, "f4"), "index": ...})
 
 
 def strings(cure: str) -> None:
     array = numpy.array([b"north", b"south"], object).repeat(200_000)
     with h5py.File("out.h5", "w") as file:
         file["v"] = eval(cure or "array", {"array": array})
+
+
+def members(cure: str) -> None:
+    """Writes a table of records one member at a time."""
+    table = numpy.ones(2**17, [(name, "f8") for name in "abcdefgh"])
+    with h5py.File("out.h5", "w") as file:
+        dataset = file.create_dataset("v", table.shape, table.dtype)
+        for member in [...] if cure else "abcdefgh":
+            dataset[member] = table[member]
 
 
 def one_dataset() -> None:

@@ -181,6 +181,15 @@ def many_variables(cure: str) -> None:
     netCDF4.Dataset("in.nc", **options(cure)).close()
 
 
+def attributes(cure: str) -> None:
+    notes = {f"note{i}": i for i in range(600)}
+    with netCDF4.Dataset("out.nc", "w", format="NETCDF4_CLASSIC") as file:
+        if cure:
+            return file.setncatts(notes)
+        for name, value in notes.items():
+            file.setncattr(name, value)
+
+
 def syncing(cure: str) -> None:
     with netCDF4.Dataset("out.nc", "w") as dataset:
         dataset.createDimension("time", None)

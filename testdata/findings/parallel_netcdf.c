@@ -72,6 +72,14 @@ static void pnetcdf_header(void) {
     NC(ncmpi_close(ncid));
 }
 
+static void pnetcdf_filling(void) {
+    define(PIECE);
+    if (!cured) NC(ncmpi_set_fill(ncid, NC_FILL, NULL));
+    NC(ncmpi_enddef(ncid));
+    NC(ncmpi_put_vara_schar_all(PART(0, ROWS, PIECE)));
+    NC(ncmpi_close(ncid));
+}
+
 /* One rank writes every second row of a variable that starts in the middle of a block. */
 static void pnetcdf_misaligned(void) {
     define(3 * PIECE);
@@ -86,5 +94,6 @@ int main(int argc, char **argv) {
     start_mpi();
     cured = CURED;
     RUN(independent), RUN(pnetcdf_independent), RUN(pnetcdf_rows), RUN(pnetcdf_header), RUN(pnetcdf_misaligned);
+    RUN(pnetcdf_filling);
     return MPI_Finalize();
 }

@@ -31,7 +31,7 @@ const (
 	version  = 1
 	headSize = 17
 
-	remedy = "copy it again, or read what is left with --skip-damaged"
+	remedy = "copy it again, or read what is left with iotrace report --skip-damaged"
 )
 
 var (

@@ -37,6 +37,14 @@ func (s *Session) stored(part profile.Part, outcome Outcome) *profile.Part {
 	h.Run, h.Command, h.Version, h.UID = s.Run, s.Command, s.Version, s.UID
 	h.Final, h.ExitStatus = outcome.Final, outcome.ExitStatus
 	h.Jobs, h.Warnings = slices.Concat(h.Jobs, outcome.Jobs), slices.Concat(h.Warnings, outcome.Warnings)
+	if outcome.Final && !s.ended.IsZero() {
+		// A tracer can take seconds to catch up with a job that used many names, and those are no part of the run.
+		end := s.ended.UnixNano() - h.Start
+		for i := range part.Processes {
+			end = max(end, part.Processes[i].End+1)
+		}
+		h.Duration = min(h.Duration, max(end, 0))
+	}
 	if cause := memory.Scarcity(); cause != nil && !outcome.Final {
 		h.Warnings = append(h.Warnings, profile.Incomplete(
 			"iotrace may have stopped after this snapshot to leave the memory to the job, as %v.", cause))

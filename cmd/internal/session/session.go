@@ -41,6 +41,8 @@ type Session struct {
 	Path, Planned string
 	recording     *profile.Recording
 	lastSaved     atomic.Value
+	// ended is when the wait of SnapshotWhile ended.
+	ended time.Time
 }
 
 // New fails at once if the profile could not be written.
@@ -85,10 +87,12 @@ func (s *Session) AddEvent(event profile.Event) { s.recording.AddEvent(event) }
 
 // SnapshotWhile saves snapshots for as long as wait runs.
 func (s *Session) SnapshotWhile(snapshot func() *profile.Part, wait func()) {
+	var endedAt time.Time
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
 		wait()
+		endedAt = time.Now()
 	}()
 	// The first snapshot comes early, so that a job that is killed soon leaves a profile too.
 	var due <-chan time.Time
@@ -115,6 +119,7 @@ func (s *Session) SnapshotWhile(snapshot func() *profile.Part, wait func()) {
 			// A snapshot of a million rows takes seconds, and the job needs the processors.
 			due = time.After(max(s.SnapshotEvery, 9*time.Since(start)))
 		case <-ended:
+			s.ended = endedAt
 			return
 		}
 	}

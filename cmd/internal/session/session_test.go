@@ -3,6 +3,7 @@ package session
 import (
 	"reflect"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -55,5 +56,22 @@ func TestSaveAddsTheOutcomeAndLeavesTheTracersPartAlone(t *testing.T) {
 	}
 	if diff := cmp.Diff([]any{"run", true, outcome.Warnings, []int{1}, profile.NoRank, 0, 1, 1}, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestTheRunEndsWithTheWaitOrItsLastProcess(t *testing.T) {
+	const hour = int64(time.Hour)
+	for lastEnd, want := range map[int64]int64{hour / 2: hour, 2 * hour: 2 * hour, 3 * hour: 3 * hour} {
+		s, err := New(Settings{Output: t.TempDir(), Command: []string{"app"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.SnapshotWhile(nil, func() {})
+		seen := twoRanks()
+		seen.Start, seen.Duration, seen.Processes[1].End = s.ended.UnixNano()-hour, 3*hour, lastEnd
+		if got := s.stored(*seen, Outcome{Final: true}).Duration; got < want || got > want+1 {
+			t.Errorf("with a process that ended at %d, the run took %d, want %d", lastEnd, got, want)
+		}
+		s.Close()
 	}
 }

@@ -87,10 +87,8 @@ func total(d *digest.Digest) Side {
 		SomeUnknown: !d.Total.Exact(),
 	}
 	// A run that hung has not got faster.
-	for _, open := range d.InFlight {
-		if open.Path.OutermostIO() {
-			sum.Time += open.Age
-		}
+	for open := range d.OutermostInFlight() {
+		sum.Time += open.Age
 	}
 	for _, path := range d.Paths {
 		if path.OutermostIO() {
@@ -116,6 +114,11 @@ func paths(d *digest.Digest) []Side {
 		sum.Estimated = sum.Estimated || path.Estimated
 		sum.SomeUnknown = sum.SomeUnknown || path.UnknownSizes > 0
 	}
+	for _, open := range d.InFlight {
+		if i, seen := index[open.Path.String()]; seen {
+			sides[i].Time += open.Age
+		}
+	}
 	return sides
 }
 
@@ -128,9 +131,13 @@ func labels(path *digest.Path) []string {
 
 func files(d *digest.Digest) []Side {
 	var sides []Side
+	unfinished := map[string]int64{}
+	for open := range d.OutermostInFlight() {
+		unfinished[open.File] += open.Age
+	}
 	for _, file := range d.Files {
 		sides = append(sides, Side{
-			Name: []string{file.Name}, Calls: file.Reads + file.Writes, Time: file.Time,
+			Name: []string{file.Name}, Calls: file.Reads + file.Writes, Time: file.Time + unfinished[file.Name],
 			Bytes: file.Read + file.Written, Estimated: file.Estimated, SomeUnknown: !file.Exact(),
 		})
 	}

@@ -4,6 +4,7 @@ package digest
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -207,3 +208,14 @@ func (d *Digest) RankNames(ranks []*Rank) string {
 
 // OverheadKnown is false if the cost of tracing was not calibrated.
 func (d *Digest) OverheadKnown() bool { return d.Total.Overhead > 0 || d.calibrated }
+
+// OutermostInFlight yields the program's own I/O calls that had not returned.
+func (d *Digest) OutermostInFlight() iter.Seq[InFlight] {
+	return func(yield func(InFlight) bool) {
+		for _, open := range d.InFlight {
+			if open.Path.OutermostIO() && !yield(open) {
+				return
+			}
+		}
+	}
+}

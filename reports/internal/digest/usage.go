@@ -168,10 +168,10 @@ func (c *Call) OnDataset(rows *Counters) (time int64, moved Traffic) {
 		return time, moved
 	}
 	moved.Read, moved.Written = rows.Bytes-rows.Written, rows.Written
-	switch c.Path.Op {
-	case profile.OpRead:
+	switch op := c.Path.Op; {
+	case op == profile.OpRead && c.Path.IsLibrary():
 		moved.Reads, moved.UnknownReads = rows.Calls, rows.UnknownSizes
-	case profile.OpWrite:
+	case op == profile.OpWrite && c.Path.IsLibrary():
 		if moved.Writes, moved.UnknownWrites = rows.Calls, rows.UnknownSizes; c.dataset.flushedElsewhere {
 			moved.UnknownWrites = rows.Calls - rows.Errors
 		}

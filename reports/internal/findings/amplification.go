@@ -61,6 +61,11 @@ func (r *run) sievingAdvice(c *digest.Call) string {
 		"those calls: " + r.mpiioSwitch(c, ompio, hints...) + "."
 }
 
+func (r *run) selectsAll(c *digest.Call) bool {
+	s := r.storageOf(c)
+	return s != nil && s.typical(c.Path.Op) != nil && s.typical(c.Path.Op).Elements*s.ElementSize == s.size(s.Shape)
+}
+
 func readModifyWrite(r *run) {
 	e := r.weigh(func(c *digest.Call) bool {
 		return c.Path.Op == profile.OpWrite && isOwnTransfer(c.Path) && !isPlain(c.Path) && !r.worksForOthers(c) &&
@@ -86,6 +91,8 @@ func readModifyWrite(r *run) {
 	case r.isClassic(m.lead):
 		advice = "netCDF reads each block of a classic file before it writes it. Use a format that needs no reading: " +
 			r.toNetCDF4(m.lead) + "."
+	case r.isSieved(m.lead, &read) && r.selectsAll(m.lead):
+		advice = "Each call changes only some members of the records. " + cure("Write whole records in one call.")
 	case r.isSieved(m.lead, &read):
 		advice = "The values of each call lie apart in a dataset without chunks, so HDF5 rewrites all that lies " +
 			"between them. " + r.rowsAdvice(m.lead)

@@ -91,10 +91,30 @@ func (r *run) findShape(matches func(*digest.Call) bool) {
 			ID: id, Title: title,
 			Text: fmt.Sprintf("%s moved %s. The typical one selected %s (%s) from %s.", m.called(),
 				amount, values(s.selection(op)), text.Bytes(s.size(s.selection(op))), layout),
-			Advice: "If the data is mostly " + done + " this way, give it chunks of that shape: " +
-				s.rechunk(r.dialectOf(m.lead), s.suited(op)) + ".",
+			Advice: "If the data is mostly " + done + " this way, give it chunks of that shape" + r.suitChunks(m.lead),
 		})
 	}
+}
+
+// suitChunks ends a sentence. Chunks that suit a program's reads can ruin its own writes, and the reverse.
+func (r *run) suitChunks(c *digest.Call) string {
+	s, d, other := r.storageOf(c), r.dialectOf(c), profile.OpWrite
+	if c.Path.Op == profile.OpWrite {
+		other = profile.OpRead
+	}
+	after := &stored{Dataset: new(*s.Dataset)}
+	after.Chunk = s.suited(c.Path.Op)
+	switch size := s.size(s.Shape); {
+	case s.creations == 0 || !after.liesAcross(other):
+		return ": " + s.rechunk(d, after.Chunk) + "."
+	case size <= wholeCache && !s.isParallel:
+		return fmt.Sprintf(": %s. The program's %ss cut across those, so also let the cache hold them all: %s.",
+			d.chunks(after.Chunk), other, after.cacheFor(d, size+size/4))
+	case other == profile.OpWrite:
+		return " once it is written, as the program's writes cut across those: " +
+			s.rechunkAfterwards(d, after.Chunk) + "."
+	}
+	return ": " + d.chunks(after.Chunk) + ". The program's reads cut across those, and will get slower."
 }
 
 // tinyChunks finds chunks that cost more to look up than to move. Those that are read one by one suit their calls.

@@ -33,7 +33,8 @@ func headerGrowth(r *run) {
 	}
 	m := e.focus(byStake)
 	room := max(64*kib, perRank(m.lead.Calls, m.lead)*kib)
-	advice := defineFirst + " Or leave room in the header: end the first definitions with "
+	advice := defineFirst + " Or, unless you add variables with an unlimited dimension, leave the header room for " +
+		"all the bytes that you add. End the first definitions with "
 	d := r.dialectOf(m.lead)
 	ending := code{
 		c:       fmt.Sprintf("nc__enddef(ncid, %d, 4, 0, 4)", room),
@@ -77,8 +78,9 @@ func (r *run) toNetCDF4(c *digest.Call) string {
 // classicPiecesAdvice is for the blocks in which netCDF moves the values of a large call.
 func (r *run) classicPiecesAdvice(pieces, own *digest.Call) string {
 	s, d := r.storageOf(own), r.dialectOf(own)
+	isInterleaved := s != nil && s.Layout == profile.LayoutRecords && 2*s.StoredBytes < pieces.EndOffset
 	switch isScattered := 2*pieces.Consecutive < pieces.Calls; {
-	case isScattered && (s == nil || s.Layout == profile.LayoutRecords) && own.Path.Op == profile.OpRead:
+	case isScattered && (s == nil || isInterleaved) && own.Path.Op == profile.OpRead:
 		return "The values lie scattered over the file, as the variables with an unlimited dimension are stored " +
 			"interleaved. " + fixedLengthAdvice
 	case isScattered:
@@ -116,7 +118,8 @@ func interleavedRecords(r *run) {
 		r.explain(e, Finding{
 			ID: "amplification", Title: "A variable lies between the records of others", Advice: advice,
 			Text: fmt.Sprintf("%s %s %s. The variable has only %s, but those with an unlimited dimension are "+
-				"stored interleaved.", m.called(), verb, text.Bytes(m.Bytes), text.Bytes(r.storageOf(m.lead).StoredBytes)),
+				"stored interleaved.", m.called(), verb, text.Bytes(m.Bytes),
+				text.Bytes(r.storageOf(m.lead).StoredBytes)),
 		})
 	}
 }

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"iotrace/aggregate/profile"
@@ -102,7 +103,8 @@ func failedLocks(r *run) {
 	}
 	m := e.focus(byCalls)
 	advice, file := cure("If another process has the file open, close it there first."), r.files[m.lead.File]
-	if m.Errors == m.Calls {
+	wasLocked := func(c *digest.Call) bool { return isLock(c.Path) && c.Errors < c.Calls }
+	if file == nil || !slices.ContainsFunc(file.Calls, wasLocked) {
 		advice = "The file system may have no locks. " + advice
 	}
 	if m.Errors < m.Calls && file != nil && file.Written > 0 {

@@ -60,6 +60,9 @@ func manySmallFiles(r *run) {
 	case largest.Count > 1:
 		evidence += fmt.Sprintf(" %s of them are %s.", text.Count(largest.Count), largest.Name)
 	}
+	// One slow call on one file must not pick the function that is named.
+	e.focus(byStake)
+	e.main = nil
 	r.explain(e, Finding{
 		ID: "many-small-files", Title: "The data is in many small files", Text: evidence,
 		Advice: cure("Put the records into one large file or a few, keep those open, and move many records in each "+

@@ -84,8 +84,15 @@ func (r *run) writesInParts(c *digest.Call, s *stored) bool {
 }
 
 func (r *run) noFilling(c *digest.Call) string {
-	const first = " before the variables are defined"
-	return "If the program writes every value, turn filling off: " + r.dialectOf(c).either(code{
+	const opening, first = "If the program writes every value, turn filling off: ", " before the variables are defined"
+	if isPnetCDF(c.Path) {
+		return opening + cure("leave out the calls that set PnetCDF's fill mode") + "."
+	}
+	masks := ""
+	if r.isNetCDF(c) && r.dialectOf(c).language == inPython {
+		masks = " A variable of bytes then needs a fill_value of its own, or netCDF4 no longer masks missing values."
+	}
+	return opening + r.dialectOf(c).either(code{
 		c:       "H5Pset_fill_time(dcpl, H5D_FILL_TIME_NEVER)",
 		fortran: "call h5pset_fill_time_f(dcpl, H5D_FILL_TIME_NEVER_F, status)",
 		python:  `fill_time="never" in create_dataset, from h5py 3.12`,
@@ -93,7 +100,7 @@ func (r *run) noFilling(c *digest.Call) string {
 		c:       "nc_set_fill(ncid, NC_NOFILL, NULL)" + first,
 		fortran: "status = nf90_set_fill(ncid, NF90_NOFILL, old_mode)" + first,
 		python:  "dataset.set_fill_off()" + first,
-	}) + "."
+	}) + "." + masks
 }
 
 // classicFilling finds variables of a fixed size that leaving define mode fills, and that the program then writes.
@@ -105,7 +112,7 @@ func classicFilling(r *run) {
 		}
 	}
 	e := r.gather(func(c *digest.Call) bool {
-		return strings.HasPrefix(c.Path.Name, "nc_") && strings.HasSuffix(c.Path.Name, "enddef") &&
+		return strings.HasSuffix(c.Path.Name, "enddef") &&
 			c.Path.OutermostIO() && r.isClassic(c) && c.Written >= leastFill && c.Bytes-c.Written < wastedBytes &&
 			ratio(data[c.File], c.Written) >= overwrittenShare
 	})

@@ -35,7 +35,10 @@ func metadataWrites(r *run) {
 	case e.lead.Path.Caller().Op == profile.OpSync && (d.isNetCDF || e.lead.Path.Layer != profile.LayerMPIIO):
 		f.Advice = r.flushLess(e.lead)
 	case d.isNetCDF && r.redefines(e.lead):
-		f.Advice = defineFirst
+		if f.Advice = defineFirst; d.language == inPython {
+			f.Advice = "netCDF4 writes the metadata after each definition in a classic format. " +
+				cure("Set all the attributes of an object in one call of setncatts.")
+		}
 	case d.isNetCDF, e.lead.Path.Layer == profile.LayerMPIIO && d.language == inPython:
 		// Neither netCDF nor h5py has a call that makes them collective.
 		f.Advice = fewerDatasets
@@ -88,7 +91,7 @@ func metadataReads(r *run) {
 	}
 	// These settings drop all changes to the file.
 	if file := r.files[e.lead.File]; file != nil && file.Writes == 0 {
-		f.Advice += r.inMemory(e.lead, " Or, if the program never changes the file, read it whole at once: ", code{
+		f.Advice += r.inMemory(e.lead, " Or, if the file is small and is never changed, read it whole at once: ", code{
 			c:       "H5Pset_fapl_core(fapl, 1 << 20, false)",
 			fortran: "call h5pset_fapl_core_f(fapl, 2_size_t**20, .false., status)",
 			python:  `h5py.File(name, mode, driver="core")`,
@@ -158,10 +161,12 @@ func listingByIndex(r *run) {
 // manyAttributes finds objects whose attributes HDF5 searches one by one, as it does in its oldest file format.
 func manyAttributes(r *run) {
 	crowded := map[[2]string]bool{}
-	writes := r.gather(func(c *digest.Call) bool {
-		return (c.Path.Family == "H5Awrite" || strings.HasPrefix(c.Path.Name, "H5Acreate")) && isSearch(c, slowEntry)
+	searches := r.gather(func(c *digest.Call) bool {
+		looksUp := c.Path.Family == "H5Awrite" || strings.HasPrefix(c.Path.Name, "H5Acreate") ||
+			strings.HasPrefix(c.Path.Name, "H5Aopen") && !r.isNetCDF(c)
+		return looksUp && isSearch(c, slowEntry)
 	})
-	for _, c := range writes.calls {
+	for _, c := range searches.calls {
 		crowded[[2]string{c.File, c.Object}] = true
 	}
 	e := r.gather(func(c *digest.Call) bool {
@@ -170,7 +175,7 @@ func manyAttributes(r *run) {
 	if !r.matters(e) {
 		return
 	}
-	e.lead = writes.lead
+	e.lead = searches.lead
 	format := r.dialectOf(e.lead).pick(code{
 		c:       "H5Pset_libver_bounds(fapl, H5F_LIBVER_LATEST, H5F_LIBVER_LATEST)",
 		fortran: "call h5pset_libver_bounds_f(fapl, H5F_LIBVER_LATEST_F, H5F_LIBVER_LATEST_F, status)",
@@ -180,7 +185,7 @@ func manyAttributes(r *run) {
 		ID: "many-attributes", Title: "An object has thousands of attributes",
 		Text: fmt.Sprintf("%s on this object took %s each. HDF5 probably searches all its attributes for each.",
 			text.Plural(e.lead.Calls, e.lead.Path.Name+" call"), text.Duration(e.lead.Time/e.lead.Calls)),
-		Advice: "Create the file in HDF5's newer format, which indexes attributes: " + format +
+		Advice: "Create the file and the object anew in HDF5's newer format, which indexes attributes: " + format +
 			". " + cure("Or store the values in a dataset."),
 	})
 }

@@ -24,7 +24,8 @@ const (
 func randomAccess(r *run) {
 	e := r.gather(func(c *digest.Call) bool {
 		size, backward := meanSize(&c.Counters), ratio(c.Calls-c.Errors-c.Sequential, c.Calls)
-		return isSystemCall(c.Path) && c.Path.IsDataTransfer() && !c.Path.InCollective() && size < largeSize &&
+		return isSystemCall(c.Path) && c.Path.IsDataTransfer() && !c.Path.InCollective() &&
+			size < largeSize*9/10 && // A few reads of an index pull the mean of large ones down.
 			perRank(c.Calls, c) >= fewPlaces && perRank(c.EndOffset, c) >= fewPlaces*max(size, 1) &&
 			backward >= backwardShare && (c.Object == "" || backward < inTurnShare) && r.isOwnOrder(c)
 	})

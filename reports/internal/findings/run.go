@@ -40,6 +40,7 @@ type run struct {
 	// transfers counts the reads and writes beneath the libraries.
 	transfers int64
 
+	plugins   func() map[string]string
 	imported  func() map[string]bool
 	stored    map[*digest.Dataset]*stored
 	explained map[place]bool
@@ -52,6 +53,7 @@ func newRun(d *digest.Digest) *run {
 		waited: map[place]int64{}, explained: map[place]bool{}, stored: map[*digest.Dataset]*stored{},
 	}
 	r.imported = sync.OnceValue(func() map[string]bool { return pythonPackages(d) })
+	r.plugins = sync.OnceValue(func() map[string]string { return pluginsOf(d) })
 	r.callTime, r.allRanks = d.CallTime(), d.HasAllRanks()
 	for _, rank := range d.Ranks {
 		r.runTime += runTime(rank)

@@ -63,26 +63,35 @@ func stridedAccess(r *run) {
 	r.explain(e, f)
 }
 
-// fitsPythonsMemory is false also for a dataset that is too large to be read whole.
-func (r *run) fitsPythonsMemory(c *digest.Call) bool {
+// movesWholeInPython is false for a dataset that is too large to be moved whole, or far larger than a selection of
+// some size.
+func (r *run) movesWholeInPython(c *digest.Call) bool {
+	const mostExcess = 4
 	s := r.storageOf(c)
-	return r.dialectOf(c).language == inPython && (s == nil || s.size(s.Shape) <= largestCache)
+	if s == nil || r.dialectOf(c).language != inPython {
+		return r.dialectOf(c).language == inPython
+	}
+	whole, box := s.size(s.Shape), s.size(s.selection(c.Path.Op))
+	return whole <= largestCache && (box < smallSize || whole <= mostExcess*box*c.Calls)
 }
+
+const wholeIndex = ", where index is all that stands in your brackets now"
 
 // pickInMemory is the code for it, after a colon, or empty.
 func (r *run) pickInMemory(c *digest.Call) string {
-	if !r.fitsPythonsMemory(c) {
+	if !r.movesWholeInPython(c) {
 		return ""
 	}
-	return ": " + r.dialectOf(c).either(code{python: "dataset[:][index]"}, code{python: "variable[:][index]"})
+	return ": " + r.dialectOf(c).either(code{python: "dataset[:][index]"}, code{python: "variable[:][index]"}) +
+		wholeIndex
 }
 
 // changeInMemory keeps the values that lie between those which a call writes.
 func (r *run) changeInMemory(c *digest.Call) string {
-	advice := cure("Read the whole range, put the new values into it in memory, and write it back")
-	if r.fitsPythonsMemory(c) {
+	advice := cure("Read the range that spans the values, put the new ones into it in memory, and write it back")
+	if r.movesWholeInPython(c) {
 		advice += ": " + cure("values = %[1]s[:]; values[index] = new; %[1]s[:] = values",
-			map[bool]string{true: "variable", false: "dataset"}[r.isNetCDF(c)])
+			map[bool]string{true: "variable", false: "dataset"}[r.isNetCDF(c)]) + wholeIndex
 	}
 	if r.sharers(c) > 1 {
 		return advice + ". Do so only where no other rank writes within that range."
@@ -150,7 +159,8 @@ func (r *run) selectionCure(selecting, transfer *digest.Call, op string) string 
 	case selecting.SelectionTime == 0 || selecting.Path.Name == "H5Sselect_elements":
 		return advice
 	case d.language == inPython:
-		return advice + " If that is too much, select 500 at a time: " + batches + "."
+		return advice + " If that is too much, select 500 at a time. For a list of numbers on the first axis: " +
+			batches + "."
 	default:
 		return advice + " If that is too much, select all the values in one call of " +
 			d.pick(code{c: "H5Sselect_elements", fortran: "h5sselect_elements_f"}) + "."

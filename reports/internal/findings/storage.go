@@ -32,6 +32,8 @@ type stored struct {
 	read, written int64
 	// isParallel is true if it went through MPI-IO.
 	isParallel bool
+	// plugin names a filter in its file that HDF5's tools may lack. h5repack then leaves those datasets out.
+	plugin string
 }
 
 // storageOf returns nil unless the size of a call's dataset is known, and some of it is in the file.
@@ -41,7 +43,7 @@ func (r *run) storageOf(c *digest.Call) *stored {
 		return nil
 	}
 	if r.stored[d] == nil {
-		s := &stored{Dataset: d.Storage}
+		s := &stored{Dataset: d.Storage, plugin: r.plugins()[d.File]}
 		for _, c := range d.Calls {
 			switch p := c.Path; {
 			case c.Outside:
@@ -60,6 +62,23 @@ func (r *run) storageOf(c *digest.Call) *stored {
 		r.stored[d] = s
 	}
 	return r.stored[d]
+}
+
+// pluginsOf names, for each file that has one, a filter that is no part of HDF5.
+func pluginsOf(d *digest.Digest) map[string]string {
+	builtIn := []string{"deflate", "shuffle", "fletcher32", "szip", "nbit", "scaleoffset"}
+	plugins := map[string]string{}
+	for _, dataset := range d.Datasets {
+		if dataset.Storage == nil {
+			continue
+		}
+		for _, filter := range dataset.Storage.Filters {
+			if !slices.Contains(builtIn, filter.Name) {
+				plugins[dataset.File] = filter.Name
+			}
+		}
+	}
+	return plugins
 }
 
 // chunksOf is storageOf for a dataset with chunks.
@@ -260,13 +279,29 @@ func (s *stored) shellName() string {
 
 // rechunk says how to get chunks of another shape: in the program if it makes the dataset, and otherwise by a tool.
 func (s *stored) rechunk(d dialect, chunk []int64) string {
-	switch {
-	case s.creations > 0:
-	case d.isNetCDF:
-		return cure("nccopy -c %s:%s old.nc new.nc", strings.TrimPrefix(s.shellName(), "/"), joined(chunk, ","))
-	default:
-		return cure("h5repack -l %s:CHUNK=%s old.h5 new.h5", s.shellName(), joined(chunk, "x"))
+	if s.creations > 0 {
+		return d.chunks(chunk)
 	}
+	return s.rechunkAfterwards(d, chunk)
+}
+
+func (s *stored) rechunkAfterwards(d dialect, chunk []int64) string {
+	switch {
+	case d.isNetCDF:
+		return cure("nccopy -c %s:%s -u old.nc new.nc", strings.TrimPrefix(s.shellName(), "/"), joined(chunk, ",")) +
+			" (-u fixes the length of an unlimited dimension, without which this takes far longer)"
+	case s.plugin != "":
+		return s.writeAnew(d.chunks(chunk))
+	}
+	return cure("h5repack -l %s:CHUNK=%s old.h5 new.h5", s.shellName(), joined(chunk, "x"))
+}
+
+// writeAnew takes the place of h5repack for a file with a plugin's filter.
+func (s *stored) writeAnew(setting string) string {
+	return fmt.Sprintf("write it anew, as h5repack would drop the datasets that use %s, with %s", s.plugin, setting)
+}
+
+func (d dialect) chunks(chunk []int64) string {
 	if d.language == inFortran {
 		chunk = slices.Clone(chunk)
 		slices.Reverse(chunk)

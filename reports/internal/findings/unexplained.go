@@ -65,11 +65,9 @@ func Unexplained(d *digest.Digest, found []Finding) string {
 
 // inFlight adds up the ages of the program's own I/O calls that had not returned, and finds the oldest.
 func inFlight(d *digest.Digest) (total int64, oldest digest.InFlight) {
-	for _, open := range d.InFlight {
-		if open.Path.OutermostIO() {
-			if total += open.Age; open.Age > oldest.Age {
-				oldest = open
-			}
+	for open := range d.OutermostInFlight() {
+		if total += open.Age; open.Age > oldest.Age {
+			oldest = open
 		}
 	}
 	return total, oldest
@@ -110,7 +108,8 @@ func whereInside(d *digest.Digest, m *evidence) string {
 	}
 	// Open MPI can leave the system calls of a collective transfer to a thread, and wait for that.
 	for _, c := range d.Calls {
-		if c.Path.Parent == nil && isSystemCall(c.Path) && c.Path.Op == outer.Op && c.File == m.lead.File && !c.Outside {
+		isAlone := c.Path.Parent == nil && isSystemCall(c.Path) && !c.Outside
+		if isAlone && c.Path.Op == outer.Op && c.File == m.lead.File {
 			moved := min(c.Time, parts.Ranks)
 			parts.Kernel, parts.Ranks = parts.Kernel+moved, parts.Ranks-moved
 		}

@@ -115,6 +115,8 @@ func (s *stored) filterCure(d dialect, isPoor, isHigh bool) string {
 	case s.creations > 0:
 	case d.isNetCDF:
 		none = cure("nccopy -F none old.nc new.nc")
+	case s.plugin != "":
+		none = s.writeAnew("no filter")
 	default:
 		none = cure("h5repack -f %s:NONE old.h5 new.h5", s.shellName())
 	}
@@ -152,14 +154,14 @@ func conversion(r *run) {
 		return
 	}
 	m := e.focus(byStake)
-	d, python := r.dialectOf(m.lead), cure("array = dataset[...].astype(dtype)")
+	d, python := r.dialectOf(m.lead), cure("array = dataset[index].astype(dtype)")
 	if m.lead.Path.Op == profile.OpWrite {
-		python = cure("dataset[...] = array.astype(dataset.dtype)")
+		python = cure("dataset[index] = array.astype(dataset.dtype)")
 	}
 	advice := cure("Move the values in the type that they have in the file, and convert them yourself") + d.either(code{
 		c:       ": pass H5Dget_type(dataset) as the type in memory",
 		fortran: ": pass the result of h5dget_type_f as the type in memory", python: ": " + python,
-	}, code{}) + "."
+	}, code{}) + ". HDF5 clips the values that a type cannot hold, so do that too if there are any."
 	if dataset := m.lead.Dataset(); dataset != nil && dataset.Storage != nil && dataset.Storage.ElementSize == 0 {
 		advice = "HDF5 stores each value of variable length by itself. " + cure("Give the values a fixed length") +
 			d.either(code{python: `: array.astype("S") for strings`}, code{}) + "."

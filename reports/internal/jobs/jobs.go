@@ -71,21 +71,35 @@ func Summarize(headers []profile.Header, d *digest.Digest) *Job {
 		}
 		return job.fileSystems[name]
 	}
+	var all int64
 	for _, file := range d.Files {
 		on := fileSystem(file.File)
-		on.io += file.Time
+		on.io, all = on.io+file.Time, all+file.Time
 		on.traffic.Add(file.Traffic)
 	}
-	for _, finding := range findings.Find(d) {
-		var file profile.File
-		if i := slices.IndexFunc(d.Files, func(f *digest.File) bool { return f.Name == finding.File }); i >= 0 {
-			file = d.Files[i].File
+	for open := range d.OutermostInFlight() {
+		on := fileSystem(fileNamed(d, open.File))
+		on.io, all = on.io+open.Age, all+open.Age
+	}
+	// The calls of threads add up to more than the wall time that they took.
+	if all > d.Total.IO {
+		for _, on := range job.fileSystems {
+			on.io = int64(float64(on.io) * float64(d.Total.IO) / float64(all))
 		}
+	}
+	for _, finding := range findings.Find(d) {
 		finding.Call, finding.Calls = nil, nil
-		on := fileSystem(file)
+		on := fileSystem(fileNamed(d, finding.File))
 		job.whole.findings, on.findings = append(job.whole.findings, finding), append(on.findings, finding)
 	}
 	return job
+}
+
+func fileNamed(d *digest.Digest, name string) profile.File {
+	if i := slices.IndexFunc(d.Files, func(f *digest.File) bool { return f.Name == name }); i >= 0 {
+		return d.Files[i].File
+	}
+	return profile.File{}
 }
 
 // mainProgram is the one whose ranks spent most time in I/O.

@@ -62,7 +62,7 @@ function separateExtras(view, sums, kind) {
 
 /** A place whose names all have rows of their own has nothing left. @param {Sum | undefined} sum */
 function hasFigures(sum) {
-  return sum !== undefined && sum.calls + sum.usedTime + sum.time + sum.files + sum.read + sum.written > 0;
+  return sum !== undefined && sum.calls + sum.usedTime + sum.files + sum.read + sum.written > 0;
 }
 
 /** @param {View} view */

@@ -75,7 +75,9 @@ function showSplit(view) {
     const drawing = element("div", { class: "bar" }, ...pieces);
     return [element("dt", {}, title), element("dd", {}, drawing, element("div", { class: "legend" }, ...keys))];
   };
+  const isNoIO = view.chosen.call && !view.run.paths[view.chosen.call[0]].inIO && Object.keys(byLayer).length === 0;
   byId("split").replaceChildren(
+    ...(isNoIO ? [element("dt", {}, "I/O"), element("dd", {}, "The chosen call did none.")] : []),
     ...(view.isNarrowed("ranks") ? [] : bar("Wall time", view.run.estimated, [
       ["io", "I/O", wall("io")], ["message", "MPI", wall("mpi")], ["compute", "compute", wall("compute")],
     ])),
