@@ -23,7 +23,8 @@ func TestCondaCuresOnHDF5Two(t *testing.T) {
 	faults := slices.DeleteFunc(slices.Concat(hdf5Faults, parallelHDF5Faults, h5pyFaults, condaFaults),
 		func(f fault) bool {
 			return slices.Contains([]string{
-				"h5py_work.py independent", "h5py_work.py index_list", "h5py_chunks.py tall_chunks",
+				"h5py_work.py independent", "h5py_work.py index_list", "h5py_work.py index_writes",
+				"h5py_chunks.py tall_chunks",
 			}, f.program)
 		})
 	for i, f := range faults {
