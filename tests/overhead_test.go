@@ -61,11 +61,20 @@ func TestTheOverheadFollowsTheCalls(t *testing.T) {
 	if part.CallCost <= 0 || part.SyscallCost <= 0 {
 		t.Fatalf("a call costs %d ns and a system call %d ns", part.CallCost, part.SyscallCost)
 	}
-	var overhead int64
+	// A probe that the kernel must step through adds to a call's cost. How much depends on the processor.
+	var overhead, writes int64
 	for _, process := range part.Processes {
 		overhead += process.Overhead
+		for _, row := range process.Rows {
+			if row.Calls == calls {
+				writes += row.Overhead
+			}
+		}
 	}
-	if writes := calls * (2*part.CallCost + part.SyscallCost); overhead < writes || overhead > 2*writes {
+	if least := calls * (2*part.CallCost + part.SyscallCost); writes < least {
+		t.Errorf("the writes cost %d ns, and their probes at least %d ns", writes, least)
+	}
+	if overhead < writes || overhead > writes*3/2 {
 		t.Errorf("the overhead is %d ns, and the writes alone cost %d ns", overhead, writes)
 	}
 }
