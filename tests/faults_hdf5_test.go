@@ -342,6 +342,16 @@ var h5pyFaults = []fault{
 		waste: cpuSeconds, share: 0.5, costs: works("H5Awrite", 600),
 	},
 	{
+		program: "h5py_work.py reading_attributes", id: "many-attributes", traits: reads | slow,
+		evidence: "15,000 H5Aopen_by_name calls", cure: `h5py\.File\(name, mode, libver.*?\)`,
+		waste: cpuSeconds, share: 0.5, costs: works("H5Aopen_by_name", 600),
+	},
+	{
+		program: "h5py_work.py reading_attributes", id: "many-attributes", traits: reads | slow,
+		evidence: "15,000 H5Aopen_by_name calls", cure: "values in a dataset",
+		waste: cpuSeconds, share: 0.5, costs: works("H5Aopen_by_name", 600),
+	},
+	{
 		program: "h5py_work.py many_groups", id: "metadata-writes", traits: slow,
 		evidence: "small writes", cure: "fewer, larger datasets", waste: transfersMade, share: 0.05,
 	},

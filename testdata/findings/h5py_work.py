@@ -93,6 +93,26 @@ def attributes(cure: str) -> None:
             notes[f"note{i:06}"] = i
 
 
+def make_reading_attributes() -> None:
+    """Leaves the file as it is, and as each cure would make it."""
+    for name, bound in ("in.h5", "earliest"), ("indexed.h5", "latest"):
+        with h5py.File(name, "w", libver=(bound, "latest")) as file:
+            notes = file.create_group("notes").attrs
+            for i in range(15000):
+                notes[f"note{i:06}"] = i
+            file["values"] = numpy.arange(15000)
+
+
+def reading_attributes(cure: str) -> None:
+    with h5py.File("indexed.h5" if "libver" in cure else "in.h5") as file:
+        if "in a dataset" in cure:
+            values = list(file["values"][:])
+        else:
+            notes = file["notes"].attrs
+            values = [notes[f"note{i:06}"] for i in range(15000)]
+    assert values == list(range(15000))
+
+
 def many_groups(cure: str, name: str = "out.h5") -> None:
     """Each group has blocks of metadata of its own."""
     if "fewer" in cure:
