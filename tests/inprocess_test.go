@@ -188,6 +188,7 @@ func TestInProcessAdmitsWhatItCannotSee(t *testing.T) {
 		"musl's stdio": {harness.Args(withCompiler("musl", "musl-gcc").Compile(t, habitsSource, "-pthread")),
 			"musl's stdio"},
 		"a filter": {harness.Args(harness.Serial.Compile(t, "inprocess/refusals.c"), "seccomp"), "seccomp filter"},
+		"vfork":    {harness.Args(harness.Serial.Compile(t, "inprocess/refusals.c"), "vfork"), "as after vfork"},
 		"assembly": {harness.Args(harness.Serial.Compile(t, "inprocess/own_syscall.c")), "without the C library"},
 		"a number that is chosen at run time": {
 			harness.Args(harness.Serial.Compile(t, "inprocess/own_syscall.c", "-DNUMBER=chosen")),

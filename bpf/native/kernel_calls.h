@@ -193,6 +193,15 @@ COLD void follow_unshare(u64 flags) {
         report_trouble(TROUBLE_OWN_DESCRIPTORS);
 }
 
+/* A child in its parent's memory has no counters. Many tell their parent through a pipe that exec has failed. */
+COLD void follow_unrecorded(u64 number, s32 descriptor) {
+    bool is_transfer = number < MAX_SYSCALLS && hooked_syscalls[number] >> 1;
+    if (!is_transfer || !process.is_traced || !tls.forking_thread) return;
+    u64 status[18];
+    if (!sys(SYS_FSTAT, descriptor, status) && (((u32 *)status)[NUMBER(6, 4)] & TYPE_MASK) == REGULAR)
+        report_trouble(TROUBLE_SHARED_MEMORY);
+}
+
 INLINE bool is_wait(u64 number) { return number == SYS_WAIT4 || number == SYS_WAITID; }
 
 /* Returns true if it has made the call. */
@@ -250,6 +259,7 @@ bool on_syscall(struct registers *r, u64 sp) {
     if (number >= MAX_SYSCALLS || !hooked_syscalls[number]) return false;
     struct recorder *recorder = begin_recording(sp);
     if (unlikely(!recorder)) {
+        follow_unrecorded(number, args[0]);
         bool runs_program = process.is_traced && (number == SYS_EXECVE || number == SYS_EXECVEAT);
         return runs_program && follow_process(number, args, result_register(r));
     }
@@ -273,7 +283,7 @@ static __attribute__((noinline)) bool enter_cancellable(const struct registers *
     u64 number = r->args[1], args[6];
     for (int i = 2; i < 8; i++) args[i - 2] = i < REGISTER_ARGS ? r->args[i] : ((u64 *)sp)[1 + i - REGISTER_ARGS];
     struct recorder *recorder = number < MAX_SYSCALLS && hooked_syscalls[number] ? begin_recording(sp) : 0;
-    if (!recorder) return false;
+    if (!recorder) return follow_unrecorded(number, args[0]), false;
     note_call_origin(recorder->thread, r, sp, return_address);
     bool is_recorded = begin_syscall(recorder, number, args, sp);
     follow_descriptors(number, args);

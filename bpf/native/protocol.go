@@ -135,6 +135,7 @@ const (
 	TroubleCallSites      = 4
 	TroubleNoMemory       = 8
 	TroubleOwnDescriptors = 16
+	TroubleSharedMemory   = 32
 )
 
 const (

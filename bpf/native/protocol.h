@@ -64,6 +64,7 @@ enum trouble {
     TROUBLE_CALL_SITES = 1 << 2,
     TROUBLE_NO_MEMORY = 1 << 3,
     TROUBLE_OWN_DESCRIPTORS = 1 << 4,
+    TROUBLE_SHARED_MEMORY = 1 << 5,
 };
 
 /* Each conversation has a connection of its own, and begins with a request. */

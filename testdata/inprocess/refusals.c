@@ -1,5 +1,5 @@
 /* Makes life hard for a tracer inside it, and must still run to its end.
- * Usage: refusals scribble SEED | seccomp | no-new-code PROGRAM... */
+ * Usage: refusals scribble SEED | seccomp | vfork | no-new-code PROGRAM... */
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -47,6 +47,7 @@ int main(int argc, char **argv) {
     write_some("before");
     if (!strcmp(argv[1], "scribble")) srand(atoi(argv[2])), scribble();
     if (!strcmp(argv[1], "seccomp")) forbid_other_calls();
+    if (!strcmp(argv[1], "vfork") && !vfork()) write_some("child"), _exit(0);
     if (!strcmp(argv[1], "no-new-code"))
         return prctl(SET_MDWE, REFUSE_EXEC_GAIN, 0, 0, 0) ? UNSUPPORTED : execv(argv[2], argv + 2);
     write_some("after");

@@ -199,6 +199,8 @@ var troubles = map[uint64]string{
 		"narrower --region or fewer --layers.",
 	native.TroubleOwnDescriptors: "A thread of %s got descriptors of its own, so some calls may be on the wrong " +
 		"file." + useBPF,
+	native.TroubleSharedMemory: "A child of %s read or wrote a file in its parent's memory, as after vfork. Those " +
+		"calls are missing." + useBPF,
 	native.TroubleNoMemory: "%s had no memory left for its counters, so some calls are missing. Raise ulimit -v.",
 }
 
