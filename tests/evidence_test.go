@@ -185,6 +185,17 @@ func TestNetCDFSelections(t *testing.T) {
 		harness.Equal(t, file+"'s read", field.Storage.Read,
 			&selection{"regular", []int64{1, 2, 3}, []int64{3, 4, 1}, []int64{2, 7, 1}, []int64{1, 1, 9}, 126, 14})
 		harness.Equal(t, file+"'s moved bytes are approximate", field.Approximate, file == "classic.nc")
+
+		swapped := "swapped-" + file
+		// The file no longer tells what "b" was. In process, HDF5 has told what it selected.
+		var known *int64
+		if file == "hdf5.nc" && *harness.Engine == harness.InProcess {
+			known = new(int64(30 * 40 * 4))
+		}
+		harness.Equal(t, swapped+"'s bytes under a lost name", usageOf(t, e.Datasets, swapped, "/b").AskedWritten,
+			known)
+		harness.Equal(t, swapped+"'s bytes under a new name", usageOf(t, e.Datasets, swapped, "/last").AskedRead,
+			new(int64(30*40*4)))
 	}
 }
 

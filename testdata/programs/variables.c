@@ -27,7 +27,30 @@ static void use(const char *name, int format) {
     check(nc_close(file));
 }
 
+/* Two variables of different ranks and types trade names after they were written. */
+static void swap_names(const char *name, int format) {
+    int file, dimensions[2], row, grid;
+    check(nc_create(name, format, &file));
+    check(nc_def_dim(file, "y", ROWS, &dimensions[0]));
+    check(nc_def_dim(file, "x", COLUMNS, &dimensions[1]));
+    check(nc_def_var(file, "a", NC_SHORT, 1, &dimensions[1], &row));
+    check(nc_def_var(file, "b", NC_FLOAT, 2, dimensions, &grid));
+    check(nc_enddef(file));
+    check(nc_put_var_double(file, row, values));
+    check(nc_put_var_double(file, grid, values));
+    check(nc_redef(file));
+    check(nc_rename_var(file, row, "c"));
+    check(nc_rename_var(file, grid, "a"));
+    check(nc_rename_var(file, row, "b"));
+    check(nc_rename_var(file, grid, "last"));
+    check(nc_enddef(file));
+    check(nc_get_var_double(file, grid, values));
+    check(nc_close(file));
+}
+
 int main(void) {
+    swap_names("swapped-classic.nc", NC_64BIT_OFFSET);
+    swap_names("swapped-hdf5.nc", NC_NETCDF4);
     use("classic.nc", NC_64BIT_OFFSET);
     use("hdf5.nc", NC_NETCDF4);
     return 0;

@@ -59,21 +59,46 @@ func (l *Ledger) describeDatasets(part *profile.Part) (all []profile.Dataset) {
 	}
 }
 
+// usedBeforeRenames gives the names that were used before a rename took them away, or gave them to another dataset.
+// What the file has under such a name now is not what those calls used.
+func usedBeforeRenames(part *profile.Part) map[datasetName]bool {
+	renamed, used := map[datasetName]int64{}, map[datasetName]bool{}
+	for row := range rowsOf(part) {
+		family := part.Functions[part.Paths[row.Path].Function].Family
+		if family == "H5Lmove" || strings.HasSuffix(family, "_rename_var") {
+			name := nameOf(part, rowKey{file: row.File, object: row.Object})
+			renamed[name] = max(renamed[name], row.Last)
+		}
+	}
+	if len(renamed) == 0 {
+		return nil
+	}
+	for row := range rowsOf(part) {
+		name := nameOf(part, rowKey{file: row.File, object: row.Object})
+		if part.Paths[row.Path].Data && row.First < renamed[name] {
+			used[name] = true
+		}
+	}
+	return used
+}
+
 func costliestDatasets(part *profile.Part) (files []*dataFile) {
 	type place struct{ file, object int32 }
 	times, lastUse := map[place]int64{}, make([]int64, len(part.Files))
-	for i := range part.Processes {
-		for row := range part.Processes[i].AllRows() {
-			if lastUse[row.File] = max(lastUse[row.File], row.Last); part.Paths[row.Path].Data && row.Object != 0 {
-				times[place{row.File, row.Object}] += row.Time
-			}
+	for row := range rowsOf(part) {
+		if lastUse[row.File] = max(lastUse[row.File], row.Last); part.Paths[row.Path].Data && row.Object != 0 {
+			times[place{row.File, row.Object}] += row.Time
 		}
 	}
+	if len(times) == 0 {
+		return nil
+	}
 	places := slices.SortedFunc(maps.Keys(times), func(a, b place) int { return cmp.Compare(times[b], times[a]) })
+	isRenamed := usedBeforeRenames(part)
 	byName := map[string]*dataFile{}
 	for _, at := range places[:min(len(places), mostDatasets)] {
 		name, object := part.Files[at.file].Name, part.Objects[at.object]
-		if !strings.HasPrefix(name, "/") || !strings.HasPrefix(object, "/") {
+		if !strings.HasPrefix(name, "/") || !strings.HasPrefix(object, "/") || isRenamed[datasetName{name, object}] {
 			continue
 		}
 		file := byName[name]

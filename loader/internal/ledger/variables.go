@@ -31,6 +31,11 @@ func (s *selected) addVariableSelections(part *profile.Part, described map[datas
 	isVariableRow := func(row profile.Row) bool {
 		return s.calls[row.Path].Layer == profile.LayerNetCDF && s.calls[row.Path].Flags&catalog.FlagSelects != 0
 	}
+	// A variable and its HDF5 dataset are two objects with one name.
+	type variableCall struct {
+		path, file int32
+		object     string
+	}
 	written := map[string]bool{}
 	for row := range rowsOf(part) {
 		if s.calls[row.Path].Op == profile.OpWrite {
@@ -42,13 +47,13 @@ func (s *selected) addVariableSelections(part *profile.Part, described map[datas
 		if !slices.ContainsFunc(process.Rows, isVariableRow) {
 			continue
 		}
-		inside := map[rowKey]*profile.Row{}
+		inside := map[variableCall]*profile.Row{}
 		// The rows of a settled process also belong to earlier parts.
 		process.Rows = slices.Clone(process.Rows)
 		for at, row := range process.Rows {
 			if parent := part.Paths[row.Path].Parent; row.Selections > 0 && parent != profile.NoPath &&
 				s.calls[parent].Op == s.calls[row.Path].Op {
-				inside[rowKey{parent, row.File, row.Object}] = &process.Rows[at]
+				inside[variableCall{parent, row.File, part.Objects[row.Object]}] = &process.Rows[at]
 			}
 		}
 		for at := range process.Rows {
@@ -61,7 +66,8 @@ func (s *selected) addVariableSelections(part *profile.Part, described map[datas
 				calls, elements := elementsOf(row, s.calls[row.Path], s.sums[i][key], d, written[d.File])
 				row.Selections, row.Selected = calls, elements*d.ElementSize
 			}
-			if inner := inside[key]; row.Selections == 0 && inner != nil && inner.Selections == row.Calls-row.Errors {
+			inner := inside[variableCall{row.Path, row.File, part.Objects[row.Object]}]
+			if row.Selections == 0 && inner != nil && inner.Selections == row.Calls-row.Errors {
 				row.Selections, row.Selected = inner.Selections, inner.Selected
 			}
 		}
