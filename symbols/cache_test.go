@@ -28,7 +28,7 @@ func pagesFor(t *testing.T, cachePath, path string) (runs []Run, isNew bool) {
 	for _, probe := range plan.Probes {
 		layout.Cookies = append(layout.Cookies, uint64(probe.Function)<<32|probe.Address)
 	}
-	if runs, err = plan.Patches.Link(layout); err != nil || len(runs) < 3 {
+	if runs, err = plan.Patches.Link(layout, new([]byte)); err != nil || len(runs) < 3 {
 		t.Fatalf("%d runs of pages: %v", len(runs), err)
 	}
 	if err := cache.Save(); err != nil {

@@ -87,9 +87,19 @@ type Layout struct {
 	LoaderCookie, CancellableCookie uint64
 }
 
-// Link returns the pages to replace in a process. The stubs come first, as the other pages lead to them.
-func (p *Patches) Link(layout Layout) ([]Run, error) {
-	runs := []Run{{Address: layout.Stubs, New: make([]byte, 0, p.StubBytes())}, {Address: layout.Unwindable}}
+// Link returns the pages to replace in a process. The stubs come first, as the other pages lead to them. They lie in
+// space, which is enlarged as needed and can serve again once they have been sent.
+func (p *Patches) Link(layout Layout, space *[]byte) ([]Run, error) {
+	unwindableBytes := min(p.StubBytes(), layout.UnwindableBytes)
+	*space = slices.Grow((*space)[:0], int(p.StubBytes()+unwindableBytes+uint64(len(p.pages))*p.pageSize))
+	var used uint64
+	take := func(size uint64) []byte {
+		used += size
+		return (*space)[used-size : used-size : used]
+	}
+	runs := []Run{
+		{Address: layout.Stubs, New: take(p.StubBytes())}, {Address: layout.Unwindable, New: take(unwindableBytes)},
+	}
 	for _, page := range slices.Sorted(maps.Keys(p.pages)) {
 		if p.pages[page-p.pageSize] == nil {
 			runs = append(runs, Run{Address: layout.Bias + page})
@@ -98,7 +108,10 @@ func (p *Patches) Link(layout Layout) ([]Run, error) {
 	}
 	near, unwindable, pages := &runs[0], &runs[1], runs[2:]
 	for i := range pages {
-		pages[i].New = slices.Concat(pages[i].Old...)
+		pages[i].New = take(uint64(len(pages[i].Old)) * p.pageSize)
+		for _, page := range pages[i].Old {
+			pages[i].New = append(pages[i].New, page...)
+		}
 	}
 	for _, patch := range p.list {
 		stubs := near

@@ -168,8 +168,15 @@ func (t *trend) expected(now time.Time, room int64) int64 {
 // a limit the runtime also gives free pages back at once. It runs again after each collection.
 func limitHeap() {
 	const small, overhead = 50 * mebibyte, 8 * mebibyte
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetMemoryLimit(max(small, int64(live[0].Value.Uint64())*9/8+overhead))
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/total:bytes"},
+		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"},
+		{Name: "/memory/classes/heap/released:bytes"},
+	}
+	metrics.Read(samples)
+	bytes := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
+	// The limit also covers stacks and half-empty pages. If those ate the heap's room, the collector would never rest.
+	live, others := bytes(0), bytes(1)-bytes(2)-bytes(3)-bytes(4)
+	debug.SetMemoryLimit(max(small, live*9/8+max(overhead, others)))
 	runtime.AddCleanup(new(*int), func(struct{}) { limitHeap() }, struct{}{})
 }

@@ -156,6 +156,13 @@ func (t *Tables) Libraries() *[records.MaxLibraries]records.Library {
 	return &libraries
 }
 
+// Library is one entry of Libraries.
+func (t *Tables) Library(number uint8) records.Library {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return t.libraries[number]
+}
+
 // Rows describes every function. The numbers that are still free are described as regions, so it never changes.
 func (t *Tables) Rows() *[records.MaxFunctions]records.Function {
 	var rows [records.MaxFunctions]records.Function

@@ -209,6 +209,9 @@ func (e *Engine) noteFiles(key uint64, files []*loadedFile) *process {
 	return p
 }
 
+// linkSpaces spares the collector the patched pages of each of a script's thousands of programs.
+var linkSpaces = sync.Pool{New: func() any { return new([]byte) }}
+
 // sendPatch returns why the file was not patched, or "".
 func (e *Engine) sendPatch(c *conversation, p *process, file *loadedFile, libraryBias uint64) string {
 	if file.stubs == 0 {
@@ -226,12 +229,14 @@ func (e *Engine) sendPatch(c *conversation, p *process, file *loadedFile, librar
 		Cookies:   e.cookies(plan, onlyCounts), LoaderCookie: native.CookieLoader,
 		CancellableCookie: native.CookieCancellable,
 	}
-	runs, err := plan.Patches.Link(layout)
+	space, _ := linkSpaces.Get().(*[]byte)
+	defer linkSpaces.Put(space)
+	runs, err := plan.Patches.Link(layout, space)
 	if err != nil {
 		c.tell(bytesOf(&native.Patch{}), nil)
 		return strings.ReplaceAll(err.Error(), "%", "%%")
 	}
-	head := slices.Clone(bytesOf(&e.tables.Libraries()[plan.library]))
+	head := bytesOf(new(e.tables.Library(plan.library)))
 	patch := native.Patch{Runs: uint64(len(runs)), Library: uint64(plan.library)}
 	for _, run := range runs {
 		head = append(head,

@@ -212,7 +212,7 @@ func (e *Engine) end(p *process, byExec bool) {
 	// A script can run thousands of programs between two snapshots, and a segment takes far more than their rows.
 	if rows, next := p.readRows(0); next == 0 {
 		p.segment.close()
-		p.segment, p.rows = nil, rows
+		p.segment, p.rows = nil, slices.Clone(rows) // The copy has no room to spare.
 	}
 	delete(e.living, p.key)
 }
