@@ -30,7 +30,8 @@ func (p *process) isSoundRow(row *records.Row) bool {
 	for slot, calls := range row.Latencies {
 		timed, sized = timed+calls, sized+row.Sizes[slot]
 	}
-	slack := 1 + p.segment.header.Lost[records.LossReturns]
+	lost := &p.segment.header.Lost
+	slack := 1 + lost[records.LossReturns] + lost[records.LossUnfinished]
 	return p.goneAt == 0 || row.Calls+slack-timed <= 2*slack && row.Errors+sized <= row.Calls+slack &&
 		max(row.SelfTime, row.Slowest) <= row.Time && (row.First <= row.Last || row.Last == 0)
 }
