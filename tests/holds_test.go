@@ -266,6 +266,9 @@ func TestCtrlZAndFgWorkOnATracedJob(t *testing.T) {
 	c := startOnConsole(t, shell)
 	c.typeUntil(strings.Join(harness.Args(harness.Iotrace(t), "-o", harness.ProfileName, "--", job), " ")+"\n", "pid ")
 	c.typeUntil("\x1a", "Stopped")
+	// The shell waits only for iotrace. Until the job has stopped too, its read can take what is typed.
+	pid := harness.Number[int](t, announcedPID.FindStringSubmatch(c.shown())[1])
+	eventually(t, "the job to stop", func() bool { return stateOf(pid) == 'T' })
 	c.typeUntil("fg\n", "plugins")
 	c.typeUntil("\n", "Profile")
 	c.typeUntil("exit\n", "exit")
