@@ -162,9 +162,9 @@ INLINE s64 descriptor_position(s32 number, bool writes) {
     return appends ? BPF_CORE_READ(file, f_inode, i_size) : BPF_CORE_READ(file, f_pos);
 }
 
-struct rename_slot rename_slots[RENAME_SLOTS];
+struct renames renames;
 
-INLINE struct rename_slot *rename_slot(u32 index) { return &rename_slots[index % RENAME_SLOTS]; }
+INLINE struct renames *shared_renames(void) { return &renames; }
 
 INLINE u64 name_working_folder(struct thread *thread) {
     struct fs_struct *fs = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), fs);

@@ -75,6 +75,9 @@ INLINE long map_add(map_pointer map, const void *key, const void *value) {
     return fault;
 }
 
+/* Another thread may be quicker, and then its entry is as good. */
+#define map_create(map, key, zeros) (map_add(map, key, zeros), map_lookup(map, key))
+
 /* Threads share the values of a counter map, so the sums are atomic. */
 #define COUNTER_MAP HASH_MAP
 /* The kernel's entries are all of one size. */

@@ -65,6 +65,7 @@ const (
 	programsVarFunctions            = "functions"
 	programsVarHandleChanges        = "handle_changes"
 	programsVarHasCookies           = "has_cookies"
+	programsVarHasTablesOfCopies    = "has_tables_of_copies"
 	programsVarKeepsAllFiles        = "keeps_all_files"
 	programsVarLibraries            = "libraries"
 	programsVarLoaderSpan           = "loader_span"
@@ -75,7 +76,7 @@ const (
 	programsVarNoticingParents      = "noticing_parents"
 	programsVarOnlyHeldUser         = "only_held_user"
 	programsVarRecordsEvents        = "records_events"
-	programsVarRenameSlots          = "rename_slots"
+	programsVarRenames              = "renames"
 	programsVarRowsAreFull          = "rows_are_full"
 	programsVarRowsMade             = "rows_made"
 	programsVarSeesFaults           = "sees_faults"
@@ -197,6 +198,7 @@ type programsVariableSpecs struct {
 	Functions            *ebpf.VariableSpec `ebpf:"functions"`
 	HandleChanges        *ebpf.VariableSpec `ebpf:"handle_changes"`
 	HasCookies           *ebpf.VariableSpec `ebpf:"has_cookies"`
+	HasTablesOfCopies    *ebpf.VariableSpec `ebpf:"has_tables_of_copies"`
 	KeepsAllFiles        *ebpf.VariableSpec `ebpf:"keeps_all_files"`
 	Libraries            *ebpf.VariableSpec `ebpf:"libraries"`
 	LoaderSpan           *ebpf.VariableSpec `ebpf:"loader_span"`
@@ -207,7 +209,7 @@ type programsVariableSpecs struct {
 	NoticingParents      *ebpf.VariableSpec `ebpf:"noticing_parents"`
 	OnlyHeldUser         *ebpf.VariableSpec `ebpf:"only_held_user"`
 	RecordsEvents        *ebpf.VariableSpec `ebpf:"records_events"`
-	RenameSlots          *ebpf.VariableSpec `ebpf:"rename_slots"`
+	Renames              *ebpf.VariableSpec `ebpf:"renames"`
 	RowsAreFull          *ebpf.VariableSpec `ebpf:"rows_are_full"`
 	RowsMade             *ebpf.VariableSpec `ebpf:"rows_made"`
 	SeesFaults           *ebpf.VariableSpec `ebpf:"sees_faults"`
@@ -317,6 +319,7 @@ type programsVariables struct {
 	Functions            *ebpf.Variable `ebpf:"functions"`
 	HandleChanges        *ebpf.Variable `ebpf:"handle_changes"`
 	HasCookies           *ebpf.Variable `ebpf:"has_cookies"`
+	HasTablesOfCopies    *ebpf.Variable `ebpf:"has_tables_of_copies"`
 	KeepsAllFiles        *ebpf.Variable `ebpf:"keeps_all_files"`
 	Libraries            *ebpf.Variable `ebpf:"libraries"`
 	LoaderSpan           *ebpf.Variable `ebpf:"loader_span"`
@@ -327,7 +330,7 @@ type programsVariables struct {
 	NoticingParents      *ebpf.Variable `ebpf:"noticing_parents"`
 	OnlyHeldUser         *ebpf.Variable `ebpf:"only_held_user"`
 	RecordsEvents        *ebpf.Variable `ebpf:"records_events"`
-	RenameSlots          *ebpf.Variable `ebpf:"rename_slots"`
+	Renames              *ebpf.Variable `ebpf:"renames"`
 	RowsAreFull          *ebpf.Variable `ebpf:"rows_are_full"`
 	RowsMade             *ebpf.Variable `ebpf:"rows_made"`
 	SeesFaults           *ebpf.Variable `ebpf:"sees_faults"`

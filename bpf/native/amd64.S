@@ -88,26 +88,6 @@ function call_handler
     jmp *-8(%rsp)
 end call_handler
 
-/* A slot calls the function with the stack exactly as the caller made it, so that any number of arguments is in its
- * place. Only the return address differs, and the slot's unwind rules look up the real one in return_addresses.
- * The slot has no stack of its own, but libgcc tells frames apart by their tops, so the rules claim one word more. */
-function call_sites
-    .cfi_escape DW_CFA_def_cfa_expression, 11, DW_OP_rsp, 8, DW_OP_rip, 0, DW_OP_lit(15), DW_OP_and, DW_OP_lit(5), \
-        DW_OP_ge, DW_OP_lit(3), DW_OP_shl, DW_OP_plus
-    .cfi_escape DW_CFA_val_offset, RSP, 1
-    .cfi_escape DW_CFA_expression, RIP, 11, DW_OP_rip, 0, DW_OP_const1s, 0xf0, DW_OP_and, DW_OP_plus_uconst, 12, \
-        DW_OP_dup, DW_OP_deref_size, 4, DW_OP_plus
-    .set site, 0
-    .rept CALL_SITES
-    call *-16(%rsp)
-    call return_handler
-    ret
-    int3; int3
-    .long return_addresses + 8 * site - .
-    .set site, site + 1
-    .endr
-end call_sites
-
 /* The call's return address is again one in the slot, as a signal handler's hook may look at it. This keeps a copy to
  * return by, and puts the real one in its place. */
 function return_handler
@@ -150,6 +130,26 @@ function syscall_handler
     add $2, %rcx
 1:  jmp *%rcx
 end syscall_handler
+
+/* A slot calls the function with the stack exactly as the caller made it, so that any number of arguments is in its
+ * place. Only the return address differs, and the slot's unwind rules look up the real one in return_addresses.
+ * The slot has no stack of its own, but libgcc tells frames apart by their tops, so the rules claim one word more. */
+function call_sites
+    .cfi_escape DW_CFA_def_cfa_expression, 11, DW_OP_rsp, 8, DW_OP_rip, 0, DW_OP_lit(15), DW_OP_and, DW_OP_lit(5), \
+        DW_OP_ge, DW_OP_lit(3), DW_OP_shl, DW_OP_plus
+    .cfi_escape DW_CFA_val_offset, RSP, 1
+    .cfi_escape DW_CFA_expression, RIP, 11, DW_OP_rip, 0, DW_OP_const1s, 0xf0, DW_OP_and, DW_OP_plus_uconst, 12, \
+        DW_OP_dup, DW_OP_deref_size, 4, DW_OP_plus
+    .set site, 0
+    .rept CALL_SITES
+    call *-16(%rsp)
+    call return_handler
+    ret
+    int3; int3
+    .long return_addresses + 8 * site - .
+    .set site, site + 1
+    .endr
+end call_sites
 
 /* The tracer fills this with the C library's stubs, of 64 bytes each. None moves the stack pointer, and each ends with
  * the address after its original instruction, so these rules lead back into the C library. */

@@ -4,29 +4,17 @@
 
 #include "descriptors.h"
 
-static void reverse(u8 *first, u8 *end) {
-    for (u8 kept; first < --end; first++) kept = *first, *first = *end, *end = kept;
-}
-
 /* Names the absolute path of `length` bytes that is in the scratch space. */
 static u64 name_real_path(struct thread *thread, u64 length, u32 block_size) {
     struct name_note *name = &thread->scratch.name;
-    u64 tops[3] = {0};
-    for (u64 at = 0, depth = 0, start = 0; at < length && depth <= 3; at++) {
-        if (name->text[at] == '/')
-            depth++, start = at + 1;
-        else if (at - start < 7)
-            tops[depth - 1] |= (u64)name->text[at] << 8 * (at - start);
+    u64 tops[3];
+    for (u64 at = 1, depth = 0; depth < 3; depth++, at++) {
+        u64 top = 0;
+        for (u64 shift = 0; at < length && name->text[at] != '/'; at++, shift += 8)
+            if (shift < 7 * 8) top |= (u64)name->text[at] << shift;
+        tops[depth] = top;
     }
-    if (length == 1) length = 0;
-    /* Notes spell a path as the kernel walks it: from the leaf up. */
-    reverse(name->text, name->text + length);
-    for (u8 *start = name->text, *at = start; at < name->text + length; at++) {
-        if (*at != '/') continue;
-        reverse(start, at);
-        *at = 0, start = at + 1;
-    }
-    name->head = (struct name_head){.form = FORM_KERNEL_PATH, .length = length, .block_size = block_size};
+    name->head = (struct name_head){.form = FORM_REAL_PATH, .length = length, .block_size = block_size};
     return publish_path(name, tops);
 }
 
@@ -88,8 +76,8 @@ static struct opened_path opened_path(struct thread *thread) {
     if (number != SYS_OPEN && (number != SYS_OPENAT || (s32)frame->handle != AT_FDCWD)) return (struct opened_path){0};
     struct opened_path path = {.text = (char *)frame->name};
     while (path.text[0] == '.' && path.text[1] == '/' && path.text[2] != '/') path.text += 2;
-    while (path.text[path.length])
-        if (path.text[path.length++] == '/') path.given = path.length;
+    path.given = path.length = text_length(path.text);
+    while (path.given && path.text[path.given - 1] != '/') path.given--;
     return path;
 }
 

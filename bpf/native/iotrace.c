@@ -27,25 +27,31 @@ INLINE u32 row_owner(const struct thread *thread UNUSED) { return 1; }
 
 /* What a function's stub hands over. */
 struct stub {
-    u64 cookie, address, original;
+    /* The start of a `struct site`, and the copy of the hook that fits its function. */
+    u32 cookie, copy;
+    u64 bias, original;
 };
 
 /* The return address that each call site's slot stands for. It never changes once it is set, so a call can end on any
  * thread, at any time or not at all, and unwinders read it too. */
 u64 return_addresses[CALL_SITES];
 
-/* Returns the slot for a return address, or 0 if none is left. */
-RARE u64 search_call_sites(u64 return_address, u64 first) {
+/* A function that a traced one ended with returns into that one's slot, which then ends both. */
+enum { NO_SLOT, SLOT_OF_CALLER };
+
+SELDOM u64 search_call_sites(u64 return_address, u64 first) {
     enum { MOST_PROBES = 64 };
+    if (is_call_site(return_address)) return SLOT_OF_CALLER;
     for (u64 i = first; i < first + MOST_PROBES; i++) {
         u64 *entry = &return_addresses[i % CALL_SITES];
         if (!*entry) swap_if(*entry, 0, return_address);
         if (*entry == return_address) return (u64)call_sites + i % CALL_SITES * CALL_SITE_BYTES;
     }
     report_trouble(TROUBLE_CALL_SITES);
-    return 0;
+    return NO_SLOT;
 }
 
+/* Returns the slot for a return address. */
 INLINE u64 call_site(u64 return_address) {
     u64 first = (return_address * 0x9e3779b97f4a7c15 >> 32) % CALL_SITES;
     if (unlikely(return_addresses[first] != return_address)) return search_call_sites(return_address, first);
@@ -63,22 +69,20 @@ INLINE bool passes_screening(const struct function *function, const struct regis
 INLINE u64 record_entry(const struct function *function, CALL_HOOK) {
     u64 first_argument = r->args[0];
     if ((function->flags & FLAG_SCREENED) && !passes_screening(function, r, sp, &first_argument)) return 0;
-    /* A function that a traced one ended with returns into that one's slot, which then ends both. */
-    bool is_tail_call = is_call_site(return_address);
-    u64 slot = unlikely(is_tail_call) ? 0 : call_site(return_address);
-    struct recorder *recorder = likely(slot || is_tail_call) ? begin_recording(sp) : 0;
+    u64 slot = call_site(return_address);
+    struct recorder *recorder = likely(slot) ? begin_recording(sp) : 0;
     if (unlikely(!recorder)) return 0;
     struct thread *thread = recorder->thread;
     thread->args[1] = first_argument;
     /* The catalog names only arguments that the function has. */
     for (u64 i = 1; i < function->last_arg % 16; i++)
         thread->args[i + 1] = i < REGISTER_ARGS ? r->args[i] : ((u64 *)(sp + RETURN_ADDRESS_SIZE))[i - REGISTER_ARGS];
-    note_call_origin(thread, r, sp, return_address);
-    enter_call_as(thread, function, stub->cookie, sp, stub->address);
-    if (!IS_CONSTANT(function->flags)) prefetch_row(thread);
-    bool wants_return = top_frame(thread)->sp == sp;
+    if (!SURELY(!is_io(function->flags))) note_call_origin(thread, r, sp, return_address);
+    enter_call_as(thread, function, stub->cookie, sp, stub->bias);
+    prefetch_row(thread, function);
+    bool wants_return = top_frame(thread)->sp == sp && slot != SLOT_OF_CALLER;
     /* The slot's own call does the same, but a signal handler that came before it would take this frame for stale. */
-    if (RETURN_ADDRESS_SIZE > 0 && wants_return && slot) *(u64 *)sp = slot + SLOT_CALL_BYTES;
+    if (RETURN_ADDRESS_SIZE > 0 && wants_return) *(u64 *)sp = slot + SLOT_CALL_BYTES;
     end_recording(recorder);
     return wants_return ? slot : 0;
 }
@@ -90,9 +94,8 @@ RARE u64 enter_general(CALL_HOOK) {
     }
     if (stub->cookie != COOKIE_CANCELLABLE)
         return record_entry(function_row((u16)stub->cookie), r, sp, stub, return_address);
-    bool is_tail_call = is_call_site(return_address);
-    u64 slot = is_tail_call ? 0 : call_site(return_address);
-    return (slot || is_tail_call) && enter_cancellable(r, sp, return_address) ? slot : 0;
+    u64 slot = call_site(return_address);
+    return slot && enter_cancellable(r, sp, return_address) && slot != SLOT_OF_CALLER ? slot : 0;
 }
 
 #define ROW(name, ...)                                                                                                 \
@@ -100,58 +103,70 @@ RARE u64 enter_general(CALL_HOOK) {
 FREQUENT_CALLS(ROW)
 #undef ROW
 
-RARE u64 enter_first(CALL_HOOK);
-
 /* Returns the slot from which to call the function, or 0 to jump to it. */
 u64 on_call(CALL_HOOK) {
 #define ROW(name, ...)                                                                                                 \
     case COPY_##name:                                                                                                  \
         return enter_##name(r, sp, stub, return_address);
-    switch (copies[(u16)stub->cookie % MAX_FUNCTIONS]) {
+    switch (stub->copy) {
         FREQUENT_CALLS(ROW)
-    case COPY_UNDECIDED:
-        return enter_first(r, sp, stub, return_address);
     default:
         return enter_general(r, sp, stub, return_address);
     }
 #undef ROW
 }
 
-RARE u64 enter_first(CALL_HOOK) {
-    choose_copy((u16)stub->cookie % MAX_FUNCTIONS);
-    return on_call(r, sp, stub, return_address);
+INLINE u64 end_return(struct recorder *recorder, u64 in_slot) {
+    end_recording(recorder);
+    return return_addresses[(in_slot - (u64)call_sites) / CALL_SITE_BYTES];
 }
 
-RARE void return_from_any(struct thread *thread, u64 sp, s64 result) { return_at(thread, 0, sp, result); }
+#define RETURN_HOOK s64 result, u64 sp, u64 in_slot, struct recorder *recorder
 
-INLINE void return_from(struct thread *thread, u64 sp, s64 result) {
-    struct frame *frame = top_frame(thread);
-    in_register(frame);
+RARE u64 leave_general(RETURN_HOOK) {
+    return_at(recorder->thread, 0, sp, result);
+    return end_return(recorder, in_slot);
+}
+
+INLINE u64 record_return(const struct function *function, struct frame *frame, RETURN_HOOK) {
+    leave_call(recorder->thread, frame, function, result, recorder->now);
+    /* Another call may have ended with this one. */
+    if (unlikely(FRAME_AROUND(recorder->thread, frame)->sp == sp)) return leave_general(result, sp, in_slot, recorder);
+    return end_return(recorder, in_slot);
+}
+
+/* Each copy is a function of its own, so that the code of one call lies together. */
+#define ROW(name, ...)                                                                                                 \
+    RARE u64 leave_##name(RETURN_HOOK, struct frame *frame) {                                                          \
+        return record_return(&row_##name, frame, result, sp, in_slot, recorder);                                       \
+    }
+FREQUENT_CALLS(ROW)
+#undef ROW
+
+INLINE u64 return_from(RETURN_HOOK) {
+    struct frame *frame = top_frame(recorder->thread);
 #define ROW(name, ...)                                                                                                 \
     case COPY_##name:                                                                                                  \
-        leave_call(thread, frame, &row_##name, result, now());                                                         \
-        break;
-    switch (likely(frame->sp == sp) ? copies[frame->function % MAX_FUNCTIONS] : COPY_GENERAL) {
+        return leave_##name(result, sp, in_slot, recorder, frame);
+    switch (likely(frame->sp == sp) ? frame->frequent : COPY_GENERAL) {
         FREQUENT_CALLS(ROW)
     default:
-        return return_from_any(thread, sp, result);
+        return leave_general(result, sp, in_slot, recorder);
     }
 #undef ROW
-    /* Another call may have ended with this one. */
-    if (unlikely(FRAME_AROUND(thread, frame)->sp == sp)) return_from_any(thread, sp, result);
+}
+
+RARE u64 return_unready(s64 result, u64 sp, u64 in_slot) {
+    if (tls.current && tls.current->busy_at == sp && tls.current->syscall) leave_cancellable(tls.current, result);
+    struct recorder *recorder = begin_recording(sp);
+    return recorder ? leave_general(result, sp, in_slot, recorder) : real_return_address(in_slot);
 }
 
 /* `sp` is as at the function's entry. Returns the address at which the caller goes on. */
 u64 on_return(struct registers *r, u64 sp, u64 in_slot) {
-    s64 result = *result_register(r);
-    if (unlikely(tls.current && tls.current->busy_at == sp && tls.current->syscall))
-        leave_cancellable(tls.current, result);
-    struct recorder *recorder = begin_recording(sp);
-    if (likely(recorder)) {
-        return_from(recorder->thread, sp, result);
-        end_recording(recorder);
-    }
-    return return_addresses[(in_slot - (u64)call_sites) / CALL_SITE_BYTES];
+    struct recorder *recorder = tls.first;
+    if (!is_ready(recorder)) return return_unready(*result_register(r), sp, in_slot);
+    return return_from(*result_register(r), sp, in_slot, begin_with(recorder, sp));
 }
 
 /* call_idle is a function that does nothing, behind a stub like any other's. */
@@ -161,7 +176,7 @@ void call_idle(void), idle(void);
 /* Takes the best of several batches, as a busy machine only ever adds. The counters belong to no process. */
 static void calibrate(u64 cookie) {
     enum { BATCHES = 8, CALLS = 32 };
-    idle_stub = (struct stub){cookie, 0, (u64)idle};
+    idle_stub = (struct stub){.cookie = cookie, .original = (u64)idle};
     struct recorder *recorder = tls.first = make_recorder();
     if (!recorder) return;
     recorder->thread->account.bin_shift = FIRST_BIN_SHIFT;

@@ -18,21 +18,30 @@ __attribute__((used)) const u16 followed_syscalls[] = {
     SYS_SIGACTION,  SYS_UNSHARE, SYS_SIGALTSTACK,
 };
 
-/* A call that is not frequent is often on a new name. Its part of the index can be fetched while it runs. */
-INLINE void prefetch_row(struct thread *thread) {
+/* A call that transfers nothing is often on a new name. Its part of the index can be fetched while it runs. */
+INLINE void prefetch_row(struct thread *thread, const struct function *function) {
+    if (IS_CONSTANT(function->flags) && (counts_transfers(function) || function->handles == HANDLES_MPI)) return;
     struct row_key key = key_of(thread, top_frame(thread));
     prefetch_block(&rows, (u64 *)&key);
 }
 
 RARE void enter_any_syscall(struct thread *thread, u64 number, u64 sp) {
     enter_syscall(thread, number, sp, 0);
-    prefetch_row(thread);
     const struct function *function = function_row(number);
+    prefetch_row(thread, function);
     struct frame *frame = top_frame(thread);
     if (!is_queue_call(function) || !(frame->state & FRAME_SYSCALL) || frame->sp != sp) return;
     begin_queue_call(thread, frame, function);
     if (function->effect == EFFECT_ENTER_RING) follow_uring_enter(thread, frame, true);
 }
+
+#define ROW(name, ...)                                                                                                 \
+    RARE void enter_##name(struct thread *thread, u64 number, u64 sp) {                                                \
+        enter_syscall_as(thread, &row_##name, number, sp, 0);                                                          \
+        prefetch_row(thread, &row_##name);                                                                             \
+    }
+FREQUENT_SYSCALLS(ROW)
+#undef ROW
 
 /* Returns whether the call is being recorded. The recorder then stays busy until end_syscall, because a signal that
  * came during the call is handled before that. */
@@ -45,9 +54,9 @@ INLINE bool begin_syscall(struct recorder *recorder, u64 number, const u64 *args
     recorder->distrusts_pages = true, recorder->proved_page = 0;
 #define ROW(name, ...)                                                                                                 \
     case COPY_##name:                                                                                                  \
-        enter_syscall_as(thread, &row_##name, function, sp, 0);                                                        \
+        enter_##name(thread, function, sp);                                                                            \
         break;
-    switch (copy_for(function)) {
+    switch (function_row(function)->frequent) {
         FREQUENT_SYSCALLS(ROW)
     default:
         enter_any_syscall(thread, function, sp);
@@ -83,17 +92,23 @@ RARE void leave_any_syscall(struct thread *thread, struct frame *frame, u64 numb
     leave_syscall_as(thread, frame, function, number, result);
 }
 
+#define ROW(name, ...)                                                                                                 \
+    RARE void leave_##name(struct thread *thread, struct frame *frame, u64 number, s64 result) {                       \
+        leave_syscall_as(thread, frame, &row_##name, number, result);                                                  \
+    }
+FREQUENT_SYSCALLS(ROW)
+#undef ROW
+
 INLINE void end_syscall(struct recorder *recorder, s64 result) {
     struct thread *thread = recorder->thread;
     struct frame *frame = top_frame(thread);
-    in_register(frame);
     read_time(recorder);
     recorder->proved_page = 0;
 #define ROW(name, ...)                                                                                                 \
     case COPY_##name:                                                                                                  \
-        leave_syscall_as(thread, frame, &row_##name, recorder->syscall - 1, result);                                   \
+        leave_##name(thread, frame, recorder->syscall - 1, result);                                                    \
         break;
-    switch (copy_for(frame->function)) {
+    switch (frame->frequent) {
         FREQUENT_SYSCALLS(ROW)
     default:
         leave_any_syscall(thread, frame, recorder->syscall - 1, result);

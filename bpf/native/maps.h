@@ -83,15 +83,19 @@ static int add_node(map_pointer map, const u64 *key, const void *value) {
 
 INLINE u64 *words_of(struct block *block) { return (u64 *)(block + 1); }
 
+INLINE bool holds(struct block *block, map_pointer map, const u64 *key) {
+    return block->kind == map->kind && is_same_key(words_of(block), key, map->key_words);
+}
+
 INLINE struct block *find_block(map_pointer map, const u64 *key) {
-    const struct index *index = tls.current->index;
     u64 hash = hash_key(key, map->key_words);
+    struct block **recent = &tls.current->recent[hash >> (64 - RECENT_BITS)];
+    if (likely(*recent && holds(*recent, map, key))) return *recent;
+    const struct index *index = tls.current->index;
     for (u64 at = hash >> 32;; at++) {
         struct slot slot = index->slots[at & index->mask];
-        if (unlikely(!slot.block)) return 0;
-        if (likely(slot.hash == hash && slot.block->kind == map->kind &&
-                   is_same_key(words_of(slot.block), key, map->key_words)))
-            return slot.block;
+        if (!slot.block) return 0;
+        if (slot.hash == hash && holds(slot.block, map, key)) return *recent = slot.block;
     }
 }
 
@@ -143,17 +147,18 @@ static bool grow_index(struct recorder *recorder) {
     return true;
 }
 
-static __attribute__((noinline)) int add_counters(map_pointer map, const u64 *key, const void *value) {
+/* Returns the new entry's value, or null. Without `value` it is zeros. */
+static __attribute__((noinline)) void *add_counters(map_pointer map, const u64 *key, const void *value) {
     struct recorder *recorder = tls.current;
-    if (map->kind == BLOCK_rows && __sync_fetch_and_add(&shared.rows, 1) >= tracer.max_rows) return -1;
-    if (2 * recorder->index->count > recorder->index->mask && !grow_index(recorder)) return -1;
+    if (map->kind == BLOCK_rows && __sync_fetch_and_add(&shared.rows, 1) >= tracer.max_rows) return 0;
+    if (2 * recorder->index->count > recorder->index->mask && !grow_index(recorder)) return 0;
     struct block *block = add_block(map->key_words * sizeof(u64) + ((map->value_size + 7) & ~7));
-    if (!block) return -1;
+    if (!block) return 0;
     memcpy(words_of(block), key, map->key_words * sizeof(u64));
-    memcpy(words_of(block) + map->key_words, value, map->value_size);
+    if (value) memcpy(words_of(block) + map->key_words, value, map->value_size);
     publish(block->kind, map->kind);
     index_block(recorder->index, (struct slot){hash_key(key, map->key_words), block});
-    return 0;
+    return words_of(block) + map->key_words;
 }
 
 INLINE void *map_lookup(map_pointer map, const void *key) {
@@ -167,8 +172,12 @@ INLINE void *map_lookup(map_pointer map, const void *key) {
 
 INLINE int map_add(map_pointer map, const void *key, const void *value) {
     if (map_lookup(map, key)) return -1;
-    return map->table ? add_node(map, key, value) : add_counters(map, key, value);
+    return map->table ? add_node(map, key, value) : add_counters(map, key, value) ? 0 : -1;
 }
+
+/* The log is zeros already. */
+#define map_create(map, key, zeros)                                                                                    \
+    ((map)->table ? (add_node(map, (u64 *)(key), zeros), map_lookup(map, key)) : add_counters(map, (u64 *)(key), 0))
 
 INLINE int map_set(map_pointer map, const void *key, const void *value) {
     void *known = map_lookup(map, key);

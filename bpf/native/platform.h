@@ -60,7 +60,7 @@ INLINE bool is_known_readable(u64 address) {
 
 INLINE bool can_read(u64 address) { return likely(is_known_readable(address)) || probe_page(address / PAGE); }
 
-RARE bool can_read_all(u64 from, u64 size) {
+SELDOM bool can_read_all(u64 from, u64 size) {
     for (u64 at = from; at - from < size; at = (at | (PAGE - 1)) + 1)
         if (!can_read(at)) return false;
     return true;
@@ -81,10 +81,16 @@ INLINE int read_unproven(void *to, u64 size, u64 from) {
 }
 
 static long read_user_string(void *to, u64 size, u64 from) {
+    const char *source = (char *)from;
     char *text = to;
-    for (u64 length = 0; (length && (from + length) % PAGE) || can_read(from + length); length++) {
-        text[length] = length + 1 < size ? ((char *)from)[length] : 0;
-        if (!text[length]) return length + 1;
+    for (u64 length = 0; can_read(from + length);) {
+        u64 end = length + PAGE - (from + length) % PAGE;
+        if (end >= size) end = size - 1;
+        for (; length + sizeof(u64) <= end && !has_zero_byte(*(any_word *)(source + length)); length += sizeof(u64))
+            *(any_word *)(text + length) = *(any_word *)(source + length);
+        for (; length < end; length++)
+            if (!(text[length] = source[length])) return length + 1;
+        if (length == size - 1) return text[length] = 0, size;
     }
     text[0] = 0;
     return -1;

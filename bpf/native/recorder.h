@@ -24,6 +24,7 @@ struct index {
 
 /* A call reads some ten pages, which should seldom share a slot. */
 enum { READABLE_PAGES = 256 };
+enum { RECENT_BITS = 5 };
 
 /* A local folder in which a file was opened within the last millisecond. `text` is its real name with a slash, and ends
  * with the `given` bytes by which the program has named it. */
@@ -44,6 +45,9 @@ struct recorder {
     u64 now;
     struct clock clock;
     struct index *index;
+    /* The blocks that were last found, by the top bits of their hashes. They spare two reads that seldom hit a cache.
+     */
+    struct block *recent[1 << RECENT_BITS];
     /* A system call takes a bad pointer calmly, so it trusts only the page that it has last tried itself. */
     bool distrusts_pages;
     u64 proved_page;
@@ -91,7 +95,7 @@ static struct moment read_moment(void) {
     }
 }
 
-static __attribute__((noinline)) u64 synchronise_clock(struct recorder *recorder) {
+SELDOM u64 synchronise_clock(struct recorder *recorder) {
     struct clock *clock = &recorder->clock;
     if (!clock->time || clock->valid_ticks || clock->time - clock->cpu_read_at > MILLISECOND) {
         clock->cpu_time = recorder->outer ? 0 : read_clock(CLOCK_THREAD_CPU), clock->cpu_read_at = clock->time;

@@ -7,6 +7,8 @@
 #define IMPORTED extern __attribute__((weak, visibility("default")))
 #define INLINE static inline __attribute__((always_inline, unused))
 #define COLD static __attribute__((noinline, cold, unused))
+/* For a rare turn of a hook. It saves the registers itself, so that the usual way need not. */
+#define SELDOM static __attribute__((noinline, cold, unused, preserve_most))
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
@@ -172,10 +174,14 @@ __attribute__((no_builtin)) void *memset(void *to, int byte, size_t size) {
 }
 
 __attribute__((no_builtin)) int memcmp(const void *a, const void *b, size_t size) {
-    for (size_t at = 0; at < size; at++)
+    size_t at = 0;
+    while (at + sizeof(u64) <= size && *(any_word *)(a + at) == *(any_word *)(b + at)) at += sizeof(u64);
+    for (; at < size; at++)
         if (((u8 *)a)[at] != ((u8 *)b)[at]) return ((u8 *)a)[at] - ((u8 *)b)[at];
     return 0;
 }
+
+INLINE bool has_zero_byte(u64 word) { return (word - 0x0101010101010101) & ~word & 0x8080808080808080; }
 
 INLINE u64 text_length(const char *text) {
     u64 length = 0;
@@ -183,7 +189,12 @@ INLINE u64 text_length(const char *text) {
     return length;
 }
 
-#define has_prefix(text, literal) (!memcmp(text, literal, sizeof literal - 1))
+/* It reads no further than the first difference, as the text may end there. */
+static bool has_prefix(const void *text, const char *prefix) {
+    for (const char *at = text; *prefix; at++, prefix++)
+        if (*at != *prefix) return false;
+    return true;
+}
 
 /* Writes a number and the zero after it. */
 INLINE void put_number(char *text, u32 number) {

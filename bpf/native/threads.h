@@ -47,23 +47,22 @@ static void free_recorder(struct recorder *recorder) {
     publish(recorder->is_taken, false);
 }
 
-static struct rename_slot *rename_slots;
+static struct renames *renames;
 
-INLINE struct rename_slot *rename_slot(u32 index) { return &rename_slots[index % RENAME_SLOTS]; }
+INLINE struct renames *shared_renames(void) { return renames; }
 
 static void map_common_memory(s32 descriptor) {
-    _Static_assert(RENAME_SLOTS * sizeof(struct rename_slot) <= COMMON_BYTES, "the slots fit");
+    _Static_assert(sizeof *renames <= COMMON_BYTES, "the renames fit");
     s64 address = sys(SYS_MMAP, 0, COMMON_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor);
     sys(SYS_CLOSE, descriptor);
-    if (!is_error(address)) rename_slots = (void *)address;
+    if (!is_error(address)) renames = (void *)address;
 }
 
 /* Maps the segment that the tracer's welcome brings, and ends the conversation. */
 static bool join(struct conversation *talk, struct welcome *welcome) {
     s32 descriptor = hear(talk, welcome, sizeof *welcome);
-    if (descriptor >= 0 && !rename_slots) map_common_memory(hear(talk, &(u8){0}, 1));
-    process.is_traced =
-        descriptor >= 0 && map_segment(descriptor, welcome->segment_bytes, records_events) && rename_slots;
+    if (descriptor >= 0 && !renames) map_common_memory(hear(talk, &(u8){0}, 1));
+    process.is_traced = descriptor >= 0 && map_segment(descriptor, welcome->segment_bytes, records_events) && renames;
     recorders = tls.first = tls.current = 0;
     if (process.is_traced) {
         process.key = welcome->process, epoch = welcome->epoch, rows_are_full = false;
@@ -110,7 +109,7 @@ static void recover(struct recorder *recorder) {
     recorder->distrusts_pages = false, recorder->syscall = 0;
 }
 
-static __attribute__((noinline)) struct recorder *find_recorder(u64 sp) {
+SELDOM struct recorder *find_recorder(u64 sp) {
     enum { MOST_LEVELS = 16 };
     if (!process.is_traced || (tls.forking_thread && !settle_fork()) || !process.is_traced) return 0;
     struct recorder **place = &tls.first, *outer = 0;
@@ -121,18 +120,22 @@ static __attribute__((noinline)) struct recorder *find_recorder(u64 sp) {
     return *place;
 }
 
-/* Begins a hook's work for the call at `sp`. Returns null if nothing may be recorded. */
-INLINE struct recorder *begin_recording(u64 sp) {
-    struct recorder *recorder = tls.first;
-    if (unlikely(!recorder || recorder->busy_at || tls.forking_thread || !process.is_traced)) {
-        recorder = find_recorder(sp);
-        if (!recorder) return 0;
-    }
+INLINE bool is_ready(const struct recorder *first) {
+    return likely(first && !first->busy_at && !tls.forking_thread && process.is_traced);
+}
+
+INLINE struct recorder *begin_with(struct recorder *recorder, u64 sp) {
     recorder->busy_at = sp;
     signal_fence();
     tls.current = recorder;
     read_time(recorder);
     return recorder;
+}
+
+/* Begins a hook's work for the call at `sp`. Returns null if nothing may be recorded. */
+INLINE struct recorder *begin_recording(u64 sp) {
+    struct recorder *recorder = tls.first;
+    return is_ready(recorder) || (recorder = find_recorder(sp)) ? begin_with(recorder, sp) : 0;
 }
 
 INLINE void end_recording(struct recorder *recorder) {

@@ -38,14 +38,14 @@ INLINE u64 overlap_interval(struct interval *interval, u64 last, u64 start, u64 
 }
 
 /* Adds a call to its row's interval, before row->last moves. Only outermost I/O calls start new intervals. */
-INLINE void mark_busy(struct thread *thread, const struct frame *frame, struct row *row, const struct row_key *key,
-                      u64 start, u64 end) {
+INLINE void mark_busy(struct thread *thread, bool is_outermost, struct row *row, const struct row_key *key, u64 start,
+                      u64 end) {
     u64 last = row->last, time = end - start;
     if (unlikely(!last))
         begin_interval(thread, row, start);
     else if (unlikely(start < last))
         time = overlap_interval(&row->interval, last, start, end);
-    else if (unlikely(start - last > SHORTEST_PAUSE) && is_outermost_io(frame, FRAME_AROUND(thread, frame)))
+    else if (unlikely(start - last > SHORTEST_PAUSE) && is_outermost)
         consider_pause(thread, row, key, start);
     tally(row->interval.busy, time);
 }

@@ -26,14 +26,17 @@ INLINE bool has_failed(const struct function *function, s64 result) {
 /* Keeps the arguments that are needed later, when the registers hold other things. */
 STEP(int, keep_arguments, (), ()) {
     const struct args *args = &function->args;
-    frame->handle = arg(thread, args->handle);
-    frame->other = arg(thread, args->other);
-    frame->name = arg(thread, args->name);
-    frame->out = arg(thread, args->out);
-    frame->list = arg(thread, args->status ?: args->list ?: args->buffer);
-    frame->count = arg(thread, args->count);
-    frame->key = arg(thread, args->key);
-    frame->color = arg(thread, args->color);
+#define KEEP(field, position)                                                                                          \
+    if (!SURELY(!(position))) frame->field = arg(thread, position)
+    KEEP(handle, args->handle);
+    KEEP(other, args->other);
+    KEEP(name, args->name);
+    KEEP(out, args->out);
+    KEEP(list, args->status ?: args->list ?: args->buffer);
+    KEEP(count, args->count);
+    KEEP(key, args->key);
+    KEEP(color, args->color);
+#undef KEEP
     if (args->offset) frame->offset = arg(thread, args->offset);
     bool narrow = is_netcdf(function->handles) || (function->handles == HANDLES_MPI && has_narrow_handles(frame));
     if (function->flags & FLAG_HANDLE_POINTER) {
@@ -169,7 +172,7 @@ INLINE bool enter_call_as(struct thread *thread, const struct function *function
         frame->state |= FRAME_SAFE;
         frame->return_address = return_address_at(sp);
     }
-    start_frame(thread, frame);
+    start_frame(thread, frame, function->flags);
     if (unlikely(site.kind & SITE_COUNT)) {
         if (function->size == SIZE_BELOW) frame->state |= FRAME_UNKNOWN_BELOW;
         bool needs_return = function->flags & (FLAG_READS | FLAG_WRITES | FLAG_RECEIVES);
@@ -251,7 +254,7 @@ STEP(int, leave_call, (s64 result, u64 end), (result, end)) {
             follow_dataset(thread, result);
     }
     pop_frame(thread, frame, function, end);
-    sample_stack(thread, frame, end);
+    sample_stack(thread, frame, function->flags, end);
     return 0;
 }
 

@@ -15,8 +15,8 @@ INLINE void forget_descriptor(const struct thread *thread, s32 number);
 /* Where a transfer at the descriptor's own position will start, or -1 if the engine fills that in afterwards. */
 INLINE s64 descriptor_position(s32 number, bool writes);
 
-/* One of RENAME_SLOTS, which all traced processes share: one rank renames the file that all of them write. */
-INLINE struct rename_slot *rename_slot(u32 index);
+/* All traced processes share these: one rank renames the file that all of them write. */
+INLINE struct renames *shared_renames(void);
 
 INLINE bool is_in_dynamic_loader(const struct thread *thread, u64 ip);
 

@@ -32,6 +32,16 @@ INLINE struct handle *find_group(struct thread *thread, const struct frame *fram
     return find_handle(thread, HANDLES_MPI, value);
 }
 
+/* Returns the group of the call's communicator. */
+INLINE u64 members_of(struct thread *thread, const struct frame *frame) {
+    struct memo *memo = &thread->memos[HANDLES_MPI];
+    u64 changes = handles_version(thread);
+    if (likely(is_fresh(memo, changes, frame->handle))) return memo->file;
+    const struct handle *group = find_group(thread, frame, frame->handle);
+    *memo = (struct memo){changes, frame->handle, group ? group->file : GROUP_UNKNOWN, 0};
+    return memo->file;
+}
+
 /* Sends one piece of a recipe. Returns whether more of `count` numbers remain. */
 GLOBAL int send_group_chunk(struct group_note *note, u64 list, u64 count, u64 chunk) {
     if (!note) return false;

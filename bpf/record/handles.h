@@ -24,6 +24,9 @@ INLINE bool is_of_other_copy(const struct thread *thread, const struct handle *h
     return handle && handle->copy && handle->copy != thread->copy;
 }
 
+/* Most jobs never have such a table, and need not search it. */
+bool has_tables_of_copies;
+
 INLINE u64 table_of_copy(const struct thread *thread, u64 table) { return thread->copy << 8 | table; }
 
 /* Returns the table that holds, or should hold, this copy's handle. */
@@ -32,14 +35,14 @@ INLINE u64 choose_table(const struct thread *thread, u64 table, u64 value) {
     const struct handle *first = find_inherited(thread, &key);
     if (first) return is_of_other_copy(thread, first) ? table_of_copy(thread, table) : table;
     key.table = table_of_copy(thread, table);
-    return find_inherited(thread, &key) ? key.table : table;
+    return has_tables_of_copies && find_inherited(thread, &key) ? key.table : table;
 }
 
 /* A library that wraps another also uses the handles that the other has made. */
 INLINE struct handle *find_handle(const struct thread *thread, u64 table, u64 value) {
     struct handle_key key = handle_key(thread, table, value);
     struct handle *first = find_inherited(thread, &key);
-    if (first && !is_of_other_copy(thread, first)) return first;
+    if (!has_tables_of_copies || (first && !is_of_other_copy(thread, first))) return first;
     key.table = table_of_copy(thread, table);
     return find_inherited(thread, &key) ?: first;
 }
@@ -49,6 +52,7 @@ GLOBAL int set_handle(const struct thread *thread, u64 table, u64 value, const s
     struct handle_key key = handle_key(thread, choose_table(thread, table, value), value);
     struct handle entry = *handle;
     entry.copy = thread->copy;
+    if (key.table != table) has_tables_of_copies = true;
     if (map_set(&handles, &key, &entry)) lose(LOSS_HANDLES);
     add(*changes_of(thread), 1);
     return 0;
@@ -109,11 +113,18 @@ STEP(int, look_up_handle, (), ()) {
     return handle && !is_netcdf(table);
 }
 
+/* What a memo was true for. */
+INLINE u64 handles_version(const struct thread *thread) { return *changes_of(thread) + (thread->copy << 16); }
+
+INLINE bool is_fresh(const struct memo *memo, u64 changes, u64 value) {
+    return memo->value == value && memo->changes == changes && memo->file;
+}
+
 INLINE void resolve_handle(struct thread *thread, struct frame *frame, const struct function *function) {
-    u64 table = function->handles, changes = *changes_of(thread) + (thread->copy << 16);
+    u64 table = function->handles, changes = handles_version(thread);
     struct memo *memo = &thread->memos[table % (HANDLES_DESCRIPTOR + 1)];
     bool has_memo = table != HANDLES_STREAM && !is_netcdf(table);
-    if (has_memo && likely(memo->value == frame->handle && memo->changes == changes && memo->file))
+    if (has_memo && likely(is_fresh(memo, changes, frame->handle)))
         frame->file = memo->file, frame->object = memo->object;
     else if (look_up_handle(thread, frame, function))
         *memo = (struct memo){changes, frame->handle, frame->file, frame->object};

@@ -71,8 +71,7 @@ STEP(int, describe_communication, (), ()) {
     if (args->tag && (s32)arg(thread, args->tag) >= 0) frame->tag = arg(thread, args->tag);
     if (frame->peer == PEER_NULL) frame->bytes = frame->asked = 0;
     if (function->flags & FLAG_COMPLETES) copy_requests(thread);
-    const struct handle *group = args->handle ? find_group(thread, frame, frame->handle) : 0;
-    if (group) frame->group = group->file;
+    if (args->handle) frame->group = members_of(thread, frame);
     if (function->size == SIZE_LISTED) frame->bytes = frame->asked = listed_bytes(thread);
     return 0;
 }

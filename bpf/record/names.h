@@ -10,12 +10,21 @@ u64 sent_names[SENT_NAMES];
 
 typedef u64 unaligned_word __attribute__((aligned(1), may_alias));
 
-GLOBAL u64 hash_block(const struct name_note *name, u64 hash, u64 block) {
+/* Each word is mixed with its place and not with the words before it, so the processor can work on several at once. */
+GLOBAL u64 hash_block(const struct name_note *name, u64 block) {
     pin(block);
-    if (!name || block > MAX_NAME / HASH_BLOCK) return hash;
-    const u64 *words = (const u64 *)&name->text[block * HASH_BLOCK];
-    for (int i = 0; i < HASH_BLOCK / 8; i++) hash = mix(hash, words[i]);
-    return hash;
+    if (!name || block > MAX_NAME / HASH_BLOCK) return 0;
+    u64 sum = 0, first = block * HASH_BLOCK;
+#pragma nounroll
+    for (u64 at = 0; at < HASH_BLOCK && first + at < name->head.length; at += sizeof(u64))
+        sum += mix((first + at + 1) * 0xa0761d6478bd642f, *(const u64 *)&name->text[first + at]);
+    return sum;
+}
+
+/* Sets the top bit of each byte that is zero, and no other bit. */
+INLINE u64 zero_bytes(u64 word) {
+    const u64 low_bits = 0x7f7f7f7f7f7f7f7f;
+    return ~(((word & low_bits) + low_bits) | word | low_bits);
 }
 
 INLINE bool send_name(struct name_note *name) {
@@ -30,24 +39,20 @@ GLOBAL u64 leaf_length(const struct name_note *name) {
     enum { LEAF_WORDS = 256 / sizeof(u64) };
     const u64 ones = 0x0101010101010101;
     u64 words = 0, ends = 0;
-    /* A word at a time, as the verifier follows each turn of a loop. A zero byte sets its top bit in `ends`. */
-    for (; name && !ends && words < LEAF_WORDS; words++) {
-        u64 word = ((const u64 *)name->text)[words];
-        ends = (word - ones) & ~word & ones << 7;
-    }
+    /* A word at a time, as the verifier follows each turn of a loop. */
+    for (; name && !ends && words < LEAF_WORDS; words++) ends = zero_bytes(((const u64 *)name->text)[words]);
     return (words - 1) * sizeof(u64) + (((((ends - 1) & ~ends) >> 7 & ones) * ones) >> 56);
 }
 
 /* Hashes the end of a file's last component, which is the same however the file is named. */
 GLOBAL u64 hash_leaf(const struct name_note *name, u64 end) {
-    if (!name) return 0;
-    u64 tail = 0;
-    for (u64 i = 1; i <= sizeof tail && i <= end; i++) {
-        u8 letter = name->text[(end - i) % MAX_NAME];
-        if (letter == '/') break;
-        tail = tail << 8 | letter;
-    }
-    return mix(1, tail);
+    pin(end);
+    if (!name || end > MAX_NAME) return 0;
+    u64 tail = *(const unaligned_word *)((const u8 *)name + sizeof name->head - sizeof tail + end);
+    /* The bytes up to the last slash do not count, nor do those before the text. */
+    u64 outside = zero_bytes(tail ^ 0x2f2f2f2f2f2f2f2f) >> 7;
+    outside |= outside >> 8, outside |= outside >> 16, outside |= outside >> 32;
+    return mix(1, tail & ~(outside * 0xff | (end < sizeof tail ? -1ULL >> 8 * end : 0)));
 }
 
 /* Returns the id of the name whose form, parent, length and text are filled in. */
@@ -56,18 +61,18 @@ GLOBAL u64 publish_name(struct name_note *name, u64 marks) {
     u64 length = name->head.length;
     pin(length);
     if (length > MAX_NAME) return NAME_FOLDED;
-    volatile unaligned_word *padding = (void *)&name->text[length];
-    for (int i = 0; i < HASH_BLOCK / 8; i++) padding[i] = 0;
+    *(volatile unaligned_word *)&name->text[length] = 0;
     u32 form = name->head.form;
     if (form <= FORM_LIBRARY_ARGUMENT) {
         name->head.leaf = hash_leaf(name, form == FORM_KERNEL_PATH ? leaf_length(name) : length);
-        name->head.generation = rename_slot(name->head.leaf)->generation;
+        name->head.generation = shared_renames()->generations[name->head.leaf % RENAME_SLOTS];
     }
-    if (form == FORM_KERNEL_PATH) marks |= NAME_OPENED;
+    if (form <= FORM_REAL_PATH) marks |= NAME_OPENED;
     if (form == FORM_LIBRARY_ARGUMENT) marks |= NAME_LIBRARY, form = FORM_SYSCALL_ARGUMENT;
-    u64 id = mix(mix(1, (u64)name->head.generation << 32 | form), name->head.parent);
+    u64 text = 0;
     for (u64 block = 0; block <= MAX_NAME / HASH_BLOCK && block * HASH_BLOCK < name->head.length; block++)
-        id = hash_block(name, id, block);
+        text += hash_block(name, block);
+    u64 id = mix(mix(mix(1, (u64)name->head.generation << 32 | form), name->head.parent), text);
     name->head.id = id = (id & ~(u64)NAME_MARKS) | NAME_FIRST | marks;
     u64 *sent = &sent_names[(id >> 32) % SENT_NAMES];
     if (*sent == id) return id;

@@ -31,6 +31,8 @@ enum note_kind {
 enum name_form {
     /* Components from the leaf up, each ended by a zero byte. */
     FORM_KERNEL_PATH,
+    /* The same name, as the kernel spells it for a process. */
+    FORM_REAL_PATH,
     /* What a program passed to a system call or library, relative to the folder `parent`. */
     FORM_SYSCALL_ARGUMENT,
     FORM_LIBRARY_ARGUMENT,
@@ -61,7 +63,7 @@ struct name_head {
 
 struct name_note {
     struct name_head head;
-    /* Room for one more component, and for padding to a whole block of the hash. */
+    /* Room for one more component, and for padding to a whole word. */
     u8 text[MAX_NAME + 320];
 };
 

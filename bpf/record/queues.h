@@ -75,10 +75,9 @@ GLOBAL int count_activity(struct thread *thread, const struct transfer *transfer
         frame->bytes = result;
     count_as_call(thread, frame, function, end);
     if (records_events) send_event(thread, end);
-    struct bin *bin = &thread->scratch.bin;
-    *bin = (struct bin){own_time, frame->read, frame->written, function->flags & FLAG_READS ? own_time : 0,
-                        function->flags & FLAG_WRITES ? own_time : 0};
-    add_to_timeline(&thread->account, bin, end - epoch);
+    struct bin bin = {own_time, frame->read, frame->written, function->flags & FLAG_READS ? own_time : 0,
+                      function->flags & FLAG_WRITES ? own_time : 0};
+    add_to_timeline(thread, bin, end - epoch);
     thread->account.io_time += own_time;
     thread->account.syscalls++;
     thread->account.path.functions[0] = outermost;

@@ -67,6 +67,8 @@ struct function {
     u8 handles, effect, result, size;
     u8 last_arg;
     struct args args;
+    /* The place among the catalog's frequent rows of one that is described alike, from 1, or else 0. */
+    u8 frequent;
 };
 
 enum abi { ABI_UNKNOWN, ABI_OPEN_MPI, ABI_MPICH, ABI_STANDARD, ABI_SIMGRID };

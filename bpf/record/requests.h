@@ -59,7 +59,7 @@ GLOBAL int complete_request(struct thread *thread, u64 index, u64 position) {
     s64 bytes = read_status(frame, frame->list + position * status_size(frame)).bytes;
     bool is_possible = bytes >= 0 && (bytes <= receive->number || receive->number < 0);
     map_delete(&handles, &key);
-    struct row *row = is_possible ? find_row(&counted) ?: map_entry(&rows, &counted) : 0;
+    struct row *row = is_possible ? find_row(&counted) ?: new_entry(&rows, &counted) : 0;
     if (!row) return true;
     tally(row->unknown_sizes, -1);
     tally(row->bytes, bytes);

@@ -63,8 +63,8 @@ RARE struct row *new_row(struct thread *thread, const struct frame *frame, struc
     if (!more && ++rows_made % MANY_ROWS == 0) send_note(&(u32){NOTE_MANY_ROWS}, sizeof(u32), true);
     thread->account.path.length = frame->path_length;
     if (!map_lookup(&paths, &key->path)) add_path(thread, key->path);
-    struct row *row = map_entry(with_value_size(&rows, row_size(function_row(frame->function))), key);
-    if (!row && more) row = map_entry(more, key);
+    struct row *row = new_entry(with_value_size(&rows, row_size(function_row(frame->function))), key);
+    if (!row && more) row = new_entry(more, key);
     if (row) return row;
     rows_are_full = true;
     if (key->file) key->file = NAME_FOLDED;
@@ -73,51 +73,57 @@ RARE struct row *new_row(struct thread *thread, const struct frame *frame, struc
     return row;
 }
 
-INLINE void count_transfer(struct row *row, const struct frame *frame) {
+INLINE void count_transfer(struct row *row, const struct frame *frame, u32 flags) {
     u32 state = frame->state;
-    if (state & FRAME_SEQUENTIAL) tally(row->sequential, 1);
-    if (state & FRAME_CONSECUTIVE) tally(row->consecutive, 1);
-    if (state & FRAME_ALIGNED) tally(row->aligned, 1);
-    if (state & FRAME_ASKED_COLLECTIVE) tally(row->collective_asked, 1);
-    if (unlikely(frame->refusal_causes)) {
-        tally(row->collective_refused, 1);
-        row->refusal_causes |= frame->refusal_causes;
+    s64 bytes = frame->bytes, offset = frame->offset;
+    bool is_syscall = !SURELY(!(flags & FLAG_SYSCALL)) && (state & FRAME_SYSCALL);
+    if (is_syscall) {
+        if (state & FRAME_SEQUENTIAL) tally(row->sequential, 1);
+        if (state & FRAME_CONSECUTIVE) tally(row->consecutive, 1);
+        if (state & FRAME_ALIGNED) tally(row->aligned, 1);
+    } else if (unlikely(state & FRAME_ASKED_COLLECTIVE)) {
+        tally(row->collective_asked, 1);
+        if (frame->refusal_causes) tally(row->collective_refused, 1), row->refusal_causes |= frame->refusal_causes;
     }
-    if (frame->bytes < 0) return;
-    count_in_slot(row->sizes, size_slot(frame->bytes));
-    u64 end_offset = frame->offset + frame->bytes;
-    if ((state & FRAME_SYSCALL) && frame->offset >= 0 && frame->bytes && end_offset > row->end_offset)
-        row->end_offset = end_offset;
+    if (bytes < 0) return;
+    count_in_slot(row->sizes, size_slot(bytes));
+    if (is_syscall && offset >= 0 && bytes && offset + bytes > row->end_offset) row->end_offset = offset + bytes;
 }
 
 /* Adds the top frame to its row. The verifier would check this for each map that the row can be in, were it inlined. */
 STEP(int, add_to_row, (struct row * row, const struct row_key *key, u64 end), (row, key, end)) {
     if (!row || !key) return 0;
-    u64 time = end - frame->start;
+    u64 start = frame->start, time = end - start;
+    u32 state = frame->state, flags = function->flags;
+    s64 bytes = frame->bytes;
     tally(row->calls, 1);
     tally(row->time, time);
     tally(row->self_time, time - frame->inner_time);
     count_in_slot(row->latencies, latency_slot(time));
     if (unlikely(time > row->slowest)) row->slowest = time;
-    mark_busy(thread, frame, row, key, function->flags & FLAG_SOURCE ? frame->count : frame->start, end);
-    if (unlikely(!row->first)) row->first = frame->start;
-    if (end > row->last) row->last = end;
-    if (!(function->flags & FLAG_SYSCALL)) tally(row->start_sum, frame->start - epoch);
-    if (unlikely(frame->state & FRAME_PARTLY_WATCHED)) tally(row->partly_watched, 1);
-    if (unlikely(frame->bytes < 0)) tally(row->unknown_sizes, 1);
-    if (frame->bytes > 0) tally(row->bytes, frame->bytes);
-    if (frame->bytes > 0 && frame->written) tally(row->written, frame->written);
+    mark_busy(thread, is_outermost_io(flags, FRAME_AROUND(thread, frame)), row, key,
+              flags & FLAG_SOURCE ? frame->count : start, end);
+    if (unlikely(!row->first)) row->first = start;
+    if (likely(end > row->last)) row->last = end;
+    if (!(flags & FLAG_SYSCALL)) tally(row->start_sum, start - epoch);
+    if (bytes > 0) {
+        tally(row->bytes, bytes);
+        if (frame->written) tally(row->written, frame->written);
+    } else if (bytes < 0) {
+        tally(row->unknown_sizes, 1);
+    }
     if (frame->asked > 0) tally(row->asked, frame->asked);
-    if (unlikely(frame->state & FRAME_CUT_SHORT)) tally(row->cut_short, 1);
-    if (unlikely(frame->state & FRAME_FAILED))
-        tally(row->errors, 1);
-    else if (counts_transfers(function))
-        count_transfer(row, frame);
-    if ((frame->state & FRAME_FAILED) || !(function->flags & (FLAG_READS | FLAG_WRITES)) || frame->bytes < 0) return 0;
-    if (function->flags & FLAG_SYSCALL)
-        follow_transfer(thread, row, key, frame->offset, frame->bytes);
+    if (unlikely(state & (FRAME_PARTLY_WATCHED | FRAME_CUT_SHORT | FRAME_FAILED))) {
+        if (state & FRAME_PARTLY_WATCHED) tally(row->partly_watched, 1);
+        if (state & FRAME_CUT_SHORT) tally(row->cut_short, 1);
+        if (state & FRAME_FAILED) return tally(row->errors, 1), 0;
+    }
+    if (counts_transfers(function)) count_transfer(row, frame, flags);
+    if (!(flags & (FLAG_READS | FLAG_WRITES)) || bytes < 0) return 0;
+    if (flags & FLAG_SYSCALL)
+        follow_transfer(thread, row, key, frame->offset, bytes);
     else if (function->handles == HANDLES_MPI_FILE)
-        follow_transfer(thread, row, key, -1, frame->bytes);
+        follow_transfer(thread, row, key, -1, bytes);
     return 0;
 }
 

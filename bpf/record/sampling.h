@@ -45,8 +45,8 @@ GLOBAL __attribute__((noinline)) int send_stack(struct thread *thread, u64 end) 
 
 /* Follows the return of a call, while the stack above it is still as it was. A call that is longer than the period
  * stands for itself. */
-INLINE void sample_stack(struct thread *thread, const struct frame *frame, u64 end) {
-    if (!is_outermost_io(frame, top_frame(thread)) || (frame->state & FRAME_SILENT)) return;
+INLINE void sample_stack(struct thread *thread, const struct frame *frame, u32 flags, u64 end) {
+    if (!is_outermost_io(flags, top_frame(thread)) || (frame->state & FRAME_SILENT)) return;
     u64 time = end - frame->start;
     if (unlikely(time >= stack_period(thread) || (thread->until_stack -= time, is_stack_due(thread)) ||
                  (frame->state & FRAME_FAILED)))

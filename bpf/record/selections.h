@@ -51,7 +51,7 @@ GLOBAL __attribute__((noinline)) int look_at_dataset(struct thread *thread) {
 INLINE void count_hdf5_selection(struct thread *thread, struct frame *frame, const struct function *function,
                                  struct hdf5_sums *sums) {
     struct dataset_memo *memo = &thread->dataset;
-    u64 changes = *changes_of(thread) + (thread->copy << 16), elements = 0;
+    u64 changes = handles_version(thread), elements = 0;
     if (unlikely(memo->id != frame->handle || memo->changes != changes)) {
         memo->id = frame->handle, memo->changes = changes;
         look_at_dataset(thread);

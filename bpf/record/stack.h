@@ -9,85 +9,83 @@
 /* Regions can recurse, and must leave room for the I/O beneath them. */
 enum { MAX_REGION_DEPTH = MAX_DEPTH - 8 };
 
-INLINE bool is_io(u32 flags) { return !(flags & (FLAG_SILENT | FLAG_COMMUNICATES | FLAG_REGION)); }
+/* Paths differ only in the low bits of a function's number, for which one multiplication is enough. */
+INLINE u64 longer_path(u64 path, u16 function) {
+    path = (path ^ function) * 0x9e3779b97f4a7c15;
+    return (path ^ path >> 29) | NAME_FIRST;
+}
 
-INLINE void extend_path(struct thread *thread, struct frame *frame, const struct frame *parent) {
-    u64 length = parent->path_length;
+INLINE void set_path(struct thread *thread, struct frame *frame, u64 path, u64 length, u16 function) {
     pin(length);
     if (length >= MAX_DEPTH) return;
-    thread->account.path.functions[length] = frame->function;
-    frame->path = mix(parent->path, frame->function) | NAME_FIRST;
-    frame->path_length = length + 1;
+    thread->account.path.functions[length] = function;
+    frame->path = longer_path(path, function), frame->path_length = length + 1;
+}
+
+/* For a frame whose function has changed. */
+INLINE void extend_path(struct thread *thread, struct frame *frame, const struct frame *parent) {
+    set_path(thread, frame, parent->path, parent->path_length, frame->function);
 }
 
 /* Pushes a frame that the caller then describes and starts. Returns null if there is no room. */
 INLINE struct frame *push_frame(struct thread *thread, const struct function *function, u64 number, u64 sp) {
-    u32 flags = function->flags;
-    if (unlikely(thread->account.depth >= (flags & FLAG_REGION ? MAX_REGION_DEPTH : MAX_DEPTH - 1))) {
+    u32 flags = function->flags, depth = thread->account.depth;
+    if (unlikely(depth >= (flags & FLAG_REGION ? MAX_REGION_DEPTH : MAX_DEPTH - 1))) {
         lose(LOSS_DEPTH);
         return 0;
     }
-    struct frame *frame = frame_at(thread, thread->account.depth + 1);
-    u64 zero = 0;
+    const struct frame *parent = frame_at(thread, depth);
+    u64 path = parent->path, path_length = parent->path_length, io_time = thread->account.io_time, zero = 0;
+    u8 frequent = function->frequent;
+    u32 state = parent->state & (FRAME_IN_IO | FRAME_IN_MPI | (flags & FLAG_SILENT ? FRAME_IN_RUNTIME : 0));
+    if (is_io(flags)) state |= FRAME_IN_IO;
+    if (flags & FLAG_COMMUNICATES) state |= FRAME_IN_MPI;
+    if (flags & FLAG_RUNTIME) state |= FRAME_IN_RUNTIME;
+    if (flags & FLAG_SILENT) state |= FRAME_SILENT;
+
+    struct frame *frame = frame_at(thread, depth + 1);
     in_register(frame), in_register(zero);
-    /* Unlike memset, this lets the compiler drop the zeros that are overwritten. */
+    /* Unlike memset, this lets the compiler drop the zeros that are overwritten before anything is read. */
 #pragma unroll
     for (u64 word = 0; word < sizeof *frame / sizeof(u64); word++) ((u64 *)frame)[word] = zero;
-    thread->account.depth++;
-    const struct frame *parent = FRAME_AROUND(thread, frame);
-    frame->sp = sp;
-    frame->function = number;
-    frame->offset = -1;
+    frame->sp = sp, frame->function = number, frame->state = state, frame->io_time_before = io_time;
+    frame->offset = -1, frame->peer = frame->source = frame->tag = PEER_NONE;
+    frame->path = path, frame->path_length = path_length, frame->frequent = frequent;
+    if (!(flags & FLAG_SILENT)) set_path(thread, frame, path, path_length, number);
+    thread->account.depth = depth + 1;
     on_frame_pushed(frame);
-    frame->peer = frame->source = frame->tag = PEER_NONE;
-    frame->io_time_before = thread->account.io_time;
-    frame->state = parent->state & (FRAME_IN_IO | FRAME_IN_MPI);
-    if (is_io(flags)) frame->state |= FRAME_IN_IO;
-    if (flags & FLAG_COMMUNICATES) frame->state |= FRAME_IN_MPI;
-    if (flags & FLAG_RUNTIME) frame->state |= FRAME_IN_RUNTIME;
-    if (flags & FLAG_SILENT) {
-        frame->state |= FRAME_SILENT | (parent->state & FRAME_IN_RUNTIME);
-        frame->path = parent->path;
-        frame->path_length = parent->path_length;
-    } else {
-        extend_path(thread, frame, parent);
-    }
     return frame;
 }
 
-INLINE bool is_outermost(const struct frame *frame, const struct frame *parent) {
-    return (frame->state & (FRAME_IN_IO | FRAME_IN_MPI)) && !(parent->state & (FRAME_IN_IO | FRAME_IN_MPI));
+INLINE bool is_outermost(u32 flags, const struct frame *parent) {
+    return (is_io(flags) || (flags & FLAG_COMMUNICATES)) && !(parent->state & (FRAME_IN_IO | FRAME_IN_MPI));
 }
 
 /* The clock starts last, so that the tracer's own work stays outside the call. */
-INLINE void start_frame(struct thread *thread, struct frame *frame) {
+INLINE void start_frame(struct thread *thread, struct frame *frame, u32 flags) {
     const struct frame *parent = FRAME_AROUND(thread, frame);
-    if (is_outermost(frame, parent)) thread->account.cpu_seen = cpu_time();
-    if (is_outermost_io(frame, parent)) thread->account.origin = thread->entry;
+    if (is_outermost_io(flags, parent)) thread->account.origin = thread->entry;
+    if (is_outermost(flags, parent)) thread->account.cpu_seen = cpu_time();
     frame->start = now();
 }
 
 /* Books the top frame's time as I/O or MPI, unless a call around it will. */
 INLINE void account_time(struct thread *thread, const struct frame *frame, u32 flags, u64 end) {
     const struct frame *parent = FRAME_AROUND(thread, frame);
+    if (parent->state & FRAME_IN_IO) return;
     struct account *account = &thread->account;
     u64 time = end - frame->start;
-    if (is_outermost(frame, parent)) {
+    if (is_outermost(flags, parent)) {
         u64 cpu = cpu_time();
         account->cpu_in_calls += cpu - account->cpu_seen;
         account->cpu_seen = cpu;
+        if (!is_io(flags)) account->mpi_time += time - (account->io_time - frame->io_time_before);
     }
-    if (parent->state & FRAME_IN_IO) return;
-    if (frame->state & FRAME_IN_IO) {
-        if ((frame->state & (FRAME_SILENT | FRAME_BUSY)) == FRAME_SILENT) return;
-        struct bin *call = &thread->scratch.bin;
-        *call = (struct bin){time, frame->read, frame->written, flags & FLAG_READS ? time : 0,
-                             flags & FLAG_WRITES ? time : 0};
-        account->io_time += time;
-        add_to_timeline(account, call, end - epoch);
-    } else if (is_outermost(frame, parent)) {
-        account->mpi_time += time - (account->io_time - frame->io_time_before);
-    }
+    if (!is_io(flags) || (frame->state & (FRAME_SILENT | FRAME_BUSY)) == FRAME_SILENT) return;
+    struct bin call = {time, frame->read, frame->written, flags & FLAG_READS ? time : 0,
+                       flags & FLAG_WRITES ? time : 0};
+    account->io_time += time;
+    add_to_timeline(thread, call, end - epoch);
 }
 
 /* A call learns from the calls inside what its arguments do not tell. */

@@ -7,6 +7,8 @@
 #include "thread.h"
 
 #define UNUSED __attribute__((unused))
+/* True only where the compiler knows the row, and so can leave out what it does not need. */
+#define SURELY(condition) (IS_CONSTANT(condition) && (condition))
 
 SETTING struct function functions[MAX_FUNCTIONS];
 SETTING u64 message_slot_bytes;
@@ -40,9 +42,10 @@ enum { TABLE_RECEIVES = HANDLES_ENGINE + 1 };
 
 /* A name that is used again after a rename stands for another file, and so gets another id. */
 enum { RENAME_SLOTS = 1024 };
-struct rename_slot {
-    u32 generation, repeats;
-    u64 target;
+struct renames {
+    /* Every name reads its generation, so these lie together. */
+    u16 generations[RENAME_SLOTS], repeats[RENAME_SLOTS];
+    u64 targets[RENAME_SLOTS];
 };
 
 enum { NOTES_BYTES = 8 << 20 };
@@ -85,7 +88,7 @@ INLINE const struct function *function_row(u64 function) {
     return &rows[function % MAX_FUNCTIONS];
 }
 
-INLINE u64 arg(const struct thread *thread, u8 position) { return thread->args[position % 16]; }
+INLINE u64 arg(const struct thread *thread, u8 position) { return SURELY(!position) ? 0 : thread->args[position % 16]; }
 
 INLINE struct frame *frame_at(struct thread *thread, u64 depth) { return &thread->account.frames[depth % MAX_DEPTH]; }
 
@@ -111,8 +114,10 @@ INLINE struct frame *parent_frame(struct thread *thread) { return frame_at(threa
     }                                                                                                                  \
     INLINE type name##_body(ON_FRAME MORE parameters)
 
-INLINE bool is_outermost_io(const struct frame *frame, const struct frame *parent) {
-    return frame->state & ~parent->state & FRAME_IN_IO;
+INLINE bool is_io(u32 flags) { return !(flags & (FLAG_SILENT | FLAG_COMMUNICATES | FLAG_REGION)); }
+
+INLINE bool is_outermost_io(u32 flags, const struct frame *parent) {
+    return is_io(flags) && !(parent->state & FRAME_IN_IO);
 }
 
 /* Says whether a call is known to be on another file than the call around it, as for a virtual dataset. */
@@ -128,13 +133,10 @@ u64 handle_changes[256][8];
 
 INLINE u64 *changes_of(const struct thread *thread) { return handle_changes[thread->account.process >> 56]; }
 
-/* Returns the entry, made from zeros if need be, or null if the map is full. */
-INLINE void *map_entry(map_pointer map, const void *key) {
-    void *entry = map_lookup(map, key);
-    if (entry) return entry;
-    map_add(map, key, &zeros);
-    return map_lookup(map, key);
-}
+/* Makes an entry of zeros for a key that was not found. Returns null if the map is full. */
+INLINE void *new_entry(map_pointer map, const void *key) { return map_create(map, key, &zeros); }
+
+INLINE void *map_entry(map_pointer map, const void *key) { return map_lookup(map, key) ?: new_entry(map, key); }
 
 INLINE u64 read_word(u64 address, bool narrow) {
     u64 word = 0;

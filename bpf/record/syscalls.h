@@ -38,11 +38,12 @@ GLOBAL int follow_rename(struct thread *thread) {
     u64 target = name_argument(thread, frame->list, folder, FORM_SYSCALL_ARGUMENT);
     if (frame->file < NAME_FIRST || target < NAME_FIRST || (frame->key & EXCHANGE)) return 0;
     resolve_name(thread);
-    struct rename_slot *slot = rename_slot(thread->scratch.name.head.leaf);
-    slot->repeats = slot->target == target ? slot->repeats + 1 : 0;
-    slot->target = target;
+    struct renames *renames = shared_renames();
+    u64 slot = thread->scratch.name.head.leaf % RENAME_SLOTS;
+    u64 repeats = renames->targets[slot] == target ? renames->repeats[slot] + 1 : 0;
+    renames->targets[slot] = target, renames->repeats[slot] = repeats < MOST_REPEATS ? repeats : MOST_REPEATS;
     send_new_name(&thread->scratch.name, FORM_RENAME, frame->file, target);
-    if (slot->repeats < MOST_REPEATS && slot->generation < MOST_GENERATIONS) slot->generation++;
+    if (repeats < MOST_REPEATS && renames->generations[slot] < MOST_GENERATIONS) renames->generations[slot]++;
     return 0;
 }
 
@@ -90,6 +91,7 @@ INLINE int enter_syscall_as(struct thread *thread, const struct function *functi
     struct frame *frame = is_runtime && function->args.name ? 0 : push_frame(thread, function, number, sp);
     if (unlikely(!frame)) return 0;
 
+    frame->state |= FRAME_SYSCALL;
     keep_arguments(thread, frame, function);
     describe_syscall(thread, frame, function, is_runtime);
     if (frame->file == NAME_IGNORED) {
@@ -100,9 +102,8 @@ INLINE int enter_syscall_as(struct thread *thread, const struct function *functi
     bool is_by_path = function->args.name && !(frame->file & NAME_OPENED);
     const struct frame *parent = FRAME_AROUND(thread, frame);
     if (!is_by_path && !is_other_file(frame, parent)) frame->object = parent->object;
-    frame->state |= FRAME_SYSCALL;
     thread->account.syscalls++;
-    start_frame(thread, frame);
+    start_frame(thread, frame, function->flags);
     return 0;
 }
 
@@ -120,7 +121,7 @@ GLOBAL int count_source(struct thread *thread, u64 end) {
     u64 number = copy->function + 2;
     struct frame *frame = file == NAME_IGNORED ? 0 : push_frame(thread, function_row(number), number, 0);
     if (!frame) return 0;
-    start_frame(thread, frame);
+    start_frame(thread, frame, function_row(number)->flags);
     frame->file = file, frame->handle = source, frame->bytes = bytes, frame->count = start, frame->start = end;
     return pop_frame_on_top(thread, end);
 }
@@ -150,7 +151,7 @@ STEP(int, leave_syscall, (s64 result), (result)) {
     }
     if (function->size == SIZE_RESULT) settle_transfer(thread, frame, function);
     pop_frame(thread, frame, function, end);
-    sample_stack(thread, frame, end);
+    sample_stack(thread, frame, function->flags, end);
     if (result > 0 && (function->flags & FLAG_WRITES) && function->args.other) count_source(thread, end);
     return 0;
 }

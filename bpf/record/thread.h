@@ -50,7 +50,7 @@ struct frame {
     s32 peer, tag, source, key, color;
     u32 state, refusal_causes, turns;
     u16 function;
-    u8 path_length, library;
+    u8 path_length, library, frequent;
 };
 
 struct bin {

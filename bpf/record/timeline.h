@@ -65,11 +65,13 @@ GLOBAL int spread_over_bins(struct account *account, struct bin *call, u64 end) 
 }
 
 /* `end` counts from the epoch. */
-INLINE void add_to_timeline(struct account *account, struct bin *call, u64 end) {
+INLINE void add_to_timeline(struct thread *thread, struct bin call, u64 end) {
+    struct account *account = &thread->account;
     u64 index = end >> account->bin_shift;
-    if (unlikely(index >= BIN_COUNT || index != (end - call->time) >> account->bin_shift)) {
-        spread_over_bins(account, call, end);
+    if (unlikely(index >= BIN_COUNT || index != (end - call.time) >> account->bin_shift)) {
+        thread->scratch.bin = call;
+        spread_over_bins(account, &thread->scratch.bin, end);
         return;
     }
-    add_to_bin(bin_at(account, index), call);
+    add_to_bin(bin_at(account, index), &call);
 }

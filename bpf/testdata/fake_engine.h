@@ -5,7 +5,7 @@
 
 /* A descriptor without a name is a pipe. */
 static struct descriptor descriptors[8];
-static struct rename_slot rename_slots[RENAME_SLOTS];
+static struct renames renames;
 
 GLOBAL u64 name_descriptor(struct thread *thread, s32 number, int known_only) {
     return descriptors[number].name ?: NAME_IGNORED;
@@ -14,7 +14,7 @@ INLINE u64 name_working_folder(struct thread *thread) { return NAME_NONE; }
 INLINE struct descriptor *find_descriptor(const struct thread *thread, s32 number) { return &descriptors[number]; }
 INLINE void forget_descriptor(const struct thread *thread, s32 number) {}
 INLINE s64 descriptor_position(s32 number, bool writes) { return -1; }
-INLINE struct rename_slot *rename_slot(u32 index) { return &rename_slots[index % RENAME_SLOTS]; }
+INLINE struct renames *shared_renames(void) { return &renames; }
 INLINE bool is_in_dynamic_loader(const struct thread *thread, u64 ip) { return false; }
 INLINE void finish_stack(struct thread *thread, const struct frame *frame, struct stack_note *note) {}
 INLINE void on_code_mapped(struct thread *thread, s32 descriptor) {}

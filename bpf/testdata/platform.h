@@ -58,6 +58,8 @@ static inline int map_add(struct map *map, const void *key, const void *value) {
     return map_lookup(map, key) ? -1 : map_set(map, key, value);
 }
 
+#define map_create(map, key, zeros) (map_add(map, key, zeros), map_lookup(map, key))
+
 static inline int map_delete(struct map *map, const void *key) {
     char *entry = map_lookup(map, key);
     for (size_t i = 0; entry && i < map->count; i++)

@@ -2,6 +2,7 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -67,16 +68,18 @@ func Select(layers []string) ([]Function, error) {
 }
 
 // Frequent returns the rows that programs call in their inner loops. The in-process engine is compiled once more for
-// each, and so is quicker on them and on all rows that are described alike.
+// each, and so is quicker on them and on all rows that are described alike. The system calls come last.
 func Frequent() []Function {
 	names := strings.Fields(`H5Dwrite H5Dread H5S_has_extent H5Sselect_hyperslab H5CX_set_mpio_global_no_coll_cause
-		nc_put_vara nc_get_vara
+		H5Gcreate2 H5Gclose H5Acreate2 H5Awrite H5Aclose nc_put_vara nc_get_vara
 		MPI_File_write MPI_File_read MPI_File_write_at MPI_File_read_at MPI_File_seek
 		MPI_Send MPI_Recv MPI_Isend MPI_Irecv MPI_Wait MPI_Waitall
-		write read pwrite64 pread64 lseek fwrite fread fputc fprintf
-		ostream::operator<< _gfortran_transfer_real_write`)
+		fwrite fread fputc fprintf ostream::operator<< _gfortran_transfer_real_write
+		write read pwrite64 pread64 lseek openat close newfstatat unlink`)
 	all, _ := Select(Layers()) // These are known.
-	return slices.DeleteFunc(all, func(row Function) bool { return !slices.Contains(names, row.Name) })
+	rows := slices.DeleteFunc(all, func(row Function) bool { return !slices.Contains(names, row.Name) })
+	slices.SortStableFunc(rows, func(a, b Function) int { return cmp.Compare(a.Flags&FlagSyscall, b.Flags&FlagSyscall) })
+	return rows
 }
 
 // Region returns the row for one of the program's own functions.

@@ -166,21 +166,30 @@ func (t *Tables) Library(number uint8) records.Library {
 // Rows describes every function. The numbers that are still free are described as regions, so it never changes.
 func (t *Tables) Rows() *[records.MaxFunctions]records.Function {
 	var rows [records.MaxFunctions]records.Function
+	frequent := map[records.Function]uint8{}
+	for i, function := range slices.Backward(catalog.Frequent()) {
+		frequent[rowOf(&function)] = uint8(i + 1)
+	}
 	functions, region := t.Functions(), catalog.Region("")
 	for number := range rows {
 		function := &region
 		if number < len(functions) {
 			function = &functions[number]
 		}
-		// The C struct is generated from catalog.Args, so the two have one layout.
-		positions := (*[unsafe.Sizeof(function.Args)]uint8)(unsafe.Pointer(&function.Args))[:]
-		rows[number] = records.Function{
-			Flags: uint32(function.Flags), Handles: uint8(function.Handles), Effect: uint8(function.Effect),
-			Result: uint8(function.Result), Size: uint8(function.Size),
-			LastArg: slices.Max(positions), Args: records.Decode[records.Args](positions),
-		}
+		rows[number] = rowOf(function)
+		rows[number].Frequent = frequent[rows[number]]
 	}
 	return &rows
+}
+
+func rowOf(function *catalog.Function) records.Function {
+	// The C struct is generated from catalog.Args, so the two have one layout.
+	positions := (*[unsafe.Sizeof(function.Args)]uint8)(unsafe.Pointer(&function.Args))[:]
+	return records.Function{
+		Flags: uint32(function.Flags), Handles: uint8(function.Handles), Effect: uint8(function.Effect),
+		Result: uint8(function.Result), Size: uint8(function.Size),
+		LastArg: slices.Max(positions), Args: records.Decode[records.Args](positions),
+	}
 }
 
 // Syscalls gives the function number of each of this architecture's system calls, or 0.

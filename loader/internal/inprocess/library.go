@@ -30,6 +30,7 @@ type library struct {
 	common  *os.File
 	symbols map[string]elf.Symbol
 	pulseAt int64
+	rows    *[records.MaxFunctions]records.Function
 	// token shows that a process has the library, and so belongs to the job whichever user it has become.
 	token uint64
 	// syscalls holds the numbers of the system calls whose instructions must be patched.
@@ -84,7 +85,8 @@ func newLibrary(options engine.Options, tables *engine.Tables, socket string) (_
 	if err != nil {
 		return nil, err
 	}
-	l := &library{symbols: map[string]elf.Symbol{}, token: newKey(), syscalls: map[int]bool{}}
+	l := &library{symbols: map[string]elf.Symbol{}, token: newKey(), syscalls: map[int]bool{},
+		rows: tables.Rows()}
 	content, offsets := []byte(native.Library), map[string]uint64{}
 	for _, symbol := range symbols {
 		if int(symbol.Section) < len(parsed.Sections) {
@@ -118,7 +120,7 @@ func newLibrary(options engine.Options, tables *engine.Tables, socket string) (_
 	}
 	tracer := l.describeTracer(options, socket)
 	for name, value := range map[string][]byte{
-		"tracer": bytesOf(&tracer), "functions": bytesOf(tables.Rows()),
+		"tracer": bytesOf(&tracer), "functions": bytesOf(l.rows),
 		"syscall_functions":  bytesOf(tables.Syscalls()),
 		"message_slot_bytes": bytesOf(&options.MessageSlotBytes),
 		"records_events":     bytesOf(new(options.OnEvent != nil)),

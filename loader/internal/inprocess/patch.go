@@ -291,16 +291,16 @@ func differsByBreakpoints(old, found []byte) bool {
 	return true
 }
 
+// cookies returns the first word of each probe's `struct stub`.
 func (e *Engine) cookies(plan *plan, onlyCounts bool) []uint64 {
 	cookies := make([]uint64, len(plan.Probes))
 	for i := range plan.Probes {
 		number := e.tables.Number(&plan.Probes[i])
-		site := records.Site{Function: uint16(number), Library: plan.library, Kind: records.SiteSafeEntry,
-			Address: uint32(plan.Probes[i].Address)}
+		site := records.Site{Function: uint16(number), Library: plan.library, Kind: records.SiteSafeEntry}
 		if onlyCounts || e.tables.Functions()[number].Flags&catalog.FlagEntryOnly != 0 {
 			site.Kind = records.SiteCount
 		}
-		cookies[i] = site.Cookie()
+		cookies[i] = site.Cookie() | uint64(e.library.rows[number].Frequent)<<32
 	}
 	return cookies
 }

@@ -74,9 +74,12 @@ func (t *Table) Add(note []byte) {
 	if known, ok := t.entries[head.Id]; ok {
 		name.time = min(name.time, known.time)
 	}
-	if head.Form == records.FormKernelPath {
-		var where storage
-		name.text, where = kernelFile(&head, name.text)
+	if head.Form == records.FormKernelPath || head.Form == records.FormRealPath {
+		where := storage{mount: "/", blockSize: int64(head.BlockSize)}
+		if head.Form == records.FormKernelPath {
+			name.text, where = kernelFile(&head, name.text)
+		}
+		name.form = records.FormKernelPath
 		// The in-process engine knows nothing of the working folder but its name.
 		if _, known := t.stored[name.text]; !known || where.blockSize != 0 {
 			t.stored[name.text] = unique.Make(where)

@@ -26,15 +26,16 @@ type Args struct {
 }
 
 type Function struct {
-	_       structs.HostLayout
-	Flags   uint32
-	Handles uint8
-	Effect  uint8
-	Result  uint8
-	Size    uint8
-	LastArg uint8
-	Args    Args
-	_       [2]byte
+	_        structs.HostLayout
+	Flags    uint32
+	Handles  uint8
+	Effect   uint8
+	Result   uint8
+	Size     uint8
+	LastArg  uint8
+	Args     Args
+	Frequent uint8
+	_        [1]byte
 }
 
 type Library struct {
@@ -351,7 +352,8 @@ type Frame struct {
 	Function      uint16
 	PathLength    uint8
 	Library       uint8
-	_             [4]byte
+	Frequent      uint8
+	_             [3]byte
 }
 
 type Bin struct {
@@ -709,14 +711,15 @@ const (
 
 const (
 	FormKernelPath      = 0
-	FormSyscallArgument = 1
-	FormLibraryArgument = 2
-	FormObject          = 3
-	FormAlias           = 4
-	FormRename          = 5
-	FormAddress         = 6
-	FormRegion          = 7
-	FormVariable        = 8
+	FormRealPath        = 1
+	FormSyscallArgument = 2
+	FormLibraryArgument = 3
+	FormObject          = 4
+	FormAlias           = 5
+	FormRename          = 6
+	FormAddress         = 7
+	FormRegion          = 8
+	FormVariable        = 9
 )
 
 const (

@@ -19,7 +19,7 @@ var (
 // A Stub says where a hook leads. Bias is how far the file is loaded from where it was linked.
 type Stub struct{ Bias, Address, Handler uint64 }
 
-// CallStub returns a stub that hands the handler the address of three words: the cookie, the hook's address, and
+// CallStub returns a stub that hands the handler the address of three words: the cookie, the file's bias, and
 // where the function goes on. On amd64 that address is pushed, and on arm64 it is in x17.
 func (h *Hook) CallStub(stub Stub, cookie uint64) ([]byte, error) {
 	const pointerAt, handlerAt, wordsAt = 56, 64, 72
@@ -34,7 +34,7 @@ func (h *Hook) CallStub(stub Stub, cookie uint64) ([]byte, error) {
 	} else {
 		code, err = h.moveAndResume(code, h.moved, stub)
 	}
-	return withWords(code, pointerAt, err, stub.Address+wordsAt, stub.Handler, cookie, stub.Bias+h.Start, original)
+	return withWords(code, pointerAt, err, stub.Address+wordsAt, stub.Handler, cookie, stub.Bias, original)
 }
 
 // SyscallStub returns a stub that runs the handler before a system call, which the handler can make in its place.
