@@ -197,6 +197,13 @@ func TestNetCDFSelections(t *testing.T) {
 		harness.Equal(t, swapped+"'s bytes under a new name", usageOf(t, e.Datasets, swapped, "/last").AskedRead,
 			new(int64(30*40*4)))
 	}
+	// A file that was made twice tells only of its second variables.
+	for name, want := range map[string]*int64{
+		"longer.nc/part": new(int64(2 * 3 * 5 * 4)), "longer.nc/whole": nil, "wider.nc/part": nil, "deeper.nc/part": nil,
+	} {
+		file, variable, _ := strings.Cut(name, "/")
+		harness.Equal(t, name, usageOf(t, e.Datasets, file, "/"+variable).AskedWritten, want)
+	}
 }
 
 func TestAccessPatterns(t *testing.T) {

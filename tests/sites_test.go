@@ -104,6 +104,25 @@ func checkPythonSites(t *testing.T, python string, hasH5py bool) {
 	}
 }
 
+func TestWorkerThreadsHaveTheLineThatWaitsForThem(t *testing.T) {
+	const source = "programs/workers.py"
+	testenv.RequireTools(t, debianPython)
+	w, awaited := harness.NewWorkspace(t), markedSites(t, source)[0]
+	w.Run("cp", awaited.File, "workers.py")
+	awaited.File = w.Path("workers.py")
+	var got []harness.Site
+	for _, site := range w.Trace("--", debianPython, awaited.File).Sites {
+		if site.Function == "awaited" || site.Function == "unawaited" {
+			got = append(got, site.Site)
+		}
+	}
+	var want []harness.Site
+	if *harness.Engine == harness.InProcess {
+		want = append(want, awaited)
+	}
+	harness.Equal(t, "the sites", got, want)
+}
+
 func TestACallThatHangsHasASiteAtASnapshotAndAfterAKill(t *testing.T) {
 	const source = "programs/stuck.f90"
 	for i, arguments := range [][]string{{"runtime"}, nil} {

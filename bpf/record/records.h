@@ -167,7 +167,8 @@ struct hdf5_sums {
     u64 selections, selected, filter_time, conversion_time;
 };
 
-/* elements[i] is what the calls have selected if their variable has i + 1 dimensions. */
+/* elements[i] is what the calls have selected if their variable has i + 1 dimensions. For calls that define a variable,
+ * the first two are the sum of a number for its type and rank, and the sum of that number's squares. */
 struct netcdf_sums {
     u64 selections, elements[NETCDF_RANKS];
 };

@@ -52,7 +52,8 @@ INLINE bool counts_transfers(const struct function *function) {
 
 /* Most rows of a job with many files or datasets are those of opening, closing and removing them. */
 INLINE u32 row_size(const struct function *function) {
-    if (counts_transfers(function) || (function->flags & (FLAG_SELECTS | FLAG_RECEIVES))) return sizeof(struct row);
+    if (counts_transfers(function) || (function->flags & (FLAG_SELECTS | FLAG_RECEIVES)) || defines_variable(function))
+        return sizeof(struct row);
     return __builtin_offsetof(struct row, detail) + (function->handles == HANDLES_HDF5 ? sizeof(struct hdf5_sums) : 0);
 }
 

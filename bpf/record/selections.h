@@ -86,6 +86,20 @@ INLINE void count_netcdf_selection(struct thread *thread, const struct frame *fr
     for (int i = 0; i < NETCDF_RANKS; i++) tally(sums->elements[i], elements *= counts[i]);
 }
 
+INLINE bool defines_variable(const struct function *function) {
+    return function->effect == EFFECT_VARIABLE && function->args.key;
+}
+
+/* A file can be made anew with other variables under the same names. The loader must then not go by the last of them.
+ */
+INLINE void count_definition(const struct frame *frame, struct row *row) {
+    if (!row || (frame->state & FRAME_FAILED)) return;
+    u64 form = (u64)(u16)frame->color << 16 | (u16)frame->key;
+    tally(row->detail.netcdf.selections, 1);
+    tally(row->detail.netcdf.elements[0], form);
+    tally(row->detail.netcdf.elements[1], form * form);
+}
+
 /* Where an H5D_shared_t holds its chunk cache depends on the version. But it follows the dataset's rank and three
  * lists with its shape, which are found by their values. These places count in words from the first list. */
 enum { ROUNDED_SHAPE = HDF5_MOST_RANK, LARGEST_SHAPE = 2 * HDF5_MOST_RANK, CHUNK_CACHE = LARGEST_SHAPE + 39 };

@@ -134,6 +134,7 @@ STEP(int, pop_frame, (u64 end), (end)) {
     if (likely(!(frame->state & FRAME_SILENT))) {
         struct row *row = count_call(thread, frame, function, end);
         if (function->flags & FLAG_SELECTS) count_selection(thread, frame, function, row, end);
+        if (defines_variable(function)) count_definition(frame, row);
         on_call_counted(thread, end);
         if (unlikely(records_events)) send_event(thread, end);
     }

@@ -78,7 +78,9 @@ func Frequent() []Function {
 		write read pwrite64 pread64 lseek openat close newfstatat unlink`)
 	all, _ := Select(Layers()) // These are known.
 	rows := slices.DeleteFunc(all, func(row Function) bool { return !slices.Contains(names, row.Name) })
-	slices.SortStableFunc(rows, func(a, b Function) int { return cmp.Compare(a.Flags&FlagSyscall, b.Flags&FlagSyscall) })
+	slices.SortStableFunc(rows, func(a, b Function) int {
+		return cmp.Compare(a.Flags&FlagSyscall, b.Flags&FlagSyscall)
+	})
 	return rows
 }
 

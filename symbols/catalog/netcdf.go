@@ -102,7 +102,8 @@ func (f Function) selecting(shape string) Function {
 
 // addVariableNames adds the calls through which a program gives or learns a variable's number or name.
 func addVariableNames(t *table, prefix string) {
-	t.add(prefix+"_def_var", Function{Op: "create", Effect: EffectVariable, Args: Args{Handle: 1, Name: 2, Out: 6}})
+	t.add(prefix+"_def_var",
+		Function{Op: "create", Effect: EffectVariable, Args: Args{Handle: 1, Name: 2, Key: 3, Color: 4, Out: 6}})
 	t.add(prefix+"_rename_var", Function{Effect: EffectVariable, Args: Args{Handle: 1, Other: 2, Name: 3}})
 	t.add(prefix+"_inq_varid",
 		Function{Flags: FlagSilent, Effect: EffectVariable, Args: Args{Handle: 1, Name: 2, Out: 3}})

@@ -162,7 +162,8 @@ const (
 	EffectView
 	// EffectLink gives the call's object name to the handle Other.
 	EffectLink
-	// EffectVariable names the netCDF variable Out or, without one, Other.
+	// EffectVariable names the netCDF variable Out or, without one, Other. A definition has its type in Key and
+	// its rank in Color.
 	EffectVariable
 	EffectClose
 	EffectRetain

@@ -48,7 +48,23 @@ static void swap_names(const char *name, int format) {
     check(nc_close(file));
 }
 
+/* Makes a file anew. Its variable "whole" is written at once, and "part" by a list of counts. */
+static void make(const char *name, nc_type type, int rank, size_t length) {
+    int file, dimension, whole, part;
+    check(nc_create(name, NC_64BIT_OFFSET, &file));
+    check(nc_def_dim(file, "x", length, &dimension));
+    check(nc_def_var(file, "whole", type, rank, (int[]){dimension, dimension}, &whole));
+    check(nc_def_var(file, "part", type, rank, (int[]){dimension, dimension}, &part));
+    check(nc_enddef(file));
+    check(nc_put_var_double(file, whole, values));
+    check(nc_put_vara_double(file, part, (size_t[]){0, 0}, (size_t[]){3, 5}, values));
+    check(nc_close(file));
+}
+
 int main(void) {
+    make("longer.nc", NC_FLOAT, 2, 10), make("longer.nc", NC_FLOAT, 2, 20);
+    make("wider.nc", NC_SHORT, 2, 10), make("wider.nc", NC_DOUBLE, 2, 10);
+    make("deeper.nc", NC_FLOAT, 1, 10), make("deeper.nc", NC_FLOAT, 2, 10);
     swap_names("swapped-classic.nc", NC_64BIT_OFFSET);
     swap_names("swapped-hdf5.nc", NC_NETCDF4);
     use("classic.nc", NC_64BIT_OFFSET);

@@ -104,7 +104,7 @@ func (l *Ledger) addRow(p *process, d *draft, raw records.RowKey, counters *reco
 	switch {
 	case isTransfer(called) && (called.Flags&catalog.FlagSyscall != 0 || called.Handles == catalog.HandlesMPIFile):
 		l.keepTransfers(d, raw, row, counters)
-	case called.Flags&catalog.FlagSelects != 0 && called.Args.List != 0 && l.unpacked < profile.UnpackedRows:
+	case hasNetCDFSums(called) && l.unpacked < profile.UnpackedRows:
 		keepNetCDFSums(d, key, counters)
 	}
 	if l.packs(d, row) {

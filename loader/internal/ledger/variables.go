@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 
 	"iotrace/aggregate/profile"
@@ -10,7 +11,14 @@ import (
 
 // This file works out the bytes that netCDF calls selected.
 
-// keepNetCDFSums takes the entry of a netCDF call that has a list of counts.
+func definesVariable(f *catalog.Function) bool {
+	return f.Effect == catalog.EffectVariable && f.Args.Key != 0
+}
+
+func hasNetCDFSums(f *catalog.Function) bool {
+	return f.Flags&catalog.FlagSelects != 0 && f.Args.List != 0 || definesVariable(f)
+}
+
 func keepNetCDFSums(d *draft, key rowKey, counters *records.Row) {
 	if d.netcdfSums == nil {
 		d.netcdfSums = map[rowKey]*records.NetcdfSums{}
@@ -23,6 +31,44 @@ func keepNetCDFSums(d *draft, key rowKey, counters *records.Row) {
 		}
 	}
 	d.netcdfSums[key] = &more
+}
+
+// definitions are those of one variable's name during the run. A file that is made anew has another each time.
+type definitions struct {
+	// first is when the first began, and last when the last ended.
+	first, last int64
+	// These count each call, and add up a number for its type and rank and that number's square.
+	count, sum, squares uint64
+	isUnknown           bool
+}
+
+func (s *selected) definitionsIn(part *profile.Part) map[datasetName]*definitions {
+	all := map[datasetName]*definitions{}
+	for i := range part.Processes {
+		for row := range part.Processes[i].AllRows() {
+			if !definesVariable(s.calls[row.Path]) || row.Calls == row.Errors {
+				continue
+			}
+			key := rowKey{row.Path, row.File, row.Object}
+			d := cmp.Or(all[nameOf(part, key)], &definitions{first: row.First})
+			all[nameOf(part, key)], d.first, d.last = d, min(d.first, row.First), max(d.last, row.Last)
+			if sums := s.sums[i][key]; sums != nil {
+				d.count, d.sum, d.squares = d.count+sums.Selections, d.sum+sums.Elements[0], d.squares+sums.Elements[1]
+			} else {
+				d.isUnknown = true
+			}
+		}
+	}
+	return all
+}
+
+// describeRow says whether the variable that the file has in the end is like that which a row's calls used.
+func (d *definitions) describeRow(row *profile.Row, called *catalog.Function) bool {
+	if d == nil || row.First >= d.last {
+		return true
+	}
+	// A call without a list of counts goes by the lengths of the dimensions, which may have been others.
+	return row.First >= d.first && called.Args.Count != 0 && !d.isUnknown && d.count*d.squares == d.sum*d.sum
 }
 
 // addVariableSelections works out what the netCDF calls selected, for which it needs each variable's rank and type.
@@ -42,6 +88,7 @@ func (s *selected) addVariableSelections(part *profile.Part, described map[datas
 			written[part.Files[row.File].Name] = true
 		}
 	}
+	defined := s.definitionsIn(part)
 	for i := range part.Processes {
 		process := &part.Processes[i]
 		if !slices.ContainsFunc(process.Rows, isVariableRow) {
@@ -62,7 +109,8 @@ func (s *selected) addVariableSelections(part *profile.Part, described map[datas
 				continue
 			}
 			key := rowKey{row.Path, row.File, row.Object}
-			if d := described[nameOf(part, key)]; d != nil && d.ElementSize > 0 {
+			name := nameOf(part, key)
+			if d := described[name]; d != nil && d.ElementSize > 0 && defined[name].describeRow(row, s.calls[row.Path]) {
 				calls, elements := elementsOf(row, s.calls[row.Path], s.sums[i][key], d, written[d.File])
 				row.Selections, row.Selected = calls, elements*d.ElementSize
 			}
