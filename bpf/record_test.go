@@ -12,7 +12,7 @@ import (
 // The recording logic is plain C, so it is tested without a kernel, and under the sanitizers.
 func TestRecordingLogic(t *testing.T) {
 	testenv.RequireTools(t, "gcc")
-	for _, name := range []string{"stack", "transfers"} {
+	for _, name := range []string{"names", "stack", "transfers"} {
 		t.Run(name, func(t *testing.T) {
 			program := filepath.Join(t.TempDir(), name)
 			build := exec.Command("gcc", "-Wall", "-Werror", "-Wno-unknown-pragmas", "-fsanitize=undefined",

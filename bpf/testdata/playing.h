@@ -15,9 +15,9 @@ enum { STACK_WORDS = 4096 };
 
 static struct thread thread = {.account = {.process = NAME_FIRST, .bin_shift = FIRST_BIN_SHIFT}};
 /* The traced program's stack, in which a probed call's return address is the trampoline. */
-static u64 stack[STACK_WORDS];
+static UNUSED u64 stack[STACK_WORDS];
 
-static void enter(u16 function, u64 *sp, u64 argument) {
+static inline void enter(u16 function, u64 *sp, u64 argument) {
     struct site site = {.function = function, .kind = SITE_ENTRY};
     u64 cookie;
     memcpy(&cookie, &site, sizeof cookie);
@@ -26,7 +26,7 @@ static void enter(u16 function, u64 *sp, u64 argument) {
 }
 
 /* Adds up the rows whose innermost call is `function`, at one depth or with 0 at any. */
-static struct row counted(struct map *map, u16 function, u32 depth) {
+static inline struct row counted(struct map *map, u16 function, u32 depth) {
     struct row sum = {0};
     for (size_t i = 0; i < map->count; i++) {
         const struct row *row = (void *)map->entries[i];
