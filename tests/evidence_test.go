@@ -199,7 +199,8 @@ func TestNetCDFSelections(t *testing.T) {
 	}
 	// A file that was made twice tells only of its second variables.
 	for name, want := range map[string]*int64{
-		"longer.nc/part": new(int64(2 * 3 * 5 * 4)), "longer.nc/whole": nil, "wider.nc/part": nil, "deeper.nc/part": nil,
+		"longer.nc/part": new(int64(2 * 3 * 5 * 4)), "longer.nc/whole": nil,
+		"wider.nc/part": nil, "deeper.nc/part": nil,
 	} {
 		file, variable, _ := strings.Cut(name, "/")
 		harness.Equal(t, name, usageOf(t, e.Datasets, file, "/"+variable).AskedWritten, want)

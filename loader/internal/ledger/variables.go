@@ -62,8 +62,8 @@ func (s *selected) definitionsIn(part *profile.Part) map[datasetName]*definition
 	return all
 }
 
-// describeRow says whether the variable that the file has in the end is like that which a row's calls used.
-func (d *definitions) describeRow(row *profile.Row, called *catalog.Function) bool {
+// lastFits says whether the variable that the file has in the end is like that which a row's calls used.
+func (d *definitions) lastFits(row *profile.Row, called *catalog.Function) bool {
 	if d == nil || row.First >= d.last {
 		return true
 	}
@@ -109,9 +109,9 @@ func (s *selected) addVariableSelections(part *profile.Part, described map[datas
 				continue
 			}
 			key := rowKey{row.Path, row.File, row.Object}
-			name := nameOf(part, key)
-			if d := described[name]; d != nil && d.ElementSize > 0 && defined[name].describeRow(row, s.calls[row.Path]) {
-				calls, elements := elementsOf(row, s.calls[row.Path], s.sums[i][key], d, written[d.File])
+			name, called := nameOf(part, key), s.calls[row.Path]
+			if d := described[name]; d != nil && d.ElementSize > 0 && defined[name].lastFits(row, called) {
+				calls, elements := elementsOf(row, called, s.sums[i][key], d, written[d.File])
 				row.Selections, row.Selected = calls, elements*d.ElementSize
 			}
 			inner := inside[variableCall{row.Path, row.File, part.Objects[row.Object]}]
