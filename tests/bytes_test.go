@@ -152,6 +152,53 @@ for i in $(seq 20); do echo >next; mv next latest; done`)
 		map[string]int64{"step1": 1, "step2": 2, "step3": 3, "tmp": 4, "done/whole": 5, "latest": 20})
 }
 
+func TestOnlyTheFileThatWasRenamedTakesTheNewName(t *testing.T) {
+	w := harness.NewWorkspace(t)
+	w.Write("stale", nil)
+	trace := w.Trace("--", "sh", "-ec", `
+put() { head -c $1 /dev/zero >$2; }
+put 1 deleted; rm deleted; put 2 deleted; mv deleted moved
+mkdir folder; put 4 folder/gone; rm -r folder; mkdir folder; put 5 folder/kept; mv folder other
+put 6 replaced; put 7 new; mv new replaced; mv replaced old
+rm stale; put 8 stale; mv stale fresh
+for size in 10 20 30; do put $size next; [ ! -e last ] || mv last before; mv next last; done`)
+	got := map[string]int64{}
+	for _, row := range trace.Calls.Function("write") {
+		got[strings.TrimPrefix(row.File, w.Dir+"/")] += row.Bytes
+	}
+	harness.Equal(t, "bytes", got, map[string]int64{
+		"deleted": 1 + 2, "folder/gone": 4, "other/kept": 5, "replaced": 6, "old": 7, "fresh": 8, "before": 10 + 20,
+		"last": 30,
+	})
+}
+
+func TestProcessesThatRaceForOneNameKeepTheirBytes(t *testing.T) {
+	w := harness.NewWorkspace(t)
+	trace := w.Trace("--", harness.Serial.Compile(t, "programs/racing_renames.c"))
+	got := map[string]int64{}
+	for _, row := range trace.Calls.Function("write") {
+		got[row.File] += row.Bytes
+	}
+	// The files that cannot be told apart keep the name that they shared.
+	if delete(got, w.Path("shared")); len(got) == 0 {
+		t.Error("no file has its final name")
+	}
+	for name, bytes := range got {
+		harness.Equal(t, name, bytes, int64(len(w.Read(filepath.Base(name)))))
+	}
+}
+
+func TestALinkThatChangesLeadsNoCallAstray(t *testing.T) {
+	w := harness.NewWorkspace(t)
+	w.Run("sh", "-ec", "mkdir one two; touch one/a one/b two/a two/b; ln -s one fixed; ln -s one current")
+	trace := w.Trace("--", "sh", "-ec", "rm current/a fixed/b; ln -sfn two current; rm current/a")
+	got := map[string]int64{}
+	for _, row := range trace.Calls.Function("unlink*") {
+		got[strings.TrimPrefix(row.File, w.Dir+"/")] += row.Calls
+	}
+	harness.Equal(t, "the deleted files", got, map[string]int64{"current/a": 1, "one/b": 1, "two/a": 1})
+}
+
 func TestRareSystemCallsAreTraced(t *testing.T) {
 	w := harness.NewWorkspace(t)
 	rows := w.Trace("--", harness.Serial.Compile(t, "programs/file_calls.c")).Calls.File(w.Path("data"))

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"iotrace/internal/testenv"
 	"iotrace/tests/internal/harness"
 )
 
@@ -204,6 +205,34 @@ func TestNetCDFSelections(t *testing.T) {
 	} {
 		file, variable, _ := strings.Cut(name, "/")
 		harness.Equal(t, name, usageOf(t, e.Datasets, file, "/"+variable).AskedWritten, want)
+	}
+}
+
+func TestAFileThatWasReplacedTellsNothingOfEarlierCalls(t *testing.T) {
+	testenv.RequireTools(t, "ncgen")
+	reader := harness.Serial.Compile(t, "programs/first_variable.c", "-lnetcdf")
+	for name, c := range map[string]struct {
+		script, object string
+		asked          *int64
+	}{
+		"staged":      {`cp a.nc in.nc; $0 in.nc`, "/a", new(int64(2 * 10))},
+		"moved after": {`$0 a.nc; mv a.nc in.nc`, "/a", new(int64(2 * 10))},
+		"copied over": {`cp a.nc in.nc; $0 in.nc; cp b.nc in.nc`, "(variable 0)", nil},
+		"moved over":  {`mv a.nc in.nc; $0 in.nc; mv b.nc in.nc`, "(variable 0)", nil},
+		"made anew":   {`cp a.nc in.nc; $0 in.nc; ncgen -o in.nc b.cdl`, "(variable 0)", nil},
+		"by name":     {`cp a.nc in.nc; $0 in.nc shared; cp b.nc in.nc`, "/shared", nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := harness.NewWorkspace(t)
+			for file, kind := range map[string]string{"a": "short", "b": "double"} {
+				w.Write(file+".cdl", fmt.Appendf(nil,
+					"netcdf %s { dimensions: x = 10; variables: %s %[1]s(x), shared(x); }", file, kind))
+				w.Run("ncgen", "-o", file+".nc", file+".cdl")
+			}
+			w.Trace("--", "sh", "-ec", c.script, reader)
+			harness.Equal(t, "the bytes", usageOf(t, evidenceOf(t, w).Datasets, "in.nc", c.object).AskedRead, c.asked)
+		})
 	}
 }
 

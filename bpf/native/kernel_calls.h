@@ -150,7 +150,7 @@ COLD bool follow_fork(u64 number, const u64 *args, u64 *result) {
     enum { CLONE_VM = 0x100, CLONE_THREAD = 0x10000 };
     u64 flags = number == SYS_VFORK ? CLONE_VM : number == SYS_CLONE ? args[0] : 0;
     if (number == SYS_CLONE3 && is_readable(args[0])) flags = *(u64 *)args[0];
-    if (flags & CLONE_THREAD) return false;
+    if (flags & CLONE_THREAD) return note_thread_start(number, args), false;
     __sync_fetch_and_add(&forks, 1);
     tls.child_shares_memory = flags & CLONE_VM, tls.fork_time = read_clock(CLOCK_MONOTONIC);
     tls.forking_thread = sys(SYS_GETTID);

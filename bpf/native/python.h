@@ -163,10 +163,25 @@ static struct {
     u64 process, state;
 } main_python_thread;
 
+/* For the thread pointers of the threads that another than the main thread has started. A collision only loses a site.
+ */
+static bool started_by_others[1024];
+
+INLINE bool *started_by_other(u64 thread_pointer) { return &started_by_others[mix(1, thread_pointer) % 1024]; }
+
+COLD void note_thread_start(u64 number, const u64 *args) {
+    enum { CLONE3_THREAD_POINTER = 7 * sizeof(u64) };
+    if (!PyIter_Send || sys(SYS_GETTID) == sys(SYS_GETPID)) return;
+    u64 pointer = args[NUMBER(4, 3)];
+    if (number == SYS_CLONE3) read_unproven(&pointer, sizeof pointer, args[0] + CLONE3_THREAD_POINTER);
+    *started_by_other(pointer) = true;
+}
+
 /* A package's worker thread, such as dask's, runs none of the user's code. It works for the line at which the main
- * thread waits in the same package. */
+ * thread waits in the same package, if that thread has started it. */
 static u64 find_waiting_line(const struct python_layout *layout, struct stack_note *note, u64 package) {
-    if (acquire(main_python_thread.process) != process.key) return 0;
+    if (acquire(main_python_thread.process) != process.key || *started_by_other((u64)__builtin_thread_pointer()))
+        return 0;
     struct python python = {layout, map_memory(LONGEST_TABLE)};
     if (!python.copy) return 0;
     u64 frame = innermost_frame(&python, main_python_thread.state),

@@ -63,6 +63,7 @@ GLOBAL u64 publish_name(struct name_note *name, u64 marks) {
     if (length > MAX_NAME) return NAME_FOLDED;
     *(volatile unaligned_word *)&name->text[length] = 0;
     u32 form = name->head.form;
+    u64 links = form == FORM_SYSCALL_ARGUMENT || form == FORM_LIBRARY_ARGUMENT ? shared_renames()->links : 0;
     if (form <= FORM_LIBRARY_ARGUMENT) {
         name->head.leaf = hash_leaf(name, form == FORM_KERNEL_PATH ? leaf_length(name) : length);
         name->head.generation = shared_renames()->generations[name->head.leaf % RENAME_SLOTS];
@@ -72,7 +73,7 @@ GLOBAL u64 publish_name(struct name_note *name, u64 marks) {
     u64 text = 0;
     for (u64 block = 0; block <= MAX_NAME / HASH_BLOCK && block * HASH_BLOCK < name->head.length; block++)
         text += hash_block(name, block);
-    u64 id = mix(mix(mix(1, (u64)name->head.generation << 32 | form), name->head.parent), text);
+    u64 id = mix(mix(mix(1, links << 48 | (u64)name->head.generation << 32 | form), name->head.parent), text);
     name->head.id = id = (id & ~(u64)NAME_MARKS) | NAME_FIRST | marks;
     u64 *sent = &sent_names[(id >> 32) % SENT_NAMES];
     if (*sent == id) return id;

@@ -40,7 +40,8 @@ enum name_form {
     FORM_OBJECT,
     /* A new name for an anonymous object, which is now `parent`. */
     FORM_ALIAS,
-    /* The file `id` has been renamed to `parent`. */
+    /* The file `id` has been renamed to `parent` or, without an `id`, `parent` is a new symbolic link. The text is the
+     * time at which that call began. */
     FORM_RENAME,
     /* Two numbers that stand for an object of the file `parent`: an HDF5 object's address; the address of a
      * heap and the index of a region in it; a netCDF group and variable. */

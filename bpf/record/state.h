@@ -46,6 +46,8 @@ struct renames {
     /* Every name reads its generation, so these lie together. */
     u16 generations[RENAME_SLOTS], repeats[RENAME_SLOTS];
     u64 targets[RENAME_SLOTS];
+    /* Counts the symbolic links that were made. After each, the same path can lead to another folder. */
+    u64 links;
 };
 
 enum { NOTES_BYTES = 8 << 20 };

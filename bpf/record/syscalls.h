@@ -28,6 +28,22 @@ INLINE bool reaches_file_system(const struct function *function, u32 request) {
     return true;
 }
 
+INLINE void send_rename(struct thread *thread, u64 old, u64 new) {
+    struct name_note *name = &thread->scratch.name;
+    name->head = (struct name_head){.form = FORM_RENAME, .id = old, .parent = new, .length = sizeof(u64)};
+    *(u64 *)name->text = top_frame(thread)->start;
+    send_name(name);
+}
+
+/* Tells the loader of the top frame's new link, and gives all paths new ids, up to a bound. */
+GLOBAL int follow_symlink(struct thread *thread) {
+    enum { MOST_LINKS = 1 << 12 };
+    if (!thread || top_frame(thread)->file < NAME_FIRST) return 0;
+    send_rename(thread, NAME_NONE, top_frame(thread)->file);
+    if (shared_renames()->links < MOST_LINKS) shared_renames()->links++;
+    return 0;
+}
+
 /* Tells the loader of the top frame's rename, and gives the next file with the old name an id of its own.
  * Each id costs rows, so that stops once the same rename has been repeated a few times, or at a bound. */
 GLOBAL int follow_rename(struct thread *thread) {
@@ -42,7 +58,7 @@ GLOBAL int follow_rename(struct thread *thread) {
     u64 slot = thread->scratch.name.head.leaf % RENAME_SLOTS;
     u64 repeats = renames->targets[slot] == target ? renames->repeats[slot] + 1 : 0;
     renames->targets[slot] = target, renames->repeats[slot] = repeats < MOST_REPEATS ? repeats : MOST_REPEATS;
-    send_new_name(&thread->scratch.name, FORM_RENAME, frame->file, target);
+    send_rename(thread, frame->file, target);
     if (repeats < MOST_REPEATS && renames->generations[slot] < MOST_GENERATIONS) renames->generations[slot]++;
     return 0;
 }
@@ -148,6 +164,8 @@ STEP(int, leave_syscall, (s64 result), (result)) {
         classify_access(thread, frame, function->flags & FLAG_WRITES);
     } else if (function->effect == EFFECT_RENAME) {
         follow_rename(thread);
+    } else if (function->effect == EFFECT_SYMLINK) {
+        follow_symlink(thread);
     }
     if (function->size == SIZE_RESULT) settle_transfer(thread, frame, function);
     pop_frame(thread, frame, function, end);

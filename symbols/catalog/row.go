@@ -198,6 +198,7 @@ const (
 	EffectMap
 	// EffectRename gives a file the name List, relative to the folder Other.
 	EffectRename
+	EffectSymlink
 	// These calls are traced only if Key asks for a lock, for more than a terminal's settings, or for waiting.
 	EffectLock
 	EffectControl

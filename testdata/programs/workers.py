@@ -1,6 +1,7 @@
 """Lets dask's threads read, first while the main thread waits for them and then while it waits for something else."""
 
 import threading
+import time
 
 import dask.array
 import h5py
@@ -22,7 +23,8 @@ def awaited():
 def unawaited():
     thread = threading.Thread(target=total().compute)
     thread.start()
-    thread.join()  # This line waits, but not in dask.
+    dask.delayed(time.sleep)(0.5).compute()  # This line waits in dask, but for other work.
+    thread.join()
 
 
 awaited()

@@ -32,8 +32,15 @@ type dataFile struct {
 }
 
 // describeDatasets reads from the files how the costliest datasets are stored. What it cannot read stays unknown.
-func (l *Ledger) describeDatasets(part *profile.Part) (all []profile.Dataset) {
-	files := costliestDatasets(part)
+func (l *Ledger) describeDatasets(part *profile.Part, changes map[int32]change) (all []profile.Dataset) {
+	outdated := usedBeforeRenames(part)
+	for row := range rowsOf(part) {
+		if replaced := changes[row.File].replaced; part.Paths[row.Path].Data && replaced > 0 &&
+			row.First < l.since(replaced) {
+			outdated[nameOf(part, rowKey{file: row.File, object: row.Object})] = true
+		}
+	}
+	files := costliestDatasets(part, outdated)
 	if len(files) == 0 {
 		return nil
 	}
@@ -71,7 +78,7 @@ func usedBeforeRenames(part *profile.Part) map[datasetName]bool {
 		}
 	}
 	if len(renamed) == 0 {
-		return nil
+		return used
 	}
 	for row := range rowsOf(part) {
 		name := nameOf(part, rowKey{file: row.File, object: row.Object})
@@ -82,7 +89,7 @@ func usedBeforeRenames(part *profile.Part) map[datasetName]bool {
 	return used
 }
 
-func costliestDatasets(part *profile.Part) (files []*dataFile) {
+func costliestDatasets(part *profile.Part, outdated map[datasetName]bool) (files []*dataFile) {
 	type place struct{ file, object int32 }
 	times, lastUse := map[place]int64{}, make([]int64, len(part.Files))
 	for row := range rowsOf(part) {
@@ -94,11 +101,10 @@ func costliestDatasets(part *profile.Part) (files []*dataFile) {
 		return nil
 	}
 	places := slices.SortedFunc(maps.Keys(times), func(a, b place) int { return cmp.Compare(times[b], times[a]) })
-	isRenamed := usedBeforeRenames(part)
 	byName := map[string]*dataFile{}
 	for _, at := range places[:min(len(places), mostDatasets)] {
 		name, object := part.Files[at.file].Name, part.Objects[at.object]
-		if !strings.HasPrefix(name, "/") || !strings.HasPrefix(object, "/") || isRenamed[datasetName{name, object}] {
+		if !strings.HasPrefix(name, "/") || !strings.HasPrefix(object, "/") || outdated[datasetName{name, object}] {
 			continue
 		}
 		file := byName[name]

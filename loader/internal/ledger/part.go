@@ -53,7 +53,7 @@ func (l *Ledger) Part(final bool) *profile.Part {
 		selected = l.nameSelections(part)
 	})
 	part.Warnings = l.warnings(part, counters, running)
-	attached, living := l.info.Attached, l.livingRanks(part)
+	attached, living, changes := l.info.Attached, l.livingRanks(part), l.changes
 	if l.finished = final; final {
 		// The report that follows needs the memory.
 		l.sites = sites.New()
@@ -61,7 +61,7 @@ func (l *Ledger) Part(final bool) *profile.Part {
 	}
 	l.mutex.Unlock()
 	if final {
-		part.Datasets = l.describeDatasets(part)
+		part.Datasets = l.describeDatasets(part, changes)
 		selected.addTo(part)
 	}
 	if attached {
@@ -129,9 +129,16 @@ func (l *Ledger) assemble(header profile.Header, drafts drafts) *profile.Part {
 	}
 	part.Jobs, part.Sites = jobsOf(roles, part.Processes), l.sites.Sites()
 	part.SchedulerJob = ranks.SchedulerJob(images, roles)
+	l.followFiles()
 	part.Files, part.Objects = l.describeFiles(spansNodes(part)), make([]string, len(l.objects))
 	part.Renames = l.renamesForOthers(part)
-	l.names.LookUp(header.Final, func(file uint64) string { return l.names.FinalName(l.names.Use(file)) })
+	l.names.LookUp(header.Final, func(id uint64) (string, uint64) {
+		name, _ := l.names.FinalName(l.names.Use(id))
+		if at, ok := l.fileByID[id]; ok {
+			return name, l.changes[at].remade
+		}
+		return name, 0
+	})
 	for i, id := range l.objects {
 		part.Objects[i] = l.names.Object(id)
 	}
@@ -141,21 +148,6 @@ func (l *Ledger) assemble(header profile.Header, drafts drafts) *profile.Part {
 
 func spansNodes(part *profile.Part) bool {
 	return slices.ContainsFunc(part.Jobs, func(job profile.Job) bool { return job.Size > len(job.Ranks) })
-}
-
-// describeFiles gives the files their final names. Other nodes do not see a rename, so a file that is shared with
-// them keeps the name that they know, and the header has the rename.
-func (l *Ledger) describeFiles(spansNodes bool) []profile.File {
-	files := make([]profile.File, len(l.files))
-	for i := range l.files {
-		file := &l.files[i]
-		if files[i] = l.names.Describe(file.Name); !spansNodes || !file.isParallel {
-			files[i].Name = l.names.FinalName(file.FileUse)
-		}
-		files[i].FoldedFiles = int64(file.foldedFiles)
-	}
-	l.addLayouts(files)
-	return files
 }
 
 // renamesForOthers lists the renames that may concern the files of other nodes: those of the files that this part

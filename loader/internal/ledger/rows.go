@@ -122,8 +122,8 @@ func (l *Ledger) addRow(p *process, d *draft, raw records.RowKey, counters *reco
 	}
 	file := &l.files[key.file]
 	file.isParallel = file.isParallel || called.Layer == profile.LayerMPIIO
-	if (called.Op == profile.OpOpen || called.Op == profile.OpCreate) && key.object == 0 && row.Calls > row.Errors {
-		file.LastOpen = max(file.LastOpen, counters.Last)
+	if row.Calls > row.Errors {
+		file.noteHistory(called, key.object != 0, !l.pathFacts[key.path].inIO, counters)
 	}
 	l.noteCutShort(d, row, counters.CutShort > 0, int(tid) != p.PID)
 }

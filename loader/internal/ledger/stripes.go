@@ -15,9 +15,10 @@ func (l *Ledger) addSeries(series records.Series) {
 		return
 	}
 	l.stripes.Add(series, func() (place stripes.Place) {
-		use := l.names.Use(series.Key.File)
 		l.options.AsUser(func() {
-			file, name := l.names.Describe(use.Name), l.names.FinalName(use)
+			use := l.names.Use(series.Key.File)
+			file := l.names.Describe(use.Name)
+			name, _ := l.names.FinalName(use)
 			// A process in a container has its own root.
 			place = stripes.Place{
 				Names: []string{name, fmt.Sprintf("/proc/%d/root%s", p.PID, name)}, Mount: file.Mount,

@@ -25,8 +25,10 @@ type tables struct {
 	// firstByName holds the first file with each name, and laterFiles those that took it after a rename.
 	firstByName map[string]int32
 	laterFiles  map[laterFile]int32
-	objects     []uint64
-	objectByID  map[uint64]int32
+	// changes holds those of the files that have datasets or variables.
+	changes    map[int32]change
+	objects    []uint64
+	objectByID map[uint64]int32
 	// folded holds the hashes of the files' names that were past the limit, and foldedObjects counts such objects.
 	folded         map[uint64]struct{}
 	foldedObjects  int
@@ -52,6 +54,7 @@ type laterFile struct {
 
 type file struct {
 	names.FileUse
+	history
 	// first is the first entry with this name.
 	first, foldedFiles            int32
 	runtime, mapsData, isParallel bool

@@ -2,6 +2,7 @@ package names
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -15,8 +16,9 @@ import (
 // romioPrefix lets a program choose ROMIO's driver, and is no part of the name.
 var romioPrefix = regexp.MustCompile(`^(?i:ufs|nfs|lustre|gpfs|bglockless|panfs|pvfs2|xfs|daos|ime|quobyte|testfs):`)
 
-// file returns a file's absolute name, spelled as the kernel spells it so that all layers agree.
-func (t *Table) file(id uint64) string {
+// file returns a file's absolute name, spelled as the kernel spells it so that all layers agree. The links on the way
+// are read only now, so a path stays as it was given if the job has changed one of them since `used`.
+func (t *Table) file(id, used uint64) string {
 	name, placeholder, ok := t.lookup(id)
 	if !ok || name.form == records.FormKernelPath {
 		return cmp.Or(name.text, placeholder)
@@ -26,7 +28,7 @@ func (t *Table) file(id uint64) string {
 		text = romioPrefix.ReplaceAllString(text, "")
 	}
 	if !filepath.IsAbs(text) {
-		folder := t.file(name.parent)
+		folder := t.file(name.parent, used)
 		if !filepath.IsAbs(folder) {
 			return folder
 		}
@@ -36,30 +38,53 @@ func (t *Table) file(id uint64) string {
 		return filepath.Clean(text)
 	}
 	// A system call such as unlink acts on a link itself, but a library opens its target.
-	if name.form == records.FormLibraryArgument {
-		if target, err := filepath.EvalSymlinks(text); err == nil {
-			return target
-		}
+	followed, base := text, ""
+	if name.form != records.FormLibraryArgument {
+		followed, base = filepath.Split(text)
 	}
-	folder, base := filepath.Split(text)
-	return filepath.Join(t.realFolder(folder), base)
+	if target := t.resolve(followed); target.since <= used {
+		return filepath.Join(target.name, base)
+	}
+	return filepath.Clean(text)
 }
 
 // Use names a file, and says when that name was first used.
 func (t *Table) Use(id uint64) FileUse {
-	return FileUse{Name: t.file(id), Generation: t.entries[id].generation, First: t.entries[id].time}
+	t.resolveRenames()
+	name := t.entries[id]
+	return FileUse{Name: t.file(id, name.time), Generation: name.generation, First: name.time}
 }
 
-func (t *Table) realFolder(folder string) string {
-	target, ok := t.folders[folder]
-	if !ok {
-		var err error
-		if target, err = filepath.EvalSymlinks(folder); err != nil {
-			target = folder
-		}
-		t.folders[folder] = target
+// A resolved name has no symbolic links. since is when the job last made or replaced one of those that led to it.
+type resolved struct {
+	name  string
+	since uint64
+}
+
+// resolve follows the links in an absolute path, as far as it exists.
+func (t *Table) resolve(name string) resolved {
+	if name = strings.TrimRight(name, "/"); name == "" {
+		return resolved{name: "/"}
 	}
-	return target
+	if known, ok := t.resolved[name]; ok {
+		return known
+	}
+	folder, base := filepath.Split(name)
+	above := t.resolve(folder)
+	own := resolved{filepath.Join(above.name, base), above.since}
+	// This ends a loop of links.
+	t.resolved[name] = own
+	if target, err := os.Readlink(own.name); err == nil {
+		if !filepath.IsAbs(target) {
+			target = above.name + "/" + target
+		}
+		for _, made := range t.taken[own.name] {
+			own.since = max(own.since, made.Last)
+		}
+		end := t.resolve(target)
+		t.resolved[name] = resolved{end.name, max(own.since, end.since)}
+	}
+	return t.resolved[name]
 }
 
 // Describe adds the mount and file system to a name. Where the engine has not told them, they come from the

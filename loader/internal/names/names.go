@@ -2,8 +2,8 @@
 package names
 
 import (
+	"cmp"
 	"hash/maphash"
-	"path"
 	"slices"
 	"strings"
 	"unique"
@@ -34,12 +34,15 @@ type entry struct {
 type Table struct {
 	entries map[uint64]entry
 	// stored holds what the kernel said of the files that it named.
-	stored  map[string]unique.Handle[storage]
-	folders map[string]string
-	mounts  []profile.File
+	stored   map[string]unique.Handle[storage]
+	resolved map[string]resolved
+	mounts   []profile.File
 	// noted holds the renames that are not yet among those of their source's name.
-	noted    []records.NameHead
-	renames  map[string][]rename
+	noted   []renameNote
+	renames map[string][]rename
+	// taken says when a rename or a new link gave each name to another file, and deleted when its file was removed.
+	taken    map[string][]taking
+	deleted  map[string][]Span
 	numbered map[uint64]*numbered
 	// Missing counts the names whose text never arrived.
 	Missing int
@@ -48,8 +51,9 @@ type Table struct {
 // New returns an empty table.
 func New() *Table {
 	return &Table{
-		entries: map[uint64]entry{}, stored: map[string]unique.Handle[storage]{}, folders: map[string]string{},
-		renames: map[string][]rename{}, numbered: map[uint64]*numbered{},
+		entries: map[uint64]entry{}, stored: map[string]unique.Handle[storage]{}, resolved: map[string]resolved{},
+		renames: map[string][]rename{}, taken: map[string][]taking{},
+		numbered: map[uint64]*numbered{},
 	}
 }
 
@@ -67,7 +71,8 @@ func Note(form uint32, text string) (id uint64, note []byte) {
 func (t *Table) Add(note []byte) {
 	head := records.Decode[records.NameHead](note)
 	if head.Form == records.FormRename {
-		t.noted = append(t.noted, head)
+		began := records.Decode[uint64](note[unsafe.Sizeof(head):])
+		t.noted = append(t.noted, renameNote{head.Id, head.Parent, Span{began, head.Time}})
 		return
 	}
 	name := entry{string(note[unsafe.Sizeof(head):]), head.Parent, head.Time, head.Form, head.Generation}
@@ -161,5 +166,8 @@ func (t *Table) Object(id uint64) string {
 	if len(below) == 0 {
 		return top
 	}
-	return path.Clean(top + "/" + strings.Join(below, "/"))
+	// To HDF5, ".." is a name like any other.
+	steps := slices.DeleteFunc(strings.Split(strings.Join(below, "/"), "/"),
+		func(step string) bool { return step == "" || step == "." })
+	return cmp.Or(strings.Join(slices.Insert(steps, 0, strings.TrimSuffix(top, "/")), "/"), "/")
 }

@@ -32,6 +32,7 @@ func TestOnlyTheRuntimesFilesAreHidden(t *testing.T) {
 
 func TestObjectsHaveFullPaths(t *testing.T) {
 	const group, relative, absolute, linked, unlinked, belowUnknown, lost = 1000, 1001, 1002, 1003, 1004, 1005, 1006
+	const dots = 1007
 	table := New()
 	table.entries = map[uint64]entry{
 		group:        {form: records.FormObject, text: "fields/"},
@@ -39,11 +40,12 @@ func TestObjectsHaveFullPaths(t *testing.T) {
 		absolute:     {form: records.FormObject, text: "/rain"},
 		linked:       {form: records.FormAlias, parent: relative},
 		unlinked:     {form: records.FormAlias},
+		dots:         {form: records.FormObject, parent: group, text: "..//x"},
 		belowUnknown: {form: records.FormObject, parent: records.NameUnknown, text: "x"},
 	}
 	for id, want := range map[uint64]string{
 		records.NameNone: "", relative: "/fields/wind", absolute: "/rain", linked: "/fields/wind",
-		unlinked: anonymous, belowUnknown: unnamed + "/x", lost: profile.Folded,
+		unlinked: anonymous, belowUnknown: unnamed + "/x", lost: profile.Folded, dots: "/fields/../x",
 	} {
 		if got := table.Object(id); got != want {
 			t.Errorf("object %d is %q, want %q", id, got, want)

@@ -28,13 +28,18 @@ func (e *entry) numbers() (first, second uint64) {
 func (t *Table) Want(object uint64) {
 	top, _ := t.climb(object)
 	if name := t.entries[top]; name.isNumbered() && t.numbered[top] == nil {
-		first, second := name.numbers()
-		t.numbered[top] = &numbered{name: map[uint32]string{
-			records.FormAddress:  fmt.Sprintf("(object at %#x)", first),
-			records.FormRegion:   fmt.Sprintf("(region %d at %#x)", second, first),
-			records.FormVariable: fmt.Sprintf("(variable %d)", second),
-		}[name.form]}
+		t.numbered[top] = t.placeholder(top)
 	}
+}
+
+func (t *Table) placeholder(id uint64) *numbered {
+	name := t.entries[id]
+	first, second := name.numbers()
+	return &numbered{name: map[uint32]string{
+		records.FormAddress:  fmt.Sprintf("(object at %#x)", first),
+		records.FormRegion:   fmt.Sprintf("(region %d at %#x)", second, first),
+		records.FormVariable: fmt.Sprintf("(variable %d)", second),
+	}[name.form]}
 }
 
 // IsNameless is true for an object that LookUp has not found.
@@ -44,12 +49,15 @@ func (t *Table) IsNameless(object uint64) bool {
 }
 
 // LookUp reads the wanted names from their files. It tries each once, and in the end once more, when the
-// files have been closed. path says where the file with an id is now.
-func (t *Table) LookUp(final bool, path func(file uint64) string) {
+// files have been closed. locate says where the file with an id is now, and when it was last made anew.
+func (t *Table) LookUp(final bool, locate func(file uint64) (name string, remade uint64)) {
 	byFile := map[string][]uint64{}
 	for id, object := range t.numbered {
-		if !object.found && (final || !object.tried) {
-			name := path(t.entries[id].parent)
+		switch name, remade := locate(t.entries[id].parent); {
+		case remade > t.entries[id].time:
+			// The number may have stood for another object in each of the files.
+			t.numbered[id] = t.placeholder(id)
+		case !object.found && (final || !object.tried):
 			object.tried, byFile[name] = true, append(byFile[name], id)
 		}
 	}

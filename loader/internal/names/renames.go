@@ -2,7 +2,9 @@ package names
 
 import (
 	"cmp"
+	"iter"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"sort"
@@ -11,55 +13,127 @@ import (
 	"iotrace/loader/internal/records"
 )
 
+// A Span lasts from the first of some calls to the last, in the engine's time. It is zero if there were none.
+type Span struct{ First, Last uint64 }
+
+// Add widens the span.
+func (s *Span) Add(first, last uint64) {
+	s.First, s.Last = min(cmp.Or(s.First, first), first), max(s.Last, last)
+}
+
+type renameNote struct {
+	source, target uint64
+	call           Span
+}
+
+// A rename stands for several in a row if they have one source and target.
 type rename struct {
-	time uint64
+	starts Span
+	// end is no earlier than that of any rename before it.
+	end uint64
 	// source is the id under which the file was renamed.
 	source uint64
 	target string
+}
+
+// A taking holds the starts of the calls that gave a name to files from one source, or to new links.
+type taking struct {
+	Span
+	source uint64
 }
 
 // FileUse says when the processes used one name. Its times are the engine's.
 type FileUse struct {
 	Name string
 	// Generation tells apart the files that had the name in turn.
-	Generation      uint32
-	First, LastOpen uint64
+	Generation uint32
+	First      uint64
+	// Opened is that of the system calls that opened the file.
+	Opened Span
 }
 
-// resolveRenames names the files of the renames that have been noted.
+// resolveRenames names the files of the renames and links that have been noted.
 func (t *Table) resolveRenames() {
-	slices.SortStableFunc(t.noted, func(a, b records.NameHead) int { return cmp.Compare(a.Time, b.Time) })
+	if len(t.noted) == 0 {
+		return
+	}
+	slices.SortStableFunc(t.noted, func(a, b renameNote) int { return cmp.Compare(a.call.First, b.call.First) })
+	clear(t.resolved)
 	for _, note := range t.noted {
-		source, next := t.file(note.Id), rename{note.Time, note.Id, t.file(note.Parent)}
-		list := t.renames[source]
-		if last := len(list) - 1; last >= 0 && list[last].source == next.source && list[last].target == next.target {
-			list[last] = next
-		} else if filepath.IsAbs(source) && filepath.IsAbs(next.target) && source != next.target {
-			t.renames[source] = append(list, next)
+		target := t.file(note.target, math.MaxUint64)
+		list, start := t.taken[target], note.call.First
+		if len(list) > 0 && list[len(list)-1].source == note.source {
+			list[len(list)-1].Last = start
+		} else {
+			t.taken[target] = append(list, taking{Span{start, start}, note.source})
+		}
+	}
+	// Only now is it known which links have changed.
+	clear(t.resolved)
+	for _, note := range t.noted {
+		if note.source != records.NameNone {
+			t.addRename(note)
 		}
 	}
 	t.noted = nil
 }
 
-// FinalName follows a file through the renames of itself and of its folders. A file that stands for
-// several, which were renamed differently or not all, keeps the name under which it was used.
-func (t *Table) FinalName(use FileUse) string {
+func (t *Table) addRename(note renameNote) {
+	start := note.call.First
+	source := t.file(note.source, start)
+	next, list := rename{Span{start, start}, note.call.Last, note.source, t.file(note.target, start)}, t.renames[source]
+	if last := len(list) - 1; last >= 0 {
+		next.end = max(next.end, list[last].end)
+		if list[last].source == next.source && list[last].target == next.target {
+			next.starts.First, list = list[last].starts.First, list[:last]
+		}
+	}
+	if filepath.IsAbs(source) && filepath.IsAbs(next.target) && source != next.target {
+		t.renames[source] = append(list, next)
+	}
+}
+
+// SetDeletions says when the files with some names were deleted.
+func (t *Table) SetDeletions(deletions iter.Seq2[string, Span]) {
+	// They matter only to renames.
+	if t.resolveRenames(); len(t.renames) > 0 {
+		t.deleted = map[string][]Span{}
+		for name, span := range deletions {
+			t.deleted[name] = append(t.deleted[name], span)
+		}
+	}
+}
+
+// FinalName follows a file through the renames of itself and of its folders, and says when the last of them began. A
+// file that stands for several, which were renamed differently or not all, keeps the name under which it was used.
+func (t *Table) FinalName(use FileUse) (name string, renamed uint64) {
 	const mostRenames = 1024
 	if t.resolveRenames(); len(t.renames) == 0 {
-		return use.Name
+		return use.Name, 0
 	}
-	name, since := use.Name, use.First
+	name, since, held := use.Name, use.First, use.Opened
 	for range mostRenames {
 		source, later := t.nextRenames(name, since)
+		// Another process can open the next file before a rename has returned, so its start counts.
 		at := slices.IndexFunc(later, func(r rename) bool {
-			return r.time >= use.LastOpen || r.target != later[0].target
+			return r.starts.Last >= held.Last || r.target != later[0].target
 		})
-		if at < 0 || later[at].target != later[0].target {
+		if at < 0 || later[at].target != later[0].target ||
+			t.wasRemoved(name, cmp.Or(held.First, since), later[at].starts.Last) {
 			break
 		}
-		name, since = later[at].target+strings.TrimPrefix(name, source), later[at].time+1
+		name, renamed = later[at].target+strings.TrimPrefix(name, source), later[at].starts.Last
+		since, held = renamed+1, Span{later[0].starts.First, renamed}
 	}
-	return name
+	return name, renamed
+}
+
+// wasRemoved says whether a file may have been deleted or replaced between two moments.
+func (t *Table) wasRemoved(name string, after, before uint64) bool {
+	taken := t.taken[name]
+	at := sort.Search(len(taken), func(i int) bool { return taken[i].Last > after })
+	return at < len(taken) && taken[at].First < before ||
+		slices.ContainsFunc(t.deleted[name], func(s Span) bool { return s.Last > after && s.First < before })
 }
 
 // EachRename goes in the order of the old names.
@@ -67,7 +141,7 @@ func (t *Table) EachRename(visit func(from, to string, time uint64)) {
 	t.resolveRenames()
 	for _, source := range slices.Sorted(maps.Keys(t.renames)) {
 		for _, r := range t.renames[source] {
-			visit(source, r.target, r.time)
+			visit(source, r.target, r.end)
 		}
 	}
 }
@@ -76,8 +150,8 @@ func (t *Table) EachRename(visit func(from, to string, time uint64)) {
 func (t *Table) nextRenames(name string, since uint64) (source string, later []rename) {
 	for ; len(name) > 1 && filepath.IsAbs(name); name = filepath.Dir(name) {
 		list := t.renames[name]
-		at := sort.Search(len(list), func(i int) bool { return list[i].time >= since })
-		if at < len(list) && (later == nil || list[at].time < later[0].time) {
+		at := sort.Search(len(list), func(i int) bool { return list[i].end >= since })
+		if at < len(list) && (later == nil || list[at].starts.First < later[0].starts.First) {
 			source, later = name, list[at:]
 		}
 	}
