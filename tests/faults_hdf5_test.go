@@ -9,6 +9,16 @@ var hdf5Faults = []fault{
 		waste: callsOf("H5Fopen"), share: 0,
 	},
 	{
+		program: "restarts.c hdf5", id: "repeated-open", traits: slow,
+		evidence: "H5Fcreate opened the file 100 times", cure: "at fewer of the steps",
+		waste: callsOf("H5Fcreate"), share: 0.1,
+	},
+	{
+		program: "restarts.c stream", id: "repeated-open", traits: inProcess,
+		evidence: "fopen opened the file 100 times", cure: "at fewer of the steps",
+		waste: callsOf("fopen"), share: 0.1,
+	},
+	{
 		program: "lock_failure.c", id: "lock-failure", traits: sited,
 		evidence: "H5Fopen failed at the file's lock", cure: `HDF5_USE\w+=\w+`,
 		waste: failuresOf("H5Fopen"), share: 0,
@@ -186,6 +196,10 @@ var h5pyFaults = []fault{
 	{
 		program: "h5py_chunks.py tall_chunks", id: "small-transfers", traits: reads,
 		evidence: "small reads of 40 B", cure: h5pyCache, waste: transfersMade, share: 0.01,
+	},
+	{
+		program: "h5py_chunks.py two_sizes", id: "amplification", traits: reads,
+		evidence: "totals over 2 objects", cure: h5pyCache, waste: bytesMoved, share: 0.2,
 	},
 	{
 		program: "h5py_chunks.py reopening", id: "dropped-cache", traits: reads,

@@ -222,12 +222,12 @@ var mpiFaults = []fault{
 	},
 	{
 		program: "independent_io.c", stacks: bothMPIs, id: "independent-io",
-		evidence: "512 independent writes of 64.0 KiB", cure: "MPI_File_set_view",
+		evidence: "512 independent writes of 64.0 KiB", cure: "under a view",
 		waste: callsOf("MPI_File_write*"), share: 0.01,
 	},
 	{
 		program: "collective_rows.c", stacks: mpich, id: "small-transfers", traits: slow,
-		evidence: "4,000 small writes of 1.00 KiB", cure: "MPI_File_set_view", waste: transfersMade, share: 0.01,
+		evidence: "4,000 small writes of 1.00 KiB", cure: "under a view", waste: transfersMade, share: 0.01,
 	},
 	{
 		program: "single_rank_io.c", stacks: bothMPIs, id: "single-rank-io",

@@ -91,6 +91,24 @@ func TestHealthyRunsHaveNoFindings(t *testing.T) {
 	})
 }
 
+func TestTheLastOfManyFilesDoesNotStandForTheOthers(t *testing.T) {
+	t.Parallel()
+	script := testenv.Path("testdata/findings/h5py_chunks.py")
+	expectFindings(t, harness.NewWorkspace(t).TraceSteady("--", debianPython, "-B", script, "shrinking").Report)
+}
+
+// Chunks would make each value a read of its own.
+func TestAStridedReadIsNotToldToUseChunks(t *testing.T) {
+	harness.OnlyOn(t, harness.InProcess)
+	t.Parallel()
+	w := harness.NewWorkspace(t)
+	script := harness.Args(debianPython, "-B", testenv.Path("testdata/findings/h5py_chunks.py"))
+	w.Run(script, "make", "every_other")
+	trace := w.TraceSteady("--", script, "every_other")
+	expectFindings(t, trace.Report, "amplification")
+	harness.Equal(t, "the advice", trace.Findings[0].Advice, "Read whole rows at once, and pick from them in memory.")
+}
+
 // The two parts of this cure work only together.
 func TestChunksForReadsComeWithACacheForTheProgramsOwnWrites(t *testing.T) {
 	harness.OnlyOn(t, harness.InProcess)

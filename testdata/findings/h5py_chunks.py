@@ -40,6 +40,39 @@ def first_images(cure: str) -> None:
     images(cure, 12)
 
 
+def make_two_sizes() -> None:
+    with h5py.File("in.h5", "w") as file:
+        for name, count in ("small", 32), ("large", 160):
+            file.create_dataset(name, data=RANDOM.integers(0, 16, (count, 2**16), "u1"), chunks=(count, 2**14),
+                                compression=1)
+
+
+def two_sizes(cure: str) -> None:
+    """Takes longest with the small dataset, but needs a cache for the large one."""
+    with opened("in.h5", "r", cure) as file:
+        for dataset, rows in (file["small"], 256), (file["large"], 24):
+            for row in range(rows):
+                dataset[row % 32]
+
+
+def shrinking(_: str) -> None:
+    """Is well made: only the last of its files leaves its chunks mostly empty."""
+    for count in [64] * 15 + [2]:
+        with h5py.File("out.h5", "w") as file:
+            file.create_dataset("v", data=numpy.ones((count, 128, 128), "f4"), maxshape=(None, 128, 128),
+                                chunks=(16, 128, 128))
+
+
+def make_every_other() -> None:
+    store(numpy.ones((64, 256, 256), "f4"))
+
+
+def every_other(_: str) -> None:
+    with h5py.File("in.h5") as file:
+        for start in range(8):
+            file["v"][:, :, start::16]
+
+
 def make_few_slots() -> None:
     store(numpy.ones((64, 2**16), "u1"), chunks=(1, 2**16))
 

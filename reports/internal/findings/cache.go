@@ -147,15 +147,18 @@ func flushedChunks(r *run) {
 	m, s := e.focus(byStake), r.chunksOf(writes.lead)
 	r.explain(e, Finding{
 		ID: "amplification", Title: "Each flush stores the unfinished chunks again", Advice: r.flushLess(m.lead),
-		Text: fmt.Sprintf("%s stored chunks that take %s in memory. The dataset %s has only %s, in %s.",
-			m.called(), text.Bytes(stored), s.Object, text.Bytes(s.size(s.Shape)), s.chunks()),
+		Text: fmt.Sprintf("%s stored %s of chunks. The dataset %s takes only %s of the file, in %s.",
+			m.called(), text.Bytes(writes.Bytes), s.Object, text.Bytes(s.StoredBytes), s.chunks()),
 	})
 }
 
 func (r *run) describeThrashing(m *evidence, reopened bool) Finding {
 	c, s := m.lead, r.chunksOf(m.lead)
 	f := Finding{ID: "amplification", Title: "The chunk cache is too small"}
-	f.Advice = r.cacheCure(c, r.fetched(c)/c.Calls)
+	neediest := r.neediest(m)
+	if f.Advice = r.cacheCure(neediest, r.fetched(neediest)/neediest.Calls); neediest.Object != c.Object {
+		f.Advice = "Of these, " + neediest.Object + " needs the largest cache. " + f.Advice
+	}
 	read := m.called() + " read " + text.Bytes(r.withinAll(m, isRawRead).Bytes)
 	layout := fmt.Sprintf("The dataset takes %s of the file, in %s", text.Bytes(s.StoredBytes), s.chunks())
 	f.Text = fmt.Sprintf("%s. %s, and each that was used was fetched about %.0f times or more.",
@@ -186,6 +189,17 @@ func (r *run) describeThrashing(m *evidence, reopened bool) Finding {
 		}
 	}
 	return f
+}
+
+// neediest is the call whose dataset needs the largest cache to fit whole, as one setting often serves them all.
+func (r *run) neediest(m *evidence) *digest.Call {
+	most := m.lead
+	for _, c := range m.calls {
+		if need := r.chunksOf(c).unpacked(); need > r.chunksOf(most).unpacked() && need <= wholeCache && r.canCache(c) {
+			most = c
+		}
+	}
+	return most
 }
 
 // cacheCure is for calls that each touch perCall bytes of chunks. A cache for all chunks works in any order of calls.

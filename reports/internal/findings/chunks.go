@@ -85,13 +85,14 @@ func (r *run) findShape(matches func(*digest.Call) bool) {
 		}
 		amount := text.Bytes(bytes)
 		if s.unpack(bytes) > bytes {
-			amount += ", which is " + text.Bytes(s.unpack(bytes)) + " before compression"
+			amount += ", which is about " + text.Bytes(s.unpack(bytes)) + " before compression"
 		}
 		r.explain(e, Finding{
 			ID: id, Title: title,
 			Text: fmt.Sprintf("%s moved %s. The typical one selected %s (%s) from %s.", m.called(),
 				amount, values(s.selection(op)), text.Bytes(s.size(s.selection(op))), layout),
-			Advice: "If the data is mostly " + done + " this way, give it chunks of that shape" + r.suitChunks(m.lead),
+			Advice: "If the data is mostly " + done + " this way, give it chunks that suit such calls" +
+				r.suitChunks(m.lead),
 		})
 	}
 }
@@ -181,13 +182,13 @@ func emptyChunks(r *run) {
 	}
 	lead := e.focus(byStake).lead
 	s := r.chunksOf(lead)
-	advice, chunk := "Make the chunks no larger than the data: ", s.fitted(s.Chunk, 0)
+	advice, chunk := "Make the chunks no larger than the data: ", s.fitted(s.Chunk, 0, largestChunk)
 	if shared := s.grown(chunk, r.boundsOfAlike(s), selectedChunk); !slices.Equal(shared, chunk) {
 		advice, chunk = "Make the chunks smaller, yet large enough for the longer datasets that have the same: ", shared
 	}
 	r.explain(e, Finding{
 		ID: "empty-chunks", Title: "The chunks are mostly empty",
-		Text: fmt.Sprintf("The dataset has %s (%s) in %s. Chunks are handled whole, so the calls worked on %s.",
+		Text: fmt.Sprintf("The dataset has %s (%s) in %s. Chunks are handled whole, so the calls worked on about %s.",
 			values(s.Shape), text.Bytes(s.size(s.Shape)), s.chunks(), text.Bytes(moved)),
 		Advice: advice + s.rechunk(r.dialectOf(lead), chunk) + ".",
 	})

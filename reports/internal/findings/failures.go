@@ -127,7 +127,7 @@ func lockWaits(r *run) {
 	m := e.focus(byStake)
 	r.explain(e, Finding{
 		ID: "lock-wait", Title: "Time goes to waiting for a lock", Time: e.stake,
-		Text: fmt.Sprintf("%s took %s to lock the file, and the longest %s.",
+		Text: fmt.Sprintf("%s took %s to lock and unlock the file, and the longest %s.",
 			m.called(), text.Duration(m.Time), text.Duration(m.Slowest)),
 		Advice: byLayer{
 			profile.LayerMPIIO: "MPI-IO locks the bytes that it writes. " +

@@ -101,8 +101,33 @@ func repeatedOpen(r *run) {
 		Text: fmt.Sprintf("%s opened the file %s times%s.",
 			e.caller(), text.Count(perRank(e.lead.Calls-e.lead.Errors, e.lead)), where),
 		Site:   siteOf(r.Digest, opens.calls),
-		Advice: cure("Move %s and its close out of the loop, and keep the handle.", r.callerOf(e.lead)),
+		Advice: r.reopeningAdvice(e.lead),
 	})
+}
+
+// reopeningAdvice must not lose what the opening itself does: it can empty the file, and it goes back to the start.
+func (r *run) reopeningAdvice(open *digest.Call) string {
+	var reads, writes digest.Counters
+	for _, c := range r.files[open.File].Calls {
+		if isSystemRead(c.Path) {
+			reads.Add(&c.Counters)
+		} else if isSystemWrite(c.Path) {
+			writes.Add(&c.Counters)
+		}
+	}
+	// Without the system calls, no offsets are known.
+	isRepeated := func(c *digest.Counters) bool { return c.Bytes >= 2*max(c.EndOffset, 1) }
+	isWritten := r.files[open.File].Writes > 0
+	if open.Path.Op == profile.OpCreate ||
+		!open.Path.IsLibrary() && (isRepeated(&writes) || isWritten && writes.Calls == 0) {
+		return "The file is written anew each time, so it cannot simply stay open. " +
+			cure("Write it at fewer of the steps.")
+	}
+	advice := cure("Move %s and its close out of the loop, and keep the handle.", r.callerOf(open))
+	if !open.Path.IsLibrary() && (isRepeated(&reads) || !isWritten && reads.Calls == 0) {
+		advice += " Each opening went back to the start of the file, so seek there in its place."
+	}
+	return advice
 }
 
 // onWholeFile is true for the program's own opens and closes of a named file.

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"strings"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
@@ -64,12 +65,18 @@ func (r *run) independentAdvice(c *digest.Call) string {
 	switch {
 	case isPnetCDF(c.Path):
 		return cure("Select all of a rank's pieces in one call, and use the collective ones, whose names end in _all.")
-	case c.Path.Caller().IsLibrary():
-		return cure("Select all of a rank's pieces in one call, and transfer collectively: %s.",
-			r.dialectOf(c).collective())
+	case !c.Path.Caller().IsLibrary():
+		names := []any{"MPI_File_" + c.Path.Op + "_all", "MPI_File_set_view"}
+		if r.dialectOf(c).language == inPython {
+			names = []any{"file." + strings.ToUpper(c.Path.Op[:1]) + c.Path.Op[1:] + "_all", "file.Set_view"}
+		}
+		return cure("Move all of a rank's pieces with one %s, under a view that describes them (%s).", names...)
 	}
-	return cure("Describe each rank's pieces with MPI_File_set_view, and move them with one MPI_File_%s_all.",
-		c.Path.Op)
+	if own := r.call(c.Path.Caller(), c); own != nil && c.Calls >= splitFactor*own.Calls {
+		return "Transfer collectively: " + r.dialectOf(c).collective() + "."
+	}
+	return cure("Select all of a rank's pieces in one call, and transfer collectively: %s.",
+		r.dialectOf(c).collective())
 }
 
 func independentIO(r *run) {

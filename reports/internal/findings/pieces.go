@@ -117,7 +117,7 @@ func (r *run) rowsAdvice(c *digest.Call) string {
 		advice = cure("Collect whole rows, and write those.") + " " +
 			cure("Or order the dimensions so that each call's values are neighbours.")
 	}
-	if s := r.storageOf(c); s != nil && s.selection(c.Path.Op) != nil && !r.isClassic(c) {
+	if s := r.storageOf(c); s != nil && s.selection(c.Path.Op) != nil && !s.hasGaps(c.Path.Op) && !r.isClassic(c) {
 		advice += " Or give the dataset chunks in the shape of what one call selects: " +
 			s.rechunk(r.dialectOf(c), s.suited(c.Path.Op)) + "."
 	}

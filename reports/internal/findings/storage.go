@@ -21,6 +21,7 @@ const (
 	wholeCache   = 256 * mib
 	largestCache = 2048 * mib
 	defaultSlots = 521
+	largestChunk = 4 * mib
 )
 
 // A stored is a dataset whose storage is known, with what the ranks did to it.
@@ -28,8 +29,8 @@ type stored struct {
 	*profile.Dataset
 	// opens and creations are those of one rank.
 	opens, creations int64
-	// read and written are the bytes of its system calls.
-	read, written int64
+	// read and written are the bytes of its system calls, and given those that the program's writes selected.
+	read, written, given int64
 	// isParallel is true if it went through MPI-IO.
 	isParallel bool
 	// plugin names a filter in its file that HDF5's tools may lack. h5repack then leaves those datasets out.
@@ -51,6 +52,8 @@ func (r *run) storageOf(c *digest.Call) *stored {
 				s.opens += perRank(c.Calls-c.Errors, c)
 			case strings.HasPrefix(p.Name, "H5Dcreate"):
 				s.creations += perRank(c.Calls-c.Errors, c)
+			case isLibraryTransfer(c, profile.OpWrite):
+				s.given += c.Selected
 			case isSystemRead(p):
 				s.read += c.Bytes
 			case isSystemWrite(p):
@@ -60,6 +63,10 @@ func (r *run) storageOf(c *digest.Call) *stored {
 			}
 		}
 		r.stored[d] = s
+	}
+	// Only the last of the datasets with this name is known, and the others were larger.
+	if s := r.stored[d]; s.creations > 1 && s.given/s.creations > 2*s.size(s.Shape) {
+		return nil
 	}
 	return r.stored[d]
 }
@@ -172,13 +179,13 @@ func (s *stored) touched(chunk, selection []int64) int64 {
 	return s.size(covered)
 }
 
-// fitted makes a chunk of least to 4 MiB from a shape.
-func (s *stored) fitted(shape []int64, least int64) []int64 {
+// fitted makes a chunk of least to most bytes from a shape.
+func (s *stored) fitted(shape []int64, least, most int64) []int64 {
 	chunk := make([]int64, len(shape))
 	for i := range chunk {
 		chunk[i] = max(min(shape[i], s.Shape[i]), 1)
 	}
-	for s.size(chunk) > 4*mib && slices.Max(chunk) > 1 {
+	for s.size(chunk) > most && slices.Max(chunk) > 1 {
 		i := slices.Index(chunk, slices.Max(chunk))
 		chunk[i] -= chunk[i] / 2
 	}
@@ -196,15 +203,27 @@ func (s *stored) grown(chunk, bounds []int64, size int64) []int64 {
 	return chunk
 }
 
+// hasGaps is true if the typical call skips values within the box around its selection.
+func (s *stored) hasGaps(op string) bool {
+	t := s.typical(op)
+	return t != nil && t.Elements*s.ElementSize < s.size(s.selection(op))
+}
+
 // suited is a chunk for the typical call, whose selection must be known.
-func (s *stored) suited(op string) []int64 { return s.fitted(s.selection(op), selectedChunk) }
+func (s *stored) suited(op string) []int64 {
+	// From a chunk that exceeds its cache, HDF5 would move each run of values by itself.
+	if s.hasGaps(op) {
+		return s.fitted(s.selection(op), selectedChunk, defaultCache)
+	}
+	return s.fitted(s.selection(op), selectedChunk, largestChunk)
+}
 
 // enlarged is a larger chunk that still fits the default cache. It goes no further past the typical call than it must.
 func (s *stored) enlarged(op string) []int64 {
 	if selection := s.selection(op); selection != nil {
-		return s.fitted(s.grown(s.Chunk, selection, defaultCache/4), selectedChunk)
+		return s.fitted(s.grown(s.Chunk, selection, defaultCache/4), selectedChunk, largestChunk)
 	}
-	return s.fitted(s.Chunk, defaultCache/4)
+	return s.fitted(s.Chunk, defaultCache/4, largestChunk)
 }
 
 func joined(shape []int64, separator string) string {

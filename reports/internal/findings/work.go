@@ -90,12 +90,16 @@ func compression(r *run) {
 		if filter.Level > 0 {
 			name += fmt.Sprint(" at level ", filter.Level)
 		}
+		var late string
+		if op := m.lead.Path.Op; op == profile.OpClose || op == profile.OpSync {
+			late = " Earlier writes had left the chunks in the cache, so they were compressed only here."
+		}
 		r.explain(e, Finding{
 			ID: "compression-time", Title: "Time goes to compression, not to the disk",
 			Text: fmt.Sprintf("%s spent %s in the library, and %s in system calls. The dataset %s uses %s, "+
 				"which turns %s into %s.", m.called(), text.Duration(m.stake),
 				text.Duration(r.breakdown(m.calls...).Kernel), s.Object, name,
-				text.Bytes(s.unpacked()), text.Bytes(s.StoredBytes)),
+				text.Bytes(s.unpacked()), text.Bytes(s.StoredBytes)) + late,
 			Advice: s.filterCure(r.dialectOf(m.lead), isPoor, isHigh),
 		})
 	}
