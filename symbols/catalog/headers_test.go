@@ -72,6 +72,8 @@ func expectations(row *Function) map[string]uint8 {
 		count = "size_t"
 	case row.Effect == EffectView:
 		key, color = "MPI_Datatype etype", "MPI_Datatype filetype"
+	case row.Effect == EffectVariable:
+		key, color = "nc_type xtype", "int ndims"
 	case row.Effect == EffectOpenUnnamed:
 		count, key, buffer = "(haddr_t|H5O_token_t)", `H5R_type_t \w+`, `(void|H5R_ref_t) \* ref\w*`
 	}
