@@ -12,12 +12,11 @@ import (
 
 // history holds what was done to a file as a whole. Its times are the engine's.
 type history struct {
-	deleted names.Span
-	// created is when an I/O library last began to make the file.
-	created uint64
-	// These are the last calls outside any I/O library, such as those of cp.
-	plainOpen, plainWrite uint64
-	hasObjects            bool
+	// created is when I/O libraries began to make the file.
+	deleted, created names.Span
+	// These are the last calls outside any I/O library, such as those of cp and rm.
+	plainOpen, plainWrite, removed uint64
+	hasObjects                     bool
 }
 
 // noteHistory takes in a row with calls that succeeded.
@@ -30,11 +29,13 @@ func (f *file) noteHistory(called *catalog.Function, hasObject, isOutermost bool
 	case hasObject:
 		f.hasObjects = true
 	case isPlain && called.Op == profile.OpDelete:
-		f.deleted.Add(counters.First, counters.Last)
+		if f.deleted.Add(counters.First, counters.Last); isOutermost {
+			f.removed = max(f.removed, counters.Last)
+		}
 	case called.Op == profile.OpCreate && called.Flags&catalog.FlagFileName != 0:
 		// Of several calls only the last one's end is known.
-		if f.created = max(f.created, counters.First); counters.Calls > 1 {
-			f.created = max(f.created, counters.Last)
+		if f.created.Add(counters.First, counters.First); counters.Calls > 1 {
+			f.created.Add(counters.First, counters.Last)
 		}
 	case !isPlain || !isOutermost:
 	case called.Op == profile.OpOpen:
@@ -61,31 +62,69 @@ func (l *Ledger) followFiles() {
 			}
 		}
 	})
-	l.changes = map[int32]change{}
-	if len(l.objects) == 1 {
+	if l.changes = map[int32]change{}; len(l.objects) == 1 {
 		return
 	}
-	byName := map[string]change{}
+	byName := map[string]*succession{}
 	for i := range l.files {
-		file := &l.files[i]
-		name, renamed := l.names.FinalName(file.FileUse)
-		last := byName[name]
-		last.remade = max(last.remade, file.overwritten(), file.created, renamed)
-		if last.replaced = max(last.replaced, file.overwritten()); file.created == 0 {
-			last.replaced = max(last.replaced, renamed)
+		if l.files[i].hasObjects {
+			byName[l.names.Follow(l.files[i].FileUse).Name] = &succession{}
 		}
-		if last.remade > 0 {
-			byName[name] = last
+	}
+	for i := range l.files {
+		if fate := l.names.Follow(l.files[i].FileUse); byName[fate.Name] != nil {
+			byName[fate.Name].add(&l.files[i], fate)
 		}
 	}
 	for i := range l.files {
 		if file := &l.files[i]; file.hasObjects {
-			name, renamed := l.names.FinalName(file.FileUse)
-			// The file that was the last to take a name has replaced the others.
-			if l.changes[int32(i)] = byName[name]; renamed >= byName[name].remade {
-				l.changes[int32(i)] = change{file.overwritten(), max(file.overwritten(), file.created)}
-			}
+			fate := l.names.Follow(file.FileUse)
+			l.changes[int32(i)] = byName[fate.Name].changeOf(file, fate)
 		}
+	}
+}
+
+// A succession holds the times of all the files that have ended up under one name.
+type succession struct {
+	// made is when files that an I/O library has made got the name, and brought when others last did.
+	made             names.Span
+	brought, removed uint64
+}
+
+func (s *succession) add(f *file, fate names.Fate) {
+	s.brought, s.removed = max(s.brought, f.overwritten()), max(s.removed, f.removed)
+	if f.created.Last == 0 {
+		s.brought = max(s.brought, fate.Renamed)
+	} else {
+		s.made.Add(max(f.created.First, fate.Renamed), max(f.created.Last, fate.Renamed))
+	}
+}
+
+func (s *succession) changeOf(f *file, fate names.Fate) change {
+	replaced, lost := max(f.overwritten(), f.created.First), max(fate.Lost, s.removed)
+	// The file that was the last to take a name has replaced the others.
+	if fate.Renamed >= max(s.made.Last, s.brought, lost) {
+		return change{replaced, max(replaced, f.created.Last)}
+	}
+	replaced = max(replaced, s.brought)
+	if f.created.Last == 0 {
+		replaced = max(replaced, s.made.First)
+	}
+	if lost > s.made.Last {
+		replaced = max(replaced, lost)
+	}
+	return change{replaced, max(replaced, lost, s.made.Last)}
+}
+
+func (l *Ledger) locate(id uint64) names.Location {
+	at, known := l.fileByID[id]
+	if !known || l.files[at].foldedFiles > 0 {
+		return names.Location{Name: l.names.Follow(l.names.Use(id)).Name}
+	}
+	file := &l.files[at]
+	return names.Location{
+		Name: l.names.Follow(file.FileUse).Name, Remade: l.changes[at].remade,
+		Opened: max(file.Opened.Last, file.created.Last),
 	}
 }
 
@@ -96,7 +135,7 @@ func (l *Ledger) describeFiles(spansNodes bool) []profile.File {
 	for i := range l.files {
 		file := &l.files[i]
 		if files[i] = l.names.Describe(file.Name); !spansNodes || !file.isParallel {
-			files[i].Name, _ = l.names.FinalName(file.FileUse)
+			files[i].Name = l.names.Follow(file.FileUse).Name
 		}
 		files[i].FoldedFiles = int64(file.foldedFiles)
 	}

@@ -132,13 +132,7 @@ func (l *Ledger) assemble(header profile.Header, drafts drafts) *profile.Part {
 	l.followFiles()
 	part.Files, part.Objects = l.describeFiles(spansNodes(part)), make([]string, len(l.objects))
 	part.Renames = l.renamesForOthers(part)
-	l.names.LookUp(header.Final, func(id uint64) (string, uint64) {
-		name, _ := l.names.FinalName(l.names.Use(id))
-		if at, ok := l.fileByID[id]; ok {
-			return name, l.changes[at].remade
-		}
-		return name, 0
-	})
+	l.names.LookUp(header.Final, l.locate)
 	for i, id := range l.objects {
 		part.Objects[i] = l.names.Object(id)
 	}

@@ -17,8 +17,7 @@ func (l *Ledger) addSeries(series records.Series) {
 	l.stripes.Add(series, func() (place stripes.Place) {
 		l.options.AsUser(func() {
 			use := l.names.Use(series.Key.File)
-			file := l.names.Describe(use.Name)
-			name, _ := l.names.FinalName(use)
+			file, name := l.names.Describe(use.Name), l.names.Follow(use).Name
 			// A process in a container has its own root.
 			place = stripes.Place{
 				Names: []string{name, fmt.Sprintf("/proc/%d/root%s", p.PID, name)}, Mount: file.Mount,

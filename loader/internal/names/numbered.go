@@ -15,6 +15,8 @@ type numbered struct {
 	// name is a placeholder until the object is found.
 	name         string
 	found, tried bool
+	// opened is the last opening that is known to have been of the same file.
+	opened uint64
 }
 
 func (e *entry) isNumbered() bool { return e.form >= records.FormAddress }
@@ -48,17 +50,25 @@ func (t *Table) IsNameless(object uint64) bool {
 	return t.numbered[top] != nil && !t.numbered[top].found
 }
 
+// A Location says where a file is, when another last took that place, and when a file of that name was last opened.
+type Location struct {
+	Name           string
+	Remade, Opened uint64
+}
+
 // LookUp reads the wanted names from their files. It tries each once, and in the end once more, when the
-// files have been closed. locate says where the file with an id is now, and when it was last made anew.
-func (t *Table) LookUp(final bool, locate func(file uint64) (name string, remade uint64)) {
+// files have been closed.
+func (t *Table) LookUp(final bool, locate func(file uint64) Location) {
 	byFile := map[string][]uint64{}
 	for id, object := range t.numbered {
-		switch name, remade := locate(t.entries[id].parent); {
-		case remade > t.entries[id].time:
+		switch file := locate(t.entries[id].parent); {
+		case file.Remade <= t.entries[id].time:
+			if object.opened = file.Opened; !object.found && (final || !object.tried) {
+				object.tried, byFile[file.Name] = true, append(byFile[file.Name], id)
+			}
+		case file.Opened != object.opened:
 			// The number may have stood for another object in each of the files.
 			t.numbered[id] = t.placeholder(id)
-		case !object.found && (final || !object.tried):
-			object.tried, byFile[name] = true, append(byFile[name], id)
 		}
 	}
 	for name, ids := range byFile {
@@ -78,7 +88,7 @@ func (t *Table) lookUpIn(file io.ReaderAt, ids []uint64) {
 		switch first, second := name.numbers(); {
 		case name.form == records.FormVariable:
 			if second < uint64(len(variables)) {
-				t.numbered[id] = &numbered{name: variables[second], found: true}
+				t.numbered[id].name, t.numbered[id].found = variables[second], true
 			}
 		case hdf5 != nil:
 			if name.form == records.FormRegion {
@@ -93,7 +103,7 @@ func (t *Table) lookUpIn(file io.ReaderAt, ids []uint64) {
 	paths := hdf5.Paths(wanted)
 	for id, address := range addresses {
 		if path, found := paths[address]; found {
-			t.numbered[id] = &numbered{name: path, found: true}
+			t.numbered[id].name, t.numbered[id].found = path, true
 		}
 	}
 }

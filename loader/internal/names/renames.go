@@ -104,28 +104,44 @@ func (t *Table) SetDeletions(deletions iter.Seq2[string, Span]) {
 	}
 }
 
-// FinalName follows a file through the renames of itself and of its folders, and says when the last of them began. A
-// file that stands for several, which were renamed differently or not all, keeps the name under which it was used.
-func (t *Table) FinalName(use FileUse) (name string, renamed uint64) {
+// A Fate says where a file has ended up. Renamed is when the last rename that moved it began.
+type Fate struct {
+	Name    string
+	Renamed uint64
+	// Lost is when the name last went to another file by a rename or a link, or when a rename may have moved the file.
+	Lost uint64
+}
+
+// Follow takes a file through the renames of itself and of its folders. A file that stands for several, which were
+// renamed differently or not all, keeps the name under which it was used.
+func (t *Table) Follow(use FileUse) Fate {
 	const mostRenames = 1024
-	if t.resolveRenames(); len(t.renames) == 0 {
-		return use.Name, 0
+	if t.resolveRenames(); len(t.taken) == 0 {
+		return Fate{Name: use.Name}
 	}
-	name, since, held := use.Name, use.First, use.Opened
+	fate, since, held := Fate{Name: use.Name}, use.First, Span{cmp.Or(use.Opened.First, use.First), use.Opened.Last}
 	for range mostRenames {
-		source, later := t.nextRenames(name, since)
+		source, later := t.nextRenames(fate.Name, since)
+		if len(later) == 0 {
+			break
+		}
 		// Another process can open the next file before a rename has returned, so its start counts.
 		at := slices.IndexFunc(later, func(r rename) bool {
 			return r.starts.Last >= held.Last || r.target != later[0].target
 		})
-		if at < 0 || later[at].target != later[0].target ||
-			t.wasRemoved(name, cmp.Or(held.First, since), later[at].starts.Last) {
+		if at < 0 || later[at].target != later[0].target || t.wasRemoved(fate.Name, held.First, later[at].starts.Last) {
+			fate.Lost = later[len(later)-1].starts.Last
 			break
 		}
-		name, renamed = later[at].target+strings.TrimPrefix(name, source), later[at].starts.Last
-		since, held = renamed+1, Span{later[0].starts.First, renamed}
+		fate = Fate{Name: later[at].target + strings.TrimPrefix(fate.Name, source), Renamed: later[at].starts.Last}
+		since, held = fate.Renamed+1, Span{later[0].starts.First, fate.Renamed}
 	}
-	return name, renamed
+	for name := fate.Name; len(name) > 1; name = filepath.Dir(name) {
+		if taken := t.taken[name]; len(taken) > 0 && taken[len(taken)-1].Last > held.First {
+			fate.Lost = max(fate.Lost, taken[len(taken)-1].Last)
+		}
+	}
+	return fate
 }
 
 // wasRemoved says whether a file may have been deleted or replaced between two moments.
