@@ -222,8 +222,9 @@ func TestAFileThatWasReplacedTellsNothingOfEarlierCalls(t *testing.T) {
 		"made anew":   {`cp a.nc in.nc; $0 in.nc; ncgen -o in.nc b.cdl`, "(variable 0)", nil},
 		"linked over": {`cp a.nc in.nc; $0 in.nc; ln -sf b.nc in.nc`, "(variable 0)", nil},
 		"hard link":   {`ln a.nc in.nc; $0 in.nc shared; rm in.nc; ln b.nc in.nc`, "/shared", nil},
-		"folder":      {`mkdir A B; mv a.nc A/in.nc; mv b.nc B/in.nc; $0 A/in.nc; rm -r A; mv B A`, "(variable 0)", nil},
-		"by name":     {`cp a.nc in.nc; $0 in.nc shared; cp b.nc in.nc`, "/shared", nil},
+		"folder": {`mkdir A B; mv a.nc A/in.nc; mv b.nc B/in.nc
+$0 A/in.nc; rm -r A; mv B A`, "(variable 0)", nil},
+		"by name": {`cp a.nc in.nc; $0 in.nc shared; cp b.nc in.nc`, "/shared", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

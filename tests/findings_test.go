@@ -97,6 +97,17 @@ func TestTheLastOfManyFilesDoesNotStandForTheOthers(t *testing.T) {
 	expectFindings(t, harness.NewWorkspace(t).TraceSteady("--", debianPython, "-B", script, "shrinking").Report)
 }
 
+func TestFillingStaysOnWhereValuesAreLeftOut(t *testing.T) {
+	t.Parallel()
+	script := testenv.Path("testdata/findings/netcdf4.py")
+	trace := harness.NewWorkspace(t).TraceSteady("--", debianPython, "-B", script, "missing_rows")
+	for _, finding := range trace.Findings {
+		if strings.Contains(finding.Advice, "filling off") {
+			t.Errorf("the advice would turn missing values into zeros: %s", finding.Advice)
+		}
+	}
+}
+
 // Chunks would make each value a read of its own.
 func TestAStridedReadIsNotToldToUseChunks(t *testing.T) {
 	harness.OnlyOn(t, harness.InProcess)

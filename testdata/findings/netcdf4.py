@@ -71,6 +71,16 @@ def tiny_chunks(cure: str) -> None:
     store("out.nc", numpy.arange(20_000.0), cure or "chunksizes=(2,)")
 
 
+def missing_rows(_: str) -> None:
+    """Is well made: the rows that it leaves out must read as missing."""
+    with netCDF4.Dataset("out.nc", "w", format="NETCDF3_64BIT_OFFSET") as file:
+        for name, length in ("time", None), ("y", 500), ("x", 500):
+            file.createDimension(name, length)
+        variable = file.createVariable("v", "f4", ("time", "y", "x"))
+        for step in range(40):
+            variable[step, :470] = numpy.ones((470, 500), "f4")
+
+
 def make_index_lists() -> None:
     store("in.nc", numpy.ones((400, 400), "f4"))
 

@@ -130,7 +130,8 @@ func (d dialect) either(hdf5, netcdf code) string {
 
 var pythonNames = map[string]string{
 	"H5Fopen": "h5py.File", "H5Fcreate": "h5py.File", "H5Fflush": "file.flush()",
-	"nc_open": "netCDF4.Dataset", "nc_create": "netCDF4.Dataset", "nc_sync": "dataset.sync()", "fsync": "os.fsync",
+	"H5Dflush": "dataset.flush()",
+	"nc_open":  "netCDF4.Dataset", "nc_create": "netCDF4.Dataset", "nc_sync": "dataset.sync()", "fsync": "os.fsync",
 }
 
 const pytablesOpen = "open_file or pandas.HDFStore (which each to_hdf and read_hdf opens)"
@@ -148,6 +149,8 @@ func (r *run) callerOf(c *digest.Call) string {
 	switch d := r.dialectOf(c); {
 	case d.language == inPython && d.usesOnlyPyTables() && pytablesNames[name] != "":
 		return pytablesNames[name]
+	case d.language == inPython && d.imported["tables"] && !d.isNetCDF && pytablesNames[name] != "":
+		return pythonNames[name] + ", or PyTables' " + pytablesNames[name] + ","
 	case d.language == inPython && d.imported["xarray"] && (name == "nc_open" || name == "nc_create"):
 		return pythonNames[name] + " or xarray's open_dataset or to_netcdf"
 	case d.language == inPython:

@@ -76,7 +76,8 @@ func failingCalls(r *run) {
 	}
 	r.explain(e, Finding{
 		ID: "failing-calls", Title: "Calls keep failing", Text: failures(e.focus(byStake)),
-		Advice: cure("Correct the name, or try once and remember the answer."),
+		Advice: cure("Correct the name, or try once and remember the answer.") +
+			" If the program waits for a file to appear, look less often.",
 	})
 }
 

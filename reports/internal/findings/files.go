@@ -127,7 +127,7 @@ func (r *run) reopeningAdvice(open *digest.Call) string {
 	if !open.Path.IsLibrary() && (isRepeated(&reads) || !isWritten && reads.Calls == 0) {
 		advice += " Each opening went back to the start of the file, so seek there in its place."
 	}
-	return advice
+	return advice + " If another process uses the file meanwhile, the reopening is needed, so only do it less often."
 }
 
 // onWholeFile is true for the program's own opens and closes of a named file.

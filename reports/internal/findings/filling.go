@@ -3,6 +3,7 @@ package findings
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"iotrace/aggregate/profile"
@@ -20,6 +21,20 @@ const (
 
 // isTwice allows for the index and the header.
 func isTwice(written, values int64) bool { return math.Abs(ratio(written, values)-2) < 0.25 }
+
+// needsFilling is true if the program has left out values of a dataset that it made, which would then read as data.
+// netCDF turns filling off for a whole file.
+func (r *run) needsFilling(c *digest.Call) bool {
+	file := r.files[c.File]
+	return file != nil && slices.ContainsFunc(file.Calls, func(write *digest.Call) bool {
+		if !isLibraryTransfer(write, profile.OpWrite) || !write.SelectedKnown() ||
+			write.Object != c.Object && !r.isNetCDF(c) {
+			return false
+		}
+		s := r.storageOf(write)
+		return s != nil && s.given < s.size(s.Shape) && (s.creations > 0 || r.createsFile(c))
+	})
+}
 
 // filling finds datasets that are filled when they are made or extended, as parallel HDF5 does with chunks.
 func filling(r *run) {
@@ -40,7 +55,7 @@ func filling(r *run) {
 		// Whichever write comes first pays for the file's new space, so the cure saves only the cheaper of the two.
 		return min(c.Time, scale(dataTime[c.File], c.Bytes, data[c.File]))
 	})
-	if e.Bytes < leastFill || !r.matters(e) {
+	if e.Bytes < leastFill || !r.matters(e) || r.needsFilling(e.lead) {
 		return
 	}
 	m := e.focus(byStake)
@@ -62,7 +77,7 @@ func filledOnFirstWrite(r *run) {
 		return isTwice(s.written, filled(c)) && c.Bytes > filled(c) && r.writesInParts(c, s) &&
 			!isTwice(c.Selected, filled(c))
 	}, func(c *digest.Call) int64 { return scale(c.Time, filled(c), c.Bytes) })
-	if e.Bytes < 2*leastFill || !r.matters(e) {
+	if e.Bytes < 2*leastFill || !r.matters(e) || r.needsFilling(e.lead) {
 		return
 	}
 	m := e.focus(byStake)
@@ -116,7 +131,7 @@ func classicFilling(r *run) {
 			c.Path.OutermostIO() && r.isClassic(c) && c.Written >= leastFill && c.Bytes-c.Written < wastedBytes &&
 			ratio(data[c.File], c.Written) >= overwrittenShare
 	})
-	if !r.matters(e) {
+	if !r.matters(e) || r.needsFilling(e.lead) {
 		return
 	}
 	m := e.focus(byStake)
@@ -152,7 +167,7 @@ func filledRecords(r *run) {
 	e := r.weigh(func(c *digest.Call) bool {
 		return isRecord(c) && isTwice(byFile[c.File].Written, byFile[c.File].Selected)
 	}, func(c *digest.Call) int64 { return c.Time - scale(c.Time, min(c.Selected, c.Bytes), c.Bytes) })
-	if e.Selected < leastFill || !r.matters(e) {
+	if e.Selected < leastFill || !r.matters(e) || r.needsFilling(e.lead) {
 		return
 	}
 	r.explain(e, Finding{

@@ -37,6 +37,10 @@ func (r *run) smallAdvice(m *evidence) string {
 				"dataset[...] = numpy.full(dataset.shape, value).",
 		}, code{})
 	}
+	if d.isNetCDF && d.language == inPython {
+		advice += " netCDF4 splits an array that goes to a list of indexes, and can do so for a slice with a step. " +
+			"A slice without a step stays whole."
+	}
 	if lead.Path.Op == profile.OpRead {
 		advice = cure("Read 1 MiB or more at once, and pick the values in memory") + r.pickInMemory(lead) + "."
 		if d.isNetCDF && d.language == inPython {
@@ -76,7 +80,7 @@ func (r *run) bufferAdvice(c *digest.Call) string {
 	})
 	if c.Path.Op == profile.OpWrite && meanSize(&c.Counters) < streamBuffer*9/10 {
 		return "Each record is written by itself. " + d.pick(noFlushing) +
-			" If there is none, " + collect + ": " + buffer + "."
+			" If there is none, " + collect + ": " + buffer + ". " + keepNeededFlushes
 	}
 	return "Each call has a fixed cost, so " + collect + ": " + buffer + "."
 }

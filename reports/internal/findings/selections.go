@@ -83,7 +83,7 @@ func (r *run) pickInMemory(c *digest.Call) string {
 		return ""
 	}
 	return ": " + r.dialectOf(c).either(code{python: "dataset[:][index]"}, code{python: "variable[:][index]"}) +
-		wholeIndex
+		wholeIndex + ". In a loop, read the whole only once, before it"
 }
 
 // changeInMemory keeps the values that lie between those which a call writes.
@@ -91,10 +91,11 @@ func (r *run) changeInMemory(c *digest.Call) string {
 	advice := cure("Read the range that spans the values, put the new ones into it in memory, and write it back")
 	if r.movesWholeInPython(c) {
 		advice += ": " + cure("values = %[1]s[:]; values[index] = new; %[1]s[:] = values",
-			map[bool]string{true: "variable", false: "dataset"}[r.isNetCDF(c)]) + wholeIndex
+			map[bool]string{true: "variable", false: "dataset"}[r.isNetCDF(c)]) + wholeIndex +
+			". In a loop, read only once before it, and write once after it"
 	}
 	if r.sharers(c) > 1 {
-		return advice + ". Do so only where no other rank writes within that range."
+		return advice + ". Do all this only where no other rank writes within that range."
 	}
 	return advice + "."
 }

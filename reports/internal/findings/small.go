@@ -86,6 +86,8 @@ var noFlushing = code{
 	fortran: "Take flush out of the loop.", python: "Take flush out of the loop.",
 }
 
+const keepNeededFlushes = "If another process reads the file as it grows, keep a flush where it needs the data."
+
 // frequentFlushes finds streams that are flushed after every small record.
 func frequentFlushes(r *run) {
 	e := r.gather(func(c *digest.Call) bool {
@@ -102,7 +104,7 @@ func frequentFlushes(r *run) {
 		Text: fmt.Sprintf("%s wrote %s each on average.",
 			m.called(), text.Bytes(r.withinAll(m, isSystemWrite).Bytes/m.Calls)),
 		Advice: r.dialectOf(m.lead).pick(noFlushing) +
-			" The stream is flushed when its buffer is full, and when it is closed.",
+			" The stream is flushed when its buffer is full, and when it is closed. " + keepNeededFlushes,
 	})
 }
 

@@ -165,7 +165,8 @@ func conversion(r *run) {
 	advice := cure("Move the values in the type that they have in the file, and convert them yourself") + d.either(code{
 		c:       ": pass H5Dget_type(dataset) as the type in memory",
 		fortran: ": pass the result of h5dget_type_f as the type in memory", python: ": " + python,
-	}, code{}) + ". HDF5 clips the values that a type cannot hold, so do that too if there are any."
+	}, code{}) + ". HDF5 clips the values that a type cannot hold, so do that too if there are any. " +
+		"Rounding can differ."
 	if dataset := m.lead.Dataset(); dataset != nil && dataset.Storage != nil && dataset.Storage.ElementSize == 0 {
 		advice = "HDF5 stores each value of variable length by itself. " + cure("Give the values a fixed length") +
 			d.either(code{python: `: array.astype("S") for strings`}, code{}) + "."
