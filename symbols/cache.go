@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -170,15 +171,29 @@ func (c *Cache) Save() error {
 	// The cache's folder and the one around it may be new, but a home folder that is gone stays so.
 	_ = os.Mkdir(filepath.Dir(filepath.Dir(c.path)), 0o700) // The file's creation tells of a failure.
 	_ = os.Mkdir(filepath.Dir(c.path), 0o700)
-	file, err := os.CreateTemp(filepath.Dir(c.path), "new-")
+	removeUnfinished(filepath.Dir(c.path))
+	body := encode(c.entries)
+	file, err := os.CreateTemp(filepath.Dir(c.path), unfinishedPrefix)
 	if err != nil {
 		return err
 	}
 	defer os.Remove(file.Name())
-	body := encode(c.entries)
 	_, err = file.Write(slices.Concat(checksum(body), body))
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), c.path)
+}
+
+const unfinishedPrefix = "new-"
+
+// removeUnfinished deletes the files of tracers that were killed while they saved.
+func removeUnfinished(folder string) {
+	entries, _ := os.ReadDir(folder) // They only take room.
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), unfinishedPrefix) &&
+			time.Since(info.ModTime()) > time.Hour {
+			_ = os.Remove(filepath.Join(folder, entry.Name()))
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package symbols
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -50,6 +51,21 @@ func TestACachedPlanGivesTheSamePages(t *testing.T) {
 	write(t, cache, content)
 	if again, isNew := pagesFor(t, cache, path); !isNew || !reflect.DeepEqual(again, fresh) {
 		t.Fatalf("a damaged cache was used (%v), or gave other pages", !isNew)
+	}
+}
+
+func TestSavingRemovesWhatAKilledTracerLeft(t *testing.T) {
+	folder := t.TempDir()
+	for name, age := range map[string]time.Duration{"new-1": 2 * time.Hour, "new-2": 0, "other": 2 * time.Hour} {
+		file := write(t, filepath.Join(folder, name), nil)
+		if err := os.Chtimes(file, time.Time{}, time.Now().Add(-age)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	pagesFor(t, filepath.Join(folder, "plans"), library(t, "libc.so.6"))
+	left, _ := fs.Glob(os.DirFS(folder), "*")
+	if want := []string{"new-2", "other", "plans"}; !slices.Equal(left, want) {
+		t.Errorf("the folder has %q, want %q", left, want)
 	}
 }
 
