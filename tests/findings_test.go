@@ -108,14 +108,20 @@ func TestFillingStaysOnWhereValuesAreLeftOut(t *testing.T) {
 	}
 }
 
-// Chunks would make each value a read of its own.
-func TestAStridedReadIsNotToldToUseChunks(t *testing.T) {
+// traceChunkReader makes one of the inputs of h5py_chunks.py, and traces one of its readers in process.
+func traceChunkReader(t *testing.T, input, reader string) harness.Trace {
+	t.Helper()
 	harness.OnlyOn(t, harness.InProcess)
 	t.Parallel()
 	w := harness.NewWorkspace(t)
 	script := harness.Args(debianPython, "-B", testenv.Path("testdata/findings/h5py_chunks.py"))
-	w.Run(script, "make", "every_other")
-	trace := w.TraceSteady("--", script, "every_other")
+	w.Run(script, "make", input)
+	return w.TraceSteady("--", script, reader)
+}
+
+// Chunks would make each value a read of its own.
+func TestAStridedReadIsNotToldToUseChunks(t *testing.T) {
+	trace := traceChunkReader(t, "every_other", "every_other")
 	expectFindings(t, trace.Report, "amplification")
 	harness.Equal(t, "the advice", trace.Findings[0].Advice, "Read whole rows at once, and pick from them in memory.")
 }
@@ -136,12 +142,7 @@ func TestChunksForReadsComeWithACacheForTheProgramsOwnWrites(t *testing.T) {
 }
 
 func TestNoCureRepacksAFileWithAPluginsFilter(t *testing.T) {
-	harness.OnlyOn(t, harness.InProcess)
-	t.Parallel()
-	w := harness.NewWorkspace(t)
-	script := harness.Args(debianPython, "-B", testenv.Path("testdata/findings/h5py_chunks.py"))
-	w.Run(script, "make", "lzf_series")
-	trace := w.TraceSteady("--", script, "series")
+	trace := traceChunkReader(t, "lzf_series", "series")
 	expectFindings(t, trace.Report, "chunk-shape")
 	harness.Contains(t, trace.Findings[0].Advice, "would drop the datasets that use lzf", "chunks=(100, 1, 256)")
 }

@@ -19,16 +19,20 @@ type history struct {
 	hasObjects                     bool
 }
 
+// isPlain is true for the calls that belong to no I/O library.
+func isPlain(f *catalog.Function) bool {
+	return f.Layer == profile.LayerPOSIX || f.Layer == profile.LayerStdio
+}
+
 // noteHistory takes in a row with calls that succeeded.
 func (f *file) noteHistory(called *catalog.Function, hasObject, isOutermost bool, counters *records.Row) {
-	isPlain := called.Layer == profile.LayerPOSIX || called.Layer == profile.LayerStdio
 	if called.Layer == profile.LayerPOSIX && called.Op == profile.OpOpen {
 		f.Opened.Add(counters.First, counters.Last)
 	}
 	switch {
 	case hasObject:
 		f.hasObjects = true
-	case isPlain && called.Op == profile.OpDelete:
+	case isPlain(called) && called.Op == profile.OpDelete:
 		if f.deleted.Add(counters.First, counters.Last); isOutermost {
 			f.removed = max(f.removed, counters.Last)
 		}
@@ -37,7 +41,7 @@ func (f *file) noteHistory(called *catalog.Function, hasObject, isOutermost bool
 		if f.created.Add(counters.First, counters.First); counters.Calls > 1 {
 			f.created.Add(counters.First, counters.Last)
 		}
-	case !isPlain || !isOutermost:
+	case !isPlain(called) || !isOutermost:
 	case called.Op == profile.OpOpen:
 		f.plainOpen = max(f.plainOpen, counters.Last)
 	// A file system that shares blocks copies with ioctl.
@@ -53,8 +57,8 @@ func (h *history) overwritten() uint64 { return min(h.plainOpen, h.plainWrite) }
 // library of the job has made, and remade counts any.
 type change struct{ replaced, remade uint64 }
 
-// followFiles takes in the deletions, and finds the changes.
-func (l *Ledger) followFiles() {
+// followFiles says where each file has ended up.
+func (l *Ledger) followFiles() []names.Fate {
 	l.names.SetDeletions(func(yield func(string, names.Span) bool) {
 		for i := range l.files {
 			if file := &l.files[i]; file.deleted.Last != 0 && !yield(file.Name, file.deleted) {
@@ -62,26 +66,32 @@ func (l *Ledger) followFiles() {
 			}
 		}
 	})
-	if l.changes = map[int32]change{}; len(l.objects) == 1 {
-		return
-	}
-	byName := map[string]*succession{}
+	fates := make([]names.Fate, len(l.files))
 	for i := range l.files {
+		fates[i] = l.names.Follow(l.files[i].FileUse)
+	}
+	return fates
+}
+
+// findChanges is for the files that have datasets or variables.
+func (l *Ledger) findChanges(fates []names.Fate) map[int32]change {
+	byName, changes := map[string]*succession{}, map[int32]change{}
+	for i, fate := range fates {
 		if l.files[i].hasObjects {
-			byName[l.names.Follow(l.files[i].FileUse).Name] = &succession{}
+			byName[fate.Name] = &succession{}
 		}
 	}
-	for i := range l.files {
-		if fate := l.names.Follow(l.files[i].FileUse); byName[fate.Name] != nil {
-			byName[fate.Name].add(&l.files[i], fate)
+	for i, fate := range fates {
+		if s := byName[fate.Name]; s != nil {
+			s.add(&l.files[i], fate)
 		}
 	}
-	for i := range l.files {
-		if file := &l.files[i]; file.hasObjects {
-			fate := l.names.Follow(file.FileUse)
-			l.changes[int32(i)] = byName[fate.Name].changeOf(file, fate)
+	for i, fate := range fates {
+		if l.files[i].hasObjects {
+			changes[int32(i)] = byName[fate.Name].changeOf(&l.files[i], fate)
 		}
 	}
+	return changes
 }
 
 // A succession holds the times of all the files that have ended up under one name.
@@ -130,12 +140,12 @@ func (l *Ledger) locate(id uint64) names.Location {
 
 // describeFiles gives the files their final names. Other nodes do not see a rename, so a file that is shared with
 // them keeps the name that they know, and the header has the rename.
-func (l *Ledger) describeFiles(spansNodes bool) []profile.File {
+func (l *Ledger) describeFiles(fates []names.Fate, spansNodes bool) []profile.File {
 	files := make([]profile.File, len(l.files))
 	for i := range l.files {
 		file := &l.files[i]
 		if files[i] = l.names.Describe(file.Name); !spansNodes || !file.isParallel {
-			files[i].Name = l.names.Follow(file.FileUse).Name
+			files[i].Name = fates[i].Name
 		}
 		files[i].FoldedFiles = int64(file.foldedFiles)
 	}

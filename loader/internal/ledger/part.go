@@ -129,8 +129,9 @@ func (l *Ledger) assemble(header profile.Header, drafts drafts) *profile.Part {
 	}
 	part.Jobs, part.Sites = jobsOf(roles, part.Processes), l.sites.Sites()
 	part.SchedulerJob = ranks.SchedulerJob(images, roles)
-	l.followFiles()
-	part.Files, part.Objects = l.describeFiles(spansNodes(part)), make([]string, len(l.objects))
+	fates := l.followFiles()
+	l.changes = l.findChanges(fates)
+	part.Files, part.Objects = l.describeFiles(fates, spansNodes(part)), make([]string, len(l.objects))
 	part.Renames = l.renamesForOthers(part)
 	l.names.LookUp(header.Final, l.locate)
 	for i, id := range l.objects {

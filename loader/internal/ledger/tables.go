@@ -220,7 +220,7 @@ func (l *Ledger) object(id uint64) int32 {
 // hides is true for the low-level calls on files that are not the program's.
 func (l *Ledger) hides(path, file int32) bool {
 	called := l.called(path)
-	if l.options.AllFiles || called.Layer != profile.LayerPOSIX && called.Layer != profile.LayerStdio {
+	if l.options.AllFiles || !isPlain(called) {
 		return false
 	}
 	maps := called.Op == profile.OpMap || called.Family == profile.FamilyPageFault

@@ -30,9 +30,8 @@ func (r *run) scatteredWork(c *digest.Call) int64 {
 		return 0
 	}
 	box := s.size(s.selection(c.Path.Op))
-	hasGaps := s.selection(c.Path.Op) != nil && s.typical(c.Path.Op).Elements*s.ElementSize < box
 	hidesWork := s.isParallel || len(s.Filters) > 0 && !r.MeasuresLibraryWork
-	if !hasGaps || hidesWork || box < smallSize || 2*work < c.Time || work/c.Calls < boxTime*box {
+	if !s.hasGaps(c.Path.Op) || hidesWork || box < smallSize || 2*work < c.Time || work/c.Calls < boxTime*box {
 		return 0
 	}
 	return work

@@ -205,8 +205,8 @@ func (s *stored) grown(chunk, bounds []int64, size int64) []int64 {
 
 // hasGaps is true if the typical call skips values within the box around its selection.
 func (s *stored) hasGaps(op string) bool {
-	t := s.typical(op)
-	return t != nil && t.Elements*s.ElementSize < s.size(s.selection(op))
+	t, box := s.typical(op), s.selection(op)
+	return t != nil && box != nil && t.Elements*s.ElementSize < s.size(box)
 }
 
 // suited is a chunk for the typical call, whose selection must be known.
