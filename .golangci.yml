@@ -65,8 +65,8 @@ linters:
         symbols:
           files: ["${base-path}/symbols/**", "!$test"]
           list-mode: lax
-          allow: [iotrace/symbols, iotrace/aggregate/profile]
-          deny: [{pkg: iotrace, desc: symbols may import only the catalog and the profile's names}]
+          allow: [iotrace/symbols, iotrace/aggregate/profile, iotrace/internal/linux]
+          deny: [{pkg: iotrace, desc: "symbols may import only the catalog, the profile's names and linux"}]
         bpf:
           files: ["${base-path}/bpf/**", "!$test"]
           list-mode: lax
@@ -75,8 +75,9 @@ linters:
         loader:
           files: ["${base-path}/loader/**", "!$test"]
           list-mode: lax
-          allow: [iotrace/loader, iotrace/bpf, iotrace/symbols, iotrace/aggregate/profile, iotrace/internal/launchers]
-          deny: [{pkg: iotrace, desc: "loader may import only bpf, symbols, profile and launchers"}]
+          allow: [iotrace/loader, iotrace/bpf, iotrace/symbols, iotrace/aggregate/profile, iotrace/internal/launchers,
+            iotrace/internal/linux]
+          deny: [{pkg: iotrace, desc: "loader may import only bpf, symbols, profile, launchers and linux"}]
         profile:
           files: ["${base-path}/aggregate/profile/**", "!$test"]
           list-mode: lax

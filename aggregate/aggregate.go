@@ -21,13 +21,12 @@ type Options struct {
 	Skipped func(fault error)
 	// Progress, if set, is a terminal on which long work is shown.
 	Progress io.Writer
-	// Packs leaves the rows of large parts packed, for a reader that uses Process.AllRows.
-	Packs bool
 }
 
 // Open returns the profile of the given files, and of the *.iotrace files in the
 // given folders. Only the latest snapshot of a part counts, and only once. The
 // hosts' clocks are aligned, as far as the parts allow, and shared files have their final names.
+// The rows of large parts stay packed, since a report may be made on a node that a job has filled.
 func Open(paths []string, options Options) (profile.Profile, error) {
 	set, err := open(paths, options)
 	if err != nil {
@@ -91,7 +90,7 @@ func open(paths []string, options Options) (*profile.Set, error) {
 }
 
 func gather(files []string, options Options) (*profile.Set, error) {
-	set := &profile.Set{Packs: options.Packs}
+	set := &profile.Set{Packs: true}
 	progress := newProgress(options.Progress)
 	defer progress.clear()
 	var faults []error
@@ -143,9 +142,8 @@ func settle(set *profile.Set, options Options) error {
 	if headers[first].Run == headers[last].Run {
 		return refuseRepeatedRanks(headers, origins)
 	}
-	return fmt.Errorf("%q and %q hold parts of different jobs (runs %q and %q); give those of one job, "+
-		"or add --mix-jobs",
-		origins[first], origins[last], headers[first].Run, headers[last].Run)
+	return fmt.Errorf("%q and %q hold parts of different jobs; give those of one job, compare them with "+
+		"iotrace diff, or add them up with --mix-jobs", origins[first], origins[last])
 }
 
 // refuseRepeatedRanks covers the runs that go by their launcher's name for the

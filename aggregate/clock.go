@@ -12,9 +12,9 @@ import (
 // driftDivisor allows two free-running clocks to part by 100 µs a second.
 const driftDivisor = 10_000
 
-// A meeting is a job's MPI_Init or MPI_Finalize. No rank leaves it before all
+// A barrier is a job's MPI_Init or MPI_Finalize. No rank leaves it before all
 // have entered, so there is a moment at which all of them are inside.
-type meeting struct {
+type barrier struct {
 	job   string
 	isEnd bool
 }
@@ -28,7 +28,7 @@ func (b bounds) meet(other bounds) (common bounds, ok bool) {
 }
 
 // alignClocks leaves alone hosts that know their own error, as under NTP.
-// Otherwise it reads the profile once, to compare their clocks at the meetings.
+// Otherwise it reads the profile once, to compare their clocks at the barriers.
 func alignClocks(p profile.Profile) (profile.Profile, error) {
 	headers := p.Headers()
 	ranked := slices.DeleteFunc(slices.Clone(headers), func(h profile.Header) bool { return !hasRanks(h) })
@@ -37,11 +37,11 @@ func alignClocks(p profile.Profile) (profile.Profile, error) {
 		headers[0].Run != headers[len(headers)-1].Run {
 		return p, nil
 	}
-	meetings, drift, err := readMeetings(p)
+	barriers, drift, err := readBarriers(p)
 	if err != nil {
 		return nil, err
 	}
-	offsets := offsetsFrom(meetings, drift)
+	offsets := offsetsFrom(barriers, drift)
 	for i := range headers {
 		h := &headers[i]
 		offset, known := offsets[h.Host]
@@ -63,9 +63,9 @@ func hasRanks(h profile.Header) bool {
 	return slices.ContainsFunc(h.Jobs, func(job profile.Job) bool { return len(job.Ranks) > 0 })
 }
 
-// readMeetings bounds each meeting's moment on each host's clock.
-func readMeetings(p profile.Profile) (meetings map[meeting]map[string]bounds, drift int64, err error) {
-	meetings = map[meeting]map[string]bounds{}
+// readBarriers bounds each barrier's moment on each host's clock.
+func readBarriers(p profile.Profile) (barriers map[barrier]map[string]bounds, drift int64, err error) {
+	barriers = map[barrier]map[string]bounds{}
 	for part, err := range p.Parts() {
 		if err != nil {
 			return nil, 0, err
@@ -73,41 +73,41 @@ func readMeetings(p profile.Profile) (meetings map[meeting]map[string]bounds, dr
 		drift = max(drift, part.Duration/driftDivisor)
 		for i := range part.Processes {
 			process := &part.Processes[i]
-			spans := map[meeting]profile.Span{{process.Job, false}: process.Init, {process.Job, true}: process.Finalize}
+			spans := map[barrier]profile.Span{{process.Job, false}: process.Init, {process.Job, true}: process.Finalize}
 			for m, span := range spans {
 				if span.End == 0 || process.Rank == profile.NoRank {
 					continue
 				}
-				if meetings[m] == nil {
-					meetings[m] = map[string]bounds{}
+				if barriers[m] == nil {
+					barriers[m] = map[string]bounds{}
 				}
 				inside := bounds{part.Start + span.Start, part.Start + span.End}
-				if earlier, seen := meetings[m][part.Host]; seen {
+				if earlier, seen := barriers[m][part.Host]; seen {
 					inside, _ = inside.meet(earlier)
 				}
-				meetings[m][part.Host] = inside
+				barriers[m][part.Host] = inside
 			}
 		}
 	}
 	// Ranks of one host that were never inside together show that this MPI does not wait there.
-	maps.DeleteFunc(meetings, func(_ meeting, hosts map[string]bounds) bool {
+	maps.DeleteFunc(barriers, func(_ barrier, hosts map[string]bounds) bool {
 		return len(hosts) < 2 || slices.ContainsFunc(slices.Collect(maps.Values(hosts)), func(b bounds) bool {
 			return b.low > b.high
 		})
 	})
-	return meetings, drift, nil
+	return barriers, drift, nil
 }
 
 // offsetsFrom bounds what takes each host's clock to that of the first, through the jobs that hosts share.
-func offsetsFrom(meetings map[meeting]map[string]bounds, drift int64) map[string]bounds {
-	order := slices.SortedFunc(maps.Keys(meetings), func(a, b meeting) int {
+func offsetsFrom(barriers map[barrier]map[string]bounds, drift int64) map[string]bounds {
+	order := slices.SortedFunc(maps.Keys(barriers), func(a, b barrier) int {
 		return cmp.Or(cmp.Compare(a.job, b.job), map[bool]int{false: -1, true: 1}[a.isEnd])
 	})
 	offsets := map[string]bounds{}
 	for known := -1; known < len(offsets); {
 		known = len(offsets)
 		for _, m := range order {
-			hosts := slices.Sorted(maps.Keys(meetings[m]))
+			hosts := slices.Sorted(maps.Keys(barriers[m]))
 			if len(offsets) == 0 {
 				offsets[hosts[0]] = bounds{}
 			}
@@ -115,9 +115,9 @@ func offsetsFrom(meetings map[meeting]map[string]bounds, drift int64) map[string
 			if at < 0 {
 				continue
 			}
-			anchor, there := offsets[hosts[at]], meetings[m][hosts[at]]
+			anchor, there := offsets[hosts[at]], barriers[m][hosts[at]]
 			for _, host := range slices.Delete(hosts, at, at+1) {
-				here := meetings[m][host]
+				here := barriers[m][host]
 				offset := bounds{
 					anchor.low + there.low - here.high - drift,
 					anchor.high + there.high - here.low + drift,

@@ -121,8 +121,7 @@ func (t *Tracer) NeverPause() {
 	}
 }
 
-// Snapshot returns all that has been recorded so far. It leaves the header's
-// Run, Command, ExitStatus and Version to the caller.
+// Snapshot returns all that has been recorded so far. The facts of the run are for whoever stores it to add.
 func (t *Tracer) Snapshot() *profile.Part {
 	time.AfterFunc(time.Second, freeLargeHeap)
 	return t.ledger.Part(false)

@@ -76,6 +76,8 @@ func (s *scan) describeMPI() {
 		}
 	case SimGrid:
 		s.plan.Coroutines = true
+		s.plan.Warnings = append(s.plan.Warnings, "it runs ranks as coroutines, so library calls are only counted. "+
+			"Their times, nesting, errors, files and messages are left out, and all ranks count as one")
 		s.plan.DatatypeSizeOffset = s.simGridSizeOffset()
 	case MPICH:
 		s.describeDatatypePool()

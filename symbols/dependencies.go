@@ -9,8 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 
+	"iotrace/internal/linux"
 	"iotrace/symbols/internal/elffile"
 )
 
@@ -72,17 +72,12 @@ type object struct {
 
 // readObject returns nil for anything that this machine could not load.
 func readObject(path string, parent *object) *object {
-	// Opening a FIFO must not block.
-	handle, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	handle, stat, err := linux.OpenRegular(path)
 	if err != nil {
 		return nil
 	}
 	defer handle.Close()
-	info, err := handle.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	file, err := elffile.Open(handle, info.Size(), hostMachine)
+	file, err := elffile.Open(handle, stat.Size, hostMachine)
 	if err != nil {
 		return nil
 	}

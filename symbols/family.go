@@ -42,7 +42,7 @@ var (
 		name: "PnetCDF", prefixes: []string{"ncmpi_"},
 		markers:    []string{"PNC_check_id", "ncmpii_error_mpi2nc", "ncmpio_create"},
 		signatures: []string{"PNETCDF_SAFE_MODE"},
-		// The last is for a file that hides its MPI too.
+		// gethostname stands in where MPI is linked in with hidden symbols.
 		imports: []string{"MPI_File_open", "PMPI_File_open", "gethostname"},
 	}
 	mpi = &family{

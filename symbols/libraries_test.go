@@ -48,7 +48,8 @@ func TestLibrariesAgreeWithNm(t *testing.T) {
 			if diff := cmp.Diff(lowest, got); diff != "" || len(plan.Probes) != len(lowest) {
 				t.Errorf("%d probes for %d addresses (-nm +plan):\n%s", len(plan.Probes), len(lowest), diff)
 			}
-			if !slices.Contains(probed(plan), c.example) || plan.ABI != c.abi || len(plan.Warnings) > 0 {
+			if !slices.Contains(probed(plan), c.example) || plan.ABI != c.abi ||
+				len(plan.Warnings) != map[ABI]int{SimGrid: 1}[c.abi] {
 				t.Errorf("want %s and ABI %v; got ABI %v and warnings %q", c.example, c.abi, plan.ABI, plan.Warnings)
 			}
 			if plan.Coroutines != (c.abi == SimGrid) {

@@ -60,9 +60,18 @@ func TestAttachToABusyJobAndToAnUntracedWait(t *testing.T) {
 	harness.OnlyOn(t, harness.BPF)
 	stack, w := harness.OpenMPI, harness.NewWorkspace(t)
 	job := startGated(t, w.Command(stack.Launch(t, 2, stack.Compile(t, gatedSource))))
-	attach := harness.Args("attach", "-o", harness.ProfileName, "--pid", job.pid, "--duration", "300ms")
+	attach := harness.Args("attach", "-o", harness.ProfileName, "--pid", job.pid, "--snapshot-every", "50ms")
 	job.order("spin", "begun")
-	liveCommand(t, w, attach).Start().Succeed()
+	busy := liveCommand(t, w, attach).Start()
+	eventually(t, "both ranks to write", func() bool {
+		if _, err := os.Stat(w.Path(harness.ProfileName)); err != nil {
+			return false
+		}
+		writes := w.Report(harness.ProfileName).Calls.Path("H5Dwrite")
+		return writes.Rank(0).Sum().Calls > 0 && writes.Rank(1).Sum().Calls > 0
+	})
+	harness.Check(t, busy.Process.Signal(os.Interrupt))
+	busy.Succeed()
 	w.Write("stop", nil)
 	calls := w.Report(harness.ProfileName).Calls
 	for rank := range 2 {
@@ -77,7 +86,7 @@ func TestAttachToABusyJobAndToAnUntracedWait(t *testing.T) {
 
 	job.order("barrier", "begun")
 	eventually(t, "the barrier to begin", func() bool {
-		liveCommand(t, w, attach).Start().Succeed()
+		liveCommand(t, w, harness.Args(attach, "--duration", "300ms")).Start().Succeed()
 		return isStuckIn(t, w, "MPI_Barrier")
 	})
 	beforeAttach := time.Now()

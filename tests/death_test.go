@@ -36,7 +36,7 @@ func TestADyingJobLeavesItsCalls(t *testing.T) {
 			}
 			calls := callsInFlight(t, w)
 			if len(calls) != 1 || calls[0].Age < 0.1 || calls[0].Age > time.Since(began).Seconds() {
-				t.Fatalf("the calls in flight are %+v, want one that has lasted half a second or more", calls)
+				t.Fatalf("the calls in flight are %+v, want one that has lasted 0.1 s or more", calls)
 			}
 			harness.Equal(t, "the call in flight", calls[0],
 				callInFlight{0, []string{"MPI_File_write_at_all"}, w.Path("out.dat"), calls[0].Age})

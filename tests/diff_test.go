@@ -40,11 +40,11 @@ func TestDiffOfASlowRunAndItsCure(t *testing.T) {
 		says   string
 	}{
 		{harness.Args("--fail-above", "10%", slow, cured), 0, "16,384 -> 1"},
-		{harness.Args("--fail-above", "0%", slow, slow), 0, "Findings that stayed"},
+		{harness.Args("--fail-above", "0%", slow, slow), 0, "Findings that remain"},
 		{harness.Args("--fail-above", "10%", cured, slow), 1, "grew by more than 10%"},
-		{harness.Args(cured, slow), 0, "Findings that came"},
+		{harness.Args(cured, slow), 0, "New findings"},
 		{harness.Args("--fail-above", "-1%", slow, cured), 125, "such as 10%"},
-		{harness.Args("--format", "html", slow, cured), 0, "<h2 class=\"good\">Findings that went"},
+		{harness.Args("--format", "html", slow, cured), 0, "<h2 class=\"good\">Findings that are gone"},
 		{harness.Args("--format", "html", "-o", slow, slow, cured), 125, "would overwrite a profile"},
 		{harness.Args("--format", "csv", slow, cured), 125, "summary, json or html"},
 		{harness.Args(slow), 125, "two profiles"},

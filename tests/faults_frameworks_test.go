@@ -3,7 +3,7 @@ package tests
 var frameworkFaults = []fault{
 	{
 		program: "frameworks.py xarray_cache", id: "amplification", traits: reads | slow,
-		evidence: "fetched about 8 times", cure: `netCDF4\.set_chunk_cache\(.*?\)`, waste: bytesMoved, share: 0.2,
+		evidence: "read about 8 times", cure: `netCDF4\.set_chunk_cache\(.*?\)`, waste: bytesMoved, share: 0.2,
 	},
 	{
 		program: "frameworks.py xarray_chunks", id: "small-transfers", traits: slow,
@@ -21,7 +21,7 @@ var frameworkFaults = []fault{
 	},
 	{
 		program: "frameworks.py pytables_cache", id: "amplification", traits: reads | slow,
-		evidence: "fetched about 8 times", cure: `chunk_cache_size=(%d|\d+)\S+( chunk\S+)?`,
+		evidence: "read about 8 times", cure: `chunk_cache_size=(%d|\d+)\S+( chunk\S+)?`,
 		waste: bytesMoved, share: 0.2,
 	},
 	{

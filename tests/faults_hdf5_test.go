@@ -199,7 +199,7 @@ var h5pyFaults = []fault{
 	},
 	{
 		program: "h5py_chunks.py two_sizes", id: "amplification", traits: reads,
-		evidence: "totals over 2 objects", cure: h5pyCache, waste: bytesMoved, share: 0.2,
+		evidence: "add up 2 objects", cure: h5pyCache, waste: bytesMoved, share: 0.2,
 	},
 	{
 		program: "h5py_chunks.py reopening", id: "dropped-cache", traits: reads,

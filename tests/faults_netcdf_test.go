@@ -64,7 +64,7 @@ var netcdfFaults = []fault{
 	},
 	{
 		program: "netcdf4.py small_cache", id: "amplification", traits: reads,
-		evidence: "fetched about 8 times", cure: `variable\.set_var.*\)`, waste: bytesMoved, share: 0.13,
+		evidence: "read about 8 times", cure: `variable\.set_var.*\)`, waste: bytesMoved, share: 0.13,
 	},
 	{
 		program: "netcdf4.py filling", id: "amplification",
@@ -186,7 +186,7 @@ var netcdfFaults = []fault{
 var fortranFaults = []fault{
 	{
 		program: "text.F90 printing", id: "formatted-io", traits: inProcess,
-		evidence: "on the text", cure: "form='unformatted', access='stream'",
+		evidence: "and text", cure: "form='unformatted', access='stream'",
 		waste: cpuSeconds, share: 0.3, costs: works("*fortran*", 500),
 	},
 	{

@@ -153,15 +153,15 @@ var plainFaults = []fault{
 	},
 	{
 		program: "text.c printing", id: "formatted-io", traits: inProcess,
-		evidence: "on the text", cure: `fwrite\(.*\)`, waste: cpuSeconds, share: 0.5, costs: works("*printf*", 500),
+		evidence: "and text", cure: `fwrite\(.*\)`, waste: cpuSeconds, share: 0.5, costs: works("*printf*", 500),
 	},
 	{
 		program: "text.c parsing", id: "formatted-io", traits: inProcess | reads | slow,
-		evidence: "on the text", cure: `fread\(.*\)`, waste: cpuSeconds, share: 0.5, costs: works("*scanf*", 500),
+		evidence: "and text", cure: `fread\(.*\)`, waste: cpuSeconds, share: 0.5, costs: works("*scanf*", 500),
 	},
 	{
 		program: "text.cpp printing", id: "formatted-io", traits: inProcess | slow,
-		evidence: "on the text", cure: `stream\.write\(.*\)`,
+		evidence: "and text", cure: `stream\.write\(.*\)`,
 		waste: cpuSeconds, share: 0.5, costs: works("*stream*", 500),
 	},
 	{
@@ -201,11 +201,11 @@ var plainFaults = []fault{
 	},
 	{
 		program: "text.c printing", id: "formatted-io", traits: inProcess | slow,
-		evidence: "on the text", cure: "fewer lines", waste: cpuSeconds, share: 0.5, costs: works("*printf*", 500),
+		evidence: "and text", cure: "fewer lines", waste: cpuSeconds, share: 0.5, costs: works("*printf*", 500),
 	},
 	{
 		program: "parsing.cpp", id: "formatted-io", traits: inProcess | reads | slow,
-		evidence: "on the text", cure: `stream\.read\(.*\)`,
+		evidence: "and text", cure: `stream\.read\(.*\)`,
 		waste: cpuSeconds, share: 0.5, costs: works("*stream*", 500),
 	},
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -16,12 +17,14 @@ import (
 )
 
 // expectPluginCalls checks the report of a pluginJob that could not always be held. Each library is called once, and
-// that call may be missing only if a warning names the library.
+// that call may be missing only if a warning names or counts the library.
 func expectPluginCalls(t *testing.T, report harness.Report, count int) {
 	t.Helper()
-	named := len(regexp.MustCompile(`/plugin\d+\.so`).FindAllString(strings.Join(report.Warnings, " "), -1))
-	if report.Warns("More warnings") {
-		named = count
+	named := 0
+	names := regexp.MustCompile(`/plugin\d+\.so(?: and (\d+) more)?`)
+	for _, match := range names.FindAllStringSubmatch(strings.Join(report.Warnings, " "), -1) {
+		more, _ := strconv.Atoi(match[1])
+		named += 1 + more
 	}
 	got := int(report.Calls.Function("H5Fflush").Sum().Calls)
 	if got > count || got < count-named || report.Complete != (named == 0) {
@@ -58,6 +61,11 @@ func TestAParentNeverSeesAHold(t *testing.T) {
 			harness.Equal(t, "output", trace.Stdout, want)
 			if strings.Contains(trace.Stderr, "parent.c") {
 				t.Errorf("the parent saw its child stop: %s", trace.Stderr)
+			}
+			// A parent that is waiting already keeps its child from being held at all.
+			harness.Equal(t, "a hold began", strings.Contains(trace.Stderr, "the child was held"), habit != "early")
+			if habit == "early" {
+				expectIncomplete(t, trace.Report, "could not be paused")
 			}
 			expectPluginCalls(t, trace.Report, 20)
 		})

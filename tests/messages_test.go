@@ -76,8 +76,5 @@ func TestSimGridsCoroutinesSurvive(t *testing.T) {
 	harness.Contains(t, trace.Stdout, "rank 0 is done", "rank 1 is done")
 	trace.Calls.Ranked().Path("MPI_File_read").Expect(t, 6, 600)
 	trace.Calls.Ranked().Path("MPI_File_write_at").Expect(t, 2, 800)
-	if trace.Complete || len(trace.Warnings) == 0 {
-		t.Errorf("the report does not say what is left out: complete is %v, warnings are %q", trace.Complete,
-			trace.Warnings)
-	}
+	expectIncomplete(t, trace.Report, "runs ranks as coroutines, so library calls are only counted")
 }

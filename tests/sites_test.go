@@ -47,6 +47,14 @@ func expectSites(t *testing.T, trace harness.Trace, want []harness.Site) {
 	}
 }
 
+// traceSites is for programs that end by running await-snapshot. The BPF engine can read a process's mappings only
+// while it lives, and has done so by the second snapshot from then.
+func traceSites(w harness.Workspace, program string) harness.Trace {
+	w.Write("await-snapshot",
+		[]byte("for _ in 1 2; do touch mark; until [ "+harness.ProfileName+" -nt mark ]; do sleep 0.01; done; done"))
+	return w.Trace("--snapshot-every", "50ms", "--", program)
+}
+
 func TestSites(t *testing.T) {
 	for _, source := range []string{
 		"programs/sites.c", "programs/sites.cpp", "programs/sites.f90", "programs/subroutines.f90",
@@ -54,7 +62,7 @@ func TestSites(t *testing.T) {
 		t.Run(filepath.Base(source), func(t *testing.T) {
 			t.Parallel()
 			w := harness.NewWorkspace(t)
-			trace := w.Trace("--", harness.OpenMPI.Compile(t, source, "-g", "-O2", "-lhdf5_openmpi_fortran"))
+			trace := traceSites(w, harness.OpenMPI.Compile(t, source, "-g", "-O2", "-lhdf5_openmpi_fortran"))
 			expectSites(t, trace, markedSites(t, source))
 			if place := filepath.Base(source) + ":"; !strings.Contains(trace.Stderr, place) ||
 				!strings.Contains(w.Render("html", harness.ProfileName), place) {
@@ -71,7 +79,7 @@ func TestSitesWithoutLinesInTheProgram(t *testing.T) {
 	program, other := harness.Serial.Compile(t, source, "-g"), harness.Serial.Compile(t, source, "-g", "-O0")
 	w.Run("objcopy", "--only-keep-debug", program, "app.debug")
 	w.Run("objcopy", "--strip-debug", "--add-gnu-debuglink=app.debug", program, "app")
-	expectSites(t, w.Trace("--", w.Path("app")), markedSites(t, source))
+	expectSites(t, traceSites(w, w.Path("app")), markedSites(t, source))
 
 	// The lines of another build would be wrong.
 	w.Run("objcopy", "--only-keep-debug", other, "app.debug")
@@ -79,7 +87,7 @@ func TestSitesWithoutLinesInTheProgram(t *testing.T) {
 	for _, name := range []string{"save_steps", "save_line", "save_value"} {
 		functions = append(functions, harness.Site{Function: name, Binary: w.Path("app")})
 	}
-	expectSites(t, w.Trace("--", w.Path("app")), functions)
+	expectSites(t, traceSites(w, w.Path("app")), functions)
 }
 
 func TestSitesInPython(t *testing.T) { checkPythonSites(t, debianPython, true) }

@@ -36,7 +36,7 @@ type journal struct {
 	events spooled
 }
 
-// save takes the job's room only for a final part, and never replaces what someone else has written.
+// save never replaces what someone else has written. Only a final part may use the disk space that is kept for the job.
 func (j *journal) save(s snapshot) error {
 	if err := j.target.CheckUnchanged(); err != nil {
 		return err
@@ -70,8 +70,8 @@ func (j *journal) discard() {
 	j.file = nil
 }
 
-// worthExtending bounds the dead snapshots in a file by the size of its events,
-// which also bounds the cost of all copying by that of writing the snapshots.
+// worthExtending is true while a file's old snapshots are smaller than its events. Past that the file is written anew,
+// so copying the events never costs more than writing the snapshots did.
 func (j *journal) worthExtending(s snapshot) bool {
 	dead := j.writer.Length - j.events.size
 	if s.final {

@@ -130,7 +130,7 @@ INLINE bool is_ending(struct task_struct *ancestor) {
     return !BPF_CORE_READ(shared, live.counter) && BPF_CORE_READ(ancestor, pid);
 }
 
-/* A launcher's end is that of its ranks anyway, and the tracer's own end is seen to by its guardian. */
+/* Launchers do not count, as their ranks end with them. Nor does the tracer, whose guardian cleans up after it. */
 GLOBAL int may_orphan_group(u64 ancestor) {
     struct task_struct *above = (void *)ancestor;
     if (is_ending(above)) return true;
@@ -223,8 +223,8 @@ GLOBAL int hold_if_unseen(struct thread *thread, u64 file_address, s32 descripto
     struct inode *inode = BPF_CORE_READ(file, f_inode);
     struct mapping_note note = {.process = thread->account.process, .descriptor = descriptor};
     note.file = identity_of(inode);
-    /* A new program's libraries must not be mapped while the system calls are unwatched, and it may not bear the probes
-     * that the process has. */
+    /* A new program's libraries must not be mapped while the system calls are unwatched, and the process's present
+     * probes may be unsafe for it. */
     bool must_ask = false;
     if (descriptor == MAPPING_EXEC) {
         s32 pid = visible_process_id((void *)bpf_get_current_task());

@@ -48,7 +48,7 @@ struct recorder {
     /* The blocks that were last found, by the top bits of their hashes. They spare two reads that seldom hit a cache.
      */
     struct block *recent[1 << RECENT_BITS];
-    /* A system call takes a bad pointer calmly, so it trusts only the page that it has last tried itself. */
+    /* A program may pass a bad pointer to a system call, so there only the page that was last tested is trusted. */
     bool distrusts_pages;
     u64 proved_page;
     /* The working folder's name, if it was asked for within the last millisecond, and folder_changes as it was then. */

@@ -92,7 +92,7 @@ COLD bool await_room(const struct ring_position *position) {
         process.stalled_pulse = tracer.pulse;
         return false;
     }
-    /* A wait that was in vain, as behind the record of a thread that a debugger holds, would be so again. */
+    /* After one timeout, do not wait at the same place again: a debugger may hold that record's thread. */
     static u64 stuck_tail = -1;
     while (tail == acquire(position->tail))
         if (tail == stuck_tail || acquire(position->is_abandoned) || !wait_for_tracer(&patience, -1, 0))

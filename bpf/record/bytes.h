@@ -81,7 +81,7 @@ GLOBAL s64 file_transfer_bytes(struct thread *thread) {
     bool failed = frame->state & FRAME_FAILED, cut_short = frame->state & FRAME_CUT_SHORT;
     s64 told = failed || !function->args.status ? -1 : read_status(frame, frame->list).bytes;
     bool alone = worked_alone(frame, function, inside);
-    /* The mark stays where other ranks' bytes are in doubt. */
+    /* The flag stays if this rank may have moved other ranks' data. */
     if (alone) frame->state &= ~FRAME_CUT_SHORT;
     if (!asked || (failed && !inside)) return 0;
     if (told >= 0 && (told < asked || asked < 0)) return told;
@@ -103,7 +103,7 @@ INLINE void settle_file_transfer(struct thread *thread, struct frame *frame, con
 /* Turns what the top frame's own arguments or its inner calls say into read, written, bytes and asked. */
 INLINE void settle_bytes(struct frame *frame, const struct function *function) {
     if (function->size == SIZE_BELOW) {
-        /* Beside MPI-IO, a system call is a profiler's or a log's. */
+        /* If the call used MPI-IO, its own system calls come from a profiler or a log, and do not count. */
         if (!(frame->state & FRAME_USES_MPI_IO) || (function->flags & FLAG_REGION))
             frame->read += frame->plain_read, frame->written += frame->plain_written;
         frame->bytes = frame->state & FRAME_UNKNOWN_BELOW ? -1 : (s64)(frame->read + frame->written);

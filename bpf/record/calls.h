@@ -154,7 +154,7 @@ INLINE bool enter_call_as(struct thread *thread, const struct function *function
     if (function->flags & FLAG_BY_ID_TYPE) function = function_row(number = variant_by_id(thread, number));
     bool runtime_stream =
         function->handles == HANDLES_STREAM && !keeps_all_files && (top_frame(thread)->state & FRAME_IN_RUNTIME);
-    /* An I/O library whose layer is not traced takes its communication with it. */
+    /* The MPI calls inside an I/O library are not recorded unless its layer is traced. */
     bool untraced_message = (function->flags & FLAG_COMMUNICATES) &&
                             (top_frame(thread)->state & (FRAME_SILENT | FRAME_IN_IO | FRAME_IN_MPI)) == FRAME_SILENT;
     struct frame *frame = number && !runtime_stream && !untraced_message ? push_frame(thread, function, number, sp) : 0;

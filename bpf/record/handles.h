@@ -113,7 +113,7 @@ STEP(int, look_up_handle, (), ()) {
     return handle && !is_netcdf(table);
 }
 
-/* What a memo was true for. */
+/* A number that changes whenever a remembered lookup of a handle may have become wrong. */
 INLINE u64 handles_version(const struct thread *thread) { return *changes_of(thread) + (thread->copy << 16); }
 
 INLINE bool is_fresh(const struct memo *memo, u64 changes, u64 value) {

@@ -57,7 +57,7 @@ INLINE u32 row_size(const struct function *function) {
     return __builtin_offsetof(struct row, detail) + (function->handles == HANDLES_HDF5 ? sizeof(struct hdf5_sums) : 0);
 }
 
-/* When the rows run out, names give way so that the totals stay exact. */
+/* When the rows run out, a call is counted without its names, so that the totals stay exact. */
 RARE struct row *new_row(struct thread *thread, const struct frame *frame, struct row_key *key) {
     enum { MANY_ROWS = 1 << 13 };
     map_pointer more = late_map(more_rows);

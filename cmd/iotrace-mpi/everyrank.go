@@ -12,6 +12,7 @@ import (
 
 	"iotrace/aggregate"
 	"iotrace/cmd/internal/terminal"
+	"iotrace/internal/linux"
 )
 
 // runOnEveryRank serves `iotrace --merge mpi`, which repeats the job's own launch,
@@ -40,7 +41,7 @@ func runOnEveryRank(reduction aggregate.Reduction, world aggregate.World) error 
 	printed := make(chan error)
 	go func() { printed <- printLines(merged) }()
 	// The parts stay until iotrace has checked what arrived.
-	reduction.Output, reduction.Remove = fmt.Sprint("/proc/self/fd/", output.Fd()), false
+	reduction.Output, reduction.Remove = linux.PathOf(output), false
 	return errors.Join(reduction.Run(world), output.Close(), <-printed)
 }
 

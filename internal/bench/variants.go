@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"iotrace/symbols/catalog"
 )
 
 // A variant is one way to run a job.
@@ -21,10 +23,9 @@ type variant struct {
 	check func(output string) error
 }
 
-const (
-	defaultLayers = "hdf5,netcdf,adios2,mpiio,posix"
-	profileName   = "run.iotrace"
-)
+const profileName = "run.iotrace"
+
+var defaultLayers = strings.Join(catalog.DefaultLayers(), ",")
 
 func prefixed(name string, words ...string) variant {
 	return variant{name: name, wrap: func(job []string) []string { return slices.Concat(words, job) }}

@@ -89,7 +89,7 @@ func (l *Launch) read(words []string) (fault error) {
 	}
 }
 
-// readApp goes by which words are programs after an unknown option, and fails where that leaves doubt.
+// readApp takes the word after an unknown option for its value, unless it is a program. It fails if that is ambiguous.
 func (l *Launch) readApp(words []string) (a app, err error) {
 	isOption := func() bool { return len(words) > 0 && len(words[0]) > 1 && words[0][0] == '-' }
 	isProgram := func(word string) bool { return FindRankProgram(word, l.env) != "" }

@@ -11,14 +11,14 @@ import (
 // The other programs that stand between a user's command and a job's ranks.
 const (
 	// shells stop a job of their own, and say so, only if they have job control.
-	shells = "bash dash zsh ksh ksh93 tcsh csh fish busybox"
+	shells = "bash dash zsh ksh ksh93 tcsh csh fish"
 	// interpreters run the scripts in which iotrace looks for launches.
-	interpreters = "sh bash dash zsh ksh csh tcsh python python3 perl"
+	interpreters = shells + " sh python python3 perl"
 	// prefixes run the rest of their command line, with this user's rights.
 	prefixes = "env time timeout nice ionice nohup stdbuf setsid taskset numactl prlimit setarch salloc ip nsenter " +
 		"unshare strace"
 	// wrappers only run a command, and so are no rank's own program.
-	wrappers = "sh bash dash zsh ksh csh tcsh env sudo su runuser time timeout nice nohup stdbuf setsid " +
+	wrappers = shells + " sh env sudo su runuser time timeout nice nohup stdbuf setsid " +
 		"taskset numactl unshare ssh sshd strace iotrace exe"
 	// remoteShells are how launchers reach other nodes. A launcher may leave them running.
 	remoteShells = "ssh rsh mrsh pdsh clush blaunch qrsh pbsdsh pbs_tmrsh"
@@ -50,7 +50,7 @@ func ParentsThatTolerateStops() []string {
 }
 
 // Shells lists the programs that tolerate a stopped child unless they have job control.
-func Shells() []string { return strings.Fields(shells) }
+func Shells() []string { return strings.Fields(shells + " busybox") }
 
 // LeftTheNode tells from the programs that ran on a node which one, if any, started processes that do not descend from
 // it. Usage is a command line with which they can be traced.

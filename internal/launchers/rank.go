@@ -43,6 +43,22 @@ func SchedulerJob(env map[string]string) string {
 	return origin{env: env}.first(strings.Join(column(func(l *launcher) string { return l.batchJob }), " "))
 }
 
+// ABIs lists the families of MPI libraries whose launchers have set their variables in an environment.
+func ABIs(env []string) []string {
+	o := origin{env: Environment(env)}
+	return column(func(l *launcher) string { return listIf(o.first(l.rank) != "", l.abi) })
+}
+
+// Environment maps the names of variables to their values.
+func Environment(entries []string) map[string]string {
+	env := map[string]string{}
+	for _, entry := range entries {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+	return env
+}
+
 // PlaceOf says which rank an environment names, if any. The starters are the launchers among the process's ancestors,
 // nearest first.
 func PlaceOf(env map[string]string, starters []Process) (Place, bool) {
@@ -107,6 +123,9 @@ func hydraJob(o origin) string {
 	return o.starterName()
 }
 
+// MayRecur is true for a job's name that the next launch can have too, as Hydra's have that use one port.
+func MayRecur(job string) bool { return strings.HasPrefix(job, "hydra-") }
+
 func (p Process) option(name string) string {
 	if at := slices.Index(p.Args, name); at >= 0 && at+1 < len(p.Args) {
 		return p.Args[at+1]
@@ -156,11 +175,7 @@ const firstPIDNamespace = "pid:[4026531836]"
 // Self tells whether a launcher started this process as a rank. It takes the environment, because a process with file
 // capabilities cannot read its own from /proc.
 func Self(entries []string) (Rank, bool) {
-	o := origin{env: map[string]string{}}
-	for _, entry := range entries {
-		name, value, _ := strings.Cut(entry, "=")
-		o.env[name] = value
-	}
+	o := origin{env: Environment(entries)}
 	for process, stat := range Ancestors {
 		const forkedWithoutExec = 0x40
 		if IsLauncher(stat.Comm) && stat.Flags&forkedWithoutExec == 0 {

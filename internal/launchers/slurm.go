@@ -41,16 +41,12 @@ type slurmJob struct{ id, step, arrayTask string }
 // slurmJobOf believes the cgroup before the environment, which anyone can set.
 func slurmJobOf(process procfs.Proc) slurmJob {
 	entries, _ := process.Environ() // Another user's cannot be read.
-	env := map[string]string{}
-	for _, entry := range entries {
-		if rest, ok := strings.CutPrefix(entry, "SLURM_"); ok {
-			name, value, _ := strings.Cut(rest, "=")
-			env[name] = value
-		}
+	env := Environment(entries)
+	job := slurmJob{
+		id: cmp.Or(env["SLURM_JOB_ID"], env["SLURM_JOBID"]), step: cmp.Or(env["SLURM_STEP_ID"], env["SLURM_STEPID"]),
 	}
-	job := slurmJob{id: cmp.Or(env["JOB_ID"], env["JOBID"]), step: cmp.Or(env["STEP_ID"], env["STEPID"])}
-	if env["ARRAY_JOB_ID"] != "" {
-		job.arrayTask = env["ARRAY_JOB_ID"] + "_" + env["ARRAY_TASK_ID"]
+	if env["SLURM_ARRAY_JOB_ID"] != "" {
+		job.arrayTask = env["SLURM_ARRAY_JOB_ID"] + "_" + env["SLURM_ARRAY_TASK_ID"]
 	}
 	memberships, _ := process.Cgroups()
 	for _, member := range memberships {

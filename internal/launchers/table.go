@@ -25,6 +25,8 @@ type launcher struct {
 	waitsForOutput bool
 	// toleratesStops is true if the programs are known to carry on quietly when a child is stopped.
 	toleratesStops bool
+	// abi is OpenMPI or MPICH, if the variables of the rank tell which libraries can talk to the launcher.
+	abi string
 
 	// The variables that give a rank its number, the job's size, the number of ranks on its node and the number
 	// of nodes. The first that is set counts.
@@ -40,26 +42,32 @@ type launcher struct {
 	hostLists, hostFiles string
 }
 
+// The two families of MPI libraries.
+const (
+	OpenMPI = "openmpi"
+	MPICH   = "mpich"
+)
+
 // table is searched from the top for a process's rank. Launchers nest, as mpirun does in a Slurm allocation, so the
 // innermost kinds come first.
 var table = []launcher{
 	{ // Hydra, the launcher of MPICH, MVAPICH and Intel MPI
 		commands: "mpiexec.hydra mpirun.mpich mpiexec.mpich", daemons: "hydra_pmi_proxy hydra_bstrap_proxy",
-		companion: "mpiexec.hydra", syntax: hydra, waitsForOutput: true, toleratesStops: true,
+		companion: "mpiexec.hydra", syntax: hydra, waitsForOutput: true, toleratesStops: true, abi: MPICH,
 		rank: "PMI_RANK PMI_ID", size: "PMI_SIZE", localSize: "MPI_LOCALNRANKS",
 		job: hydraJob, jobVariables: "I_MPI_HYDRA_UUID",
 		hostFiles: "HYDRA_HOST_FILE I_MPI_HYDRA_HOST_FILE",
 	},
 	{ // Open MPI
 		commands: "mpirun.openmpi mpiexec.openmpi orterun prterun", daemons: "orted prte prted",
-		companion: "ompi_info", syntax: openMPI, waitsForOutput: true, toleratesStops: true,
+		companion: "ompi_info", syntax: openMPI, waitsForOutput: true, toleratesStops: true, abi: OpenMPI,
 		rank: "OMPI_COMM_WORLD_RANK", size: "OMPI_COMM_WORLD_SIZE", localSize: "OMPI_COMM_WORLD_LOCAL_SIZE",
 		job: openMPIJob, jobVariables: "PMIX_NAMESPACE " + openMPIJobKey,
 		hostLists: "OMPI_MCA_orte_default_dash_host",
 		hostFiles: "OMPI_MCA_orte_default_hostfile PRTE_MCA_prte_default_hostfile",
 	},
 	{ // HPE Cray's PALS, and the plugins with which Slurm and Flux stand in for it
-		daemons: "palsd", toleratesStops: true,
+		daemons: "palsd", toleratesStops: true, abi: MPICH,
 		rank: "PALS_RANKID", size: "PMI_SIZE FLUX_JOB_SIZE", localSize: "PALS_LOCAL_SIZE PMI_LOCAL_SIZE",
 		nodes: "FLUX_JOB_NNODES",
 		job:   func(o origin) string { return "pals-" + o.env["PALS_APID"] }, jobVariables: "PALS_APID",
@@ -113,14 +121,7 @@ func listIf(condition bool, list string) string {
 	return ""
 }
 
-func has(list, word string) bool {
-	for entry := range strings.FieldsSeq(list) {
-		if entry == word {
-			return true
-		}
-	}
-	return false
-}
+func has(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
 
 // kernelName is a program's name as the kernel keeps it.
 func kernelName(program string) string { return program[:min(len(program), 15)] }

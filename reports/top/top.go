@@ -18,6 +18,8 @@ import (
 type Settings struct {
 	// Next returns all that has been recorded. It may leave out processes whose end it has given.
 	Next func() *profile.Part
+	// Warnings, if set, says what the caller knows to be missing from that.
+	Warnings func() []profile.Warning
 	// Owner says whose a process is.
 	Owner    func(pid int) string
 	Interval time.Duration
@@ -57,6 +59,9 @@ func (s Settings) watch(ctx context.Context, show func(*sample) bool) {
 		case <-tick.C:
 		}
 		isLast, latest := ctx.Err() != nil || count == s.Iterations, m.measure(s.Next())
+		if s.Warnings != nil {
+			latest.warn(s.Warnings())
+		}
 		if !show(latest) || isLast {
 			return
 		}

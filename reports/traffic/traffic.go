@@ -206,7 +206,7 @@ func (f *File) Share(kind Kind, amount Amount) Traffic {
 	if flow.lowest != system || flow.asked <= 0 || flow.askedUnknown {
 		return t
 	}
-	// What the collective calls lack of their request, stray calls have moved for them.
+	// System calls outside any I/O call count for the collective calls, up to what those lack of their request.
 	var bytes int64
 	switch lent := min(max(flow.asked-flow.carried, 0), flow.stray); {
 	case kind.isCollective:

@@ -6,6 +6,8 @@ import concurrent.futures
 import fcntl
 import multiprocessing
 import os
+import pathlib
+import re
 import sys
 import threading
 import time
@@ -18,7 +20,6 @@ def work(number: int) -> None:
 
     h5py.File(f"{number}.h5", "w").close()
     locked = os.open("locked", os.O_RDONLY)
-    os.write(READY[1], b".")
     start = time.monotonic()
     fcntl.flock(locked, fcntl.LOCK_SH)
     end = time.monotonic()
@@ -27,13 +28,13 @@ def work(number: int) -> None:
 
 
 def release() -> None:
-    for _ in range(WORKERS):
-        os.read(READY[0], 1)
-    time.sleep(0.5)
+    waiter = re.compile(rf"-> FLOCK .*:{os.fstat(LOCK).st_ino} ")
+    while len(waiter.findall(pathlib.Path("/proc/locks").read_text())) < WORKERS:
+        time.sleep(0.01)
+    time.sleep(0.5)  # This is the time that they all wait at once.
     fcntl.flock(LOCK, fcntl.LOCK_UN)
 
 
-READY = os.pipe()
 LOCK = os.open("locked", os.O_CREAT | os.O_RDWR)
 fcntl.flock(LOCK, fcntl.LOCK_EX)
 threading.Thread(target=release).start()

@@ -3,6 +3,7 @@
 #include <hdf5.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { STEPS = 4000 };
@@ -45,7 +46,6 @@ int main(void) {
         failed |= pthread_create(&thread, NULL, save_steps, (void *)which) || pthread_join(thread, NULL);
     }
     save_steps((void *)(BYTE | LINE | VALUE));
-    /* The BPF engine reads a process's mappings while it lives, which takes a while on a busy machine. */
-    sleep(1);
+    failed |= system("sh await-snapshot");
     return failed || H5Dclose(dataset) < 0 || H5Fclose(file) < 0 || fclose(stream) || close(descriptor);
 }

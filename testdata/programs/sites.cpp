@@ -1,9 +1,8 @@
 // Writes through the C++ library, from a line that a test finds by its comment.
 #include <algorithm>
-#include <chrono>
+#include <cstdlib>
 #include <fstream>
 #include <iterator>
-#include <thread>
 #include <vector>
 
 namespace model {
@@ -19,6 +18,5 @@ int main() {
     model::Log log{std::ofstream("lines.txt")};
     log.out << std::unitbuf;
     log.save(std::vector<int>(8000));
-    std::this_thread::sleep_for(std::chrono::seconds(1));
-    return !log.out;
+    return std::system("sh await-snapshot") || !log.out;
 }

@@ -7,7 +7,7 @@ program sites
     call save_step(step)
   end do
   close (10)
-  call execute_command_line('sleep 1')
+  call execute_command_line('sh await-snapshot')
 contains
   subroutine save_step(number)
     integer, intent(in) :: number

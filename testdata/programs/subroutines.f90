@@ -16,5 +16,5 @@ program subroutines
   end do
   call h5dclose_f(dataset, status)
   call h5fclose_f(file, status)
-  call execute_command_line('sleep 1')
+  call execute_command_line('sh await-snapshot')
 end program

@@ -15,13 +15,14 @@
 
 static int holder, waiter;
 static volatile pid_t waiting_thread;
+static _Atomic int handled;
 static sigjmp_buf out;
 
 static int lock(int file) { return fcntl(file, F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK}); }
 
 static void jump(int signal) { siglongjmp(out, 1); }
 
-static void ignore(int signal) {}
+static void count(int signal) { handled++; }
 
 static void *wait_for_lock(void *unused) {
     waiting_thread = gettid();
@@ -56,13 +57,18 @@ int main(int argc, char **argv) {
         return 0;
     }
     bool restarts = !strcmp(argv[1], "restart");
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = ignore, .sa_flags = restarts ? SA_RESTART : 0}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = count, .sa_flags = restarts ? SA_RESTART : 0}, NULL);
     pthread_create(&thread, NULL, wait_for_lock, NULL);
     await_waiter();
     if (!strcmp(argv[1], "cancel")) {
         pthread_cancel(thread);
     } else {
-        for (int i = 0; i < (restarts ? 20 : 1); i++) usleep(10000), pthread_kill(thread, SIGUSR1);
+        for (int i = 0; i < (restarts ? 20 : 1); i++) {
+            await_waiter();
+            usleep(10000);
+            pthread_kill(thread, SIGUSR1);
+            while (handled == i) usleep(100);
+        }
         if (restarts) close(holder);
     }
     return pthread_join(thread, NULL);

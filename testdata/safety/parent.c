@@ -1,7 +1,7 @@
 /* Runs a command after a fork, as a parent that would notice if it stopped.
  * Usage: parent early|late|leave COMMAND...
  * It waits with WUNTRACED at once, or only when the child has stopped or ended. Or else it
- * leaves at that moment, with the child in a process group of its own.
+ * leaves at that moment, with the child in a process group of its own. It says if /proc showed a stop.
  */
 #include "../programs/ledger.h"
 #include <string.h>
@@ -24,8 +24,9 @@ int main(int argc, char **argv) {
         execv(argv[2], argv + 2);
         _exit(127);
     }
-    if (strcmp(argv[1], "early"))
-        while (!strchr("TZ", state_of(child))) continue;
+    char state = 0;
+    while (strcmp(argv[1], "early") && state != 'T' && state != 'Z') state = state_of(child);
+    if (state == 'T') fputs("the child was held\n", stderr);
     if (leaves) return 0;
     MUST(waitpid(child, &status, WUNTRACED) == child);
     MUST(WIFEXITED(status));

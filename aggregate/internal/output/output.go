@@ -122,7 +122,7 @@ func (t Target) CheckUnchanged() error {
 	return unwritable(t.Path, ErrOccupied)
 }
 
-// Note takes the target's present content as the writer's own. It returns nil if the file cannot be seen.
+// Note keeps the file's size and time for CheckUnchanged. It returns nil if the file cannot be seen.
 func (t *Target) Note() fs.FileInfo {
 	t.seen, _ = os.Stat(t.Path)
 	return t.seen

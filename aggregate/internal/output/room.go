@@ -11,7 +11,7 @@ import (
 // An allowance is the bytes that a disk or a quota has in all, and has left. It is no limit if its total is 0.
 type allowance struct{ total, left int64 }
 
-// keepsReserve is true if the job is left a tenth of the allowance, but at most 1 GiB and no less than least.
+// keepsReserve is true if writing so many bytes leaves a tenth free, or 1 GiB, and in any case the least bytes.
 func (a allowance) keepsReserve(bytes, least int64) bool {
 	return a.total == 0 || a.left-bytes >= max(min(a.total/10, 1<<30), least)
 }
@@ -20,7 +20,7 @@ func (a allowance) keepsReserve(bytes, least int64) bool {
 // reserve for the job.
 func HasRoom(file *os.File, bytes int64) bool { return hasRoom(int(file.Fd()), bytes, 0) }
 
-// HasRoomToSpare is HasRoom for what could go elsewhere, and so keeps off a small disk altogether.
+// HasRoomToSpare is like HasRoom, but also refuses a small disk. It is for data that could go elsewhere.
 func (t Target) HasRoomToSpare(bytes int64) bool {
 	folder, err := unix.Open(filepath.Dir(t.Path), unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {

@@ -62,9 +62,9 @@ stderr and the profile to a file. The exit status is the command's.`,
 	settings, flags := addTraceFlags(command), command.Flags()
 	flags.StringVar(&settings.Merge, "merge", "files",
 		"gather the nodes' parts through `HOW`: files in a shared folder, or mpi")
-	flags.BoolVar(&settings.RequireAll, "require-all", false, "fail the job on a node that cannot be traced")
+	flags.BoolVar(&settings.RequireAll, "require-all", false, "stop the job if any node cannot be traced")
 	flags.BoolVar(&settings.LocalOnly, "local-only", false,
-		"trace only this command's own descendants, and change no launch")
+		"trace only on this node, and leave the launcher's command as it is")
 	flags.Lookup("engine").Hidden = false
 	flags.SetInterspersed(false)
 	command.RunE = func(command *cobra.Command, args []string) error {

@@ -2,22 +2,15 @@ package cli
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"math"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"iotrace/aggregate/profile"
-	"iotrace/cmd/internal/run"
+	"iotrace/cmd/internal/render"
 	"iotrace/cmd/internal/terminal"
-	"iotrace/reports"
 )
-
-// regressed is the exit status when --fail-above is exceeded.
-const regressed = 1
 
 func newDiffCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -30,8 +23,9 @@ BEFORE and AFTER are each a profile, or a folder of one run's parts.`,
   iotrace diff --fail-above 10% main.iotrace branch.iotrace`,
 	}
 	options := terminal.InputFlags(command)
-	format := command.Flags().String("format", "summary", "print `FORMAT`: summary, json or html")
-	output := command.Flags().StringP("output", "o", "", "write to `PATH` instead of stdout")
+	var out render.Output
+	command.Flags().StringVar(&out.Format, "format", "summary", "print `FORMAT`: summary, json or html")
+	command.Flags().StringVarP(&out.Path, "output", "o", "", "write to `PATH` instead of stdout")
 	limit := math.Inf(1)
 	const failAbove = "exit with status 1 if the I/O time grew by more than `PERCENT`"
 	command.Flags().Func("fail-above", failAbove, func(value string) (err error) {
@@ -41,28 +35,11 @@ BEFORE and AFTER are each a profile, or a folder of one run's parts.`,
 		}
 		return nil
 	})
-	command.RunE = func(command *cobra.Command, paths []string) (err error) {
-		var runs [2]profile.Profile
-		if len(paths) != len(runs) {
+	command.RunE = func(_ *cobra.Command, paths []string) error {
+		if len(paths) != 2 {
 			return errors.New("diff needs two profiles; run iotrace diff BEFORE AFTER")
 		}
-		for i, path := range paths {
-			if runs[i], err = openForReport([]string{path}, *options); err != nil {
-				return err
-			}
-		}
-		comparison, err := reports.Compare(runs[0], runs[1])
-		if err != nil {
-			return err
-		}
-		write := func(w io.Writer) error { return comparison.Write(w, *format) }
-		if err := writeOutput(command, *output, write, runs[:]...); err != nil {
-			return err
-		}
-		if comparison.Exceeds(limit) {
-			return run.Exit{Status: regressed, Cause: fmt.Errorf("the I/O time grew by more than %g%%", limit)}
-		}
-		return nil
+		return render.Diff([2]string(paths), *options, limit, out)
 	}
 	return command
 }

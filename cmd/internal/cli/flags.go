@@ -32,14 +32,14 @@ func addTraceFlags(command *cobra.Command) *run.Settings {
 	flags.StringArrayVar(&s.Tracing.Regions, "region", nil,
 		"show the I/O inside your functions that match `SYMBOL` (repeatable)")
 	flags.BoolVar(&s.Events, "events", false, "record every call, for timelines")
-	flags.Int64Var(&s.Tracing.MessageSlotBytes, "bytes-per-slot", 0, "count message sizes in linear slots of `N` bytes")
+	flags.Int64Var(&s.Tracing.MessageSlotBytes, "bytes-per-slot", 0, "count MPI messages by size, in bins of `N` bytes")
 	flags.BoolVar(&s.Tracing.AllFiles, "all-files", false, "keep sockets, pipes, /proc and the runtime's own files")
 	flags.Var((*share)(&s.Tracing.MaxOverhead), "max-overhead",
-		"bound the slowdown to `PERCENT` by estimating the most frequent calls")
+		"bpf only: bound the slowdown to `PERCENT` by estimating the most frequent calls")
 	flags.DurationVar(&s.SnapshotEvery, "snapshot-every", 10*time.Second,
 		"save the profile so far every `T`, or with 0 never")
 	flags.Uint32Var(&s.Tracing.MaxRows, "max-rows", 0,
-		"keep up to `N` rows on a node, and add up the rest as (other) (default 1048576)")
+		"keep `N` rows of counters on a node; raise it if names show as (other) (default 1048576)")
 	addProbeFlags(flags, s)
 	addSocketFlag(flags, &s.Socket)
 	return s
@@ -64,8 +64,9 @@ func addEngineFlag(flags *pflag.FlagSet, engine *string) {
 
 func addProbeFlags(flags *pflag.FlagSet, s *run.Settings) {
 	flags.BoolVar(&s.Tracing.Isolate, "isolate", true,
-		"set no probe in any other process; =false is cheaper, for a node that the job owns")
-	flags.StringVar(&s.Tracing.Method, "attach-method", "auto", "force the `METHOD` multi, perf or perf-nocookie")
+		"bpf only: leave other programs alone; =false is faster, for a node that the job owns")
+	flags.StringVar(&s.Tracing.Method, "attach-method", "auto",
+		"bpf only: set probes by the `METHOD` multi, perf or perf-nocookie")
 	flags.Bool("safe-returns", true, "has no effect, as no return address is ever changed")
 	flags.Lookup("safe-returns").Hidden = true
 }
@@ -105,7 +106,7 @@ func addSelectorFlags(command *cobra.Command) *run.Selection {
 	flags.StringVar(&f.Cgroup, "cgroup", "", "the processes in the cgroup `PATH` or below it")
 	flags.StringVarP(&f.Job, "job", "j", "", "the processes of the Slurm job `ID`, such as 123, 123.0 or 123_4")
 	flags.StringVarP(&f.User, "user", "u", "", "the processes of the user `NAME`")
-	flags.Var((*seconds)(&f.Duration), "duration", "end after `T`, such as 10s or 5m")
+	flags.Var((*seconds)(&f.Duration), "duration", "end after `T`, such as 10s or 5m (default: at Ctrl-C)")
 	command.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) > 0 {
 			return fmt.Errorf("unexpected argument %s: name the processes with --pid, --cgroup, --job or --user",
@@ -137,6 +138,12 @@ func (s *seconds) Set(text string) error {
 	return nil
 }
 
-func (s *seconds) String() string { return time.Duration(*s).String() }
+// String is 0 where there is no default, which the help then leaves out.
+func (s *seconds) String() string {
+	if *s == 0 {
+		return "0"
+	}
+	return time.Duration(*s).String()
+}
 
 func (*seconds) Type() string { return "duration" }

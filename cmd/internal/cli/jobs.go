@@ -2,13 +2,12 @@ package cli
 
 import (
 	"errors"
-	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"iotrace/cmd/internal/jobs"
-	"iotrace/cmd/internal/terminal"
+	"iotrace/cmd/internal/render"
 	"iotrace/reports"
 )
 
@@ -54,7 +53,7 @@ A TIME is an age such as 12h, 7d or 2w, or a local date such as 2026-03-01 or
 	} {
 		_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 	}
-	command.RunE = func(command *cobra.Command, folders []string) error {
+	command.RunE = func(_ *cobra.Command, folders []string) error {
 		if len(folders) == 0 {
 			return errors.New("jobs needs a folder of profiles: run iotrace jobs FOLDER")
 		}
@@ -64,17 +63,7 @@ A TIME is an age such as 12h, 7d or 2w, or a local date such as 2026-03-01 or
 		if options.Format == "text" && !flags.Changed("limit") {
 			options.Limit = textRows
 		}
-		if err := options.Check(); err != nil {
-			return err
-		}
-		list, err := jobs.Read(folders, filter)
-		if err != nil {
-			return err
-		}
-		for _, fault := range list.Unreadable {
-			command.PrintErrln("iotrace: skipped", terminal.Printable(fault))
-		}
-		return writeOutput(command, *output, func(w io.Writer) error { return list.Write(w, options) })
+		return render.Jobs(folders, filter, options, *output)
 	}
 	return command
 }

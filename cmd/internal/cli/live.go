@@ -17,7 +17,7 @@ func newAttachCommand() *cobra.Command {
 		Short: "Trace a job that is already running",
 		Long: `Trace running processes until --duration, Ctrl-C or their end, and leave them
 running. The report, which also says where a hung job waits, goes to stderr and
-the profile to a file. Several selectors narrow each other.`,
+the profile to a file. A process must match all the flags that you give.`,
 		Example: `  iotrace attach --pid "$(pgrep -o mpirun)" --duration 10s
   iotrace attach --job 4711 --layers hdf5,mpiio,posix,mpi -o stuck.iotrace`,
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,16 +13,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"iotrace/aggregate"
-	"iotrace/aggregate/profile"
+	"iotrace/cmd/internal/render"
 	"iotrace/cmd/internal/terminal"
 	"iotrace/reports"
 )
-
-type reportFlags struct {
-	format, output string
-	selection      reports.Selection
-	input          *aggregate.Options
-}
 
 func newReportCommand() *cobra.Command {
 	var names, help []string
@@ -40,30 +33,38 @@ func newReportCommand() *cobra.Command {
   iotrace report app.iotrace --format html -o app.html
   iotrace report parts/ --rank 0-3 --file '*.h5' --format csv`,
 	}
-	r := reportFlags{input: terminal.InputFlags(command)}
-	flags := command.Flags()
+	var (
+		out       render.Output
+		selection reports.Selection
+	)
+	input, flags := terminal.InputFlags(command), command.Flags()
 	acceptSpelling(flags, "layers", "layer")
-	flags.StringVar(&r.format, "format", names[0], "the format `F`")
-	flags.StringVarP(&r.output, "output", "o", "", "write to `PATH` instead of stdout")
+	flags.StringVar(&out.Format, "format", names[0], "one of the `FORMAT`s above")
+	flags.StringVarP(&out.Path, "output", "o", "", "write to `PATH` instead of stdout")
 	flags.Func("rank", "show only the ranks in a `LIST` such as 0,4-7", func(list string) error {
-		r.selection.Ranks = strings.TrimPrefix(r.selection.Ranks+","+list, ",")
+		selection.Ranks = strings.TrimPrefix(selection.Ranks+","+list, ",")
 		return nil
 	})
-	flags.StringArrayVar(&r.selection.Files, "file", nil, "show only this file, folder or `GLOB` (repeatable)")
-	flags.StringSliceVar(&r.selection.Layers, "layer", nil, "show only the layers in a `LIST` such as hdf5,mpiio")
-	flags.StringVar(&r.selection.Job, "job", "", "show only job `N` of several")
+	flags.StringArrayVar(&selection.Files, "file", nil, "show only this file, folder or `GLOB` (repeatable)")
+	flags.StringSliceVar(&selection.Layers, "layer", nil, "show only the layers in a `LIST` such as hdf5,mpiio")
+	flags.StringVar(&selection.Job, "job", "", "show only job `N` of several")
 	flags.Func("from", "show only calls from `T` into the run (needs --events)", func(t string) error {
-		return parseMoment(t, &r.selection.From)
+		return parseMoment(t, &selection.From)
 	})
 	flags.Func("to", "show only calls before `T`, such as 2.5 or 300ms", func(t string) error {
-		err := parseMoment(t, &r.selection.To)
-		if err == nil && r.selection.To == 0 {
+		err := parseMoment(t, &selection.To)
+		if err == nil && selection.To == 0 {
 			return errors.New("nothing is before the start: give a later time")
 		}
 		return err
 	})
 	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
-	command.RunE = r.run
+	command.RunE = func(_ *cobra.Command, paths []string) error {
+		if len(paths) == 0 {
+			return errors.New("report needs a profile: run iotrace report PROFILE")
+		}
+		return render.Report(paths, *input, selection, out)
+	}
 	return command
 }
 
@@ -78,29 +79,6 @@ func parseMoment(text string, moment *time.Duration) (err error) {
 	return nil
 }
 
-func (r *reportFlags) run(command *cobra.Command, paths []string) error {
-	format, err := reports.Lookup(r.format)
-	if err != nil {
-		return err
-	}
-	if len(paths) == 0 {
-		return errors.New("report needs a profile: run iotrace report PROFILE")
-	}
-	whole, err := openForReport(paths, *r.input)
-	if err != nil {
-		return err
-	}
-	p, err := reports.Select(whole, r.selection)
-	if err != nil {
-		return err
-	}
-	if format.Folder {
-		return reports.Write(command.OutOrStdout(), p, r.format, reports.Options{Folder: r.output})
-	}
-	write := func(w io.Writer) error { return reports.Write(w, p, r.format, reports.Options{}) }
-	return writeOutput(command, r.output, write, whole)
-}
-
 // chooseFormatByName lets -o page.html stand for --format html.
 func chooseFormatByName(flags *pflag.FlagSet) {
 	output, _ := flags.GetString("output") // Every reader has this flag.
@@ -110,26 +88,12 @@ func chooseFormatByName(flags *pflag.FlagSet) {
 	}
 }
 
-// openForReport trades some speed for memory, since a report may be made on a node that a job has filled.
-func openForReport(paths []string, options aggregate.Options) (profile.Profile, error) {
-	options.Packs = true
-	return aggregate.Open(paths, options)
-}
-
-// writeOutput writes a report about some profiles to where -o says.
-func writeOutput(command *cobra.Command, output string, write func(io.Writer) error, about ...profile.Profile) error {
-	if output == "" || output == "-" || output == "/dev/stdout" {
-		return write(command.OutOrStdout())
-	}
-	return aggregate.SaveReport(output, write, about...)
-}
-
 func newMergeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "merge -o OUT PROFILE...",
 		Short: "Merge parts (files or folders) into one profile",
 		Long: `Merge parts into one profile. A PROFILE is a file, or a folder of *.iotrace files.
-A part counts once, in its latest snapshot. OUT may be one of the inputs.`,
+OUT may be one of the inputs.`,
 		Example: "  iotrace merge -o job.iotrace parts/",
 	}
 	options := terminal.InputFlags(command)

@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"time"
@@ -11,7 +9,6 @@ import (
 	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/job"
 	"iotrace/cmd/internal/session"
-	"iotrace/cmd/internal/terminal"
 	"iotrace/internal/launchers"
 )
 
@@ -112,24 +109,4 @@ func (p *Plan) takeInventory(own *profile.Part) inventory {
 
 func (i *inventory) lacksRanks(r record) bool {
 	return i.counts[r.Job] < max(i.sizes[r.Job], r.Size, 1)
-}
-
-// Merge saves the parts as one profile, and leaves out damaged ones rather than lose all. It returns a function
-// that opens them, which works even if they could not be saved.
-func (p *Plan) Merge(output *session.Session, ownPart string) (open func() (profile.Profile, error), fault error) {
-	inputs := p.Folders()
-	if _, err := os.Stat(ownPart); err == nil {
-		inputs = append(inputs, ownPart) // It may have been rescued to another folder.
-	}
-	options := aggregate.Options{Progress: terminal.Progress(), Packs: true}
-	if fault = output.Merge(inputs, options); fault != nil {
-		var damage error
-		options.SkipDamaged = true
-		options.Skipped = func(err error) { damage = errors.Join(damage, fmt.Errorf("skipped %w", err)) }
-		if fault = output.Merge(inputs, options); fault != nil {
-			fault = fmt.Errorf("the profile could not be saved: %w", fault)
-		}
-		fault, options.Skipped = errors.Join(fault, damage), nil
-	}
-	return func() (profile.Profile, error) { return aggregate.Open(inputs, options) }, fault
 }

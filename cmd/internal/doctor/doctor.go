@@ -71,7 +71,7 @@ func checkMachine(socket string, report func(result)) {
 		report(result{absent, "BTF", fmt.Sprintf("%s: %v", kernel, err),
 			"For the bpf engine, boot a kernel built with CONFIG_DEBUG_INFO_BTF. In a container, mount /sys."})
 	} else {
-		report(result{verdict: passed, check: "BTF", detail: kernel + " describes its types"})
+		report(result{verdict: passed, check: "BTF", detail: kernel + " can run the bpf engine"})
 		takesBPF = checkBPF(socket, report)
 	}
 
@@ -100,7 +100,7 @@ func checkBPF(socket string, report func(result)) (starts bool) {
 			detail: "this process has the capabilities for the bpf engine"})
 		starts = checkMethods(report)
 	} else {
-		report(result{verdict: absent, check: "privilege", detail: "none, so the bpf engine needs sudo or the service"})
+		report(result{verdict: absent, check: "privilege", detail: "none, which only the bpf engine needs"})
 	}
 	method, served, err := tryBPF(func() (tracer, error) { return service.Dial(socket, loader.Options{}) })
 	r := result{verdict: passed, check: "service", detail: fmt.Sprintf("%s %s, by %s", socket, counted, method)}

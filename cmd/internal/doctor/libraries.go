@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"iotrace/aggregate/profile"
+	"iotrace/internal/launchers"
 	"iotrace/symbols"
 	"iotrace/symbols/catalog"
 )
@@ -22,7 +23,7 @@ var tracedLibrary = regexp.MustCompile(`^lib(hdf5|p?netcdf|mpi).*\.so`)
 func checkLibraries(report func(result)) {
 	// Modules, Spack and conda often set only PATH.
 	var folders []string
-	for _, tool := range []string{"mpirun", "mpiexec", "h5dump", "ncdump", "ncmpidump"} {
+	for _, tool := range append(launchers.Commands(), "h5dump", "ncdump", "ncmpidump") {
 		if path, err := exec.LookPath(tool); err == nil {
 			folders = append(folders, filepath.Join(path, "../../lib"), filepath.Join(path, "../../lib64"))
 		}

@@ -4,81 +4,67 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-
-	"golang.org/x/sys/unix"
 
 	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/job"
+	"iotrace/internal/linux"
 	"iotrace/loader"
 )
 
 type tracer interface {
 	FollowChildren(pid int) error
+	Address() string
 	Finish() *profile.Part
 	Close() error
 }
 
 var counted = fmt.Sprintf("counted %d of %[1]d calls", testCalls)
 
-// tryBPF traces the test program as it would a job, and returns the attach method. No one has seen the
-// program's file before, so its process must be held and probed, as at a late dlopen.
+// tryBPF traces the test program, and returns the attach method. No one has seen the program's file before, so its
+// process must be held and probed, as at a late dlopen.
 func tryBPF(start func() (tracer, error)) (method string, started bool, err error) {
-	descriptor, err := unix.MemfdCreate("iotrace-doctor", unix.MFD_CLOEXEC)
+	program, err := linux.MemoryFile("iotrace-doctor")
+	if err == nil {
+		defer program.Close()
+		_, err = program.Write(testProgram())
+	}
 	if err != nil {
 		return "", false, fmt.Errorf("make the test program: %w", err)
 	}
-	program := os.NewFile(uintptr(descriptor), "the test program")
-	defer program.Close()
-	if _, err := program.Write(testProgram()); err != nil {
-		return "", false, err
-	}
+	return try(start, job.Program{Path: linux.PathOf(program), Args: []string{"iotrace-doctor"}}, testFunction)
+}
+
+// tryInProcess traces the system's shell, as that engine needs a program that is linked to a C library.
+func tryInProcess() error {
+	options := loader.Options{Engine: loader.EngineInProcess, Layers: []string{profile.LayerPOSIX}}
+	script := fmt.Sprintf(`i=0; while [ $((i += 1)) -le %d ]; do echo %0*d; done`, testCalls, testBytes-1, 0)
+	shell := job.Program{Path: "/bin/sh", Args: []string{"sh", "-c", script}, Env: []string{}}
+	_, _, err := try(func() (tracer, error) { return loader.New(options) }, shell, "write")
+	return err
+}
+
+// try traces a program that writes to its output as it would a job, and expects its calls of a function.
+func try(start func() (tracer, error), program job.Program, function string) (method string, started bool, err error) {
 	output, err := os.CreateTemp("", "iotrace-doctor-")
 	if err != nil {
 		return "", false, fmt.Errorf("%w; set TMPDIR to a writable folder", err)
 	}
 	defer os.Remove(output.Name())
 	defer output.Close()
-
 	t, err := start()
 	if err != nil {
 		return "", false, err
 	}
 	defer func() { err = errors.Join(err, t.Close()) }()
-	if err := t.FollowChildren(os.Getpid()); err != nil {
+	program.Tracer = t.Address()
+	if err = t.FollowChildren(os.Getpid()); err == nil {
+		err = program.Run(output)
+	}
+	if err != nil {
 		return "", true, err
 	}
-	run := exec.Command(fmt.Sprint("/proc/self/fd/", descriptor))
-	run.Stdout = output
-	if err := run.Run(); err != nil {
-		return "", true, fmt.Errorf("run the test program: %w", err)
-	}
 	part := t.Finish()
-	return part.Method, true, checkCounts(part, testFunction)
-}
-
-// tryInProcess traces the system's shell, as that engine needs a program that is linked to a C library.
-func tryInProcess() (err error) {
-	folder, err := os.MkdirTemp("", "iotrace-doctor-")
-	if err != nil {
-		return fmt.Errorf("%w; set TMPDIR to a writable folder", err)
-	}
-	defer os.RemoveAll(folder)
-	t, err := loader.New(loader.Options{Engine: loader.EngineInProcess, Layers: []string{profile.LayerPOSIX}})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, t.Close()) }()
-	if err := t.FollowChildren(os.Getpid()); err != nil {
-		return err
-	}
-	script := fmt.Sprintf(`i=0; while [ $((i += 1)) -le %d ]; do echo %0*d; done >"$0/out"`, testCalls, testBytes-1, 0)
-	shell := job.Program{Path: "/bin/sh", Args: []string{"sh", "-c", script, folder}, Env: []string{},
-		Tracer: t.Address()}
-	if err := shell.Run(); err != nil {
-		return err
-	}
-	return checkCounts(t.Finish(), "write")
+	return part.Method, true, checkCounts(part, function)
 }
 
 // checkCounts expects a function's calls, and the bytes that the write system call moved in them.

@@ -94,10 +94,10 @@ func (p *Program) Exec() error {
 	return p.launch(syscall.Exec)
 }
 
-// Run runs the program to its end, with no input or output.
-func (p *Program) Run() error {
+// Run runs the program to its end, with no input.
+func (p *Program) Run(output *os.File) error {
 	return p.launch(func(path string, args, env []string) error {
-		return (&exec.Cmd{Path: path, Args: args, Env: env}).Run()
+		return (&exec.Cmd{Path: path, Args: args, Env: env, Stdout: output}).Run()
 	})
 }
 

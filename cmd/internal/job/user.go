@@ -1,7 +1,6 @@
 package job
 
 import (
-	"fmt"
 	"os"
 	"os/user"
 	"runtime"
@@ -13,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"iotrace/internal/launchers"
+	"iotrace/internal/linux"
 )
 
 // A User is someone other than root on whose behalf root works. The nil User is this process's own.
@@ -52,10 +52,8 @@ func numbers(texts []string) (list []int) {
 func groupsOfAncestor(uid int) ([]int, bool) {
 	for process := range launchers.Ancestors {
 		if status, err := process.NewStatus(); err == nil && status.UIDs[1] == uint64(uid) {
-			text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.PID))
-			_, rest, found := strings.Cut(string(text), "\nGroups:")
-			line, _, _ := strings.Cut(rest, "\n")
-			return numbers(strings.Fields(line)), found
+			groups, found := linux.Status(process.PID)["Groups"]
+			return numbers(strings.Fields(groups)), found
 		}
 	}
 	return nil, false

@@ -6,6 +6,8 @@ import (
 	"os/signal"
 	"time"
 
+	"iotrace/internal/linux"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -40,7 +42,7 @@ func RunWitness() {
 // startWitness gives one that has seen nothing if no process can be started.
 func startWitness() *witness {
 	w := &witness{reports: make(chan unix.Signal, 4*len(relayed))}
-	process := &exec.Cmd{Path: "/proc/self/exe", Args: []string{WitnessRole}, Dir: "/", Env: []string{"GOMAXPROCS=1"}}
+	process := linux.Helper(WitnessRole)
 	_, inputErr := process.StdinPipe()
 	output, outputErr := process.StdoutPipe()
 	if inputErr != nil || outputErr != nil || process.Start() != nil {

@@ -74,13 +74,13 @@ func summarize(files []string, unreadable func(error)) *reports.Job {
 		return reports.SummarizeJob(p)
 	}
 	// Looking for damage reads a profile twice, so it waits until there is some.
-	job, fault := read(aggregate.Options{MixJobs: true, Packs: true})
+	job, fault := read(aggregate.Options{MixJobs: true})
 	if fault == nil {
 		return job
 	}
 	named := false
 	skipped := func(fault error) { named = true; unreadable(fault) }
-	job, err := read(aggregate.Options{MixJobs: true, Packs: true, SkipDamaged: true, Skipped: skipped})
+	job, err := read(aggregate.Options{MixJobs: true, SkipDamaged: true, Skipped: skipped})
 	if err != nil && !named {
 		unreadable(fault)
 	}

@@ -4,14 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"os"
-	"os/exec"
-	"os/signal"
 	"runtime"
 	"runtime/debug"
 	"strconv"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"iotrace/internal/linux"
 
 	"golang.org/x/sys/unix"
 )
@@ -43,15 +43,13 @@ func StartBrake() {
 	if brake != nil || len(cgroupLimits(0)) == 0 || self != strconv.Itoa(os.Getpid()) {
 		return
 	}
-	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	near, far, err := linux.SocketPair(unix.SOCK_STREAM | unix.SOCK_NONBLOCK)
 	if err != nil {
 		return
 	}
-	brake = os.NewFile(uintptr(ends[0]), "brake")
-	far := os.NewFile(uintptr(ends[1]), "brake")
 	defer far.Close()
-	helper := &exec.Cmd{Path: "/proc/self/exe", Args: []string{BrakeRole}, Dir: "/", Stdin: far,
-		Env: []string{"GOMAXPROCS=1"}, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}}
+	helper := linux.Helper(BrakeRole)
+	brake, helper.Stdin, helper.SysProcAttr = near, far, &syscall.SysProcAttr{Setpgid: true}
 	_ = helper.Start()
 }
 
@@ -73,7 +71,7 @@ func hearBrake() (reached limit, ok bool) {
 
 // RunBrake is the main function of the helper. When it ends, for whatever reason, the kernel resumes the job.
 func RunBrake() {
-	signal.Ignore(unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGABRT, unix.SIGTSTP)
+	linux.IgnoreJobSignals()
 	runtime.LockOSThread() // Only the thread that has seized another may stop it.
 	debug.SetGCPercent(25)
 	wakePromptly()
@@ -143,9 +141,7 @@ func holdUntil(job *jobThreads, gone <-chan struct{}, left func() int64) {
 func wakePromptly() {
 	const slice = 100 * time.Microsecond
 	nice, _ := unix.Getpriority(unix.PRIO_PROCESS, 0) // The system call gives 20 less the value.
-	threads, _ := os.ReadDir("/proc/self/task")
-	for _, thread := range threads {
-		id, _ := strconv.Atoi(thread.Name())
+	for _, id := range linux.Numbered("/proc/self/task") {
 		_ = unix.SchedSetAttr(id, &unix.SchedAttr{Nice: int32(20 - nice), Runtime: uint64(slice)}, 0)
 		_ = unix.Setpriority(unix.PRIO_PROCESS, id, -20)
 	}

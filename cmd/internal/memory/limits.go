@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"iotrace/internal/linux"
+
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
@@ -46,16 +48,16 @@ func tightest(limits []limit) limit {
 // allLimits is given the size of the tracer's BPF maps.
 func allLimits(inKernel int64) []limit {
 	limits := cgroupLimits(inKernel)
-	if node := readTable("/proc/meminfo"); node["MemAvailable:"] > 0 {
-		total, free := node["MemTotal:"]<<10, (node["MemAvailable:"]+node["SwapFree:"])<<10
+	if node := linux.ReadFields("/proc/meminfo"); node.Number("MemAvailable") > 0 {
+		total, free := node.Number("MemTotal")<<10, (node.Number("MemAvailable")+node.Number("SwapFree"))<<10
 		limits = append(limits, shared("the node's memory", "", total, total-free))
 	}
 	if space := new(unix.Rlimit); unix.Getrlimit(unix.RLIMIT_AS, space) == nil && space.Cur < math.MaxInt64 {
 		// Go reserves its heap in steps of 64 MiB, and one array can be a good part of the heap.
-		status := readTable("/proc/self/status")
-		reserve := 72*mebibyte + status["RssAnon:"]<<10/4
-		size := int64(space.Cur)
-		limits = append(limits, limit{Name: "ulimit -v", Size: size, room: size - status["VmSize:"]<<10 - reserve})
+		status := linux.ReadFields("/proc/self/status")
+		reserve := 72*mebibyte + status.Number("RssAnon")<<10/4
+		size, used := int64(space.Cur), status.Number("VmSize")<<10
+		limits = append(limits, limit{Name: "ulimit -v", Size: size, room: size - used - reserve})
 	}
 	return limits
 }
@@ -78,15 +80,15 @@ func usage(folder string) int64 {
 
 // residentBytes is the private memory of a process, given by its name in /proc.
 func residentBytes(process string) int64 {
-	return readTable("/proc/" + process + "/status")["RssAnon:"] << 10
+	return linux.ReadFields("/proc/"+process+"/status").Number("RssAnon") << 10
 }
 
 // cgroupLimit leaves out of the usage what the kernel takes back before it kills anything: its caches.
 func cgroupLimit(folder string, inKernel int64) (limit, bool) {
 	const name, unlimited = "the cgroup's memory limit", 1 << 60
 	if size, ok := readNumber(folder + "/memory.max"); ok {
-		stat := readTable(folder + "/memory.stat")
-		caches := stat["active_file"] + stat["inactive_file"] + stat["slab_reclaimable"]
+		stat := linux.ReadFields(folder + "/memory.stat")
+		caches := stat.Number("active_file") + stat.Number("inactive_file") + stat.Number("slab_reclaimable")
 		return shared(name, folder, size, usage(folder)-caches), len(stat) > 0
 	}
 	size, ok := readNumber(folder + "/memory.limit_in_bytes")
@@ -94,9 +96,9 @@ func cgroupLimit(folder string, inKernel int64) (limit, bool) {
 		return limit{}, false
 	}
 	// Version 1 does not say how much of the kernel's memory is a cache of inodes, so only the maps are counted.
-	stat := readTable(folder + "/memory.stat")
+	stat := linux.ReadFields(folder + "/memory.stat")
 	kernel, _ := readNumber(folder + "/memory.kmem.usage_in_bytes")
-	return shared(name, folder, size, stat["total_rss"]+stat["total_shmem"]+min(kernel, inKernel)), true
+	return shared(name, folder, size, stat.Number("total_rss")+stat.Number("total_shmem")+min(kernel, inKernel)), true
 }
 
 var mounts = sync.OnceValue(func() []*procfs.MountInfo {
@@ -137,16 +139,4 @@ func readNumber(path string) (int64, bool) {
 	text, _ := os.ReadFile(path)
 	number, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
 	return number, err == nil
-}
-
-// readTable reads lines of a name and a number. A file that cannot be read is empty.
-func readTable(path string) map[string]int64 {
-	text, _ := os.ReadFile(path)
-	table := map[string]int64{}
-	for line := range strings.Lines(string(text)) {
-		if fields := strings.Fields(line); len(fields) > 1 {
-			table[fields[0]], _ = strconv.ParseInt(fields[1], 10, 64)
-		}
-	}
-	return table
 }

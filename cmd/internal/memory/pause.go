@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"iotrace/internal/linux"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -92,24 +94,11 @@ func pause(process string, thread int) {
 	err := unix.PtraceSeize(thread)
 	if err == nil {
 		_ = unix.PtraceInterrupt(thread)
-	} else if errors.Is(err, unix.EPERM) && readTable(fmt.Sprint("/proc/", thread, "/status"))["TracerPid:"] == 0 {
-		if pid, _ := strconv.Atoi(process); continueAtExit(pid) == nil {
+	} else if errors.Is(err, unix.EPERM) && linux.Status(thread).Number("TracerPid") == 0 {
+		// The sockets stay open until this process ends.
+		pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+		if pid, _ := strconv.Atoi(process); err == nil && linux.ContinueOnClose(pair, pid) == nil {
 			_ = unix.Kill(pid, unix.SIGSTOP)
 		}
 	}
-}
-
-// continueAtExit has the kernel send SIGCONT when this process ends, even by SIGKILL. Whichever end of a pair of
-// sockets closes first, the other's owner is told of it with that signal.
-func continueAtExit(pid int) error {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
-	steps := [][2]int{{unix.F_SETOWN, pid}, {unix.F_SETSIG, int(unix.SIGCONT)}, {unix.F_SETFL, unix.O_ASYNC}}
-	for _, end := range pair {
-		for _, step := range steps {
-			if err == nil {
-				_, err = unix.FcntlInt(uintptr(end), step[0], step[1])
-			}
-		}
-	}
-	return err
 }

@@ -190,7 +190,7 @@ func (l *leader) closingText(state node.State, fault error) string {
 	var text strings.Builder
 	switch {
 	case fault != nil:
-		fmt.Fprintln(&text, "iotrace: this node's part could not be saved:", fault)
+		fmt.Fprintln(&text, "iotrace: on this node,", fault)
 	case l.session.Path != l.session.Planned:
 		l.printLocation(&text, l.session)
 	case l.Quiet || l.fault != nil:

@@ -73,16 +73,16 @@ func Attach(settings Settings, selection Selection) error {
 	options := settings.optionsFor(recording)
 	// The processes may be anyone's, so their libraries are not read as the one who ran sudo.
 	options.AsUser = nil
-	a := &attachment{selection: selection}
-	options.Warnings = a.refusals
 	t, err := settings.newBPFTracer(options)
 	if err != nil {
 		return err
 	}
 	defer t.Close()
-	if err := a.begin(ctx, t, finder); err != nil {
+	a, err := attach(ctx, t, finder, selection)
+	if err != nil {
 		return err
 	}
+	recording.Warnings = a.refusals
 	if attached, _, _ := a.Counts(); !settings.Quiet && settings.Format == "summary" {
 		fmt.Fprintf(os.Stderr,
 			"iotrace: attached to the job (processes: %d). Ctrl-C ends only the recording.\n", attached)
@@ -116,15 +116,14 @@ func Top(settings Settings, selection Selection, view top.Settings, batch bool) 
 	}
 	ctx, stop := untilInterrupted()
 	defer stop()
-	a := &attachment{selection: selection}
-	settings.Tracing.Warnings = a.refusals
 	t, err := settings.newBPFTracer(settings.Tracing)
 	if err != nil {
 		return err
 	}
 	defer t.Close()
 	t.NeverPause()
-	if err := a.begin(ctx, t, finder); err != nil {
+	a, err := attach(ctx, t, finder, selection)
+	if err != nil {
 		return err
 	}
 	ctx, end := context.WithCancel(ctx)
@@ -133,7 +132,7 @@ func Top(settings Settings, selection Selection, view top.Settings, batch bool) 
 		defer end()
 		followed <- a.follow(ctx, len(selection.PIDs) > 0 || selection.Job != "")
 	}()
-	view.Next = t.SnapshotAndForget
+	view.Next, view.Warnings = t.SnapshotAndForget, a.refusals
 	if batch || !term.IsTerminal(int(os.Stdout.Fd())) || os.Getenv("TERM") == "dumb" {
 		err = top.Print(ctx, os.Stdout, view)
 	} else {
@@ -150,14 +149,14 @@ type attachment struct {
 	selection Selection
 }
 
-// begin attaches to the processes that there are, and fails if all refuse.
-func (a *attachment) begin(ctx context.Context, t tracer, finder *targets.Finder) error {
-	a.tracer, a.Follower = t, targets.NewFollower(finder, t.Attach)
+// attach begins with the processes that there are, and fails if all refuse.
+func attach(ctx context.Context, t tracer, finder *targets.Finder, selection Selection) (*attachment, error) {
+	a := &attachment{t, targets.NewFollower(finder, t.Attach), selection}
 	_, err := a.Poll(ctx)
 	if attached, _, fault := a.Counts(); err == nil && attached == 0 {
-		return fault
+		return nil, fault
 	}
-	return err
+	return a, err
 }
 
 // follow returns when ctx or the node service ends, the duration is over or, if asked, all processes have ended.

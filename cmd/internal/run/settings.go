@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/job"
 	"iotrace/cmd/internal/session"
 	"iotrace/cmd/internal/terminal"
@@ -80,13 +81,12 @@ func (s *Settings) optionsFor(recording *session.Session) loader.Options {
 }
 
 // printReport shows a session's report, even if its profile could not be saved.
-func (s *Settings) printReport(out io.Writer, recording *session.Session, saveFault error) error {
-	if saveFault != nil {
-		saveFault = fmt.Errorf("the profile could not be saved: %w", saveFault)
-	}
-	var err error
+func (s *Settings) printReport(out io.Writer, recording *session.Session, saveFault error) (err error) {
 	if !s.Quiet || saveFault != nil {
-		err = reports.Write(out, recording.Profile(), s.Format, reports.Options{})
+		var saved profile.Profile
+		if saved, err = recording.Profile(); err == nil {
+			err = reports.Write(out, saved, s.Format, reports.Options{})
+		}
 	}
 	if saveFault == nil {
 		s.printLocation(out, recording)

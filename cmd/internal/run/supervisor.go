@@ -7,7 +7,6 @@ import (
 	"os"
 	"strings"
 
-	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/cluster"
 	"iotrace/cmd/internal/job"
 	"iotrace/cmd/internal/memory"
@@ -15,7 +14,6 @@ import (
 	"iotrace/cmd/internal/terminal"
 	"iotrace/internal/launchers"
 	"iotrace/loader"
-	"iotrace/reports"
 )
 
 // A supervisor is the iotrace that the user ran. It traces its own descendants and, for a command that reaches other
@@ -155,20 +153,12 @@ func (s *supervisor) await(j *job.Job) (exit Exit) {
 	return exit
 }
 
-// mergeAndPrint prints the report even if the profile cannot be saved.
 func (s *supervisor) mergeAndPrint() error {
-	open, fault := s.plan.Merge(s.merged, s.session.Path)
-	var err error
-	if !s.Quiet || fault != nil {
-		var merged profile.Profile
-		if merged, err = open(); err == nil {
-			err = reports.Write(os.Stderr, merged, s.Format, reports.Options{})
-		}
+	parts := s.plan.Folders()
+	if own := s.session.LastSaved(); own != "" {
+		parts = append(parts, own) // It may have been rescued to another folder.
 	}
-	if fault == nil {
-		s.printLocation(os.Stderr, s.merged)
-	}
-	return errors.Join(fault, err)
+	return s.printReport(os.Stderr, s.merged, s.merged.Merge(parts))
 }
 
 // close ignores faults, as only temporary files are at stake.

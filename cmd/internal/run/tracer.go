@@ -47,15 +47,21 @@ func RequireBPF(engine, reason string) error {
 	return fmt.Errorf("the engine %q is unknown; use auto, bpf or inprocess", engine)
 }
 
+// bpfFlag says which flag, if any, needs that engine.
+func (s *Settings) bpfFlag() string {
+	switch {
+	case s.Tracing.MaxOverhead > 0:
+		return "--max-overhead switches probes off and on"
+	case s.Tracing.Method != "" && s.Tracing.Method != "auto":
+		return "--attach-method chooses how to set uprobes"
+	}
+	return ""
+}
+
 // settleEngine reads the variable where the user typed the command, as other nodes may not get it.
 func (s *Settings) settleEngine() error {
-	options, need := &s.Tracing, ""
-	if options.MaxOverhead > 0 {
-		need = "--max-overhead switches probes off and on"
-	} else if options.Method != "" && options.Method != "auto" {
-		need = "--attach-method chooses how to set uprobes"
-	}
-	if need != "" {
+	options := &s.Tracing
+	if need := s.bpfFlag(); need != "" {
 		defer func() { options.Engine = loader.EngineBPF }()
 		return RequireBPF(options.Engine, need)
 	}
@@ -88,6 +94,9 @@ func (s *Settings) newBPFTracer(options loader.Options) (tracer, error) {
 	served, err := service.Dial(service.Socket(s.Socket), options)
 	if errors.Is(err, service.ErrAbsent) {
 		err = fmt.Errorf("%w, so %w", err, unprivileged)
+		if need := s.bpfFlag(); need != "" {
+			err = fmt.Errorf("%s; leave it out to trace without privilege. As it is, %w", need, err)
+		}
 	}
 	return served, err
 }
@@ -106,7 +115,6 @@ func newUntraced(layers []string, what string, cause error) *idle {
 }
 
 func (r *idle) Snapshot() *profile.Part {
-	r.Sequence++
 	r.Duration = max(time.Now().UnixNano()-r.Start, 0)
 	return new(r.Part)
 }

@@ -14,8 +14,8 @@ import (
 	"iotrace/aggregate/profile"
 )
 
-// markCutShort changes a copy of the last part that the service sent.
-func markCutShort(part *profile.Part) {
+// cutShort stands in for the part that a lost service can no longer make. It is the last one that it sent, and says so.
+func cutShort(part profile.Part) *profile.Part {
 	seen := time.Duration(part.Duration)
 	part.Warnings = append(slices.Clip(part.Warnings), profile.Incomplete(
 		"The iotrace service stopped while the job ran. Only the first %.1f s were recorded; "+
@@ -26,6 +26,7 @@ func markCutShort(part *profile.Part) {
 	for i := range part.Processes {
 		part.Processes[i].InFlight = nil
 	}
+	return &part
 }
 
 // Release continues the processes in some trees that a worker may have paused. Its guardian does so when the worker is

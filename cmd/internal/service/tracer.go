@@ -21,7 +21,7 @@ import (
 // A Tracer has the methods of loader.Tracer, which a worker of the service runs. It is safe for concurrent use.
 type Tracer struct {
 	conn    *net.UnixConn
-	options loader.Options
+	onEvent func(profile.Event)
 	answers chan *protocol.Reply
 	// ended is closed once the connection is over and its processes are released.
 	ended chan struct{}
@@ -29,9 +29,8 @@ type Tracer struct {
 	calls sync.Mutex
 
 	// mutex guards the rest.
-	mutex    sync.Mutex
-	last     *profile.Part
-	sequence int
+	mutex sync.Mutex
+	last  *profile.Part
 	// roots are the trees in which the worker may hold a process.
 	roots                []int
 	closing, neverPauses bool
@@ -48,7 +47,8 @@ func Dial(socket string, options loader.Options) (*Tracer, error) {
 
 // Open is Dial for a connection to a worker, which it takes over.
 func Open(conn *net.UnixConn, options loader.Options) (*Tracer, error) {
-	t := &Tracer{conn: conn, options: options, answers: make(chan *protocol.Reply, 1), ended: make(chan struct{})}
+	t := &Tracer{conn: conn, onEvent: options.OnEvent, answers: make(chan *protocol.Reply, 1),
+		ended: make(chan struct{})}
 	t.last = loader.EmptyPart(options.Layers) // It stands in until the service has sent one.
 	go t.receive()
 	request := protocol.Request{Op: protocol.Open, Events: options.OnEvent != nil, Options: &protocol.Options{
@@ -131,16 +131,10 @@ func (t *Tracer) part(op protocol.Op) *profile.Part {
 	err := t.call(protocol.Request{Op: op}, nil)
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	part := *t.last
 	if err != nil {
-		markCutShort(&part)
+		return cutShort(*t.last)
 	}
-	if t.options.Warnings != nil {
-		part.Warnings = slices.Concat(part.Warnings, t.options.Warnings())
-	}
-	t.sequence++
-	part.Sequence, part.Final = t.sequence, op == protocol.Finish
-	return &part
+	return t.last
 }
 
 // Address is empty, as the service traces with BPF.
@@ -210,7 +204,7 @@ func (t *Tracer) receive() {
 			break
 		}
 		for _, event := range reply.Events {
-			t.options.OnEvent(event)
+			t.onEvent(event)
 		}
 		if reply.Part != nil {
 			t.mutex.Lock()

@@ -37,6 +37,9 @@ func (s *Session) stored(part profile.Part, outcome Outcome) *profile.Part {
 	h.Run, h.Command, h.Version, h.UID = s.Run, s.Command, s.Version, s.UID
 	h.Final, h.ExitStatus = outcome.Final, outcome.ExitStatus
 	h.Jobs, h.Warnings = slices.Concat(h.Jobs, outcome.Jobs), slices.Concat(h.Warnings, outcome.Warnings)
+	if s.Warnings != nil {
+		h.Warnings = append(h.Warnings, s.Warnings()...)
+	}
 	if outcome.Final && !s.ended.IsZero() {
 		// A tracer can take seconds to catch up with a job that used many names, and those are no part of the run.
 		end := s.ended.UnixNano() - h.Start

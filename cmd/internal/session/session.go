@@ -3,6 +3,7 @@ package session
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -17,6 +18,7 @@ import (
 	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/job"
 	"iotrace/cmd/internal/memory"
+	"iotrace/cmd/internal/terminal"
 )
 
 // Settings describe a session.
@@ -32,6 +34,8 @@ type Settings struct {
 	SharesClock bool
 	// SnapshotEvery is 0 for no snapshots.
 	SnapshotEvery time.Duration
+	// Warnings, if set, says what the caller knows to be missing at the moment of each save.
+	Warnings func() []profile.Warning
 }
 
 // A Session is one part on its way to disk.
@@ -41,6 +45,8 @@ type Session struct {
 	Path, Planned string
 	recording     *profile.Recording
 	lastSaved     atomic.Value
+	// open reads the parts that were merged, if any.
+	open func() (profile.Profile, error)
 	// ended is when the wait of SnapshotWhile ended.
 	ended time.Time
 }
@@ -125,8 +131,7 @@ func (s *Session) SnapshotWhile(snapshot func() *profile.Part, wait func()) {
 	}
 }
 
-// Save stores what a tracer saw under the header of this run, and leaves seen as it is. Even if the file cannot be
-// written, Profile has the part.
+// Save stores what a tracer saw under the header of this run, and leaves seen as it is.
 func (s *Session) Save(seen *profile.Part, outcome Outcome) (err error) {
 	part := s.stored(*seen, outcome)
 	s.User.Do(func() {
@@ -136,7 +141,14 @@ func (s *Session) Save(seen *profile.Part, outcome Outcome) (err error) {
 			s.lastSaved.Store(where)
 		}
 	})
-	return err
+	return notSaved(err)
+}
+
+func notSaved(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("the profile could not be saved: %w", cause)
 }
 
 // LastSaved is where the latest part went, or empty. It may be asked while a part is being saved.
@@ -145,17 +157,31 @@ func (s *Session) LastSaved() string {
 	return where
 }
 
-// Merge saves other sessions' parts as this one's profile. The caller acts as the User.
-func (s *Session) Merge(paths []string, options aggregate.Options) error {
+// Merge saves other sessions' parts as this one's profile, and leaves out damaged ones rather than lose all. The caller
+// acts as the User.
+func (s *Session) Merge(paths []string) (damage error) {
+	options := aggregate.Options{Progress: terminal.Progress()}
+	s.open = func() (profile.Profile, error) { return aggregate.Open(paths, options) }
 	where, err := aggregate.MergeInto(s.recording, paths, options)
+	if err != nil {
+		options.SkipDamaged = true
+		naming := options
+		naming.Skipped = func(err error) { damage = errors.Join(damage, fmt.Errorf("skipped %w", err)) }
+		where, err = aggregate.MergeInto(s.recording, paths, naming)
+	}
 	if err == nil {
 		s.Path = where
 	}
-	return err
+	return errors.Join(notSaved(err), damage)
 }
 
-// Profile is what was saved last. It is valid until Close.
-func (s *Session) Profile() profile.Profile { return s.recording.Profile() }
+// Profile is what was saved or merged last, even if it could not be written. It is valid until Close.
+func (s *Session) Profile() (profile.Profile, error) {
+	if s.open != nil {
+		return s.open()
+	}
+	return s.recording.Profile(), nil
+}
 
 // Close frees the session's temporary disk space.
 func (s *Session) Close() error { return s.recording.Close() }

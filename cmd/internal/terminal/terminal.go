@@ -36,7 +36,7 @@ var ErrOwnUse = errors.New("this command is for iotrace's own use; run iotrace -
 // InputFlags adds the flags of every command that reads saved profiles, and returns the options that they set.
 func InputFlags(command *cobra.Command) *aggregate.Options {
 	options := &aggregate.Options{Progress: Progress()}
-	command.Flags().BoolVar(&options.MixJobs, "mix-jobs", false, "accept the parts of different traced commands")
+	command.Flags().BoolVar(&options.MixJobs, "mix-jobs", false, "add up different runs")
 	command.Flags().BoolVar(&options.SkipDamaged, "skip-damaged", false,
 		"leave out unreadable parts, and mark the result incomplete")
 	return options

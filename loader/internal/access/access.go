@@ -116,14 +116,14 @@ func Repeated(all []*Series, mostPieces int) (repeated int64, pieces int, exact 
 	}
 	placed = sorted(placed)
 	for repeated = followed; len(placed) > 0; {
-		var meeting []Run
-		meeting, placed = firstMeeting(placed)
-		if needed := piecesOf(meeting); len(meeting) > 1 && needed <= int64(mostPieces-pieces) {
-			meeting, pieces = joined(takenApart(meeting)), pieces+int(needed)
-		} else if len(meeting) > 1 {
+		var overlap []Run
+		overlap, placed = firstOverlap(placed)
+		if needed := piecesOf(overlap); len(overlap) > 1 && needed <= int64(mostPieces-pieces) {
+			overlap, pieces = joined(takenApart(overlap)), pieces+int(needed)
+		} else if len(overlap) > 1 {
 			exact = false
 		}
-		for _, run := range meeting {
+		for _, run := range overlap {
 			repeated -= run.Count * run.Size
 		}
 	}
@@ -154,8 +154,8 @@ func sorted(runs []Run) []Run {
 	return slices.Compact(runs)
 }
 
-// firstMeeting splits off the first runs whose spans overlap.
-func firstMeeting(runs []Run) (meeting, rest []Run) {
+// firstOverlap splits off the first runs whose spans overlap.
+func firstOverlap(runs []Run) (overlap, rest []Run) {
 	n, end := 1, runs[0].last()+runs[0].Size
 	for ; n < len(runs) && runs[n].Start < end; n++ {
 		end = max(end, runs[n].last()+runs[n].Size)

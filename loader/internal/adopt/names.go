@@ -68,9 +68,7 @@ var fileName = sync.OnceValue(func() *regexp.Regexp {
 // nameArgument returns the only file name that an opening call is working with, or "".
 func nameArgument(process *running.Process, values []uint64) string {
 	mappings := process.Mappings()
-	isAddress := func(value uint64) bool {
-		return slices.ContainsFunc(mappings, func(m running.Mapping) bool { return m.Start <= value && value < m.End })
-	}
+	isAddress := func(value uint64) bool { return running.MappingAt(mappings, value).End != 0 }
 	var found []string
 	for _, value := range values {
 		text := process.String(value)

@@ -5,35 +5,34 @@ package container
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"hash/crc64"
 	"io"
 	"math"
 	"os"
 	"runtime"
 	"syscall"
+	"time"
 	"unsafe"
+
+	"iotrace/internal/linux"
 
 	"golang.org/x/sys/unix"
 )
 
-// IsClosed is true for a descriptor that can be read, but whose status is withheld.
-func IsClosed(file *os.File) bool {
-	_, err := file.Stat()
-	return errors.Is(err, unix.EACCES)
-}
-
-// Copy returns a file in memory with the same content. Its time of modification is the content's checksum.
-func Copy(file *os.File) (*os.File, error) {
-	descriptor, err := unix.MemfdCreate("copy", unix.MFD_CLOEXEC)
+// Readable returns the file itself or, if its status is withheld, a copy in memory that the caller closes too. The
+// copy's time of modification is the content's checksum.
+func Readable(file *os.File) (*os.File, error) {
+	if _, err := file.Stat(); !errors.Is(err, unix.EACCES) {
+		return file, nil
+	}
+	copied, err := linux.MemoryFile("copy")
 	if err != nil {
 		return nil, err
 	}
-	copied, sum := os.NewFile(uintptr(descriptor), file.Name()), crc64.New(crc64.MakeTable(crc64.ECMA))
+	sum := crc64.New(crc64.MakeTable(crc64.ECMA))
 	_, err = io.Copy(io.MultiWriter(copied, sum), io.NewSectionReader(file, 0, math.MaxInt64))
-	stamp := unix.NsecToTimespec(int64(sum.Sum64() >> 2))
-	err = cmp.Or(err, unix.UtimesNano(fmt.Sprint("/proc/self/fd/", descriptor), []unix.Timespec{stamp, stamp}))
-	if err != nil {
+	stamp := time.Unix(0, int64(sum.Sum64()>>2))
+	if err := cmp.Or(err, os.Chtimes(linux.PathOf(copied), stamp, stamp)); err != nil {
 		return nil, errors.Join(err, copied.Close())
 	}
 	return copied, nil
@@ -50,8 +49,12 @@ type openRequest struct {
 	isOpen     bool
 }
 
-// Open opens a regular file as a process's container would, given the process's folder in /proc. It fails with EACCES.
+// Open is linux.OpenRegular for a file that a process has, given that process's folder in /proc. If it must, it opens
+// the file as the process's container would, and the result is then for Readable.
 func Open(process, path string) (*os.File, *syscall.Stat_t, error) {
+	if file, stat, err := linux.OpenRegular(path); !errors.Is(err, unix.EACCES) {
+		return file, stat, err
+	}
 	var owner unix.Stat_t
 	if unix.Stat(process, &owner) != nil || len(path) >= unix.PathMax {
 		return nil, nil, unix.EACCES

@@ -2,10 +2,7 @@
 package engine
 
 import (
-	"fmt"
 	"iter"
-	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -144,16 +141,6 @@ type UnseenCall struct {
 	File, Object string
 	// Since is the first of the looks that have found the call without a break.
 	Since int64
-}
-
-// List names a few of many things in a warning.
-func List(names []string) string {
-	const shown = 3
-	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
 
 // Options say what to trace and how. The zero value traces the default layers.

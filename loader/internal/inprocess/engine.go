@@ -4,21 +4,15 @@
 package inprocess
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"os"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
-	"iotrace/aggregate/profile"
+	"iotrace/internal/linux"
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/records"
 )
@@ -55,8 +49,7 @@ type Engine struct {
 	losses   [records.LossKinds]uint64
 	callCost int64
 	untimed  bool
-	// warnings maps a sentence with a gap to the names that fill it.
-	warnings map[string]map[string]bool
+	warnings engine.Warnings
 }
 
 // New starts listening for processes.
@@ -76,13 +69,13 @@ func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
 		stopped:  make(chan struct{}), clock: engine.NewClock(),
 		followers: map[int]uint64{}, images: engine.Processes{}, living: map[uint64]*process{},
 		ended: map[uint64]*process{}, execs: map[int]exec{}, paths: map[uint64]records.CallPath{},
-		warnings: map[string]map[string]bool{},
+		warnings: engine.Warnings{},
 	}
 	e.stop = sync.OnceFunc(func() {
 		close(e.stopped)
 		_ = listener.Close() // Processes that run on find nobody there, and stop asking.
 	})
-	go e.accept()
+	go linux.AcceptAll(listener, func(connection *net.UnixConn) { go e.serve(connection) })
 	go library.beat(250*time.Millisecond, e.stopped)
 	return e, nil
 }
@@ -124,7 +117,7 @@ func (e *Engine) FollowChildren(pid int) error {
 		e.clock = engine.NewClock()
 	}
 	e.followers[pid] = newKey()
-	e.addNote(bytesOf(&records.ProcessNote{Kind: records.NoteFollow, Pid: int32(pid), Process: e.followers[pid],
+	e.addNote(records.Encode(&records.ProcessNote{Kind: records.NoteFollow, Pid: int32(pid), Process: e.followers[pid],
 		Time: engine.Now()}))
 	return nil
 }
@@ -152,39 +145,8 @@ func (e *Engine) Close() error {
 	return e.library.close()
 }
 
-// warn needs the mutex.
-func (e *Engine) warn(sentence, name string) { addWarning(e.warnings, sentence, name) }
-
-// addWarning joins the warnings that differ only in a name.
-func addWarning(warnings map[string]map[string]bool, sentence, name string) {
-	const most = 100
-	if sentence == "" {
-		return
-	}
-	if warnings[sentence] == nil && len(warnings) >= most {
-		sentence = "More warnings are left out, on %s."
-	}
-	if warnings[sentence] == nil {
-		warnings[sentence] = map[string]bool{}
-	}
-	warnings[sentence][cmp.Or(name, "a process")] = true
-}
-
-// warnOfFile takes one of a plan's warnings, which call the file "it".
-func (e *Engine) warnOfFile(file, warning string) {
-	e.warn("%s: "+strings.ReplaceAll(warning, "%", "%%")+".", file)
-}
-
-func wordWarnings(warnings map[string]map[string]bool) (worded []profile.Warning) {
-	for _, sentence := range slices.Sorted(maps.Keys(warnings)) {
-		worded = append(worded,
-			profile.Incomplete(sentence, engine.List(slices.Collect(maps.Keys(warnings[sentence])))))
-	}
-	return worded
-}
-
-// open opens a file with the traced user's access, and never blocks on a pipe that has taken a file's name.
+// open opens a file with the traced user's access.
 func (e *Engine) open(path string) (file *os.File, err error) {
-	e.options.AsUser(func() { file, err = os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0) })
+	e.options.AsUser(func() { file, _, err = linux.OpenRegular(path) })
 	return file, err
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"iotrace/bpf/native"
+	"iotrace/internal/linux"
 	"iotrace/loader/internal/container"
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/records"
@@ -55,23 +56,21 @@ func (e *Engine) answerExec(c *conversation, request *native.Request, peer *unix
 		return
 	}
 	pid := int(peer.Pid)
-	name, _ := os.Readlink(descriptorPath(program)) // Without its name it is "a process".
-	if container.IsClosed(program) {
-		if copied, err := container.Copy(program); err == nil {
-			defer copied.Close()
-			program = copied
-		}
+	name, _ := os.Readlink(linux.PathOf(program)) // Without its name it is "a process".
+	verdict := refusal("it could not be read")
+	if program, err := container.Readable(program); err == nil {
+		defer program.Close()
+		verdict = e.judge(linux.PathOf(program), request.Count, preloaded, peer, 0)
 	}
-	verdict := e.judge(descriptorPath(program), request.Count, preloaded, peer, 0)
 	e.mutex.Lock()
-	e.warn(e.execs[pid].warning, e.execs[pid].program)
+	e.warnings.Add(e.execs[pid].warning, e.execs[pid].program)
 	e.execs[pid] = exec{parent: request.Process, time: request.Time, program: name, warning: verdict.warning}
 	if verdict.isStandIn {
 		e.noteLaunch(request, pid, filepath.Base(name))
 	}
 	e.mutex.Unlock()
 	if !verdict.loads {
-		c.tell(bytesOf(&native.Preload{}), nil)
+		c.tell(records.Encode(&native.Preload{}), nil)
 		return
 	}
 	// A debugger reads the name too, and would take "self" for itself. The second slash keeps the name apart from one
@@ -81,7 +80,7 @@ func (e *Engine) answerExec(c *conversation, request *native.Request, peer *unix
 		folder = fmt.Sprintf("/proc/%d/fd//", pid)
 	}
 	entry := "LD_PRELOAD=" + strings.TrimSpace(verdict.first+" "+preloaded+" "+folder)
-	c.tell(slices.Concat(bytesOf(&native.Preload{Size: uint64(len(entry))}), []byte(entry)), e.library.readOnly)
+	c.tell(slices.Concat(records.Encode(&native.Preload{Size: uint64(len(entry))}), []byte(entry)), e.library.readOnly)
 }
 
 // noteLaunch records a launcher that runs untraced, so that its script is not taken for a job without MPI. It needs the
@@ -91,26 +90,24 @@ func (e *Engine) noteLaunch(request *native.Request, pid int, launcher string) {
 		Kind: records.NoteExec, Pid: int32(pid), Process: newKey(), Parent: request.Process, Time: request.Time,
 	}}
 	copy(note.Program[:len(note.Program)-1], launcher)
-	e.addNote(bytesOf(&note))
+	e.addNote(records.Encode(&note))
 	note.Head.Kind = records.NoteExit
-	e.addNote(bytesOf(&note.Head))
+	e.addNote(records.Encode(&note.Head))
 }
 
-func isDebugged(pid int) bool {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	return err == nil && !bytes.Contains(status, []byte("\nTracerPid:\t0\n"))
-}
+func isDebugged(pid int) bool { return linux.Status(pid).Number("TracerPid") != 0 }
 
 // judge follows a script to its interpreter, as the kernel does.
 func (e *Engine) judge(path string, facts uint64, preloaded string, peer *unix.Ucred, depth int) verdict {
 	const mostInterpreters, firstLineBytes = 4, 256
-	var stat unix.Stat_t
-	switch err := unix.Stat(path, &stat); {
+	switch {
 	case facts&native.ExecToList != 0:
 		return verdict{}
 	case facts&native.ExecWithoutProc != 0:
 		return refusal("/proc is not mounted there")
-	case err != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG || depth > mostInterpreters:
+	}
+	var stat unix.Stat_t
+	if unix.Stat(path, &stat) != nil || depth > mostInterpreters {
 		return refusal("it could not be read")
 	}
 	file, err := e.open(path)
@@ -179,18 +176,19 @@ func dial(address string, request native.Request, file *os.File) (*conversation,
 	if err != nil {
 		return nil, err
 	}
-	c := &conversation{UnixConn: connection}
-	if peer := c.peer(); c.err == nil && int(peer.Uid) != os.Geteuid() {
+	peer, err := linux.Peer(connection)
+	c := &conversation{connection, err}
+	if err == nil && int(peer.Uid) != os.Geteuid() {
 		c.err = fmt.Errorf("%s belongs to another user", address)
 	}
 	request.Time = engine.Now()
-	c.tell(bytesOf(&request), file)
+	c.tell(records.Encode(&request), file)
 	return c, nil
 }
 
 // Preload does for an iotrace that starts a program what the library does for a traced process.
 func Preload(address, path string, env []string) ([]string, *os.File, error) {
-	program, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+	program, _, err := linux.OpenRegular(path)
 	if err != nil {
 		program, err = os.OpenFile(path, unix.O_PATH, 0)
 	}
@@ -213,7 +211,7 @@ func Preload(address, path string, env []string) ([]string, *os.File, error) {
 	defer c.Close()
 	c.tell([]byte(preloaded), nil)
 	var answer native.Preload
-	library := c.hear(bytesOf(&answer))
+	library := c.hear(records.Encode(&answer))
 	entry := c.hearText(answer.Size)
 	if c.err == nil && library != nil {
 		_, c.err = unix.FcntlInt(library.Fd(), unix.F_SETFD, 0)

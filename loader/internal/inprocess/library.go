@@ -18,6 +18,7 @@ import (
 
 	"iotrace/aggregate/profile"
 	"iotrace/bpf/native"
+	"iotrace/internal/linux"
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/records"
 )
@@ -37,23 +38,10 @@ type library struct {
 	syscalls map[int]bool
 }
 
-// bytesOf views a value that C shares as its bytes.
-func bytesOf[T any](value *T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value))
-}
-
 // newKey returns a random number that is never 0.
 func newKey() (key uint64) {
-	_, _ = rand.Read(bytesOf(&key)) // It cannot fail.
+	_, _ = rand.Read(records.Encode(&key)) // It cannot fail.
 	return key | 1
-}
-
-func newMemoryFile(name string) (*os.File, error) {
-	descriptor, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
-	if err != nil {
-		return nil, os.NewSyscallError("memfd_create", err)
-	}
-	return os.NewFile(uintptr(descriptor), name), nil
 }
 
 // fixSize keeps anyone from cutting the file short, which would kill those that have it mapped.
@@ -64,7 +52,7 @@ func fixSize(file *os.File) error {
 
 // newSharedMemory returns zeros that only this user, and whoever is given the descriptor, can map.
 func newSharedMemory(name string, size uint64) (*os.File, error) {
-	file, err := newMemoryFile(name)
+	file, err := linux.MemoryFile(name)
 	if err != nil {
 		return nil, err
 	}
@@ -73,8 +61,6 @@ func newSharedMemory(name string, size uint64) (*os.File, error) {
 	}
 	return file, nil
 }
-
-func descriptorPath(file *os.File) string { return fmt.Sprint("/proc/self/fd/", file.Fd()) }
 
 func newLibrary(options engine.Options, tables *engine.Tables, socket string) (_ *library, err error) {
 	parsed, err := elf.NewFile(strings.NewReader(native.Library))
@@ -95,7 +81,7 @@ func newLibrary(options engine.Options, tables *engine.Tables, socket string) (_
 		}
 	}
 	variable := func(name string) []byte { return content[offsets[name]:][:l.symbols[name].Size] }
-	if l.writable, err = newMemoryFile("iotrace"); err != nil {
+	if l.writable, err = linux.MemoryFile("iotrace"); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -120,11 +106,12 @@ func newLibrary(options engine.Options, tables *engine.Tables, socket string) (_
 	}
 	tracer := l.describeTracer(options, socket)
 	for name, value := range map[string][]byte{
-		"tracer": bytesOf(&tracer), "functions": bytesOf(l.rows),
-		"syscall_functions":  bytesOf(tables.Syscalls()),
-		"message_slot_bytes": bytesOf(&options.MessageSlotBytes),
-		"records_events":     bytesOf(new(options.OnEvent != nil)),
-		"traces_messages":    bytesOf(new(tables.TracesMessages())), "keeps_all_files": bytesOf(&options.AllFiles),
+		"tracer": records.Encode(&tracer), "functions": records.Encode(l.rows),
+		"syscall_functions":  records.Encode(tables.Syscalls()),
+		"message_slot_bytes": records.Encode(&options.MessageSlotBytes),
+		"records_events":     records.Encode(new(options.OnEvent != nil)),
+		"traces_messages":    records.Encode(new(tables.TracesMessages())),
+		"keeps_all_files":    records.Encode(&options.AllFiles),
 	} {
 		if copy(variable(name), value) != len(value) {
 			return nil, fmt.Errorf("it lacks the setting %s", name)
@@ -142,7 +129,7 @@ func newLibrary(options engine.Options, tables *engine.Tables, socket string) (_
 	if l.common, err = newSharedMemory("iotrace-common", native.CommonBytes); err != nil {
 		return nil, err
 	}
-	l.readOnly, err = os.Open(descriptorPath(l.writable))
+	l.readOnly, err = os.Open(linux.PathOf(l.writable))
 	return l, err
 }
 
@@ -168,7 +155,7 @@ func (l *library) beat(period time.Duration, stopped <-chan struct{}) {
 		case <-stopped:
 			return
 		case <-tick:
-			_, _ = l.writable.WriteAt(bytesOf(&pulse), l.pulseAt) // Without a pulse, processes only wait less.
+			_, _ = l.writable.WriteAt(records.Encode(&pulse), l.pulseAt) // Without a pulse, processes only wait less.
 		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 
 	"iotrace/bpf/native"
 	"iotrace/internal/launchers"
+	"iotrace/internal/linux"
 	"iotrace/loader/internal/container"
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/records"
@@ -83,20 +84,19 @@ func newPlans(options engine.Options, tables *engine.Tables, syscalls map[int]bo
 }
 
 // of takes over a file, starts to read it if it is new, and returns what waits for its plan.
-func (p *plans) of(file *os.File) func() *plan {
-	name, _ := os.Readlink(descriptorPath(file)) // Only warnings and sites need it.
-	isCopy := container.IsClosed(file)
-	if isCopy {
-		copied, err := container.Copy(file)
-		if _ = file.Close(); err != nil { // It was only read.
-			return func() *plan { return unreadable(name, err) }
-		}
-		file = copied
+func (p *plans) of(original *os.File) func() *plan {
+	name, _ := os.Readlink(linux.PathOf(original)) // Only warnings and sites need it.
+	file, err := container.Readable(original)
+	if file != original {
+		_ = original.Close() // It was only read.
+	}
+	if err != nil {
+		return func() *plan { return &plan{name: name, Plan: engine.Unreadable(err)} }
 	}
 	var stat unix.Stat_t
 	_ = unix.Fstat(int(file.Fd()), &stat) // The scan reports such a file.
 	version := fileVersion{stat.Dev, stat.Ino, stat.Size, stat.Ctim}
-	if isCopy {
+	if file != original {
 		version = fileVersion{size: stat.Size, changed: stat.Mtim}
 	}
 	p.mutex.Lock()
@@ -111,17 +111,12 @@ func (p *plans) of(file *os.File) func() *plan {
 		defer func() { <-p.scanning }()
 		scanned, err := p.cache.Scan(file, name, p.request)
 		if err != nil {
-			return unreadable(name, err)
+			return &plan{name: name, Plan: engine.Unreadable(err)}
 		}
 		return &plan{Plan: scanned, name: name, library: p.tables.AddPlan(scanned), code: sites.CodeOf(file, name)}
 	})
 	go p.byFile[version]()
 	return p.byFile[version]
-}
-
-func unreadable(name string, cause any) *plan {
-	warning := fmt.Sprintf("it could not be read (%v), so any library calls in it are missing", cause)
-	return &plan{name: name, Plan: &symbols.Plan{Warnings: []string{warning}}}
 }
 
 // A loadedFile is a file as one process has it.
@@ -135,13 +130,13 @@ func (e *Engine) patch(c *conversation, request *native.Request) {
 	var files []*loadedFile
 	for range request.Count {
 		var loaded native.LoadedFile
-		file := c.hear(bytesOf(&loaded))
+		file := c.hear(records.Encode(&loaded))
 		name := c.hearText(loaded.NameSize)
 		if file != nil {
 			files = append(files, &loadedFile{plan: e.plans.of(file), bias: loaded.Bias})
 		} else {
 			files = append(files, &loadedFile{plan: func() *plan {
-				return unreadable(name, "it cannot be opened, or ulimit -n is too low")
+				return &plan{name: name, Plan: engine.Unreadable("it cannot be opened, or ulimit -n is too low")}
 			}})
 		}
 		if c.err != nil {
@@ -155,7 +150,7 @@ func (e *Engine) patch(c *conversation, request *native.Request) {
 			space = native.StubSpace{Size: patches.StubBytes(), Start: file.bias + patches.Start,
 				End: file.bias + patches.End}
 		}
-		spaces = append(spaces, bytesOf(&space)...)
+		spaces = append(spaces, records.Encode(&space)...)
 	}
 	p := e.noteFiles(request.Process, files)
 	if p == nil {
@@ -164,12 +159,12 @@ func (e *Engine) patch(c *conversation, request *native.Request) {
 	c.tell(spaces, nil)
 	files = slices.DeleteFunc(files, func(file *loadedFile) bool { return file.plan().Patches == nil })
 	for _, file := range files {
-		c.hear(bytesOf(&file.stubs))
+		c.hear(records.Encode(&file.stubs))
 	}
 	for _, file := range files {
 		if fault := e.sendPatch(c, p, file, request.Bias); fault != "" {
 			e.mutex.Lock()
-			e.warn("The calls in %s are missing, as "+fault+"."+useBPF, file.plan().name)
+			e.warnings.Add("The calls in %s are missing, as "+fault+"."+useBPF, file.plan().name)
 			e.mutex.Unlock()
 		}
 	}
@@ -192,18 +187,13 @@ func (e *Engine) noteFiles(key uint64, files []*loadedFile) *process {
 			p.files = append(slices.Clip(p.files), file.plan())
 		}
 		if file.plan().IsGo && launchers.IsContainerRuntime(filepath.Base(file.plan().name)) {
-			e.warn("The calls in the containers of %s are missing. Put iotrace inside, as in "+
+			e.warnings.Add("The calls in the containers of %s are missing. Put iotrace inside, as in "+
 				"mpirun apptainer exec IMAGE iotrace -o DIR/ -- ./app, or use --engine bpf.", file.plan().name)
 			continue
 		}
-		for _, warning := range file.plan().Warnings {
-			e.warnOfFile(file.plan().name, warning)
-		}
+		e.warnings.AddForFile(file.plan().name, file.plan().Warnings...)
 		if p != nil && file.plan().Coroutines {
 			p.onlyCounts, e.untimed = true, true
-			e.warn("Library calls are only counted, as %s runs ranks as coroutines. "+
-				"Their times, nesting, errors, files and messages are left out, and all ranks count as one.",
-				file.plan().name)
 		}
 	}
 	return p
@@ -233,14 +223,14 @@ func (e *Engine) sendPatch(c *conversation, p *process, file *loadedFile, librar
 	defer linkSpaces.Put(space)
 	runs, err := plan.Patches.Link(layout, space)
 	if err != nil {
-		c.tell(bytesOf(&native.Patch{}), nil)
+		c.tell(records.Encode(&native.Patch{}), nil)
 		return strings.ReplaceAll(err.Error(), "%", "%%")
 	}
-	head := bytesOf(new(e.tables.Library(plan.library)))
+	head := records.Encode(new(e.tables.Library(plan.library)))
 	patch := native.Patch{Runs: uint64(len(runs)), Library: uint64(plan.library)}
 	for _, run := range runs {
-		head = append(head,
-			bytesOf(&native.Run{Address: run.Address, Size: uint64(len(run.New)), OldHash: hashPages(run.Old)})...)
+		described := native.Run{Address: run.Address, Size: uint64(len(run.New)), OldHash: hashPages(run.Old)}
+		head = append(head, records.Encode(&described)...)
 		patch.Size += uint64(len(run.New))
 		if run.Address == layout.Unwindable && run.Old == nil {
 			e.mutex.Lock()
@@ -250,7 +240,7 @@ func (e *Engine) sendPatch(c *conversation, p *process, file *loadedFile, librar
 	}
 	head = append(head, make([]byte, -len(head)&(os.Getpagesize()-1))...)
 	patch.CodeAt, patch.Size = uint64(len(head)), patch.Size+uint64(len(head))
-	pieces := net.Buffers{bytesOf(&patch), head}
+	pieces := net.Buffers{records.Encode(&patch), head}
 	for _, run := range runs {
 		pieces = append(pieces, run.New)
 	}
@@ -263,7 +253,7 @@ func (e *Engine) sendPatch(c *conversation, p *process, file *loadedFile, librar
 func hearOutcome(c *conversation, runs []symbols.Run, pid int) string {
 	for {
 		var outcome native.Outcome
-		c.hear(bytesOf(&outcome))
+		c.hear(records.Encode(&outcome))
 		switch fault := unix.Errno(outcome.Error); {
 		case c.err != nil, fault == 0 && outcome.ChangedRun-1 >= uint64(len(runs)):
 			return ""
@@ -275,7 +265,7 @@ func hearOutcome(c *conversation, runs []symbols.Run, pid int) string {
 		old := slices.Concat(runs[outcome.ChangedRun-1].Old...)
 		found := make([]byte, len(old))
 		c.hear(found)
-		c.tell(bytesOf(new(differsByBreakpoints(old, found) && !isDebugged(pid))), nil)
+		c.tell(records.Encode(new(differsByBreakpoints(old, found) && !isDebugged(pid))), nil)
 	}
 }
 

@@ -57,7 +57,7 @@ func (e *Engine) welcome(c *conversation, request *native.Request, pid int) {
 	defer file.Close()
 	e.mutex.Lock()
 	if err != nil {
-		e.warn(notTraced+"as iotrace could not make its counters ("+err.Error()+"). Raise ulimit -f, -n or -v.",
+		e.warnings.Add(notTraced+"as iotrace could not make its counters ("+err.Error()+"). Raise ulimit -f, -n or -v.",
 			p.program)
 		e.mutex.Unlock()
 		return
@@ -77,7 +77,7 @@ func (e *Engine) welcome(c *conversation, request *native.Request, pid int) {
 	}
 	e.living[p.key] = p
 	e.mutex.Unlock()
-	if c.tell(bytesOf(&answer), file); request.Kind == native.RequestStart {
+	if c.tell(records.Encode(&answer), file); request.Kind == native.RequestStart {
 		c.tell([]byte{0}, e.library.common)
 	}
 }
@@ -100,7 +100,7 @@ func (e *Engine) beginChild(p *process, head records.ProcessNote, parentKey uint
 		p.files = parent.files
 	}
 	head.Kind, head.Parent = records.NoteFork, parentKey
-	e.addNote(bytesOf(&head))
+	e.addNote(records.Encode(&head))
 }
 
 func (e *Engine) beginProgram(p *process, head records.ProcessNote, arguments, environment string) {
@@ -122,13 +122,13 @@ func (e *Engine) beginProgram(p *process, head records.ProcessNote, arguments, e
 	copy(note.Args[:], arguments)
 	wanted, entries := engine.RankVariables(), strings.Split(environment, "\x00")
 	for i := range wanted {
-		name := unix.ByteSliceToString(bytesOf(&wanted[i].Text))
+		name := unix.ByteSliceToString(records.Encode(&wanted[i].Text))
 		isWanted := func(entry string) bool { return name != "" && strings.HasPrefix(entry, name) }
 		if at := slices.IndexFunc(entries, isWanted); at >= 0 {
 			copy(note.Variables[i][:len(note.Variables[i])-1], entries[at])
 		}
 	}
-	e.addNote(bytesOf(&note))
+	e.addNote(records.Encode(&note))
 }
 
 // readStat gives zeros for a process that is gone.
@@ -196,7 +196,7 @@ func (e *Engine) end(p *process, byExec bool) {
 	var threadsCPU uint64
 	for _, account := range counters.Threads {
 		threadsCPU += account.CpuSeen
-		e.addNote(bytesOf(account))
+		e.addNote(records.Encode(account))
 	}
 	for kind, count := range counters.Losses {
 		e.losses[kind] += count
@@ -207,7 +207,7 @@ func (e *Engine) end(p *process, byExec bool) {
 		exitTime, note.CpuTime = 0, threadsCPU
 	}
 	if note.Time = cmp.Or(exitTime, e.execs[p.pid].time, p.killedAt, p.goneAt); !byExec {
-		e.addNote(bytesOf(&note))
+		e.addNote(records.Encode(&note))
 	}
 	// A script can run thousands of programs between two snapshots, and a segment takes far more than their rows.
 	if rows, next := p.readRows(0); next == 0 {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"iotrace/bpf/native"
+	"iotrace/loader/internal/records"
 )
 
 func emptySegment(t *testing.T) *segment {
@@ -67,7 +68,7 @@ func TestRandomBytesInARingAreNoticed(t *testing.T) {
 	for seed := range byte(50) {
 		s, seeded := emptySegment(t), rand.NewChaCha8([32]byte{seed})
 		s.notes.write(native.BlockRecord, make([]byte, 100))
-		_, _ = seeded.Read([][]byte{s.notes.bytes[:8], bytesOf(s.notes.position)}[seed%2])
+		_, _ = seeded.Read([][]byte{s.notes.bytes[:8], records.Encode(s.notes.position)}[seed%2])
 		if found := len(readAll(s, true)); found > 0 || !s.damaged {
 			t.Errorf("seed %d: %d entries were read, and damaged is %v", seed, found, s.damaged)
 		}

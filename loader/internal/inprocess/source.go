@@ -64,14 +64,14 @@ func (e *Engine) Read() *engine.Counters {
 		e.readCounters(p, all)
 	}
 	// A program that has not been heard of may yet start, so it stays out of the lasting warnings.
-	warnings := map[string]map[string]bool{}
+	warnings := engine.Warnings{}
 	for sentence, names := range e.warnings {
 		warnings[sentence] = maps.Clone(names)
 	}
 	for _, started := range e.execs {
-		addWarning(warnings, started.warning, started.program)
+		warnings.Add(started.warning, started.program)
 	}
-	all.Warnings = slices.Concat(wordWarnings(warnings), e.tables.Warnings())
+	all.Warnings = slices.Concat(warnings.Sentences(), e.tables.Warnings())
 	return all
 }
 
@@ -236,7 +236,7 @@ func (e *Engine) readCounters(p *process, into *engine.Counters) {
 	e.readPaths(p)
 	lost, troubled := header.Lost, atomic.LoadUint64(&header.Troubles)
 	if !areCounts(lost[:]...) || troubled >= 1<<len(troubles) || p.segment.damaged {
-		e.warn("%s wrote over iotrace's counters, as a stray pointer does, so its figures may be wrong or "+
+		e.warnings.Add("%s wrote over iotrace's counters, as a stray pointer does, so its figures may be wrong or "+
 			"missing."+useBPF, p.program)
 		return
 	}
@@ -245,7 +245,7 @@ func (e *Engine) readCounters(p *process, into *engine.Counters) {
 	}
 	for trouble, sentence := range troubles {
 		if troubled&trouble != 0 {
-			e.warn(sentence, p.program)
+			e.warnings.Add(sentence, p.program)
 		}
 	}
 	const dearestCall = 1 << 20

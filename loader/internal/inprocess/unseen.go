@@ -26,12 +26,12 @@ func (e *Engine) explainUnseen(p *process) {
 			plan.makesOwnSyscalls = new(e.makesOwnSyscalls(plan))
 		}
 		if *plan.makesOwnSyscalls {
-			e.warnOfFile(plan.name, symbols.OwnSyscallsWarning)
+			e.warnings.AddForFile(plan.name, symbols.OwnSyscallsWarning)
 		}
 		isExplained = isExplained || *plan.makesOwnSyscalls || plan.IsGo
 	}
 	if !isExplained && unseen >= beyondDoubt {
-		e.warn("%s read or wrote without the C library, and those calls are missing."+useBPF, p.program)
+		e.warnings.Add("%s read or wrote without the C library, and those calls are missing."+useBPF, p.program)
 	}
 }
 

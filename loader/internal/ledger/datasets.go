@@ -3,13 +3,12 @@ package ledger
 import (
 	"cmp"
 	"maps"
-	"os"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"iotrace/aggregate/profile"
+	"iotrace/internal/linux"
 	"iotrace/loader/internal/objects"
 )
 
@@ -126,18 +125,17 @@ func costliestDatasets(part *profile.Part, outdated map[datasetName]bool) (files
 }
 
 func (f *dataFile) describe(deadline time.Time) []profile.Dataset {
-	before, err := os.Stat(f.name)
-	if err != nil || !before.Mode().IsRegular() || before.ModTime().After(f.lastUse.Add(clockSlack)) {
-		return nil
-	}
-	file, err := os.OpenFile(f.name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, before, err := linux.OpenRegular(f.name)
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
+	modified := time.Unix(before.Mtim.Unix())
+	if modified.After(f.lastUse.Add(clockSlack)) {
+		return nil
+	}
 	datasets := objects.Describe(file, f.datasets, deadline)
-	after, err := file.Stat()
-	if err != nil || !os.SameFile(before, after) || !after.ModTime().Equal(before.ModTime()) {
+	if after, err := file.Stat(); err != nil || !after.ModTime().Equal(modified) {
 		return nil
 	}
 	for i := range datasets {

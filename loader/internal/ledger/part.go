@@ -73,7 +73,7 @@ func (l *Ledger) Part(final bool) *profile.Part {
 func (l *Ledger) nextHeader(final bool) profile.Header {
 	h := &l.header
 	h.Engine, h.Method, h.CallCost, h.SyscallCost = l.info.Engine, l.info.Method, l.info.CallCost, l.info.SyscallCost
-	h.Sequence, h.Final, h.Start, h.Duration = h.Sequence+1, final, l.info.Clock.Start, l.since(engine.Now())
+	h.Final, h.Start, h.Duration = final, l.info.Clock.Start, l.since(engine.Now())
 	return *h
 }
 

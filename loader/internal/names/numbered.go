@@ -3,9 +3,8 @@ package names
 import (
 	"fmt"
 	"io"
-	"os"
-	"syscall"
 
+	"iotrace/internal/linux"
 	"iotrace/loader/internal/objects"
 	"iotrace/loader/internal/records"
 )
@@ -72,8 +71,7 @@ func (t *Table) LookUp(final bool, locate func(file uint64) Location) {
 		}
 	}
 	for name, ids := range byFile {
-		// The name could be a FIFO's by now, whose opening would wait.
-		if file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
+		if file, _, err := linux.OpenRegular(name); err == nil {
 			t.lookUpIn(file, ids)
 			_ = file.Close() // It was only read.
 		}

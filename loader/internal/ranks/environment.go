@@ -2,8 +2,6 @@ package ranks
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
 	"github.com/prometheus/procfs"
 
@@ -66,10 +64,10 @@ func (image *Image) launcher() *Image {
 
 // ParseEnv keeps the entries that tell a process's rank and job.
 func ParseEnv(entries []string) map[string]string {
-	wanted, env := launchers.Variables(), map[string]string{}
-	for _, entry := range entries {
-		if name, value, _ := strings.Cut(entry, "="); slices.Contains(wanted, name) {
-			env[name] = value
+	all, env := launchers.Environment(entries), map[string]string{}
+	for _, name := range launchers.Variables() {
+		if all[name] != "" {
+			env[name] = all[name]
 		}
 	}
 	return env

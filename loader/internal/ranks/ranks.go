@@ -72,14 +72,14 @@ func Scripts(images []*Image, roles map[*Image]Role) map[*Image]*Image {
 	return scripts
 }
 
-// separateLaunches numbers the jobs of different launchers that go by one name, as Hydra's do that use one port.
+// separateLaunches numbers the jobs of different launchers that go by one name.
 func separateLaunches(images []*Image, roles map[*Image]Role) {
 	// A running process is described anew for each rank below it, so pids count.
 	launches := map[string][]int{}
 	for _, image := range images {
 		role, ok := roles[image]
 		proxy := image.launcher()
-		if !ok || proxy == nil || !strings.HasPrefix(role.Job, "hydra-") {
+		if !ok || proxy == nil || !launchers.MayRecur(role.Job) {
 			continue
 		}
 		mpiexec := 0

@@ -11,7 +11,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"iotrace/internal/linux"
 	"iotrace/loader/internal/records"
+	"iotrace/loader/internal/unwind"
 )
 
 // A version tells a file from another that has taken its name, and from a later build.
@@ -71,8 +73,10 @@ type file struct {
 	number int
 	role   role
 	// pid is a process that has the file, and may see it in a container.
-	pid    int32
-	tables *tables
+	pid int32
+	// steps is nil until the tables have been read.
+	tables unwind.Tables
+	steps  map[uint64]*step
 }
 
 // open fails if the file has changed, as its lines would then be wrong.
@@ -88,10 +92,7 @@ func (f *file) open() (*elf.File, *os.File) {
 
 // openELF gives nil for what is no regular ELF file.
 func openELF(name string) (*elf.File, *os.File) {
-	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
-		return nil, nil
-	}
-	handle, err := os.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+	handle, _, err := linux.OpenRegular(name)
 	if err != nil {
 		return nil, nil
 	}

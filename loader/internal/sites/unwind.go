@@ -1,7 +1,6 @@
 package sites
 
 import (
-	"debug/elf"
 	"encoding/binary"
 	"runtime"
 	"slices"
@@ -9,6 +8,7 @@ import (
 	"github.com/go-delve/delve/pkg/dwarf/frame"
 
 	"iotrace/loader/internal/records"
+	"iotrace/loader/internal/unwind"
 )
 
 const wordSize = 8
@@ -16,62 +16,26 @@ const wordSize = 8
 // dwarfNumbers are DWARF's for the stack pointer, the frame pointer and the return address.
 var dwarfNumbers = map[string]struct{ sp, fp, link uint64 }{"amd64": {7, 6, 16}, "arm64": {31, 29, 30}}[runtime.GOARCH]
 
-// tables are what unwinding needs from a file. They are empty if it cannot be read.
-type tables struct {
-	segments []elf.ProgHeader
-	entries  frame.FrameDescriptionEntries
-	steps    map[uint64]*step
-}
-
 // A step leads from one address to the caller.
 type step struct{ top, fp, link frame.DWRule }
 
-func (f *file) readTables() *tables {
-	const mostBytes = 64 << 20
-	if f.tables != nil {
-		return f.tables
+// readTables leaves them empty if the file cannot be read.
+func (f *file) readTables() {
+	f.steps = map[uint64]*step{}
+	if parsed, handle := f.open(); parsed != nil {
+		defer handle.Close()
+		f.tables = unwind.Read(parsed)
 	}
-	f.tables = &tables{steps: map[uint64]*step{}}
-	parsed, handle := f.open()
-	if parsed == nil {
-		return f.tables
-	}
-	defer handle.Close()
-	for _, segment := range parsed.Progs {
-		if segment.Type == elf.PT_LOAD {
-			f.tables.segments = append(f.tables.segments, segment.ProgHeader)
-		}
-	}
-	if section := parsed.Section(".eh_frame"); section != nil && section.Size <= mostBytes {
-		table, _ := section.Data() // Without the table, unwinding ends at this file.
-		entries, _ := frame.Parse(table, parsed.ByteOrder, 0, wordSize, section.Addr)
-		f.tables.entries = f.tables.entries.Append(entries)
-	}
-	return f.tables
 }
 
-// linked gives the address at which a byte of the file was linked, or 0.
-func (t *tables) linked(offset uint64) uint64 {
-	for _, segment := range t.segments {
-		if offset-segment.Off < segment.Filesz {
-			return offset - segment.Off + segment.Vaddr
+func (f *file) stepAt(address uint64) *step {
+	if _, known := f.steps[address]; !known {
+		f.steps[address] = nil
+		if rules, _ := f.tables.RulesAt(address); rules != nil && rules.CFA.Rule == frame.RuleCFA {
+			f.steps[address] = &step{rules.CFA, rules.Regs[dwarfNumbers.fp], rules.Regs[dwarfNumbers.link]}
 		}
 	}
-	return 0
-}
-
-func (t *tables) stepAt(address uint64) *step {
-	found, known := t.steps[address]
-	if known {
-		return found
-	}
-	t.steps[address] = nil
-	if entry, err := t.entries.FDEForPC(address); err == nil {
-		if rules, err := entry.EstablishFrame(address); err == nil && rules.CFA.Rule == frame.RuleCFA {
-			t.steps[address] = &step{rules.CFA, rules.Regs[dwarfNumbers.fp], rules.Regs[dwarfNumbers.link]}
-		}
-	}
-	return t.steps[address]
+	return f.steps[address]
 }
 
 // A place is an address within a call instruction, as it was linked.
@@ -100,12 +64,15 @@ func (s Space) unwind(at records.Origin, stack []byte) (places []place) {
 		if i < 0 || s[i].file.role == interpreter {
 			break
 		}
-		tables := s[i].file.readTables()
-		address := tables.linked(pc - s[i].start + s[i].offset)
-		if s[i].file.role == users && address != 0 {
-			places = append(places, place{s[i].file, address})
+		f := s[i].file
+		if f.steps == nil {
+			f.readTables()
 		}
-		step := tables.stepAt(address)
+		address := f.tables.Linked(pc - s[i].start + s[i].offset)
+		if f.role == users && address != 0 {
+			places = append(places, place{f, address})
+		}
+		step := f.stepAt(address)
 		if step == nil {
 			break
 		}

@@ -30,8 +30,7 @@ func (e *Engine) noteCode(sample records.StackHead) {
 	defer process.Close()
 	mappings := process.Mappings()
 	// By now the pid may run another program, whose stack lies elsewhere.
-	holdsStack := func(m running.Mapping) bool { return sample.Origin.Sp-m.Start < m.End-m.Start }
-	if !slices.ContainsFunc(mappings, holdsStack) {
+	if running.MappingAt(mappings, sample.Origin.Sp).End == 0 {
 		return
 	}
 	mappings = slices.DeleteFunc(mappings, func(m running.Mapping) bool { return !m.IsCode() })

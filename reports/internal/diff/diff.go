@@ -26,10 +26,13 @@ type Diff struct {
 
 // A Side is a call path or a file in one run. It has no Name in a run that lacks it.
 type Side struct {
-	Name               []string
-	Calls, Time, Bytes int64
+	Name  []string `json:"-"`
+	Calls int64    `json:"calls"`
+	Time  int64    `json:"time"`
+	Bytes int64    `json:"bytes"`
 	// SomeUnknown is true if Bytes leaves out calls of unknown size.
-	Estimated, SomeUnknown bool
+	SomeUnknown bool `json:"someUnknown"`
+	Estimated   bool `json:"estimated"`
 }
 
 // A Change pairs the two sides of a call path or file.

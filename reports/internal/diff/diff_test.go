@@ -64,11 +64,11 @@ fsync         0 s  1.00 s     new     0 -> 50
 File       before   after  change   transfers
 /run2/out  4.00 s  2.00 s    -50%  4,096 -> 1
 
-Findings that went
+Findings that are gone
   small-transfers, 4.00 s  /run1/out
     write made 4,096 small writes of 256 B on average.
 
-Findings that came
+New findings
   sync-time, 1.00 s  /run2/out
     50 fsync calls took 20.0 ms on average, and 20.0 ms at most.
 `

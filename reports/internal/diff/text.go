@@ -33,8 +33,8 @@ func (d *Diff) WriteText(w io.Writer) error {
 	}
 	out = append(out,
 		d.table(style, "Call path", "calls", withoutEchoes(d.Paths)), d.table(style, "File", "transfers", d.Files),
-		list(style.Green("Findings that went"), d.Went), list(style.Red("Findings that came"), d.Came),
-		list(style.Bold("Findings that stayed"), d.Stayed))
+		list(style.Green("Findings that are gone"), d.Went), list(style.Red("New findings"), d.Came),
+		list(style.Bold("Findings that remain"), d.Stayed))
 	_, err := io.WriteString(w, strings.Join(out, ""))
 	return err
 }
@@ -126,12 +126,13 @@ func (d *Diff) Warnings() []string {
 	if len(d.Before.Ranks) != len(d.After.Ranks) {
 		warnings = append(warnings, "the runs differ in their number of ranks, and times are summed over ranks")
 	}
-	if !slices.Equal(slices.Sorted(slices.Values(d.Before.Layers)), slices.Sorted(slices.Values(d.After.Layers))) {
-		warnings = append(warnings, "the runs traced different layers: use the same --layers for both")
-	}
+	// The engines have different default layers.
 	if !slices.Equal(d.Before.Engines, d.After.Engines) && len(d.Before.Engines) > 0 && len(d.After.Engines) > 0 {
 		warnings = append(warnings,
-			"the runs were traced by different engines, whose cost differs: use one --engine for both")
+			"the runs were traced by different engines, whose cost and layers differ: use one --engine for both")
+	} else if !slices.Equal(slices.Sorted(slices.Values(d.Before.Layers)),
+		slices.Sorted(slices.Values(d.After.Layers))) {
+		warnings = append(warnings, "the runs traced different layers: use the same --layers for both")
 	}
 	for i, run := range []*digest.Digest{d.Before, d.After} {
 		which := []string{"earlier", "later"}[i]

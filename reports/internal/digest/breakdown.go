@@ -98,25 +98,21 @@ func (d *Digest) bookWaits() {
 		}
 	}
 	// HDF5 and netCDF also communicate by themselves. A wait that the calls inside do not explain was spent there.
-	type place struct {
-		path         *Path
-		file, object string
-	}
-	unexplained := map[place]int64{}
+	unexplained := map[operation]int64{}
 	for _, wait := range d.Waits {
-		unexplained[place{wait.Call.Path, wait.Call.File, wait.Call.Object}] = wait.Time
+		unexplained[operation{wait.Call.Path, wait.Call.File, wait.Call.Object}] = wait.Time
 	}
-	eachWaitAround := func(visit func(*Call, place)) {
+	eachWaitAround := func(visit func(*Call, operation)) {
 		for _, call := range d.Calls {
 			for p := call.Path; p != nil && len(unexplained) > 0; p = p.Parent {
-				if at := (place{p, call.File, call.Object}); unexplained[at] > 0 {
+				if at := (operation{p, call.File, call.Object}); unexplained[at] > 0 {
 					visit(call, at)
 				}
 			}
 		}
 	}
-	eachWaitAround(func(call *Call, at place) { unexplained[at] -= call.Breakdown().Ranks })
-	eachWaitAround(func(call *Call, at place) {
+	eachWaitAround(func(call *Call, at operation) { unexplained[at] -= call.Breakdown().Ranks })
+	eachWaitAround(func(call *Call, at operation) {
 		time := min(unexplained[at], call.Breakdown().Other)
 		call.forRanks, unexplained[at] = call.forRanks+time, unexplained[at]-time
 	})

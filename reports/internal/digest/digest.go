@@ -36,6 +36,7 @@ type Digest struct {
 
 	// Complete is false if any warning is Incomplete.
 	Complete bool
+	// Warnings has those first.
 	Warnings []profile.Warning
 	// Estimated is true if any row is, and with it the totals.
 	Estimated bool
@@ -163,6 +164,9 @@ func (d *Digest) HasAllRanks() bool {
 // Traced reports whether a layer was traced.
 func (d *Digest) Traced(layer string) bool { return slices.Contains(d.Layers, layer) }
 
+// TracesMessages is true if the time in MPI covers all communication.
+func (d *Digest) TracesMessages() bool { return d.Traced(profile.LayerMPI) }
+
 // RankName is "3", or "2:3" for rank 3 of the second of several jobs.
 func (d *Digest) RankName(id RankID) string {
 	if len(d.Jobs) < 2 {
@@ -204,6 +208,37 @@ func (d *Digest) RankNames(ranks []*Rank) string {
 		jobs = append(jobs, prefix+text.Ranges(numbers))
 	}
 	return strings.Join(jobs, " ")
+}
+
+// Who names ascending ranks briefly, as in "rank 3" or "ranks 0-3,7".
+func (d *Digest) Who(ranks []*Rank) string {
+	noun := "rank "
+	if ranks[0] != ranks[len(ranks)-1] {
+		noun = "ranks "
+	}
+	return noun + text.Head(d.RankNames(ranks), text.Columns/2)
+}
+
+// Absent lists the ranks that had no open call while others of their job did: those that were alive, and those that
+// had ended. In a hang, they are the ones waited for.
+func (d *Digest) Absent() (outside, ended []*Rank) {
+	// Ranks whose ends are within endSpan nanoseconds were killed or recorded together.
+	const endSpan = 100e6
+	waiting, lastEnd := map[*Rank]bool{}, map[string]int64{}
+	for _, open := range d.InFlight {
+		job := open.Rank.Job
+		waiting[open.Rank], lastEnd[job] = true, max(lastEnd[job], open.Start+open.Age)
+	}
+	for _, rank := range d.Ranks {
+		switch end, stalled := lastEnd[rank.Job]; {
+		case !stalled || waiting[rank]:
+		case rank.End < end-endSpan:
+			ended = append(ended, rank)
+		default:
+			outside = append(outside, rank)
+		}
+	}
+	return outside, ended
 }
 
 // OverheadKnown is false if the cost of tracing was not calibrated.

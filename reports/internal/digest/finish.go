@@ -29,7 +29,11 @@ func (b *builder) finish() *Digest {
 			cmp.Compare(x.TID, y.TID))
 	})
 	b.warnOfRows()
-	b.Complete = !slices.ContainsFunc(b.Warnings, func(warning profile.Warning) bool { return warning.Incomplete })
+	order := map[bool]int{true: 0, false: 1}
+	slices.SortStableFunc(b.Warnings, func(x, y profile.Warning) int {
+		return order[x.Incomplete] - order[y.Incomplete]
+	})
+	b.Complete = len(b.Warnings) == 0 || !b.Warnings[0].Incomplete
 	// A copy lets the builder's maps be collected.
 	d := b.Digest
 	return &d

@@ -54,7 +54,7 @@ type tables struct {
 	kept map[[2]int32]bool
 	// uncounted marks the files that stand for several, and have not been counted yet.
 	uncounted []bool
-	// earlier holds the calls of the first rows of the processes before.
+	// earlier remembers the Call at each of the first rows, as most ranks have the same rows.
 	earlier []earlierRow
 	// hasCollectives is true if any path is a collective transfer.
 	hasCollectives bool

@@ -40,7 +40,7 @@ type SiteTime struct {
 	Path *Path
 }
 
-// An operation is the outermost I/O calls of one path on one file and object.
+// An operation is the calls of one path on one file and object.
 type operation struct {
 	path         *Path
 	file, object string

@@ -3,23 +3,23 @@ package export
 
 import (
 	"errors"
+	"slices"
 
 	"iotrace/aggregate/profile"
 	"iotrace/reports/internal/digest"
 	"iotrace/reports/internal/text"
 )
 
-// Caveats returns the warnings as safe lines, first those that make the data incomplete.
-func Caveats(d *digest.Digest) []string {
-	var incomplete, others []string
+// Caveats returns the warnings as safe lines.
+func Caveats(d *digest.Digest) (lines []string) {
 	for _, warning := range d.Warnings {
+		label := "Warning: "
 		if warning.Incomplete {
-			incomplete = append(incomplete, "Incomplete: "+text.Safe(warning.Text))
-		} else {
-			others = append(others, "Warning: "+text.Safe(warning.Text))
+			label = "Incomplete: "
 		}
+		lines = append(lines, label+text.Safe(warning.Text))
 	}
-	return append(incomplete, others...)
+	return lines
 }
 
 // DigestWithEvents is digest.Of for a format that shows single calls.
@@ -32,13 +32,13 @@ func DigestWithEvents(p profile.Profile) (*digest.Digest, error) {
 		}
 	}
 	if len(without) == len(headers) {
-		return nil, errors.New("the profile has totals but no single calls: trace the program again with --events")
+		return nil, errors.New("the profile has only totals, and not each call: trace again with --events")
 	}
 	d, err := digest.Of(p)
 	if err == nil && len(without) > 0 {
 		d.Complete = false
-		d.Warnings = append(d.Warnings, profile.Incomplete(
-			"%d of %d parts, the first from %s, have no single calls: trace every node with --events",
+		d.Warnings = slices.Insert(d.Warnings, 0, profile.Incomplete(
+			"%d of %d parts, the first from %s, have only totals: trace every node with --events",
 			len(without), len(headers), without[0]))
 	}
 	return d, err

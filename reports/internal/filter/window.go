@@ -21,7 +21,7 @@ func Window(p profile.Profile, from, to int64) (profile.Profile, error) {
 	var end int64
 	for i := range headers {
 		if !headers[i].HasEvents && len(headers[i].Jobs) > 0 {
-			return nil, errors.New("a time window needs single calls, which this profile lacks: " +
+			return nil, errors.New("a time window needs each call, and this profile has only totals: " +
 				"trace again with --events")
 		}
 		end = max(end, digest.Shift(&headers[i], origin)+headers[i].Duration)

@@ -100,7 +100,7 @@ func readModifyWrite(r *run) {
 		advice = wholeChunks + " " + r.cacheCure(m.lead, r.fetched(m.lead)/m.lead.Calls)
 	}
 	r.explain(e, Finding{
-		ID: "read-modify-write", Title: "Writes first read the file", Time: e.Time, Advice: advice,
+		ID: "read-modify-write", Title: "Each write reads from the file first", Time: e.Time, Advice: advice,
 		Text: fmt.Sprintf("%s read %s in %s, in order to write %s.",
 			m.called(), text.Bytes(read.Bytes), text.Plural(read.Calls, "piece"), text.Bytes(written.Bytes)),
 	})
@@ -133,13 +133,7 @@ func sieving(r *run) {
 		return c.Path.IsStorage() && c.Path.IsDataTransfer() && (c.UnknownSizes == 0 || c.Asked > c.Bytes) &&
 			ratio(moved(c), asked(&c.Counters)) >= sievingFactor && !r.worksForOthers(c)
 	}, func(c *digest.Call) int64 { return c.Time - scale(c.Time, asked(&c.Counters), moved(c)) })
-	total := func(e *evidence) (bytes int64) {
-		for _, c := range e.calls {
-			bytes += moved(c)
-		}
-		return bytes
-	}
-	if total(e)-asked(&e.Counters) < wastedBytes || !r.matters(e) {
+	if e.sum(moved)-asked(&e.Counters) < wastedBytes || !r.matters(e) {
 		return
 	}
 	m := e.focus(byStake)
@@ -150,7 +144,8 @@ func sieving(r *run) {
 	r.explain(e, Finding{
 		ID: "amplification", Title: "Far more is moved than was asked for", Time: e.Time, Advice: advice,
 		Text: fmt.Sprintf("%s asked for %s, and the system calls inside moved %s, %.1f times as much.",
-			m.called(), text.Bytes(asked(&m.Counters)), text.Bytes(total(m)), ratio(total(m), asked(&m.Counters))),
+			m.called(), text.Bytes(asked(&m.Counters)), text.Bytes(m.sum(moved)),
+			ratio(m.sum(moved), asked(&m.Counters))),
 	})
 }
 

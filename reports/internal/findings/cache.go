@@ -85,11 +85,7 @@ func (r *run) findThrashing(reopened bool) {
 				r.isReopened(c) == reopened && (!reopened || r.chunksOf(c).opens >= manyReopenings) &&
 				!r.worksForOthers(c) && (reopened || !r.wantsLittleAcross(c))
 		}, func(c *digest.Call) int64 { return c.Time - int64(float64(c.Time)/r.passes(c)) })
-		var fetched int64
-		for _, c := range e.calls {
-			fetched += r.fetched(c)
-		}
-		if fetched >= wastedBytes && r.matters(e) {
+		if e.sum(r.fetched) >= wastedBytes && r.matters(e) {
 			m := e.focus(byStake)
 			if reopened {
 				r.addReopenings(e)
@@ -99,8 +95,8 @@ func (r *run) findThrashing(reopened bool) {
 	}
 }
 
-// wantsLittleAcross is true if reads cut across chunks of which they use little in all. A cache would still fetch
-// those once, so another shape gains far more.
+// wantsLittleAcross is true if reads touch many chunks, and use little of each. A cache would still fetch
+// each once, so another shape gains far more.
 func (r *run) wantsLittleAcross(c *digest.Call) bool {
 	return c.Path.Op == profile.OpRead && c.SelectedKnown() && r.chunksOf(c).liesAcross(profile.OpRead) &&
 		float64(shapeFactor*r.movedWithSuitedChunks(c))*r.passes(c) < float64(r.fetched(c))
@@ -161,7 +157,7 @@ func (r *run) describeThrashing(m *evidence, reopened bool) Finding {
 	}
 	read := m.called() + " read " + text.Bytes(r.withinAll(m, isRawRead).Bytes)
 	layout := fmt.Sprintf("The dataset takes %s of the file, in %s", text.Bytes(s.StoredBytes), s.chunks())
-	f.Text = fmt.Sprintf("%s. %s, and each that was used was fetched about %.0f times or more.",
+	f.Text = fmt.Sprintf("%s. %s. Each chunk in use was read about %.0f times or more.",
 		read, layout, r.passes(c))
 	// Chunks grow while they are written, so the bytes do not tell how often each was.
 	if c.Path.Op == profile.OpWrite {

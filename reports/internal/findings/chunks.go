@@ -73,11 +73,11 @@ func (r *run) findShape(matches func(*digest.Call) bool) {
 		}
 		m := e.focus(byStake)
 		s := r.storageOf(m.lead)
-		title, layout := "The chunks lie across what is ", s.chunks()+", which are moved whole"
+		title, layout := "The chunk shape does not fit the ", s.chunks()+", which are moved whole"
 		if s.Layout != profile.LayoutChunked {
-			title, layout = "The rows lie across what is ", "a dataset without chunks, in which they lie apart"
+			title, layout = "The rows do not fit the ", "a dataset without chunks, in which they lie apart"
 		}
-		id, title, bytes := "chunk-shape", title+done, r.withinAll(m, isMove).Bytes
+		id, title, bytes := "chunk-shape", title+op+"s", r.withinAll(m, isMove).Bytes
 		if r.chunksOf(m.lead) != nil && op == profile.OpWrite && s.creations > 0 &&
 			m.lead.SelectedKnown() && emptyFactor*m.lead.Selected <= s.unpacked()*s.creations &&
 			r.passes(m.lead) < thrashingPasses {
@@ -173,10 +173,7 @@ func emptyChunks(r *run) {
 		s := r.chunksOf(c)
 		return c.Time - scale(c.Time, s.size(s.Shape), s.unpacked())
 	})
-	var moved int64
-	for _, c := range e.calls {
-		moved += r.chunksOf(c).unpack(c.Bytes)
-	}
+	moved := e.sum(func(c *digest.Call) int64 { return r.chunksOf(c).unpack(c.Bytes) })
 	if moved < wastedBytes || !r.matters(e) {
 		return
 	}

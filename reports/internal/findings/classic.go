@@ -47,13 +47,13 @@ func headerGrowth(r *run) {
 		}
 	}
 	if advice += d.pick(ending) + "."; d.language == inPython {
-		advice = "netCDF4 lets the header grow with each definition. Use a format that never moves the data: " +
+		advice = "In a classic file, each new variable can move all the data. Use a format that never does: " +
 			r.toNetCDF4(m.lead) + "."
 	}
 	r.explain(e, Finding{
 		ID: "header-growth", Title: "The data is moved each time the header grows", Advice: advice,
-		Text: fmt.Sprintf("%s read %s of the file, to write it again further on.",
-			m.called(), text.Bytes(r.withinAll(m, isRead).Bytes)),
+		Text: fmt.Sprintf("%s read %s and wrote %s, to make room for a longer header.",
+			m.called(), text.Bytes(r.withinAll(m, isRead).Bytes), text.Bytes(m.Written)),
 	})
 }
 

@@ -69,6 +69,14 @@ func (e *evidence) focus(weight func(c *digest.Call, stake int64) int64) *eviden
 	return e.main
 }
 
+// sum adds up a figure of each call.
+func (e *evidence) sum(figure func(*digest.Call) int64) (sum int64) {
+	for _, c := range e.calls {
+		sum += figure(c)
+	}
+	return sum
+}
+
 func byStake(_ *digest.Call, stake int64) int64 { return stake }
 
 func byCalls(c *digest.Call, _ int64) int64 { return c.Calls }
@@ -109,14 +117,10 @@ func (r *run) matters(e *evidence) bool {
 		ratio(e.Calls, r.transfers) >= countShare:
 		return true
 	}
-	var kernel int64
-	for _, c := range e.calls {
-		kernel += r.within(c, r.isLowest).Time
-	}
-	return ratio(kernel, r.kernelTime)*ratio(e.stake, e.Time) >= kernelShare
+	return ratio(r.withinAll(e, r.isLowest).Time, r.kernelTime)*ratio(e.stake, e.Time) >= kernelShare
 }
 
-// takesLong is matters for work that a library is meant to do, and that is a fault only if there is much of it.
+// takesLong is like matters, with a higher threshold. It is for work that a library is meant to do.
 func (r *run) takesLong(e *evidence) bool {
 	const workShare, longWork = 0.1, 30e6
 	return r.matters(e) && ratio(r.wallTime(e.stake), r.runTime) >= workShare &&
@@ -176,12 +180,11 @@ func (e *evidence) extent() string {
 	}
 	switch {
 	case digest.IsFolded(e.lead.File) || objects[profile.Folded]:
-		return " These are totals over more names than the report lists."
+		return " The figures add up more files or objects than the report lists."
 	case files > 1:
-		return fmt.Sprintf(" These are totals over %s files, of which the one named took longest.", text.Count(files))
+		return fmt.Sprintf(" The figures add up %s files, and this one took longest.", text.Count(files))
 	case len(objects) > 1 && e.lead.Object != "":
-		return fmt.Sprintf(" These are totals over %s objects, of which the one named took longest.",
-			text.Count(len(objects)))
+		return fmt.Sprintf(" The figures add up %s objects, and this one took longest.", text.Count(len(objects)))
 	}
 	return ""
 }

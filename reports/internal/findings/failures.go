@@ -30,8 +30,8 @@ func failedWrites(r *run) {
 	m := e.focus(byStake)
 	f := Finding{
 		ID: "failed-writes", Title: "Writes failed", Text: failures(m),
-		Advice: "Data may be missing. " + cure("Check the file system's free space, your quota and the file's "+
-			"permissions, and make the program test what each write returns."),
+		Advice: "Data may be missing. " + cure("Check the file system's free space, your quota, ulimit -f and the "+
+			"file's permissions, and make the program test what each write returns."),
 	}
 	if m.Errors == 0 {
 		f.Title = "Writes were cut short"

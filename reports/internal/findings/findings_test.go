@@ -132,14 +132,14 @@ func TestOneFindingForEachCause(t *testing.T) {
 			for step := range 600 {
 				nested(p, independentWrite, fmt.Sprint("/", step), refused(kib, ms, 2))
 			}
-		}, []string{"collective-fallback: datatype conversion. These are totals over 600 objects"}},
+		}, []string{"collective-fallback: datatype conversion. The figures add up 600 objects"}},
 		"two reasons, ranked by seconds": {2, func(p *sample.Process) {
 			nested(p, independentWrite, "/a", refused(mib, ms, 2))
 			nested(p, independentWrite, "/b", refused(mib, 5*ms, 4))
 		}, []string{"collective-fallback: H5Pset_data_transform", "collective-fallback: datatype conversion"}},
 		"a file for each rank": {100, func(p *sample.Process) {
 			p.Call("write", fmt.Sprint("/f", p.Rank), "", inOrder(50, 80, ms))
-		}, []string{"small-transfers: 5,000 small writes of 80 B on average. These are totals over 100 files"}},
+		}, []string{"small-transfers: 5,000 small writes of 80 B on average. The figures add up 100 files"}},
 		"reopening, and not the metadata that it reads": {1, func(p *sample.Process) {
 			p.Call("nc_open", "/f", "", profile.Row{Calls: 20, Time: 90 * ms})
 			p.Call("nc_open > H5Dopen2", "/f", "/x", profile.Row{Calls: 20, Time: 80 * ms})
@@ -191,7 +191,7 @@ func TestVariants(t *testing.T) {
 		}, []string{"amplification: H5D_FILL_TIME_NEVER"}},
 		"a slow node": {12, func(p *sample.Process) {
 			p.Call("write", fmt.Sprint("/f", p.Rank), "", inOrder(100, mib, (100+int64(p.Rank/8)*5000)*ms))
-		}, []string{"straggler: Rank 8 on n2 moved 100 MiB in 5.10 s, and the median rank 100 MiB in 100 ms. " +
+		}, []string{"straggler: Rank 8 (host n2) moved 100 MiB in 5.10 s, and the median rank 100 MiB in 100 ms. " +
 			"All 4 slow ranks are on that node"}},
 		"a late node": {8, func(p *sample.Process) {
 			for step := range 4 {
@@ -201,7 +201,7 @@ func TestVariants(t *testing.T) {
 				}
 				p.Call("MPI_File_write_at_all", fmt.Sprint("/f", step), "", row)
 			}
-		}, []string{"straggler: The ranks on node n1"}},
+		}, []string{"straggler: The ranks on host n1"}},
 		"a failed write, however quick": {1, func(p *sample.Process) {
 			p.Call("write", "/f", "", inOrder(9, 64*mib, 900*ms)).Call("write", "/g", "",
 				profile.Row{Errors: 1, Time: 1000})
@@ -301,6 +301,28 @@ func TestCallsInFlightAreLocated(t *testing.T) {
 		}
 		if got := Unexplained(d, Find(d)); !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAHungCallNamesTheRankThatItWaitsFor(t *testing.T) {
+	for path, want := range map[string]string{
+		"H5Dwrite":              "It was probably waiting for rank 1 (in no traced call).",
+		"MPI_File_write_at_all": "It was probably waiting for rank 1 (in no traced call).",
+		"pwrite64":              "The cause is unknown.",
+	} {
+		part := sample.NewPart("n")
+		for rank := range 3 {
+			if p := part.Rank(rank).Call("MPI_File_open", "/f", "", inOrder(1, 0, ms)); rank != 1 {
+				p.InFlight = []profile.OpenCall{{TID: p.PID, Path: part.Path(path), File: part.File("/f")}}
+			}
+		}
+		d, err := digest.Of(sample.Profile(part))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := Unexplained(d, Find(d)); !strings.HasSuffix(got, want) {
+			t.Errorf("%s: got %q, want %q", path, got, want)
 		}
 	}
 }

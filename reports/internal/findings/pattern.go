@@ -85,19 +85,13 @@ func independentIO(r *run) {
 			!c.Path.Collective && c.Spread.Ranks > 1 && r.sharers(c) > 1 && c.BytesKnown() &&
 			c.Bytes/r.pieces(c) < largeSize
 	})
-	pieces := func(e *evidence) (sum int64) {
-		for _, c := range e.calls {
-			sum += r.pieces(c)
-		}
-		return sum
-	}
-	if pieces(e) < manyTransfers || !r.matters(e) {
+	if e.sum(r.pieces) < manyTransfers || !r.matters(e) {
 		return
 	}
 	m := e.focus(byStake)
 	evidence := fmt.Sprintf("%s ranks made %s", text.Count(m.lead.Spread.Ranks), m.transfers("independent "))
-	if pieces(m) >= splitFactor*m.Calls {
-		evidence += fmt.Sprintf(", which reached the file in %s", text.Plural(pieces(m), "piece"))
+	if m.sum(r.pieces) >= splitFactor*m.Calls {
+		evidence += fmt.Sprintf(", which reached the file in %s", text.Plural(m.sum(r.pieces), "piece"))
 	}
 	r.explain(e, Finding{
 		ID: "independent-io", Title: "Ranks access a shared file independently", Text: evidence + ".",

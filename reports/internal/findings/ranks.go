@@ -113,7 +113,7 @@ func (r *run) describeSlow(slowest *digest.Rank, slow []*digest.Rank, usual int6
 	usualBytes := r.median(slowest, moved)
 	f := Finding{
 		ID: "straggler", Title: "One rank's I/O takes far longer",
-		Text: fmt.Sprintf("Rank %s on %s moved %s in %s, and the median rank %s in %s.",
+		Text: fmt.Sprintf("Rank %s (host %s) moved %s in %s, and the median rank %s in %s.",
 			r.RankName(slowest.RankID), slowest.Host,
 			text.Bytes(moved(slowest)), text.Duration(slowest.Independent), text.Bytes(usualBytes),
 			text.Duration(usual)),

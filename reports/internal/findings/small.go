@@ -31,13 +31,7 @@ func smallTransfers(r *run) {
 		return isSmall(c) && r.around(c, isSmall) == nil && (isOwnTransfer(c.Path) || !r.isSharedPiece(c)) &&
 			!r.isWholeFile(c)
 	}, smallTime)
-	count := func(e *evidence) (small int64) {
-		for _, c := range e.calls {
-			small += smallCalls(c)
-		}
-		return small
-	}
-	if count(e) < manySmall || !r.matters(e) {
+	if e.sum(smallCalls) < manySmall || !r.matters(e) {
 		return
 	}
 	m := e.focus(func(c *digest.Call, _ int64) int64 { return smallCalls(c) })
@@ -51,9 +45,9 @@ func smallTransfers(r *run) {
 		evidence = fmt.Sprintf("%s was called %s times, mostly for pieces that went no further than "+
 			"the library's cache.",
 			lead.Path.Label(), text.Count(m.Calls))
-	case count(m) < m.Calls:
+	case m.sum(smallCalls) < m.Calls:
 		evidence = fmt.Sprintf("%s made %s, of which %s moved under %s.",
-			m.caller(), text.Plural(m.Calls, lead.Path.Op), text.Count(count(m)), text.Bytes(smallSize))
+			m.caller(), text.Plural(m.Calls, lead.Path.Op), text.Count(m.sum(smallCalls)), text.Bytes(smallSize))
 	}
 	r.explain(e, Finding{
 		ID: "small-transfers", Title: "Data moves in small pieces", Text: evidence, Advice: r.smallAdvice(m),

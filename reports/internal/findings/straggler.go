@@ -42,22 +42,22 @@ func lateRanks(r *run) {
 		return
 	}
 	name := r.RankName(late.RankID)
-	who := fmt.Sprintf("Rank %s on %s", name, late.Host)
+	who := fmt.Sprintf("Rank %s (host %s)", name, late.Host)
 	switch {
 	case ratio(byRank[late], all.stake) >= blameShare:
 	case len(r.Hosts) > 1 && ratio(byHost[late.Host], all.stake) >= blameShare:
-		who = fmt.Sprintf("The ranks on node %s, above all rank %s,", late.Host, name)
+		who = fmt.Sprintf("The ranks on host %s, above all rank %s,", late.Host, name)
 	case lag >= longLag:
-		who = fmt.Sprintf("Several ranks, above all rank %s on %s,", name, late.Host)
+		who = fmt.Sprintf("Several ranks, above all rank %s (host %s),", name, late.Host)
 	default:
 		return
 	}
 	r.report(all, Finding{
 		ID: "straggler", Title: "Ranks wait for a straggler", Time: all.stake,
-		Text: fmt.Sprintf("%s came late to %s, and each other rank waited %s in all.",
+		Text: fmt.Sprintf("%s came late to %s. The other ranks each waited %s in total.",
 			who, all.caller(), text.Duration(lag)),
-		Advice: "This time is not the file system's. " + cure("Even out the work that comes before the call.") +
-			" If it is even, the cause lies in that rank's node or core binding.",
+		Advice: "The file system is not the cause. " + cure("Even out the work that comes before the call.") +
+			" If the work is balanced already, check that rank's node and core binding.",
 	})
 }
 

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"iotrace/aggregate/profile"
@@ -82,16 +83,34 @@ func describeInFlight(d *digest.Digest, outer digest.InFlight) string {
 		sentence += ", from " + outer.Site.String()
 	}
 	sentence += ", for " + text.Duration(outer.Age) + "."
-	for _, inner := range d.InFlight {
-		switch {
-		case !inner.Innermost || inner.Rank != outer.Rank || inner.PID != outer.PID || inner.TID != outer.TID:
-		case isLock(inner.Path) && 2*inner.Age >= outer.Age:
-			return sentence + " It was waiting for a lock on the file, which another process held."
-		case inner.Path != outer.Path:
-			sentence += fmt.Sprintf(" It had been in %s for %s.", inner.Path.Label(), text.Duration(inner.Age))
+	inner := outer
+	for _, open := range d.InFlight {
+		if open.Innermost && open.Rank == outer.Rank && open.PID == outer.PID && open.TID == outer.TID {
+			inner = open
 		}
 	}
+	if isLock(inner.Path) && 2*inner.Age >= outer.Age {
+		return sentence + " It was waiting for a lock on the file, which another process held."
+	}
+	if inner.Path != outer.Path {
+		sentence += fmt.Sprintf(" It had been in %s for %s.", inner.Path.Label(), text.Duration(inner.Age))
+	}
+	if late := absentPeers(d, inner); len(late) > 0 && 2*inner.Age >= outer.Age {
+		return sentence + " It was probably waiting for " + d.Who(late) + " (in no traced call)."
+	}
 	return sentence + " The cause is unknown."
+}
+
+// absentPeers lists the ranks that were in no traced call while a call of their job was open that may need them all.
+func absentPeers(d *digest.Digest, open digest.InFlight) []*digest.Rank {
+	throughMPI := func(c *digest.Call) bool { return c.Path.Layer == profile.LayerMPIIO && c.Spread.Ranks > 1 }
+	isShared := func(f *digest.File) bool { return f.Name == open.File && slices.ContainsFunc(f.Calls, throughMPI) }
+	if !open.Path.Collective && open.Path.Layer != profile.LayerMPI &&
+		(!open.Path.IsLibrary() || !slices.ContainsFunc(d.Files, isShared)) {
+		return nil
+	}
+	outside, _ := d.Absent()
+	return slices.DeleteFunc(outside, func(rank *digest.Rank) bool { return rank.Job != open.Rank.Job })
 }
 
 // whereInside divides a library call's time between the kernel, other ranks and the libraries.
@@ -120,7 +139,7 @@ func whereInside(d *digest.Digest, m *evidence) string {
 		name string
 		time int64
 	}{
-		{"locks", parts.Locks}, {"other ranks", parts.Ranks}, {"filters", parts.Filters},
+		{"locks", parts.Locks}, {"waiting for other ranks", parts.Ranks}, {"filters", parts.Filters},
 		{"conversion", parts.Conversion}, {"selections", parts.Selections}, {"formatting", parts.Formatting},
 	} {
 		if part.time > 0 && part.time >= whole/10 {

@@ -210,7 +210,7 @@ func formatting(r *run) {
 	e.main = nil
 	r.explain(e, Finding{
 		ID: "formatted-io", Title: title + ", not to the disk",
-		Text: fmt.Sprintf("Calls such as %s spent %s on the text, and %s in system calls.",
+		Text: fmt.Sprintf("Calls such as %s spent %s converting between numbers and text, and %s in system calls.",
 			m.lead.Path.Family, text.Duration(parts.Formatting), text.Duration(parts.Kernel)) + e.extent(),
 		Advice: "Keep numbers in binary, and move whole arrays: " + r.dialectOf(m.lead).pick(binary) +
 			". HDF5 and netCDF store binary portably." + fewer,

@@ -17,9 +17,9 @@ const none = -1
 
 // limits keep the page's size bounded at any size of job.
 type limits struct {
-	// Past names, so many extras keep their totals.
+	// names bounds the files and datasets with full detail, and extras those with only their totals.
 	names, extras, cells int
-	// Telling more than someGroups of ranks apart may cost only spareCells.
+	// Ranks are split into more than someGroups only if that adds at most spareCells.
 	groups, someGroups, spareCells int
 }
 

@@ -1,6 +1,7 @@
 package html
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -176,14 +177,8 @@ func mostTelling(all []dimension) (down, across dimension) {
 	others := slices.Clone(all)
 	slices.Reverse(others)
 	take := func(weight func(dimension) float64) dimension {
-		at := 0
-		for i, d := range others {
-			if weight(d) > weight(others[at]) {
-				at = i
-			}
-		}
-		taken := others[at]
-		others = slices.Delete(others, at, at+1)
+		taken := slices.MaxFunc(others, func(a, b dimension) int { return cmp.Compare(weight(a), weight(b)) })
+		others = slices.DeleteFunc(others, func(d dimension) bool { return d.number == taken.number })
 		return taken
 	}
 	across = take(dimension.waste)

@@ -24,19 +24,11 @@ type comparison struct {
 }
 
 type change struct {
-	Name       string `json:"name"`
-	NameBefore string `json:"nameBefore,omitempty"`
-	Percent    string `json:"percent"`
-	Before     side   `json:"before"`
-	After      side   `json:"after"`
-}
-
-type side struct {
-	Time        int64 `json:"time"`
-	Calls       int64 `json:"calls"`
-	Bytes       int64 `json:"bytes"`
-	SomeUnknown bool  `json:"someUnknown"`
-	Estimated   bool  `json:"estimated"`
+	Name       string    `json:"name"`
+	NameBefore string    `json:"nameBefore,omitempty"`
+	Percent    string    `json:"percent"`
+	Before     diff.Side `json:"before"`
+	After      diff.Side `json:"after"`
 }
 
 // WriteDiff renders a page with two runs side by side.
@@ -68,12 +60,11 @@ func sideFacts(d *digest.Digest, total diff.Side) []fact {
 }
 
 func changesOf(all []diff.Change) []change {
-	sideOf := func(s diff.Side) side { return side{s.Time, s.Calls, s.Bytes, s.SomeUnknown, s.Estimated} }
 	changes := []change{}
 	for _, c := range all[:min(len(all), maxChanges)] {
 		shown := change{
 			Name: name(strings.Join(c.Name(), " > ")), Percent: c.Percent(),
-			Before: sideOf(c.Before), After: sideOf(c.After),
+			Before: c.Before, After: c.After,
 		}
 		if c.Before.Name != nil && !slices.Equal(c.Before.Name, c.Name()) {
 			shown.NameBefore = name(strings.Join(c.Before.Name, " > "))

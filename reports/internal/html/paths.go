@@ -12,14 +12,15 @@ import (
 const maxPaths = 2000
 
 type callPath struct {
-	Name    string  `json:"name"`
-	Layer   string  `json:"layer"`
-	Parent  int     `json:"parent"`
-	End     int     `json:"end"`
-	Kind    string  `json:"kind,omitempty"`
-	InIO    bool    `json:"inIO"`
-	Untimed bool    `json:"untimed"`
-	Spread  *spread `json:"spread,omitempty"`
+	Name         string  `json:"name"`
+	Layer        string  `json:"layer"`
+	Parent       int     `json:"parent"`
+	End          int     `json:"end"`
+	Kind         string  `json:"kind,omitempty"`
+	InIO         bool    `json:"inIO"`
+	IsSystemCall bool    `json:"isSystemCall"`
+	Untimed      bool    `json:"untimed"`
+	Spread       *spread `json:"spread,omitempty"`
 
 	sources []*digest.Path
 }
@@ -75,7 +76,7 @@ func (t *callTree) add(d *digest.Digest, siblings []*digest.Path, parent int) {
 		index, first := len(t.paths), alike[label][0]
 		joined := callPath{
 			Name: name(first.Label()), Layer: layerOf(first), Parent: parent, Kind: kindOf(d, first),
-			InIO: first.Caller().IsIO(), sources: alike[label],
+			InIO: first.Caller().IsIO(), IsSystemCall: first.Layer == profile.LayerPOSIX, sources: alike[label],
 		}
 		var children []*digest.Path
 		for _, path := range joined.sources {

@@ -143,20 +143,15 @@ func (r report) Remarks() []string {
 	return slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" })
 }
 
-// Notes lists the warnings, those that make figures incomplete first.
-func (r report) Notes() []string {
-	var incomplete, others []string
+// Notes lists the warnings.
+func (r report) Notes() (notes []string) {
 	for _, warning := range r.Warnings {
-		if warning.Incomplete {
-			incomplete = append(incomplete, warning.Text)
-		} else {
-			others = append(others, warning.Text)
-		}
+		notes = append(notes, warning.Text)
 	}
 	if r.Estimated {
-		incomplete = append(incomplete, "~ marks figures that are estimated.")
+		notes = append(notes, "~ marks figures that are estimated.")
 	}
-	return append(incomplete, others...)
+	return notes
 }
 
 // Overlaps is true if the calls took noticeably longer in all than the ranks spent in I/O.

@@ -25,7 +25,7 @@ func (p *Page) WhereTimeWent() string {
 		rest = "other " + rest
 	}
 	parts := []part{
-		{"the kernel", b.Kernel}, {"locks", b.Locks}, {"other ranks", b.Ranks},
+		{"the kernel", b.Kernel}, {"locks", b.Locks}, {"communicating with or waiting for other ranks", b.Ranks},
 		{"filters such as compression", b.Filters}, {"converting values", b.Conversion},
 		{"building selections", b.Selections}, {"formatting or parsing text", b.Formatting}, {rest, b.Other},
 	}
@@ -57,14 +57,15 @@ func Unmeasured(d *digest.Digest) string {
 	for _, call := range d.Calls {
 		switch path, size := call.Path, call.Bytes/max(call.Calls, 1); {
 		case path.Layer == profile.LayerHDF5 && digest.Selects(path.Function):
-			return "To see HDF5's selections and its time in filters, use --engine inprocess."
+			return "With --engine inprocess, iotrace can tell more about the time in HDF5."
 		case path.OutermostIO() && (path.Name == "read" || strings.HasPrefix(path.Name, "write")) &&
 			size >= leastBuffer && size <= mostBuffer && !call.IsSoftware():
 			buffers += call.Calls
 		}
 	}
 	if buffers >= manyBuffers && d.Total.Compute > d.Total.IO {
-		return "Formatting text may count as compute here. To see it, use --engine inprocess."
+		return "Formatting text may count as compute here. To see it, link the program dynamically and use " +
+			"--engine inprocess."
 	}
 	return ""
 }

@@ -42,27 +42,9 @@ func (p *Page) Stalls() (sentences []string) {
 	return sentences
 }
 
-// Ranks whose ends are within endSpan nanoseconds were killed or recorded together.
-const endSpan = 100e6
-
-// Absent names the ranks that had no open call while others of their job did.
-// In a hang, they are the ones waited for.
-func (p *Page) Absent() (sentences []string) {
-	waiting, lastEnd := map[*digest.Rank]bool{}, map[string]int64{}
-	for _, open := range p.InFlight {
-		job := open.Rank.Job
-		waiting[open.Rank], lastEnd[job] = true, max(lastEnd[job], open.Start+open.Age)
-	}
-	var outside, ended []*digest.Rank
-	for _, rank := range p.Ranks {
-		switch end, stalled := lastEnd[rank.Job]; {
-		case !stalled || waiting[rank]:
-		case rank.End < end-endSpan:
-			ended = append(ended, rank)
-		default:
-			outside = append(outside, rank)
-		}
-	}
+// AbsentRanks names those that had no open call while others of their job did.
+func (p *Page) AbsentRanks() (sentences []string) {
+	outside, ended := p.Absent()
 	if len(outside) > 0 {
 		sentences = append(sentences, p.Who(outside)+": in no traced call")
 	}

@@ -95,30 +95,20 @@ func (p *Page) Warning(label, sentence string) string {
 	return p.Style.Yellow(label) + strings.TrimPrefix(text.Wrap(label+" ", sentence), label)
 }
 
-// WarningLines lists at most so many warnings, those that make figures incomplete first.
+// WarningLines lists at most so many warnings.
 func (p *Page) WarningLines(most int) string {
-	var incomplete, others []string
+	var lines []string
 	for _, warning := range p.Warnings {
+		label := "Note:"
 		if warning.Incomplete {
-			incomplete = append(incomplete, p.Warning("Incomplete:", warning.Text))
-		} else {
-			others = append(others, p.Warning("Note:", warning.Text))
+			label = "Incomplete:"
 		}
+		lines = append(lines, p.Warning(label, warning.Text))
 	}
-	lines := slices.Concat(incomplete, others)
 	if len(lines) > most+1 {
 		lines = append(lines[:most], Paragraph("--format json has %s more warnings.", text.Count(len(lines)-most)))
 	}
 	return strings.Join(lines, "")
-}
-
-// Who names ascending ranks briefly, as in "rank 3" or "ranks 0-3,7".
-func (p *Page) Who(ranks []*digest.Rank) string {
-	noun := "rank "
-	if ranks[0] != ranks[len(ranks)-1] {
-		noun = "ranks "
-	}
-	return noun + text.Head(p.RankNames(ranks), text.Columns/2)
 }
 
 // Slowest names the slowest rank, where there is a choice.

@@ -32,7 +32,7 @@ func (p *Page) Waiting() string {
 	}
 	ranks := int64(len(p.Ranks))
 	return fmt.Sprintf("The average rank spent %s in collective I/O, and for at least %s of that it waited for a "+
-		"late rank. The longest wait was for rank %s, in %s.",
+		"late rank. The others waited longest for rank %s, in %s.",
 		text.Duration(inCalls/ranks), text.Duration(total/ranks), p.RankName(worst.Late.RankID), worst.Call.Path)
 }
 
@@ -72,7 +72,8 @@ func (p *Page) Distortion() string {
 	if len(rows) > most {
 		rows = append(rows[:most], "and of others")
 	}
-	return "Tracing itself makes up about " + strings.Join(rows, ", ") + ". For truer times, trace fewer --layers."
+	return "Tracing itself makes up about " + strings.Join(rows, ", ") +
+		". For truer times, leave the inner calls out with --layers."
 }
 
 // OutsideIO says what launchers and scripts did to files other than their own code and settings, unless it is trivial.

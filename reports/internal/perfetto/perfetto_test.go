@@ -131,7 +131,7 @@ func TestEventsAreNeeded(t *testing.T) {
 	}
 	with.Rank(0).Event("read", "/a", "", profile.Event{})
 	if calls, notes := export(t, with, without); len(calls) != 1 ||
-		!strings.Contains(notes, "from n2, have no single calls") {
+		!strings.Contains(notes, "from n2, have only totals") {
 		t.Errorf("calls %v, notes %s", calls, notes)
 	}
 }

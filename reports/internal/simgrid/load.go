@@ -23,7 +23,7 @@ type job struct {
 	ranks  []*rank
 	// functions holds the families of the steps.
 	functions []string
-	slept     ledger
+	slept     sleeps
 	// release frees the steps.
 	release func()
 }
@@ -51,7 +51,7 @@ func load(p profile.Profile, d *digest.Digest) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &job{digest: d, peers: resolver, slept: ledger{}}
+	j := &job{digest: d, peers: resolver, slept: sleeps{}}
 	if err := j.chooseRanks(); err != nil {
 		return nil, err
 	}

@@ -26,14 +26,14 @@ const (
 	becauseDeadlock    = "waits that would deadlock the replay; their messages are still sent"
 )
 
-// A ledger adds up, by reason and function, the calls that became sleeps.
-type ledger map[cause]cost
+// sleeps adds up, by reason and function, the calls that became sleeps.
+type sleeps map[cause]cost
 
 type cause struct{ reason, function string }
 
 type cost struct{ calls, time int64 }
 
-func (l ledger) add(function, reason string, time int64) {
+func (l sleeps) add(function, reason string, time int64) {
 	sum := l[cause{reason, function}]
 	l[cause{reason, function}] = cost{sum.calls + 1, sum.time + time}
 }

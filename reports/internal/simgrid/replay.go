@@ -1,8 +1,8 @@
 package simgrid
 
-// progress is how far a rank has come in the rehearsal.
+// progress is how far a rank has come in the dry run.
 type progress struct {
-	// The steps before begun have begun. The last of them has not ended if blocked.
+	// begun counts the steps that have started. If blocked, the last of them is still waiting.
 	begun          int32
 	blocked, woken bool
 	// awaited lists the requests that the blocked step ends, of which the first
@@ -13,15 +13,15 @@ type progress struct {
 	script
 }
 
-// rehearse writes every rank's actions while following the rules by which the
+// runDry writes every rank's actions while following the rules by which the
 // replayer blocks. Where all ranks would wait for each other, it lets one go on.
-func (j *job) rehearse() {
+func (j *job) runDry() {
 	for _, r := range j.ranks {
 		r.requests = requests{claimed: j.pairRequests(r), open: map[requestKey][]int32{}}
 		r.clock = r.start
 		r.action("init")
 	}
-	h := &rehearsal{job: j}
+	h := &dryRun{job: j}
 	h.wake(j.ranks...)
 	for {
 		for len(h.runnable) > 0 {
@@ -47,14 +47,14 @@ func (j *job) rehearse() {
 	}
 }
 
-type rehearsal struct {
+type dryRun struct {
 	*job
 	runnable []*rank
 	// gathered counts the ranks that are blocked in a collective.
 	gathered int
 }
 
-func (h *rehearsal) wake(ranks ...*rank) {
+func (h *dryRun) wake(ranks ...*rank) {
 	for _, r := range ranks {
 		if !r.woken {
 			h.runnable, r.woken = append(h.runnable, r), true
@@ -64,7 +64,7 @@ func (h *rehearsal) wake(ranks ...*rank) {
 
 func (r *rank) current() *step { return &r.steps[r.begun-1] }
 
-func (h *rehearsal) run(r *rank) {
+func (h *dryRun) run(r *rank) {
 	for {
 		if r.blocked && !h.tryToEnd(r) || int(r.begun) == len(r.steps) {
 			return
@@ -75,7 +75,7 @@ func (h *rehearsal) run(r *rank) {
 }
 
 // met is true if the message of a step can be transferred.
-func (h *rehearsal) met(s *step) bool {
+func (h *dryRun) met(s *step) bool {
 	peer := h.ranks[s.peer]
 	if s.partner == peer.begun-1 && peer.blocked && peer.current().nonblocking {
 		// The partner is not posted before its handle's last request has ended.
@@ -84,7 +84,7 @@ func (h *rehearsal) met(s *step) bool {
 	return s.eager() || s.partner < peer.begun
 }
 
-func (h *rehearsal) begin(r *rank) {
+func (h *dryRun) begin(r *rank) {
 	s := r.current()
 	r.passTime(s.start, s.asleep)
 	r.blocked, r.awaited, r.arrived = true, r.awaited[:0], 0
@@ -104,14 +104,14 @@ func (h *rehearsal) begin(r *rank) {
 	}
 }
 
-func (h *rehearsal) allMet(r *rank) bool {
+func (h *dryRun) allMet(r *rank) bool {
 	for r.arrived < len(r.awaited) && h.met(&r.steps[r.awaited[r.arrived]]) {
 		r.arrived++
 	}
 	return r.arrived == len(r.awaited)
 }
 
-func (h *rehearsal) tryToEnd(r *rank) bool {
+func (h *dryRun) tryToEnd(r *rank) bool {
 	switch s := r.current(); {
 	case s.kind == sleep:
 		r.passTime(s.end, s.end-s.start)
@@ -133,7 +133,7 @@ func (h *rehearsal) tryToEnd(r *rank) bool {
 }
 
 // post writes the current step as nonblocking, if it is a send or receive.
-func (h *rehearsal) post(r *rank) {
+func (h *dryRun) post(r *rank) {
 	if s := r.current(); s.isMessage() {
 		r.post(r.begun - 1)
 		h.wake(h.ranks[s.peer])
@@ -144,7 +144,7 @@ func (r *rank) endStep() { r.blocked, r.clock = false, max(r.clock, r.current().
 
 // breakStall frees the blocked rank whose call really ended first: all that it
 // really waited for has begun, so what holds it up is an artefact of the trace.
-func (h *rehearsal) breakStall() bool {
+func (h *dryRun) breakStall() bool {
 	var r *rank
 	for _, other := range h.ranks {
 		if other.blocked && (r == nil || other.current().end < r.current().end) {

@@ -77,7 +77,7 @@ func (r *rank) finishMet(met func(*step) bool) {
 // not recorded: those that no MPI_Wait names and whose other end had begun when
 // the call returned. MPI_Waitany takes the first of them to become ready, and
 // an eager send last, as that is rarely what a program waits for.
-func (h *rehearsal) guessRequests(r *rank) {
+func (h *dryRun) guessRequests(r *rank) {
 	call := r.current()
 	deadline := int64(math.MaxInt64)
 	if uncertainty := h.digest.ClockUncertainty; uncertainty >= 0 {

@@ -2,7 +2,7 @@
 //
 // The replayer knows one communicator, and hangs or aborts on anything that does
 // not pair up. So the calls are first matched across ranks, and then written in
-// a rehearsal of the replay, which turns into a sleep whatever would not end.
+// a dry run of the replay, which turns into a sleep whatever would not end.
 package simgrid
 
 import (
@@ -93,7 +93,7 @@ func (j *job) save(folder string) (notes string, err error) {
 			return "", err
 		}
 	}
-	j.rehearse()
+	j.runDry()
 	for _, r := range j.ranks {
 		if r.flush(); r.err != nil {
 			return "", r.err

@@ -50,14 +50,14 @@ func sites(p *page.Page) string {
 		return ""
 	}
 	table := &text.Table{Fit: text.Tail}
-	table.Add("Lines of code, from samples", "mostly in", "time")
+	table.Add("Your code", "main call", "time")
 	for _, site := range top {
 		table.Add(site.String(), site.Path.Label(), page.Mark(true, text.Duration(site.Time)))
 	}
 	return table.Render(p.Style)
 }
 
-// isHung is true where the calls that had not returned are the news.
+// isHung is true if no call has finished, or one has been open for half of its rank's life.
 func isHung(d *digest.Digest) bool {
 	long := func(open digest.InFlight) bool { return open.Innermost && 2*open.Age > open.Rank.Wall }
 	return len(d.Roots) == 0 || slices.ContainsFunc(d.InFlight, long)
@@ -72,7 +72,7 @@ func inFlight(p *page.Page) string {
 		stalls = append(stalls[:mostInFlight], "and "+text.Count(rest)+" more, which --format json lists")
 	}
 	lines := []string{p.Style.Bold("Calls that had not returned") + "\n"}
-	for _, stall := range append(stalls, p.Absent()...) {
+	for _, stall := range append(stalls, p.AbsentRanks()...) {
 		lines = append(lines, text.Wrap("  ", stall))
 	}
 	return strings.Join(lines, "")

@@ -114,10 +114,10 @@ func tree(p *page.Page, shown map[*digest.Path]bool) string {
 		name := fmt.Sprintf("(%d other functions)", len(folded))
 		table.Add(name, page.Calls(&rest), "", compact(rest.Time), compact(rest.SelfTime))
 	}
-	return table.Render(p.Style) + legend(p, shown) + p.Legend()
+	return table.Render(p.Style) + legend(p) + p.Legend()
 }
 
-func legend(p *page.Page, shown map[*digest.Path]bool) string {
+func legend(p *page.Page) string {
 	var notes []string
 	if slices.ContainsFunc(p.Roots, func(root *digest.Path) bool { return collectiveShare(root) != "" }) {
 		notes = append(notes, "coll is the share of the MPI-IO reads and writes inside that were collective.")
@@ -129,14 +129,8 @@ func legend(p *page.Page, shown map[*digest.Path]bool) string {
 	case len(p.Ranks) > 1:
 		notes = append(notes, "total and self are added up over the ranks.")
 	}
-	var closers []string
-	for _, path := range p.Paths {
-		if shown[path] && path.Label() != path.Name && !slices.Contains(closers, path.Name) {
-			closers = append(closers, path.Name)
-		}
-	}
-	if len(closers) > 0 {
-		notes = append(notes, "The closes include those made through "+strings.Join(closers, " and ")+".")
+	if len(p.Ranks) > 1 {
+		notes = append(notes, "min, mean and max are for one rank, and rank is the slowest.")
 	}
 	return page.Paragraph("%s", strings.Join(notes, " "))
 }

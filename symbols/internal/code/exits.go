@@ -114,7 +114,7 @@ func (b *body) followStub(address uint64) bool {
 		return false
 	}
 	if b.reader.reportsFailure(address) {
-		// Only a frame that has jumped there has its entry's stack pointer, so the calls of the handler end nothing.
+		// This probe matches only after a jump. An ordinary call of the handler has another stack pointer.
 		handler := Exit{Address: callee.Address, Emulated: true, Condition: Always, Frame: StackPointer,
 			Result: NoRegister, Addend: -1}
 		b.failures = append(b.failures, handler)

@@ -110,33 +110,23 @@ func (r *Reader) FindSyscalls(text elffile.Range, around func(uint64) elffile.Ra
 // heldNumber finds the number that a loop keeps in another register, as libgomp does with futex's. It goes by the
 // order of the code and not by its branches, which is good enough to choose a warning but not to leave out a patch.
 func heldNumber(f *fragment, index int) int {
-	register, isEpilogue := x86asm.RAX, false
+	const rax = Register(0)
+	register, isEpilogue := rax, false
 	for _, i := range slices.Backward(f.instructions[:index]) {
 		decoded, _ := x86asm.Decode(f.bytes(i), 64)
 		isEpilogue = decoded.Op == x86asm.RET || isEpilogue && i.flow == onward
 		onlyReads := decoded.Op == x86asm.CMP || decoded.Op == x86asm.TEST
-		if isEpilogue || onlyReads || wholeRegister(decoded.Args[0]) != register {
+		if target, _ := registerOf(decoded.Args[0]); isEpilogue || onlyReads || target != register {
 			continue
 		}
 		if number, ok := decoded.Args[1].(x86asm.Imm); ok && decoded.Op == x86asm.MOV {
 			return int(number)
 		}
-		if register = wholeRegister(decoded.Args[1]); decoded.Op != x86asm.MOV || register == 0 {
+		if register, _ = registerOf(decoded.Args[1]); decoded.Op != x86asm.MOV || register == NoRegister {
 			break
 		}
 	}
 	return unknownSyscall
-}
-
-// wholeRegister returns the 64-bit register of an operand that is one or its lower half, or else 0.
-func wholeRegister(operand x86asm.Arg) x86asm.Reg {
-	switch register, _ := operand.(x86asm.Reg); {
-	case register >= x86asm.EAX && register <= x86asm.R15L:
-		return register - x86asm.EAX + x86asm.RAX
-	case register >= x86asm.RAX && register <= x86asm.R15:
-		return register
-	}
-	return 0
 }
 
 // exitsWithoutStack knows how musl ends a detached thread: munmap of its stack, and then exit.

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"iotrace/internal/linux"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -55,18 +57,11 @@ func (c *client) identify() (err error) {
 	if c.pid, err = peerOf(c.connection); err != nil {
 		return err
 	}
-	kind, control := make([]byte, 1), make([]byte, unix.CmsgSpace(4))
-	_, size, _, _, err := c.connection.ReadMsgUnix(kind, control)
-	if err != nil || kind[0] == asParent {
-		return err
+	kind := make([]byte, 1)
+	if c.stderr, err = linux.Receive(c.connection, kind); err == nil && kind[0] == inPlace && c.stderr == nil {
+		return errors.New("no descriptor came")
 	}
-	if messages, _ := unix.ParseSocketControlMessage(control[:size]); len(messages) == 1 {
-		if descriptors, _ := unix.ParseUnixRights(&messages[0]); len(descriptors) > 0 {
-			c.stderr = os.NewFile(uintptr(descriptors[0]), "stderr")
-			return nil
-		}
-	}
-	return errors.New("no descriptor came")
+	return err
 }
 
 // awaitExit waits in the runtime's poller, so that a rank costs no thread.

@@ -5,12 +5,11 @@ import (
 	"errors"
 	"net"
 	"os"
-	"os/signal"
-	"strconv"
 	"sync"
 	"time"
 
 	"iotrace/cmd/internal/terminal"
+	"iotrace/internal/linux"
 
 	"golang.org/x/sys/unix"
 )
@@ -51,18 +50,9 @@ type Leader struct {
 
 // Detach lets go of all that the first rank passed on, but the socket. It comes before anything else is opened.
 func (l *Leader) Detach() error {
-	// A batch system signals every process of a job. The leader ends when the ranks have.
-	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM,
-		unix.SIGPIPE, unix.SIGXCPU)
-	// Hydra learns of a rank's death when its socket closes. The runtime's own descriptors close on exec.
-	entries, _ := os.ReadDir("/proc/self/fd")
-	for _, entry := range entries {
-		descriptor, _ := strconv.Atoi(entry.Name())
-		flags, err := unix.FcntlInt(uintptr(descriptor), unix.F_GETFD, 0)
-		if err == nil && flags == 0 && descriptor > listenerDescriptor {
-			_ = unix.Close(descriptor)
-		}
-	}
+	linux.IgnoreJobSignals()
+	// Hydra learns of a rank's death when its socket closes.
+	linux.CloseInherited(listenerDescriptor)
 	socket := os.NewFile(listenerDescriptor, "listener")
 	listener, err := net.FileListener(socket)
 	if l.listener, _ = listener.(*net.UnixListener); l.listener == nil {
@@ -75,7 +65,7 @@ func (l *Leader) Detach() error {
 func (l *Leader) Lead(recorder Recorder) {
 	l.arrivals, l.departures, l.seen = make(chan *client), make(chan *client), map[int]bool{}
 	defer l.listener.Close()
-	go l.accept()
+	go linux.AcceptAll(l.listener, func(connection *net.UnixConn) { go l.attend(connection) })
 	for l.present > 0 || l.awaitArrival(recorder) {
 		answer := recorder.Record(func() State { return l.serve(recorder) })
 		if l.hasAll() && l.present == 0 {
@@ -84,20 +74,6 @@ func (l *Leader) Lead(recorder Recorder) {
 		}
 		l.last.answer(answer)
 		l.last.close()
-	}
-}
-
-func (l *Leader) accept() {
-	for {
-		connection, err := l.listener.AcceptUnix()
-		switch {
-		case err == nil:
-			go l.attend(connection)
-		case errors.Is(err, net.ErrClosed):
-			return
-		default:
-			time.Sleep(10 * time.Millisecond)
-		}
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"iotrace/internal/linux"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -62,11 +64,11 @@ func (m *Member) greet(hello Hello, deadline time.Time) (answer Answer, err erro
 		return answer, err
 	}
 	_ = m.connection.SetDeadline(deadline) // A closed connection fails below.
-	kind, rights := asParent, []byte(nil)
+	kind, stderr := asParent, (*os.File)(nil)
 	if m.InPlace {
-		kind, rights = inPlace, unix.UnixRights(unix.Stderr)
+		kind, stderr = inPlace, os.Stderr
 	}
-	if _, _, err := m.connection.WriteMsgUnix([]byte{kind}, rights, nil); err != nil {
+	if err := linux.Send(m.connection, []byte{kind}, stderr); err != nil {
 		return answer, err
 	}
 	if err := json.NewEncoder(m.connection).Encode(hello); err != nil {

@@ -9,7 +9,7 @@ import (
 	"net"
 	"os"
 
-	"golang.org/x/sys/unix"
+	"iotrace/internal/linux"
 )
 
 // A Hello asks the leader to trace what the sender runs next.
@@ -49,15 +49,8 @@ func address(key string) *net.UnixAddr {
 
 // peerOf returns the pid at the other end, which must be this user's, as anyone can use an abstract name.
 func peerOf(connection *net.UnixConn) (pid int, err error) {
-	raw, err := connection.SyscallConn()
+	peer, err := linux.Peer(connection)
 	if err != nil {
-		return 0, err
-	}
-	var peer *unix.Ucred
-	controlErr := raw.Control(func(socket uintptr) {
-		peer, err = unix.GetsockoptUcred(int(socket), unix.SOL_SOCKET, unix.SO_PEERCRED)
-	})
-	if err = errors.Join(controlErr, err); err != nil {
 		return 0, err
 	}
 	if int(peer.Uid) != os.Geteuid() {

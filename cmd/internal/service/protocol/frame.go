@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -10,7 +9,7 @@ import (
 	"net"
 	"os"
 
-	"golang.org/x/sys/unix"
+	"iotrace/internal/linux"
 )
 
 // maxFrame bounds a greeting or request, each of which is its length and then JSON.
@@ -27,56 +26,25 @@ func Write(conn *net.UnixConn, message any, attached *os.File) error {
 	if len(body) > maxFrame {
 		return fmt.Errorf("the request has over %d bytes; shorten the command or the list of regions", maxFrame)
 	}
-	var rights []byte
-	if attached != nil {
-		rights = unix.UnixRights(int(attached.Fd()))
-	}
-	if _, _, err := conn.WriteMsgUnix(binary.BigEndian.AppendUint32(nil, uint32(len(body))), rights, nil); err != nil {
-		return err
-	}
-	_, err = conn.Write(body)
-	return err
+	return linux.Send(conn, append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...), attached)
 }
 
 // Read is the other end of Write. It returns io.EOF if the peer hung up between frames.
 func Read(conn *net.UnixConn, message any) (attached *os.File, err error) {
-	first, rights := make([]byte, 1), make([]byte, unix.CmsgSpace(4))
-	size, rightsSize, _, _, err := conn.ReadMsgUnix(first, rights)
-	if errors.Is(err, io.EOF) || err == nil && size == 0 {
-		return nil, io.EOF
+	var length [lengthSize]byte
+	if attached, err = linux.Receive(conn, length[:]); errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, errors.New("the message is cut short")
 	} else if err != nil {
 		return nil, err
 	}
-	attached = firstFile(rights[:rightsSize])
-	if err := decode(io.MultiReader(bytes.NewReader(first), conn), message); err != nil {
+	if err := decode(conn, binary.BigEndian.Uint32(length[:]), message); err != nil {
 		_ = attached.Close() // It may be nil.
 		return nil, err
 	}
 	return attached, nil
 }
 
-// firstFile closes any further descriptor that fitted into the buffer's padding.
-func firstFile(rights []byte) (file *os.File) {
-	messages, _ := unix.ParseSocketControlMessage(rights) // The kernel wrote them.
-	for i := range messages {
-		descriptors, _ := unix.ParseUnixRights(&messages[i])
-		for _, descriptor := range descriptors {
-			if file == nil {
-				file = os.NewFile(uintptr(descriptor), "attached")
-			} else {
-				_ = unix.Close(descriptor)
-			}
-		}
-	}
-	return file
-}
-
-func decode(from io.Reader, message any) error {
-	var length [lengthSize]byte
-	if _, err := io.ReadFull(from, length[:]); err != nil {
-		return fmt.Errorf("the message is cut short: %w", err)
-	}
-	size := binary.BigEndian.Uint32(length[:])
+func decode(from io.Reader, size uint32, message any) error {
 	if size > maxFrame {
 		return fmt.Errorf("a message of %d bytes is over the limit of %d", size, maxFrame)
 	}

@@ -11,21 +11,16 @@ import (
 	"golang.org/x/sys/unix"
 
 	"iotrace/cmd/internal/service/worker"
+	"iotrace/internal/linux"
 )
 
 // identify returns the ids that the kernel noted when the caller connected. No pid takes part, so none can be reused.
 func identify(conn *net.UnixConn) (user worker.User, err error) {
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return user, err
+	peer, err := linux.Peer(conn)
+	if err == nil {
+		user.Groups, err = peerGroups(conn)
 	}
-	var peer *unix.Ucred
-	var peerFault, groupsFault error
-	err = raw.Control(func(socket uintptr) {
-		peer, peerFault = unix.GetsockoptUcred(int(socket), unix.SOL_SOCKET, unix.SO_PEERCRED)
-		user.Groups, groupsFault = peerGroups(socket)
-	})
-	if err := errors.Join(err, peerFault, groupsFault); err != nil {
+	if err != nil {
 		return user, fmt.Errorf("the caller is unknown: %w", err)
 	}
 	// Root without capabilities is confined on purpose, as in a container.
@@ -37,12 +32,16 @@ func identify(conn *net.UnixConn) (user worker.User, err error) {
 	return user, nil
 }
 
-func peerGroups(socket uintptr) (groups []int, err error) {
+func peerGroups(conn *net.UnixConn) (groups []int, err error) {
 	const most, width = 4096, 4
 	var ids [most]uint32
-	size := uint32(most * width)
-	_, _, errno := unix.Syscall6(unix.SYS_GETSOCKOPT, socket, unix.SOL_SOCKET, unix.SO_PEERGROUPS,
-		uintptr(unsafe.Pointer(&ids)), uintptr(unsafe.Pointer(&size)), 0)
+	size, errno := uint32(most*width), unix.EBADF
+	if raw, err := conn.SyscallConn(); err == nil {
+		_ = raw.Control(func(socket uintptr) { // It fails only for a closed socket.
+			_, _, errno = unix.Syscall6(unix.SYS_GETSOCKOPT, socket, unix.SOL_SOCKET, unix.SO_PEERGROUPS,
+				uintptr(unsafe.Pointer(&ids)), uintptr(unsafe.Pointer(&size)), 0)
+		})
+	}
 	if errno != 0 {
 		return nil, fmt.Errorf("read up to %d groups: %w", most, errno)
 	}

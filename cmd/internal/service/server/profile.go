@@ -88,15 +88,14 @@ func (s *server) recordPart(ctx, jobCtx context.Context, j *job) error {
 		return err
 	}
 	worked := make(chan error, 1)
-	go func() { worked <- errors.Join(s.work(ctx, far, j.user, j.id), far.Close()) }()
-	options := loader.Options{MaxOverhead: s.Jobs.MaxOverhead}
+	go func() { worked <- s.work(ctx, far, j.user, j.id) }()
 	before, _ := os.ReadFile(j.stateFile) // A new job has none.
 	if len(before) > 0 {
 		gap := profile.Incomplete("The iotrace service took the job up again at %s; "+
 			"the calls made while it was away are missing.", time.Now().Format("15:04:05 MST"))
-		options.Warnings = func() []profile.Warning { return []profile.Warning{gap} }
+		recording.Warnings = func() []profile.Warning { return []profile.Warning{gap} }
 	}
-	tracer, err := service.Open(near, options)
+	tracer, err := service.Open(near, loader.Options{MaxOverhead: s.Jobs.MaxOverhead})
 	if err != nil {
 		return errors.Join(err, <-worked)
 	}

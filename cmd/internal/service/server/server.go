@@ -4,19 +4,18 @@ package server
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"net"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
 
 	"iotrace/cmd/internal/service/metrics"
 	"iotrace/cmd/internal/service/protocol"
 	"iotrace/cmd/internal/service/worker"
+	"iotrace/internal/linux"
 )
 
 // Settings are the admin's choices.
@@ -65,18 +64,9 @@ func Run(ctx context.Context, settings Settings) error {
 	log.Printf("listening on %s", s.Socket)
 	_, _ = daemon.SdNotify(false, daemon.SdNotifyReady) // There need be no systemd.
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	for {
-		conn, err := listener.AcceptUnix()
-		if errors.Is(err, net.ErrClosed) {
-			s.running.Wait()
-			return nil
-		} else if err != nil {
-			log.Print(err)
-			time.Sleep(100 * time.Millisecond)
-			continue
-		}
-		s.admit(ctx, conn)
-	}
+	linux.AcceptAll(listener, func(conn *net.UnixConn) { s.admit(ctx, conn) })
+	s.running.Wait()
+	return nil
 }
 
 // admit never waits for the caller, as a greeting fits into a new socket.
@@ -101,7 +91,11 @@ func (s *server) admit(ctx context.Context, conn *net.UnixConn) {
 		}
 		label := fmt.Sprint("trace-", s.traces.Add(1))
 		log.Printf("%s begins for user %d", label, user.UID)
-		if err := s.work(ctx, conn, user, label); err != nil {
+		client, err := conn.File()
+		if err == nil {
+			err = s.work(ctx, client, user, label)
+		}
+		if err != nil {
 			log.Printf("%s of user %d failed: %v", label, user.UID, err)
 		}
 	})

@@ -14,27 +14,20 @@ import (
 
 	"iotrace/cmd/internal/service/metrics"
 	"iotrace/cmd/internal/service/worker"
+	"iotrace/internal/linux"
 )
 
 // killTimeout is longer than a worker tries to send its last reply. Its user may have stopped it.
 const killTimeout = 7 * time.Second
 
-// work runs a worker for a connection, until it and its helpers have ended.
-func (s *server) work(ctx context.Context, conn *net.UnixConn, user worker.User, label string) error {
-	client, err := conn.File()
-	if err != nil {
-		return err
-	}
+// work takes over a client's socket, and runs a worker for it until that and its helpers have ended.
+func (s *server) work(ctx context.Context, client *os.File, user worker.User, label string) error {
 	defer client.Close()
-	lifeline, far, err := socketPair()
+	lifeline, farEnd, err := socketPair()
 	if err != nil {
 		return err
 	}
 	defer lifeline.Close()
-	farEnd, err := far.File()
-	if err = errors.Join(err, far.Close()); err != nil {
-		return err
-	}
 	command := worker.Command(ctx, worker.Settings{User: user, Policy: s.Policy}, client, farEnd)
 	command.Cancel, command.WaitDelay = lifeline.CloseWrite, killTimeout
 	if err := errors.Join(command.Start(), farEnd.Close()); err != nil {
@@ -79,17 +72,15 @@ func awaitHelpers(ctx context.Context, session int) {
 	}
 }
 
-func socketPair() (near, far *net.UnixConn, err error) {
-	descriptors, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+// socketPair gives a connection, and its other end for a worker to inherit.
+func socketPair() (*net.UnixConn, *os.File, error) {
+	near, far, err := linux.SocketPair(unix.SOCK_STREAM)
 	if err != nil {
 		return nil, nil, err
 	}
-	var ends [2]*net.UnixConn
-	for i, descriptor := range descriptors {
-		file := os.NewFile(uintptr(descriptor), "socket")
-		conn, fault := net.FileConn(file)
-		ends[i], _ = conn.(*net.UnixConn)
-		err = errors.Join(err, fault, file.Close())
+	conn, err := linux.Conn(near)
+	if err != nil {
+		return nil, nil, errors.Join(err, far.Close())
 	}
-	return ends[0], ends[1], err
+	return conn, far, nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/service/protocol"
+	"iotrace/internal/linux"
 	"iotrace/loader"
 )
 
@@ -51,10 +52,10 @@ func frames(bodies ...string) (stream []byte) {
 
 // converse sends a stream, with this process's pidfd on each frame if asked, and returns the faults of the answers.
 func converse(t *testing.T, stream []byte, withPidfd bool) (faults []string) {
-	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	near, far, err := linux.SocketPair(unix.SOCK_STREAM)
 	pidfd, pidfdFault := unix.PidfdOpen(os.Getpid(), 0)
-	client, clientFault := inherited(uintptr(ends[0]))
-	served, servedFault := inherited(uintptr(ends[1]))
+	client, clientFault := linux.Conn(near)
+	served, servedFault := linux.Conn(far)
 	if err := errors.Join(err, pidfdFault, clientFault, servedFault); err != nil {
 		t.Fatal(err)
 	}

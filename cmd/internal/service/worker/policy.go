@@ -7,11 +7,11 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"iotrace/cmd/internal/service/protocol"
+	"iotrace/internal/linux"
 	"iotrace/loader"
 )
 
@@ -65,13 +65,7 @@ func ownProcess(pidfd *os.File) (pid int, err error) {
 	if pidfd == nil {
 		return 0, errors.New("the request names no process")
 	}
-	info, err := os.ReadFile(fmt.Sprint("/proc/self/fdinfo/", pidfd.Fd()))
-	if err != nil {
-		return 0, err
-	}
-	_, rest, _ := strings.Cut(string(info), "\nPid:\t")
-	number, _, _ := strings.Cut(rest, "\n")
-	if pid, err = strconv.Atoi(number); err != nil {
+	if pid, err = strconv.Atoi(linux.ReadFields(fmt.Sprint("/proc/self/fdinfo/", pidfd.Fd()))["Pid"]); err != nil {
 		return 0, errors.New("the request's descriptor is not a pidfd")
 	}
 	asUser(func() {

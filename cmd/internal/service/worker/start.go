@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -16,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"iotrace/internal/linux"
 	"iotrace/loader"
 )
 
@@ -69,8 +69,8 @@ func withSettings(args []string, stage func(Settings) error) error {
 func run(policy Policy) error {
 	// Its capabilities already keep the user from debugging the worker. This also rules out a core dump.
 	dumpFault := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
-	client, clientFault := inherited(clientDescriptor)
-	lifeline, lifelineFault := inherited(lifelineDescriptor)
+	client, clientFault := linux.Conn(os.NewFile(clientDescriptor, "client"))
+	lifeline, lifelineFault := linux.Conn(os.NewFile(lifelineDescriptor, "lifeline"))
 	if err := errors.Join(dumpFault, clientFault, lifelineFault); err != nil {
 		return err
 	}
@@ -85,14 +85,4 @@ func run(policy Policy) error {
 		return loader.New(options)
 	}).serve(ctx)
 	return nil
-}
-
-func inherited(descriptor uintptr) (*net.UnixConn, error) {
-	file := os.NewFile(descriptor, "socket")
-	defer file.Close()
-	conn, err := net.FileConn(file)
-	if socket, ok := conn.(*net.UnixConn); ok {
-		return socket, nil
-	}
-	return nil, errors.Join(err, errors.New("only iotrace serve can start it"))
 }

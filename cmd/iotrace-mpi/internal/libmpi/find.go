@@ -39,11 +39,10 @@ func load(path string) (library uintptr, loaded string, err error) {
 
 // libraryNames lists the libraries that can talk to the launcher, likeliest first.
 func libraryNames() []string {
-	isSet := func(name string) bool { return os.Getenv(name) != "" }
-	switch {
-	case isSet("OMPI_COMM_WORLD_SIZE"):
+	switch abis := launchers.ABIs(os.Environ()); {
+	case slices.Contains(abis, launchers.OpenMPI):
 		return slices.Concat(openMPINames, standardNames)
-	case slices.ContainsFunc([]string{"PMI_RANK", "PMI_ID", "PALS_RANKID"}, isSet):
+	case slices.Contains(abis, launchers.MPICH):
 		return slices.Concat(mpichNames, standardNames, openMPINames)
 	default:
 		return slices.Concat(openMPINames, mpichNames, standardNames)

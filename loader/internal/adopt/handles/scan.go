@@ -87,9 +87,7 @@ func (c *classes) isMPIFile(first, second uint64) bool {
 		return false
 	}
 	isFile, known := c.isFile[first]
-	if !known && slices.ContainsFunc(c.files, func(m running.Mapping) bool {
-		return m.Start <= first && first < m.End
-	}) {
+	if !known && running.MappingAt(c.files, first).End != 0 {
 		isFile = c.process.String(c.process.Word(first)) == "ompi_file_t"
 		c.isFile[first] = isFile
 	}

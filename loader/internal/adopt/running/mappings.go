@@ -4,14 +4,12 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
+	"iotrace/internal/linux"
 	"iotrace/loader/internal/container"
 )
 
@@ -36,6 +34,16 @@ func (p *Process) Mappings() (list []Mapping) {
 	return list
 }
 
+// MappingAt returns the one that holds an address, or an empty one.
+func MappingAt(mappings []Mapping, address uint64) Mapping {
+	for _, m := range mappings {
+		if m.Start <= address && address < m.End {
+			return m
+		}
+	}
+	return Mapping{}
+}
+
 // Code lists the mappings that run code from a file.
 func (p *Process) Code() []Mapping {
 	return slices.DeleteFunc(p.Mappings(), func(m Mapping) bool { return !m.IsCode() })
@@ -50,25 +58,18 @@ func (m Mapping) IsCode() bool {
 // StillMaps is false once the process has ended, run another program or unloaded the file.
 func (p *Process) StillMaps(mapping Mapping) bool { return slices.Contains(p.Mappings(), mapping) }
 
-// ErrNotAFile is for mapped devices and the like.
-var ErrNotAFile = errors.New("it is not a regular file")
-
 // OpenMapped opens the very file that is mapped, even in a container or if it has been replaced on disk.
 func (p *Process) OpenMapped(mapping Mapping) (handle *os.File, stat *syscall.Stat_t, err error) {
 	// The first way needs CAP_SYS_ADMIN.
 	direct := fmt.Sprintf("map_files/%x-%x", mapping.Start, mapping.End)
 	for _, name := range []string{direct, "exe", "root" + mapping.Name} {
-		p.asUser(func() {
-			handle, stat, err = p.openRegular(p.path(name), func(inode uint64) bool {
-				return name == direct || inode == mapping.Inode
-			})
-		})
-		if err == nil || name == direct && errors.Is(err, ErrNotAFile) {
+		p.asUser(func() { handle, stat, err = container.Open(p.path("."), p.path(name)) })
+		if err == nil && name != direct && stat.Ino != mapping.Inode {
+			_ = handle.Close() // It was not even read.
+			handle, err = nil, errors.New("it was replaced, and only root can reach the old one")
+		} else if err == nil || name == direct && errors.Is(err, linux.ErrNotRegular) {
 			break
 		}
-	}
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failed.Err
 	}
 	return handle, stat, err
 }
@@ -78,7 +79,7 @@ func (p *Process) Program() string { return p.link("exe") }
 
 // OpenProgram opens the file that the process runs.
 func (p *Process) OpenProgram() (handle *os.File, stat *syscall.Stat_t, err error) {
-	p.asUser(func() { handle, stat, err = p.openRegular(p.path("exe"), func(uint64) bool { return true }) })
+	p.asUser(func() { handle, stat, err = container.Open(p.path("."), p.path("exe")) })
 	return handle, stat, err
 }
 
@@ -101,39 +102,4 @@ func (p *Process) IsBeingLoaded(handle *os.File) bool {
 	return slices.ContainsFunc(p.Mappings(), func(m Mapping) bool {
 		return m.Writable && m.Inode == info.Sys().(*syscall.Stat_t).Ino && m.Offset == file.Progs[at].Off/page*page
 	})
-}
-
-// openRegular goes into the process's container if it must.
-func (p *Process) openRegular(path string, isWanted func(inode uint64) bool) (*os.File, *syscall.Stat_t, error) {
-	handle, stat, err := openRegular(path, isWanted)
-	if errors.Is(err, unix.EACCES) {
-		if handle, stat, err = container.Open(p.path("."), path); err == nil && !isWanted(stat.Ino) {
-			return nil, nil, errors.Join(errReplaced, handle.Close())
-		}
-	}
-	return handle, stat, err
-}
-
-var errReplaced = errors.New("it was replaced, and only root can reach the old one")
-
-// openRegular looks before it opens, as opening a device can act on it.
-func openRegular(path string, isWanted func(inode uint64) bool) (*os.File, *syscall.Stat_t, error) {
-	place, err := os.OpenFile(path, unix.O_PATH, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer place.Close()
-	info, err := place.Stat()
-	if err != nil {
-		return nil, nil, err
-	}
-	stat := info.Sys().(*syscall.Stat_t)
-	if !isWanted(stat.Ino) {
-		return nil, nil, errReplaced
-	}
-	if !info.Mode().IsRegular() {
-		return nil, nil, ErrNotAFile
-	}
-	handle, err := os.Open(fmt.Sprint("/proc/self/fd/", place.Fd()))
-	return handle, stat, err
 }

@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 
+	"iotrace/internal/linux"
+
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
@@ -59,9 +61,7 @@ func OpenPID(pid int, asUser func(func())) (*Process, error) {
 // Close frees what was opened, all of which was only read.
 func (p *Process) Close() { _, _ = p.Folder.Close(), p.memory.Close() }
 
-func (p *Process) path(name string) string {
-	return fmt.Sprintf("/proc/self/fd/%d/%s", p.Folder.Fd(), name)
-}
+func (p *Process) path(name string) string { return linux.PathOf(p.Folder) + "/" + name }
 
 // Stat describes the process.
 func (p *Process) Stat() (procfs.ProcStat, error) { return p.proc.Stat() }
@@ -81,17 +81,6 @@ func (p *Process) link(name string) string {
 	return p.ownName(target)
 }
 
-// numbered lists a folder such as task or fd.
-func (p *Process) numbered(folder string) (numbers []int) {
-	entries, _ := os.ReadDir(p.path(folder)) // A process that has ended has none.
-	for _, entry := range entries {
-		if number, err := strconv.Atoi(entry.Name()); err == nil {
-			numbers = append(numbers, number)
-		}
-	}
-	return numbers
-}
-
 // Descriptor names an open file, or the working folder for AT_FDCWD. Pipes and sockets have no name.
 func (p *Process) Descriptor(number int) string {
 	link := fmt.Sprint("fd/", number)
@@ -106,7 +95,7 @@ func (p *Process) Descriptor(number int) string {
 
 // OpenFiles lists the names of the open files.
 func (p *Process) OpenFiles() (names []string) {
-	for _, number := range p.numbered("fd") {
+	for _, number := range linux.Numbered(p.path("fd")) {
 		if name := p.Descriptor(number); name != "" {
 			names = append(names, name)
 		}
@@ -150,7 +139,7 @@ func (p *Process) String(address uint64) string {
 
 // Threads lists the threads' ids, the first thread's first.
 func (p *Process) Threads() []int {
-	others := slices.DeleteFunc(p.numbered("task"), func(tid int) bool { return tid == p.PID })
+	others := slices.DeleteFunc(linux.Numbered(p.path("task")), func(tid int) bool { return tid == p.PID })
 	slices.Sort(others)
 	return slices.Insert(others, 0, p.PID)
 }

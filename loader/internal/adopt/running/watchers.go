@@ -5,23 +5,18 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"iotrace/internal/launchers"
+	"iotrace/internal/linux"
 )
 
 // relays pass a child's stop on.
 var relays = append(launchers.ParentsThatNoticeStops(), "screen", "SCREEN", "tmux: server")
 
-func (p *Process) statusField(name string) string {
-	text, _ := os.ReadFile(p.path("status")) // A process that has ended has no fields.
-	_, rest, _ := strings.Cut(string(text), "\n"+name+":\t")
-	value, _, _ := strings.Cut(rest, "\n")
-	return value
-}
+func (p *Process) status() linux.Fields { return linux.ReadFields(p.path("status")) }
 
 // WatchesChildren is true if the process shows signs that it would notice a child that stops.
 func (p *Process) WatchesChildren() bool {
@@ -30,8 +25,7 @@ func (p *Process) WatchesChildren() bool {
 		return true
 	}
 	// A shell with job control ignores the terminal's stop signal, and sudo or tmux passes stops on.
-	ignored, _ := strconv.ParseUint(p.statusField("SigIgn"), 16, 64)
-	if stat.TTY != 0 && ignored&(1<<(unix.SIGTSTP-1)) != 0 || slices.Contains(relays, stat.Comm) {
+	if stat.TTY != 0 && p.status().HasSignal("SigIgn", unix.SIGTSTP) || slices.Contains(relays, stat.Comm) {
 		return true
 	}
 	return slices.ContainsFunc(p.Threads(), func(tid int) bool {
@@ -44,7 +38,7 @@ func (p *Process) WatchesChildren() bool {
 // IsWatched is true if the process's parent or debugger would notice if it stopped, or if that cannot be told.
 func (p *Process) IsWatched() bool {
 	stat, err := p.Stat()
-	if err != nil || p.statusField("TracerPid") != "0" {
+	if err != nil || p.status()["TracerPid"] != "0" {
 		return true
 	}
 	if stat.PPID <= 1 {
@@ -84,7 +78,7 @@ func (p *Process) WouldBeInterrupted() bool {
 
 // Debugger names the program that controls the process through ptrace, or is empty.
 func (p *Process) Debugger() string {
-	tracer := p.statusField("TracerPid")
+	tracer := p.status()["TracerPid"]
 	if tracer == "" || tracer == "0" {
 		return ""
 	}

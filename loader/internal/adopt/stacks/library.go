@@ -5,19 +5,14 @@ import (
 	"os"
 	"slices"
 
-	"github.com/go-delve/delve/pkg/dwarf/frame"
-
 	"iotrace/loader/internal/adopt/running"
+	"iotrace/loader/internal/unwind"
 	"iotrace/symbols/catalog"
 )
 
-// mostTableBytes bounds what a file can make the tracer read.
-const mostTableBytes = 64 << 20
-
 // A library is what unwinding needs from a program or library, at the addresses where it was linked.
 type library struct {
-	segments  []elf.ProgHeader
-	entries   frame.FrameDescriptionEntries
+	unwind.Tables
 	functions map[uint64]*catalog.Function
 }
 
@@ -48,22 +43,12 @@ func (r *Reader) library(process *running.Process, mapping running.Mapping) *lib
 func (l *library) read(handle *os.File, r *Reader) {
 	file, err := elf.NewFile(handle)
 	if err != nil || slices.ContainsFunc(file.Sections, func(s *elf.Section) bool {
-		isRead := s.Name == ".eh_frame" || s.Type == elf.SHT_SYMTAB || s.Type == elf.SHT_DYNSYM ||
-			s.Type == elf.SHT_STRTAB
-		return isRead && s.Size > mostTableBytes
+		isRead := s.Type == elf.SHT_SYMTAB || s.Type == elf.SHT_DYNSYM || s.Type == elf.SHT_STRTAB
+		return isRead && s.Size > unwind.MostBytes
 	}) {
 		return
 	}
-	for _, segment := range file.Progs {
-		if segment.Type == elf.PT_LOAD {
-			l.segments = append(l.segments, segment.ProgHeader)
-		}
-	}
-	if section := file.Section(".eh_frame"); section != nil {
-		table, _ := section.Data() // Without the tables, unwinding ends at this file.
-		entries, _ := frame.Parse(table, file.ByteOrder, 0, wordSize, section.Addr)
-		l.entries = l.entries.Append(entries)
-	}
+	l.Tables = unwind.Read(file)
 	dynamic, _ := file.DynamicSymbols()
 	full, _ := file.Symbols()
 	for _, symbol := range slices.Concat(dynamic, full) {
@@ -72,15 +57,4 @@ func (l *library) read(handle *os.File, r *Reader) {
 			l.functions[symbol.Value] = &r.functions[at]
 		}
 	}
-}
-
-// linked turns an address in a mapping of the library into the one where it was linked.
-func (l *library) linked(mapping running.Mapping, address uint64) uint64 {
-	offset := address - mapping.Start + mapping.Offset
-	for _, segment := range l.segments {
-		if offset-segment.Off < segment.Filesz {
-			return offset - segment.Off + segment.Vaddr
-		}
-	}
-	return 0
 }

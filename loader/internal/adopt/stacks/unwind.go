@@ -34,12 +34,7 @@ func (u *unwinder) word(address uint64) uint64 {
 }
 
 func (v *View) mappingOf(address uint64) running.Mapping {
-	if at := slices.IndexFunc(v.mappings, func(m running.Mapping) bool {
-		return m.Start <= address && address < m.End
-	}); at >= 0 {
-		return v.mappings[at]
-	}
-	return running.Mapping{}
+	return running.MappingAt(v.mappings, address)
 }
 
 // locate returns the library that holds code, or an empty one, and the address at which that was linked.
@@ -49,7 +44,7 @@ func (v *View) locate(address uint64) (*library, uint64) {
 		return &library{}, 0
 	}
 	found := v.reader.library(v.process, mapping)
-	return found, found.linked(mapping, address)
+	return found, found.Linked(address - mapping.Start + mapping.Offset)
 }
 
 // unwind says whether it got as far as can be: to the thread's start, or to a call whose return is probed.
@@ -62,19 +57,15 @@ func (u *unwinder) unwind(current registers) (stack Stack, finished bool) {
 		pc := current[programCounter] - uint64(min(depth, 1))
 		stack.Reached = current[stackPointer]
 		library, linked := u.locate(pc)
-		entry, err := library.entries.FDEForPC(linked)
-		if err != nil {
+		rules, start := library.RulesAt(linked)
+		if rules == nil {
 			return stack, u.mappingOf(pc+1).Name == "[uprobes]"
-		}
-		rules, err := entry.EstablishFrame(linked)
-		if err != nil {
-			return stack, false
 		}
 		if rules.Regs[programCounter].Rule == frame.RuleUndefined {
 			stack.Reached = wholeStack
 			return stack, true
 		}
-		start := pc - linked + entry.Begin()
+		start += pc - linked
 		caller := u.step(current, rules, start)
 		if caller == nil {
 			return stack, false

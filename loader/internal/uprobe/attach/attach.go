@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"iotrace/internal/linux"
+
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 )
@@ -92,7 +94,6 @@ type Links []int
 
 // Attach probes a file in the process pid or, with 0, in every process.
 func (a *Attacher) Attach(file *os.File, pid int, sites []Site) (links Links, err error) {
-	path := fmt.Sprintf("/proc/self/fd/%d", file.Fd())
 	attach := a.attachPerf
 	if a.Method == Multi {
 		attach = a.attachMulti
@@ -100,7 +101,7 @@ func (a *Attacher) Attach(file *os.File, pid int, sites []Site) (links Links, er
 	const attempts = 3
 	for attempt := 1; ; attempt++ {
 		cachePages(file, sites)
-		if err = attach(&links, path, pid, sites); err == nil {
+		if err = attach(&links, linux.PathOf(file), pid, sites); err == nil {
 			return links, nil
 		}
 		if err = errors.Join(err, links.Close()); !errors.Is(err, unix.ENODATA) || attempt == attempts {

@@ -17,6 +17,7 @@ import (
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 
+	"iotrace/internal/linux"
 	"iotrace/loader/internal/uprobe/attach"
 )
 
@@ -40,13 +41,12 @@ type Guardian struct {
 
 // Start starts the guardian, and only then permits holding.
 func Start(held *ebpf.Map) (*Guardian, error) {
-	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	lifeline, far, err := linux.SocketPair(unix.SOCK_SEQPACKET)
 	if err != nil {
 		return nil, fmt.Errorf("start the guardian: %w", err)
 	}
-	g := &Guardian{held: holds{held}, lifeline: os.NewFile(uintptr(ends[0]), "lifeline"), ended: make(chan struct{}),
+	g := &Guardian{held: holds{held}, lifeline: lifeline, ended: make(chan struct{}),
 		anchored: map[int]bool{}, failsafes: map[int32]failsafe{}}
-	far := os.NewFile(uintptr(ends[1]), "lifeline")
 	defer far.Close()
 	copied, err := unix.FcntlInt(uintptr(held.FD()), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
@@ -71,10 +71,9 @@ func Start(held *ebpf.Map) (*Guardian, error) {
 }
 
 func helper(role string, group int) *exec.Cmd {
-	return &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{role}, Dir: "/", Env: []string{"GOMAXPROCS=1"},
-		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pgid: group},
-	}
+	process := linux.Helper(role)
+	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}
+	return process
 }
 
 // permitHolds shows that the tracer makes progress, and brings back a permit that the guardian took.

@@ -4,14 +4,13 @@ import (
 	"encoding/binary"
 	"io"
 	"os"
-	"os/signal"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 
+	"iotrace/internal/linux"
 	"iotrace/loader/internal/uprobe/attach"
 )
 
@@ -28,22 +27,17 @@ const (
 	descriptorsPerMessage                           = 250
 )
 
-func ignoreSignals() {
-	signal.Ignore(unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGABRT, unix.SIGTSTP, unix.SIGTTIN,
-		unix.SIGTTOU)
-}
-
 // RunAnchor only stays in its process group until the guardian ends.
 func RunAnchor() {
-	ignoreSignals()
+	linux.IgnoreJobSignals()
 	_, _ = io.Copy(io.Discard, os.Stdin) // Any end of input means the same.
 }
 
 // Run is the guardian process. It returns when the tracer is done or dead.
 func Run() {
-	ignoreSignals()
+	linux.IgnoreJobSignals()
 	// Whoever waits for the end of a pipe that the tracer inherited must not wait for the guardian.
-	closeInherited()
+	linux.CloseInherited(heldDescriptor)
 	unix.CloseOnExec(lifelineDescriptor)
 	unix.CloseOnExec(heldDescriptor)
 	table, err := ebpf.NewMapFromFD(heldDescriptor)
@@ -74,7 +68,7 @@ func Run() {
 			// A dead tracer shows in the next read.
 			_ = unix.Send(lifelineDescriptor, []byte{0}, unix.MSG_NOSIGNAL|unix.MSG_DONTWAIT)
 		case message[0] == keep:
-			kept = append(kept, descriptorsIn(rights[:rightsSize]))
+			kept = append(kept, linux.Descriptors(rights[:rightsSize]))
 		case message[0] == closeKept:
 			go closeInTurn(kept, atOnce)
 			kept = nil
@@ -96,7 +90,7 @@ func watch(held holds, tracer int) {
 		if idle++; held.count(permit) != releases || len(held.keys()) == 0 {
 			releases, idle = held.count(permit), 0
 		}
-		if idle >= mostTicksStuck || idle >= mostTicksStopped && readStatus(tracer).stopped {
+		if idle >= mostTicksStuck || idle >= mostTicksStopped && isStopped(linux.Status(tracer)) {
 			held.endAll()
 		}
 	}
@@ -106,25 +100,6 @@ func closeInTurn(batches []attach.Links, atOnce int) {
 	for _, batch := range batches {
 		for some := range slices.Chunk(batch, atOnce) {
 			_ = some.Close() // Closing a link cannot fail.
-		}
-	}
-}
-
-func descriptorsIn(rights []byte) (descriptors []int) {
-	if messages, _ := unix.ParseSocketControlMessage(rights); len(messages) > 0 {
-		descriptors, _ = unix.ParseUnixRights(&messages[0]) // The kernel has closed those that did not arrive.
-	}
-	return descriptors
-}
-
-// closeInherited spares the Go runtime's own descriptors, which close on exec.
-func closeInherited() {
-	entries, _ := os.ReadDir("/proc/self/fd")
-	for _, entry := range entries {
-		descriptor, _ := strconv.Atoi(entry.Name())
-		if flags, err := unix.FcntlInt(uintptr(descriptor), unix.F_GETFD, 0); err == nil && flags == 0 &&
-			descriptor > heldDescriptor {
-			_ = unix.Close(descriptor)
 		}
 	}
 }

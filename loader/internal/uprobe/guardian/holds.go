@@ -3,13 +3,13 @@ package guardian
 import (
 	"errors"
 	"fmt"
-	"os"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 
+	"iotrace/internal/linux"
 	"iotrace/loader/internal/uprobe/attach"
 )
 
@@ -59,16 +59,19 @@ func (h holds) endAll() {
 	}
 }
 
+// These fields of a status hold the pending signals. A hold is sent to one thread, and others' signals to the process.
+const forThread, forProcess = "SigPnd", "ShdPnd"
+
 // resume undoes the tracer's stop and no other. SIGCONT discards the stop
 // signals that came during the hold, as from Ctrl-Z or a scheduler.
 func resume(pid int) {
-	status := readStatus(pid)
-	if status.stopped && status.pendsForProcess(unix.SIGSTOP) {
+	status := linux.Status(pid)
+	if isStopped(status) && status.HasSignal(forProcess, unix.SIGSTOP) {
 		return
 	}
 	_ = unix.Kill(pid, unix.SIGCONT) // The process may have been killed.
 	for _, stop := range []unix.Signal{unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU} {
-		if status.pendsForProcess(stop) {
+		if status.HasSignal(forProcess, stop) {
 			_ = unix.Kill(pid, stop)
 		}
 	}
@@ -91,13 +94,8 @@ func newFailsafe(pid int32) (f failsafe) {
 			return nil
 		}
 	}
-	err := unix.Sendmsg(f[2], []byte{0}, unix.UnixRights(f[:2]...), nil, unix.MSG_DONTWAIT)
-	for _, end := range f[:2] {
-		_, owner := unix.FcntlInt(uintptr(end), unix.F_SETOWN, int(pid))
-		_, signal := unix.FcntlInt(uintptr(end), unix.F_SETSIG, int(unix.SIGCONT))
-		if err = errors.Join(err, owner, signal); err == nil {
-			_, err = unix.FcntlInt(uintptr(end), unix.F_SETFL, unix.O_ASYNC)
-		}
+	if unix.Sendmsg(f[2], []byte{0}, unix.UnixRights(f[:2]...), nil, unix.MSG_DONTWAIT) == nil {
+		_ = linux.ContinueOnClose([2]int(f), int(pid)) // The process may have been killed.
 	}
 	return f
 }
@@ -115,41 +113,16 @@ func (f failsafe) discard() {
 	}
 }
 
-// A status is what /proc says of a thread's stops. That of a thread that has gone is empty.
-type status struct {
-	stopped bool
-	// The masks of pending signals. A hold is sent to one thread, and others' signals to the process.
-	threadSignals, processSignals uint64
-}
-
-func readStatus(tid int) status {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", tid))
-	field := func(name string) string {
-		_, rest, _ := strings.Cut(string(text), "\n"+name+":\t")
-		value, _, _ := strings.Cut(rest, "\n")
-		return value
-	}
-	s := status{stopped: strings.Contains(field("State"), "stop")}
-	s.threadSignals, _ = strconv.ParseUint(field("SigPnd"), 16, 64)
-	s.processSignals, _ = strconv.ParseUint(field("ShdPnd"), 16, 64)
-	return s
-}
-
-func bit(signal unix.Signal) uint64 { return 1 << (signal - 1) }
-
-func (s status) pendsForProcess(signal unix.Signal) bool { return s.processSignals&bit(signal) != 0 }
+func isStopped(status linux.Fields) bool { return strings.Contains(status["State"], "stop") }
 
 // isStopping is true from when a thread of the process is sent SIGSTOP until the process is continued.
 func isStopping(pid int) bool {
-	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
-	// The state is read before the signals, so one pass can miss a thread that is just stopping.
-	for range 2 {
-		for _, thread := range threads {
-			tid, _ := strconv.Atoi(thread.Name())
-			if s := readStatus(tid); s.stopped || (s.threadSignals|s.processSignals)&bit(unix.SIGSTOP) != 0 {
-				return true
-			}
-		}
+	threads := linux.Numbered(fmt.Sprintf("/proc/%d/task", pid))
+	hasStop := func(tid int) bool {
+		status := linux.Status(tid)
+		return isStopped(status) || status.HasSignal(forThread, unix.SIGSTOP) ||
+			status.HasSignal(forProcess, unix.SIGSTOP)
 	}
-	return false
+	// The state is read before the signals, so one pass can miss a thread that is just stopping.
+	return slices.ContainsFunc(slices.Repeat(threads, 2), hasStop)
 }

@@ -12,8 +12,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"iotrace/aggregate/profile"
+	"iotrace/internal/linux"
 	"iotrace/loader/internal/adopt/running"
 	"iotrace/loader/internal/container"
+	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/records"
 	"iotrace/loader/internal/uprobe/attach"
 	"iotrace/symbols"
@@ -58,20 +60,9 @@ func (f *file) close() {
 	}
 }
 
-// open never blocks on a pipe that has taken a file's name.
 func (p *Prober) open(path string) (handle *os.File, stat *syscall.Stat_t, err error) {
-	p.AsUser(func() { handle, err = os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0) })
-	if err != nil {
-		return nil, nil, errors.Unwrap(err)
-	}
-	info, err := handle.Stat()
-	if err == nil && !info.Mode().IsRegular() {
-		err = running.ErrNotAFile
-	}
-	if err != nil {
-		return nil, nil, errors.Join(err, handle.Close())
-	}
-	return handle, info.Sys().(*syscall.Stat_t), nil
+	p.AsUser(func() { handle, stat, err = linux.OpenRegular(path) })
+	return handle, stat, err
 }
 
 // kernelIdentity is how the programs see a file on most file systems. Where they differ, its first user is held.
@@ -104,7 +95,7 @@ func (p *Prober) read(handle *os.File, stat *syscall.Stat_t, name string) *file 
 	if len(plan.Probes) == 0 {
 		_ = handle.Close() // It was only read.
 	} else if err := p.keepOpen(f, handle); err != nil {
-		plan.Warnings = append(plan.Warnings, "it could not be probed ("+err.Error()+"), so its calls are missing")
+		plan.Warnings = append(plan.Warnings, unprobed(err))
 	}
 	return f
 }
@@ -120,15 +111,15 @@ func (p *Prober) keepOpen(f *file, handle *os.File) error {
 }
 
 func planFor(handle *os.File, request symbols.Request) *symbols.Plan {
-	if container.IsClosed(handle) {
-		if copied, err := container.Copy(handle); err == nil {
-			defer copied.Close()
-			handle = copied
-		}
-	}
-	plan, err := symbols.Scan(handle, request)
+	readable, err := container.Readable(handle)
 	if err != nil {
-		return &symbols.Plan{Warnings: []string{"it could not be read (" + err.Error() + "), so its calls are missing"}}
+		return engine.Unreadable(err)
+	} else if readable != handle {
+		defer readable.Close()
+	}
+	plan, err := symbols.Scan(readable, request)
+	if err != nil {
+		return engine.Unreadable(err)
 	}
 	return plan
 }
@@ -166,7 +157,7 @@ func (p *Prober) probeMapped(note records.MappingNote, cause Cause) {
 	handle, stat, err := p.openMapped(note, cause.Name)
 	if err != nil {
 		p.Kernel.MarkSeen(note.File)
-		p.warnUnread(cause.Name, err)
+		p.warnings.AddForFile(cause.Name, engine.Unreadable(err).Warnings...)
 		return
 	}
 	f := p.read(handle, stat, cause.Name)
@@ -180,7 +171,7 @@ func (p *Prober) probeMapped(note records.MappingNote, cause Cause) {
 	// Another process may have had the file probed since this one began to run it.
 	isLate := p.use(f, note.Pid) > note.Time
 	if isLate && !cause.IsLauncher && !p.Holds.HasWaited(note) && !p.isLoading(f, note.Pid) {
-		p.warn("The first calls in %s may be missing, %s.", f.name, notPaused)
+		p.warnings.Add("The first calls in %s may be missing, "+notPaused, f.name)
 	}
 	if !p.isPerProcess(f) {
 		p.Kernel.MarkSeen(note.File)
@@ -195,7 +186,9 @@ func (p *Prober) openMapped(note records.MappingNote, name string) (handle *os.F
 		direct = process + "/exe"
 	}
 	for _, path := range []string{direct, process + "/root" + name, name} {
-		if handle, stat, err = p.open(path); errors.Is(err, unix.EACCES) && path != name {
+		if path == name {
+			handle, stat, err = p.open(path)
+		} else {
 			p.AsUser(func() { handle, stat, err = container.Open(process, path) })
 		}
 		if err != nil {
@@ -232,18 +225,14 @@ func (p *Prober) isLoading(f *file, pid int32) bool {
 	return process.IsBeingLoaded(f.handle)
 }
 
-func (p *Prober) warnUnread(name string, err error) {
-	p.warn("%s could not be read (%v), so any library calls in it are missing.", name, err)
-}
-
 // isOtherEngine is true for the in-process engine's own code. That replaces the pages that it patches by anonymous
 // ones, in which no uprobe lands.
 func (p *Prober) isOtherEngine(name string) bool {
 	if name != "/memfd:iotrace" {
 		return false
 	}
-	p.warn("Some processes are traced by the in-process engine of another iotrace, which hides their library calls " +
-		"from this one. Read that run's profile, or start the job with --engine bpf.")
+	p.warnings.Add("%s are traced by the in-process engine of another iotrace, which hides their library calls "+
+		"from this one. Read that run's profile, or start the job with --engine bpf.", "Some processes")
 	return true
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"iotrace/internal/linux"
 	"iotrace/loader/internal/records"
 	"iotrace/loader/internal/uprobe/attach"
 )
@@ -45,7 +46,7 @@ func (p *Prober) watchForWrites(f *file) {
 	} else if w.inotify != nil || w.startInotify() {
 		// Without a watch, the periodic check remains.
 		p.AsUser(func() {
-			_, _ = unix.InotifyAddWatch(w.instance, fmt.Sprint("/proc/self/fd/", f.handle.Fd()), unix.IN_MODIFY)
+			_, _ = unix.InotifyAddWatch(w.instance, linux.PathOf(f.handle), unix.IN_MODIFY)
 		})
 	}
 }
@@ -123,7 +124,7 @@ func (p *Prober) drop(key inode) {
 		}
 		_ = links.Close() // Closing a link cannot fail.
 		if len(links) > 0 && p.isRunning(key) {
-			p.warn("%s was written to while the job ran it, so its probes were removed and later calls may "+
+			p.warnings.Add("%s was written to while the job ran it, so its probes were removed and later calls may "+
 				"be missing.", f.name)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"iotrace/aggregate/profile"
+	"iotrace/internal/linux"
 	"iotrace/loader/internal/adopt/running"
 	"iotrace/loader/internal/engine"
 	"iotrace/loader/internal/records"
@@ -68,7 +69,7 @@ type Prober struct {
 	// scanned holds the plans of the files that have been scanned ahead, until they are read.
 	scanned   map[contents]*symbols.Plan
 	processes map[int32]*process
-	warnings  map[profile.Warning]bool
+	warnings  engine.Warnings
 	writes    writeWatch
 	// shed holds the groups that are detached for now.
 	shed map[string]bool
@@ -84,7 +85,7 @@ type Prober struct {
 func New(settings Settings) *Prober {
 	return &Prober{
 		Settings: settings, functions: settings.Tables.Functions(), closer: closer{slow: settings.SlowToDetach},
-		files: map[inode]*file{}, processes: map[int32]*process{}, warnings: map[profile.Warning]bool{},
+		files: map[inode]*file{}, processes: map[int32]*process{}, warnings: engine.Warnings{},
 		traps: map[uint16]Traps{}, scanned: map[contents]*symbols.Plan{},
 	}
 }
@@ -109,8 +110,7 @@ type Status struct {
 func (p *Prober) Status() Status {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	byText := func(a, b profile.Warning) int { return strings.Compare(a.Text, b.Text) }
-	return Status{slices.SortedFunc(maps.Keys(p.warnings), byText), p.countsOnly, maps.Clone(p.traps)}
+	return Status{p.warnings.Sentences(), p.countsOnly, maps.Clone(p.traps)}
 }
 
 // OtherUsers counts the other processes whose probes the kernel has to pass over at each trap, at the most.
@@ -118,15 +118,6 @@ func (p *Prober) OtherUsers() int {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	return max(p.mostUsers-1, 0)
-}
-
-// warn marks the profile as incomplete.
-func (p *Prober) warn(format string, args ...any) {
-	const most = 100
-	if len(p.warnings) >= most {
-		format, args = "More warnings on probed files are left out.", nil
-	}
-	p.warnings[profile.Incomplete(format, args...)] = true
 }
 
 // ScanAhead does the slow part of Prepare.
@@ -168,7 +159,7 @@ func (p *Prober) Prepare(command, env []string) error {
 		}
 		p.add(p.process(everyone), f)
 		// What else a file has to say matters only if it is run, which the kernel then reports.
-		if len(f.plan.Warnings) == 0 && !f.plan.LoaderIsLibc && !f.plan.Coroutines {
+		if len(f.plan.Warnings) == 0 && !f.plan.LoaderIsLibc {
 			p.Kernel.MarkSeen(f.identity)
 		}
 	}
@@ -184,7 +175,7 @@ type Cause struct {
 	IsLauncher bool
 }
 
-const notPaused = "because the process could not be paused; on a node of your own, --isolate=false avoids most pauses"
+const notPaused = "because the process could not be paused. On a node of your own, --isolate=false avoids most pauses."
 
 // Serve does what a process waits for, or would wait for if it could be held.
 func (p *Prober) Serve(note records.MappingNote, cause Cause) {
@@ -195,11 +186,12 @@ func (p *Prober) Serve(note records.MappingNote, cause Cause) {
 		p.inherit(note.Pid, cause.Parent)
 	case records.MappingLateFork:
 		if !cause.IsLauncher {
-			p.warn("The first library calls of a forked child of %s may be missing, %s.", cause.Name, notPaused)
+			p.warnings.Add("The first library calls of a forked child of %s may be missing, "+notPaused, cause.Name)
 		}
 	case records.MappingCollective:
 		if p.watchRefusals(); !p.Holds.HasWaited(note) && p.refusalsSince > note.Time {
-			p.warn("HDF5's first refusals of collective I/O may be missing, because the process could not be paused.")
+			p.warnings.Add("HDF5's first refusals of collective I/O in %s may be missing, because the process could "+
+				"not be paused.", cause.Name)
 		}
 	case records.MappingCannotHold:
 		// It could not wait for these probes when it asks for collective I/O.
@@ -216,9 +208,8 @@ func (p *Prober) Serve(note records.MappingNote, cause Cause) {
 			time.AfterFunc(delay, func() { p.checkDebugger(note.Pid) })
 		}
 	case records.MappingMainThreadEnded:
-		p.warn("The main thread of process %d ended before its other threads, so their later library calls "+
-			"may be missing; "+
-			"use --engine inprocess.", note.Pid)
+		p.warnings.Add("The main thread of %s ended before its other threads, so their later library calls "+
+			"may be missing. Use --engine inprocess.", cause.Name)
 	default:
 		p.probeMapped(note, cause)
 	}
@@ -237,8 +228,8 @@ func (p *Prober) Adopt(process *running.Process, code []running.Mapping) (found 
 		}
 		handle, stat, err := process.OpenMapped(mapping)
 		if err != nil {
-			if process.StillMaps(mapping) && !errors.Is(err, running.ErrNotAFile) {
-				p.warnUnread(mapping.Name, err)
+			if process.StillMaps(mapping) && !errors.Is(err, linux.ErrNotRegular) {
+				p.warnings.AddForFile(mapping.Name, engine.Unreadable(err).Warnings...)
 			}
 			continue
 		}
@@ -275,15 +266,11 @@ func Preview(tables *engine.Tables, command, env []string) (map[string][]attach.
 	paths, _ := engine.Predict(command, env, false)
 	byFile := map[string][]attach.Site{}
 	for _, path := range paths {
-		handle, err := os.Open(path)
+		plan, err := symbols.ScanPath(path, tables.Request())
 		if err != nil {
 			return nil, err
 		}
-		f := &file{plan: planFor(handle, tables.Request())}
-		if err := handle.Close(); err != nil {
-			return nil, err
-		}
-		for _, site := range p.sites(f, 0) {
+		for _, site := range p.sites(&file{plan: plan}, 0) {
 			if site.group != refusals {
 				byFile[path] = append(byFile[path], attach.Site{Offset: site.offset})
 			}

@@ -2,6 +2,7 @@ package prober
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"path/filepath"
@@ -53,17 +54,13 @@ func (p *Prober) process(pid int32) *process {
 
 // use acts on a file that a traced process runs. It returns when the file's calls began to be seen, or 0 if never.
 func (p *Prober) use(f *file, pid int32) (since uint64) {
-	for _, warning := range f.plan.Warnings {
-		p.warn("%s: %s.", f.name, warning)
-	}
+	p.warnings.AddForFile(f.name, f.plan.Warnings...)
 	if f.plan.LoaderIsLibc {
 		p.Kernel.Set("loader_span", uint64(0))
 	}
 	if f.plan.Coroutines && !p.countsOnly {
 		p.countsOnly = true
 		p.Kernel.Set("counts_only", true)
-		p.warn("Library calls are only counted, as %s runs ranks as coroutines. "+
-			"Their times, nesting, errors, files and messages are left out, and all ranks count as one.", f.name)
 	}
 	if f.handle == nil || len(f.plan.Probes) == 0 {
 		return 0
@@ -99,8 +96,8 @@ func (p *Prober) inspect(user *process, f *file) bool {
 		return true
 	}
 	if p.holdsCalls(f) {
-		p.warn("Library calls under %s are not traced, as it would take the probes for the program's own code. "+
-			"Only system calls are counted there.", filepath.Base(program.name))
+		p.warnings.Add("Library calls under %s are not traced, as it would take the probes for the program's own "+
+			"code. Only system calls are counted there.", filepath.Base(program.name))
 	}
 	return false
 }
@@ -136,7 +133,7 @@ func (p *Prober) add(user *process, f *file) {
 	for _, s := range p.sites(f, user.variant) {
 		site, err := p.withCookie(f, s)
 		if err != nil {
-			p.warnUnprobed(f, err)
+			p.warnings.AddForFile(f.name, unprobed(err))
 			return
 		}
 		byGroup[s.group] = append(byGroup[s.group], site)
@@ -162,8 +159,8 @@ func (p *Prober) withCookie(f *file, s site) (attach.Site, error) {
 	return attach.Site{Offset: s.offset, Cookie: uint64(f.number)<<32 | uint64(number)}, err
 }
 
-func (p *Prober) warnUnprobed(f *file, err error) {
-	p.warn("%s could not be probed (%v), so its calls are missing.", f.name, err)
+func unprobed(cause error) string {
+	return fmt.Sprintf("it could not be probed (%v), so its calls are missing", cause)
 }
 
 // reconcile attaches and detaches a process's bundles, so that just the wanted ones are set.
@@ -173,8 +170,8 @@ func (p *Prober) reconcile(user *process) {
 		p.Kernel.MarkLinked(user.pid)
 	}
 	if hasCalls && user.debugged {
-		p.warn("Library calls are not traced while a debugger controls a process, as the probes would hide " +
-			"its breakpoints.")
+		p.warnings.Add("Library calls are not traced while a debugger controls %s, as the probes would hide "+
+			"its breakpoints.", "a process")
 	}
 	// The new probes come first, so that a process never runs with neither of two groups that replace each other.
 	var unwanted attach.Links
@@ -188,7 +185,7 @@ func (p *Prober) reconcile(user *process) {
 			if b.links, err = p.Kernel.Attach(b.file.handle, int(user.pid), b.sites); errors.Is(err, unix.ESRCH) {
 				return
 			} else if err != nil {
-				p.warnUnprobed(b.file, err)
+				p.warnings.AddForFile(b.file.name, unprobed(err))
 				b.links = attach.Links{} // It is not tried again.
 			}
 		}
@@ -239,22 +236,19 @@ func (p *Prober) probeReturnSite(note records.MappingNote) {
 		return
 	}
 	defer process.Close()
-	code := process.Code()
-	at := slices.IndexFunc(code, func(m running.Mapping) bool {
-		return m.Start <= note.Address && note.Address < m.End
-	})
-	if at < 0 || p.isOtherEngine(code[at].Name) {
+	code := running.MappingAt(process.Code(), note.Address)
+	if code.Name == "" || p.isOtherEngine(code.Name) {
 		return
 	}
-	handle, stat, err := process.OpenMapped(code[at])
+	handle, stat, err := process.OpenMapped(code)
 	if err != nil {
 		return
 	}
-	offset, instruction := note.Address-code[at].Start+code[at].Offset, make([]byte, longestInstruction)
+	offset, instruction := note.Address-code.Start+code.Offset, make([]byte, longestInstruction)
 	size, _ := handle.ReadAt(instruction, int64(offset)) // What is cut short does not decode.
-	f := p.read(handle, stat, code[at].Name)
+	f := p.read(handle, stat, code.Name)
 	if f.handle == nil {
-		if handle, _, err = process.OpenMapped(code[at]); err != nil || p.keepOpen(f, handle) != nil {
+		if handle, _, err = process.OpenMapped(code); err != nil || p.keepOpen(f, handle) != nil {
 			return
 		}
 	}

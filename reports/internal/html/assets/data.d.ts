@@ -55,6 +55,7 @@ interface CallPath {
   kind?: Kind;
   /** True for an I/O call, and for the calls inside one. */
   inIO: boolean;
+  isSystemCall: boolean;
   untimed: boolean;
   /** Over single ranks, which the cells do not give where ranks are grouped. */
   spread?: Spread;

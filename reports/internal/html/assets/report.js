@@ -3,7 +3,7 @@
 
 /** @type {[colour: string, label: string][]} In the order of a cell's causes, between the kernel and the rest. */
 const causeLabels = [
-  ["posix", "storage (system calls)"], ["stalled", "locks"], ["message", "other ranks"],
+  ["posix", "storage (system calls)"], ["stalled", "locks"], ["message", "waiting for other ranks"],
   ["filters", "filters such as compression"], ["mpiio", "converting values"], ["netcdf", "building selections"],
   ["stdio", "formatting or parsing text"], ["hdf5", "work in the libraries"],
 ];
@@ -55,11 +55,11 @@ function showSplit(view) {
   const byLayer = {};
   const byCause = causeLabels.map(() => 0);
   for (const { path, self, causes } of cells) {
-    const { inIO, layer } = view.run.paths[path];
+    const { inIO, layer, isSystemCall } = view.run.paths[path];
     if (!inIO) continue;
     byLayer[layer] = (byLayer[layer] ?? 0) + self;
     causes?.forEach((time, i) => (byCause[i + 1] += time));
-    byCause[layer === "posix" ? 0 : byCause.length - 1] += self - sumOf(causes ?? [], (time) => time);
+    byCause[isSystemCall ? 0 : byCause.length - 1] += self - sumOf(causes ?? [], (time) => time);
   }
   const other = byCause.slice(3, -1).some(Boolean) ? "other " : "";
   const wall = (/** @type {"io" | "mpi" | "compute"} */ part) => sumOf(view.groups, (group) => group[part]);

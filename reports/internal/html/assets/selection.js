@@ -129,7 +129,7 @@ class View {
     if (this.run.paths[cell.path]?.inIO) {
       const [locks = 0, ranks = 0] = cell.causes ?? [];
       sum.ownTime += cell.self;
-      if (this.run.paths[cell.path].layer !== "posix") sum.libraryTime += cell.self - locks - ranks;
+      if (!this.run.paths[cell.path].isSystemCall) sum.libraryTime += cell.self - locks - ranks;
     }
   }
 
