@@ -1,5 +1,5 @@
 // Package findings names what is wrong with a run's I/O, and what to change.
-// docs/findings.md gives every rule's thresholds.
+// docs/internals/findings.md gives every rule's thresholds.
 package findings
 
 import (
