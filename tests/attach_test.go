@@ -60,9 +60,9 @@ func TestAttachToABusyJobAndToAnUntracedWait(t *testing.T) {
 	harness.OnlyOn(t, harness.BPF)
 	stack, w := harness.OpenMPI, harness.NewWorkspace(t)
 	job := startGated(t, w.Command(stack.Launch(t, 2, stack.Compile(t, gatedSource))))
-	attach := harness.Args("attach", "-o", harness.ProfileName, "--pid", job.pid, "--snapshot-every", "50ms")
+	attach := harness.Args("attach", "-o", harness.ProfileName, "--pid", job.pid, "--duration", "300ms")
 	job.order("spin", "begun")
-	busy := liveCommand(t, w, attach).Start()
+	busy := startAttach(t, w, "--pid", job.pid, "--snapshot-every", "50ms")
 	eventually(t, "both ranks to write", func() bool {
 		if _, err := os.Stat(w.Path(harness.ProfileName)); err != nil {
 			return false
@@ -70,10 +70,8 @@ func TestAttachToABusyJobAndToAnUntracedWait(t *testing.T) {
 		writes := w.Report(harness.ProfileName).Calls.Path("H5Dwrite")
 		return writes.Rank(0).Sum().Calls > 0 && writes.Rank(1).Sum().Calls > 0
 	})
-	harness.Check(t, busy.Process.Signal(os.Interrupt))
-	busy.Succeed()
+	calls := interruptAttach(t, w, busy).Calls
 	w.Write("stop", nil)
-	calls := w.Report(harness.ProfileName).Calls
 	for rank := range 2 {
 		rows := calls.Rank(rank).File(w.Path("a.h5"))
 		outer, inner := rows.Path("H5Dwrite").Sum(), rows.Path("H5Dwrite/MPI_File_write_at/pwrite64").Sum()
@@ -86,7 +84,7 @@ func TestAttachToABusyJobAndToAnUntracedWait(t *testing.T) {
 
 	job.order("barrier", "begun")
 	eventually(t, "the barrier to begin", func() bool {
-		liveCommand(t, w, harness.Args(attach, "--duration", "300ms")).Start().Succeed()
+		liveCommand(t, w, attach).Start().Succeed()
 		return isStuckIn(t, w, "MPI_Barrier")
 	})
 	beforeAttach := time.Now()

@@ -101,7 +101,7 @@ var hdf5Faults = []fault{
 
 var parallelHDF5Faults = []fault{
 	{
-		program: "straggler.c", stacks: bothMPIs, id: "straggler", evidence: "Rank 1 on ", cure: "Even out",
+		program: "straggler.c", stacks: bothMPIs, id: "straggler", evidence: "Rank 1 (host ", cure: "Even out",
 		waste: secondsIn("H5Dwrite"), share: 0.9, costs: harness.Costs{Forced: "H5Dwrite"},
 	},
 	{

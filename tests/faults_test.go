@@ -235,7 +235,7 @@ var mpiFaults = []fault{
 	},
 	{
 		program: "overloaded_rank.c", stacks: ompio, id: "straggler",
-		evidence: "Rank 1 on ", cure: "Divide the data evenly", waste: largestPart, share: 0.5,
+		evidence: "Rank 1 (host ", cure: "Divide the data evenly", waste: largestPart, share: 0.5,
 	},
 	{
 		program: "sieving.c reading_finely", stacks: ompio, id: "amplification", traits: oneRank,
