@@ -83,15 +83,7 @@ func CheckPrivilege() error { return uprobe.CheckPrivilege() }
 func CheckBTF() error { return uprobe.CheckBTF() }
 
 // Methods lists the values of Options.Method, best first.
-func Methods() (names []string) {
-	for _, method := range attach.Methods() {
-		names = append(names, string(method))
-	}
-	return names
-}
-
-// CheckMethod says why this process cannot use an attach method on the running kernel.
-func CheckMethod(name string) error { return attach.Method(name).Check(false) }
+func Methods() []attach.Method { return attach.Methods() }
 
 // NeedsSysAdmin is true if CAP_BPF and CAP_PERFMON are not enough for a tracer with Options.Isolate and this
 // Options.Method.

@@ -21,6 +21,19 @@ import (
 // Options say what to trace and how. The zero value traces the default layers.
 type Options = engine.Options
 
+// Tracing is what a Tracer does, and what a client of the node service does in its place.
+type Tracing interface {
+	Prepare(command, env []string) error
+	FollowChildren(pid int) error
+	Attach(pid int) error
+	Address() string
+	NeverPause()
+	Snapshot() *profile.Part
+	SnapshotAndForget() *profile.Part
+	Finish() *profile.Part
+	Close() error
+}
+
 // A Tracer traces the processes that it is told to follow. It is safe for concurrent use.
 type Tracer struct {
 	engine engine.Engine

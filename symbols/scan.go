@@ -19,7 +19,7 @@ import (
 var hostMachine = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[runtime.GOARCH]
 
 // Scan plans the probes for one program or library. Any other file gets an
-// empty plan, and only a damaged or unreadable one an error. The plan's
+// empty plan, and only a damaged or unreadable one an error. Both that and the plan's
 // Warnings call the file "it", for the caller knows its name.
 // Scan leaves the file's position alone and may be called concurrently.
 func Scan(file *os.File, request Request) (*Plan, error) {
@@ -32,7 +32,7 @@ func Scan(file *os.File, request Request) (*Plan, error) {
 	}
 	plan, err := scanELF(file, info.Size(), hostMachine, request)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the symbols of %q: %w; rebuild or reinstall it", file.Name(), err)
+		return nil, fmt.Errorf("its symbols cannot be read: %w; rebuild or reinstall it", err)
 	}
 	return plan, nil
 }

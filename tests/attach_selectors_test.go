@@ -95,6 +95,16 @@ func TestAttachSelectors(t *testing.T) {
 	}
 }
 
+func TestAnEmptyCgroupIsWatched(t *testing.T) {
+	harness.OnlyOn(t, harness.BPF)
+	folder, _ := newLiveCgroup(t)
+	w := harness.NewWorkspace(t)
+	watch := harness.Args("--cgroup", folder, "--duration", "200ms")
+	harness.Contains(t, w.Run(harness.Iotrace(t), "attach", watch, "-o", harness.ProfileName).Stderr, "processes: 0")
+	w.Report(harness.ProfileName).Calls.Expect(t, 0, 0)
+	harness.Contains(t, w.Run(harness.Iotrace(t), "top", watch, "--interval", "100ms").Stdout, "CALLS/s")
+}
+
 func TestAttachAndTopRefuseBadInput(t *testing.T) {
 	harness.OnlyOn(t, harness.BPF)
 	testenv.RequireRoot(t)

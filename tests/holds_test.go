@@ -98,7 +98,9 @@ func TestAHoldInterruptsNoOtherThread(t *testing.T) {
 	harness.OnlyOn(t, harness.BPF)
 	w := harness.NewWorkspace(t)
 	job, _ := pluginJob(t, w, 1)
-	w.Trace("--", harness.Serial.Compile(t, "safety/waiter.c", "-pthread"), job[1])
+	for _, call := range []string{"epoll_wait", "epoll_pwait2"} {
+		w.Trace("--", harness.Serial.Compile(t, "safety/waiter.c", "-pthread"), job[1], call)
+	}
 }
 
 // Open MPI gives its sockets timeouts, which keeps a rank from being held when it asks for collective I/O.

@@ -72,8 +72,9 @@ func TestInProcessKeepsLibraryCallsThatHandlersInterrupt(t *testing.T) {
 func TestInProcessAdmitsAThreadsOwnDescriptors(t *testing.T) {
 	harness.OnlyOn(t, harness.InProcess)
 	t.Parallel()
-	trace := harness.NewWorkspace(t).Trace("--", harness.Serial.Compile(t, habitsSource, "-pthread"), "own_descriptors")
-	expectIncomplete(t, trace.Report, "descriptors of its own")
+	habits := harness.Serial.Compile(t, habitsSource, "-pthread")
+	expectIncomplete(t, harness.NewWorkspace(t).Trace("--", habits, "own_descriptors").Report, "descriptors of its own")
+	harness.NewWorkspace(t).Trace("--", habits, "unshare_alone").ExpectComplete(t)
 }
 
 func TestInProcessCountsOnAfterJumpsOutOfHandlers(t *testing.T) {

@@ -40,12 +40,7 @@ struct mapped_file {
 };
 
 /* The files that traced programs have mapped as data, by the address of their inode. */
-struct {
-    __uint(type, MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 1 << 14);
-    __type(key, u64);
-    __type(value, struct mapped_file);
-} mapped_files SEC(".maps");
+MAP(mapped_files, MAP_TYPE_LRU_HASH, 0, u64, struct mapped_file, 1 << 14);
 
 struct touched_pages {
     /* The pages that were read, and those that were written. */
@@ -55,12 +50,7 @@ struct touched_pages {
 };
 
 /* The pages that have been counted, whichever process touched them. It remembers 16 GiB. */
-struct {
-    __uint(type, MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 1 << 13);
-    __type(key, u64);
-    __type(value, struct touched_pages);
-} touched_pages SEC(".maps");
+MAP(touched_pages, MAP_TYPE_LRU_HASH, 0, u64, struct touched_pages, 1 << 13);
 
 INLINE u64 identity_of_inode(struct inode *inode) {
     return mix(BPF_CORE_READ(inode, i_ino), BPF_CORE_READ((struct inode___generation *)inode, i_generation));

@@ -15,27 +15,15 @@ char licence[] SEC("license") = "Dual BSD/GPL";
 SETTING bool has_cookies;
 
 /* Without cookies, each probe has a stub that leaves one here and jumps to its program. */
-struct {
-    __uint(type, MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 1 << 13);
-    __type(key, u32);
-    __type(value, u64);
-} stub_cookies SEC(".maps");
+MAP(stub_cookies, MAP_TYPE_LRU_HASH, 0, u32, u64, 1 << 13);
 
-/* Puts the records that only travel through rings into the BTF, for the generated Go. */
+/* Puts the types that no map holds into the BTF, for the generated Go. */
 struct {
-    struct event event;
-    struct site site;
-    struct process_note process;
-    struct interval_note interval;
-    struct selection_note selection;
     struct mapping_note mapping;
-    struct sample sample;
     enum limit limit;
     enum detail_limit detail_limit;
     enum selection_form selection_form;
     enum loss loss;
-    enum abi abi;
     enum site_kind site_kind;
     enum name_id name_id;
     enum group_id group_id;

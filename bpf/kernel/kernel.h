@@ -5,13 +5,7 @@
 
 #include "integers.h"
 
-enum {
-    MAP_TYPE_HASH = 1,
-    MAP_TYPE_ARRAY = 2,
-    MAP_TYPE_PROG_ARRAY = 3,
-    MAP_TYPE_PERCPU_ARRAY = 6,
-    MAP_TYPE_LRU_HASH = 9
-};
+enum { MAP_TYPE_HASH = 1, MAP_TYPE_ARRAY = 2, MAP_TYPE_PERCPU_ARRAY = 6, MAP_TYPE_LRU_HASH = 9 };
 enum { MAP_TYPE_ARRAY_OF_MAPS = 12, MAP_TYPE_RINGBUF = 27, MAP_NO_PREALLOC = 1, MAP_ANY = 0, MAP_NOEXIST = 1 };
 enum { RING_AVAIL_DATA = 0, RING_NO_WAKEUP = 1, RING_FORCE_WAKEUP = 2 };
 
@@ -168,7 +162,6 @@ struct linux_binprm {
 struct task_struct {
     const struct cred *real_cred;
     int pid, tgid, exit_code, pagefault_disabled;
-    char comm[16];
     struct task_io_accounting ioac;
     struct sched_entity se;
     struct task_struct *parent, *group_leader;

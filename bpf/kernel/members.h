@@ -42,12 +42,7 @@ enum { FILTER_SIZE = 1 << 14 };
 
 HASH_MAP(threads, u32, struct thread, 1 << 15);
 /* A thread's state is large, and the kernel may not wait for memory here. When it finds none, these are used. */
-struct {
-    __uint(type, MAP_TYPE_HASH);
-    __uint(max_entries, 128);
-    __type(key, u32);
-    __type(value, struct thread);
-} spare_threads SEC(".maps");
+MAP(spare_threads, MAP_TYPE_HASH, 0, u32, struct thread, 128);
 bool uses_spare_threads;
 HASH_MAP(members, u32, struct member, 1 << 15);
 /* Members by the low bits of their pid. One load dismisses nearly every other process. */

@@ -25,14 +25,15 @@
 #define likely(condition) (condition)
 #define unlikely(condition) (condition)
 
-#define HASH_MAP(name, key_type, value_type, entries)                                                                  \
+#define MAP(name, kind, flags, key_type, value_type, entries)                                                          \
     struct {                                                                                                           \
-        __uint(type, MAP_TYPE_HASH);                                                                                   \
-        __uint(map_flags, MAP_NO_PREALLOC);                                                                            \
+        __uint(type, kind);                                                                                            \
+        __uint(map_flags, flags);                                                                                      \
         __uint(max_entries, entries);                                                                                  \
         __type(key, key_type);                                                                                         \
         __type(value, value_type);                                                                                     \
     } name SEC(".maps")
+#define HASH_MAP(name, ...) MAP(name, MAP_TYPE_HASH, MAP_NO_PREALLOC, __VA_ARGS__)
 
 /* A counter map that the loader adds when it is needed. Until then late_map gives null. */
 #define LATE_COUNTER_MAP(name, key_type, value_type, entries)                                                          \

@@ -23,20 +23,10 @@ struct probe {
     u8 unused[7];
 };
 
-struct {
-    __uint(type, MAP_TYPE_ARRAY);
-    __uint(max_entries, MAX_PROBES);
-    __type(key, u32);
-    __type(value, struct probe);
-} probes SEC(".maps");
+MAP(probes, MAP_TYPE_ARRAY, 0, u32, struct probe, MAX_PROBES);
 
 /* The return addresses at which a probe has been asked for, by process. */
-struct {
-    __uint(type, MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 1 << 14);
-    __type(key, struct handle_key);
-    __type(value, u8);
-} return_sites SEC(".maps");
+MAP(return_sites, MAP_TYPE_LRU_HASH, 0, struct handle_key, u8, 1 << 14);
 
 /* Set where ranks are coroutines, whose calls do not nest. */
 bool counts_only;
@@ -68,7 +58,7 @@ INLINE void leave_at(struct thread *thread, const struct probe *exit) {
     u64 sp = registers[exit->frame % REGISTERS] + exit->depth;
     /* A function's exit can lie in code that it ends with, and that others call far more often. */
     if (sp < top_frame(thread)->sp || !thread->account.depth) count_idle_trap(thread);
-    return_at(thread, 0, sp, result);
+    return_at(thread, sp, result);
 }
 
 /* A function that jumps to unknown code can be seen to end only where it returns to, so that place gets a probe. */

@@ -16,12 +16,7 @@ SETTING struct variable variables[MAX_VARIABLES];
 /* Stop following a process that gains privilege. */
 SETTING bool ends_at_privileged_exec;
 
-struct {
-    __uint(type, MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, 1);
-    __type(key, u32);
-    __type(value, struct exec_note);
-} exec_scratch SEC(".maps");
+MAP(exec_scratch, MAP_TYPE_PERCPU_ARRAY, 0, u32, struct exec_note, 1);
 
 GLOBAL u64 auxiliary_value(u64 task, u64 wanted) {
     struct mm_struct *mm = BPF_CORE_READ((struct task_struct *)task, mm);

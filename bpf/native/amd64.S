@@ -6,37 +6,15 @@
  * leaves some alone. The C uses no vector register. Every instruction has unwind rules, so exceptions, cancellation
  * and backtraces pass through. */
 
-#define CALL_SITES 8192
+#include "assembly.inc"
+
 #define DW_CFA_def_cfa_expression 0x0f
-#define DW_CFA_expression 0x10
 #define DW_CFA_val_offset 0x14
-#define DW_OP_deref_size 0x94
-#define DW_OP_const1s 0x09
-#define DW_OP_dup 0x12
-#define DW_OP_and 0x1a
-#define DW_OP_plus 0x22
-#define DW_OP_plus_uconst 0x23
-#define DW_OP_shl 0x24
 #define DW_OP_ge 0x2a
-#define DW_OP_lit(n) (0x30 + n)
 #define DW_OP_rsp 0x77
 #define DW_OP_rip 0x80
 #define RSP 7
 #define RIP 16
-
-    .macro function name
-    .globl \name
-    .hidden \name
-    .type \name, @function
-    .p2align 4
-\name:
-    .cfi_startproc
-    .endm
-
-    .macro end name
-    .cfi_endproc
-    .size \name, . - \name
-    .endm
 
 /* Saves a `struct registers`, whose address it leaves in rdi. `above` is the distance from rsp to the frame's top. */
     .macro save above
@@ -170,5 +148,3 @@ end call_idle
 function idle
     ret
 end idle
-
-    .section .note.GNU-stack, "", @progbits

@@ -4,18 +4,10 @@
 
 /* The way from a stub into the C and back, as in amd64.S. Only x16 and x17 are free at a function's entry and return. */
 
-#define CALL_SITES 8192
-#define DW_CFA_expression 0x10
+#include "assembly.inc"
+
 #define DW_CFA_val_expression 0x16
-#define DW_OP_deref_size 0x94
-#define DW_OP_const1s 0x09
-#define DW_OP_dup 0x12
-#define DW_OP_and 0x1a
-#define DW_OP_plus 0x22
-#define DW_OP_plus_uconst 0x23
-#define DW_OP_shl 0x24
 #define DW_OP_shr 0x25
-#define DW_OP_lit(n) (0x30 + n)
 #define DW_OP_x30 0x8e
 #define DW_OP_sp 0x8f
 #define DW_OP_bregx 0x92
@@ -25,20 +17,6 @@
 #define SYS_SIGRETURN 139
 #define SYS_CLONE 220
 #define SYS_CLONE3 435
-
-    .macro function name
-    .globl \name
-    .hidden \name
-    .type \name, @function
-    .p2align 4
-\name:
-    .cfi_startproc
-    .endm
-
-    .macro end name
-    .cfi_endproc
-    .size \name, . - \name
-    .endm
 
 #define FRAME 176
 
@@ -186,5 +164,3 @@ end call_idle
 function idle
     ret
 end idle
-
-    .section .note.GNU-stack, "", @progbits

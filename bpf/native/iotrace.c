@@ -124,7 +124,7 @@ INLINE u64 end_return(struct recorder *recorder, u64 in_slot) {
 #define RETURN_HOOK s64 result, u64 sp, u64 in_slot, struct recorder *recorder
 
 RARE u64 leave_general(RETURN_HOOK) {
-    return_at(recorder->thread, 0, sp, result);
+    return_at(recorder->thread, sp, result);
     return end_return(recorder, in_slot);
 }
 

@@ -204,8 +204,10 @@ COLD void follow_sigaltstack(u64 address) {
 /* What descriptors stand for is kept for the whole process. */
 COLD void follow_unshare(u64 flags) {
     enum { CLONE_FILES = 0x400 };
-    if ((flags & CLONE_FILES) && (acquire(recorders)->next || sys(SYS_GETTID) != sys(SYS_GETPID)))
-        report_trouble(TROUBLE_OWN_DESCRIPTORS);
+    bool has_others = sys(SYS_GETTID) != sys(SYS_GETPID);
+    for (const struct recorder *other = acquire(recorders); other; other = other->next)
+        has_others |= other != tls.first && !other->outer && other->thread->account.process;
+    if ((flags & CLONE_FILES) && has_others) report_trouble(TROUBLE_OWN_DESCRIPTORS);
 }
 
 /* A child in its parent's memory has no counters. Many tell their parent through a pipe that exec has failed. */
@@ -217,6 +219,7 @@ COLD void follow_unrecorded(u64 number, s32 descriptor) {
         report_trouble(TROUBLE_SHARED_MEMORY);
 }
 
+INLINE bool is_exec(u64 number) { return number == SYS_EXECVE || number == SYS_EXECVEAT; }
 INLINE bool is_wait(u64 number) { return number == SYS_WAIT4 || number == SYS_WAITID; }
 
 /* Returns true if it has made the call. */
@@ -275,15 +278,14 @@ bool on_syscall(struct registers *r, u64 sp) {
     struct recorder *recorder = begin_recording(sp);
     if (unlikely(!recorder)) {
         follow_unrecorded(number, args[0]);
-        bool runs_program = process.is_traced && (number == SYS_EXECVE || number == SYS_EXECVEAT);
-        return runs_program && follow_process(number, args, result_register(r));
+        return process.is_traced && is_exec(number) && follow_process(number, args, result_register(r));
     }
     note_syscall_origin(recorder->thread, r, sp);
     bool is_recorded = begin_syscall(recorder, number, args, sp);
     follow_descriptors(number, args);
     if (!is_recorded) {
         /* A call that the program has jumped out of would pass for one that was still running. */
-        if (number == SYS_EXIT_GROUP || number == SYS_EXECVE) abandon_stale_frames(recorder->thread, 0, sp);
+        if (number == SYS_EXIT_GROUP || is_exec(number)) abandon_stale_frames(recorder->thread, 0, sp);
         end_recording(recorder);
         return follow_process(number, args, result_register(r));
     }

@@ -125,9 +125,11 @@ static struct index *new_index(u64 slots) {
 }
 
 static void free_index(struct index *index, u64 slots) {
-    enum { MADV_REMOVE = 9 };
+    /* The kernel rounds a length up to whole pages, which would erase the next block. */
+    enum { MADV_REMOVE = 9, LARGEST_PAGE = 64 << 10 };
+    u64 first = ((u64)index | (LARGEST_PAGE - 1)) + 1, end = ((u64)index + index_bytes(slots)) & -(u64)LARGEST_PAGE;
     if (index->is_in_log)
-        sys(SYS_MADVISE, (u8 *)index + PAGE, (index_bytes(slots) & -(u64)PAGE) - PAGE, MADV_REMOVE);
+        sys(SYS_MADVISE, first, end - first, MADV_REMOVE);
     else
         sys(SYS_MUNMAP, index, index_bytes(slots));
 }

@@ -10,11 +10,11 @@ INLINE u64 real_return_address(u64 address) {
     return is_call_site(address) ? return_addresses[(address - (u64)call_sites) / CALL_SITE_BYTES] : address;
 }
 
-#if defined(__x86_64__)
-INLINE void note_call_origin(struct thread *thread, const struct registers *r, u64 sp, u64 return_address) {
-    thread->entry = (struct origin){return_address, sp + RETURN_ADDRESS_SIZE, r->bp, 0};
+INLINE void note_call_origin(struct thread *thread, const struct registers *r UNUSED, u64 sp, u64 return_address) {
+    thread->entry = (struct origin){return_address, sp + RETURN_ADDRESS_SIZE, NUMBER(r->bp, 0), 0};
 }
 
+#if defined(__x86_64__)
 INLINE void note_syscall_origin(struct thread *thread, const struct registers *r, u64 sp) {
     thread->entry = (struct origin){r->args[3], sp, r->bp, 0};
 }
@@ -27,14 +27,8 @@ INLINE u64 real_address(u64 pc) {
     return *(u64 *)((pc | (STUB_BYTES - 1)) + 1 - sizeof(u64));
 }
 #else
-INLINE void note_call_origin(struct thread *thread, const struct registers *r, u64 sp, u64 return_address) {
-    (void)r;
-    thread->entry = (struct origin){return_address, sp, 0, 0};
-}
-
 /* The stub has pushed x16 and x30, and the handler keeps the address in the C library last in its frame. */
-INLINE void note_syscall_origin(struct thread *thread, const struct registers *r, u64 sp) {
-    (void)r;
+INLINE void note_syscall_origin(struct thread *thread, const struct registers *r UNUSED, u64 sp) {
     thread->entry = (struct origin){((u64 *)sp)[-1], sp + 2 * sizeof(u64), 0, ((u64 *)sp)[1]};
 }
 

@@ -138,16 +138,16 @@ GLOBAL u64 variant_by_id(const struct thread *thread, u64 number) {
     return function->effect != EFFECT_RELEASE || find_handle(thread, HANDLES_HDF5, id) ? number : 0;
 }
 
-/* Enters the call whose arguments are in thread->args. Returns whether its return is wanted. */
-INLINE bool enter_call_as(struct thread *thread, const struct function *function, u64 cookie, u64 sp, u64 ip) {
+/* Enters the call whose arguments are in thread->args. */
+INLINE void enter_call_as(struct thread *thread, const struct function *function, u64 cookie, u64 sp, u64 ip) {
     struct site site;
     __builtin_memcpy(&site, &cookie, sizeof site);
     u64 number = site.function;
     thread->copy = ip - site.address;
-    if (passes_over(thread, number, sp, false)) return false;
+    if (passes_over(thread, number, sp, false)) return;
     if (function->flags & FLAG_ENTRY_ONLY) {
         apply_entry_effect(thread, number, sp);
-        return false;
+        return;
     }
     thread->account.calls++;
     prepare_parent(thread, number, sp);
@@ -158,7 +158,7 @@ INLINE bool enter_call_as(struct thread *thread, const struct function *function
     bool untraced_message = (function->flags & FLAG_COMMUNICATES) &&
                             (top_frame(thread)->state & (FRAME_SILENT | FRAME_IN_IO | FRAME_IN_MPI)) == FRAME_SILENT;
     struct frame *frame = number && !runtime_stream && !untraced_message ? push_frame(thread, function, number, sp) : 0;
-    if (unlikely(!frame)) return false;
+    if (unlikely(!frame)) return;
 
     frame->library = site.library;
     frame->bias = thread->copy;
@@ -166,12 +166,9 @@ INLINE bool enter_call_as(struct thread *thread, const struct function *function
     describe_call(thread, frame, function);
     if (unlikely(frame->file == NAME_IGNORED)) {
         thread->account.depth--;
-        return false;
+        return;
     }
-    if (likely(site.kind & SITE_SAFE_ENTRY)) {
-        frame->state |= FRAME_SAFE;
-        frame->return_address = return_address_at(sp);
-    }
+    frame->return_address = return_address_at(sp);
     start_frame(thread, frame, function->flags);
     if (unlikely(site.kind & SITE_COUNT)) {
         if (function->size == SIZE_BELOW) frame->state |= FRAME_UNKNOWN_BELOW;
@@ -179,11 +176,11 @@ INLINE bool enter_call_as(struct thread *thread, const struct function *function
         if (needs_return && (frame->bytes || function->size != SIZE_TYPED) && !is_simulated(frame)) frame->bytes = -1;
         pop_frame_on_top(thread, frame->start);
     }
-    return site.kind & SITE_ENTRY;
 }
 
 GLOBAL int enter_call(struct thread *thread, u64 cookie, u64 sp, u64 ip) {
-    return thread && enter_call_as(thread, function_row((u16)cookie), cookie, sp, ip);
+    if (thread) enter_call_as(thread, function_row((u16)cookie), cookie, sp, ip);
+    return 0;
 }
 
 STEP(s64, result_bytes, (s64 result), (result)) {
@@ -258,29 +255,17 @@ STEP(int, leave_call, (s64 result, u64 end), (result, end)) {
     return 0;
 }
 
-/* Ends the safe frames at `sp`. There are several if each tail-called the next. */
-INLINE void leave_safe_frames(struct thread *thread, u64 sp, s64 result, u64 end) {
-#pragma nounroll
-    for (int i = 0; i < 8; i++) {
-        const struct frame *frame = top_frame(thread);
-        if (frame->sp != sp || !(frame->state & FRAME_SAFE)) break;
-        leave_call_on_top(thread, result, end);
-    }
-}
+INLINE bool is_call_at(const struct frame *frame, u64 sp) { return frame->sp == sp && !(frame->state & FRAME_SYSCALL); }
 
-/* A function returns, by a return probe if `function` is given. `sp` is as at its entry. */
-INLINE void return_at(struct thread *thread, u64 function, u64 sp, s64 result) {
+/* The function that was entered at `sp` returns. Several calls end there if each jumped to the next. */
+INLINE void return_at(struct thread *thread, u64 sp, s64 result) {
     u64 end = now();
     if (!unwind_to(thread, sp)) return;
-    if (top_frame(thread)->state & FRAME_SAFE) leave_safe_frames(thread, sp, result, end);
-    const struct frame *frame = top_frame(thread);
-    u64 variants = function_row(function)->flags & FLAG_BY_ID_TYPE ? 2 : 0;
-    if (frame->sp != sp || frame->function - function > variants) return;
-    leave_call_on_top(thread, result, end);
-    if (top_frame(thread)->sp == sp) leave_safe_frames(thread, sp, result, end);
+#pragma nounroll
+    for (int i = 0; i < 8 && is_call_at(top_frame(thread), sp); i++) leave_call_on_top(thread, result, end);
 }
 
 /* The function at `sp` jumps to code whose end may not be seen. */
 INLINE void jump_away(struct thread *thread, u64 sp) {
-    if (unwind_to(thread, sp) && (top_frame(thread)->state & FRAME_SAFE)) top_frame(thread)->left_at = now();
+    if (unwind_to(thread, sp) && is_call_at(top_frame(thread), sp)) top_frame(thread)->left_at = now();
 }

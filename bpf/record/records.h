@@ -90,14 +90,12 @@ struct library {
 
 /* One instruction can be both an entry and a way out. */
 enum site_kind {
-    /* An entry whose return a return probe will see. */
+    /* An entry whose end will be seen. With probes, its function has a SITE_EXIT or SITE_TAIL_JUMP at each way out. */
     SITE_ENTRY = 1 << 0,
-    /* An entry whose function has a SITE_EXIT or SITE_TAIL_JUMP at each way out. */
-    SITE_SAFE_ENTRY = 1 << 1,
     /* An entry that is only counted, or only has an effect. */
-    SITE_COUNT = 1 << 2,
-    SITE_EXIT = 1 << 3,
-    SITE_TAIL_JUMP = 1 << 4,
+    SITE_COUNT = 1 << 1,
+    SITE_EXIT = 1 << 2,
+    SITE_TAIL_JUMP = 1 << 3,
 };
 
 /* The cookie of a probe. */

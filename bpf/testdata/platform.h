@@ -77,9 +77,8 @@ static inline u64 now(void) { return clock_time; }
 static inline u64 cpu_time(void) { return 0; }
 static inline bool on_signal_stack(u64 sp) { return !sp; }
 
-enum { TRAMPOLINE = 0x7000 };
 static inline u64 return_address_at(u64 sp) { return *(u64 *)sp; }
-static inline bool is_return_address_gone(u64 sp, u64 own) { return *(u64 *)sp != TRAMPOLINE && *(u64 *)sp != own; }
+static inline bool is_return_address_gone(u64 sp, u64 own) { return *(u64 *)sp != own; }
 
 static inline int read_user(void *to, u64 size, u64 from) {
     if (!from) return -1;

@@ -14,7 +14,7 @@
 enum { STACK_WORDS = 4096 };
 
 static struct thread thread = {.account = {.process = NAME_FIRST, .bin_shift = FIRST_BIN_SHIFT}};
-/* The traced program's stack, in which a probed call's return address is the trampoline. */
+/* The traced program's stack. */
 static UNUSED u64 stack[STACK_WORDS];
 
 static inline void enter(u16 function, u64 *sp, u64 argument) {
@@ -22,7 +22,9 @@ static inline void enter(u16 function, u64 *sp, u64 argument) {
     u64 cookie;
     memcpy(&cookie, &site, sizeof cookie);
     thread.args[1] = argument;
-    if (enter_call(&thread, cookie, (u64)sp, 0)) *sp = TRAMPOLINE;
+    /* Each function is called from a place of its own. */
+    *sp = 0x7000 + function;
+    enter_call(&thread, cookie, (u64)sp, 0);
 }
 
 /* Adds up the rows whose innermost call is `function`, at one depth or with 0 at any. */

@@ -8,7 +8,7 @@ static struct row played[CLOSE + 1];
 static void call(u16 function, u64 argument, s64 result) {
     enter(function, &stack[STACK_WORDS - 1], argument);
     clock_time++;
-    return_at(&thread, function, (u64)&stack[STACK_WORDS - 1], result);
+    return_at(&thread, (u64)&stack[STACK_WORDS - 1], result);
 }
 
 static u64 pause_randomly(void) {
@@ -25,7 +25,7 @@ static u64 play_tree(u64 *sp, int levels) {
     u64 self_time = pause_randomly(), time = self_time;
     for (int children = levels ? rand() % 3 : 0; children; children--)
         time += play_tree(sp - 2 - rand() % 20, levels - 1);
-    return_at(&thread, function, (u64)sp, -fails);
+    return_at(&thread, (u64)sp, -fails);
     struct row *row = &played[function];
     row->calls++, row->errors += fails, row->time += time, row->self_time += self_time;
     return time;
@@ -56,7 +56,7 @@ static void jumps_are_repaired(void) {
             enter(PLAIN, sp -= 2 + rand() % 20, 0), pause_randomly();
         memset(stack, 0x55, sizeof stack);
         enter(PLAIN + 1, next, 0);
-        return_at(&thread, PLAIN + 1, (u64)next, 0);
+        return_at(&thread, (u64)next, 0);
     }
     EXPECT(counted(&rows, PLAIN + 1, 1).calls, ROUNDS);
     EXPECT(counted(&rows, PLAIN, 0).errors, lost);
@@ -66,7 +66,7 @@ static void jumps_are_repaired(void) {
 static void deep_calls_are_counted_as_lost(void) {
     int depth = MAX_DEPTH + rand() % 100;
     for (int i = 0; i < depth; i++) enter(PLAIN, &stack[STACK_WORDS - 1 - 4 * i], 0), pause_randomly();
-    for (int i = depth - 1; i >= 0; i--) return_at(&thread, PLAIN, (u64)&stack[STACK_WORDS - 1 - 4 * i], 0);
+    for (int i = depth - 1; i >= 0; i--) return_at(&thread, (u64)&stack[STACK_WORDS - 1 - 4 * i], 0);
     EXPECT(counted(&rows, PLAIN, 0).calls, MAX_DEPTH - 1);
     EXPECT(losses[LOSS_DEPTH], depth - (MAX_DEPTH - 1));
     EXPECT(thread.account.depth, 0);

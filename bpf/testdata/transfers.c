@@ -75,7 +75,7 @@ static s64 mpi_read(u16 function, s32 *status, u64 asked, s64 moved) {
     thread.args[2] = 1000, thread.args[3] = MPICH_BYTE, thread.args[4] = (u64)status;
     enter(function, top, 7);
     if (asked) system_call(READ, INPUT, 0, asked, 0, moved);
-    return_at(&thread, function, (u64)top, 0);
+    return_at(&thread, (u64)top, 0);
     struct row after = counted(&rows, function, 0);
     EXPECT(after.asked - before.asked, 1000);
     return after.unknown_sizes > before.unknown_sizes ? -1 : (s64)(after.bytes - before.bytes);

@@ -121,7 +121,14 @@ func listIf(condition bool, list string) string {
 	return ""
 }
 
-func has(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
+func has(list, word string) bool {
+	for listed := range strings.FieldsSeq(list) {
+		if listed == word {
+			return true
+		}
+	}
+	return false
+}
 
 // kernelName is a program's name as the kernel keeps it.
 func kernelName(program string) string { return program[:min(len(program), 15)] }

@@ -23,22 +23,28 @@ func SocketPair(kind int) (near, far *os.File, err error) {
 func Conn(socket *os.File) (*net.UnixConn, error) {
 	defer socket.Close()
 	conn, err := net.FileConn(socket)
+	if err != nil {
+		return nil, err
+	}
 	if conn, ok := conn.(*net.UnixConn); ok {
 		return conn, nil
 	}
-	return nil, errors.Join(unix.ENOTSOCK, err)
+	return nil, errors.Join(unix.EAFNOSUPPORT, conn.Close())
 }
 
-// AcceptAll passes on each connection until the listener is closed.
-func AcceptAll(listener *net.UnixListener, serve func(*net.UnixConn)) {
+// AcceptAll passes on each connection until the listener is closed. It tells of each failure, unless failed is nil.
+func AcceptAll(listener *net.UnixListener, serve func(*net.UnixConn), failed func(...any)) {
 	for {
 		switch conn, err := listener.AcceptUnix(); {
 		case err == nil:
 			serve(conn)
 		case errors.Is(err, net.ErrClosed):
 			return
+		case failed != nil:
+			failed(err)
+			fallthrough
 		default:
-			time.Sleep(10 * time.Millisecond) // Descriptors have run out until a connection ends.
+			time.Sleep(100 * time.Millisecond) // Descriptors have run out until a connection ends.
 		}
 	}
 }

@@ -165,6 +165,8 @@ static void own_descriptors(void) {
     pthread_join(thread, NULL);
 }
 
+static void unshare_alone(void) { put_on_own_descriptors(NULL); }
+
 static void small_threads(void) {
     long file = create("small_threads");
     pthread_attr_t small;
@@ -262,6 +264,7 @@ int main(int argc, char **argv) {
         HABIT(surroundings),        HABIT(bad_arguments), HABIT(many_arguments),      HABIT(io_in_handlers),
         HABIT(small_threads),       HABIT(children),      HABIT(positions),           HABIT(cancellation),
         HABIT(jumps_from_handlers), HABIT(many_writes),   HABIT(handlers_in_streams), HABIT(own_descriptors),
+        HABIT(unshare_alone),
     };
     program = argv[0];
     for (int i = 1; i < argc; i++) {

@@ -15,7 +15,7 @@ const (
 		"dataset_memo sends_key sends slot_key handle_key handle descriptor event series file_identity variable " +
 		"frame bin account name_head name_note process_note exec_note group_head mapping_note thread " +
 		"request_key transfer queued budget progress sampled_calls sample probe"
-	sharedEnums = "limit detail_limit selection_form loss abi site_kind name_id group_id name_form note_kind " +
+	sharedEnums = "limit detail_limit selection_form loss site_kind name_id group_id name_form note_kind " +
 		"mapping_source frame_state member_flag probe_limit watch"
 )
 

@@ -102,7 +102,7 @@ func checkBPF(socket string, report func(result)) (starts bool) {
 	} else {
 		report(result{verdict: absent, check: "privilege", detail: "none, which only the bpf engine needs"})
 	}
-	method, served, err := tryBPF(func() (tracer, error) { return service.Dial(socket, loader.Options{}) })
+	method, served, err := tryBPF(func() (loader.Tracing, error) { return service.Dial(socket, loader.Options{}) })
 	r := result{verdict: passed, check: "service", detail: fmt.Sprintf("%s %s, by %s", socket, counted, method)}
 	isTaken := served && unprivileged != nil
 	if errors.Is(err, service.ErrAbsent) {
@@ -122,12 +122,13 @@ func checkBPF(socket string, report func(result)) (starts bool) {
 func checkMethods(report func(result)) (starts bool) {
 	chosen := false
 	for _, method := range loader.Methods() {
-		r := result{verdict: passed, check: "attach " + method, detail: counted}
-		if lacking := loader.CheckMethod(method); lacking != nil {
+		r := result{verdict: passed, check: "attach " + string(method), detail: counted}
+		if lacking := method.Check(true); lacking != nil {
 			report(result{verdict: absent, check: r.check, detail: lacking.Error()})
 			continue
 		}
-		_, started, err := tryBPF(func() (tracer, error) { return loader.New(loader.Options{Method: method}) })
+		options := loader.Options{Method: string(method), Isolate: true}
+		_, started, err := tryBPF(func() (loader.Tracing, error) { return loader.New(options) })
 		switch {
 		case err != nil && chosen:
 			r = result{warned, r.check, err.Error(), "Leave --attach-method at auto."}

@@ -11,18 +11,11 @@ import (
 	"iotrace/loader"
 )
 
-type tracer interface {
-	FollowChildren(pid int) error
-	Address() string
-	Finish() *profile.Part
-	Close() error
-}
-
 var counted = fmt.Sprintf("counted %d of %[1]d calls", testCalls)
 
 // tryBPF traces the test program, and returns the attach method. No one has seen the program's file before, so its
 // process must be held and probed, as at a late dlopen.
-func tryBPF(start func() (tracer, error)) (method string, started bool, err error) {
+func tryBPF(start func() (loader.Tracing, error)) (method string, started bool, err error) {
 	program, err := linux.MemoryFile("iotrace-doctor")
 	if err == nil {
 		defer program.Close()
@@ -39,12 +32,14 @@ func tryInProcess() error {
 	options := loader.Options{Engine: loader.EngineInProcess, Layers: []string{profile.LayerPOSIX}}
 	script := fmt.Sprintf(`i=0; while [ $((i += 1)) -le %d ]; do echo %0*d; done`, testCalls, testBytes-1, 0)
 	shell := job.Program{Path: "/bin/sh", Args: []string{"sh", "-c", script}, Env: []string{}}
-	_, _, err := try(func() (tracer, error) { return loader.New(options) }, shell, "write")
+	_, _, err := try(func() (loader.Tracing, error) { return loader.New(options) }, shell, "write")
 	return err
 }
 
 // try traces a program that writes to its output as it would a job, and expects its calls of a function.
-func try(start func() (tracer, error), program job.Program, function string) (method string, started bool, err error) {
+func try(
+	start func() (loader.Tracing, error), program job.Program, function string,
+) (method string, started bool, err error) {
 	output, err := os.CreateTemp("", "iotrace-doctor-")
 	if err != nil {
 		return "", false, fmt.Errorf("%w; set TMPDIR to a writable folder", err)

@@ -10,7 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"iotrace/aggregate"
 	"iotrace/aggregate/profile"
@@ -92,19 +93,16 @@ const maxReaders = 4
 
 // inParallel returns the results that are not nil, in the order of the items.
 func inParallel[Item, Result any](items []Item, work func(Item) *Result) []*Result {
-	var (
-		results = make([]*Result, len(items))
-		taken   atomic.Int64
-		readers sync.WaitGroup
-	)
-	for range min(runtime.GOMAXPROCS(0), maxReaders) {
-		readers.Go(func() {
-			for i := int(taken.Add(1)) - 1; i < len(items); i = int(taken.Add(1)) - 1 {
-				results[i] = work(items[i])
-			}
+	results := make([]*Result, len(items))
+	var readers errgroup.Group
+	readers.SetLimit(min(runtime.GOMAXPROCS(0), maxReaders))
+	for i, item := range items {
+		readers.Go(func() error {
+			results[i] = work(item)
+			return nil
 		})
 	}
-	readers.Wait()
+	_ = readers.Wait() // None fails.
 	return slices.DeleteFunc(results, func(result *Result) bool { return result == nil })
 }
 

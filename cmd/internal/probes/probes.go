@@ -43,7 +43,7 @@ func Print(out io.Writer, path string, functions []catalog.Function, regions []s
 	for _, file := range files {
 		plan, err := symbols.ScanPath(file, request)
 		if err != nil && file == path {
-			return err
+			return fmt.Errorf("%q: %w", path, err)
 		} else if err != nil {
 			plan = &symbols.Plan{Warnings: []string{err.Error()}}
 		}

@@ -17,6 +17,7 @@ import (
 	"iotrace/cmd/internal/session"
 	"iotrace/cmd/internal/terminal"
 	"iotrace/internal/launchers"
+	"iotrace/loader"
 )
 
 // LeaderCommand is the subcommand of iotrace that runs Leader.
@@ -42,7 +43,7 @@ type leader struct {
 	session  *session.Session
 	recorder recorder
 	// tracer is the recorder, unless there is a fault.
-	tracer tracer
+	tracer loader.Tracing
 	fault  error
 	// prepared lists the programs whose files are probed.
 	prepared []string

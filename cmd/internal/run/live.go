@@ -19,6 +19,7 @@ import (
 	"iotrace/cmd/internal/service"
 	"iotrace/cmd/internal/session"
 	"iotrace/cmd/internal/targets"
+	"iotrace/loader"
 	"iotrace/reports/top"
 )
 
@@ -144,17 +145,17 @@ func Top(settings Settings, selection Selection, view top.Settings, batch bool) 
 
 // An attachment keeps a tracer attached to the selected processes.
 type attachment struct {
-	tracer tracer
+	tracer loader.Tracing
 	*targets.Follower
 	selection Selection
 }
 
 // attach begins with the processes that there are, and fails if all refuse.
-func attach(ctx context.Context, t tracer, finder *targets.Finder, selection Selection) (*attachment, error) {
+func attach(ctx context.Context, t loader.Tracing, finder *targets.Finder, selection Selection) (*attachment, error) {
 	a := &attachment{t, targets.NewFollower(finder, t.Attach), selection}
 	_, err := a.Poll(ctx)
 	if attached, _, fault := a.Counts(); err == nil && attached == 0 {
-		return nil, fault
+		err = fault
 	}
 	return a, err
 }

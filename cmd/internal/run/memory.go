@@ -14,7 +14,7 @@ import (
 )
 
 // startTracer starts an engine in this process, if there is room for what it takes before it has counted anything.
-func startTracer(options loader.Options) (tracer, error) {
+func startTracer(options loader.Options) (loader.Tracing, error) {
 	needed := int64(16 << 20)
 	if options.Engine == loader.EngineBPF {
 		needed = 80 << 20
@@ -64,7 +64,7 @@ func (l *leader) guardMemory(server *node.Leader) {
 }
 
 // guardAttachment ends iotrace, and leaves the processes running.
-func guardAttachment(t tracer, recording *session.Session, found []targets.Process) {
+func guardAttachment(t loader.Tracing, recording *session.Session, found []targets.Process) {
 	for _, process := range found {
 		memory.Include(process.PID)
 	}

@@ -20,17 +20,6 @@ type recorder interface {
 	Close() error
 }
 
-// A tracer runs in this process or, for a user without privilege, in the node service.
-type tracer interface {
-	recorder
-	Prepare(command, env []string) error
-	FollowChildren(pid int) error
-	Attach(pid int) error
-	Address() string
-	NeverPause()
-	SnapshotAndForget() *profile.Part
-}
-
 // EngineVariable gives the engine where the flag does not.
 const EngineVariable = "IOTRACE_ENGINE"
 
@@ -74,10 +63,13 @@ func (s *Settings) settleEngine() error {
 
 // newTracer resolves auto for this node: BPF by this process's own privilege, else through the service, and where
 // neither works the in-process engine.
-func (s *Settings) newTracer(options loader.Options) (tracer, error) {
+func (s *Settings) newTracer(options loader.Options) (loader.Tracing, error) {
 	choice := options.Engine
 	if choice != loader.EngineInProcess {
-		if t, err := s.newBPFTracer(options); err == nil || choice != engineAuto {
+		t, err := s.newBPFTracer(options)
+		if need := s.bpfFlag(); need != "" && errors.Is(err, service.ErrAbsent) {
+			return nil, fmt.Errorf("%s; leave it out to trace without privilege. As it is, %w", need, err)
+		} else if err == nil || choice != engineAuto {
 			return t, err
 		}
 	}
@@ -85,7 +77,7 @@ func (s *Settings) newTracer(options loader.Options) (tracer, error) {
 	return startTracer(options)
 }
 
-func (s *Settings) newBPFTracer(options loader.Options) (tracer, error) {
+func (s *Settings) newBPFTracer(options loader.Options) (loader.Tracing, error) {
 	options.Engine = loader.EngineBPF
 	unprivileged := loader.CheckPrivilege()
 	if unprivileged == nil {
@@ -94,9 +86,6 @@ func (s *Settings) newBPFTracer(options loader.Options) (tracer, error) {
 	served, err := service.Dial(service.Socket(s.Socket), options)
 	if errors.Is(err, service.ErrAbsent) {
 		err = fmt.Errorf("%w, so %w", err, unprivileged)
-		if need := s.bpfFlag(); need != "" {
-			err = fmt.Errorf("%s; leave it out to trace without privilege. As it is, %w", need, err)
-		}
 	}
 	return served, err
 }

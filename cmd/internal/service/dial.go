@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"iotrace/cmd/internal/service/protocol"
+	"iotrace/loader"
 )
 
 // The service listens on DefaultSocket unless SocketVariable or a flag says otherwise.
@@ -28,7 +29,8 @@ const greetingTimeout, hangUpTimeout = 10 * time.Second, 2 * time.Second
 // Socket returns the path of the service's socket, given the value of a flag.
 func Socket(flag string) string { return cmp.Or(flag, os.Getenv(SocketVariable), DefaultSocket) }
 
-func dial(socket string) (*net.UnixConn, error) {
+// Dial starts a tracer in the service. It follows no process yet.
+func Dial(socket string, options loader.Options) (*Tracer, error) {
 	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket})
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ECONNREFUSED) {
 		return nil, fmt.Errorf("%w on %s", ErrAbsent, socket)
@@ -39,7 +41,7 @@ func dial(socket string) (*net.UnixConn, error) {
 	if err := awaitGreeting(conn); err != nil {
 		return nil, errors.Join(fmt.Errorf("the iotrace service on %s %w", socket, err), conn.Close())
 	}
-	return conn, nil
+	return Open(conn, options)
 }
 
 func awaitGreeting(conn *net.UnixConn) error {

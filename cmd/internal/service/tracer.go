@@ -36,15 +36,6 @@ type Tracer struct {
 	closing, neverPauses bool
 }
 
-// Dial starts a tracer in the service. It follows no process yet.
-func Dial(socket string, options loader.Options) (*Tracer, error) {
-	conn, err := dial(socket)
-	if err != nil {
-		return nil, err
-	}
-	return Open(conn, options)
-}
-
 // Open is Dial for a connection to a worker, which it takes over.
 func Open(conn *net.UnixConn, options loader.Options) (*Tracer, error) {
 	t := &Tracer{conn: conn, onEvent: options.OnEvent, answers: make(chan *protocol.Reply, 1),

@@ -88,24 +88,18 @@ func (a *Adopter) Begin(process *running.Process, hasLibraries bool, open []hand
 	}
 }
 
-// Warnings say what the attach has missed.
-func (a *Adopter) Warnings() []profile.Warning {
+// Missed says what the attach has missed. late holds the pids of the processes that were born after the first attach,
+// and yet ran unseen.
+func (a *Adopter) Missed() (warnings []profile.Warning, late map[int]bool) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	warnings := []profile.Warning{{Text: "Tracing began while the job ran, so earlier calls are not counted."}}
+	warnings = []profile.Warning{{Text: "Tracing began while the job ran, so earlier calls are not counted."}}
 	if len(a.underWay) > 0 {
 		warnings = append(warnings, profile.Incomplete("Calls of %s were under way at the attach. They are "+
 			"not counted, and do not appear in the paths of the calls inside them.",
 			engine.List(slices.Collect(maps.Keys(a.underWay)))))
 	}
-	return warnings
-}
-
-// Late holds the pids of the processes that were born after the first attach, and yet ran unseen.
-func (a *Adopter) Late() map[int]bool {
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	return maps.Clone(a.late)
+	return warnings, maps.Clone(a.late)
 }
 
 // Unseen serves engine.Source. open gives or refuses each process.

@@ -75,7 +75,7 @@ func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
 		close(e.stopped)
 		_ = listener.Close() // Processes that run on find nobody there, and stop asking.
 	})
-	go linux.AcceptAll(listener, func(connection *net.UnixConn) { go e.serve(connection) })
+	go linux.AcceptAll(listener, func(connection *net.UnixConn) { go e.serve(connection) }, nil)
 	go library.beat(250*time.Millisecond, e.stopped)
 	return e, nil
 }

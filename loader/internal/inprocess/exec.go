@@ -146,7 +146,7 @@ func isIotrace(file *os.File) bool {
 
 func judgeELF(file *os.File, facts uint64, preloaded string) verdict {
 	program, err := elf.NewFile(file)
-	own, _ := elf.NewFile(strings.NewReader(native.Library)) // It was parsed before.
+	own, _ := native.Parsed()
 	if err != nil || program.Machine != own.Machine || program.Class != own.Class {
 		return refusal("it is built for another architecture or for 32 bits")
 	}

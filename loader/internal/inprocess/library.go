@@ -63,24 +63,14 @@ func newSharedMemory(name string, size uint64) (*os.File, error) {
 }
 
 func newLibrary(options engine.Options, tables *engine.Tables, socket string) (_ *library, err error) {
-	parsed, err := elf.NewFile(strings.NewReader(native.Library))
-	if err != nil {
-		return nil, err
+	parsed, symbols := native.Parsed()
+	l := &library{symbols: symbols, token: newKey(), syscalls: map[int]bool{}, rows: tables.Rows()}
+	content := []byte(native.Library)
+	offsetOf := func(name string) uint64 {
+		section := parsed.Sections[symbols[name].Section]
+		return symbols[name].Value - section.Addr + section.Offset
 	}
-	symbols, err := parsed.Symbols()
-	if err != nil {
-		return nil, err
-	}
-	l := &library{symbols: map[string]elf.Symbol{}, token: newKey(), syscalls: map[int]bool{},
-		rows: tables.Rows()}
-	content, offsets := []byte(native.Library), map[string]uint64{}
-	for _, symbol := range symbols {
-		if int(symbol.Section) < len(parsed.Sections) {
-			section := parsed.Sections[symbol.Section]
-			l.symbols[symbol.Name], offsets[symbol.Name] = symbol, symbol.Value-section.Addr+section.Offset
-		}
-	}
-	variable := func(name string) []byte { return content[offsets[name]:][:l.symbols[name].Size] }
+	variable := func(name string) []byte { return content[offsetOf(name):][:symbols[name].Size] }
 	if l.writable, err = linux.MemoryFile("iotrace"); err != nil {
 		return nil, err
 	}
@@ -117,7 +107,7 @@ func newLibrary(options engine.Options, tables *engine.Tables, socket string) (_
 			return nil, fmt.Errorf("it lacks the setting %s", name)
 		}
 	}
-	l.pulseAt = int64(offsets["tracer"]) + int64(unsafe.Offsetof(tracer.Pulse))
+	l.pulseAt = int64(offsetOf("tracer")) + int64(unsafe.Offsetof(tracer.Pulse))
 	if _, err := l.writable.Write(content); errors.Is(err, unix.EFBIG) {
 		return nil, fmt.Errorf("it takes %d KiB of memory, and ulimit -f is lower; raise that", len(content)>>10)
 	} else if err != nil {

@@ -286,7 +286,7 @@ func (e *Engine) cookies(plan *plan, onlyCounts bool) []uint64 {
 	cookies := make([]uint64, len(plan.Probes))
 	for i := range plan.Probes {
 		number := e.tables.Number(&plan.Probes[i])
-		site := records.Site{Function: uint16(number), Library: plan.library, Kind: records.SiteSafeEntry}
+		site := records.Site{Function: uint16(number), Library: plan.library, Kind: records.SiteEntry}
 		if onlyCounts || e.tables.Functions()[number].Flags&catalog.FlagEntryOnly != 0 {
 			site.Kind = records.SiteCount
 		}

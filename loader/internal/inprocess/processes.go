@@ -72,7 +72,7 @@ func (e *Engine) welcome(c *conversation, request *native.Request, pid int) {
 		answer.WorldSize = uint64(e.images.WorldSize(p.key))
 		if e.callCost == 0 {
 			answer.CalibrationCookie = records.Site{Function: engine.CalibrationFunction,
-				Kind: records.SiteSafeEntry}.Cookie()
+				Kind: records.SiteEntry}.Cookie()
 		}
 	}
 	e.living[p.key] = p

@@ -32,14 +32,7 @@ type dataFile struct {
 
 // describeDatasets reads from the files how the costliest datasets are stored. What it cannot read stays unknown.
 func (l *Ledger) describeDatasets(part *profile.Part, changes map[int32]change) (all []profile.Dataset) {
-	outdated := usedBeforeRenames(part)
-	for row := range rowsOf(part) {
-		if replaced := changes[row.File].replaced; part.Paths[row.Path].Data && replaced > 0 &&
-			row.First < l.since(replaced) {
-			outdated[nameOf(part, rowKey{file: row.File, object: row.Object})] = true
-		}
-	}
-	files := costliestDatasets(part, outdated)
+	files := costliestDatasets(part, l.outdatedNames(part, changes))
 	if len(files) == 0 {
 		return nil
 	}
@@ -65,10 +58,10 @@ func (l *Ledger) describeDatasets(part *profile.Part, changes map[int32]change) 
 	}
 }
 
-// usedBeforeRenames gives the names that were used before a rename took them away, or gave them to another dataset.
-// What the file has under such a name now is not what those calls used.
-func usedBeforeRenames(part *profile.Part) map[datasetName]bool {
-	renamed, used := map[datasetName]int64{}, map[datasetName]bool{}
+// outdatedNames gives the names that were used before their file was replaced, or before a rename took them away or
+// gave them to another dataset. What the file has under such a name now is not what those calls used.
+func (l *Ledger) outdatedNames(part *profile.Part, changes map[int32]change) map[datasetName]bool {
+	renamed, outdated := map[datasetName]int64{}, map[datasetName]bool{}
 	for row := range rowsOf(part) {
 		family := part.Functions[part.Paths[row.Path].Function].Family
 		if family == "H5Lmove" || strings.HasSuffix(family, "_rename_var") {
@@ -76,16 +69,13 @@ func usedBeforeRenames(part *profile.Part) map[datasetName]bool {
 			renamed[name] = max(renamed[name], row.Last)
 		}
 	}
-	if len(renamed) == 0 {
-		return used
-	}
 	for row := range rowsOf(part) {
-		name := nameOf(part, rowKey{file: row.File, object: row.Object})
-		if part.Paths[row.Path].Data && row.First < renamed[name] {
-			used[name] = true
+		name, replaced := nameOf(part, rowKey{file: row.File, object: row.Object}), changes[row.File].replaced
+		if part.Paths[row.Path].Data && (row.First < renamed[name] || replaced > 0 && row.First < l.since(replaced)) {
+			outdated[name] = true
 		}
 	}
-	return used
+	return outdated
 }
 
 func costliestDatasets(part *profile.Part, outdated map[datasetName]bool) (files []*dataFile) {

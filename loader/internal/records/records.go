@@ -674,19 +674,10 @@ const (
 )
 
 const (
-	AbiUnknown  = 0
-	AbiOpenMpi  = 1
-	AbiMpich    = 2
-	AbiStandard = 3
-	AbiSimgrid  = 4
-)
-
-const (
-	SiteEntry     = 1
-	SiteSafeEntry = 2
-	SiteCount     = 4
-	SiteExit      = 8
-	SiteTailJump  = 16
+	SiteEntry    = 1
+	SiteCount    = 2
+	SiteExit     = 4
+	SiteTailJump = 8
 )
 
 const (
@@ -762,23 +753,22 @@ const (
 	FrameInMpi           = 2
 	FrameInRuntime       = 4
 	FrameSilent          = 8
-	FrameSafe            = 16
-	FrameSyscall         = 32
-	FrameBusy            = 64
-	FrameTruncated       = 128
-	FrameFailed          = 256
-	FrameUnknownHandle   = 512
-	FrameUnknownBelow    = 1024
-	FrameNamePending     = 2048
-	FrameAskedCollective = 4096
-	FrameSequential      = 8192
-	FrameConsecutive     = 16384
-	FrameAligned         = 32768
-	FrameUsesMpiIo       = 65536
-	FramePartlyWatched   = 131072
-	FrameCutShort        = 262144
-	FrameByNumber        = 524288
-	FrameInterrupted     = 1048576
+	FrameSyscall         = 16
+	FrameBusy            = 32
+	FrameTruncated       = 64
+	FrameFailed          = 128
+	FrameUnknownHandle   = 256
+	FrameUnknownBelow    = 512
+	FrameNamePending     = 1024
+	FrameAskedCollective = 2048
+	FrameSequential      = 4096
+	FrameConsecutive     = 8192
+	FrameAligned         = 16384
+	FrameUsesMpiIo       = 32768
+	FramePartlyWatched   = 65536
+	FrameCutShort        = 131072
+	FrameByNumber        = 262144
+	FrameInterrupted     = 524288
 )
 
 const (

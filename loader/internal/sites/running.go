@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"strings"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -36,37 +34,15 @@ type hooks struct {
 	bias uint64
 }
 
-type libraryLayout struct {
-	code                              elf.ProgHeader
-	callSites, returnAddresses, stubs elf.Symbol
-}
-
-var inProcessLayout = sync.OnceValue(func() *libraryLayout {
-	layout := &libraryLayout{}
-	parsed, _ := elf.NewFile(strings.NewReader(native.Library)) // The engine has read it.
-	for _, segment := range parsed.Progs {
-		if segment.Type == elf.PT_LOAD && segment.Flags&elf.PF_X != 0 {
-			layout.code = segment.ProgHeader
-		}
-	}
-	wanted := map[string]*elf.Symbol{
-		"call_sites": &layout.callSites, "return_addresses": &layout.returnAddresses, "syscall_stubs": &layout.stubs,
-	}
-	symbols, _ := parsed.Symbols()
-	for _, symbol := range symbols {
-		if into := wanted[symbol.Name]; into != nil {
-			*into = symbol
-		}
-	}
-	return layout
-})
-
 func hooksOf(process *running.Process, code []running.Mapping) hooks {
 	for _, m := range code {
-		if m.Name == inProcessLibrary {
-			segment := inProcessLayout().code
-			return hooks{process, m.Start - m.Offset + segment.Off - segment.Vaddr}
+		if m.Name != inProcessLibrary {
+			continue
 		}
+		library, _ := native.Parsed()
+		isCode := func(segment *elf.Prog) bool { return segment.Flags&elf.PF_X != 0 }
+		segment := library.Progs[slices.IndexFunc(library.Progs, isCode)]
+		return hooks{process, m.Start - m.Offset + segment.Off - segment.Vaddr}
 	}
 	return hooks{}
 }
@@ -77,11 +53,12 @@ func (h hooks) standsFor(address uint64) uint64 {
 	if h.bias == 0 {
 		return address
 	}
-	layout := inProcessLayout()
-	if slot := (address - h.bias - layout.callSites.Value) / slotBytes; slot < layout.returnAddresses.Size/wordSize {
-		return h.process.Word(h.bias + layout.returnAddresses.Value + slot*wordSize)
+	_, symbols := native.Parsed()
+	slots, returns, stubs := symbols["call_sites"], symbols["return_addresses"], symbols["syscall_stubs"]
+	if slot := (address - h.bias - slots.Value) / slotBytes; slot < returns.Size/wordSize {
+		return h.process.Word(h.bias + returns.Value + slot*wordSize)
 	}
-	if runtime.GOARCH == "amd64" && address-h.bias-layout.stubs.Value < layout.stubs.Size {
+	if runtime.GOARCH == "amd64" && address-h.bias-stubs.Value < stubs.Size {
 		return h.process.Word(address&^(stubBytes-1) + stubBytes - wordSize)
 	}
 	return address

@@ -16,9 +16,10 @@ type Tables struct {
 	entries  frame.FrameDescriptionEntries
 }
 
-// Read gives what it can. Without the tables, unwinding ends at this file. Damaged ones make their parser panic, here
-// or in RulesAt.
+// Read gives what it can. Without the tables, unwinding ends at this file. Damaged ones make their parser panic,
+// which a caller of RulesAt must expect too.
 func Read(file *elf.File) (t Tables) {
+	defer func() { _ = recover() }()
 	const wordSize = 8
 	for _, segment := range file.Progs {
 		if segment.Type == elf.PT_LOAD {

@@ -183,7 +183,7 @@ func (e *Engine) Events() iter.Seq[[]records.Event] {
 func (e *Engine) Read() *engine.Counters {
 	counters, err := e.kernel.Counters()
 	if adopter := e.adopter.Load(); adopter != nil {
-		counters.Warnings, counters.Late = adopter.Warnings(), adopter.Late()
+		counters.Warnings, counters.Late = adopter.Missed()
 	}
 	probed := e.prober.Status()
 	counters.Untimed, counters.CallCosts = probed.Untimed, map[uint16]int64{}

@@ -80,9 +80,7 @@ func New(options engine.Options, tables *engine.Tables) (*Engine, error) {
 	var scanning sync.WaitGroup
 	scanning.Go(func() { e.prober.ScanAhead(options.Command, options.Env) })
 	e.kernel, err = kernel.Load(kernel.Settings{
-		Method: method, Tables: tables, BudgetShare: aim * options.MaxOverhead, MaxRows: options.MaxRows,
-		MessageSlotBytes: uint64(options.MessageSlotBytes), RecordsEvents: options.OnEvent != nil,
-		KeepsAllFiles: options.AllFiles, EndsAtPrivilegedExec: options.EndAtPrivilegedExec,
+		Options: options, Method: method, Tables: tables, BudgetShare: aim * options.MaxOverhead,
 	}, func(held *ebpf.Map) (err error) {
 		e.guardian, err = guardian.Start(held)
 		return err

@@ -65,7 +65,7 @@ func (l *Leader) Detach() error {
 func (l *Leader) Lead(recorder Recorder) {
 	l.arrivals, l.departures, l.seen = make(chan *client), make(chan *client), map[int]bool{}
 	defer l.listener.Close()
-	go linux.AcceptAll(l.listener, func(connection *net.UnixConn) { go l.attend(connection) })
+	go linux.AcceptAll(l.listener, func(connection *net.UnixConn) { go l.attend(connection) }, nil)
 	for l.present > 0 || l.awaitArrival(recorder) {
 		answer := recorder.Record(func() State { return l.serve(recorder) })
 		if l.hasAll() && l.present == 0 {

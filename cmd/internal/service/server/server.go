@@ -64,7 +64,7 @@ func Run(ctx context.Context, settings Settings) error {
 	log.Printf("listening on %s", s.Socket)
 	_, _ = daemon.SdNotify(false, daemon.SdNotifyReady) // There need be no systemd.
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	linux.AcceptAll(listener, func(conn *net.UnixConn) { s.admit(ctx, conn) })
+	linux.AcceptAll(listener, func(conn *net.UnixConn) { s.admit(ctx, conn) }, log.Print)
 	s.running.Wait()
 	return nil
 }

@@ -24,8 +24,10 @@ type strictTracer struct {
 	closed int
 }
 
-func (s *strictTracer) Prepare(_, _ []string) error      { return nil }
-func (s *strictTracer) FollowChildren(pid int) error     { return s.Attach(pid) }
+func (s *strictTracer) Prepare(_, _ []string) error  { return nil }
+func (s *strictTracer) FollowChildren(pid int) error { return s.Attach(pid) }
+func (*strictTracer) Address() string                { return "" }
+
 func (s *strictTracer) NeverPause()                      {}
 func (s *strictTracer) SnapshotAndForget() *profile.Part { return s.Snapshot() }
 func (s *strictTracer) Finish() *profile.Part            { return s.Snapshot() }
@@ -61,7 +63,7 @@ func converse(t *testing.T, stream []byte, withPidfd bool) (faults []string) {
 	}
 	var opened []*strictTracer
 	s := newSession(served, io.Discard, Policy{MaxRows: 1000, ReportsMetrics: true},
-		func(options loader.Options) (tracer, error) {
+		func(options loader.Options) (loader.Tracing, error) {
 			if !options.Isolate || !options.EndAtPrivilegedExec || options.AsUser == nil || options.MaxRows == 0 ||
 				options.MaxRows > 1000 ||
 				len(options.Regions) > maxRegions || options.MessageSlotBytes < 0 {

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"iotrace/aggregate/profile"
 	"iotrace/cmd/internal/service/metrics"
 	"iotrace/cmd/internal/service/protocol"
 	"iotrace/cmd/internal/targets"
@@ -19,22 +18,11 @@ import (
 // openTimeout ends a connection that asks for nothing, and endTimeout one that does not take its last reply.
 const openTimeout, endTimeout = 10 * time.Second, 5 * time.Second
 
-type tracer interface {
-	Prepare(command, env []string) error
-	FollowChildren(pid int) error
-	Attach(pid int) error
-	NeverPause()
-	Snapshot() *profile.Part
-	SnapshotAndForget() *profile.Part
-	Finish() *profile.Part
-	Close() error
-}
-
 // A session is one connection and its tracer.
 type session struct {
 	client    *net.UnixConn
 	policy    Policy
-	newTracer func(loader.Options) (tracer, error)
+	newTracer func(loader.Options) (loader.Tracing, error)
 	outbox    *outbox
 	reports   *gob.Encoder
 	// over is closed when the tracer is.
@@ -42,7 +30,7 @@ type session struct {
 
 	// mutex keeps parts in order, and guards the rest.
 	mutex    sync.Mutex
-	tracer   tracer
+	tracer   loader.Tracing
 	summer   metrics.Summer
 	follower *targets.Follower
 	// forgets is true once the tracer drops ended processes, so that its totals can fall.
@@ -50,7 +38,7 @@ type session struct {
 }
 
 func newSession(client *net.UnixConn, reports io.Writer, policy Policy,
-	newTracer func(loader.Options) (tracer, error)) *session {
+	newTracer func(loader.Options) (loader.Tracing, error)) *session {
 	return &session{
 		client: client, policy: policy, newTracer: newTracer,
 		outbox: newOutbox(client), reports: gob.NewEncoder(reports), over: make(chan struct{}),

@@ -81,7 +81,7 @@ func run(policy Policy) error {
 		defer stop()
 		_, _ = lifeline.Read(make([]byte, 1)) // It returns when the service stops or dies.
 	}()
-	newSession(client, lifeline, policy, func(options loader.Options) (tracer, error) {
+	newSession(client, lifeline, policy, func(options loader.Options) (loader.Tracing, error) {
 		return loader.New(options)
 	}).serve(ctx)
 	return nil

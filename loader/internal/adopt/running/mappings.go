@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"iotrace/internal/linux"
 	"iotrace/loader/internal/container"
 )
@@ -58,15 +60,24 @@ func (m Mapping) IsCode() bool {
 // StillMaps is false once the process has ended, run another program or unloaded the file.
 func (p *Process) StillMaps(mapping Mapping) bool { return slices.Contains(p.Mappings(), mapping) }
 
+var errReplaced = errors.New("it was replaced, and only root can reach the old one")
+
 // OpenMapped opens the very file that is mapped, even in a container or if it has been replaced on disk.
 func (p *Process) OpenMapped(mapping Mapping) (handle *os.File, stat *syscall.Stat_t, err error) {
 	// The first way needs CAP_SYS_ADMIN.
 	direct := fmt.Sprintf("map_files/%x-%x", mapping.Start, mapping.End)
 	for _, name := range []string{direct, "exe", "root" + mapping.Name} {
-		p.asUser(func() { handle, stat, err = container.Open(p.path("."), p.path(name)) })
+		p.asUser(func() {
+			// Opening the wrong file could take a trip to a server. A container may withhold the status, though.
+			var status unix.Stat_t
+			if name != direct && unix.Stat(p.path(name), &status) == nil && status.Ino != mapping.Inode {
+				err = errReplaced
+			} else {
+				handle, stat, err = container.Open(p.path("."), p.path(name))
+			}
+		})
 		if err == nil && name != direct && stat.Ino != mapping.Inode {
-			_ = handle.Close() // It was not even read.
-			handle, err = nil, errors.New("it was replaced, and only root can reach the old one")
+			handle, err = nil, errors.Join(errReplaced, handle.Close())
 		} else if err == nil || name == direct && errors.Is(err, linux.ErrNotRegular) {
 			break
 		}

@@ -55,16 +55,16 @@ func (p *Process) IsWatched() bool {
 // InterruptedWaits lists the system calls that fail with EINTR if their process is stopped and continued.
 func InterruptedWaits() []int {
 	return []int{unix.SYS_RT_SIGTIMEDWAIT, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_IO_GETEVENTS,
-		unix.SYS_IO_URING_ENTER}
+		unix.SYS_IO_URING_ENTER, unix.SYS_EPOLL_PWAIT2}
 }
 
-// EpollWaits lists those that do so unless their fourth argument is 0.
+// EpollWaits lists those that do so unless their fourth argument, the milliseconds to wait, is 0.
 func EpollWaits() []int {
 	const epollWaitOnAMD64 = 232
 	if runtime.GOARCH == "amd64" {
-		return []int{unix.SYS_EPOLL_PWAIT, unix.SYS_EPOLL_PWAIT2, epollWaitOnAMD64}
+		return []int{unix.SYS_EPOLL_PWAIT, epollWaitOnAMD64}
 	}
-	return []int{unix.SYS_EPOLL_PWAIT, unix.SYS_EPOLL_PWAIT2}
+	return []int{unix.SYS_EPOLL_PWAIT}
 }
 
 // WouldBeInterrupted is true if a thread is in one of these calls now.

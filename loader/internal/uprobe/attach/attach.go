@@ -7,11 +7,11 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 
 	"iotrace/internal/linux"
 
 	"github.com/cilium/ebpf"
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
@@ -132,18 +132,12 @@ func (a *Attacher) Close() error { return a.jumps.Close() }
 // Close detaches concurrently, as each link waits for a grace period.
 func (l Links) Close() error {
 	const atOnce = 256
-	failures := make([]error, len(l))
-	slots := make(chan struct{}, atOnce)
-	var group sync.WaitGroup
-	for i, link := range l {
-		slots <- struct{}{}
-		group.Go(func() {
-			failures[i] = unix.Close(link)
-			<-slots
-		})
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for _, link := range l {
+		group.Go(func() error { return unix.Close(link) })
 	}
-	group.Wait()
-	return errors.Join(failures...)
+	return group.Wait()
 }
 
 // CheckReserve refuses to keep one of the last descriptors, which ending a trace and saving its profile need.

@@ -95,7 +95,7 @@ func (b *Bench) Measure(k *kernel.Kernel, other int, whileTraced func(func()) er
 		return quickest(idle)
 	}
 	entry := site(0, records.Probe{Site: records.Site{Function: engine.CalibrationFunction,
-		Kind: records.SiteSafeEntry}})
+		Kind: records.SiteEntry}})
 	exit := site(2, prober.ReturnProbe(0))
 	before := b.timeSyscall()
 	fault := whileTraced(func() {

@@ -22,18 +22,16 @@ const loaderSpan = 0x30000
 
 // Settings are fixed before loading, so that the verifier drops the code that they rule out.
 type Settings struct {
+	engine.Options
+	// Method is the one that was chosen for Options.Method.
 	Method attach.Method
 	Tables *engine.Tables
 	// BudgetShare is the share of the time that tracing may take, or 0 for no bound.
-	BudgetShare      float64
-	MessageSlotBytes uint64
-	// MaxRows, if not 0, bounds the rows.
-	MaxRows                                            uint32
-	RecordsEvents, KeepsAllFiles, EndsAtPrivilegedExec bool
+	BudgetShare float64
 }
 
 func (s *Settings) apply(spec *ebpf.CollectionSpec) error {
-	if !s.RecordsEvents {
+	if s.OnEvent == nil {
 		spec.Maps["events"].MaxEntries = uint32(os.Getpagesize())
 	}
 	if s.MaxRows > 0 {
@@ -61,12 +59,12 @@ func (s *Settings) apply(spec *ebpf.CollectionSpec) error {
 		"shells":                  nameStarts(launchers.Shells()),
 		"only_held_user":          onlyHeldUser(),
 		"budget_share":            uint64(math.Ceil(s.BudgetShare * (1 << 16))),
-		"message_slot_bytes":      s.MessageSlotBytes,
+		"message_slot_bytes":      uint64(s.MessageSlotBytes),
 		"loader_span":             uint64(loaderSpan),
-		"records_events":          s.RecordsEvents,
+		"records_events":          s.OnEvent != nil,
 		"traces_messages":         tracesMessages,
-		"keeps_all_files":         s.KeepsAllFiles,
-		"ends_at_privileged_exec": s.EndsAtPrivilegedExec,
+		"keeps_all_files":         s.AllFiles,
+		"ends_at_privileged_exec": s.EndAtPrivilegedExec,
 		"has_cookies":             s.Method != attach.PerfWithStubs,
 	} {
 		if err := spec.Variables[name].Set(value); err != nil {

@@ -131,7 +131,7 @@ func (p *Prober) sites(f *file, variant int) []site {
 			continue
 		}
 		places := append([]symbols.Place{probe.Place}, probe.Alternatives...)
-		place, group, kind := places[variant%len(places)], p.groupOf(function), uint8(records.SiteSafeEntry)
+		place, group, kind := places[variant%len(places)], p.groupOf(function), uint8(records.SiteEntry)
 		if function.Flags&catalog.FlagEntryOnly != 0 || p.countsOnly {
 			kind = records.SiteCount
 		} else if probe.Undecodable {
