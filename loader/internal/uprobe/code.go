@@ -1,6 +1,7 @@
 package uprobe
 
 import (
+	"hash/maphash"
 	"slices"
 
 	"iotrace/loader/internal/adopt/running"
@@ -11,9 +12,12 @@ import (
 
 // knownCode is what the ledger has been told of a process's mappings, and when those were read.
 type knownCode struct {
-	mappings        []running.Mapping
+	// mappings holds their hashes, as every rank has a hundred or so.
+	mappings        []uint64
 	readAt, version uint64
 }
+
+var mappingSeed = maphash.MakeSeed()
 
 // noteCode tells the ledger of the code that a sampled process has mapped since the last look. It needs the mutex.
 func (e *Engine) noteCode(sample records.StackHead) {
@@ -33,15 +37,17 @@ func (e *Engine) noteCode(sample records.StackHead) {
 	if running.MappingAt(mappings, sample.Origin.Sp).End == 0 {
 		return
 	}
-	mappings = slices.DeleteFunc(mappings, func(m running.Mapping) bool { return !m.IsCode() })
-	e.code[key] = knownCode{slices.Clone(mappings), e.code[key].readAt, sample.CodeVersion}
+	now := knownCode{readAt: e.code[key].readAt, version: sample.CodeVersion}
 	e.options.AsUser(func() {
-		for _, m := range mappings {
+		for _, m := range slices.DeleteFunc(mappings, func(m running.Mapping) bool { return !m.IsCode() }) {
+			hash := maphash.Comparable(mappingSeed, m)
+			now.mappings = append(now.mappings, hash)
 			// A file that is never read still takes the place of what was there.
-			if !slices.Contains(known.mappings, m) {
+			if !slices.Contains(known.mappings, hash) {
 				code := sites.MappedCode(image.PID, m)
 				e.notes = append(e.notes, code.Note(key, image.PID, 0))
 			}
 		}
 	})
+	e.code[key] = now
 }
