@@ -4,7 +4,7 @@
 #include <hdf5.h>
 #include <stdio.h>
 
-enum { ROWS = 2048, COLUMNS = 128, STEPS = 8, SWEEPS = 100 };
+enum { ROWS = 16384, COLUMNS = 16, STEPS = 8, SWEEPS = 5 };
 
 static double plate[ROWS][COLUMNS];
 static int rank, ranks;
