@@ -73,7 +73,9 @@ func TestInProcessAdmitsAThreadsOwnDescriptors(t *testing.T) {
 	harness.OnlyOn(t, harness.InProcess)
 	t.Parallel()
 	habits := harness.Serial.Compile(t, habitsSource, "-pthread")
-	expectIncomplete(t, harness.NewWorkspace(t).Trace("--", habits, "own_descriptors").Report, "descriptors of its own")
+	for _, habit := range []string{"own_descriptors", "unshare_beside_idle"} {
+		expectIncomplete(t, harness.NewWorkspace(t).Trace("--", habits, habit).Report, "descriptors of its own")
+	}
 	harness.NewWorkspace(t).Trace("--", habits, "unshare_alone").ExpectComplete(t)
 }
 

@@ -203,11 +203,9 @@ COLD void follow_sigaltstack(u64 address) {
 
 /* What descriptors stand for is kept for the whole process. */
 COLD void follow_unshare(u64 flags) {
-    enum { CLONE_FILES = 0x400 };
-    bool has_others = sys(SYS_GETTID) != sys(SYS_GETPID);
-    for (const struct recorder *other = acquire(recorders); other; other = other->next)
-        has_others |= other != tls.first && !other->outer && other->thread->account.process;
-    if ((flags & CLONE_FILES) && has_others) report_trouble(TROUBLE_OWN_DESCRIPTORS);
+    enum { CLONE_FILES = 0x400, CLONE_THREAD = 0x10000 };
+    /* This does nothing in a lone thread, and fails beside any other, even one that has no recorder yet. */
+    if ((flags & CLONE_FILES) && sys(SYS_UNSHARE, CLONE_THREAD)) report_trouble(TROUBLE_OWN_DESCRIPTORS);
 }
 
 /* A child in its parent's memory has no counters. Many tell their parent through a pipe that exec has failed. */

@@ -167,6 +167,16 @@ static void own_descriptors(void) {
 
 static void unshare_alone(void) { put_on_own_descriptors(NULL); }
 
+static void *stay_idle(void *unused) {
+    for (;;) pause();
+    return unused;
+}
+
+static void unshare_beside_idle(void) {
+    pthread_create(&(pthread_t){0}, NULL, stay_idle, NULL);
+    unshare_alone();
+}
+
 static void small_threads(void) {
     long file = create("small_threads");
     pthread_attr_t small;
@@ -261,10 +271,11 @@ int main(int argc, char **argv) {
         const char *name;
         void (*run)(void);
     } habits[] = {
-        HABIT(surroundings),        HABIT(bad_arguments), HABIT(many_arguments),      HABIT(io_in_handlers),
-        HABIT(small_threads),       HABIT(children),      HABIT(positions),           HABIT(cancellation),
-        HABIT(jumps_from_handlers), HABIT(many_writes),   HABIT(handlers_in_streams), HABIT(own_descriptors),
-        HABIT(unshare_alone),
+        HABIT(surroundings),   HABIT(bad_arguments),       HABIT(many_arguments),
+        HABIT(io_in_handlers), HABIT(small_threads),       HABIT(children),
+        HABIT(positions),      HABIT(cancellation),        HABIT(jumps_from_handlers),
+        HABIT(many_writes),    HABIT(handlers_in_streams), HABIT(own_descriptors),
+        HABIT(unshare_alone),  HABIT(unshare_beside_idle),
     };
     program = argv[0];
     for (int i = 1; i < argc; i++) {
