@@ -144,10 +144,11 @@ INLINE void follow_descriptors(u64 number, const u64 *args) {
     }
 }
 
+enum { CLONE_VM = 0x100, CLONE_FILES = 0x400, CLONE_THREAD = 0x10000 };
+
 /* Returns true if it has made the call. A child that shares its parent's stack or has a new one cannot return through
  * the hook, so such a call is left to the stub. */
 COLD bool follow_fork(u64 number, const u64 *args, u64 *result) {
-    enum { CLONE_VM = 0x100, CLONE_THREAD = 0x10000 };
     u64 flags = number == SYS_VFORK ? CLONE_VM : number == SYS_CLONE ? args[0] : 0;
     if (number == SYS_CLONE3 && is_readable(args[0])) flags = *(u64 *)args[0];
     if (flags & CLONE_THREAD) return note_thread_start(number, args), false;
@@ -203,7 +204,6 @@ COLD void follow_sigaltstack(u64 address) {
 
 /* What descriptors stand for is kept for the whole process. */
 COLD void follow_unshare(u64 flags) {
-    enum { CLONE_FILES = 0x400, CLONE_THREAD = 0x10000 };
     /* This does nothing in a lone thread, and fails beside any other, even one that has no recorder yet. */
     if ((flags & CLONE_FILES) && sys(SYS_UNSHARE, CLONE_THREAD)) report_trouble(TROUBLE_OWN_DESCRIPTORS);
 }

@@ -32,8 +32,9 @@ func Conn(socket *os.File) (*net.UnixConn, error) {
 	return nil, errors.Join(unix.EAFNOSUPPORT, conn.Close())
 }
 
-// AcceptAll passes on each connection until the listener is closed. It tells of each failure, unless failed is nil.
-func AcceptAll(listener *net.UnixListener, serve func(*net.UnixConn), failed func(...any)) {
+// AcceptAll passes on each connection until the listener is closed. After a failure it waits a moment or, if
+// failed is not nil, leaves the waiting to that.
+func AcceptAll(listener *net.UnixListener, serve func(*net.UnixConn), failed func(error)) {
 	for {
 		switch conn, err := listener.AcceptUnix(); {
 		case err == nil:
@@ -42,9 +43,8 @@ func AcceptAll(listener *net.UnixListener, serve func(*net.UnixConn), failed fun
 			return
 		case failed != nil:
 			failed(err)
-			fallthrough
 		default:
-			time.Sleep(100 * time.Millisecond) // Descriptors have run out until a connection ends.
+			time.Sleep(10 * time.Millisecond) // Descriptors have run out until a connection ends.
 		}
 	}
 }

@@ -6,9 +6,9 @@ import (
 	"os/signal"
 	"time"
 
-	"iotrace/internal/linux"
-
 	"golang.org/x/sys/unix"
+
+	"iotrace/internal/linux"
 )
 
 const (

@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"time"
 
-	"iotrace/internal/linux"
-
 	"golang.org/x/sys/unix"
+
+	"iotrace/internal/linux"
 )
 
 // BrakeRole names the helper that pauses the job while the tracer's memory is being freed. The kernel takes tenths of a

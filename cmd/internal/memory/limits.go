@@ -11,10 +11,10 @@ import (
 	"strings"
 	"sync"
 
-	"iotrace/internal/linux"
-
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"iotrace/internal/linux"
 )
 
 const mebibyte = 1 << 20

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"sync"
 
-	"iotrace/internal/linux"
-
 	"golang.org/x/sys/unix"
+
+	"iotrace/internal/linux"
 )
 
 // jobThreads pauses a job until this process ends. It prefers ptrace to a stop signal, which the job's parents can see.

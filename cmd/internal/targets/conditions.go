@@ -11,9 +11,9 @@ import (
 	"strconv"
 	"strings"
 
-	"iotrace/internal/launchers"
-
 	"github.com/prometheus/procfs"
+
+	"iotrace/internal/launchers"
 )
 
 // userID turns a user's name or number into the number.

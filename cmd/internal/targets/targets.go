@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"iotrace/internal/launchers"
-
 	"github.com/prometheus/procfs"
+
+	"iotrace/internal/launchers"
 )
 
 // A Selector picks the processes that meet all its conditions. A pid stands for its

@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"iotrace/aggregate"
-
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"iotrace/aggregate"
 )
 
 // Printable quotes a name that would otherwise control the terminal.

@@ -14,9 +14,9 @@ import (
 	"time"
 	"unsafe"
 
-	"iotrace/internal/linux"
-
 	"golang.org/x/sys/unix"
+
+	"iotrace/internal/linux"
 )
 
 // Readable returns the file itself or, if its status is withheld, a copy in memory that the caller closes too. The

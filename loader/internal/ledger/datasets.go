@@ -70,8 +70,11 @@ func (l *Ledger) outdatedNames(part *profile.Part, changes map[int32]change) map
 		}
 	}
 	for row := range rowsOf(part) {
+		if !part.Paths[row.Path].Data {
+			continue
+		}
 		name, replaced := nameOf(part, rowKey{file: row.File, object: row.Object}), changes[row.File].replaced
-		if part.Paths[row.Path].Data && (row.First < renamed[name] || replaced > 0 && row.First < l.since(replaced)) {
+		if row.First < renamed[name] || replaced > 0 && row.First < l.since(replaced) {
 			outdated[name] = true
 		}
 	}

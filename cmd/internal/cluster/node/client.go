@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"iotrace/internal/linux"
-
 	"golang.org/x/sys/unix"
+
+	"iotrace/internal/linux"
 )
 
 // A client is a rank as the leader sees it.

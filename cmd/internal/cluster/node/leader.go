@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"iotrace/cmd/internal/terminal"
 	"iotrace/internal/linux"
-
-	"golang.org/x/sys/unix"
 )
 
 const listenerDescriptor = 3

@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"time"
 
-	"iotrace/internal/linux"
-
 	"golang.org/x/sys/unix"
+
+	"iotrace/internal/linux"
 )
 
 // timeout bounds how long a leader that hangs can delay a rank's start or exit.

@@ -9,6 +9,7 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
 
@@ -64,7 +65,10 @@ func Run(ctx context.Context, settings Settings) error {
 	log.Printf("listening on %s", s.Socket)
 	_, _ = daemon.SdNotify(false, daemon.SdNotifyReady) // There need be no systemd.
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	linux.AcceptAll(listener, func(conn *net.UnixConn) { s.admit(ctx, conn) }, log.Print)
+	linux.AcceptAll(listener, func(conn *net.UnixConn) { s.admit(ctx, conn) }, func(err error) {
+		log.Print(err)
+		time.Sleep(100 * time.Millisecond)
+	})
 	s.running.Wait()
 	return nil
 }

@@ -14,10 +14,10 @@ import (
 	"strconv"
 	"strings"
 
-	"iotrace/internal/linux"
-
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"iotrace/internal/linux"
 )
 
 // A Process is read through its open /proc folder, which no later owner of the pid can answer for.

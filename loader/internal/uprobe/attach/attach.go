@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"iotrace/internal/linux"
-
 	"github.com/cilium/ebpf"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
+
+	"iotrace/internal/linux"
 )
 
 // A Method is one way to attach.
